@@ -1,0 +1,1 @@
+"""Everything that needs Numba. Nothing imports this package until a kernel is worth loading."""

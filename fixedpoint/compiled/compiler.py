@@ -1,0 +1,75 @@
+"""Compiling plain functions with Numba, through a disk cache that is never stale."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numba
+from numba.extending import overload
+
+from fixedpoint import primitives
+from fixedpoint.compiled import primitives as replacements
+from fixedpoint.compiled.records import OPTIONS, allow_method
+from fixedpoint.engine import Entry
+from fixedpoint.formats import Format
+
+
+def compile_function(template: Any, signature: Any, algorithm: Any = None, f: Format | None = None) -> Entry:
+    """Compile `template`, whose globals `ALGORITHM` and `FORMAT` stand for these two.
+
+    The result skips Numba's dispatch, so it checks nothing: its arguments must be just those of the signature.
+    """
+    function = FunctionType(template.__code__, template.__globals__ | {"ALGORITHM": algorithm, "FORMAT": str(f)})
+    # Numba's cache watches only the template's own file. So all else that shapes the code goes into the name,
+    # which also gives each kernel files of its own, with no index for two processes to race on.
+    facts = [_package_digest(), str(signature), str(f), *(_admit(algorithm, type(f), set()) if algorithm else ())]
+    function.__qualname__ = f"{template.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
+    options = {**OPTIONS, "forceinline": False, "nogil": True}
+    # Numba raises RuntimeError when it finds no folder that it may write to, and OSError when the disk is full.
+    with suppress(RuntimeError, OSError):
+        cached: Entry = numba.njit(cache=True, **options)(function).compile(signature)
+        return cached
+    entry: Entry = numba.njit(**options)(function).compile(signature)
+    return entry
+
+
+@cache
+def _package_digest() -> str:
+    sources = sorted(Path(primitives.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def _admit(function: FunctionType, format_class: type, seen: set[FunctionType]) -> Iterator[str]:
+    """Let Numba compile a function and all that it calls, and yield the facts that its code depends on."""
+    if function in seen:
+        return
+    seen.add(function)
+    _register(function)
+    if function.__module__ == primitives.__name__:
+        return
+    if function.__closure__:
+        raise TypeError(f"{function.__qualname__} is a closure; pass its variables as operands")
+    code = function.__code__
+    yield repr((function.__qualname__, code.co_code, code.co_consts, code.co_names, function.__defaults__))
+    modules = [value for name in code.co_names if isinstance(value := function.__globals__.get(name), ModuleType)]
+    scopes = [function.__globals__, *(vars(module) for module in modules if not module.__name__.startswith("numpy"))]
+    for name in code.co_names:
+        if isinstance(method := getattr(format_class, name, None), FunctionType):
+            allow_method(name, method.__code__.co_argcount)
+            yield from _admit(method, format_class, seen)
+        for value in (scope[name] for scope in scopes if name in scope):
+            if isinstance(value, FunctionType):
+                yield from _admit(value, format_class, seen)
+            elif isinstance(value, int | str | tuple):
+                yield repr(value)
+
+
+@cache
+def _register(function: FunctionType) -> None:
+    is_primitive = function.__module__ == primitives.__name__
+    choose = getattr(replacements, function.__name__) if is_primitive else lambda *_: function
+    overload(function, jit_options=OPTIONS, strict=False)(choose)

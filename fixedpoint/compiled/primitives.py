@@ -1,0 +1,110 @@
+"""The primitives in 64 bits, each under the name of the plain one that it replaces.
+
+Each function here is given its arguments' types and returns the code to compile. On trouble that code raises the
+format's flag and goes on with a harmless value. A magnitude from 2^63 counts as trouble, whatever the format.
+Sums and products are unsigned, because LLVM assumes that signed ones never wrap.
+"""
+
+from typing import Any
+
+from numba import int64, uint64
+from numba.cpython.unsafe.numbers import leading_zeros
+from numba.extending import register_jitable
+
+from fixedpoint.compiled.records import OPTIONS, note_trouble
+
+_LOW_HALF = uint64(0xFFFFFFFF)
+_HALF_BITS = uint64(32)
+
+
+def _largest(f: Any) -> Any:
+    return uint64(min(f.record.max_magnitude, (1 << 63) - 1))
+
+
+@register_jitable(**OPTIONS)
+def _unless(f: Any, trouble: Any, value: Any) -> Any:
+    note_trouble(f, trouble)
+    return 0 if trouble else int64(value)
+
+
+def require(f: Any, *_: Any) -> Any:
+    return lambda f, condition, message, step="": note_trouble(f, not condition)
+
+
+def add_magnitudes(f: Any, *_: Any) -> Any:
+    largest = _largest(f)
+
+    def add(f: Any, a: Any, b: Any) -> Any:
+        total = uint64(a) + uint64(b)
+        return _unless(f, total > largest, total)
+
+    return add
+
+
+def scale_whole(f: Any, *_: Any) -> Any:
+    shift = uint64(f.record.fraction_bits)
+    largest = _largest(f) >> shift
+    return lambda f, whole: _unless(f, uint64(whole) > largest, uint64(whole) << shift)
+
+
+def multiply_shift(f: Any, *_: Any) -> Any:
+    largest, shift = _largest(f), uint64(f.record.fraction_bits)
+    high_shift, middle_shift = uint64(64) - shift, _HALF_BITS - shift
+
+    def narrow(f: Any, a: Any, b: Any) -> Any:
+        product = (uint64(a) & _LOW_HALF) * (uint64(b) & _LOW_HALF) >> shift
+        return _unless(f, product > largest, product)
+
+    def wide(f: Any, a: Any, b: Any) -> Any:
+        # Four 32-bit products can be vectorized, which one 128-bit product cannot.
+        a_high, a_low = uint64(a) >> _HALF_BITS, uint64(a) & _LOW_HALF
+        b_high, b_low = uint64(b) >> _HALF_BITS, uint64(b) & _LOW_HALF
+        high, middle = a_high * b_high, a_high * b_low + a_low * b_high
+        upper = (high << high_shift) + (middle << middle_shift)
+        product = upper + (a_low * b_low >> shift)
+        spilled = (high > largest >> high_shift) | (middle > largest >> middle_shift)
+        return _unless(f, spilled | ((upper | product) > largest), product)
+
+    return narrow if f.record.magnitude_bits <= 32 else wide
+
+
+@register_jitable(**OPTIONS)
+def _fraction_digit(remainder: Any, divisor: Any) -> Any:
+    """`remainder * 2^32 // divisor` for `remainder < divisor`: one step of Knuth's long division in base 2^32."""
+    normalize = leading_zeros(divisor)
+    remainder, divisor = remainder << normalize, divisor << normalize
+    high, low = divisor >> _HALF_BITS, divisor & _LOW_HALF
+    digit = remainder // high
+    rest = remainder - digit * high
+    while rest <= _LOW_HALF and (digit > _LOW_HALF or digit * low > rest << _HALF_BITS):
+        digit -= uint64(1)
+        rest += high
+    return digit
+
+
+def shift_divide(f: Any, *_: Any) -> Any:
+    largest, shift = _largest(f), uint64(f.record.fraction_bits)
+    always_fits = f.record.magnitude_bits + f.record.fraction_bits <= 64
+
+    def divide(f: Any, a: Any, b: Any) -> Any:
+        dividend, divisor = uint64(a), max(uint64(b), uint64(1))
+        if always_fits or dividend >> (uint64(64) - shift) == 0:
+            quotient = (dividend << shift) // divisor
+            return _unless(f, (b == 0) | (quotient > largest), quotient)
+        whole = dividend // divisor
+        fraction = _fraction_digit(dividend - whole * divisor, divisor) >> (_HALF_BITS - shift)
+        return _unless(f, (b == 0) | (whole > largest >> shift), whole << shift | fraction)
+
+    return divide
+
+
+def fit_integer(f: Any, *_: Any) -> Any:
+    return lambda f, value, operation: _unless(f, (value < f.low) | (value > f.high), value)
+
+
+def multiply_integers(f: Any, *_: Any) -> Any:
+    def multiply(f: Any, a: Any, b: Any) -> Any:
+        product = int64(uint64(a) * uint64(b))
+        return _unless(f, (product < f.low) | (product > f.high), product)
+
+    return multiply

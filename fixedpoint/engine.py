@@ -1,0 +1,89 @@
+"""Choosing between the two speeds, and sharing compiled work between cores."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeAlias
+
+Speed: TypeAlias = Literal["auto", "plain", "compiled"]
+Entry: TypeAlias = Callable[..., Any]
+
+NUMBA_LOAD_SECONDS = 0.4
+"""What it costs to import Numba and read a first kernel from its cache. Plain work goes on until it has cost that."""
+KERNEL_LOAD_SECONDS = 0.002
+"""The same for each further kernel."""
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+speed: Speed = "auto"
+_plain_seconds = 0.0
+_building = threading.Lock()
+
+if hasattr(os, "register_at_fork"):
+    # A child must not inherit a compiler that another thread is half-way through using.
+    os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)
+
+
+@contextmanager
+def running(choice: Speed) -> Iterator[None]:
+    """Force `"plain"` Python or `"compiled"` kernels within the block, in every thread. Both give the same results."""
+    global speed
+    if choice not in ("auto", "plain", "compiled"):
+        raise ValueError(f"the speed is 'auto', 'plain' or 'compiled', not {choice!r}")
+    before, speed = speed, choice
+    try:
+        yield
+    finally:
+        speed = before
+
+
+class Kernel:
+    """Compiled code that is loaded only when the plain work which it would have saved has paid for it."""
+
+    def __init__(self, build: Callable[[], Entry]) -> None:
+        self._build = build
+        self._entry: Entry | None = None
+        self._plain_seconds = 0.0
+
+    def entry(self, expected_seconds: float = 0.0) -> Entry | None:
+        """The compiled function, or `None` if work that takes this long when plain should stay plain."""
+        if speed == "plain":
+            return None
+        if self._entry is None and (speed == "compiled" or self._pays(expected_seconds)):
+            with _building:
+                self._entry = self._entry or self._build()
+        return self._entry
+
+    def _pays(self, expected_seconds: float) -> bool:
+        return self._plain_seconds + expected_seconds >= KERNEL_LOAD_SECONDS and (
+            "numba" in sys.modules or _plain_seconds + expected_seconds >= NUMBA_LOAD_SECONDS
+        )
+
+    def ran_plain(self, seconds: float) -> None:
+        global _plain_seconds
+        _plain_seconds += seconds
+        self._plain_seconds += seconds
+
+
+def share(entry: Entry, count: int, threads: int, *arguments: Any) -> bool:
+    """Run `entry(start, stop, *arguments)` over `count` items, and tell whether any part met trouble.
+
+    The threads live for one call, so a fork or a concurrent caller finds no pool to share.
+    """
+    threads = min(threads, CORES, count)
+    if threads <= 1:
+        return bool(entry(0, count, *arguments))
+    troubled = [True] * threads
+
+    def run(part: int) -> None:
+        troubled[part] = entry(count * part // threads, count * (part + 1) // threads, *arguments)
+
+    workers = [threading.Thread(target=run, args=(part,)) for part in range(1, threads)]
+    for worker in workers:
+        worker.start()
+    run(0)
+    for worker in workers:
+        worker.join()
+    return any(troubled)

@@ -1,0 +1,121 @@
+"""A fixed-point format and its arithmetic, after Orion's `math/core.cairo` and cubit's `math/ops.cairo`.
+
+Cairo holds a magnitude and a sign. The code is their ones' complement: `mag` when positive and `~mag` when negative.
+Negative zero is then -1, just below zero, which is where Orion's comparisons put it.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fixedpoint.formats import FORMATS, Format, NumberFormat
+from fixedpoint.panics import UNWRAP_FAILED
+from fixedpoint.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
+
+NEGATIVE_ZERO = ~0
+
+
+def magnitude(code: int) -> int:
+    return ~code if code < 0 else code
+
+
+def with_sign(mag: int, negative: bool) -> int:
+    return ~mag if negative else mag
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FixedFormat(NumberFormat):
+    """All that differs between two fixed-point types."""
+
+    fraction_bits: int
+    magnitude_bits: int
+    result_overflow: str = UNWRAP_FAILED
+    """The panic of a product or quotient that does not fit."""
+
+    low: int = field(init=False)
+    high: int = field(init=False)
+    max_magnitude: int = field(init=False)
+    storage: np.dtype[Any] = field(init=False)
+    number: Any = field(init=False)
+    """The class of its values, which enters itself here."""
+
+    def __post_init__(self) -> None:
+        largest = (1 << self.magnitude_bits) - 1
+        storage = np.dtype(np.int64 if self.magnitude_bits <= 64 else object)
+        for name, value in {"low": ~largest, "high": largest, "max_magnitude": largest, "storage": storage}.items():
+            object.__setattr__(self, name, value)
+        super().__post_init__()
+
+    @cached_property
+    def one(self) -> int:
+        return 1 << self.fraction_bits
+
+    @property
+    def magnitude_format(self) -> Format:
+        return FORMATS[f"u{self.magnitude_bits}"]
+
+    @property
+    def native(self) -> None:
+        return None
+
+    def element(self, code: int) -> Any:
+        number = object.__new__(self.number)
+        number._code = code
+        return number
+
+    def code(self, element: Any) -> int:
+        if type(element) is not self.number:
+            raise TypeError(f"expected an {self.number.__name__}, got {type(element).__name__}")
+        code: int = element._code
+        return code
+
+    def raw_text(self, code: int) -> str:
+        return f"-{~code}" if code < 0 else str(code)
+
+    def raw_value(self, code: int) -> int:
+        return code + (code < 0)
+
+    def from_whole(self, whole: int, negative: bool) -> int:
+        """Cairo's `new_unscaled`."""
+        return with_sign(scale_whole(self, whole), negative)
+
+    def neg(self, a: int) -> int:
+        """Either zero keeps its sign."""
+        return a if magnitude(a) == 0 else ~a
+
+    def add(self, a: int, b: int) -> int:
+        if (a < 0) == (b < 0):
+            return with_sign(add_magnitudes(self, magnitude(a), magnitude(b)), a < 0)
+        # One code is ~mag, which is -mag - 1. Equal magnitudes cancel to positive zero.
+        total = a + b + 1
+        return total - 1 if total < 0 else total
+
+    def sub(self, a: int, b: int) -> int:
+        return self.add(a, self.neg(b))
+
+    def mul(self, a: int, b: int) -> int:
+        """A product that truncates to zero keeps its sign."""
+        return with_sign(multiply_shift(self, magnitude(a), magnitude(b)), (a < 0) != (b < 0))
+
+    def div(self, a: int, b: int) -> int:
+        """A quotient that truncates to zero keeps its sign."""
+        return with_sign(shift_divide(self, magnitude(a), magnitude(b)), (a < 0) != (b < 0))
+
+    def floor(self, a: int) -> int:
+        if magnitude(a) & (self.one - 1) == 0:
+            return a
+        return self.from_whole((magnitude(a) >> self.fraction_bits) + (a < 0), a < 0)
+
+    def rem(self, a: int, b: int) -> int:
+        return self.sub(a, self.mul(self.floor(self.div(a, b)), b))
+
+    def from_i8(self, value: int) -> int:
+        require(self, value != -128, "i8_mul Overflow", "Orion negates -128 as an i8 to find its magnitude")
+        return self.from_whole(abs(value), value < 0)
+
+    def to_i8(self, a: int) -> int:
+        whole = magnitude(a) >> self.fraction_bits
+        require(self, whole <= 127, UNWRAP_FAILED, "Orion fits the magnitude into an i8 first, and it is 128 or more")
+        return -whole if a < 0 else whole

@@ -1,0 +1,37 @@
+"""The ways in which a computation can end without a value."""
+
+UNWRAP_FAILED = "Option::unwrap failed."
+DIVISION_BY_ZERO = "Division by 0"
+INDEX_OUT_OF_BOUNDS = "Index out of bounds"
+NOT_SUPPORTED = "not supported!"
+OUT_OF_GAS = "Out of gas"
+
+
+class CairoPanic(Exception):
+    """Cairo would panic here.
+
+    `message` is Cairo's own text. `str()` adds what Cairo never tells, as far as it is known:
+    the `operator`, the `element`, its `operands`, and the `step` that failed.
+    """
+
+    def __init__(self, message: str, step: str = "") -> None:
+        super().__init__(message, step)
+        self.message = message
+        self.step = step
+        self.operator = ""
+        self.element: tuple[int, ...] | None = None
+        self.operands: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        text = f"'{self.message}'"
+        if self.operator:
+            text += f" in {self.operator}"
+        if self.element is not None:
+            text += f" at element {list(self.element)}"
+        if self.operands:
+            text += f" with raw operands {', '.join(self.operands)}"
+        return f"{text}: {self.step}" if self.step else text
+
+
+class Unsupported(Exception):
+    """There is no answer to give: Orion or this library lacks the operation, or Orion's result is malformed."""
