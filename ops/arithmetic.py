@@ -1,0 +1,38 @@
+"""Elementwise arithmetic on two tensors, after Orion's `math/arithmetic.cairo`."""
+
+from ops.elementwise import map_pairs
+from ops.registry import NUMBERS, operator
+from ops.tensor import Tensor
+
+__all__ = ["add", "div", "mul", "sub"]
+
+
+def _arithmetic(name: str, lhs: Tensor, rhs: Tensor) -> Tensor:
+    return map_pairs(getattr(type(lhs.dtype), name), lhs, rhs)
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="+")
+def add(lhs: Tensor, rhs: Tensor) -> Tensor:
+    """The broadcast sum, also written `lhs + rhs`. Panics on overflow."""
+    return _arithmetic("add", lhs, rhs)
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="-")
+def sub(lhs: Tensor, rhs: Tensor) -> Tensor:
+    """The broadcast difference, also written `lhs - rhs`. Panics on overflow."""
+    return _arithmetic("sub", lhs, rhs)
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="*")
+def mul(lhs: Tensor, rhs: Tensor) -> Tensor:
+    """The broadcast product, truncated toward zero, also written `lhs * rhs`. Panics on overflow."""
+    return _arithmetic("mul", lhs, rhs)
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="/")
+def div(lhs: Tensor, rhs: Tensor) -> Tensor:
+    """The broadcast quotient, truncated toward zero, also written `lhs / rhs`.
+
+    Panics on overflow and on a zero divisor. For i8 and i32 it also panics where `lhs * rhs` would overflow.
+    """
+    return _arithmetic("div", lhs, rhs)

@@ -1,0 +1,102 @@
+"""Running an algorithm over tensors, with Orion's broadcasting (`tensor/helpers.cairo`).
+
+Shapes are matched as in NumPy, with three departures:
+- an operand of lower rank is not stretched along its own dimensions of 1, so its index runs off its data;
+- 0 against 1 gives 1, and then there is no element to read;
+- two tensors of rank 0 have no index to unravel.
+"""
+
+from itertools import zip_longest
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fixedpoint import CairoPanic, Format, arrays
+from fixedpoint.arrays import Algorithm, Operand
+from fixedpoint.formats import Codes
+from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS
+from ops.limits import check_size
+from ops.tensor import Shape, Tensor, wrap
+
+
+def broadcast_shape(first: Shape, second: Shape) -> Shape:
+    pairs = list(zip_longest(reversed(first), reversed(second), fillvalue=1))
+    if any(a != b and a != 1 and b != 1 for a, b in pairs):
+        raise CairoPanic("tensors shape must match", f"{list(first)} does not broadcast with {list(second)}")
+    return tuple(map(max, reversed(pairs)))
+
+
+def map_elements(algorithm: Algorithm, x: Tensor, *constants: int, out: Format | None = None) -> Tensor:
+    """`algorithm(x.dtype, element, *constants)` for each element. Constants are codes or plain integers."""
+    return apply_shaped(algorithm, x.dtype, x.shape, [x.codes.ravel(), *constants], out)
+
+
+def map_pairs(algorithm: Algorithm, a: Tensor, b: Tensor, *constants: int, out: Format | None = None) -> Tensor:
+    """`algorithm(a.dtype, x, y, *constants)` for each broadcast pair of elements."""
+    if a.shape == b.shape and a.shape:
+        return apply_shaped(algorithm, a.dtype, a.shape, [a.codes.ravel(), b.codes.ravel(), *constants], out)
+    shape, (left, right), failure = _spread(a, b)
+    second = right.item(0) if b.size == 1 and right.size else right.ravel()
+    if failure is None:
+        return apply_shaped(algorithm, a.dtype, shape, [left.ravel(), second, *constants], out)
+    # The elements before the bad index are computed first, and may panic first.
+    _apply(algorithm, a.dtype, shape, [left, second, *constants], out)
+    raise failure
+
+
+def broadcast(a: Tensor, b: Tensor) -> tuple[Codes, Codes]:
+    """Both tensors' codes in their common shape, for work that cannot panic by itself."""
+    if a.shape == b.shape and a.shape:
+        return a.codes, b.codes
+    _, (left, right), failure = _spread(a, b)
+    if failure is not None:
+        raise failure
+    return left, right
+
+
+def apply_shaped(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand], out: Format | None) -> Tensor:
+    """`arrays.apply` as a tensor of `shape`. A panic names the element's place and its operands."""
+    return wrap(_apply(algorithm, f, shape, operands, out).reshape(shape), out or f)
+
+
+def _apply(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand], out: Format | None) -> Codes:
+    try:
+        return arrays.apply(algorithm, f, *operands, out=out)
+    except CairoPanic as panic:
+        (index,) = panic.element or (0,)
+        panic.element = tuple(map(int, np.unravel_index(index, shape)))
+        # An i8 operand of a fixed-point algorithm is a plain integer, not a code.
+        panic.operands = tuple(
+            str(x.item(index)) if x.dtype == np.int8 else f.raw_text(x.item(index))
+            for x in operands
+            if not isinstance(x, int)
+        )
+        raise
+
+
+def _spread(*tensors: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
+    """The common shape and each operand spread over it; or, with the panic, flat and cut off where indexing fails."""
+    shape = broadcast_shape(*(tensor.shape for tensor in tensors))
+    if not shape:
+        raise CairoPanic("shape cannot be empty", "both tensors have rank 0")
+    if prod(shape) > max(tensor.size for tensor in tensors):
+        check_size(shape)
+    if 0 in shape:
+        return shape, [np.empty(shape, tensor.codes.dtype) for tensor in tensors], None
+    if any(tensor.size == 0 and tensor.ndim == len(shape) for tensor in tensors):
+        raise CairoPanic(DIVISION_BY_ZERO, "Orion takes an index modulo a dimension of 0")
+    unstretched = [t for t in tensors if t.ndim < len(shape) and t.shape != shape[len(shape) - t.ndim :]]
+    if not unstretched:
+        return shape, [np.broadcast_to(tensor.codes, shape) for tensor in tensors], None
+    (short,) = unstretched
+    trailing = shape[len(shape) - short.ndim :]
+    strides = [prod(short.shape[axis + 1 :]) for axis in range(short.ndim)]
+    offsets = np.ravel(sum(i * s for i, s in zip(np.indices(trailing, sparse=True), strides, strict=True)))
+    valid = int(np.argmax(offsets >= short.size))
+    step = f"Orion does not stretch {list(short.shape)} to {list(shape)}, because its rank is lower"
+    before = [
+        t.codes.ravel()[offsets[:valid]] if t is short else np.broadcast_to(t.codes, shape).flat[:valid]
+        for t in tensors
+    ]
+    return shape, before, CairoPanic(INDEX_OUT_OF_BOUNDS, step)

@@ -1,0 +1,184 @@
+"""The Cairo types of operators' parameters and results, and the annotations that declare them.
+
+| Annotation | Cairo |
+|---|---|
+| `Tensor`, `I8Tensor`, ... | `Tensor<T>`, `Tensor<i8>`, ... |
+| `Scale` | `Tensor<T>`, for which Python may pass one number |
+| `Element` | `T` |
+| `Usize`, `Int32`, `bool` | `usize`, `i32`, `bool` |
+| `Sequence[X]`, `list[X]`, `tuple[X, Y]`, `X | None` | `Span<X>`, `Array<X>`, `(X, Y)`, `Option<X>` |
+| `Annotated[..., kind]` | whatever `kind` says |
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeAlias, Union, get_args, get_origin
+
+import numpy as np
+
+from fixedpoint import Fixed, Format
+from fixedpoint.formats import BOOL, I8, I32, U32
+from ops.tensor import Elements, Tensor, wrap
+
+
+class Kind:
+    """One Cairo type. Where it is generic, `dtype` is the trait's `T`."""
+
+    def shown_dtype(self, value: Any) -> Format | None:
+        """The `T` that a value reveals, if any."""
+        return None
+
+    def accept(self, value: Any, dtype: Format) -> Any:
+        """The value as operators expect it. Raises `TypeError` or `ValueError` where Cairo would not compile."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ElementKind(Kind):
+    """One element: of `T`, of a given format, or of one that follows from `T`, as its magnitude's does."""
+
+    format: Format | Callable[[Any], Format] | None = None
+
+    def resolve(self, dtype: Format) -> Format:
+        return self.format(dtype) if callable(self.format) else self.format or dtype
+
+    def shown_dtype(self, value: Any) -> Format | None:
+        if self.format is None and isinstance(value, Fixed | bool):
+            return BOOL if isinstance(value, bool) else value.format
+        return None
+
+    def accept(self, value: Any, dtype: Format) -> Any:
+        f = self.resolve(dtype)
+        return f.element(f.code(value))
+
+
+@dataclass(frozen=True)
+class CountKind(Kind):
+    """An axis, size or count: an integer that JSON holds as a number."""
+
+    format: Format
+
+    def accept(self, value: Any, dtype: Format) -> int:
+        return self.format.code(value)
+
+
+@dataclass(frozen=True)
+class TensorKind(Kind):
+    """A tensor, of `T` unless another format is given."""
+
+    format: Format | None = None
+    or_number: bool = False
+
+    def shown_dtype(self, value: Any) -> Format | None:
+        if self.format is not None:
+            return None
+        if isinstance(value, Tensor):
+            return value.dtype
+        return ELEMENT.shown_dtype(value) if self.or_number else None
+
+    def accept(self, value: Any, dtype: Format) -> Tensor:
+        f = self.format or dtype
+        if isinstance(value, Tensor):
+            if value.dtype is not f:
+                raise TypeError(f"expected a tensor of {f}, got one of {value.dtype}")
+            return value
+        if not self.or_number:
+            raise TypeError(f"expected a Tensor, got {type(value).__name__}")
+        return wrap([f.code(value)], f)
+
+
+class AnyTensorKind(Kind):
+    """A tensor of whatever type, for runtimes that check types themselves."""
+
+    def shown_dtype(self, value: Any) -> Format | None:
+        return value.dtype if isinstance(value, Tensor) else None
+
+    def accept(self, value: Any, dtype: Format) -> Tensor:
+        return TENSOR.accept(value, self.shown_dtype(value) or dtype)
+
+
+@dataclass(frozen=True)
+class TextKind(Kind):
+    """A variant of the Cairo enum at the path `cairo`, or with no `variants` a short string in that type."""
+
+    cairo: str
+    variants: tuple[str, ...] = ()
+
+    def accept(self, value: Any, dtype: Format) -> str:
+        if not isinstance(value, str):
+            raise TypeError(f"expected text, got {type(value).__name__}")
+        if self.variants:
+            for variant in self.variants:
+                if variant.lower() == value.lower():
+                    return variant
+            raise ValueError(f"expected one of {', '.join(self.variants)}, got {value[:40]!r}")
+        longest = 4 if self.cairo == "usize" else 31
+        if len(value) > longest or not value.isascii():
+            raise ValueError(f"a {self.cairo} holds at most {longest} ASCII characters, got {value[:40]!r}")
+        return value
+
+
+@dataclass(frozen=True)
+class OptionKind(Kind):
+    item: Kind
+
+    def shown_dtype(self, value: Any) -> Format | None:
+        return self.item.shown_dtype(value)
+
+    def accept(self, value: Any, dtype: Format) -> Any:
+        return None if value is None else self.item.accept(value, dtype)
+
+
+_LISTS = (list, tuple, range, Elements, np.ndarray)
+
+
+@dataclass(frozen=True)
+class ListKind(Kind):
+    item: Kind
+    cairo: str = "Span"
+
+    def shown_dtype(self, value: Any) -> Format | None:
+        return next(filter(None, map(self.item.shown_dtype, value)), None) if isinstance(value, _LISTS) else None
+
+    def accept(self, value: Any, dtype: Format) -> list[Any]:
+        if not isinstance(value, _LISTS):
+            raise TypeError(f"expected a list, got {type(value).__name__}")
+        return [self.item.accept(item, dtype) for item in value]
+
+
+@dataclass(frozen=True)
+class TupleKind(Kind):
+    """Only results are tuples."""
+
+    items: tuple[Kind, ...]
+
+
+ELEMENT = ElementKind()
+FLAG = ElementKind(BOOL)
+TENSOR = TensorKind()
+ANY_TENSOR = AnyTensorKind()
+
+Element: TypeAlias = Annotated[Fixed | int, ELEMENT]
+Scale: TypeAlias = Annotated[Tensor | Fixed | int, TensorKind(or_number=True)]
+I8Tensor: TypeAlias = Annotated[Tensor, TensorKind(I8)]
+I32Tensor: TypeAlias = Annotated[Tensor, TensorKind(I32)]
+U32Tensor: TypeAlias = Annotated[Tensor, TensorKind(U32)]
+BoolTensor: TypeAlias = Annotated[Tensor, TensorKind(BOOL)]
+Usize: TypeAlias = Annotated[int, CountKind(U32)]
+Int32: TypeAlias = Annotated[int, CountKind(I32)]
+
+
+def kind_of(annotation: Any) -> Kind:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if annotation is Tensor or annotation is bool:
+        return TENSOR if annotation is Tensor else FLAG
+    if origin is Annotated and isinstance(kind := arguments[-1], Kind):
+        return kind
+    if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
+        return OptionKind(kind_of(arguments[0]))
+    if origin in (Sequence, list):
+        return ListKind(kind_of(arguments[0]), "Array" if origin is list else "Span")
+    if origin is tuple:
+        return TupleKind(tuple(map(kind_of, arguments)))
+    raise TypeError(f"{annotation} names no Cairo type")

@@ -1,0 +1,25 @@
+"""Limits on size, set well above real use, so that a short request cannot exhaust the machine."""
+
+from collections.abc import Sequence
+from contextvars import ContextVar
+from math import prod
+
+MAX_RANK = 32
+MAX_DIMENSION = 2**32 - 1  # Cairo's usize
+
+max_elements: ContextVar[int] = ContextVar("max_elements", default=2**28)
+"""The most elements that an operator may make. `vectors` lowers it, since an element in JSON costs far more."""
+
+
+class TooLarge(ValueError):
+    """A tensor or a job is past a stated limit."""
+
+
+def check_size(shape: Sequence[int]) -> int:
+    """The number of elements in a shape. Call it before making anything larger than the inputs."""
+    if len(shape) > MAX_RANK:
+        raise TooLarge(f"a tensor has at most {MAX_RANK} dimensions, not {len(shape)}")
+    # NumPy refuses an empty array too if its other dimensions are too large together.
+    if (size := prod(shape)) > max_elements.get() or (size == 0 and prod(filter(None, shape)) > 2**56):
+        raise TooLarge(f"a tensor of shape {list(shape)} is past the limit of {max_elements.get():,} elements")
+    return size

@@ -1,0 +1,1 @@
+"""Linear algebra, activations, convolution and normalization."""

@@ -1,0 +1,93 @@
+"""Between real values and i8, after Orion's `quantize_linear.cairo` and `dequantize_linear.cairo`."""
+
+from typing import Any
+
+from fixedpoint import DTypeLike, Format
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import I8, I32, NumberFormat
+from fixedpoint.records import FP16X16
+from ops.arithmetic import div, mul, sub
+from ops.elementwise import apply_shaped, broadcast_shape, map_elements, map_pairs
+from ops.kinds import I8Tensor, Scale
+from ops.registry import FIXED, NOT_WIDE, SIGNED_INTEGERS, operator
+from ops.tensor import Tensor
+
+__all__ = ["dequantize_linear", "quantize_linear"]
+
+QLINEAR_TYPES = (*NOT_WIDE, *SIGNED_INTEGERS)
+
+
+def lower_clamp(f: Format, *, alone: bool = False) -> int:
+    """The code at which quantizing saturates downward: in `quantize_linear` alone, or inside a qlinear operator.
+
+    Orion passes this bound per type, and mostly as -128, which its own conversion to i8 then refuses.
+    """
+    if isinstance(f, FixedFormat):
+        return f.from_whole(127 if alone and f is FP16X16 else 128, True)
+    # An integer's `new_unscaled(128, true)` drops the sign.
+    return 128 if f is I32 and not alone else -127
+
+
+def dequantized(f: NumberFormat, quantized: int, scale: int, zero_point: int) -> int:
+    return f.mul(f.sub(f.from_i8(quantized), zero_point), scale)
+
+
+def _shifted_to_i8(f: NumberFormat, scaled: int, zero_point: int, low: int) -> int:
+    """ONNX rounds and then adds the zero point. Orion adds it first, and truncates."""
+    shifted = f.add(scaled, zero_point)
+    return f.to_i8(low if shifted < low else min(shifted, 127 * f.one))
+
+
+def quantized(f: NumberFormat, value: int, scale: int, zero_point: int, low: int) -> int:
+    return _shifted_to_i8(f, f.div(value, scale), zero_point, low)
+
+
+def _from_i8(f: NumberFormat, quantized: int) -> int:
+    return f.from_i8(quantized)
+
+
+def per_tensor(scale: Tensor, zero_point: Tensor) -> tuple[int, int] | None:
+    """The two codes if each is a single element, whatever its shape."""
+    return (scale.codes.item(), zero_point.codes.item()) if scale.size == zero_point.size == 1 else None
+
+
+def _check_per_axis(x: Tensor, scale: Tensor, zero_point: Tensor) -> None:
+    for first, second in ((x, scale), (x, zero_point), (scale, zero_point)):
+        broadcast_shape(first.shape, second.shape)
+
+
+def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
+    if single := per_tensor(scale, zero_point):
+        return map_elements(quantized, x, *single, low, out=I8)
+    _check_per_axis(x, scale, zero_point)
+    return map_pairs(_shifted_to_i8, div(x, scale), zero_point, low, out=I8)
+
+
+def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
+    if single := per_tensor(scale, zero_point):
+        return apply_shaped(dequantized, scale.dtype, x.shape, [x.codes.ravel(), *single], None)
+    _check_per_axis(x, scale, zero_point)
+    return mul(sub(apply_shaped(_from_i8, scale.dtype, x.shape, [x.codes.ravel()], None), zero_point), scale)
+
+
+@operator("tensor", (*FIXED, *SIGNED_INTEGERS))
+def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tensor:
+    """`x / y_scale + y_zero_point`, saturated and then truncated to i8.
+
+    Scale and zero point are single values, or tensors that broadcast with `x`. FP16x16 and the integers saturate
+    at -127. The other types saturate at -128 and then panic.
+
+    >>> from fixedpoint import FP16x16
+    >>> quantize_linear(Tensor.from_float([-3, 3, 999], FP16x16), FP16x16.from_int(2), FP16x16.from_int(1))
+    Tensor((3,), [0, 2, 127], 'i8')
+    """
+    return quantize(x, y_scale, y_zero_point, lower_clamp(x.dtype, alone=True))
+
+
+@operator("tensor", QLINEAR_TYPES)
+def dequantize_linear(x: I8Tensor, /, x_scale: Scale, x_zero_point: Scale, *, dtype: DTypeLike | None = None) -> Tensor:
+    """`(x - x_zero_point) * x_scale`, in the type of the scale.
+
+    Scale and zero point are single values, or tensors that broadcast with `x`. Fixed point panics on -128.
+    """
+    return dequantize(x, x_scale, x_zero_point)

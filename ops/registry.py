@@ -1,0 +1,197 @@
+"""One description per operator. Decoding, generating, Cairo calls and the coverage table all derive from it."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any, ParamSpec, TypeVar
+
+from fixedpoint import CairoPanic, Format, Unsupported, as_format
+from fixedpoint.formats import BOOL, I8, I32, U32
+from fixedpoint.panics import NOT_SUPPORTED
+from fixedpoint.records import FP8X23, FP8X23_WIDE, FP16X16, FP16X16_WIDE, FP32X32, FP64X64
+from ops.kinds import Kind, TensorKind, kind_of
+from ops.tensor import SYMBOLS
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Types = tuple[Format, ...]
+
+WIDE: Types = (FP16X16_WIDE, FP8X23_WIDE)
+NOT_WIDE: Types = (FP16X16, FP8X23, FP32X32, FP64X64)
+FIXED: Types = (FP16X16, FP8X23, *WIDE, FP32X32, FP64X64)
+SIGNED_INTEGERS: Types = (I8, I32)
+INTEGERS: Types = (*SIGNED_INTEGERS, U32)
+NUMBERS: Types = (*FIXED, *INTEGERS)
+ORION: Types = (*NUMBERS, BOOL)
+
+IMPLEMENTED_FOR: dict[str, Types] = {"tensor": ORION, "nn": (*NOT_WIDE, *INTEGERS)}
+"""The types for which Orion implements each trait at all. Where an operator does not work for one, it panics."""
+
+MISSING = ("tensor.resize", "nn.grid_sample", "nn.conv_transpose", "nn.col2im")
+"""Orion has these, and this library does not."""
+
+OPERATORS: dict[str, "Operator"] = {}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    """As Orion and the vector files have it."""
+    kind: Kind
+    snapshot: bool = False
+    """Whether Cairo takes it as `@value`."""
+    default: Any = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+    result: Kind
+    run: Callable[[Format, Sequence[Any]], Any]
+    """The operator itself, given `T` and accepted arguments in order."""
+
+    @cached_property
+    def names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The required parameters, and those with a default."""
+        required = tuple(p.name for p in self.parameters if p.default is inspect.Parameter.empty)
+        return required, tuple(p.name for p in self.parameters if p.name not in required)
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    name: str
+    types: Types
+    """The types `T` for which it works."""
+    refused: Types
+    """The types for which Orion's implementation is only the panic `not supported!`."""
+    describe: Callable[[], Signature]
+    summary: str = ""
+
+    def __post_init__(self) -> None:
+        if OPERATORS.setdefault(self.name, self) is not self:
+            raise ValueError(f"{self.name} is declared twice")
+
+    @cached_property
+    def signature(self) -> Signature:
+        return self.describe()
+
+    @cached_property
+    def _type_names(self) -> frozenset[str]:
+        return frozenset(dtype.name for dtype in self.types)
+
+    def implements(self, dtype: Format) -> bool:
+        """Whether there is anything to call for this type, if only a refusal."""
+        return dtype.name in self._type_names or dtype in self.refused
+
+    def check_type(self, dtype: Format) -> None:
+        if dtype.name not in self._type_names:
+            if dtype in self.refused:
+                raise CairoPanic(NOT_SUPPORTED, f"Orion's implementation for {dtype} only panics")
+            raise Unsupported(f"{self.name} has no implementation for {dtype}")
+
+    def __call__(self, dtype: Format, arguments: Sequence[Any]) -> Any:
+        """Run on arguments that their kinds have accepted."""
+        try:
+            self.check_type(dtype)
+            return self.signature.run(dtype, arguments)
+        except CairoPanic as panic:
+            panic.operator = self.name
+            raise
+
+
+def operator(
+    trait: str,
+    types: Types,
+    *,
+    by_value: Collection[str] = (),
+    by_snapshot: Collection[str] = (),
+    symbol: str = "",
+    shortcut: Callable[..., Any] | None = None,
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Declare a function as the operator `trait.name`, and check its callers' arguments against its annotations.
+
+    A positional-only parameter is Orion's `self`. A keyword-only `dtype` is not Orion's: it lets a caller name `T`,
+    and the function always receives `T` there. Cairo takes bare tensors as snapshots and all else by value; `by_value`
+    and `by_snapshot` name the exceptions. `symbol` makes it the Tensor's `+` or the like. `shortcut` sees the raw
+    arguments first, and returns the result or `None`.
+    """
+
+    def declare(function: Callable[P, R]) -> Callable[P, R]:
+        declared = Operator(
+            f"{trait}.{function.__name__.rstrip('_')}",
+            types,
+            tuple(dtype for dtype in IMPLEMENTED_FOR.get(trait, ()) if not any(dtype is t for t in types)),
+            lambda: _read_signature(function, by_value, by_snapshot),
+            (function.__doc__ or "").partition("\n")[0],
+        )
+
+        @wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            if shortcut and (result := shortcut(*args, **kwargs)) is not None:
+                return result
+            named = kwargs.pop("dtype", None)
+            values = _bind(declared, args, kwargs)
+            return declared(*_accept(declared, values, None if named is None else as_format(named)))
+
+        if symbol:
+            SYMBOLS[symbol] = checked
+        return checked
+
+    return declare
+
+
+def _read_signature(function: Callable[..., Any], by_value: Collection[str], by_snapshot: Collection[str]) -> Signature:
+    python = inspect.signature(function, eval_str=True)
+    declared = [parameter for parameter in python.parameters.values() if parameter.name != "dtype"]
+    parameters = []
+    for parameter in declared:
+        name = "self" if parameter.kind is parameter.POSITIONAL_ONLY else parameter.name
+        kind = kind_of(parameter.annotation)
+        snapshot = name in by_snapshot or (isinstance(kind, TensorKind) and name not in by_value)
+        parameters.append(Parameter(name, kind, snapshot, parameter.default))
+    keywords = [parameter.name for parameter in declared if parameter.kind is parameter.KEYWORD_ONLY]
+    positional, takes_dtype = len(declared) - len(keywords), "dtype" in python.parameters
+
+    def run(dtype: Format, arguments: Sequence[Any]) -> Any:
+        if not (keywords or takes_dtype):
+            return function(*arguments)
+        named = dict(zip(keywords, arguments[positional:], strict=True))
+        return function(*arguments[:positional], **named, **({"dtype": dtype} if takes_dtype else {}))
+
+    return Signature(tuple(parameters), kind_of(python.return_annotation), run)
+
+
+def _bind(declared: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:
+    """Every parameter's value, in order. `inspect.Signature.bind` would take longer than most small operators."""
+    parameters = declared.signature.parameters
+    if len(args) == len(parameters) and not kwargs:
+        return args
+    if len(args) > len(parameters):
+        raise TypeError(f"{declared.name} takes {len(parameters)} arguments, not {len(args)}")
+    rest = {parameter.name: parameter.default for parameter in parameters[len(args) :]}
+    for name in kwargs:
+        if name not in rest:
+            raise TypeError(f"{declared.name} got an unknown or repeated argument {name!r}")
+    rest.update(kwargs)
+    for name, value in rest.items():
+        if value is inspect.Parameter.empty:
+            raise TypeError(f"{declared.name} needs the argument {name!r}")
+    return [*args, *rest.values()]
+
+
+def _accept(declared: Operator, values: Sequence[Any], dtype: Format | None) -> tuple[Format, list[Any]]:
+    parameters = declared.signature.parameters
+    for parameter, value in zip(parameters, values, strict=True):
+        if dtype is not None:
+            break
+        dtype = parameter.kind.shown_dtype(value)
+    accepted = []
+    try:
+        for parameter, value in zip(parameters, values, strict=True):
+            # Where nothing shows T, any type will do for empty lists, and the first is fixed point, which refuses ints.
+            accepted.append(parameter.kind.accept(value, dtype or declared.types[0]))
+    except (TypeError, ValueError) as error:
+        hint = "" if dtype else " (no argument shows the element type, so name it with dtype=)"
+        raise type(error)(f"{declared.name}, argument {parameter.name!r}: {error}{hint}") from None
+    return dtype or declared.types[0], accepted

@@ -1,0 +1,1 @@
+"""Quantization and concatenation as other runtimes define them."""

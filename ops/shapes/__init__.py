@@ -1,0 +1,1 @@
+"""The operators that move, pick and reshape elements."""

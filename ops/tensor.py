@@ -1,0 +1,273 @@
+"""The Tensor: a shape, an element type and immutable data."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import prod
+from typing import Any, NoReturn, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fixedpoint import CairoPanic, DTypeLike, Fixed, Format, as_format, reals
+from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import FORMATS, Codes
+from ops.limits import MAX_DIMENSION, MAX_RANK, TooLarge
+
+Shape: TypeAlias = tuple[int, ...]
+
+SYMBOLS: dict[str, Callable[["Tensor", "Tensor"], "Tensor"]] = {}
+"""The operator behind each of `+ - * / @`. Operators enter themselves here, since they import this module."""
+
+_SHOWN = 12  # elements in a repr
+
+
+class WrongShape(CairoPanic, ValueError):
+    """Data does not fill its shape: Orion's panic, and a `ValueError` as well."""
+
+
+class Tensor:
+    """An immutable tensor with an explicit shape and flat, row-major data. `==` compares type, shape and bits.
+
+    >>> a = Tensor((2, 2), [1, 2, 3, 4], "i8")
+    >>> a[1, 0], a[1], list(a.data)
+    (3, Tensor((2,), [3, 4], 'i8'), [1, 2, 3, 4])
+    """
+
+    __slots__ = ("codes", "dtype", "shape")
+    shape: Shape
+    dtype: Format
+    codes: Codes
+    """The elements' codes, for operators: a read-only, C-contiguous array of this shape."""
+
+    def __new__(cls, shape: Iterable[int], data: Iterable[Any], dtype: DTypeLike | None = None) -> "Tensor":
+        """`dtype` may be left out where the data are fixed-point numbers, which show it."""
+        dimensions = checked_shape(shape)
+        elements = list(data)
+        if dtype is None and not (elements and isinstance(elements[0], Fixed)):
+            raise TypeError("name the dtype: only fixed-point numbers show theirs")
+        f = as_format(type(elements[0]) if dtype is None else dtype)
+        return from_flat(dimensions, f.pack([f.code(element) for element in elements]), f)
+
+    @staticmethod
+    def from_numpy(array: ArrayLike, *, copy: bool = True) -> "Tensor":
+        """Integers or bools, in the array's own type. `copy=False` shares a contiguous array: do not change it."""
+        source = np.asarray(array)
+        native = source.dtype.newbyteorder("=")
+        f = next((f for f in FORMATS.values() if f.native is not None and f.native == native), None)
+        if f is None:
+            raise TypeError(f"no tensor type holds NumPy's {source.dtype}; for fixed point use Tensor.from_float")
+        return _entered(np.array(source, native, order="C", copy=copy or None).view(f.storage), f)
+
+    @staticmethod
+    def from_mag_sign(mags: ArrayLike, signs: ArrayLike, dtype: DTypeLike) -> "Tensor":
+        """Raw magnitudes and their signs, as Cairo holds them. Negative zeros are kept."""
+        f = _fixed(as_format(dtype), "from_mag_sign")
+        magnitudes, negative = _integers(mags, 0, f.max_magnitude, f), _integers(signs, 0, 1, f, "sign").astype(bool)
+        if magnitudes.shape != negative.shape:
+            raise ValueError(f"the magnitudes have shape {magnitudes.shape} and the signs {negative.shape}")
+        return _entered(np.where(negative, np.asarray(~magnitudes, magnitudes.dtype), magnitudes), f)
+
+    @staticmethod
+    def from_raw(raw: ArrayLike, dtype: DTypeLike) -> "Tensor":
+        """Signed raw values: the value times 2^fraction_bits, or for an integer type the value itself."""
+        f = as_format(dtype)
+        if not isinstance(f, FixedFormat):
+            return _entered(_integers(raw, f.low, f.high, f), f)
+        values = _integers(raw, -f.max_magnitude, f.max_magnitude, f)
+        values -= values < 0
+        return _entered(values, f)
+
+    @staticmethod
+    def from_float(values: ArrayLike, dtype: DTypeLike, rounding: reals.Rounding = "truncate") -> "Tensor":
+        """Truncate, or round to `"nearest"`, as `Fixed.from_float` does. Raises `ValueError` on what does not fit."""
+        f = _fixed(as_format(dtype), "from_float")
+        return _entered(reals.codes_of_floats(f, values, rounding), f)
+
+    def to_numpy(self) -> NDArray[Any]:
+        """A read-only array of the elements. Fixed point has `to_raw`, `to_float`, `mag` and `sign` instead."""
+        if self.dtype.native is None:
+            raise TypeError(f"NumPy has no type for {self.dtype}; use to_raw(), to_float(), or mag and sign")
+        return self.codes.view(self.dtype.native)
+
+    def to_raw(self, *, lose_negative_zero: bool = False) -> NDArray[Any]:
+        """Signed raw values. Raises `ValueError` if there is a negative zero, unless told to make it 0."""
+        if not isinstance(self.dtype, FixedFormat):
+            return self.codes.copy()
+        if not lose_negative_zero and (self.codes == NEGATIVE_ZERO).any():
+            raise ValueError("a raw integer cannot hold negative zero: use mag and sign, or lose_negative_zero=True")
+        raw = self.codes.astype(object) if self.codes.min(initial=0) == -(1 << 63) else self.codes.copy()
+        raw += self.sign
+        return raw
+
+    def to_float(self) -> NDArray[np.float64]:
+        """The nearest float64 to each value."""
+        if isinstance(self.dtype, FixedFormat):
+            return reals.floats_of_codes(self.dtype, self.codes)
+        return self.to_numpy().astype(np.float64)
+
+    @property
+    def mag(self) -> NDArray[Any]:
+        """The raw magnitudes: unsigned integers of the type's width, or Python integers where that is 128 bits."""
+        bits = _fixed(self.dtype, "mag").magnitude_bits
+        magnitudes = np.where(self.sign, np.asarray(~self.codes, self.codes.dtype), self.codes)
+        return magnitudes.astype(f"u{bits // 8}" if bits <= 64 else object)
+
+    @property
+    def sign(self) -> NDArray[np.bool_]:
+        """True where the sign is set, as it is for negative zero."""
+        _fixed(self.dtype, "sign")
+        return np.asarray(self.codes < 0)
+
+    @property
+    def data(self) -> "Elements":
+        return Elements(self.codes.reshape(-1), self.dtype)
+
+    @property
+    def size(self) -> int:
+        return self.codes.size
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, index: Any) -> Any:
+        """NumPy's indexing: an element where every axis has an integer, and otherwise a tensor."""
+        picked = self.codes[index]
+        return wrap(picked, self.dtype) if isinstance(picked, np.ndarray) else self.dtype.element(int(picked))
+
+    def __iter__(self) -> Iterator[Any]:
+        """Along the first axis."""
+        return map(self.__getitem__, range(len(self)))
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a tensor is neither true nor false; test its size or its data")
+
+    def _symbol(self, symbol: str, other: "Tensor") -> "Tensor":
+        return SYMBOLS[symbol](self, other) if isinstance(other, Tensor) else NotImplemented
+
+    def __add__(self, other: "Tensor") -> "Tensor":
+        return self._symbol("+", other)
+
+    def __sub__(self, other: "Tensor") -> "Tensor":
+        return self._symbol("-", other)
+
+    def __mul__(self, other: "Tensor") -> "Tensor":
+        return self._symbol("*", other)
+
+    def __truediv__(self, other: "Tensor") -> "Tensor":
+        return self._symbol("/", other)
+
+    def __matmul__(self, other: "Tensor") -> "Tensor":
+        return self._symbol("@", other)
+
+    __array_ufunc__ = None  # or NumPy would take `array + tensor` apart element by element
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tensor) and self.dtype is other.dtype and np.array_equal(self.codes, other.codes)
+
+    def __hash__(self) -> int:
+        bits = tuple(self.codes.flat) if self.codes.dtype.hasobject else self.codes.tobytes()
+        return hash((self.dtype.name, self.shape, bits))
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError("a Tensor is immutable")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return wrap, (self.codes, self.dtype)
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.shape}, {self.data!r}, {self.dtype.name!r})"
+
+
+class Elements(Sequence[Any]):
+    """A tensor's elements, flat and read-only. It equals a list or tuple of the same values."""
+
+    def __init__(self, codes: Codes, dtype: Format) -> None:
+        self._codes, self._dtype = codes, dtype
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Elements": ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return Elements(self._codes[index], self._dtype)
+        return self._dtype.element(self._codes.item(index))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._dtype.element, self._codes.tolist())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Elements | list | tuple) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        if len(self) <= _SHOWN:
+            return repr(list(self))
+        return f"[{', '.join([*map(repr, self[:3]), '...', *map(repr, self[-3:])])}]"
+
+
+_set_shape, _set_dtype, _set_codes = (vars(Tensor)[name].__set__ for name in ("shape", "dtype", "codes"))
+
+
+def wrap(codes: Any, dtype: Format) -> Tensor:
+    """A tensor that takes over an array of valid codes, or a single one. This is how operators make their results."""
+    if type(codes) is not np.ndarray or codes.dtype is not dtype.storage:
+        codes = dtype.pack(codes)
+    if not codes.flags.c_contiguous:
+        codes = codes.copy()
+    codes.setflags(False)
+    tensor = object.__new__(Tensor)
+    _set_shape(tensor, codes.shape)
+    _set_dtype(tensor, dtype)
+    _set_codes(tensor, codes)
+    return tensor
+
+
+def from_flat(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:
+    """Orion's `TensorTrait::new`, which panics unless the codes fill the shape."""
+    if prod(shape) != codes.size:
+        raise WrongShape("wrong tensor shape", f"shape {list(shape)} needs {prod(shape)} elements, not {codes.size}")
+    return wrap(codes.reshape(shape), dtype)
+
+
+def checked_shape(shape: Iterable[int]) -> Shape:
+    dimensions = tuple(map(operator.index, shape))
+    if len(dimensions) > MAX_RANK:
+        raise TooLarge(f"a tensor has at most {MAX_RANK} dimensions, not {len(dimensions)}")
+    if dimensions and not 0 <= min(dimensions) <= max(dimensions) <= MAX_DIMENSION:
+        raise ValueError(f"a dimension is 0 to {MAX_DIMENSION}, and the shape is {list(dimensions)}")
+    return dimensions
+
+
+def _entered(codes: Codes, dtype: Format) -> Tensor:
+    checked_shape(codes.shape)
+    return wrap(codes, dtype)
+
+
+def _fixed(dtype: Format, what: str) -> FixedFormat:
+    if not isinstance(dtype, FixedFormat):
+        raise TypeError(f"{what} is for fixed-point types, not {dtype}")
+    return dtype
+
+
+def _integers(values: ArrayLike, low: int, high: int, f: Format, what: str = "raw value") -> Codes:
+    """A range-checked copy of some integers, stored as the codes of `f` are."""
+    # Left to itself, NumPy reads a list of both small and 64-bit integers as floats.
+    array = values if isinstance(values, np.ndarray) else np.array(values, object)
+    if array.dtype.hasobject:
+        array = np.array([operator.index(value) for value in array.ravel().tolist()], object).reshape(array.shape)
+    elif array.dtype.kind not in "iub":
+        raise TypeError(f"each {what} is an integer, and these are {array.dtype}")
+    least, greatest = int(array.min(initial=0)), int(array.max(initial=0))
+    if least < low or greatest > high:
+        raise ValueError(f"a {what} of {f} is {low} to {high}, not {least if least < low else greatest}")
+    fits = f.storage.kind != "i" or -(1 << 63) + isinstance(f, FixedFormat) <= least <= greatest < 1 << 63
+    return array.astype(f.storage if fits else object, order="C")
