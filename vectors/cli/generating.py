@@ -1,0 +1,72 @@
+"""`fpvec generate`, `eval` and `ops`."""
+
+import re
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ops.registry import MISSING
+from vectors import generator, writer
+from vectors.cases import evaluate
+from vectors.cli.app import AsJson, Force, InputFile, app, counted, print_json, progress
+from vectors.coverage import coverage_table, operators
+from vectors.errors import BadInput, brief, printable
+from vectors.reader import load
+
+OperatorNames = Annotated[
+    list[str] | None, typer.Argument(metavar="[OP]...", help="Names or patterns, such as 'fp.*'. By default, all.")
+]
+
+
+@app.command()
+def generate(
+    out: Annotated[Path, typer.Option(help="The folder to write to.")],
+    ops: OperatorNames = None,
+    dtype: Annotated[list[str] | None, typer.Option(help="A type; may be repeated. By default, all.")] = None,
+    level: Annotated[int, typer.Option(help="1 to 3. Each holds the one below and is 100 times as large.")] = 1,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same bytes.")] = 0,
+    count: Annotated[int | None, typer.Option(help="Cases in each file, in place of the level's number.")] = None,
+    shape: Annotated[str | None, typer.Option(help="The main input's shape, such as 1,64,28,28.")] = None,
+    compress: Annotated[bool, typer.Option("--gzip", help="Compress each file.")] = False,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write test vectors: a JSON file for each operator and type, and a manifest."""
+    dimensions = None if shape is None else _parse_shape(shape)
+    suites = generator.suites(*ops or (), dtype=dtype, level=level, seed=seed, count=count, shape=dimensions)
+    with progress("Generating cases") as advance:
+        files = writer.write(suites, out, compress=compress, force=force, watch=partial(counted, advance=advance))
+    cases = sum(file.count for file in files)
+    if as_json:
+        print_json({"cases": cases, "files": files})
+    else:
+        print(f"Wrote {cases} cases in {len(files)} files to {printable(str(out))}")
+
+
+def _parse_shape(text: str) -> list[int]:
+    dimensions = re.split(r"\s*[,xX]\s*", text.strip("()[] ").rstrip(","))
+    if not all(dimension.isdecimal() and len(dimension) <= 10 for dimension in dimensions):
+        raise BadInput(f"expected whole numbers such as 1,64,28,28, got {brief(text)}", "--shape")
+    return list(map(int, dimensions))
+
+
+@app.command("eval")
+def evaluate_cases(file: InputFile = "-", as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
+    """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
+    for case in evaluate(load(file)):
+        print_json(case.to_json())
+        if file == "-":  # the program at the other end of the pipe may wait for each answer
+            sys.stdout.buffer.flush()
+
+
+@app.command("ops")
+def list_operators(ops: OperatorNames = None, as_json: AsJson = False) -> None:
+    """Show which operator works for which type."""
+    rows = operators(*ops or ())
+    if as_json:
+        print_json({"operators": rows, "missing": MISSING})
+    else:
+        print(coverage_table(rows))

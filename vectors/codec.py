@@ -1,0 +1,193 @@
+"""Between values and their JSON form, by kind. An element is a string, so that no reader rounds it or loses `-0`."""
+
+import re
+from functools import singledispatch
+from typing import Any
+
+from fixedpoint import Format, as_format
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import BOOL, Codes
+from ops.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.limits import check_size
+from ops.tensor import Tensor, checked_shape, wrap
+from vectors.errors import BadInput, brief, suggestion
+
+_INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"
+_is_integer = re.compile(_INTEGER).fullmatch
+_are_integers = re.compile(rf"{_INTEGER}(?:,{_INTEGER})*+").fullmatch
+
+
+def decode_element(value: Any, f: Format) -> int:
+    """The code of one element."""
+    if f is BOOL:
+        if type(value) is not bool:
+            raise BadInput(f"expected true or false, got {brief(value)}")
+        return value
+    if type(value) is not str or not _is_integer(value):
+        raise BadInput(f'expected a raw integer in a string, such as "-98304", got {brief(value)}')
+    code = int(value) - (value[0] == "-" and isinstance(f, FixedFormat))
+    if not f.low <= code <= f.high:
+        raise BadInput(f"{value} is outside {f}, which holds {f.raw_text(f.low)} to {f.raw_text(f.high)}")
+    return code
+
+
+def decode_elements(values: Any, f: Format) -> Codes:
+    """`decode_element` for a whole list, which is checked in one pass. Only a bad list is read one by one."""
+    if type(values) is not list:
+        raise BadInput(f"expected a list, got {brief(values)}")
+    try:
+        if f is not BOOL and _are_integers(",".join(values)):
+            fixed = isinstance(f, FixedFormat)
+            codes = [int(text) - (text[0] == "-") for text in values] if fixed else list(map(int, values))
+            if f.low <= min(codes) and max(codes) <= f.high:
+                return f.pack(codes)
+    except (TypeError, ValueError):
+        pass
+    codes = []
+    try:
+        for value in values:
+            codes.append(decode_element(value, f))
+    except BadInput as error:
+        raise error.within(f"[{len(codes)}]") from None
+    return f.pack(codes)
+
+
+def encode_elements(codes: Codes, f: Format) -> list[Any]:
+    flat: list[Any] = codes.ravel().tolist()
+    if isinstance(f, FixedFormat):
+        return [str(code) if code >= 0 else f"-{~code}" for code in flat]
+    return flat if f is BOOL else list(map(str, flat))
+
+
+def fields(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, Any]:
+    """A JSON object that has just these fields."""
+    if type(value) is not dict:
+        raise BadInput(f"expected an object with {', '.join(required) or 'no fields'}, got {brief(value)}")
+    if tuple(value) != required:
+        for name in value:
+            if name not in required and name not in optional:
+                raise BadInput(f"unknown field{suggestion(name, required + optional)}", name[:60])
+        for name in required:
+            if name not in value:
+                raise BadInput("this field is missing", name)
+    return value
+
+
+def decode_format(name: Any) -> Format:
+    if type(name) is not str:
+        raise BadInput(f"expected a type's name, got {brief(name)}", "dtype")
+    try:
+        return as_format(name)
+    except ValueError as error:
+        raise BadInput(str(error), "dtype") from None
+
+
+def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
+    parts = fields(value, ("dtype", "shape", "data"))
+    f, shape = decode_format(parts["dtype"]), parts["shape"]
+    if expected is not None and f is not expected:
+        raise BadInput(f"expected {expected}, got {f}", "dtype")
+    if type(shape) is not list or any(type(dimension) is not int for dimension in shape):
+        raise BadInput(f"expected a list of whole numbers, got {brief(shape)}", "shape")
+    try:
+        size = check_size(checked_shape(shape))
+    except ValueError as error:
+        raise BadInput(str(error), "shape") from None
+    try:
+        codes = decode_elements(parts["data"], f)
+    except BadInput as error:
+        raise error.within("data") from None
+    if len(codes) != size:
+        raise BadInput(f"shape {shape} needs {size} elements, and there are {len(codes)}", "data")
+    return wrap(codes.reshape(shape), f)
+
+
+def encode_tensor(tensor: Tensor) -> dict[str, Any]:
+    return {
+        "dtype": tensor.dtype.name,
+        "shape": list(tensor.shape),
+        "data": encode_elements(tensor.codes, tensor.dtype),
+    }
+
+
+def decode_field(kind: Kind, value: Any, dtype: Format, field: str) -> Any:
+    """`decode`, with the field's name added to any error."""
+    try:
+        return decode(kind, value, dtype)
+    except BadInput as error:
+        raise error.within(field) from None
+    except (TypeError, ValueError) as error:
+        raise BadInput(str(error), field) from None
+
+
+@singledispatch
+def decode(kind: Kind, value: Any, dtype: Format) -> Any:
+    """The value that some JSON stands for, as `kind` would accept it. By default the two are the same."""
+    return kind.accept(value, dtype)
+
+
+@singledispatch
+def encode(kind: Kind, value: Any, dtype: Format) -> Any:
+    """The JSON form of a value. By default the two are the same."""
+    return value
+
+
+@decode.register
+def _(kind: ElementKind, value: Any, dtype: Format) -> Any:
+    f = kind.resolve(dtype)
+    return f.element(decode_element(value, f))
+
+
+@encode.register
+def _(kind: ElementKind, value: Any, dtype: Format) -> Any:
+    f = kind.resolve(dtype)
+    return bool(value) if f is BOOL else f.raw_text(f.code(value))
+
+
+@decode.register
+def _(kind: TensorKind, value: Any, dtype: Format) -> Any:
+    return decode_tensor(value, kind.format or dtype)
+
+
+@decode.register
+def _(kind: AnyTensorKind, value: Any, dtype: Format) -> Any:
+    return decode_tensor(value)
+
+
+@encode.register
+def _(kind: TensorKind | AnyTensorKind, value: Any, dtype: Format) -> Any:
+    return encode_tensor(value)
+
+
+@decode.register
+def _(kind: OptionKind, value: Any, dtype: Format) -> Any:
+    return None if value is None else decode(kind.item, value, dtype)
+
+
+@encode.register
+def _(kind: OptionKind, value: Any, dtype: Format) -> Any:
+    return None if value is None else encode(kind.item, value, dtype)
+
+
+@decode.register
+def _(kind: ListKind, value: Any, dtype: Format) -> Any:
+    if type(value) is not list:
+        raise BadInput(f"expected a list, got {brief(value)}")
+    return [decode_field(kind.item, item, dtype, f"[{index}]") for index, item in enumerate(value)]
+
+
+@encode.register
+def _(kind: ListKind, value: Any, dtype: Format) -> Any:
+    return [encode(kind.item, item, dtype) for item in value]
+
+
+@decode.register
+def _(kind: TupleKind, value: Any, dtype: Format) -> Any:
+    if type(value) is not list or len(value) != len(kind.items):
+        raise BadInput(f"expected a list of {len(kind.items)}, got {brief(value)}")
+    return tuple(decode_field(item, value[index], dtype, f"[{index}]") for index, item in enumerate(kind.items))
+
+
+@encode.register
+def _(kind: TupleKind, value: Any, dtype: Format) -> Any:
+    return [encode(item, part, dtype) for item, part in zip(kind.items, value, strict=True)]

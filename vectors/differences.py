@@ -1,0 +1,76 @@
+"""Finding where two results differ."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from fixedpoint import Fixed, Format
+from fixedpoint.formats import BOOL, FELT
+from ops.tensor import Tensor
+
+
+class Difference(msgspec.Struct, omit_defaults=True):
+    """The first place where an answer departs from the twin's. Raw values are text, as in a case."""
+
+    where: str
+    expected: str
+    got: str
+    index: tuple[int, ...] | None = None
+    expected_decimal: str | None = None
+    got_decimal: str | None = None
+    distance: int | None = None
+    """In raw units. It is 0 between the two zeros."""
+    differing: int | None = None
+    """How many elements of that tensor differ."""
+
+    def __str__(self) -> str:
+        if self.distance is None:
+            return f"{self.where}: expected {self.expected}, got {self.got}"
+        text = f"{self.where}: expected {self.expected} ({self.expected_decimal}), got {self.got} ({self.got_decimal})"
+        text += f", distance {self.distance} raw" if self.distance else ", distance 0 raw: only the sign of zero"
+        return f"{text}; {self.differing} differ in all" if (self.differing or 0) > 1 else text
+
+
+def first_difference(expected: Any, got: Any, where: str = "ok") -> Difference | None:
+    """Compare two results as Python values."""
+    return next(_differences(expected, got, where), None)
+
+
+def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:
+    if isinstance(expected, Tensor) and isinstance(got, Tensor):
+        yield from _tensor_differences(expected, got, where)
+    elif isinstance(expected, list | tuple) and isinstance(got, list | tuple):
+        if len(expected) != len(got):
+            yield Difference(f"{where} length", str(len(expected)), str(len(got)))
+        for index, pair in enumerate(zip(expected, got, strict=False)):
+            yield from _differences(*pair, f"{where}[{index}]")
+    elif expected != got:
+        if type(expected) is type(got) and isinstance(expected, Fixed | int):
+            f = expected.format if isinstance(expected, Fixed) else BOOL if isinstance(expected, bool) else FELT
+            yield _element_difference(f, f.code(expected), f.code(got), where)
+        else:
+            yield Difference(where, repr(expected), repr(got))
+
+
+def _tensor_differences(expected: Tensor, got: Tensor, where: str) -> Iterator[Difference]:
+    if expected.dtype is not got.dtype:
+        yield Difference(f"{where}.dtype", expected.dtype.name, got.dtype.name)
+    elif expected.shape != got.shape:
+        yield Difference(f"{where}.shape", str(list(expected.shape)), str(list(got.shape)))
+    elif (unequal := np.flatnonzero(expected.codes != got.codes)).size:
+        flat = int(unequal[0])
+        index = tuple(map(int, np.unravel_index(flat, expected.shape)))
+        place = f"{where}.data[{flat}], index {list(index)}"
+        found = _element_difference(expected.dtype, expected.codes.item(flat), got.codes.item(flat), place)
+        found.index, found.differing = index, unequal.size
+        yield found
+
+
+def _element_difference(f: Format, expected: int, got: int, where: str) -> Difference:
+    found = Difference(where, f.raw_text(expected), f.raw_text(got))
+    if f is not BOOL:
+        found.expected_decimal, found.got_decimal = str(f.element(expected)), str(f.element(got))
+        found.distance = abs(f.raw_value(expected) - f.raw_value(got))
+    return found

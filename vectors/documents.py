@@ -1,0 +1,55 @@
+"""The layout of a vector file and of a manifest, and their JSON Schema."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+SCHEMA = "cairo-fixedpoint/vectors/1"
+MANIFEST_SCHEMA = "cairo-fixedpoint/manifest/1"
+MANIFEST_NAME = "manifest.json"
+
+
+class Entry(Struct, forbid_unknown_fields=True):
+    """One case. It has one of `ok`, `panic` and `unsupported`."""
+
+    id: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
+    op: str
+    dtype: str
+    args: dict[str, Any]
+    flags: list[str]
+    ok: Any = UNSET
+    panic: str | UnsetType = UNSET
+    unsupported: str | UnsetType = UNSET
+
+
+class Document(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    """A vector file: a header, then a case to a line. Only generated files have the optional fields."""
+
+    schema: Literal["cairo-fixedpoint/vectors/1"]
+    op: str | None = None
+    dtype: str | None = None
+    reference: dict[str, str]
+    generator: int | None = None
+    level: int | None = None
+    seed: int | None = None
+    notes: dict[str, str]
+    cases: list[Entry]
+
+
+class ListedFile(Struct, forbid_unknown_fields=True):
+    path: str
+    count: int
+    sha256: str
+
+
+class Manifest(Struct, forbid_unknown_fields=True):
+    """The files that were generated in a folder."""
+
+    schema: Literal["cairo-fixedpoint/manifest/1"]
+    files: list[ListedFile]
+
+
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema of a vector file, which also ships as `vectors/schema.json`."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Document)}

@@ -1,0 +1,102 @@
+"""Random values that are the same on every machine: each case has its own stream of SHA-256 output."""
+
+import hashlib
+from collections.abc import Sequence
+from math import prod
+from typing import Any, TypeVar
+
+from fixedpoint import Format
+from fixedpoint.fixed_format import FixedFormat, with_sign
+from fixedpoint.formats import BOOL, NumberFormat
+from ops.tensor import Shape, Tensor, wrap
+
+T = TypeVar("T")
+
+
+class Draw:
+    """The source of one case. `dtype` is its `T`, and `flags` collects the reasons why it is hard."""
+
+    def __init__(self, seed: int, op: str, dtype: Format, counter: int, shape: Shape | None = None) -> None:
+        self.dtype = dtype
+        self.asked_shape = shape
+        self.flags: list[str] = []
+        self._key = f"{seed} {op} {dtype} {counter} ".encode()
+        self._blocks = 0
+        self._pool = self._bits = 0
+
+    def below(self, bound: int) -> int:
+        """0 to `bound - 1`. Eight spare bits keep the bias under half a percent."""
+        needed = bound.bit_length() + 8
+        while self._bits < needed:
+            self._pool = self._pool << 256 | int.from_bytes(
+                hashlib.sha256(b"%b%d" % (self._key, self._blocks)).digest()
+            )
+            self._blocks += 1
+            self._bits += 256
+        self._bits -= needed
+        taken = self._pool >> self._bits
+        self._pool ^= taken << self._bits
+        return taken % bound
+
+    def between(self, low: int, high: int) -> int:
+        """Both ends included."""
+        return low + self.below(high - low + 1)
+
+    def chance(self, percent: int = 50) -> bool:
+        return self.below(100) < percent
+
+    def choice(self, options: Sequence[T]) -> T:
+        return options[self.below(len(options))]
+
+    def optional(self, value: T) -> T | None:
+        """The value, or one time in three `None`."""
+        return value if self.below(3) else None
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        pool = list(items)
+        return [pool.pop(self.below(len(pool))) for _ in items]
+
+    def shape(self, min_rank: int = 1, max_rank: int = 3, largest: int = 3) -> Shape:
+        """The shape that the user asked for, or else a small one."""
+        if self.asked_shape is not None:
+            return self.asked_shape
+        return tuple([self.between(1, largest) for _ in range(self.between(min_rank, max_rank))])
+
+    def codes(self, count: int, low: int = -8, high: int = 8, dtype: Format | None = None) -> list[int]:
+        """Codes of values from `low` to `high`, whole numbers that are clipped to the type."""
+        f = dtype or self.dtype
+        one = f.one if isinstance(f, NumberFormat) else 1
+        least, greatest = max(low * one, f.low), min(high * one, f.high)
+        span, below = greatest - least + 1, self.below
+        return [least + below(span) for _ in range(count)]
+
+    def any_code(self, dtype: Format | None = None) -> int:
+        """A code from the whole type, with each bit length as likely as another."""
+        f = dtype or self.dtype
+        size = min(self.below(1 << self.between(0, f.high.bit_length())), f.high)
+        return with_sign(size, f.low < 0 and self.chance())
+
+    def element(self, low: int = -8, high: int = 8, dtype: Format | None = None) -> Any:
+        return (dtype or self.dtype).element(self.codes(1, low, high, dtype)[0])
+
+    def tensor(
+        self, shape: Sequence[int] | None = None, low: int = -8, high: int = 8, dtype: Format | None = None
+    ) -> Tensor:
+        shape = self.shape() if shape is None else shape
+        return self.of_codes(self.codes(prod(shape), low, high, dtype), shape, dtype)
+
+    def of_codes(self, codes: Sequence[int], shape: Sequence[int] | None = None, dtype: Format | None = None) -> Tensor:
+        """A tensor of just these codes; flat unless it is given a shape."""
+        f = dtype or self.dtype
+        return wrap(f.pack(codes).reshape(len(codes) if shape is None else shape), f)
+
+    def code(self, numerator: int, denominator: int = 1) -> int:
+        """The code of a ratio in `T`, truncated and clipped to the type."""
+        f = self.dtype
+        size = abs(numerator) * (f.one if isinstance(f, NumberFormat) else 1) // denominator
+        if f is BOOL or not isinstance(f, FixedFormat):
+            return max(f.low, min(-size if numerator < 0 else size, f.high))
+        return with_sign(min(size, f.high), numerator < 0 < size)
+
+    def number(self, numerator: int, denominator: int = 1) -> Any:
+        return self.dtype.element(self.code(numerator, denominator))
