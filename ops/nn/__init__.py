@@ -1,1 +1,4 @@
 """Linear algebra, activations, convolution and normalization."""
+
+from ops.nn.activations import *
+from ops.nn.linear_algebra import *
