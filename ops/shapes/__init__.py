@@ -1,1 +1,3 @@
 """The operators that move, pick and reshape elements."""
+
+from ops.shapes.reshaping import *

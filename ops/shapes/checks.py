@@ -1,0 +1,56 @@
+"""What the shape operators share: Cairo's checked `usize` arithmetic on shapes, and Orion's common panics."""
+
+from collections.abc import Iterable, Sequence
+
+from fixedpoint import CairoPanic, Format
+from fixedpoint.formats import I32, U32, Codes
+from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
+from ops.limits import MAX_RANK, check_size
+from ops.tensor import Tensor, from_flat
+
+
+def product(dimensions: Iterable[int]) -> int:
+    """A running product in `usize`, which can overflow before it meets a 0."""
+    total = 1
+    for dimension in dimensions:
+        if (total := total * dimension) > U32.high:
+            raise CairoPanic("u32_mul Overflow", f"a product of dimensions reaches {total}, which no usize holds")
+    return total
+
+
+def quotient(dividend: int, divisor: int, what: str) -> int:
+    if divisor == 0:
+        raise CairoPanic(DIVISION_BY_ZERO, f"Orion divides by {what}, which is 0")
+    return dividend // divisor
+
+
+def as_i32(size: int) -> int:
+    if size > I32.high:
+        raise CairoPanic(UNWRAP_FAILED, f"Orion converts the size {size} to i32")
+    return size
+
+
+def out_of_bounds(step: str) -> CairoPanic:
+    """Cairo's own panic for a read past the end of an array."""
+    return CairoPanic(INDEX_OUT_OF_BOUNDS, step)
+
+
+def no_such_axis(x: Tensor, axis: int, message: str = "axis out of dimensions") -> CairoPanic:
+    return CairoPanic(message, f"there is no axis {axis} in shape {list(x.shape)}")
+
+
+def check_axis(x: Tensor, axis: int, message: str = "axis out of dimensions") -> None:
+    if axis >= x.ndim:
+        raise no_such_axis(x, axis, message)
+
+
+def check_unravels(x: Tensor) -> None:
+    if not x.shape:
+        raise CairoPanic("shape cannot be empty", "Orion cannot unravel an index of a tensor of rank 0")
+
+
+def shaped(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:
+    """Orion's `TensorTrait::new`, for a shape that has not been checked."""
+    if product(shape) == codes.size and (codes.size == 0 or len(shape) > MAX_RANK):
+        check_size(shape)
+    return from_flat(shape, codes, dtype)
