@@ -1,0 +1,67 @@
+"""How Orion's reductions read their axes, after `math/reduce_sum.cairo`, which its siblings copy."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from fixedpoint import CairoPanic
+from fixedpoint.formats import Codes
+from fixedpoint.panics import UNWRAP_FAILED
+from ops.limits import check_size
+from ops.tensor import Shape, Tensor, from_flat
+
+Fold: TypeAlias = Callable[[Any, Codes, int], Codes]
+"""Given a format, codes and a valid axis: one code for each lane along that axis, in row-major order."""
+
+
+def check_axis(axis: int, rank: int) -> None:
+    if axis >= rank:
+        raise CairoPanic("axis out of dimensions", f"there is no axis {axis} at rank {rank}")
+
+
+def from_front(axis: int, rank: int) -> int:
+    """A negative axis counts from the back."""
+    if axis < -rank:
+        raise CairoPanic(UNWRAP_FAILED, f"there is no axis {axis} at rank {rank}")
+    return axis + rank if axis < 0 else axis
+
+
+def reduced_shape(shape: Shape, axis: int, keepdims: bool) -> Shape:
+    check_axis(axis, len(shape))
+    reduced = shape[:axis] + (1,) * keepdims + shape[axis + 1 :]
+    if shape[axis] == 0:
+        check_size(reduced)
+    return reduced
+
+
+def reduce_axes(
+    fold: Fold, x: Tensor, axes: Sequence[int] | None, keepdims: bool | None, noop_with_empty_axes: bool | None
+) -> Tensor:
+    """Fold one axis at a time, lowest first. Unlike ONNX, an empty list means every axis even with the no-op flag."""
+    if axes is None and noop_with_empty_axes:
+        return x
+    ordered = _ordered(axes, x.ndim)
+    codes = x.codes
+    for done, axis in enumerate(ordered):
+        if codes.ndim == 1:
+            # With one axis left Orion reduces it, whichever was asked for, and ignores any others.
+            codes = fold(x.dtype, codes, 0).reshape(())
+            break
+        if axis < done:
+            raise CairoPanic("u32_sub Overflow", f"axis {axis} is named twice, once from the back")
+        shape = reduced_shape(codes.shape, axis - done, keepdims=False)
+        codes = fold(x.dtype, codes, axis - done).reshape(shape)
+    if keepdims is False:
+        return from_flat(codes.shape, codes, x.dtype)
+    check_axis(ordered[-1], x.ndim)
+    return from_flat([1 if axis in ordered else length for axis, length in enumerate(x.shape)], codes, x.dtype)
+
+
+def _ordered(axes: Sequence[int] | None, rank: int) -> Sequence[int]:
+    if not axes:
+        if rank == 0:
+            raise CairoPanic("u32_sub Overflow", "a tensor of rank 0 has no last axis")
+        return range(rank)
+    # Orion looks for duplicates before it resolves negative axes.
+    if len(set(axes)) < len(axes):
+        raise CairoPanic("duplicated axis.", "an axis is named twice")
+    return sorted(from_front(axis, rank) for axis in axes)

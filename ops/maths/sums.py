@@ -1,0 +1,87 @@
+"""Sums, means and running sums. Terms are added in order, and any partial sum can overflow."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from fixedpoint import arrays
+from fixedpoint.formats import Codes, NumberFormat
+from ops.kinds import Int32, Usize
+from ops.maths.axes import check_axis, reduce_axes
+from ops.maths.totals import lanes_of, running_totals, totals_until_overflow
+from ops.registry import NUMBERS, operator
+from ops.tensor import Tensor, wrap
+
+__all__ = ["cumsum", "reduce_mean", "reduce_sum"]
+
+
+def _sum(f: NumberFormat, codes: Codes, axis: int) -> Codes:
+    totals, panic = totals_until_overflow(f, codes, axis)
+    if panic:
+        raise panic
+    return totals
+
+
+def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
+    length, most = codes.shape[axis], f.high // f.one
+    if length > most and codes.size:
+        # Orion counts the terms in the element type, so the first lane overflows: by its sum, or else by its count.
+        _sum(f, lanes_of(codes, axis)[0, : most + 1, 0], 0)
+        f.add(most * f.one, f.one)
+    totals, panic = totals_until_overflow(f, codes, axis)
+    # Each lane is divided before the next is added up.
+    means = arrays.apply(type(f).div, f, f.pack(totals), length * f.one)
+    if panic:
+        raise panic
+    return means
+
+
+@operator("tensor", NUMBERS)
+def reduce_sum(
+    x: Tensor,
+    /,
+    axes: Sequence[Int32] | None = None,
+    keepdims: bool | None = None,
+    noop_with_empty_axes: bool | None = None,
+) -> Tensor:
+    """The sum over `axes`, or over all of them. Axes are kept unless `keepdims` is false.
+
+    Panics if a partial sum overflows, even where the total would fit. A sum is never negative zero.
+
+    >>> reduce_sum(Tensor((2, 2), [1, 2, 3, 4], "i32"), [-1], keepdims=False)
+    Tensor((2,), [3, 7], 'i32')
+    """
+    return reduce_axes(_sum, x, axes, keepdims, noop_with_empty_axes)
+
+
+@operator("tensor", NUMBERS)
+def reduce_mean(
+    x: Tensor,
+    /,
+    axes: Sequence[Usize] | None = None,
+    keepdims: bool | None = None,
+    noop_with_empty_axes: bool | None = None,
+) -> Tensor:
+    """The mean over `axes`, or over all of them. Axes are kept unless `keepdims` is false.
+
+    Over several axes it is a mean of means, each truncated. Panics as `reduce_sum` and `div` do, and on an axis whose
+    length the element type cannot hold: 128 for i8, 512 for FP8x23 and 65,536 for FP16x16.
+
+    >>> reduce_mean(Tensor((2, 2), [1, 2, 2, 3], "i32"))
+    Tensor((1, 1), [1], 'i32')
+    """
+    return reduce_axes(_mean, x, axes, keepdims, noop_with_empty_axes)
+
+
+@operator("tensor", NUMBERS)
+def cumsum(x: Tensor, /, axis: Usize, exclusive: bool | None = None, reverse: bool | None = None) -> Tensor:
+    """Running sums along an axis: without each element itself if `exclusive`, and from the back if `reverse`.
+
+    Panics on overflow. In reverse the sums from the front must fit as well, because Orion starts from the total.
+
+    >>> cumsum(Tensor((4,), [1, 2, 3, 4], "i32"), 0, reverse=True)
+    Tensor((4,), [10, 9, 7, 4], 'i32')
+    """
+    check_axis(axis, x.ndim)
+    if x.size == 0:
+        return x
+    return wrap(running_totals(cast(NumberFormat, x.dtype), x.codes, axis, bool(exclusive), bool(reverse)), x.dtype)

@@ -1,0 +1,151 @@
+"""Sums along an axis, with the overflow of every partial sum.
+
+Addition is exact until it overflows, so NumPy adds the raw values, and the format's own `add` or `sub` is called only
+to raise the panic of the first partial sum that is out of range. Arrays here are *lanes*: (before, axis, after).
+"""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fixedpoint import CairoPanic
+from fixedpoint.arrays import Mask
+from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import Codes, NumberFormat
+from ops.tensor import Shape
+
+Place: TypeAlias = tuple[int, int, int]
+
+_INT64_MAX = (1 << 63) - 1
+_HALF = 32
+_LOW_HALF = (1 << _HALF) - 1
+
+
+def lanes_of(codes: Codes, axis: int) -> Codes:
+    return codes.reshape(prod(codes.shape[:axis]), codes.shape[axis], prod(codes.shape[axis + 1 :]))
+
+
+def totals_until_overflow(f: NumberFormat, codes: Codes, axis: int) -> tuple[Codes, CairoPanic | None]:
+    """Each lane's sum from zero, flat. At the first lane that overflows they stop short, and its panic comes too."""
+    terms = lanes_of(codes, axis)
+    if _always_fits(f, terms):
+        totals = terms.sum(1, np.result_type(terms, np.int64))
+        if isinstance(f, FixedFormat):
+            totals += (terms < 0).sum(1)
+        return _codes(f, totals.ravel()), None
+    sums = _PartialSums(f, terms)
+    if (place := sums.first_overflow(by_lane=True)) is None:
+        return sums[:, -1].ravel(), None
+    before, step, after = place
+    panic = _panic(f, f.add, sums.at(before, step - 1, after), terms.item(place), place, codes.shape, axis)
+    return f.pack(sums[: before + 1, -1].ravel()[: before * terms.shape[2] + after]), panic
+
+
+def running_totals(f: NumberFormat, codes: Codes, axis: int, exclusive: bool, reverse: bool) -> Codes:
+    """Orion's `cumsum`, for codes that are not empty."""
+    lanes = lanes_of(codes, axis)
+    skipped = int(exclusive and reverse)
+    terms = lanes[:, skipped : lanes.shape[1] - exclusive + skipped]
+    sums = _PartialSums(f, terms)
+    # In reverse Orion adds up whole lanes from the front, and then takes the terms off again, also from the front.
+    added = sums.first_overflow(by_lane=reverse)
+    rests = _PartialSums(f, terms, backward=True) if reverse else sums
+    taken = rests.first_overflow(by_lane=False) if reverse else None
+    if added and not (taken and taken[0] < added[0]):
+        before, step, after = added
+        place = before, step + skipped, after
+        raise _panic(f, f.add, sums.at(before, step - 1, after), terms.item(added), place, codes.shape, axis)
+    if taken:
+        before, step, after = taken
+        place = before, step - 1 + skipped, after
+        raise _panic(f, f.sub, rests.at(before, step - 1, after), lanes.item(place), place, codes.shape, axis)
+    totals = rests[:]
+    if exclusive:
+        zeros = np.zeros_like(lanes[:, :1])
+        totals = np.concatenate((totals, zeros) if reverse else (zeros, totals), 1)
+    elif isinstance(f, FixedFormat) and (lanes[:, 0] == NEGATIVE_ZERO).any():
+        # With no zero to start from, a sum of nothing but negative zeros stays negative.
+        unbroken = np.logical_and.accumulate(lanes == NEGATIVE_ZERO, 1)
+        np.copyto(totals, NEGATIVE_ZERO, where=unbroken[:, -1:] if reverse else unbroken)
+    return totals.reshape(codes.shape)
+
+
+class _PartialSums:
+    """The exact partial sums of some lanes, in range or not. Indexing gives their codes."""
+
+    def __init__(self, f: NumberFormat, terms: Codes, backward: bool = False) -> None:
+        self._f = f
+        raw = terms + (terms < 0) if isinstance(f, FixedFormat) else terms.astype(np.int64)
+        self._low, self._high = raw, None
+        # Only 64-bit magnitudes can pass an int64. Their halves are added apart, to keep Python's integers out.
+        if (
+            isinstance(f, FixedFormat)
+            and f.magnitude_bits == 64
+            and not raw.dtype.hasobject
+            and not _always_fits(f, raw)
+        ):
+            self._low, self._high = raw & _LOW_HALF, raw >> _HALF
+        for part in (self._low,) if self._high is None else (self._low, self._high):
+            view = part[:, ::-1] if backward else part
+            np.cumsum(view, 1, out=view)
+        if self._high is not None:
+            self._high += self._low >> _HALF
+            self._low &= _LOW_HALF
+
+    def first_overflow(self, by_lane: bool) -> Place | None:
+        """The first sum out of range: in row-major order, or finishing each lane before the next."""
+        if (outside := self._outside()) is None:
+            return None
+        if by_lane:
+            before, after = divmod(int(outside.any(1).argmax()), outside.shape[2])
+            return before, int(outside[before, :, after].argmax()), after
+        before, step, after = map(int, np.unravel_index(outside.argmax(), outside.shape))
+        return before, step, after
+
+    def _outside(self) -> Mask | None:
+        if self._high is not None:
+            outside: Mask = (self._high > _LOW_HALF) | (self._high - (self._low == 0) < ~_LOW_HALF)
+            return outside if outside.any() else None
+        least, greatest = self._f.raw_value(self._f.low), self._f.high
+        if least <= int(self._low.min(initial=0)) and int(self._low.max(initial=0)) <= greatest:
+            return None
+        return (self._low < least) | (self._low > greatest)
+
+    def __getitem__(self, index: Any) -> Codes:
+        raw = self._low[index]
+        if self._high is not None:
+            high = self._high[index]
+            raw = raw | (high if abs(high).max(initial=0) < 1 << _HALF - 1 else high.astype(object)) << _HALF
+        return _codes(self._f, raw)
+
+    def at(self, before: int, step: int, after: int) -> int:
+        return int(self[before, step, after : after + 1].item())
+
+
+def _always_fits(f: NumberFormat, terms: Codes) -> bool:
+    """Whether no partial sum can leave the format, nor the array's own integers."""
+    length = terms.shape[1]
+    least, greatest = int(terms.min(initial=0)) * length, int(terms.max(initial=0)) * length
+    room = f.high if terms.dtype.hasobject else min(f.high, _INT64_MAX)
+    return bool(-room <= least and greatest <= room)
+
+
+def _codes(f: NumberFormat, raw: Codes) -> Codes:
+    return raw - (raw < 0) if isinstance(f, FixedFormat) else raw
+
+
+def _panic(
+    f: NumberFormat, step: Callable[[int, int], int], total: int, term: int, place: Place, shape: Shape, axis: int
+) -> CairoPanic:
+    """The panic of a step that is known to overflow, naming the term's place in the tensor."""
+    try:
+        step(total, term)
+    except CairoPanic as panic:
+        before, along, after = place
+        index = (before * shape[axis] + along) * prod(shape[axis + 1 :]) + after
+        panic.element = tuple(map(int, np.unravel_index(index, shape)))
+        panic.operands = f.raw_text(total), f.raw_text(term)
+        return panic
+    raise AssertionError("a partial sum is out of range, yet its step succeeded")
