@@ -1,6 +1,6 @@
 """Orion's fixed-point numbers, bit for bit and panic for panic."""
 
-from fixedpoint.classes import FP8x23, FP8x23W, FP16x16, FP16x16W, FP32x32, FP64x64
+from fixedpoint.classes import CubitF64, CubitF128, FP8x23, FP8x23W, FP16x16, FP16x16W, FP32x32, FP64x64
 from fixedpoint.engine import running
 from fixedpoint.formats import DTypeLike, Format, as_format
 from fixedpoint.number import Fixed
@@ -8,6 +8,8 @@ from fixedpoint.panics import CairoPanic, Unsupported
 
 __all__ = [
     "CairoPanic",
+    "CubitF64",
+    "CubitF128",
     "DTypeLike",
     "FP8x23",
     "FP8x23W",

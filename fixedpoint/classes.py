@@ -1,46 +1,161 @@
 """The number class of each format."""
 
-from fixedpoint import records
-from fixedpoint.number import Fixed
+from typing import Self
+
+from fixedpoint import functions, records
+from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO
+from fixedpoint.formats import FELT, I8, I32, PRIME, U8
+from fixedpoint.number import Fixed, blame, unary
+from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
 
-class FP16x16(Fixed):
+class OrionFixed(Fixed):
+    """What Orion's FixedTrait has and cubit's lacks."""
+
+    __slots__ = ()
+
+    erf = unary(functions.erf, "The error function, from a table in steps of 0.01 with no interpolation.")
+    signum = unary(functions.sign, "-1, 0 or 1: FixedTrait's `sign`. Panics for FP32x32 and FP64x64.")
+
+    @classmethod
+    def HALF(cls) -> Self:
+        """One half."""
+        return cls._of(cls.format.one >> 1)
+
+    @classmethod
+    def MAX(cls) -> Self:
+        """Orion's nominal maximum, which is the largest value only in FP64x64."""
+        return cls._of(cls.format.nominal_max)
+
+    @classmethod
+    def NaN(cls) -> Self:
+        """Negative zero, which Orion takes for not a number."""
+        return cls._of(NEGATIVE_ZERO)
+
+    @classmethod
+    def INF(cls) -> Self:
+        """The raw magnitude 2^32 - 1, which Orion takes for infinity in every type."""
+        return cls._of(INFINITY)
+
+    @classmethod
+    def POS_INF(cls) -> Self:
+        """The same as `INF`."""
+        return cls.INF()
+
+    @classmethod
+    def NEG_INF(cls) -> Self:
+        """`INF` with the sign set."""
+        return -cls.INF()
+
+    def is_nan(self) -> bool:
+        """Whether this is negative zero."""
+        return self._code == NEGATIVE_ZERO
+
+    def is_inf(self) -> bool:
+        """Whether the raw magnitude is 2^32 - 1."""
+        return self.mag == INFINITY
+
+    def is_pos_inf(self) -> bool:
+        """Whether this is `POS_INF`."""
+        return self.is_inf() and not self.sign
+
+    def is_neg_inf(self) -> bool:
+        """Whether this is `NEG_INF`."""
+        return self.is_inf() and self.sign
+
+    def _whole_within(self, largest: int, operation: str) -> int:
+        if abs(int(self)) > largest:
+            panic = CairoPanic(UNWRAP_FAILED, f"Orion converts the magnitude first, and it is above {largest}")
+            raise blame(panic, operation, self.raw_text)
+        return int(self)
+
+    def into_i32(self) -> int:
+        """The whole part. Panics from a magnitude of 2^31."""
+        return self._whole_within(I32.high, "into_i32")
+
+    def try_into_i8(self) -> int | None:
+        """The whole part. Panics for magnitudes of 128 to 255, and is `None` only above those."""
+        return None if abs(int(self)) > U8.high else self._whole_within(I8.high, "try_into_i8")
+
+
+class CubitFixed(Fixed):
+    """What cubit's FixedTrait has and Orion's lacks."""
+
+    __slots__ = ()
+
+    @classmethod
+    def from_unscaled_felt(cls, value: int) -> Self:
+        """A signed whole number. It is scaled as a felt, so modulo P, and then panics if it does not fit."""
+        return cls.from_felt((FELT.code(value) * cls.format.one - FELT.low) % PRIME + FELT.low)
+
+
+class FP16x16(OrionFixed):
     """A 32-bit magnitude with 16 fraction bits."""
 
     __slots__ = ()
     format = records.FP16X16
 
+    def widen(self) -> "FP16x16W":
+        """The same value with a 64-bit magnitude."""
+        return FP16x16W._of(self._code)
 
-class FP8x23(Fixed):
+
+class FP8x23(OrionFixed):
     """A 32-bit magnitude with 23 fraction bits."""
 
     __slots__ = ()
     format = records.FP8X23
 
+    def widen(self) -> "FP8x23W":
+        """The same value with a 64-bit magnitude."""
+        return FP8x23W._of(self._code)
 
-class FP16x16W(Fixed):
+
+class FP16x16W(OrionFixed):
     """FP16x16 with a 64-bit magnitude."""
 
     __slots__ = ()
     format = records.FP16X16_WIDE
 
+    def narrow(self) -> FP16x16 | None:
+        """The same value with a 32-bit magnitude, or `None` if it does not fit."""
+        return FP16x16._of(self._code) if self.mag <= FP16x16.format.max_magnitude else None
 
-class FP8x23W(Fixed):
+
+class FP8x23W(OrionFixed):
     """FP8x23 with a 64-bit magnitude."""
 
     __slots__ = ()
     format = records.FP8X23_WIDE
 
+    def narrow(self) -> FP8x23 | None:
+        """The same value with a 32-bit magnitude, or `None` if it does not fit."""
+        return FP8x23._of(self._code) if self.mag <= FP8x23.format.max_magnitude else None
 
-class FP32x32(Fixed):
+
+class FP32x32(OrionFixed):
     """A 64-bit magnitude with 32 fraction bits."""
 
     __slots__ = ()
     format = records.FP32X32
 
 
-class FP64x64(Fixed):
+class FP64x64(OrionFixed):
     """A 128-bit magnitude with 64 fraction bits."""
 
     __slots__ = ()
     format = records.FP64X64
+
+
+class CubitF64(CubitFixed):
+    """cubit's `f64`: FP32x32 with a repaired `sin_fast`, and with series behind `sin` and its kin."""
+
+    __slots__ = ()
+    format = records.CUBIT_F64
+
+
+class CubitF128(CubitFixed):
+    """cubit's `f128`: FP64x64 with a repaired `sin_fast`, and with series behind `sin` and its kin."""
+
+    __slots__ = ()
+    format = records.CUBIT_F128

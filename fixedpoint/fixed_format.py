@@ -10,11 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from fixedpoint import tables
+from fixedpoint.constants import Constants
 from fixedpoint.formats import FORMATS, Format, NumberFormat
 from fixedpoint.panics import UNWRAP_FAILED
 from fixedpoint.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
 
 NEGATIVE_ZERO = ~0
+INFINITY = (1 << 32) - 1
+"""The magnitude that Orion calls infinite in every format. In FP32x32 it is just under 1."""
+
+_FORGOTTEN_SINE_SLOT = 160
 
 
 def magnitude(code: int) -> int:
@@ -31,8 +37,27 @@ class FixedFormat(NumberFormat):
 
     fraction_bits: int
     magnitude_bits: int
+    constants: Constants
+    largest_log2: int
+    """Where the table of highest bits ends."""
+    nominal_max: int
+    """The magnitude of `MAX()`, which is seldom the largest."""
+    widens_to: "FixedFormat | None" = None
     result_overflow: str = UNWRAP_FAILED
     """The panic of a product or quotient that does not fit."""
+    has_sign: bool = True
+    """Whether the `sign` function is implemented."""
+    exact_log2: bool = True
+    """Whether the logarithm of a power of two bypasses the polynomial."""
+    sqrt_in_u64: bool = False
+    """Whether a radicand is scaled in 64 bits, which the wide formats overflow."""
+    sqrt_lost_bits: int = 0
+    """The low bits of a square root that are zero because it is scaled after it is taken."""
+    checks_asin_range: bool = False
+    always_by_table: bool = True
+    """Whether `sin` and its kin are just their `_fast` forms."""
+    sine_repaired: bool = False
+    """Whether the sine table has all its slots, and serves an angle that lies before the start of its slot."""
 
     low: int = field(init=False)
     high: int = field(init=False)
@@ -51,6 +76,28 @@ class FixedFormat(NumberFormat):
     @cached_property
     def one(self) -> int:
         return 1 << self.fraction_bits
+
+    @cached_property
+    def pi(self) -> int:
+        return self.constants.pi
+
+    @cached_property
+    def wide(self) -> "FixedFormat":
+        """The format with the same codes and a longer magnitude, or this one if there is none."""
+        return self.widens_to or self
+
+    @cached_property
+    def sine_table(self) -> tables.Slots:
+        missing = () if self.sine_repaired else (_FORGOTTEN_SINE_SLOT,)
+        return tables.sine_slots(self.fraction_bits, self.constants.sine_start_errors, missing)
+
+    @cached_property
+    def atan_table(self) -> tables.Slots:
+        return tables.arctangent_slots(self.fraction_bits, self.constants.atan_start_errors)
+
+    @cached_property
+    def erf_table(self) -> tables.Stairs:
+        return tables.erf_stairs(self.fraction_bits)
 
     @property
     def magnitude_format(self) -> Format:

@@ -1,32 +1,57 @@
 """Fixed-point values. The class checks its operands and leaves the arithmetic to its format."""
 
+import decimal
+import math
 import numbers
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, overload
 
-from fixedpoint import reals
+from fixedpoint import functions, reals
 from fixedpoint.fixed_format import FixedFormat, magnitude, with_sign
-from fixedpoint.formats import BOOL, FELT, I32, U8, U16, U32, U64, U128, Format
+from fixedpoint.formats import BOOL, FELT, U8, U16, U32, U64, U128, Format
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
-from fixedpoint.primitives import require
 from fixedpoint.reals import Rounding
 
 F = TypeVar("F", bound="Fixed")
 
 
-def _arithmetic(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F], F]:
+_allocate = object.__new__
+
+
+def blame(panic: CairoPanic, operation: str, *operands: str) -> CairoPanic:
+    panic.operator, panic.operands = f"fp.{operation.rstrip('_')}", operands
+    return panic
+
+
+def unary(algorithm: Callable[[FixedFormat, int], int], summary: str) -> Callable[[F], F]:
+    """An algorithm as a method."""
+
+    def method(self: F) -> F:
+        result = _allocate(type(self))
+        try:
+            result._code = algorithm(self.format, self._code)
+        except CairoPanic as panic:
+            blame(panic, algorithm.__name__, self.raw_text)
+            raise
+        return result
+
+    method.__name__ = method.__qualname__ = algorithm.__name__.rstrip("_")
+    method.__doc__ = summary
+    return method
+
+
+def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F], F]:
     def method(self: F, other: F) -> F:
         cls = type(self)
         if type(other) is not cls:
             return NotImplemented  # type: ignore[no-any-return]
-        result = object.__new__(cls)
+        result = _allocate(cls)
         try:
             result._code = algorithm(cls.format, self._code, other._code)
         except CairoPanic as panic:
-            panic.operator = f"fp.{algorithm.__name__}"
-            panic.operands = (self.raw_text, other.raw_text)
+            blame(panic, algorithm.__name__, self.raw_text, other.raw_text)
             raise
         return result
 
@@ -56,6 +81,8 @@ class Fixed:
     format: ClassVar[FixedFormat]
 
     def __init_subclass__(cls) -> None:
+        if not hasattr(cls, "format"):
+            return
         if hasattr(cls.format, "number"):
             raise TypeError(f"{cls.format.name} already has a class")
         object.__setattr__(cls.format, "number", cls)
@@ -79,13 +106,18 @@ class Fixed:
     @classmethod
     def new_unscaled(cls, mag: int, sign: bool = False) -> Self:
         """The whole number `mag`. Panics if it does not fit."""
-        return cls._of(cls.format.from_whole(cls._checked_magnitude(mag), bool(BOOL.code(sign))))
+        try:
+            return cls._of(cls.format.from_whole(cls._checked_magnitude(mag), bool(BOOL.code(sign))))
+        except CairoPanic as panic:
+            blame(panic, "new_unscaled", f"{'-' if sign else ''}{mag}")
+            raise
 
     @classmethod
     def from_felt(cls, value: int) -> Self:
         """A signed raw value; a felt above P/2 is written negative. Panics if it does not fit."""
         raw = FELT.code(value)
-        require(cls.format, abs(raw) <= cls.format.max_magnitude, UNWRAP_FAILED, "the felt is too large")
+        if abs(raw) > cls.format.max_magnitude:
+            raise blame(CairoPanic(UNWRAP_FAILED, "the felt is too large"), "from_felt", str(raw))
         return cls._of(with_sign(abs(raw), raw < 0))
 
     @classmethod
@@ -116,6 +148,16 @@ class Fixed:
         """A decimal such as `"-1.5e-3"`, read exactly and rounded as by `from_float`. `"-0"` is negative zero."""
         return cls._of(reals.code_of_decimal(cls.format, text, rounding))
 
+    @classmethod
+    def ZERO(cls) -> Self:
+        """Positive zero."""
+        return cls._of(0)
+
+    @classmethod
+    def ONE(cls) -> Self:
+        """One."""
+        return cls._of(cls.format.one)
+
     @property
     def mag(self) -> int:
         return magnitude(self._code)
@@ -129,15 +171,55 @@ class Fixed:
         """The sign and raw magnitude, as vector files write them."""
         return self.format.raw_text(self._code)
 
-    __add__ = _arithmetic(FixedFormat.add)
-    __sub__ = _arithmetic(FixedFormat.sub)
-    __mul__ = _arithmetic(FixedFormat.mul)
-    __truediv__ = _arithmetic(FixedFormat.div)
-    __mod__ = _arithmetic(FixedFormat.rem)
+    __add__ = _binary(FixedFormat.add)
+    __sub__ = _binary(FixedFormat.sub)
+    __mul__ = _binary(FixedFormat.mul)
+    __truediv__ = _binary(FixedFormat.div)
+    __mod__ = _binary(FixedFormat.rem)
     __lt__ = _comparison(operator.lt)
     __le__ = _comparison(operator.le)
     __gt__ = _comparison(operator.gt)
     __ge__ = _comparison(operator.ge)
+
+    abs = unary(functions.abs_, "The magnitude, with the sign cleared.")
+    floor = unary(functions.floor, "Round down. Negative zero stays.")
+    ceil = unary(functions.ceil, "Round up. Between -1 and 0 that gives positive zero.")
+    round = unary(functions.round_, "Round to a whole number, halves away from zero. The sign stays, even on zero.")
+    sqrt = unary(functions.sqrt, "The truncated square root. Panics if the sign is set.")
+    exp = unary(functions.exp, "e to this power. Panics for -x wherever it does for x.")
+    exp2 = unary(functions.exp2, "2 to this power. Panics for -x wherever it does for x.")
+    ln = unary(functions.ln, "The natural logarithm. Panics on zero and if the sign is set.")
+    log2 = unary(functions.log2, "The logarithm to base 2. Panics on zero and if the sign is set.")
+    log10 = unary(functions.log10, "The logarithm to base 10. Panics on zero and if the sign is set.")
+    sin = unary(functions.sin, "The sine: by a series in cubit's types, and `sin_fast` in Orion's.")
+    sin_fast = unary(functions.sin_fast, "The sine by a table. In Orion's types some table slots panic.")
+    cos = unary(functions.cos, "The cosine: by a series in cubit's types, and `cos_fast` in Orion's.")
+    cos_fast = unary(functions.cos_fast, "The cosine by a table. In Orion's types some table slots panic.")
+    tan = unary(functions.tan, "The tangent: by a series in cubit's types, and `tan_fast` in Orion's.")
+    tan_fast = unary(functions.tan_fast, "The tangent by a table. In Orion's types some table slots panic.")
+    asin = unary(functions.asin, "The arcsine: by a series in cubit's types, and `asin_fast` in Orion's.")
+    asin_fast = unary(functions.asin_fast, "The arcsine by a table. Some table slots panic.")
+    acos = unary(functions.acos, "The arccosine: by a series in cubit's types, and `acos_fast` in Orion's.")
+    acos_fast = unary(functions.acos_fast, "The arccosine by a table. Some table slots panic.")
+    atan = unary(functions.atan, "The arctangent: by a series in cubit's types, and `atan_fast` in Orion's.")
+    atan_fast = unary(functions.atan_fast, "The arctangent by a table. Some table slots panic.")
+    sinh = unary(functions.sinh, "The hyperbolic sine. Panics where `exp` does.")
+    cosh = unary(functions.cosh, "The hyperbolic cosine. Panics where `exp` does.")
+    tanh = unary(functions.tanh, "The hyperbolic tangent. Panics where `exp` does.")
+    asinh = unary(functions.asinh, "The inverse hyperbolic sine. Panics where the square overflows.")
+    acosh = unary(functions.acosh, "The inverse hyperbolic cosine. Panics below 1 and where the square overflows.")
+    atanh = unary(functions.atanh, "The inverse hyperbolic tangent. Panics from a magnitude of 1.")
+    __abs__ = abs
+    _pow = _binary(functions.pow_)
+
+    def pow(self, b: Self) -> Self:
+        """This number to the power `b`: by multiplying if `b` is whole, or else as `exp(b * ln(self))`."""
+        self.format.code(b)
+        return self._pow(b)
+
+    def __pow__(self, exponent: Self | int) -> Self:
+        """The exponent may also be an `int`, which is exact."""
+        return self._pow(self.from_int(exponent) if isinstance(exponent, int) else exponent)
 
     def __neg__(self) -> Self:
         return self._of(self.format.neg(self._code))
@@ -164,36 +246,56 @@ class Fixed:
     def __int__(self) -> int:
         return int(self.to_fraction())
 
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def __floor__(self) -> int:
+        return math.floor(self.to_fraction())
+
+    def __ceil__(self) -> int:
+        return math.ceil(self.to_fraction())
+
+    @overload
+    def __round__(self, ndigits: None = None) -> int: ...
+    @overload
+    def __round__(self, ndigits: int) -> Self: ...
+    def __round__(self, ndigits: int | None = None) -> int | Self:
+        """Halves go away from zero, as in Orion. With `ndigits` the result is the nearest value of this type."""
+        rounded = reals.round_decimal(self.format, self._code, operator.index(ndigits or 0))
+        return int(rounded) if ndigits is None else self.from_fraction(rounded, "nearest")
+
+    def __format__(self, specification: str) -> str:
+        """As for the exact `Decimal`, with halves rounded away from zero."""
+        if not specification:
+            return str(self)
+        with decimal.localcontext(rounding=decimal.ROUND_HALF_UP):
+            return format(decimal.Decimal(str(self)), specification)
+
     def into_felt252(self) -> int:
         """The signed raw value."""
         return self.format.raw_value(self._code)
-
-    def into_i32(self) -> int:
-        """The whole part. Panics from a magnitude of 2^31."""
-        require(self.format, abs(int(self)) <= I32.high, UNWRAP_FAILED, "the whole part is outside i32")
-        return int(self)
-
-    def try_into_i8(self) -> int | None:
-        """The whole part. Panics for magnitudes of 128 to 255, and is `None` only above those."""
-        return None if abs(int(self)) > U8.high else self.format.to_i8(self._code)
 
     def _try_into_unsigned(self, target: Format) -> int | None:
         return None if self.sign or int(self) > target.high else int(self)
 
     def try_into_u8(self) -> int | None:
-        """The whole part, or `None` if the sign is set or it does not fit. The wider four do likewise."""
+        """The whole part, or `None` if the sign is set or it does not fit."""
         return self._try_into_unsigned(U8)
 
     def try_into_u16(self) -> int | None:
+        """The whole part, or `None` if the sign is set or it does not fit."""
         return self._try_into_unsigned(U16)
 
     def try_into_u32(self) -> int | None:
+        """The whole part, or `None` if the sign is set or it does not fit."""
         return self._try_into_unsigned(U32)
 
     def try_into_u64(self) -> int | None:
+        """The whole part, or `None` if the sign is set or it does not fit."""
         return self._try_into_unsigned(U64)
 
     def try_into_u128(self) -> int | None:
+        """The whole part, or `None` if the sign is set or it does not fit."""
         return self._try_into_unsigned(U128)
 
     def __repr__(self) -> str:

@@ -1,10 +1,11 @@
 """The checked integer steps that every algorithm is built from.
 
 These are the only functions that differ between the two speeds. Here they work on Python's integers and raise.
-`compiled_primitives` has a namesake for each that works in 64 bits and only notes trouble.
+`compiled.primitives` has a namesake for each that works in 64 bits and only notes trouble.
 Each takes a format first. Magnitudes are never negative.
 """
 
+from math import isqrt
 from typing import Protocol
 
 from fixedpoint.panics import DIVISION_BY_ZERO, CairoPanic
@@ -51,6 +52,14 @@ def add_magnitudes(f: Widths, a: int, b: int) -> int:
     return total
 
 
+def offset_in_slot(f: Widths, x: int, start: int) -> int:
+    """An unsigned subtraction."""
+    if x < start:
+        step = f"the reduced magnitude {x} lies before {start}, where the lookup table starts its slot"
+        raise CairoPanic(f"u{f.magnitude_bits}_sub Overflow", step)
+    return x - start
+
+
 def scale_whole(f: Widths, whole: int) -> int:
     """The magnitude of a whole number."""
     scaled = whole << f.fraction_bits
@@ -75,6 +84,16 @@ def shift_divide(f: Widths, a: int, b: int) -> int:
     if quotient > f.max_magnitude:
         raise _too_large(f, f.result_overflow, f"{a} * 2^{f.fraction_bits} / {b}")
     return quotient
+
+
+def scaled_root(f: Widths, a: int) -> int:
+    """The truncated square root of a magnitude."""
+    return isqrt(a << f.fraction_bits)
+
+
+def highest_bit(f: Widths, a: int) -> int:
+    """The position of the highest set bit of a magnitude that is not zero."""
+    return a.bit_length() - 1
 
 
 def fit_integer(f: Bounds, value: int, operation: str) -> int:

@@ -64,6 +64,14 @@ def exact_decimal(f: FixedFormat, code: int) -> str:
     return f"{'-' if code < 0 else ''}{whole}{'.' if digits else ''}{digits}"
 
 
+def round_decimal(f: FixedFormat, code: int, places: int) -> Fraction:
+    """Round to decimal places, with halves away from zero."""
+    # Beyond these bounds more places change nothing, and fewer give zero.
+    unit = Fraction(10) ** -min(max(places, -f.magnitude_bits), f.fraction_bits)
+    size = trunc(Fraction(magnitude(code), f.one) / unit + Fraction(1, 2)) * unit
+    return -size if code < 0 else size
+
+
 def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Codes:
     """`code_of_real` for a whole array."""
     nearest = _is_nearest(rounding)

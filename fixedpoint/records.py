@@ -1,10 +1,55 @@
-"""One record for each fixed-point format."""
+"""One record for each fixed-point format. A format that is made from another names only what differs."""
 
+from dataclasses import replace
+
+from fixedpoint.constants import FRACTION_16, FRACTION_23, FRACTION_32, FRACTION_64
 from fixedpoint.fixed_format import FixedFormat
 
-FP16X16 = FixedFormat("fp16x16", fraction_bits=16, magnitude_bits=32)
-FP8X23 = FixedFormat("fp8x23", fraction_bits=23, magnitude_bits=32)
-FP16X16_WIDE = FixedFormat("fp16x16wide", fraction_bits=16, magnitude_bits=64)
-FP8X23_WIDE = FixedFormat("fp8x23wide", fraction_bits=23, magnitude_bits=64)
-FP32X32 = FixedFormat("fp32x32", fraction_bits=32, magnitude_bits=64)
-FP64X64 = FixedFormat("fp64x64", fraction_bits=64, magnitude_bits=128, result_overflow="result overflow")
+FP16X16_WIDE = FixedFormat(
+    "fp16x16wide",
+    fraction_bits=16,
+    magnitude_bits=64,
+    constants=FRACTION_16,
+    largest_log2=16,
+    nominal_max=1 << 31,
+    sqrt_in_u64=True,
+)
+FP8X23_WIDE = FixedFormat(
+    "fp8x23wide",
+    fraction_bits=23,
+    magnitude_bits=64,
+    constants=FRACTION_23,
+    largest_log2=8,
+    nominal_max=1 << 31,
+    sqrt_in_u64=True,
+)
+FP16X16 = replace(FP16X16_WIDE, name="fp16x16", magnitude_bits=32, widens_to=FP16X16_WIDE)
+FP8X23 = replace(FP8X23_WIDE, name="fp8x23", magnitude_bits=32, widens_to=FP8X23_WIDE)
+
+# Orion wraps cubit's two types at revision 6275608.
+FP32X32 = FixedFormat(
+    "fp32x32",
+    fraction_bits=32,
+    magnitude_bits=64,
+    constants=FRACTION_32,
+    largest_log2=32,
+    nominal_max=1 << 63,
+    has_sign=False,
+)
+FP64X64 = FixedFormat(
+    "fp64x64",
+    fraction_bits=64,
+    magnitude_bits=128,
+    constants=FRACTION_64,
+    largest_log2=64,
+    nominal_max=(1 << 128) - 1,
+    has_sign=False,
+    result_overflow="result overflow",
+    exact_log2=False,
+    sqrt_lost_bits=32,
+    checks_asin_range=True,
+)
+
+# cubit's own, at revision 8eacc2b.
+CUBIT_F64 = replace(FP32X32, name="cubit_f64", always_by_table=False, sine_repaired=True)
+CUBIT_F128 = replace(FP64X64, name="cubit_f128", always_by_table=False, sine_repaired=True)

@@ -4,46 +4,93 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from fixedpoint import Fixed, Format
+from fixedpoint import Format, functions
 from fixedpoint.formats import FELT, I8, I32, U8, U16, U32, U64, U128
-from fixedpoint.records import FP8X23, FP16X16
+from fixedpoint.records import CUBIT_F64, CUBIT_F128, FP8X23, FP16X16, FP32X32, FP64X64
 from ops.kinds import ELEMENT, FLAG, ElementKind, Kind, OptionKind
 from ops.registry import FIXED, WIDE, Operator, Parameter, Signature, Types
 
+CUBIT: Types = (CUBIT_F64, CUBIT_F128)
+EVERY_FIXED: Types = (*FIXED, *CUBIT)
+
 _ONE = {"a": ELEMENT}
 _TWO = {"a": ELEMENT, "b": ELEMENT}
+_RAW = {"mag": ElementKind(lambda f: f.magnitude_format), "sign": FLAG}
+_FELT = {"a": ElementKind(FELT)}
+_NARROW = ElementKind(lambda f: next(narrow for narrow in (FP16X16, FP8X23) if narrow.wide is f))
 
 
 def _declare(
     name: str,
-    function: Callable[..., Any],
+    summary: str,
+    run: Callable[[Any, Sequence[Any]], Any],
     parameters: Mapping[str, Kind],
     result: Kind = ELEMENT,
-    types: Types = FIXED,
-    *,
-    on_class: bool = False,
+    types: Types = EVERY_FIXED,
+    refused: Types = (),
 ) -> None:
-    def run(dtype: Any, arguments: Sequence[Any]) -> Any:
-        return function(dtype.number, *arguments) if on_class else function(*arguments)
-
     signature = Signature(tuple(Parameter(*item) for item in parameters.items()), result, run)
-    Operator(f"fp.{name}", types, (), lambda: signature)
+    Operator(f"fp.{name}", types, refused, lambda: signature, summary)
 
 
-for _name, _function in {"div": operator.truediv, "rem": operator.mod}.items():
-    _declare(_name, _function, _TWO)
-for _name in ("add", "sub", "mul"):
-    _declare(_name, getattr(operator, _name), _TWO)
-for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
-    _declare(_name, getattr(operator, _name), _TWO, FLAG)
-_declare("neg", operator.neg, _ONE)
+def _declare_symbol(
+    name: str, summary: str, function: Callable[..., Any], parameters: Mapping[str, Kind], result: Kind = ELEMENT
+) -> None:
+    _declare(name, summary, lambda _, arguments: function(*arguments), parameters, result)
 
-_RAW = {"mag": ElementKind(lambda f: f.magnitude_format), "sign": FLAG}
-_declare("new", lambda cls, mag, sign: cls(mag, sign), _RAW, on_class=True)
-_declare("new_unscaled", lambda cls, mag, sign: cls.new_unscaled(mag, sign), _RAW, on_class=True)
-_declare("from_felt", lambda cls, a: cls.from_felt(a), {"a": ElementKind(FELT)}, on_class=True)
-_declare("into_felt252", Fixed.into_felt252, _ONE, ElementKind(FELT))
-_declare("into_i32", Fixed.into_i32, _ONE, ElementKind(I32), (FP16X16, FP8X23, *WIDE))
+
+def _declare_method(
+    name: str,
+    parameters: Mapping[str, Kind],
+    result: Kind = ELEMENT,
+    types: Types = EVERY_FIXED,
+    refused: Types = (),
+    method: str = "",
+) -> None:
+    """A method or class method of the number classes, whose docstring gives the summary."""
+    method = method or name
+    example: Any = types[0]
+    summary = (getattr(example.number, method).__doc__ or "").partition("\n")[0]
+    _declare(
+        name, summary, lambda f, arguments: getattr(f.number, method)(*arguments), parameters, result, types, refused
+    )
+
+
+_declare_symbol("add", "The sum. Equal and opposite magnitudes give positive zero.", operator.add, _TWO)
+_declare_symbol("sub", "The difference, as the sum with the negation.", operator.sub, _TWO)
+_declare_symbol("mul", "The truncated product, which keeps its sign even at zero.", operator.mul, _TWO)
+_declare_symbol("div", "The truncated quotient, which keeps its sign even at zero.", operator.truediv, _TWO)
+_declare_symbol("rem", "The remainder `a - floor(a / b) * b`, truncating at each step.", operator.mod, _TWO)
+_declare_symbol("neg", "The negation. Either zero keeps its sign.", operator.neg, _ONE)
+for _name, _symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+    _summary = f"Whether `a {_symbol} b`, where negative zero is less than zero."
+    _declare_symbol(_name, _summary, getattr(operator, _name), _TWO, FLAG)
+
+_declare("new", "The number with this raw magnitude and sign.", lambda f, arguments: f.number(*arguments), _RAW)
+_declare_method("new_unscaled", _RAW)
+_declare_method("from_felt", _FELT)
+_declare_method("from_unscaled_felt", _FELT, types=CUBIT)
+for _name in ("ZERO", "ONE"):
+    _declare_method(_name, {})
+for _name in ("HALF", "MAX", "NaN", "INF", "POS_INF", "NEG_INF"):
+    _declare_method(_name, {}, types=FIXED)
+for _name in ("is_nan", "is_inf", "is_pos_inf", "is_neg_inf"):
+    _declare_method(_name, _ONE, FLAG, FIXED)
+
+_declare_method("pow", _TWO)
+_declare_method("erf", _ONE, types=FIXED)
+_declare_method("sign", _ONE, types=(FP16X16, FP8X23, *WIDE), refused=(FP32X32, FP64X64), method="signum")
+for _name in functions.__all__:
+    if _name not in ("pow_", "erf", "sign"):
+        _declare_method(_name.rstrip("_"), _ONE)
+
+_declare(
+    "widen", "The same value in the wide type.", lambda _, arguments: arguments[0].widen(), {"a": _NARROW}, types=WIDE
+)
+_declare_method("narrow", _ONE, OptionKind(_NARROW), WIDE)
+_declare_method("into_felt252", _ONE, ElementKind(FELT))
+_declare_method("into_i32", _ONE, ElementKind(I32), (FP16X16, FP8X23, *WIDE))
+_declare_method("try_into_i8", _ONE, OptionKind(ElementKind(I8)), FIXED)
 _target: Format
-for _target in (I8, U8, U16, U32, U64, U128):
-    _declare(f"try_into_{_target}", getattr(Fixed, f"try_into_{_target}"), _ONE, OptionKind(ElementKind(_target)))
+for _target in (U8, U16, U32, U64, U128):
+    _declare_method(f"try_into_{_target}", _ONE, OptionKind(ElementKind(_target)))

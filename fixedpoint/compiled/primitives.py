@@ -41,6 +41,10 @@ def add_magnitudes(f: Any, *_: Any) -> Any:
     return add
 
 
+def offset_in_slot(f: Any, *_: Any) -> Any:
+    return lambda f, x, start: _unless(f, x < start, x - start)
+
+
 def scale_whole(f: Any, *_: Any) -> Any:
     shift = uint64(f.record.fraction_bits)
     largest = _largest(f) >> shift
@@ -96,6 +100,29 @@ def shift_divide(f: Any, *_: Any) -> Any:
         return _unless(f, (b == 0) | (whole > largest >> shift), whole << shift | fraction)
 
     return divide
+
+
+def scaled_root(f: Any, *_: Any) -> Any:
+    odd, digits = f.record.fraction_bits % 2, (f.record.magnitude_bits + f.record.fraction_bits + 1) // 2
+    align = uint64(64 - f.record.magnitude_bits)
+
+    def root(f: Any, a: Any) -> Any:
+        # One binary digit a step, from two bits of the radicand. Nothing branches or needs more than 52 bits.
+        pending, result, remainder = uint64(a) << align, 0, 0
+        for digit in range(digits):
+            taken = 1 if odd and digit == 0 else 2
+            remainder = remainder << 2 | int64(pending >> uint64(64 - taken))
+            pending <<= uint64(taken)
+            trial = result << 2 | 1
+            result = result << 1 | (remainder >= trial)
+            remainder -= trial if remainder >= trial else 0
+        return result
+
+    return root
+
+
+def highest_bit(f: Any, *_: Any) -> Any:
+    return lambda f, a: 63 - int64(leading_zeros(uint64(a)))
 
 
 def fit_integer(f: Any, *_: Any) -> Any:
