@@ -1,79 +1,50 @@
 """Checking answers from anywhere against the twin."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 
 from ops.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from vectors import codec
+from vectors.answers import Answer, Join
 from vectors.cases import Case
 from vectors.differences import Difference, first_difference
-from vectors.errors import BadInput, printable
+from vectors.errors import BadInput, brief
+from vectors.findings import Finding, Report
+
+__all__ = ["Finding", "Report", "Watcher", "check", "check_answer", "check_case"]
+
+Watcher: TypeAlias = Callable[[Case | Finding], object]
+"""Sees each case that passed, and each finding."""
+_Verdict: TypeAlias = tuple[Case | None, Finding | None]
+
+_sorted_json = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
 
-class Finding(msgspec.Struct, omit_defaults=True):
-    """A case that did not agree, or could not be checked."""
+def check(
+    cases: Iterable[Case],
+    answers: Iterable[Answer | dict[str, Any]] | None = None,
+    *,
+    most: int = 20,
+    watch: Watcher | None = None,
+) -> Report:
+    """Compare each case's answer with the twin's, bit for bit. `most` caps the findings kept of each status.
 
-    id: str
-    op: str
-    dtype: str
-    place: str
-    difference: Difference | None = None
-    reason: str | None = None
-    """Why it could not be checked."""
-
-    def __str__(self) -> str:
-        title = " ".join(filter(None, (self.place and f"{self.place}:", self.op, self.dtype, "case", self.id)))
-        return f"{printable(title)}\n  {printable(self.reason or str(self.difference))}"
-
-
-class Report(msgspec.Struct):
-    """The counts cover every case. `mismatches` and `unchecked` hold the first few."""
-
-    total: int = 0
-    passed: int = 0
-    mismatched: int = 0
-    unsupported: int = 0
-    mismatches: list[Finding] = []
-    unchecked: list[Finding] = []
-
-    @property
-    def ok(self) -> bool:
-        """Whether every case was checked and agreed."""
-        return self.passed == self.total
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        lines = [f"MISMATCH {finding}" for finding in self.mismatches]
-        lines += [f"UNSUPPORTED {finding}" for finding in self.unchecked]
-        if hidden := self.mismatched + self.unsupported - len(lines):
-            lines.append(f"... and {hidden} more")
-        counts = f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"
-        return "\n".join([*lines, f"{self.total} cases: {counts}"])
-
-
-def check(cases: Iterable[Case], *, most: int = 20) -> Report:
-    """Compare each case's answer with the twin's, bit for bit. `most` caps the findings that are kept.
+    With `answers`, those are checked instead, each against the case that has its `id`.
 
     >>> print(check([Case("fp.mul", "fp16x16", {"a": "-1", "b": "1"}, {"ok": "0"})]))
     MISMATCH fp.mul fp16x16 case d8d8d4e082d1ba42
       ok: expected -0 (-0), got 0 (0), distance 0 raw: only the sign of zero
-    1 cases: 0 passed, 1 mismatched, 0 unsupported
+    ...
     """
     report = Report()
-    for case in cases:
-        report.total += 1
-        if (finding := check_case(case)) is None:
-            report.passed += 1
-            continue
-        report.mismatched += finding.reason is None
-        report.unsupported += finding.reason is not None
-        if len(kept := report.mismatches if finding.reason is None else report.unchecked) < most:
-            kept.append(finding)
+    verdicts = ((case, _compare(case, case.answered())) for case in cases) if answers is None else _join(cases, answers)
+    for case, finding in verdicts:
+        report.add(finding, most)
+        if watch and (seen := finding or case):
+            watch(seen)
     if not report.total:
         raise BadInput("there are no cases to check")
     return report
@@ -81,20 +52,63 @@ def check(cases: Iterable[Case], *, most: int = 20) -> Report:
 
 def check_case(case: Case) -> Finding | None:
     """`None` if the case's answer is the twin's."""
-    twin = case.answered()
+    return _compare(case, case.answered())
+
+
+def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
+    """`None` if an answer to a case, such as `{"ok": "-0"}`, is the twin's."""
+    answered = case.with_answer(Answer.from_json({"id": case.id, **answer}).answer)
+    return _compare_foreign(answered, case.answered())
+
+
+def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]]) -> Iterator[_Verdict]:
+    join = Join(answers)
+    for case, answer in join.pairs(cases):
+        twin = case.answered()
+        if case.answer and (own := _compare(case, twin)) and own.status == "mismatch":
+            reason = f"the vector file's own answer is not the twin's: {own.difference}"
+            yield None, Finding.of(case, "disputed", own.difference, reason)
+        if answer is None:
+            yield None, Finding.of(case, "missing", reason="no answer has this id")
+            continue
+        answered = case.with_answer(answer.answer)
+        answered.place = answer.place
+        yield answered, _compare_foreign(answered, twin)
+    for finding in join.left_over():
+        yield None, finding
+
+
+def _compare_foreign(case: Case, twin: Case) -> Finding | None:
+    """A result that is no value of its type is the implementation's fault, as when it does not panic on overflow."""
+    try:
+        return _compare(case, twin)
+    except BadInput as error:
+        expected = _outcome(twin) if twin.panic else "a result"
+        return Finding.of(case, "mismatch", Difference(error.field, expected, f"none that is valid ({error.problem})"))
+
+
+def _compare(case: Case, twin: Case) -> Finding | None:
     if not case.answer:
         raise BadInput("there is no answer to check: give ok or panic", "ok", case.place)
     if twin.unsupported is not None or case.unsupported is not None:
         reason = twin.unsupported or f"the answer is unsupported: {case.unsupported}"
-        return Finding(case.id, case.op, case.dtype, case.place, reason=reason)
-    if twin.answer == case.answer:
+        return Finding.of(case, "unsupported", reason=reason)
+    if _identical(twin.answer, case.answer):
         return None
     got = _result(case) if "ok" in case.answer else None
-    if "ok" in twin.answer and "ok" in case.answer:
-        difference = first_difference(_result(twin), got)
-    else:
-        difference = Difference("answer", _outcome(twin), _outcome(case))
-    return Finding(case.id, case.op, case.dtype, case.place, difference) if difference else None
+    if "ok" not in twin.answer or "ok" not in case.answer:
+        return Finding.of(case, "mismatch", Difference("answer", _outcome(twin), _outcome(case)))
+    if difference := first_difference(_result(twin), got):
+        return Finding.of(case, "mismatch", difference)
+    # Only another spelling of the same value passes, such as a type's name in capitals.
+    if _identical(twin.ok, codec.encode(case.operator.signature.result, got, case.format)):
+        return None
+    return Finding.of(case, "mismatch", Difference("ok", brief(twin.ok), brief(case.ok)))
+
+
+def _identical(expected: Any, got: Any) -> bool:
+    """Python takes `1`, `1.0` and `True` for equal, and JSON's text does not."""
+    return bool(expected == got) and _sorted_json(expected) == _sorted_json(got)
 
 
 def _result(case: Case) -> Any:

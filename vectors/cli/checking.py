@@ -1,25 +1,55 @@
-"""`fpvec check`."""
+"""`fpvec check` and `questions`."""
 
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from vectors import checker
-from vectors.cli.app import AsJson, app, counted, print_json, progress
+from vectors.answers import load_answers, questions
+from vectors.cli.app import AsJson, Force, app, counted, print_json, progress
+from vectors.errors import BadInput
 from vectors.reader import load
+
+Paths = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Files or folders of cases, or -.")]
 
 
 @app.command()
 def check(
-    paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Files or folders, or -.")] = None,
-    most: Annotated[int, typer.Option(min=0, help="How many mismatches to show.")] = 20,
+    paths: Paths = None,
+    answers: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Check these answers, joined to the cases by id; or -.")
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    most: Annotated[int, typer.Option(min=0, help="How many findings of each kind to show and explain.")] = 20,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check cases that carry answers, from anywhere, against the twin."""
-    with progress("Checking cases") as advance:
-        report = checker.check(counted(load(*paths or ["-"]), advance), most=most)
-    if as_json:
-        print_json(report)
-    else:
-        print(report)
+    """Check answers from anywhere against the twin: those that the cases carry, or those given by id."""
+    paths = paths or ["-"]
+    if "-" in paths and "-" in (answers or ()):
+        raise BadInput("standard input cannot hold both the cases and the answers; name the vector files")
+    if junit == Path("-"):
+        raise BadInput("name a file, since standard output holds the report", "--junit")
+    with ExitStack() as stack:
+        watch = None
+        if junit:
+            from vectors.junit import junit_report
+
+            watch = stack.enter_context(junit_report(junit, force=force))
+        with progress("Checking cases") as advance:
+            given = load_answers(*answers) if answers else None
+            report = checker.check(counted(load(*paths), advance), given, most=most, watch=watch)
+        if as_json:
+            print_json(report)
+        else:
+            print(report)
     raise typer.Exit(0 if report.ok else 1)
+
+
+@app.command("questions")
+def print_questions(paths: Paths = None, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
+    """Print cases as JSON Lines without their answers, for another implementation to answer."""
+    for question in questions(load(*paths or ["-"])):
+        print_json(question)

@@ -1,0 +1,87 @@
+"""Another implementation's answers, joined to their cases by id."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from vectors import codec
+from vectors.cases import ANSWERS, Case, read_answer
+from vectors.errors import BadInput, brief
+from vectors.findings import Finding
+from vectors.reader import files_in, read_objects
+from vectors.sources import Source
+
+
+class Answer(NamedTuple):
+    id: str
+    answer: dict[str, Any]
+    """One of `ok`, `panic` and `unsupported` with its value, as in a case."""
+    place: str = ""
+
+    @classmethod
+    def from_json(cls, value: Any, place: str = "") -> "Answer":
+        """An object with an `id` and an answer. It may repeat its case's fields, which then stand in for the id."""
+        try:
+            whole_case = type(value) is dict and "id" not in value and "args" in value
+            if whole_case:
+                value = {"id": Case.from_json(value).id, **value}
+            # An unknown field is refused: beside an `ok` copied from the case, it may hold the real answer.
+            parts = codec.fields(value, ("id",), (*ANSWERS, "op", "dtype", "args", "flags"))
+            if type(parts["id"]) is not str:
+                raise BadInput(f"expected a string, got {brief(parts['id'])}", "id")
+            if not (answer := read_answer(parts)):
+                raise BadInput("there is no answer: give ok, panic or unsupported", "ok")
+            return cls(parts["id"], answer, place)
+        except BadInput as error:
+            raise error.at(place) from None
+
+
+def load_answers(*sources: Source) -> Iterator[Answer]:
+    """The answers in files and folders, lazily. `-` is standard input. Raises `BadInput`, a `ValueError`."""
+    for source in sources:
+        for path in files_in(source):
+            for place, value in read_objects(path):
+                yield Answer.from_json(value, place)
+
+
+def questions(cases: Iterable[Case]) -> Iterator[dict[str, Any]]:
+    """Each case as JSON without its answer, for an implementation that should not see it."""
+    return ({"id": case.id, "op": case.op, "dtype": case.dtype, "args": case.args} for case in cases)
+
+
+class Join:
+    """Pairs cases with answers in any order. It reads ahead only as needed, so answers in order are not held."""
+
+    def __init__(self, answers: Iterable[Answer | dict[str, Any]]) -> None:
+        self._unread = (answer if isinstance(answer, Answer) else Answer.from_json(answer) for answer in answers)
+        self._waiting: defaultdict[str, deque[Answer]] = defaultdict(deque)
+        self._asked: dict[str, str] = {}
+        """Each id so far, and the id that its case's content gives."""
+
+    def pairs(self, cases: Iterable[Case]) -> Iterator[tuple[Case, Answer | None]]:
+        """A case that stands twice in the vectors may be answered once or twice."""
+        for case in cases:
+            key, content = case.id.lower(), Case(case.op, case.dtype, case.args).id
+            again = key in self._asked
+            if self._asked.setdefault(key, content) != content:
+                raise BadInput(f"an earlier case with other content is also {brief(case.id)}", "id", case.place)
+            if (answer := self._take(key)) or not again:
+                yield case, answer
+
+    def _take(self, key: str) -> Answer | None:
+        if waiting := self._waiting.get(key):
+            return waiting.popleft()
+        for answer in self._unread:
+            if answer.id.lower() == key:
+                return answer
+            self._waiting[answer.id.lower()].append(answer)
+        return None
+
+    def left_over(self) -> Iterator[Finding]:
+        """Once all cases are paired, the answers that none took."""
+        for answers in (*self._waiting.values(), self._unread):
+            for answer in answers:
+                if answer.id.lower() in self._asked:
+                    yield Finding("repeated", answer.id, place=answer.place, reason="this id is already answered")
+                else:
+                    yield Finding("unknown", answer.id, place=answer.place, reason="no case has this id")

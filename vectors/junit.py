@@ -1,0 +1,58 @@
+"""A check's verdicts as JUnit XML, which CI systems display."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from xml.sax.saxutils import escape, quoteattr
+
+from vectors.cases import Case
+from vectors.checker import Watcher
+from vectors.errors import printable
+from vectors.files import replacing
+from vectors.findings import Finding
+
+_OPENING = '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="fpvec check"'
+
+
+@contextmanager
+def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterator[Watcher]:
+    """A watcher for `check`. The file is written when the block ends well, with a test for each case.
+
+    A mismatch is a failure. Every other finding is an error and not a skip, since CI would show a skip as green.
+    """
+    counts = Counter[str]()
+    # The counts stand first, so the tests wait in a spool.
+    with replacing(Path(path), force=force, is_ours=_is_ours) as stream, SpooledTemporaryFile(1 << 22) as body:
+
+        def watch(seen: Case | Finding) -> None:
+            tag = "" if isinstance(seen, Case) else "failure" if seen.status == "mismatch" else "error"
+            counts[tag] += 1
+            body.write(_test(seen, tag).encode())
+
+        yield watch
+        totals = f'tests="{counts.total()}" failures="{counts["failure"]}" errors="{counts["error"]}"'
+        stream.write(f'{_OPENING} {totals}>\n<testsuite name="vectors" {totals} skipped="0">\n'.encode())
+        body.seek(0)
+        shutil.copyfileobj(body, stream)
+        stream.write(b"</testsuite>\n</testsuites>\n")
+
+
+def _test(seen: Case | Finding, tag: str) -> str:
+    name = printable(seen.id)  # XML cannot hold control characters, even escaped
+    if isinstance(seen, Finding) and seen.status in ("repeated", "disputed"):
+        name += f" {seen.status}"  # its case has a test too, and CI merges namesakes
+    group = f"{seen.op}.{seen.dtype}" if seen.op else "answers"
+    opening = f"<testcase classname={quoteattr(group)} name={quoteattr(name)}"
+    if isinstance(seen, Case):
+        return f"{opening}/>\n"
+    details = f'<{tag} type="{seen.status}" message={quoteattr(seen.summary)}>{escape(str(seen))}</{tag}>'
+    return f"{opening}>{details}</testcase>\n"
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(len(_OPENING)) == _OPENING.encode()
