@@ -53,6 +53,8 @@ class FixedFormat(NumberFormat):
     """Whether a radicand is scaled in 64 bits, which the wide formats overflow."""
     sqrt_lost_bits: int = 0
     """The low bits of a square root that are zero because it is scaled after it is taken."""
+    erf_excess_bits: int = 0
+    """How far too high `erf` is between 3.4 and 3.5, where the Cairo source takes the ONE of another format."""
     checks_asin_range: bool = False
     always_by_table: bool = True
     """Whether `sin` and its kin are just their `_fast` forms."""

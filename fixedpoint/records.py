@@ -13,6 +13,7 @@ FP16X16_WIDE = FixedFormat(
     largest_log2=16,
     nominal_max=1 << 31,
     sqrt_in_u64=True,
+    erf_excess_bits=7,
 )
 FP8X23_WIDE = FixedFormat(
     "fp8x23wide",
@@ -23,7 +24,7 @@ FP8X23_WIDE = FixedFormat(
     nominal_max=1 << 31,
     sqrt_in_u64=True,
 )
-FP16X16 = replace(FP16X16_WIDE, name="fp16x16", magnitude_bits=32, widens_to=FP16X16_WIDE)
+FP16X16 = replace(FP16X16_WIDE, name="fp16x16", magnitude_bits=32, widens_to=FP16X16_WIDE, erf_excess_bits=0)
 FP8X23 = replace(FP8X23_WIDE, name="fp8x23", magnitude_bits=32, widens_to=FP8X23_WIDE)
 
 # Orion wraps cubit's two types at revision 6275608.

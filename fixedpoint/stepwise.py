@@ -37,7 +37,7 @@ def erf(f: FixedFormat, a: int) -> int:
     """The value at the next point of a table, with no interpolation."""
     stairs, mag = f.erf_table, magnitude(a)
     if mag > stairs.bounds[-1]:
-        return with_sign(f.one, a < 0)
+        return with_sign(f.one << f.erf_excess_bits if mag < 7 * f.one // 2 else f.one, a < 0)
     stair = mag * 100 >> f.fraction_bits
     while mag > stairs.bounds[stair]:
         stair += 1
