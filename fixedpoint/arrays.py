@@ -24,7 +24,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 SMALL = 64
 """Fewer steps than this are never a reason to compile."""
-_STEPS_PER_THREAD = 1 << 18
+_STEPS_PER_THREAD = 1 << 16
 _PLAIN_STEPS = 1 << 16  # run between two looks at the clock
 _INT64 = range(-(1 << 63), 1 << 63)
 

@@ -5,6 +5,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from queue import SimpleQueue
 from typing import Any, Literal, TypeAlias
 
 Speed: TypeAlias = Literal["auto", "plain", "compiled"]
@@ -20,10 +22,6 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 speed: Speed = "auto"
 _plain_seconds = 0.0
 _building = threading.Lock()
-
-if hasattr(os, "register_at_fork"):
-    # A child must not inherit a compiler that another thread is half-way through using.
-    os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)
 
 
 @contextmanager
@@ -70,20 +68,39 @@ class Kernel:
 def share(entry: Entry, count: int, threads: int, *arguments: Any) -> bool:
     """Run `entry(start, stop, *arguments)` over `count` items, and tell whether any part met trouble.
 
-    The threads live for one call, so a fork or a concurrent caller finds no pool to share.
+    Whoever is free takes the next part, the caller included, so nothing waits for a worker that is busy elsewhere.
     """
-    threads = min(threads, CORES, count)
-    if threads <= 1:
+    parts = min(threads, count, 4 * CORES)
+    if parts <= 1 or CORES == 1:
         return bool(entry(0, count, *arguments))
-    troubled = [True] * threads
+    waiting = iter(range(parts))
+    results: SimpleQueue[bool] = SimpleQueue()
 
-    def run(part: int) -> None:
-        troubled[part] = entry(count * part // threads, count * (part + 1) // threads, *arguments)
+    def take_parts() -> None:
+        for part in waiting:
+            results.put(entry(count * part // parts, count * (part + 1) // parts, *arguments))
 
-    workers = [threading.Thread(target=run, args=(part,)) for part in range(1, threads)]
-    for worker in workers:
-        worker.start()
-    run(0)
-    for worker in workers:
-        worker.join()
-    return any(troubled)
+    jobs = _workers()
+    for _ in range(min(parts, CORES) - 1):
+        jobs.put(take_parts)
+    take_parts()
+    return any([results.get() for _ in range(parts)])  # noqa: C419  # every part must have ended
+
+
+@cache
+def _workers() -> SimpleQueue[Callable[[], None]]:
+    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    for _ in range(CORES - 1):
+        threading.Thread(target=serve, daemon=True).start()
+    return jobs
+
+
+if hasattr(os, "register_at_fork"):
+    # A child inherits no workers, and must not inherit a compiler that another thread is half-way through using.
+    os.register_at_fork(after_in_child=_workers.cache_clear)
+    os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)

@@ -128,8 +128,12 @@ def operator(
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            if shortcut and (result := shortcut(*args, **kwargs)) is not None:
-                return result
+            if shortcut:
+                try:
+                    if (result := shortcut(*args, **kwargs)) is not None:
+                        return result
+                except TypeError:
+                    pass  # The checks below say what is wrong with the arguments.
             named = kwargs.pop("dtype", None)
             values = _bind(declared, args, kwargs)
             return declared(*_accept(declared, values, None if named is None else as_format(named)))

@@ -223,11 +223,16 @@ def wrap(codes: Any, dtype: Format) -> Tensor:
         codes = dtype.pack(codes)
     if not codes.flags.c_contiguous:
         codes = codes.copy()
-    codes.setflags(False)
+    return adopt(codes, codes.shape, dtype)
+
+
+def adopt(codes: Codes, shape: Shape, dtype: Format) -> Tensor:
+    """`wrap` for a contiguous array that is already stored as it should be, and is flat or has this shape."""
+    codes.setflags(False)  # type: ignore[call-arg]  # `write`, by position since that is twice as quick
     tensor = object.__new__(Tensor)
-    _set_shape(tensor, codes.shape)
+    _set_shape(tensor, shape)
     _set_dtype(tensor, dtype)
-    _set_codes(tensor, codes)
+    _set_codes(tensor, codes if codes.ndim == len(shape) else codes.reshape(shape))
     return tensor
 
 

@@ -1,5 +1,6 @@
 """Compiling plain functions with Numba, through a disk cache that is never stale."""
 
+import dis
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +10,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import overload
 
 from fixedpoint import primitives
@@ -55,17 +57,23 @@ def _admit(function: FunctionType, format_class: type, seen: set[FunctionType]) 
         raise TypeError(f"{function.__qualname__} is a closure; pass its variables as operands")
     code = function.__code__
     yield repr((function.__qualname__, code.co_code, code.co_consts, code.co_names, function.__defaults__))
-    modules = [value for name in code.co_names if isinstance(value := function.__globals__.get(name), ModuleType)]
-    scopes = [function.__globals__, *(vars(module) for module in modules if not module.__name__.startswith("numpy"))]
-    for name in code.co_names:
-        if isinstance(method := getattr(format_class, name, None), FunctionType):
-            allow_method(name, method.__code__.co_argcount)
-            yield from _admit(method, format_class, seen)
-        for value in (scope[name] for scope in scopes if name in scope):
-            if isinstance(value, FunctionType):
-                yield from _admit(value, format_class, seen)
-            elif isinstance(value, int | str | tuple):
-                yield repr(value)
+    value: Any = None
+    for instruction in dis.get_instructions(code):
+        name = instruction.argval
+        if instruction.opname == "LOAD_GLOBAL":
+            value = function.__globals__.get(name)
+        elif instruction.opname not in ("LOAD_ATTR", "LOAD_METHOD"):
+            value = None
+        elif isinstance(value, ModuleType):
+            value = getattr(value, name)
+        elif isinstance(value := getattr(format_class, name, None), FunctionType):
+            allow_method(name, value.__code__.co_argcount)
+        if isinstance(value, FunctionType):
+            yield from _admit(value, format_class, seen)
+        elif isinstance(value, int | float | str | tuple):
+            yield repr(value)
+        elif isinstance(value, np.ndarray):
+            yield value.tobytes().hex()
 
 
 @cache

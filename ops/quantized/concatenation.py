@@ -1,17 +1,40 @@
 """`qlinear_concat`, after Orion's `quantization/qlinear_concat.cairo`."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
-from fixedpoint import CairoPanic, DTypeLike
+from fixedpoint import CairoPanic, DTypeLike, Format
+from fixedpoint.formats import NumberFormat
 from ops.joining import join, orion_joined_shape
 from ops.kinds import I8Tensor, Scale, Usize
-from ops.quantized.conversion import QLINEAR_TYPES, dequantize, lower_clamp, quantize
+from ops.lookup import TableJoin
+from ops.quantized import plans
+from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
 from ops.registry import operator
+from ops.tensor import Tensor
 
 __all__ = ["qlinear_concat"]
 
 
-@operator("tensor", QLINEAR_TYPES)
+def _requantized(
+    f: NumberFormat, x: int, scale: int, zero_point: int, y_scale: int, y_zero_point: int, low: int
+) -> int:
+    return quantized(f, dequantized(f, x, scale, zero_point), y_scale, y_zero_point, low)
+
+
+@lru_cache(maxsize=1024)
+def _table(f: Format, *scales_and_zero_points: int) -> bytes:
+    return plans.byte_table(_requantized, f, plans.EVERY_I8, *scales_and_zero_points, lower_clamp(f)).tobytes()
+
+
+def _replay(tensors: Any, scales: Any, zero_points: Any, y_scale: Any, y_zero_point: Any, axis: Any) -> Tensor | None:
+    if type(axis) is int and len(tensors) == len(scales) == len(zero_points):
+        return plans.replay(tensors, (*scales, *zero_points, y_scale, y_zero_point), axis)
+    return None
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=_replay)
 def qlinear_concat(
     tensors: Sequence[I8Tensor],
     scales: Sequence[Scale],
@@ -22,9 +45,37 @@ def qlinear_concat(
     *,
     dtype: DTypeLike | None = None,
 ) -> I8Tensor:
-    """Dequantize each tensor, join them along an axis, and quantize the result."""
+    """Dequantize each tensor, join them along an axis, and quantize the result.
+
+    Each scale and zero point is a single value, or a tensor that broadcasts. Fixed point panics on an input of -128,
+    and wherever the output saturates downward. With i32 scales any element panics.
+
+    >>> from fixedpoint import FP16x16
+    >>> n = FP16x16.from_int
+    >>> a, b = Tensor((2, 2), [5] * 4, "i8"), Tensor((2, 2), [1] * 4, "i8")
+    >>> qlinear_concat([a, b], [n(2), n(4)], [n(5), n(0)], n(4), n(1), axis=0)
+    Tensor((4, 2), [1, 1, 1, 1, 2, 2, 2, 2], 'i8')
+    """
     if not len(tensors) == len(scales) == len(zero_points):
-        raise CairoPanic("Each Tensors must have a scale")
+        counts = f"{len(tensors)} tensors, {len(scales)} scales and {len(zero_points)} zero points"
+        raise CairoPanic("Each Tensors must have a scale", f"there are {counts}")
     orion_joined_shape(tensors, axis)
-    real = join(list(map(dequantize, tensors, scales, zero_points)), axis)
-    return quantize(real, y_scale, y_zero_point, lower_clamp(real.dtype))
+    parameters: list[Any] = [*scales, *zero_points, y_scale, y_zero_point]
+    f: Format = parameters[0].dtype
+
+    def make() -> plans.Plan:
+        codes, count = [parameter.codes.item() for parameter in parameters], len(tensors)
+        tables = [_table(f, codes[index], codes[count + index], *codes[-2:]) for index in range(count)]
+        return TableJoin(tensors, tables, axis, plans.POISON % 256)
+
+    if (result := plans.by_plan(make, 256 * len(tensors), tensors, parameters, axis)) is not None:
+        return result
+    real = []
+    try:
+        for arguments in zip(tensors, scales, zero_points, strict=True):
+            real.append(dequantize(*arguments))
+        return quantize(join(real, axis), y_scale, y_zero_point, lower_clamp(f))
+    except CairoPanic as panic:
+        stage = f"dequantizing input {len(real)}" if len(real) < len(tensors) else "quantizing the output"
+        panic.step = f"while {stage}, {panic.step}"
+        raise

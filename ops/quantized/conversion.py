@@ -1,16 +1,19 @@
 """Between real values and i8, after Orion's `quantize_linear.cairo` and `dequantize_linear.cairo`."""
 
+from functools import partial
 from typing import Any
 
-from fixedpoint import DTypeLike, Format
+from fixedpoint import DTypeLike, Format, arrays
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import I8, I32, NumberFormat
+from fixedpoint.lookup import Gathering
 from fixedpoint.records import FP16X16
 from ops.arithmetic import div, mul, sub
 from ops.elementwise import apply_shaped, broadcast_shape, map_elements, map_pairs
 from ops.kinds import I8Tensor, Scale
+from ops.quantized import plans
 from ops.registry import FIXED, NOT_WIDE, SIGNED_INTEGERS, operator
-from ops.tensor import Tensor
+from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["dequantize_linear", "quantize_linear"]
 
@@ -32,10 +35,13 @@ def dequantized(f: NumberFormat, quantized: int, scale: int, zero_point: int) ->
     return f.mul(f.sub(f.from_i8(quantized), zero_point), scale)
 
 
+def saturated(value: int, low: int, high: int) -> int:
+    return low if value < low else min(value, high)
+
+
 def _shifted_to_i8(f: NumberFormat, scaled: int, zero_point: int, low: int) -> int:
     """ONNX rounds and then adds the zero point. Orion adds it first, and truncates."""
-    shifted = f.add(scaled, zero_point)
-    return f.to_i8(low if shifted < low else min(shifted, 127 * f.one))
+    return f.to_i8(saturated(f.add(scaled, zero_point), low, 127 * f.one))
 
 
 def quantized(f: NumberFormat, value: int, scale: int, zero_point: int, low: int) -> int:
@@ -63,8 +69,19 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
     return map_pairs(_shifted_to_i8, div(x, scale), zero_point, low, out=I8)
 
 
+def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> plans.Plan:
+    table, panicked = arrays.attempt(dequantized, f, plans.EVERY_I8, scale, zero_point)
+    unused = next(code for code in range(-128, 129) if code not in table[~panicked])
+    table[panicked] = unused
+    gather = Gathering(table, unused)
+    return lambda inputs: None if (flat := gather(inputs[0].codes.ravel())) is None else wrap(flat.reshape(shape), f)
+
+
 def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
     if single := per_tensor(scale, zero_point):
+        make = partial(_dequantizing_plan, x.shape, scale.dtype, *single)
+        if (result := plans.by_plan(make, 256, [x], (scale, zero_point), "dequantize")) is not None:
+            return result
         return apply_shaped(dequantized, scale.dtype, x.shape, [x.codes.ravel(), *single], None)
     _check_per_axis(x, scale, zero_point)
     return mul(sub(apply_shaped(_from_i8, scale.dtype, x.shape, [x.codes.ravel()], None), zero_point), scale)
@@ -84,7 +101,11 @@ def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tens
     return quantize(x, y_scale, y_zero_point, lower_clamp(x.dtype, alone=True))
 
 
-@operator("tensor", QLINEAR_TYPES)
+def _replay_dequantize(x: Any, /, x_scale: Any, x_zero_point: Any) -> Tensor | None:
+    return plans.replay([x], (x_scale, x_zero_point), "dequantize")
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=_replay_dequantize)
 def dequantize_linear(x: I8Tensor, /, x_scale: Scale, x_zero_point: Scale, *, dtype: DTypeLike | None = None) -> Tensor:
     """`(x - x_zero_point) * x_scale`, in the type of the scale.
 
