@@ -1,0 +1,1 @@
+"""Speed beside the peers. Each module prints Markdown tables for docs/speed.md."""

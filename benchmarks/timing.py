@@ -1,0 +1,57 @@
+"""Timing two things side by side."""
+
+import os
+import platform
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+_ROUND_SECONDS = 0.01
+
+
+def _seconds_per_call(work: Callable[[], object], calls: int) -> float:
+    started = perf_counter()
+    for _ in range(calls):
+        work()
+    return (perf_counter() - started) / calls
+
+
+def side_by_side(*works: Callable[[], object], rounds: int = 9, warm_seconds: float = 0.03) -> list[float]:
+    """Each one's median seconds per call, over rounds in which they take turns."""
+    calls = []
+    for work in works:
+        work()
+        started, count = perf_counter(), 0
+        while perf_counter() - started < warm_seconds:
+            last = _seconds_per_call(work, 1)
+            count += 1
+        calls.append(max(1, min(int(_ROUND_SECONDS / last), count * 4)))
+    samples = [[_seconds_per_call(*pair) for pair in zip(works, calls, strict=True)] for _ in range(rounds)]
+    return [median(column) for column in zip(*samples, strict=True)]
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{seconds / size:.{0 if seconds / size >= 100 else 1}f} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
+def describe_machine(*packages: str) -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    cpu = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
+    return f"{cpu}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}"
