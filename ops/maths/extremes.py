@@ -6,30 +6,28 @@ An element beyond them is then never chosen.
 
 import builtins
 from collections.abc import Sequence
-from functools import cache
+from math import prod
 
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import I32, U32, Codes
-from fixedpoint.records import FP32X32, FP64X64
 from ops.elementwise import broadcast
 from ops.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
 from ops.maths.axes import from_front, reduce_axes, reduced_shape
+from ops.maths.totals import INT64_MAX
 from ops.registry import NUMBERS, operator
 from ops.tensor import Tensor, from_flat, wrap
 
 __all__ = ["argmax", "argmin", "clip", "max", "max_in_tensor", "min", "min_in_tensor", "reduce_min"]
 
 
-@cache
 def nominal_range(f: Format) -> tuple[int, int]:
     """The codes of `NumberTrait::min_value` and `max_value`."""
     if not isinstance(f, FixedFormat):
         return builtins.max(f.low, -f.high), f.high
-    largest = {FP32X32: 1 << 63, FP64X64: f.high}.get(f, 1 << 31)
-    return ~largest, largest
+    return ~f.nominal_max, f.nominal_max
 
 
 def _index_of_extreme(x: Tensor, axis: int, keepdims: bool | None, last: bool | None, greatest: bool) -> Tensor:
@@ -71,9 +69,10 @@ def argmin(x: Tensor, /, axis: Usize, keepdims: bool | None = None, select_last_
 
 def _least(f: Format, codes: Codes, axis: int) -> Codes:
     _, most = nominal_range(f)
-    if codes.size and most > np.iinfo(np.int64).max and not codes.dtype.hasobject:
-        return np.asarray(codes.min(axis))
-    return f.pack((codes if codes.size else codes.astype(object)).min(axis, initial=most))
+    if codes.shape[axis] == 0:
+        return np.tile(f.pack([most]), prod(reduced_shape(codes.shape, axis, keepdims=False)))
+    least: Codes = codes.min(axis, keepdims=True)
+    return np.minimum(least, f.pack([most if least.dtype.hasobject else builtins.min(most, INT64_MAX)]))
 
 
 @operator("tensor", NUMBERS)
@@ -137,8 +136,8 @@ def clip(x: Tensor, /, min: Element | None = None, max: Element | None = None) -
     least, most = nominal_range(f)
     low, high = least if min is None else f.code(min), most if max is None else f.code(max)
     codes = x.codes.ravel()
-    if low <= high and (codes.dtype.hasobject or (low < 1 << 63 and high >= -(1 << 63))):
-        return wrap(codes.clip(low, high).reshape(x.shape), f)
-    bounds = f.pack([high, low])
-    beyond = (codes < low) | (codes > high)
-    return wrap(np.where(beyond, bounds[(codes < low).view(np.uint8)], codes).reshape(x.shape), f)
+    if not codes.dtype.hasobject:  # a bound that no element can pass must not turn them into Python integers
+        low, high = builtins.max(low, ~INT64_MAX), builtins.min(high, INT64_MAX)
+    lows, highs = f.pack([low]), f.pack([high])
+    clipped = codes.clip(lows, highs) if low <= high else np.where(codes < lows, lows, highs)
+    return wrap(clipped.reshape(x.shape), f)

@@ -18,7 +18,7 @@ from ops.tensor import Shape
 
 Place: TypeAlias = tuple[int, int, int]
 
-_INT64_MAX = (1 << 63) - 1
+INT64_MAX = (1 << 63) - 1
 _HALF = 32
 _LOW_HALF = (1 << _HALF) - 1
 
@@ -34,7 +34,7 @@ def totals_until_overflow(f: NumberFormat, codes: Codes, axis: int) -> tuple[Cod
         totals = terms.sum(1, np.result_type(terms, np.int64))
         if isinstance(f, FixedFormat):
             totals += (terms < 0).sum(1)
-        return _codes(f, totals.ravel()), None
+        return codes_of_raw(f, totals.ravel()), None
     sums = _PartialSums(f, terms)
     if (place := sums.first_overflow(by_lane=True)) is None:
         return sums[:, -1].ravel(), None
@@ -118,7 +118,7 @@ class _PartialSums:
         if self._high is not None:
             high = self._high[index]
             raw = raw | (high if abs(high).max(initial=0) < 1 << _HALF - 1 else high.astype(object)) << _HALF
-        return _codes(self._f, raw)
+        return codes_of_raw(self._f, raw)
 
     def at(self, before: int, step: int, after: int) -> int:
         return int(self[before, step, after : after + 1].item())
@@ -128,11 +128,11 @@ def _always_fits(f: NumberFormat, terms: Codes) -> bool:
     """Whether no partial sum can leave the format, nor the array's own integers."""
     length = terms.shape[1]
     least, greatest = int(terms.min(initial=0)) * length, int(terms.max(initial=0)) * length
-    room = f.high if terms.dtype.hasobject else min(f.high, _INT64_MAX)
+    room = f.high if terms.dtype.hasobject else min(f.high, INT64_MAX)
     return bool(-room <= least and greatest <= room)
 
 
-def _codes(f: NumberFormat, raw: Codes) -> Codes:
+def codes_of_raw(f: NumberFormat, raw: Codes) -> Codes:
     return raw - (raw < 0) if isinstance(f, FixedFormat) else raw
 
 

@@ -1,0 +1,233 @@
+"""Functions of each element. The algorithms, with their errors and panics, are those of `fixedpoint.functions`."""
+
+from typing import Annotated, TypeAlias, cast
+
+import numpy as np
+
+from fixedpoint import CairoPanic, functions
+from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import BOOL, U8, NumberFormat
+from fixedpoint.panics import NOT_SUPPORTED
+from ops.elementwise import map_elements, map_pairs
+from ops.kinds import BoolTensor, CountKind, Element
+from ops.registry import FIXED, NUMBERS, SIGNED_INTEGERS, operator
+from ops.tensor import Tensor, from_flat, wrap
+
+__all__ = [
+    "abs",
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "binarizer",
+    "ceil",
+    "cos",
+    "cosh",
+    "erf",
+    "exp",
+    "is_inf",
+    "is_nan",
+    "log",
+    "neg",
+    "pow",
+    "round",
+    "shrink",
+    "sign",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tanh",
+]
+
+Switch: TypeAlias = Annotated[int, CountKind(U8)]
+
+
+def _refuse_elements(x: Tensor, message: str = NOT_SUPPORTED) -> Tensor:
+    """Orion refuses some types only when it meets an element, so an empty tensor passes."""
+    if x.size:
+        raise CairoPanic(message, f"Orion's implementation for {x.dtype} only panics")
+    return x
+
+
+def _integer_abs(f: NumberFormat, a: int) -> int:
+    return f.mul(a, -1 if a < 0 else 1)
+
+
+@operator("tensor", NUMBERS)
+def abs(x: Tensor, /) -> Tensor:
+    """The absolute value. Negative zero becomes zero. Panics on the least i8 or i32."""
+    return map_elements(functions.abs_ if isinstance(x.dtype, FixedFormat) else _integer_abs, x)
+
+
+def _integer_neg(f: NumberFormat, a: int) -> int:
+    return f.mul(a, -1)
+
+
+@operator("tensor", NUMBERS)
+def neg(x: Tensor, /) -> Tensor:
+    """The negation. Either zero keeps its sign. Panics on the least i8 or i32, and on any u32."""
+    if isinstance(x.dtype, FixedFormat):
+        return map_elements(FixedFormat.neg, x)
+    # This one text lacks the exclamation mark.
+    return _refuse_elements(x, "not supported") if x.dtype == "u32" else map_elements(_integer_neg, x)
+
+
+@operator("tensor", (*FIXED, *SIGNED_INTEGERS))
+def sign(x: Tensor, /) -> Tensor:
+    """-1, 0 or 1. Either zero gives zero. Panics on any FP32x32 or FP64x64."""
+    return map_elements(functions.sign, x) if isinstance(x.dtype, FixedFormat) else wrap(np.sign(x.codes), x.dtype)
+
+
+@operator("tensor", FIXED)
+def ceil(x: Tensor, /) -> Tensor:
+    """The least whole number that is not below each element. Panics if that does not fit."""
+    return map_elements(functions.ceil, x)
+
+
+@operator("tensor", NUMBERS)
+def round(x: Tensor, /) -> Tensor:
+    """The nearest whole number. Halves go away from zero, where ONNX's go to even. Panics on any integer type.
+
+    >>> round(Tensor.from_float([0.5, 2.5, -1.25], "fp16x16")).to_float().tolist()
+    [1.0, 3.0, -1.0]
+    """
+    return map_elements(functions.round_, x) if isinstance(x.dtype, FixedFormat) else _refuse_elements(x)
+
+
+@operator("tensor", FIXED)
+def sqrt(x: Tensor, /) -> Tensor:
+    """The square root, truncated. Panics on a negative element, negative zero included."""
+    return map_elements(functions.sqrt, x)
+
+
+@operator("tensor", FIXED)
+def exp(x: Tensor, /) -> Tensor:
+    """The exponential. It panics where `exp(abs(x))` overflows, so also on large negative elements.
+
+    >>> exp(Tensor.from_float([0, 1], "fp16x16")).to_raw().tolist()
+    [65536, 178142]
+    """
+    return map_elements(functions.exp, x)
+
+
+@operator("tensor", FIXED)
+def log(x: Tensor, /) -> Tensor:
+    """The natural logarithm. Panics on an element that is not positive, or whose reciprocal does not fit."""
+    return map_elements(functions.ln, x)
+
+
+@operator("tensor", FIXED)
+def erf(x: Tensor, /) -> Tensor:
+    """The error function, read from a table with no interpolation."""
+    return map_elements(functions.erf, x)
+
+
+@operator("tensor", FIXED)
+def pow(x: Tensor, /, other: Tensor) -> Tensor:
+    """The broadcast power. A whole exponent multiplies; any other is `exp(other * log(x))`, with their panics."""
+    return map_pairs(functions.pow_, x, other)
+
+
+@operator("tensor", FIXED)
+def sin(x: Tensor, /) -> Tensor:
+    """The sine, interpolated in a table. It panics on the angles that the table misplaces."""
+    return map_elements(functions.sin, x)
+
+
+@operator("tensor", FIXED)
+def cos(x: Tensor, /) -> Tensor:
+    """The cosine, as `sin(pi/2 - x)` and with its panics."""
+    return map_elements(functions.cos, x)
+
+
+@operator("tensor", FIXED)
+def asin(x: Tensor, /) -> Tensor:
+    """The arcsine. Panics outside -1 to 1."""
+    return map_elements(functions.asin, x)
+
+
+@operator("tensor", FIXED)
+def acos(x: Tensor, /) -> Tensor:
+    """The arccosine. Panics outside -1 to 1."""
+    return map_elements(functions.acos, x)
+
+
+@operator("tensor", FIXED)
+def atan(x: Tensor, /) -> Tensor:
+    """The arctangent, interpolated in a table. It panics on the values that the table misplaces."""
+    return map_elements(functions.atan, x)
+
+
+@operator("tensor", FIXED)
+def sinh(x: Tensor, /) -> Tensor:
+    """The hyperbolic sine. Panics where `exp` does."""
+    return map_elements(functions.sinh, x)
+
+
+@operator("tensor", FIXED)
+def cosh(x: Tensor, /) -> Tensor:
+    """The hyperbolic cosine. Panics where `exp` does."""
+    return map_elements(functions.cosh, x)
+
+
+@operator("tensor", FIXED)
+def tanh(x: Tensor, /) -> Tensor:
+    """The hyperbolic tangent. It does not saturate: it panics where `exp` does."""
+    return map_elements(functions.tanh, x)
+
+
+@operator("tensor", FIXED)
+def asinh(x: Tensor, /) -> Tensor:
+    """The inverse hyperbolic sine. Panics where the square overflows."""
+    return map_elements(functions.asinh, x)
+
+
+@operator("tensor", FIXED)
+def acosh(x: Tensor, /) -> Tensor:
+    """The inverse hyperbolic cosine. Panics below 1, and where the square overflows."""
+    return map_elements(functions.acosh, x)
+
+
+@operator("tensor", FIXED)
+def is_nan(x: Tensor, /) -> BoolTensor:
+    """Where an element is negative zero, which is Orion's NaN."""
+    return wrap(x.codes == NEGATIVE_ZERO, BOOL)
+
+
+@operator("tensor", NUMBERS)
+def is_inf(x: Tensor, /, detect_negative: Switch | None = None, detect_positive: Switch | None = None) -> BoolTensor:
+    """Where the raw magnitude is 2^32 - 1, whatever the fixed-point type, or an integer's is the type's greatest.
+
+    A switch of 0 leaves that sign out. Unlike ONNX, it panics with both off, and for u32 with only negatives on.
+    """
+    f = x.dtype
+    positive, negative = (INFINITY, ~INFINITY) if isinstance(f, FixedFormat) else (f.high, -f.high)
+    if detect_negative == detect_positive == 0:
+        return from_flat(x.shape, BOOL.pack([]), BOOL)
+    if detect_negative == 0:
+        return wrap(x.codes == positive, BOOL)
+    if detect_positive == 0:
+        return wrap((_refuse_elements(x) if f == "u32" else x).codes == negative, BOOL)
+    return wrap((x.codes == positive) | (x.codes == negative), BOOL)
+
+
+def _shrink(f: FixedFormat, a: int, bias: int, lambd: int) -> int:
+    if a < f.neg(lambd):
+        return f.add(a, bias)
+    return f.sub(a, bias) if a > lambd else 0
+
+
+@operator("tensor", FIXED, by_value=("self",))
+def shrink(x: Tensor, /, bias: Element | None = None, lambd: Element | None = None) -> Tensor:
+    """`x + bias` below `-lambd`, `x - bias` above `lambd`, and zero between. They default to 0 and 0.5."""
+    f = cast(FixedFormat, x.dtype)
+    return map_elements(_shrink, x, 0 if bias is None else f.code(bias), f.one // 2 if lambd is None else f.code(lambd))
+
+
+@operator("tensor", FIXED)
+def binarizer(x: Tensor, /, threshold: Element | None = None) -> Tensor:
+    """One where an element is above `threshold`, which defaults to zero, and zero elsewhere."""
+    f = cast(FixedFormat, x.dtype)
+    above = x.codes.ravel() > (0 if threshold is None else f.code(threshold))
+    return wrap((above * f.pack([f.one])).reshape(x.shape), f)

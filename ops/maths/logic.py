@@ -1,0 +1,176 @@
+"""Comparisons, logic and selection.
+
+Codes compare as Orion's values do: negative zero is less than zero, unequal to it, and true.
+Where ONNX gives bools, Orion mostly gives 0 and 1, as u32 or as i32.
+"""
+
+from math import prod
+
+import numpy as np
+
+from fixedpoint import CairoPanic, Format
+from fixedpoint.arrays import Algorithm
+from fixedpoint.fixed_format import magnitude, with_sign
+from fixedpoint.formats import BOOL, I32, U32, Codes
+from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, NOT_SUPPORTED
+from fixedpoint.primitives import require
+from ops.elementwise import broadcast, broadcast_shape, map_pairs
+from ops.kinds import BoolTensor, I32Tensor, U32Tensor
+from ops.limits import check_size
+from ops.registry import NUMBERS, ORION, SIGNED_INTEGERS, operator
+from ops.tensor import Tensor, wrap
+
+__all__ = [
+    "and_",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "equal",
+    "greater",
+    "greater_equal",
+    "less",
+    "less_equal",
+    "not_",
+    "or_",
+    "where",
+    "xor",
+]
+
+
+def _test(test: np.ufunc, x: Tensor, other: Tensor, out: Format) -> Tensor:
+    return wrap(test(*broadcast(x, other)).astype(bool, copy=False), out)
+
+
+@operator("tensor", ORION)
+def equal(x: Tensor, /, other: Tensor) -> U32Tensor:
+    """1 where the broadcast elements have the same bits, and 0 elsewhere."""
+    return _test(np.equal, x, other, U32)
+
+
+@operator("tensor", NUMBERS)
+def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
+    """1 where `x > other`, broadcast, and 0 elsewhere.
+
+    >>> greater(Tensor((3,), [1, 2, 3], "i8"), Tensor((1,), [2], "i8"))
+    Tensor((3,), [0, 0, 1], 'u32')
+    """
+    return _test(np.greater, x, other, U32)
+
+
+@operator("tensor", NUMBERS)
+def greater_equal(x: Tensor, /, other: Tensor) -> U32Tensor:
+    """1 where `x >= other`, broadcast, and 0 elsewhere."""
+    return _test(np.greater_equal, x, other, U32)
+
+
+@operator("tensor", NUMBERS)
+def less(x: Tensor, /, other: Tensor) -> I32Tensor:
+    """1 where `x < other`, broadcast, and 0 elsewhere. The result is i32, though `greater`'s is u32."""
+    return _test(np.less, x, other, I32)
+
+
+@operator("tensor", NUMBERS)
+def less_equal(x: Tensor, /, other: Tensor) -> I32Tensor:
+    """1 where `x <= other`, broadcast, and 0 elsewhere. The result is i32, though `greater_equal`'s is u32."""
+    return _test(np.less_equal, x, other, I32)
+
+
+@operator("tensor", ORION)
+def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
+    """The broadcast conjunction. It takes bools whatever the trait's type, while `or_` and `xor` take only numbers."""
+    try:
+        return _test(np.logical_and, x, other, BOOL)
+    except CairoPanic as panic:
+        if panic.message != INDEX_OUT_OF_BOUNDS or x.ndim < other.ndim:
+            raise
+        # `&&` reads `other` only beside a true. So a bad index can pass, and then a misplaced one shows in the result.
+        shape = broadcast_shape(x.shape, other.shape)
+        indices = np.indices(shape, sparse=True)[x.ndim - other.ndim :]
+        offsets = np.asarray(sum(index * prod(other.shape[axis + 1 :]) for axis, index in enumerate(indices)))
+        if (x.codes & (offsets >= other.size)).any():
+            raise
+        return wrap(x.codes & np.append(other.codes, False).take(offsets, mode="clip"), BOOL)
+
+
+@operator("tensor", NUMBERS)
+def or_(x: Tensor, /, other: Tensor) -> U32Tensor:
+    """1 where either broadcast element is not zero, and 0 elsewhere."""
+    return _test(np.logical_or, x, other, U32)
+
+
+@operator("tensor", NUMBERS)
+def xor(x: Tensor, /, other: Tensor) -> U32Tensor:
+    """1 where just one of the broadcast elements is zero, and 0 elsewhere."""
+    left, right = broadcast(x, other)
+    return wrap((left == 0) != (right == 0), U32)
+
+
+@operator("tensor", (BOOL,))
+def not_(x: Tensor, /) -> Tensor:
+    """The negation of each bool."""
+    return wrap(~x.codes, BOOL)
+
+
+def _and_bits(f: Format, a: int, b: int) -> int:
+    return with_sign(magnitude(a) & magnitude(b), (a & b) < 0)
+
+
+def _or_bits(f: Format, a: int, b: int) -> int:
+    return with_sign(magnitude(a) | magnitude(b), (a | b) < 0)
+
+
+def _xor_bits(f: Format, a: int, b: int) -> int:
+    return a ^ b  # two complements cancel
+
+
+def _refuse_bits(f: Format, a: int, b: int) -> int:
+    require(f, False, NOT_SUPPORTED, "Orion has no bitwise operations on signed integers")
+    return 0
+
+
+def _bitwise(algorithm: Algorithm, x: Tensor, other: Tensor) -> Tensor:
+    return map_pairs(_refuse_bits if x.dtype in SIGNED_INTEGERS else algorithm, x, other)
+
+
+@operator("tensor", NUMBERS)
+def bitwise_and(x: Tensor, /, other: Tensor) -> Tensor:
+    """The broadcast AND of the raw magnitudes, and of the signs. Panics on any i8 or i32."""
+    return _bitwise(_and_bits, x, other)
+
+
+@operator("tensor", NUMBERS)
+def bitwise_or(x: Tensor, /, other: Tensor) -> Tensor:
+    """The broadcast OR of the raw magnitudes, and of the signs. Panics on any i8 or i32."""
+    return _bitwise(_or_bits, x, other)
+
+
+@operator("tensor", NUMBERS)
+def bitwise_xor(x: Tensor, /, other: Tensor) -> Tensor:
+    """The broadcast XOR of the raw magnitudes, and of the signs. Panics on any i8 or i32."""
+    return _bitwise(_xor_bits, x, other)
+
+
+def _broadcast_three(*tensors: Tensor) -> list[Codes]:
+    first, second, third = (tensor.shape for tensor in tensors)
+    if first == second == third and first:
+        return [tensor.codes for tensor in tensors]
+    shape = broadcast_shape(first, broadcast_shape(second, third))
+    if prod(shape) > max(tensor.size for tensor in tensors):
+        check_size(shape)
+    # A dimension of 0 counts as 1 once it has met a 1, so it can end up against any length.
+    if prod(shape) and (empty_ranks := [tensor.ndim for tensor in tensors if tensor.size == 0]):
+        message = DIVISION_BY_ZERO if len(shape) in empty_ranks else INDEX_OUT_OF_BOUNDS
+        raise CairoPanic(message, "Orion broadcasts a dimension of 0, and then has no element to read")
+    frame = wrap(np.zeros(shape, bool), BOOL)
+    return [broadcast(frame, tensor)[1] for tensor in tensors]
+
+
+@operator("tensor", NUMBERS)
+def where(condition: Tensor, /, x: Tensor, y: Tensor) -> Tensor:
+    """`x` where the condition is not zero and `y` elsewhere, all three broadcast. The condition has their type.
+
+    >>> where(Tensor((2,), [0, 7], "i8"), Tensor((2,), [1, 2], "i8"), Tensor((1,), [-1], "i8"))
+    Tensor((2,), [-1, 2], 'i8')
+    """
+    conditions, chosen, others = _broadcast_three(condition, x, y)
+    return wrap(np.where(conditions != 0, chosen, others), x.dtype)

@@ -1,0 +1,104 @@
+"""Reductions along one axis: the product, and those that Orion composes from `reduce_sum`, a whole stage at a time."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from fixedpoint import CairoPanic, arrays
+from fixedpoint.formats import I32, NumberFormat
+from fixedpoint.panics import UNWRAP_FAILED
+from fixedpoint.records import FP32X32, FP64X64
+from ops.elementwise import map_elements
+from ops.kinds import Usize
+from ops.maths import functions
+from ops.maths.axes import reduced_shape
+from ops.maths.sums import reduce_sum
+from ops.maths.totals import lanes_of
+from ops.registry import FIXED, NUMBERS, operator
+from ops.tensor import Tensor, wrap
+
+__all__ = ["reduce_l1", "reduce_l2", "reduce_log_sum", "reduce_log_sum_exp", "reduce_prod", "reduce_sum_square"]
+
+_FACTORS_PER_PIECE = 1 << 16
+
+
+def _sum(x: Tensor, axis: int, keepdims: bool) -> Tensor:
+    if axis > I32.high:
+        raise CairoPanic(UNWRAP_FAILED, f"Orion converts the axis {axis} to an i32")
+    return reduce_sum(x, [axis], keepdims, None)
+
+
+def _square(f: NumberFormat, a: int) -> int:
+    return f.mul(a, a)
+
+
+@operator("tensor", NUMBERS)
+def reduce_l1(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
+    """The sum of absolute values along an axis, with the panics of `abs` and `reduce_sum`."""
+    return _sum(functions.abs(x), axis, keepdims)
+
+
+@operator("tensor", NUMBERS)
+def reduce_sum_square(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
+    """The sum of squares along an axis. Each square is truncated before it is added. Panics on overflow."""
+    return _sum(map_elements(_square, x), axis, keepdims)
+
+
+@operator("tensor", FIXED)
+def reduce_l2(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
+    """The root of `reduce_sum_square`. Panics if the sum overflows, even where its root would fit.
+
+    >>> reduce_l2(Tensor.from_float([[3, 4]], "fp16x16"), 1, False).to_float().tolist()
+    [5.0]
+    """
+    return functions.sqrt(reduce_sum_square(x, axis, keepdims))
+
+
+@operator("tensor", FIXED)
+def reduce_log_sum(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
+    """The logarithm of the sum along an axis, with the panics of `reduce_sum` and `log`."""
+    return functions.log(_sum(x, axis, keepdims))
+
+
+@operator("tensor", (FP32X32, FP64X64))
+def reduce_log_sum_exp(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
+    """The logarithm of the sum of exponentials along an axis. The greatest is not taken out, so `exp` can overflow."""
+    return reduce_log_sum(functions.exp(x), axis, keepdims)
+
+
+def _multiply_on(f: NumberFormat, index: int, row: Any, products: Any, lanes: Any, start: int, stop: int) -> None:
+    """Carry on the products of one block of lanes, over the factors from `start` to `stop`."""
+    for lane in range(lanes.shape[2]):
+        row[lane] = products[index, lane]
+    for step in range(start, stop):
+        for lane in range(lanes.shape[2]):
+            row[lane] = f.mul(row[lane], lanes[index, step, lane])
+
+
+@operator("tensor", NUMBERS)
+def reduce_prod(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
+    """The product along an axis, truncated after each factor. A vector keeps its axis even if `keepdims` is false.
+
+    Panics if a partial product overflows, even where a later factor is zero.
+
+    >>> reduce_prod(Tensor((2, 2), [1, 2, 3, 4], "i32"), 0, False)
+    Tensor((2,), [3, 8], 'i32')
+    """
+    f = cast(NumberFormat, x.dtype)
+    shape = reduced_shape(x.shape, axis, keepdims or x.ndim == 1)
+    lanes = lanes_of(x.codes, axis)
+    before, length, after = lanes.shape
+    products = np.full((before, after), f.one, f.storage)
+    # A block that overflows is rerun in plain Python, so a long axis goes in pieces to keep that short.
+    piece = max(_FACTORS_PER_PIECE // max(after, 1), 1)
+    for start in range(0, length if x.size else 0, piece):
+        stop = min(start + piece, length)
+        try:
+            products = arrays.map_rows(
+                _multiply_on, f, (before, after), (stop - start) * after, products, lanes, start, stop
+            )
+        except CairoPanic as panic:
+            (block,) = panic.element or (0,)
+            panic.element = tuple(map(int, np.unravel_index(block, x.shape[:axis]))) or None
+            raise
+    return wrap(products.reshape(shape), f)

@@ -1,0 +1,102 @@
+"""Vectors made from a few numbers: a range, and the three windows."""
+
+from typing import cast
+
+import numpy as np
+
+from fixedpoint import CairoPanic, DTypeLike, Fixed, functions
+from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import Codes, NumberFormat
+from fixedpoint.panics import OUT_OF_GAS
+from fixedpoint.records import FP8X23, FP16X16
+from ops.elementwise import map_elements, map_pairs
+from ops.kinds import Element, Usize
+from ops.limits import check_size
+from ops.maths.totals import INT64_MAX, codes_of_raw
+from ops.registry import NUMBERS, WIDE, operator
+from ops.tensor import Tensor, wrap
+
+__all__ = ["blackman_window", "hamming_window", "hann_window", "range"]
+
+_WINDOW_TYPES = (FP16X16, FP8X23, *WIDE)
+
+
+def _progression(f: NumberFormat, start: int, end: int, step: int) -> Codes:
+    if step == 0 or (start >= end if step > 0 else start <= end):
+        return f.pack([])
+    first, limit, stride = map(f.raw_value, (start, end, step))
+    if stride == 0:
+        raise CairoPanic(OUT_OF_GAS, "a step of negative zero counts as downward, and never arrives")
+    if stride < 0 and end == NEGATIVE_ZERO:
+        limit = -1  # zero is still above negative zero
+    count = check_size([max(-((first - limit) // stride), 1)])
+    # A sum is never negative zero, so only the first element can be.
+    fits = abs(first) + abs(stride) * count <= INT64_MAX
+    codes = codes_of_raw(f, np.arange(count, dtype=np.int64 if fits else object) * stride + first)
+    codes[0] = start
+    f.add(codes.item(-1), step)  # Orion takes the step past the end too, and it can overflow
+    return codes
+
+
+@operator("tensor", NUMBERS)
+def range(start: Element, end: Element, step: Element, *, dtype: DTypeLike | None = None) -> Tensor:
+    """`start`, `start + step` and so on, up to but without `end`. A step of zero gives an empty vector.
+
+    Panics if the first value past the end overflows. Integers need `dtype`, since they do not show their type.
+
+    >>> range(10, 0, -4, dtype="i8")
+    Tensor((3,), [10, 6, 2], 'i8')
+    """
+    f = cast(NumberFormat, dtype)
+    return wrap(_progression(f, f.code(start), f.code(end), f.code(step)), f)
+
+
+def _angle(f: FixedFormat, position: int, sweep: int, period: int) -> int:
+    return f.div(f.mul(position, sweep), period)
+
+
+def _angles(size: Element, periodic: int | None, half_turns: int) -> Tensor:
+    """`half_turns * pi * n / period` for each whole `n` below `size`. Unlike ONNX, the default is symmetric."""
+    f = cast(Fixed, size).format
+    length = f.code(size)
+    positions = wrap(_progression(f, 0, length, f.one), f)
+    return map_elements(_angle, positions, half_turns * f.pi, length if periodic == 1 else f.sub(length, f.one))
+
+
+def _hann(f: FixedFormat, sine: int) -> int:
+    return f.mul(sine, sine)
+
+
+@operator("tensor", _WINDOW_TYPES)
+def hann_window(size: Element, periodic: Usize | None = None) -> Tensor:
+    """The Hann window: periodic if `periodic` is 1, and otherwise symmetric.
+
+    Panics on a symmetric window of size 1, where `size * pi` overflows, and on the angles where `sin` does.
+
+    >>> from fixedpoint import FP16x16
+    >>> hann_window(FP16x16.from_int(3)).to_float().round(3).tolist()
+    [0.0, 1.0, 0.0]
+    """
+    return map_elements(_hann, map_elements(functions.sin, _angles(size, periodic, 1)))
+
+
+def _hamming(f: FixedFormat, cosine: int) -> int:
+    alpha = f.one * 25 // 46
+    return f.sub(alpha, f.mul(cosine, f.one - alpha))
+
+
+@operator("tensor", _WINDOW_TYPES)
+def hamming_window(size: Element, periodic: Usize | None = None) -> Tensor:
+    """The Hamming window, with 25/46 as its constant. Options and panics are like those of `hann_window`."""
+    return map_elements(_hamming, map_elements(functions.cos, _angles(size, periodic, 2)))
+
+
+def _blackman(f: FixedFormat, cosine: int, double_cosine: int) -> int:
+    return f.add(f.mul(cosine, ~(f.one // 2)), f.add(f.mul(double_cosine, f.one * 2 // 25), f.one * 21 // 50))
+
+
+@operator("tensor", _WINDOW_TYPES)
+def blackman_window(size: Element, periodic: Usize | None = None) -> Tensor:
+    """The Blackman window. Options and panics are like those of `hann_window`."""
+    cosines = map_elements(functions.cos, _angles(size, periodic, 2))
+    return map_pairs(_blackman, cosines, map_elements(functions.cos, _angles(size, periodic, 4)))
