@@ -67,6 +67,8 @@ class Operator:
     """The types for which Orion's implementation is only the panic `not supported!`."""
     describe: Callable[[], Signature]
     summary: str = ""
+    refused_late: Types = ()
+    """Those of `refused` that the operator refuses by itself, since other checks or an empty tensor come first."""
 
     def __post_init__(self) -> None:
         if OPERATORS.setdefault(self.name, self) is not self:
@@ -78,7 +80,7 @@ class Operator:
 
     @cached_property
     def _type_names(self) -> frozenset[str]:
-        return frozenset(dtype.name for dtype in self.types)
+        return frozenset(dtype.name for dtype in (*self.types, *self.refused_late))
 
     def implements(self, dtype: Format) -> bool:
         """Whether there is anything to call for this type, if only a refusal."""
@@ -106,6 +108,7 @@ def operator(
     *,
     by_value: Collection[str] = (),
     by_snapshot: Collection[str] = (),
+    refused_late: Types = (),
     symbol: str = "",
     shortcut: Callable[..., Any] | None = None,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -124,6 +127,7 @@ def operator(
             tuple(dtype for dtype in IMPLEMENTED_FOR.get(trait, ()) if not any(dtype is t for t in types)),
             lambda: _read_signature(function, by_value, by_snapshot),
             (function.__doc__ or "").partition("\n")[0],
+            refused_late,
         )
 
         @wraps(function)
