@@ -2,3 +2,6 @@
 
 from ops.quantized.concatenation import *
 from ops.quantized.conversion import *
+from ops.quantized.dynamic import *
+from ops.quantized.elementwise import *
+from ops.quantized.products import *

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import prod
 from typing import Any
 
 from fixedpoint import CairoPanic, DTypeLike, Format
@@ -12,7 +13,7 @@ from ops.lookup import TableJoin
 from ops.quantized import plans
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
 from ops.registry import operator
-from ops.tensor import Tensor
+from ops.tensor import Shape, Tensor, from_flat, wrap
 
 __all__ = ["qlinear_concat"]
 
@@ -28,9 +29,17 @@ def _table(f: Format, *scales_and_zero_points: int) -> bytes:
     return plans.byte_table(_requantized, f, plans.EVERY_I8, *scales_and_zero_points, lower_clamp(f)).tobytes()
 
 
+def _join_flat(real: Sequence[Tensor], shape: Shape, axis: int) -> Tensor:
+    """Broadcasting against its scale may have reshaped an input, and Orion still cuts its data into the same rows."""
+    rows = prod(shape[:axis])
+    lengths = [tensor.size // rows if rows else 0 for tensor in real]
+    parts = [wrap(t.codes.ravel()[: rows * n].reshape(rows, n), t.dtype) for t, n in zip(real, lengths, strict=True)]
+    return from_flat(shape, join(parts, 1).codes, real[0].dtype)
+
+
 def _replay(tensors: Any, scales: Any, zero_points: Any, y_scale: Any, y_zero_point: Any, axis: Any) -> Tensor | None:
     if type(axis) is int and len(tensors) == len(scales) == len(zero_points):
-        return plans.replay(tensors, (*scales, *zero_points, y_scale, y_zero_point), axis)
+        return plans.replay(axis, tensors, (*scales, *zero_points, y_scale, y_zero_point))
     return None
 
 
@@ -59,7 +68,7 @@ def qlinear_concat(
     if not len(tensors) == len(scales) == len(zero_points):
         counts = f"{len(tensors)} tensors, {len(scales)} scales and {len(zero_points)} zero points"
         raise CairoPanic("Each Tensors must have a scale", f"there are {counts}")
-    orion_joined_shape(tensors, axis)
+    shape = orion_joined_shape(tensors, axis)
     parameters: list[Any] = [*scales, *zero_points, y_scale, y_zero_point]
     f: Format = parameters[0].dtype
 
@@ -68,13 +77,13 @@ def qlinear_concat(
         tables = [_table(f, codes[index], codes[count + index], *codes[-2:]) for index in range(count)]
         return TableJoin(tensors, tables, axis, plans.POISON % 256)
 
-    if (result := plans.by_plan(make, 256 * len(tensors), tensors, parameters, axis)) is not None:
+    if (result := plans.by_plan(axis, tensors, parameters, make, 256 * len(tensors))) is not None:
         return result
     real = []
     try:
         for arguments in zip(tensors, scales, zero_points, strict=True):
             real.append(dequantize(*arguments))
-        return quantize(join(real, axis), y_scale, y_zero_point, lower_clamp(f))
+        return quantize(_join_flat(real, shape, axis), y_scale, y_zero_point, lower_clamp(f))
     except CairoPanic as panic:
         stage = f"dequantizing input {len(real)}" if len(real) < len(tensors) else "quantizing the output"
         panic.step = f"while {stage}, {panic.step}"

@@ -5,15 +5,13 @@ from typing import Any
 
 from fixedpoint import DTypeLike, Format, arrays
 from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import I8, I32, NumberFormat
-from fixedpoint.lookup import Gathering
-from fixedpoint.records import FP16X16
+from fixedpoint.formats import I8, NumberFormat
 from ops.arithmetic import div, mul, sub
 from ops.elementwise import apply_shaped, broadcast_shape, map_elements, map_pairs
 from ops.kinds import I8Tensor, Scale
 from ops.quantized import plans
 from ops.registry import FIXED, NOT_WIDE, SIGNED_INTEGERS, operator
-from ops.tensor import Shape, Tensor, wrap
+from ops.tensor import Shape, Tensor
 
 __all__ = ["dequantize_linear", "quantize_linear"]
 
@@ -26,9 +24,9 @@ def lower_clamp(f: Format, *, alone: bool = False) -> int:
     Orion passes this bound per type, and mostly as -128, which its own conversion to i8 then refuses.
     """
     if isinstance(f, FixedFormat):
-        return f.from_whole(127 if alone and f is FP16X16 else 128, True)
+        return f.from_whole(127 if alone and f == "fp16x16" else 128, True)
     # An integer's `new_unscaled(128, true)` drops the sign.
-    return 128 if f is I32 and not alone else -127
+    return 128 if f == "i32" and not alone else -127
 
 
 def dequantized(f: NumberFormat, quantized: int, scale: int, zero_point: int) -> int:
@@ -71,16 +69,16 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
 
 def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> plans.Plan:
     table, panicked = arrays.attempt(dequantized, f, plans.EVERY_I8, scale, zero_point)
-    unused = next(code for code in range(-128, 129) if code not in table[~panicked])
-    table[panicked] = unused
-    gather = Gathering(table, unused)
-    return lambda inputs: None if (flat := gather(inputs[0].codes.ravel())) is None else wrap(flat.reshape(shape), f)
+    taken = set(table[~panicked].tolist())
+    # Only an i8 table can take every value. Its 127 then looks poisoned, which costs a rerun and no more.
+    table[panicked] = unused = next((code for code in range(-128, 129) if code not in taken and code <= f.high), 127)
+    return plans.gathering(table, unused, shape, f)
 
 
 def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
     if single := per_tensor(scale, zero_point):
         make = partial(_dequantizing_plan, x.shape, scale.dtype, *single)
-        if (result := plans.by_plan(make, 256, [x], (scale, zero_point), "dequantize")) is not None:
+        if (result := plans.by_plan("dequantize", [x], (scale, zero_point), make, 256)) is not None:
             return result
         return apply_shaped(dequantized, scale.dtype, x.shape, [x.codes.ravel(), *single], None)
     _check_per_axis(x, scale, zero_point)
@@ -102,7 +100,7 @@ def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tens
 
 
 def _replay_dequantize(x: Any, /, x_scale: Any, x_zero_point: Any) -> Tensor | None:
-    return plans.replay([x], (x_scale, x_zero_point), "dequantize")
+    return plans.replay("dequantize", [x], (x_scale, x_zero_point))
 
 
 @operator("tensor", QLINEAR_TYPES, shortcut=_replay_dequantize)

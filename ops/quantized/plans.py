@@ -12,7 +12,8 @@ import numpy as np
 
 from fixedpoint import Fixed, Format, arrays
 from fixedpoint.formats import I8, Codes
-from ops.tensor import Tensor
+from fixedpoint.lookup import Gathering
+from ops.tensor import Shape, Tensor, wrap
 
 Plan: TypeAlias = Callable[[Sequence[Tensor]], Tensor | None]
 
@@ -23,44 +24,64 @@ POISON = -128
 """Quantizing never gives this: each type clamps above it, or panics on it."""
 
 _MOST_PLANS = 256
-_plans: dict[tuple[Any, ...], Plan | None] = {}
+_CALL_COST = 64  # what a call costs by itself, counted in elements
+
+_plans: dict[tuple[Any, ...] | None, Plan | int] = {}
+"""A plan, or until it is worth making, the elements that it would have served."""
 
 
-def _key(inputs: Sequence[Tensor], parameters: Sequence[Any], *rest: object) -> tuple[Any, ...] | None:
-    """All that a plan depends on, or `None` unless the inputs are i8 tensors and each parameter is a single value."""
-    key = [*rest]
+def _key(name: object, inputs: Sequence[Tensor], parameters: Sequence[Any]) -> tuple[Any, ...] | None:
+    """All that a plan depends on. `None` unless the inputs are i8 and the parameters are single values of one type."""
+    key, shared = [name], None
     for tensor in inputs:
         if type(tensor) is not Tensor or tensor.dtype is not I8:
             return None
         key.append(tensor.shape)
     for parameter in parameters:
         if type(parameter) is Tensor and parameter.codes.size == 1:
-            key += parameter.dtype.name, parameter.codes.item()
+            f, code = parameter.dtype, parameter.codes.item()
         elif isinstance(parameter, Fixed):
-            key += parameter.format.name, parameter._code
+            f, code = parameter.format, parameter._code
         else:
             return None
+        if f is not shared and shared is not None:
+            return None
+        shared = f
+        key.append(code)
+    key.append(shared)
     return tuple(key)
 
 
-def replay(inputs: Sequence[Tensor], parameters: Sequence[Any], *rest: object) -> Tensor | None:
+def replay(name: object, inputs: Sequence[Tensor], parameters: Sequence[Any]) -> Tensor | None:
     """Serve unchecked arguments by the plan of an earlier call, which passed the same checks, if there was one."""
-    plan = _plans.get(_key(inputs, parameters, *rest) or ())
-    return plan(inputs) if plan else None
+    plan = _plans.get(_key(name, inputs, parameters))
+    return plan(inputs) if callable(plan) else None
 
 
 def by_plan(
-    make: Callable[[], Plan], worth: int, inputs: Sequence[Tensor], parameters: Sequence[Any], *rest: object
+    name: object, inputs: Sequence[Tensor], parameters: Sequence[Any], make: Callable[[], Plan], entries: int
 ) -> Tensor | None:
-    """Serve checked arguments by a plan, which is made for inputs of `worth` elements, or when a call is repeated."""
-    if (key := _key(inputs, parameters, *rest)) is None:
+    """Serve checked arguments by a plan, which is made once such calls have cost as much as its tables' `entries`."""
+    if (key := _key(name, inputs, parameters)) is None:
         return None
-    if (plan := _plans.get(key)) is None:
-        pays = key in _plans or sum(tensor.size for tensor in inputs) >= worth
+    plan = _plans.get(key, 0)
+    if isinstance(plan, int):
+        served = plan + _CALL_COST + sum(tensor.size for tensor in inputs)
         if len(_plans) >= _MOST_PLANS:
             _plans.clear()
-        plan = _plans[key] = make() if pays else None
-    return plan(inputs) if plan else None
+        plan = _plans[key] = make() if served >= entries else served
+    return plan(inputs) if callable(plan) else None
+
+
+def gathering(table: Codes, poison: int, shape: Shape, dtype: Format) -> Plan:
+    """The plan that looks up each element of one input, or each pair of two, in a table."""
+    gather = Gathering(table, poison)
+
+    def plan(inputs: Sequence[Tensor]) -> Tensor | None:
+        flat = gather(*[tensor.codes.ravel() for tensor in inputs])
+        return None if flat is None else wrap(flat.reshape(shape), dtype)
+
+    return plan
 
 
 def byte_table(algorithm: arrays.Algorithm, f: Format, *operands: arrays.Operand) -> Codes:

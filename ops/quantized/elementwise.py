@@ -1,0 +1,150 @@
+"""`qlinear_add`, `qlinear_mul` and `qlinear_leakyrelu`: dequantize, compute, quantize."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fixedpoint import DTypeLike, Format, as_format
+from fixedpoint.formats import I8, NumberFormat
+from ops.elementwise import map_elements, map_pairs
+from ops.kinds import Element, I8Tensor, Scale
+from ops.lookup import TableJoin
+from ops.quantized import plans
+from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
+from ops.registry import operator
+from ops.tensor import Shape, Tensor, wrap
+
+__all__ = ["qlinear_add", "qlinear_leakyrelu", "qlinear_mul"]
+
+
+def _combined(f: NumberFormat, a: int, b: int, multiply: int) -> int:
+    return f.mul(a, b) if multiply else f.add(a, b)
+
+
+def _pair_entry(
+    f: NumberFormat,
+    a: int,
+    b: int,
+    multiply: int,
+    a_scale: int,
+    a_zero_point: int,
+    b_scale: int,
+    b_zero_point: int,
+    y_scale: int,
+    y_zero_point: int,
+    low: int,
+) -> int:
+    real = _combined(f, dequantized(f, a, a_scale, a_zero_point), dequantized(f, b, b_scale, b_zero_point), multiply)
+    return quantized(f, real, y_scale, y_zero_point, low)
+
+
+def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> plans.Plan:
+    f, codes = parameters[0].dtype, [parameter.codes.item() for parameter in parameters]
+    pairs = np.repeat(plans.EVERY_I8, 256), np.tile(plans.EVERY_I8, 256)
+    table = plans.byte_table(_pair_entry, f, *pairs, multiply, *codes, lower_clamp(f))
+    return plans.gathering(table, plans.POISON, shape, I8)
+
+
+def _binary(name: str, a: Tensor, b: Tensor, *parameters: Any) -> Tensor:
+    a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point = parameters
+    multiply = name == "mul"
+    if a.shape == b.shape and a.shape:
+        make = partial(_pair_plan, multiply, a.shape, parameters)
+        if (result := plans.by_plan(name, (a, b), parameters, make, 256 * 256)) is not None:
+            return result
+    real = map_pairs(_combined, dequantize(a, a_scale, a_zero_point), dequantize(b, b_scale, b_zero_point), multiply)
+    return quantize(real, y_scale, y_zero_point, lower_clamp(real.dtype))
+
+
+def _replay_binary(
+    name: str,
+    a: Any,
+    /,
+    a_scale: Any,
+    a_zero_point: Any,
+    b: Any,
+    b_scale: Any,
+    b_zero_point: Any,
+    y_scale: Any,
+    y_zero_point: Any,
+) -> Tensor | None:
+    return plans.replay(name, (a, b), (a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point))
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=partial(_replay_binary, "add"))
+def qlinear_add(
+    a: I8Tensor,
+    /,
+    a_scale: Scale,
+    a_zero_point: Scale,
+    b: I8Tensor,
+    b_scale: Scale,
+    b_zero_point: Scale,
+    y_scale: Scale,
+    y_zero_point: Scale,
+    *,
+    dtype: DTypeLike | None = None,
+) -> I8Tensor:
+    """The broadcast sum of two quantized tensors. It panics where `qlinear_concat` does.
+
+    >>> from fixedpoint import FP16x16
+    >>> a, half, zero = Tensor((2,), [3, -3], "i8"), FP16x16.from_float(0.5), FP16x16(0)
+    >>> qlinear_add(a, half, zero, a, half, zero, FP16x16.from_int(2), zero)
+    Tensor((2,), [1, -1], 'i8')
+    """
+    return _binary("add", a, b, a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point)
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=partial(_replay_binary, "mul"))
+def qlinear_mul(
+    a: I8Tensor,
+    /,
+    a_scale: Scale,
+    a_zero_point: Scale,
+    b: I8Tensor,
+    b_scale: Scale,
+    b_zero_point: Scale,
+    y_scale: Scale,
+    y_zero_point: Scale,
+    *,
+    dtype: DTypeLike | None = None,
+) -> I8Tensor:
+    """The broadcast product of two quantized tensors. It panics where `qlinear_concat` does."""
+    return _binary("mul", a, b, a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point)
+
+
+def _leaked(f: NumberFormat, value: int, alpha: int) -> int:
+    return f.mul(value, alpha) if value < 0 else value
+
+
+def _leaky_entry(f: NumberFormat, x: int, scale: int, zero_point: int, alpha: int, low: int) -> int:
+    return quantized(f, _leaked(f, dequantized(f, x, scale, zero_point), alpha), scale, zero_point, low)
+
+
+def _leaky_plan(a: Tensor, f: Format, parameters: tuple[Tensor, ...]) -> plans.Plan:
+    codes = [parameter.codes.item() for parameter in parameters]
+    table = plans.byte_table(_leaky_entry, f, plans.EVERY_I8, *codes, lower_clamp(f))
+    return TableJoin([a], [table.tobytes()], 0, plans.POISON % 256)
+
+
+def _replay_leaky(a: Any, /, a_scale: Any, a_zero_point: Any, alpha: Any) -> Tensor | None:
+    return None if isinstance(alpha, Tensor) else plans.replay("leakyrelu", [a], (a_scale, a_zero_point, alpha))
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=_replay_leaky)
+def qlinear_leakyrelu(
+    a: I8Tensor, /, a_scale: Scale, a_zero_point: Scale, alpha: Element, *, dtype: DTypeLike | None = None
+) -> I8Tensor:
+    """Multiply the negative values of a quantized tensor by `alpha`.
+
+    Unlike onnxruntime's, it has no output scale or zero point, and uses the input's again.
+    """
+    f = as_format(dtype or "")
+    slope = f.code(alpha)
+    parameters: tuple[Any, ...] = (a_scale, a_zero_point, wrap([slope], f))
+    if (result := plans.by_plan("leakyrelu", [a], parameters, partial(_leaky_plan, a, f, parameters), 256)) is not None:
+        return result
+    return quantize(
+        map_elements(_leaked, dequantize(a, a_scale, a_zero_point), slope), a_scale, a_zero_point, lower_clamp(f)
+    )
