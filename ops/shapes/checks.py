@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import I32, U32, Codes
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
 from ops.limits import MAX_RANK, check_size
 from ops.tensor import Tensor, from_flat
+
+NO_AXIS = 999
+"""Orion turns an axis of `None` into this number, so the number means `None` too."""
 
 
 def product(dimensions: Iterable[int]) -> int:
@@ -18,9 +23,13 @@ def product(dimensions: Iterable[int]) -> int:
     return total
 
 
-def quotient(dividend: int, divisor: int, what: str) -> int:
+def check_divisor(divisor: int, what: str) -> None:
     if divisor == 0:
         raise CairoPanic(DIVISION_BY_ZERO, f"Orion divides by {what}, which is 0")
+
+
+def quotient(dividend: int, divisor: int, what: str) -> int:
+    check_divisor(divisor, what)
     return dividend // divisor
 
 
@@ -35,13 +44,17 @@ def out_of_bounds(step: str) -> CairoPanic:
     return CairoPanic(INDEX_OUT_OF_BOUNDS, step)
 
 
-def no_such_axis(x: Tensor, axis: int, message: str = "axis out of dimensions") -> CairoPanic:
-    return CairoPanic(message, f"there is no axis {axis} in shape {list(x.shape)}")
-
-
 def check_axis(x: Tensor, axis: int, message: str = "axis out of dimensions") -> None:
     if axis >= x.ndim:
-        raise no_such_axis(x, axis, message)
+        raise CairoPanic(message, f"there is no axis {axis} in shape {list(x.shape)}")
+
+
+def check_offsets(products: Codes, sums: Codes) -> None:
+    """For each of a run of flat offsets, Orion takes a product and then a sum, both in `usize`."""
+    if (overflowed := np.maximum(products, sums).ravel() > U32.high).any():
+        first = overflowed.argmax()
+        operation = "mul" if products.flat[first] > U32.high else "add"
+        raise CairoPanic(f"u32_{operation} Overflow", f"no usize holds a step toward the offset of index {first}")
 
 
 def check_unravels(x: Tensor) -> None:
