@@ -31,7 +31,7 @@ def with_sign(mag: int, negative: bool) -> int:
     return ~mag if negative else mag
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class FixedFormat(NumberFormat):
     """All that differs between two fixed-point types."""
 
@@ -63,6 +63,7 @@ class FixedFormat(NumberFormat):
 
     low: int = field(init=False)
     high: int = field(init=False)
+    one: int = field(init=False)
     max_magnitude: int = field(init=False)
     storage: np.dtype[Any] = field(init=False)
     number: Any = field(init=False)
@@ -71,13 +72,10 @@ class FixedFormat(NumberFormat):
     def __post_init__(self) -> None:
         largest = (1 << self.magnitude_bits) - 1
         storage = np.dtype(np.int64 if self.magnitude_bits <= 64 else object)
-        for name, value in {"low": ~largest, "high": largest, "max_magnitude": largest, "storage": storage}.items():
+        limits = {"low": ~largest, "high": largest, "max_magnitude": largest}
+        for name, value in {**limits, "one": 1 << self.fraction_bits, "storage": storage}.items():
             object.__setattr__(self, name, value)
-        super().__post_init__()
-
-    @cached_property
-    def one(self) -> int:
-        return 1 << self.fraction_bits
+        NumberFormat.__post_init__(self)  # a dataclass with slots has no bare super()
 
     @cached_property
     def pi(self) -> int:
@@ -132,11 +130,14 @@ class FixedFormat(NumberFormat):
 
     def neg(self, a: int) -> int:
         """Either zero keeps its sign."""
-        return a if magnitude(a) == 0 else ~a
+        return a if a == 0 or a == NEGATIVE_ZERO else ~a
+
+    # The four operations spell out `magnitude` and `with_sign`: in plain Python each call costs as much as they do.
 
     def add(self, a: int, b: int) -> int:
-        if (a < 0) == (b < 0):
-            return with_sign(add_magnitudes(self, magnitude(a), magnitude(b)), a < 0)
+        if a ^ b >= 0:
+            total = add_magnitudes(self, ~a if a < 0 else a, ~b if b < 0 else b)
+            return ~total if a < 0 else total
         # One code is ~mag, which is -mag - 1. Equal magnitudes cancel to positive zero.
         total = a + b + 1
         return total - 1 if total < 0 else total
@@ -146,11 +147,13 @@ class FixedFormat(NumberFormat):
 
     def mul(self, a: int, b: int) -> int:
         """A product that truncates to zero keeps its sign."""
-        return with_sign(multiply_shift(self, magnitude(a), magnitude(b)), (a < 0) != (b < 0))
+        product = multiply_shift(self, ~a if a < 0 else a, ~b if b < 0 else b)
+        return ~product if a ^ b < 0 else product
 
     def div(self, a: int, b: int) -> int:
         """A quotient that truncates to zero keeps its sign."""
-        return with_sign(shift_divide(self, magnitude(a), magnitude(b)), (a < 0) != (b < 0))
+        quotient = shift_divide(self, ~a if a < 0 else a, ~b if b < 0 else b)
+        return ~quotient if a ^ b < 0 else quotient
 
     def floor(self, a: int) -> int:
         if magnitude(a) & (self.one - 1) == 0:

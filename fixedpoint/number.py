@@ -92,15 +92,16 @@ class Fixed:
 
     @classmethod
     def _of(cls, code: int) -> Self:
-        number: Self = cls.format.element(code)
+        number = _allocate(cls)
+        number._code = code
         return number
 
     @classmethod
     def _checked_magnitude(cls, mag: int) -> int:
-        if isinstance(mag, bool) or not isinstance(mag, numbers.Integral):
+        if type(mag) is not int and (isinstance(mag, bool) or not isinstance(mag, numbers.Integral)):
             raise TypeError(f"a magnitude is an integer, not {type(mag).__name__}; for a real value use from_float")
         if not 0 <= int(mag) <= cls.format.max_magnitude:
-            raise ValueError(f"the magnitude of an {cls.__name__} is 0 to {cls.format.max_magnitude}, not {mag}")
+            raise ValueError(f"the magnitude of an {cls.__name__} is 0 to {cls.format.max_magnitude}")
         return int(mag)
 
     @classmethod
@@ -123,21 +124,23 @@ class Fixed:
     @classmethod
     def from_int(cls, value: int) -> Self:
         """A whole number. Raises `ValueError` if it does not fit."""
-        return cls.from_fraction(Fraction(operator.index(value)))
+        return cls.from_float(operator.index(value))
 
     @classmethod
     def from_fraction(cls, value: Fraction, rounding: Rounding = "truncate") -> Self:
         """An exact ratio, rounded as by `from_float`."""
         if not isinstance(value, numbers.Rational):
             raise TypeError(f"expected a Fraction, got {type(value).__name__}")
-        return cls._of(reals.code_of_real(cls.format, value, rounding))
+        return cls.from_float(Fraction(int(value.numerator), int(value.denominator)), rounding)
 
     @classmethod
-    def from_float(cls, value: float, rounding: Rounding = "truncate") -> Self:
+    def from_float(cls, value: float | Fraction, rounding: Rounding = "truncate") -> Self:
         """Truncate, as Orion's tools do, or round to `"nearest"` with ties to even.
 
         Raises `ValueError` if the value does not fit. Never gives negative zero, which is Orion's NaN.
         """
+        if isinstance(value, float | int | Fraction):
+            return cls._of(reals.code_of_real(cls.format, value, rounding))
         if not isinstance(value, numbers.Real):
             raise TypeError(f"expected a real number, got {type(value).__name__}")
         exact = int(value) if isinstance(value, numbers.Integral) else float(value)

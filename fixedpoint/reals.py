@@ -1,9 +1,9 @@
 """The door between real numbers and codes. Nothing else in this package touches a float."""
 
-from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from math import trunc
+from numbers import Rational
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -15,6 +15,7 @@ from fixedpoint.formats import Codes
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 
 _BLOCK = 1 << 15  # elements converted at a time, so that the passes over them stay in the cache
+_SIGN_SHIFT = np.array(63)  # NumPy would convert a bare integer in every call
 _MAX_DECIMAL_EXPONENT = 1000  # far past every format; expanding a larger power of ten could take minutes
 _MAX_DECIMAL_LENGTH = 10_000
 
@@ -27,20 +28,23 @@ def _is_nearest(rounding: Rounding) -> bool:
 
 def _does_not_fit(f: FixedFormat, value: object) -> ValueError:
     limit = f.magnitude_bits - f.fraction_bits
-    return ValueError(f"{value!s:.60} does not fit {f.name}, which holds finite magnitudes below 2^{limit}")
+    # Python refuses to write out an integer of thousands of digits.
+    shown = "the value" if isinstance(value, Rational) and abs(value.numerator) >> 200 else f"{value!s:.60}"
+    return ValueError(f"{shown} does not fit {f.name}, which holds finite magnitudes below 2^{limit}")
 
 
 def code_of_real(f: FixedFormat, value: Fraction | float | Decimal, rounding: Rounding) -> int:
     """Round toward zero, or to nearest with ties to even. The result is never negative zero."""
-    to_integer: Callable[[Fraction], int] = round if _is_nearest(rounding) else trunc
+    nearest = _is_nearest(rounding)
     try:
-        exact = Fraction(value)
+        numerator, denominator = value.as_integer_ratio()
     except (OverflowError, ValueError):
         raise _does_not_fit(f, value) from None
-    raw = to_integer(exact * f.one)
-    if abs(raw) > f.max_magnitude:
+    mag, rest = divmod(abs(numerator) << f.fraction_bits, denominator)
+    mag += nearest and 2 * rest + (mag & 1) > denominator
+    if mag > f.max_magnitude:
         raise _does_not_fit(f, value)
-    return with_sign(abs(raw), raw < 0)
+    return with_sign(mag, numerator < 0 < mag)
 
 
 def code_of_decimal(f: FixedFormat, text: str, rounding: Rounding) -> int:
@@ -79,17 +83,37 @@ def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Co
     if array.dtype.kind not in "fiu":
         raise TypeError(f"expected real numbers, got an array of {array.dtype}")
     flat = array.ravel()
-    codes = np.empty(flat.size, f.storage)
-    # Below this bound, scaling a float64 is exact and the rounded result fits both the format and an int64.
-    bound = min(f.max_magnitude, 1 << 62) / f.one
+    codes = None if f.storage.hasobject else _machine_codes(f, flat, nearest)
+    return (_long_codes(f, flat, nearest) if codes is None else codes).reshape(array.shape)
+
+
+def _machine_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes | None:
+    """The codes as int64, or `None` if one does not fit that or the format."""
+    # Below this bound, scaling in a float64 is exact and the rounded result fits.
+    scale = float(f.one)
+    bound = (2.0 ** min(f.magnitude_bits, 63) - (0.5 if nearest else 0)) / scale
+    codes = np.empty(flat.size, np.int64)
     for start in range(0, flat.size, _BLOCK):
-        block, out = flat[start : start + _BLOCK], codes[start : start + _BLOCK]
-        if not (-bound < float(block.min()) and float(block.max()) < bound) or codes.dtype.hasobject:
-            return f.pack([code_of_real(f, value, rounding) for value in flat.tolist()]).reshape(array.shape)
-        scaled = np.multiply(block, f.one, dtype=np.float64)
+        block, out = flat[start : start + _BLOCK].astype(np.float64, copy=False), codes[start : start + _BLOCK]
+        if not (-bound < block[block.argmin()] and block[block.argmax()] < bound):
+            return None
+        scaled = block * scale
         out[...] = np.rint(scaled, out=scaled) if nearest else scaled
-        out += out >> 63
-    return codes.reshape(array.shape)
+        out += np.right_shift(out, _SIGN_SHIFT, scaled.view(np.int64))
+    return codes
+
+
+def _long_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes:
+    """The codes by way of Python's integers. Refuses the first value that does not fit."""
+    if flat.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            scaled = (np.rint if nearest else np.trunc)(flat.astype(np.float64) * float(f.one))
+    else:
+        scaled = flat.astype(object) * f.one
+    if not (fits := np.abs(scaled) < f.max_magnitude + 1).all():
+        raise _does_not_fit(f, flat[fits.argmin()])
+    raw = np.frompyfunc(int, 1, 1)(scaled)
+    return f.pack(raw - (scaled < 0))
 
 
 def floats_of_codes(f: FixedFormat, codes: Codes) -> NDArray[np.float64]:

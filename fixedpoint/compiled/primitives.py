@@ -102,23 +102,38 @@ def shift_divide(f: Any, *_: Any) -> Any:
     return divide
 
 
+@register_jitable(**OPTIONS)
+def _root_digits(pending: Any, digits: Any) -> Any:
+    """The square root of the top `2 * digits` bits, and its remainder. Nothing branches, so it can be vectorized."""
+    root = remainder = 0
+    for _ in range(digits):
+        remainder = remainder << 2 | int64(pending >> uint64(62))
+        pending <<= uint64(2)
+        trial = root << 2 | 1
+        root = root << 1 | (remainder >= trial)
+        remainder -= trial if remainder >= trial else 0
+    return root, remainder
+
+
 def scaled_root(f: Any, *_: Any) -> Any:
-    odd, digits = f.record.fraction_bits % 2, (f.record.magnitude_bits + f.record.fraction_bits + 1) // 2
-    align = uint64(64 - f.record.magnitude_bits)
+    shift = f.record.fraction_bits
+    digits = (f.record.magnitude_bits + shift + 1) // 2
 
-    def root(f: Any, a: Any) -> Any:
-        # One binary digit a step, from two bits of the radicand. Nothing branches or needs more than 52 bits.
-        pending, result, remainder = uint64(a) << align, 0, 0
-        for digit in range(digits):
-            taken = 1 if odd and digit == 0 else 2
-            remainder = remainder << 2 | int64(pending >> uint64(64 - taken))
-            pending <<= uint64(taken)
-            trial = result << 2 | 1
-            result = result << 1 | (remainder >= trial)
-            remainder -= trial if remainder >= trial else 0
-        return result
+    def narrow(f: Any, a: Any) -> Any:
+        return _root_digits(uint64(a) << uint64(64 - 2 * digits + shift), digits)[0]
 
-    return root
+    def wide(f: Any, a: Any) -> Any:
+        # An even shift makes the radicand `top * 2^32`. One step of Zimmermann's method then doubles 24 digits to 48.
+        normalize = int64(leading_zeros(uint64(a | 1)))
+        normalize -= (normalize - shift) & 1
+        top = uint64(a) << uint64(normalize)
+        high, remainder = _root_digits(top, 24)
+        dividend, divisor = remainder << 24 | (int64(top) & 0xFFFF) << 8, max(2 * high, 1)
+        low = int64(uint64(dividend) // uint64(divisor))
+        too_high = (dividend - low * divisor) << 24 < low * low
+        return ((high << 24) + low - too_high) >> ((normalize + 32 - shift) >> 1)
+
+    return narrow if digits <= 32 else wide
 
 
 def highest_bit(f: Any, *_: Any) -> Any:
