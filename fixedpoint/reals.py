@@ -3,7 +3,6 @@
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from math import trunc
-from numbers import Rational
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -29,7 +28,7 @@ def _is_nearest(rounding: Rounding) -> bool:
 def _does_not_fit(f: FixedFormat, value: object) -> ValueError:
     limit = f.magnitude_bits - f.fraction_bits
     # Python refuses to write out an integer of thousands of digits.
-    shown = "the value" if isinstance(value, Rational) and abs(value.numerator) >> 200 else f"{value!s:.60}"
+    shown = "the value" if isinstance(value, int | Fraction) and abs(value.numerator) >> 200 else f"{value!s:.60}"
     return ValueError(f"{shown} does not fit {f.name}, which holds finite magnitudes below 2^{limit}")
 
 
