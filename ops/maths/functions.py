@@ -6,11 +6,12 @@ import numpy as np
 
 from fixedpoint import CairoPanic, functions
 from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import BOOL, U8, NumberFormat
+from fixedpoint.formats import BOOL, U8, U32, NumberFormat
 from fixedpoint.panics import NOT_SUPPORTED
+from fixedpoint.records import FP8X23, FP16X16, FP32X32, FP64X64
 from ops.elementwise import map_elements, map_pairs
 from ops.kinds import BoolTensor, CountKind, Element
-from ops.registry import FIXED, NUMBERS, SIGNED_INTEGERS, operator
+from ops.registry import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE, operator
 from ops.tensor import Tensor, from_flat, wrap
 
 __all__ = [
@@ -64,7 +65,7 @@ def _integer_neg(f: NumberFormat, a: int) -> int:
     return f.mul(a, -1)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", (*FIXED, *SIGNED_INTEGERS), refused_late=(U32,))
 def neg(x: Tensor, /) -> Tensor:
     """The negation. Either zero keeps its sign. Panics on the least i8 or i32, and on any u32."""
     if isinstance(x.dtype, FixedFormat):
@@ -73,7 +74,7 @@ def neg(x: Tensor, /) -> Tensor:
     return _refuse_elements(x, "not supported") if x.dtype == "u32" else map_elements(_integer_neg, x)
 
 
-@operator("tensor", (*FIXED, *SIGNED_INTEGERS))
+@operator("tensor", (FP16X16, FP8X23, *WIDE, *SIGNED_INTEGERS), refused_late=(FP32X32, FP64X64))
 def sign(x: Tensor, /) -> Tensor:
     """-1, 0 or 1. Either zero gives zero. Panics on any FP32x32 or FP64x64."""
     return map_elements(functions.sign, x) if isinstance(x.dtype, FixedFormat) else wrap(np.sign(x.codes), x.dtype)
@@ -85,7 +86,7 @@ def ceil(x: Tensor, /) -> Tensor:
     return map_elements(functions.ceil, x)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", FIXED, refused_late=INTEGERS)
 def round(x: Tensor, /) -> Tensor:
     """The nearest whole number. Halves go away from zero, where ONNX's go to even. Panics on any integer type.
 

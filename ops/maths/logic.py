@@ -17,7 +17,7 @@ from fixedpoint.primitives import require
 from ops.elementwise import broadcast, broadcast_shape, map_pairs
 from ops.kinds import BoolTensor, I32Tensor, U32Tensor
 from ops.limits import check_size
-from ops.registry import NUMBERS, ORION, SIGNED_INTEGERS, operator
+from ops.registry import FIXED, NUMBERS, ORION, SIGNED_INTEGERS, operator
 from ops.tensor import Tensor, wrap
 
 __all__ = [
@@ -132,19 +132,19 @@ def _bitwise(algorithm: Algorithm, x: Tensor, other: Tensor) -> Tensor:
     return map_pairs(_refuse_bits if x.dtype in SIGNED_INTEGERS else algorithm, x, other)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", (*FIXED, U32), refused_late=SIGNED_INTEGERS)
 def bitwise_and(x: Tensor, /, other: Tensor) -> Tensor:
     """The broadcast AND of the raw magnitudes, and of the signs. Panics on any i8 or i32."""
     return _bitwise(_and_bits, x, other)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", (*FIXED, U32), refused_late=SIGNED_INTEGERS)
 def bitwise_or(x: Tensor, /, other: Tensor) -> Tensor:
     """The broadcast OR of the raw magnitudes, and of the signs. Panics on any i8 or i32."""
     return _bitwise(_or_bits, x, other)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", (*FIXED, U32), refused_late=SIGNED_INTEGERS)
 def bitwise_xor(x: Tensor, /, other: Tensor) -> Tensor:
     """The broadcast XOR of the raw magnitudes, and of the signs. Panics on any i8 or i32."""
     return _bitwise(_xor_bits, x, other)

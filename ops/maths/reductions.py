@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from fixedpoint import CairoPanic, arrays
-from fixedpoint.formats import I32, NumberFormat
+from fixedpoint.formats import BOOL, I8, I32, Codes, NumberFormat
 from fixedpoint.panics import UNWRAP_FAILED
 from fixedpoint.records import FP32X32, FP64X64
 from ops.elementwise import map_elements
@@ -60,9 +60,11 @@ def reduce_log_sum(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     return functions.log(_sum(x, axis, keepdims))
 
 
-@operator("tensor", (FP32X32, FP64X64))
+@operator("tensor", (FP32X32, FP64X64), refused_late=(I8, BOOL))
 def reduce_log_sum_exp(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     """The logarithm of the sum of exponentials along an axis. The greatest is not taken out, so `exp` can overflow."""
+    if x.dtype in (I8, BOOL):  # their text lacks the exclamation mark
+        raise CairoPanic("not supported", f"Orion's implementation for {x.dtype} only panics")
     return reduce_log_sum(functions.exp(x), axis, keepdims)
 
 
@@ -75,6 +77,25 @@ def _multiply_on(f: NumberFormat, index: int, row: Any, products: Any, lanes: An
             row[lane] = f.mul(row[lane], lanes[index, step, lane])
 
 
+def _products(f: NumberFormat, lanes: Codes) -> Codes:
+    """Work that overflows is rerun in plain Python, so it goes in short pieces. Every overflow has the same text."""
+    before, length, after = lanes.shape
+    products = np.full((before, after), f.one, f.storage)
+    if lanes.size == 0:
+        return products
+    if after > _FACTORS_PER_PIECE:
+        for step in range(length):
+            products = arrays.apply(type(f).mul, f, products.ravel(), lanes[:, step].ravel())
+        return products
+    piece = _FACTORS_PER_PIECE // after
+    for start in range(0, length, piece):
+        stop = min(start + piece, length)
+        products = arrays.map_rows(
+            _multiply_on, f, (before, after), (stop - start) * after, products, lanes, start, stop
+        )
+    return products
+
+
 @operator("tensor", NUMBERS)
 def reduce_prod(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     """The product along an axis, truncated after each factor. A vector keeps its axis even if `keepdims` is false.
@@ -84,21 +105,9 @@ def reduce_prod(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     >>> reduce_prod(Tensor((2, 2), [1, 2, 3, 4], "i32"), 0, False)
     Tensor((2,), [3, 8], 'i32')
     """
-    f = cast(NumberFormat, x.dtype)
     shape = reduced_shape(x.shape, axis, keepdims or x.ndim == 1)
-    lanes = lanes_of(x.codes, axis)
-    before, length, after = lanes.shape
-    products = np.full((before, after), f.one, f.storage)
-    # A block that overflows is rerun in plain Python, so a long axis goes in pieces to keep that short.
-    piece = max(_FACTORS_PER_PIECE // max(after, 1), 1)
-    for start in range(0, length if x.size else 0, piece):
-        stop = min(start + piece, length)
-        try:
-            products = arrays.map_rows(
-                _multiply_on, f, (before, after), (stop - start) * after, products, lanes, start, stop
-            )
-        except CairoPanic as panic:
-            (block,) = panic.element or (0,)
-            panic.element = tuple(map(int, np.unravel_index(block, x.shape[:axis]))) or None
-            raise
-    return wrap(products.reshape(shape), f)
+    try:
+        return wrap(_products(cast(NumberFormat, x.dtype), lanes_of(x.codes, axis)).reshape(shape), x.dtype)
+    except CairoPanic as panic:
+        panic.element = None  # it numbers a piece of the work, not an element
+        raise

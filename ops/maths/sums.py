@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from fixedpoint import arrays
+from fixedpoint import CairoPanic, arrays
 from fixedpoint.formats import Codes, NumberFormat
 from ops.kinds import Int32, Usize
 from ops.maths.axes import check_axis, reduce_axes
@@ -26,7 +26,12 @@ def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
     if length > most and codes.size:
         # Orion counts the terms in the element type, so the first lane overflows: by its sum, or else by its count.
         _sum(f, lanes_of(codes, axis)[0, : most + 1, 0], 0)
-        f.add(most * f.one, f.one)
+        try:
+            f.add(most * f.one, f.one)
+        except CairoPanic as overflow:
+            raise CairoPanic(
+                overflow.message, f"Orion counts the {length} terms in {f}, which stops at {most}"
+            ) from None
     totals, panic = totals_until_overflow(f, codes, axis)
     # Each lane is divided before the next is added up.
     means = arrays.apply(type(f).div, f, f.pack(totals), length * f.one)

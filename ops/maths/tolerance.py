@@ -19,7 +19,7 @@ SHAPE_ONLY = ("i8", "fp64x64")
 """The types whose loop over the data never starts."""
 
 
-def _is_close(f: FixedFormat, a: int, b: int, tolerance: int) -> bool:
+def is_close(f: FixedFormat, a: int, b: int, tolerance: int) -> bool:
     difference = f.sub(a, b)
     return magnitude(f.div(difference, a) if magnitude(a) else difference) <= tolerance
 
@@ -51,7 +51,7 @@ def eq(lhs: Tensor, rhs: Tensor) -> bool:
 
     def all_close(shape: tuple[int, ...], count: int) -> bool:
         return bool(
-            apply_shaped(_is_close, f, shape, [left[:count], right[:count], TOLERANCES[f.name]], BOOL).codes.all()
+            apply_shaped(is_close, f, shape, [left[:count], right[:count], TOLERANCES[f.name]], BOOL).codes.all()
         )
 
     try:
