@@ -163,7 +163,10 @@ class _Reformatted:
         try:
             return _decode_at(self.text, self.position)
         except json.JSONDecodeError as error:
-            before = self.text[self.position : error.pos].rstrip()
+            before = self.text[self.position : error.pos + 1].rstrip()
+            # In JSON Lines, a case that was cut off runs on into the next one, but the fault is on its own line.
+            if (first := before.partition("\n"))[2].lstrip("\n").startswith("{"):
+                before = first[0]
             line = self.line + before.count("\n")
             raise _not_json(before, error.msg.removesuffix(" at").lower(), f"{self.name}:{line}") from None
         except (RecursionError, ValueError):
