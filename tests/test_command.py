@@ -1,0 +1,131 @@
+"""`fpvec` as a process: its output, its status and its manners."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, fpvec
+
+CASE = {"op": "fp.mul", "dtype": "fp16x16", "args": {"a": "-1", "b": "1"}}
+
+posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+
+
+def lines(*cases):
+    return "".join(f"{json.dumps(case)}\n" for case in cases)
+
+
+def capped(name, limit):
+    import resource
+
+    return lambda: resource.setrlimit(getattr(resource, name), (limit, limit))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_generate_then_check_with_the_same_bytes_every_time(tmp_path):
+    for out, hash_seed in (("v", "1"), ("w", "2")):
+        run = fpvec("generate", "tensor.qlinear_concat", "--out", out, cwd=tmp_path, env={"PYTHONHASHSEED": hash_seed})
+        assert (run.returncode, run.stderr) == (0, "")
+    assert contents(tmp_path / "v") == contents(tmp_path / "w")
+    assert fpvec("check", "v", cwd=tmp_path).returncode == 0
+
+
+def test_eval_answers_each_case_in_order():
+    cases = [CASE | {"ok": "7"}, CASE | {"op": "fp.div", "args": {"a": "1", "b": "0"}}, CASE | {"op": "tensor.resize"}]
+    run = fpvec("eval", stdin=lines(*cases))
+    first, second, third = map(json.loads, run.stdout.splitlines())
+    assert (run.returncode, first["id"], first["ok"], second["panic"]) == (0, "d8d8d4e082d1ba42", "-0", "Division by 0")
+    assert "resize" in third["unsupported"]
+
+
+def test_a_mismatch_shows_index_raw_values_decimals_and_distance():
+    def tensor(*data):
+        return {"dtype": "fp16x16", "shape": [1, 2], "data": data}
+
+    case = {"op": "tensor.add", "dtype": "fp16x16", "args": {"lhs": tensor("1", "65536"), "rhs": tensor("1", "32768")}}
+    run = fpvec("check", "-", stdin=lines(case | {"ok": tensor("2", "81920")}))
+    assert run.returncode == 1
+    assert "index [0, 1]: expected 98304 (1.5), got 81920 (1.25), distance 16384" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("case", "status"),
+    [(CASE | {"ok": "-0"}, 0), (CASE | {"ok": "0"}, 1), (CASE | {"op": "nn.col2im", "ok": "0"}, 1), (CASE, 2)],
+)
+def test_the_status_of_check(case, status):
+    assert fpvec("check", stdin=lines(case)).returncode == status
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["check", "absent.json"],
+        ["check", "."],
+        ["eval", "."],
+        ["generate", "qlinear_konkat", "--out", "v"],
+        ["generate", "resize", "--out", "v"],
+        ["generate", "nn.relu", "--dtype", "bool", "--out", "v"],
+        ["generate", "fp.mul", "--level", "9", "--out", "v"],
+        ["generate", "tensor.add", "--shape", "2,x", "--out", "v"],
+        ["generate", "tensor.add", "--shape", "99999,99999", "--out", "v"],
+    ],
+    ids=" ".join,
+)
+def test_bad_input_gets_one_line_and_status_2(tmp_path, arguments):
+    run = fpvec(*arguments, cwd=tmp_path)
+    assert (run.returncode, run.stdout, run.stderr.count("\n"), contents(tmp_path)) == (2, "", 1, {})
+
+
+def test_ops_lists_types_and_what_is_missing():
+    report = json.loads(fpvec("ops", "qlinear_concat", "--json").stdout)
+    (row,) = report["operators"]
+    assert "fp16x16" in row["types"]
+    assert "fp16x16wide" in row["refused"]
+    assert len(report["missing"]) == 4
+
+
+def test_a_closed_pipe_ends_quietly(tmp_path):
+    (tmp_path / "cases").write_text(lines(CASE) * 20_000)
+    command = [sys.executable, "-m", "vectors", "eval", tmp_path / "cases"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def empty(*shape):
+    return {"dtype": "fp16x16", "shape": shape, "data": []}
+
+
+ONE = {"dtype": "fp16x16", "shape": [1], "data": ["0"]}
+HUGE = {
+    "tensor.constant_of_shape": {"shape": [60000, 60000], "value": "1"},
+    "tensor.matmul": {"self": empty(60000, 0), "other": empty(0, 60000)},
+    "tensor.onehot": {"self": ONE, "depth": 2_000_000_000, "axis": 0, "values": [0, 1]},
+    "tensor.range": {"start": "0", "end": "4000000000", "step": "1"},
+    "tensor.reduce_sum": {"self": empty(60000, 0, 60000), "axes": [1], "keepdims": None, "noop_with_empty_axes": None},
+}
+
+
+@posix_only
+@pytest.mark.parametrize("op", HUGE)
+def test_a_short_case_cannot_ask_for_a_huge_tensor(op):
+    case = {"op": op, "dtype": "fp16x16", "args": HUGE[op]}
+    run = fpvec("eval", stdin=lines(case), env={"OPENBLAS_NUM_THREADS": "1"}, preexec_fn=capped("RLIMIT_AS", 1 << 29))
+    assert run.returncode == 2
+    assert "past the limit" in run.stderr
+
+
+@posix_only
+def test_a_full_disk_leaves_earlier_files_whole(tmp_path):
+    generate = ["generate", "tensor.add", "--dtype", "i8", "--out", tmp_path]
+    assert fpvec(*generate).returncode == 0
+    before = contents(tmp_path)
+    run = fpvec(*generate, "--level", "2", preexec_fn=capped("RLIMIT_FSIZE", 100_000))
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert contents(tmp_path) == before
