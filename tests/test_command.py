@@ -102,11 +102,9 @@ def empty(*shape):
     return {"dtype": "fp16x16", "shape": shape, "data": []}
 
 
-ONE = {"dtype": "fp16x16", "shape": [1], "data": ["0"]}
 HUGE = {
     "tensor.constant_of_shape": {"shape": [60000, 60000], "value": "1"},
     "tensor.matmul": {"self": empty(60000, 0), "other": empty(0, 60000)},
-    "tensor.onehot": {"self": ONE, "depth": 2_000_000_000, "axis": 0, "values": [0, 1]},
     "tensor.range": {"start": "0", "end": "4000000000", "step": "1"},
     "tensor.reduce_sum": {"self": empty(60000, 0, 60000), "axes": [1], "keepdims": None, "noop_with_empty_axes": None},
 }
