@@ -55,7 +55,7 @@ def _scaled(x: Tensor, factor: Element | None) -> Tensor:
     return x if factor is None else map_elements(_times, x, x.dtype.code(factor))
 
 
-def _plus(f: NumberFormat, a: int, b: int) -> int:
+def plus(f: NumberFormat, a: int, b: int) -> int:
     return f.add(a, b)
 
 
@@ -97,7 +97,7 @@ def gemm(
     Tensor((1, 1), [110], 'i32')
     """
     result = _scaled(wrap(product(A.dtype, _transposed(A, transA), _transposed(B, transB)), A.dtype), alpha)
-    return result if C is None else map_pairs(_plus, result, _scaled(C, beta))
+    return result if C is None else map_pairs(plus, result, _scaled(C, beta))
 
 
 @operator("nn", IMPLEMENTED_FOR["nn"], by_value=("inputs", "weights", "bias"))
@@ -106,4 +106,4 @@ def linear(inputs: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     for name, tensor, rank in (("input", inputs, 1), ("weights", weights, 2), ("bias", bias, 1)):
         if tensor.ndim != rank:
             raise CairoPanic(f"{name} tensor must be {rank}D", f"its shape is {list(tensor.shape)}")
-    return map_pairs(_plus, wrap(product(inputs.dtype, weights.codes, inputs.codes), inputs.dtype), bias)
+    return map_pairs(plus, wrap(product(inputs.dtype, weights.codes, inputs.codes), inputs.dtype), bias)

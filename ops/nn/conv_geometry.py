@@ -1,0 +1,106 @@
+"""From the attributes of a convolution to the size of its output, with the checks of Orion's `conv.cairo`."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from fixedpoint import CairoPanic
+from fixedpoint.formats import I32, U32
+from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
+from fixedpoint.primitives import require
+from ops.tensor import Shape
+
+UNROLLED_AXES = 3
+"""Orion has code of its own for one, two and three spatial axes, and one more version for the rest."""
+
+
+class Attributes(NamedTuple):
+    auto_pad: str
+    dilations: Sequence[int]
+    kernel_shape: Sequence[int]
+    pads: Sequence[int]
+    strides: Sequence[int]
+
+
+class Axis(NamedTuple):
+    """One spatial axis."""
+
+    length: int
+    kernel: int
+    stride: int
+    padding: int
+    """At the front."""
+    positions: int
+
+
+def entry(values: Sequence[int], index: int, name: str) -> int:
+    if index >= len(values):
+        raise CairoPanic(INDEX_OUT_OF_BOUNDS, f"{name} has no entry {index}")
+    return values[index]
+
+
+def spatial_axes(image: Shape, filters: Shape, attributes: Attributes) -> tuple[Axis, ...]:
+    """The axes of a convolution without groups, given the shapes of `X` and `W`. Spare attributes are ignored."""
+    _refuse_dilations(filters, attributes)
+    count = len(image) - 2
+    pads = attributes.pads if attributes.auto_pad == "NOTSET" else _automatic_pads(image, attributes)
+    entry(filters, 0, "the shape of W")
+    if count <= UNROLLED_AXES:
+        entry(attributes.kernel_shape, count - 1, "kernel_shape")
+        entry(attributes.strides, count - 1, "strides")
+    axes = []
+    for index, length in enumerate(image[2:]):
+        kernel = entry(attributes.kernel_shape, index, "kernel_shape")
+        require(U32, kernel <= length, "u32_sub Overflow", "Orion needs the kernel to fit the image before padding")
+        room = U32.add(U32.add(length - kernel, entry(pads, index, "pads")), entry(pads, index + count, "pads"))
+        stride = entry(attributes.strides, index, "strides")
+        axes.append(axis := Axis(length, kernel, stride, pads[index], U32.add(U32.div(room, stride), 1)))
+        if count > UNROLLED_AXES:
+            _check_extents([axis])
+            I32.sub(_as_i32(axis.positions * stride), -axis.padding)
+    _check_extents(axes)
+    return tuple(axes)
+
+
+def _as_i32(value: int) -> int:
+    require(I32, value <= I32.high, UNWRAP_FAILED, "Orion counts positions in an i32")
+    return value
+
+
+def _check_extents(axes: Sequence[Axis]) -> None:
+    for axis in axes:
+        _as_i32(axis.padding)
+    for axis in axes:
+        U32.mul(axis.positions, axis.stride)
+
+
+def _refuse_dilations(filters: Shape, attributes: Attributes) -> None:
+    """Orion spreads the kernel out, and then demands that a dilation divide its new length, which none above 1 does."""
+    dilations = attributes.dilations
+    if entry(dilations, 0, "dilations") == min(dilations) == max(dilations) == 1:
+        return
+    first = U32.sub(len(filters), len(dilations))
+    spread = list(filters[:first])
+    for index, dilation in enumerate(dilations):
+        spread.append(_dilated(filters[first + index], dilation))
+        _dilated(entry(attributes.kernel_shape, index, "kernel_shape"), dilation)
+    U32.sub(reduce(U32.mul, reversed(spread)), 1)
+    entry(filters, 1, "the shape of W")
+    raise CairoPanic("incompatible step value", "Orion's conv fails on every dilation but 1")
+
+
+def _dilated(length: int, dilation: int) -> int:
+    return U32.add(length, U32.mul(U32.sub(length, 1), U32.sub(dilation, 1)))
+
+
+def _automatic_pads(image: Shape, attributes: Attributes) -> list[int]:
+    """Unlike ONNX: VALID pads as SAME_UPPER does, and the lengths are read from the batch axis on, two too early."""
+    fronts, backs = [], []
+    for index, length in enumerate(image[:-2]):
+        stride = entry(attributes.strides, index, "strides")
+        positions = U32.div(U32.sub(U32.add(length, stride), 1), stride)
+        last_start = U32.mul(U32.sub(positions, 1), stride)
+        needed = U32.sub(U32.add(last_start, entry(attributes.kernel_shape, index, "kernel_shape")), length)
+        fronts.append(U32.add(needed, attributes.auto_pad == "SAME_LOWER") // 2)
+        backs.append(needed - fronts[-1])
+    return fronts + backs

@@ -1,0 +1,239 @@
+"""Convolution, after Orion's `conv.cairo`.
+
+Each output starts as its bias. For each channel in turn, the terms of its window are summed from zero and then added.
+Orion never compares the shapes of `X` and `W`: it slices their flat data, and panics where that runs out.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import product
+from math import prod
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from fixedpoint import CairoPanic, arrays
+from fixedpoint.formats import U32, Codes, NumberFormat
+from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
+from fixedpoint.primitives import require
+from fixedpoint.products import bounded_product
+from ops.kinds import Element, TextKind, Usize
+from ops.limits import check_size
+from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, spatial_axes
+from ops.nn.conv_windows import Failure, Window, Windows, find_windows, offsets, row_major_steps
+from ops.nn.linear_algebra import plus
+from ops.registry import IMPLEMENTED_FOR, operator
+from ops.tensor import Tensor, from_flat, wrap
+
+__all__ = ["conv"]
+
+AUTO_PADS = ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
+AutoPad: TypeAlias = Annotated[str, TextKind("orion::operators::nn::functional::conv::AUTO_PAD", AUTO_PADS)]
+
+_TERMS_PER_PRODUCT = 1 << 13  # fewer do not repay the call
+_PATCH_ELEMENTS = 1 << 19  # copied out of the images at a time
+
+
+@operator("nn", IMPLEMENTED_FOR["nn"])
+def conv(
+    X: Tensor,
+    W: Tensor,
+    B: Sequence[Element] | None = None,
+    auto_pad: AutoPad | None = None,
+    dilations: Sequence[Usize] | None = None,
+    group: Usize | None = None,
+    kernel_shape: Sequence[Usize] | None = None,
+    pads: Sequence[Usize] | None = None,
+    strides: Sequence[Usize] | None = None,
+) -> Tensor:
+    """The images `X`, shaped `(batch, channels, ...)`, convolved with the filters `W`, plus a bias for each filter.
+
+    It agrees with ONNX on two spatial axes with explicit `pads`. Elsewhere Orion departs: a dilation above 1 always
+    panics, `auto_pad` measures the wrong axes, and with one spatial axis every channel but the first is read from the
+    wrong place. Each term is truncated, and any partial sum can overflow.
+
+    >>> image = Tensor((1, 1, 2, 3), [1, 2, 3, 4, 5, 6], "i32")
+    >>> conv(image, Tensor((1, 1, 2, 2), [1, 0, 0, 10], "i32"), [100])
+    Tensor((1, 1, 1, 2), [151, 162], 'i32')
+    """
+    f, count = X.dtype, X.ndim - 2
+    require(f, count > 0, "X must have at least 3 dim" if count == 0 else "u32_sub Overflow", "X has no spatial axis")
+    if kernel_shape is None:
+        entry(W.shape, 1, "the shape of W")
+    attributes = Attributes(
+        auto_pad or "NOTSET",
+        [1] * count if dilations is None else dilations,
+        W.shape[2:] if kernel_shape is None else kernel_shape,
+        [0, 0] * count if pads is None else pads,
+        [1] * count if strides is None else strides,
+    )
+    bias = None if B is None else f.pack([f.code(element) for element in B])
+    if group is None or group <= 1:
+        return _Convolution(X, W, 1, attributes).run(bias)
+    result = _Convolution(X, W, group, attributes).run(None)
+    return result if bias is None else _with_late_bias(result, bias)
+
+
+def _with_late_bias(result: Tensor, bias: Codes) -> Tensor:
+    """With groups the bias comes last, and Orion takes as many maps from each image as there are biases."""
+    f, (batch, filters), positions = result.dtype, result.shape[:2], prod(result.shape[2:])
+    check_size((batch, len(bias), positions))
+    wanted = offsets((batch, len(bias)), (filters, 1)).ravel()
+    present = wanted[np.logical_and.accumulate(wanted < batch * filters)]
+    maps = result.codes.reshape(-1, positions)[present]
+    biases = np.resize(bias, len(present)).repeat(positions)
+    total = arrays.apply(plus, f, maps.ravel(), biases)
+    require(f, len(present) == len(wanted), INDEX_OUT_OF_BOUNDS, "B has more entries than there are filters")
+    return from_flat(result.shape, total, f)
+
+
+def _feature_map(
+    f: NumberFormat,
+    index: int,
+    row: Any,
+    steps: int,
+    filters_per_group: int,
+    x: Any,
+    w: Any,
+    bias: Any,
+    image_starts: Any,
+    filter_starts: Any,
+    starts: Any,
+    first_taps: Any,
+    last_taps: Any,
+    image_taps: Any,
+    filter_taps: Any,
+) -> None:
+    """One image under one filter. A step is one channel at one position, and the whole convolution may take `steps`."""
+    image, (filters, channels) = index // filters_per_group, filter_starts.shape
+    for position in range(len(row)):
+        row[position] = bias[index % filters]
+    for channel in range(channels):
+        weights = filter_starts[index % filters, channel]
+        for position in range(min(len(row), steps - (index * channels + channel) * len(row))):
+            start, total = image_starts[image, channel] + starts[position], 0
+            for tap in range(first_taps[position], last_taps[position]):
+                total = f.add(total, f.mul(x[start + image_taps[tap]], w[weights + filter_taps[tap]]))
+            row[position] = f.add(row[position], total)
+
+
+class _Convolution:
+    """Where each channel of each image and filter lies in the flat data. Orion convolves each group by itself."""
+
+    def __init__(self, x: Tensor, w: Tensor, groups: int, attributes: Attributes) -> None:
+        self.f, self.x, self.w = x.dtype, x.codes.ravel(), w.codes.ravel()
+        image, filters = x.shape, w.shape
+        if groups > 1:
+            image, filters = (1, entry(filters, 1, "the shape of W"), *image[2:]), (filters[0] // groups, *filters[1:])
+            require(self.f, x.shape[0] > 0 and prod(image) <= x.size, INDEX_OUT_OF_BOUNDS, "X is less than one group")
+        self.axes = spatial_axes(image, filters, attributes)
+        self.batch, self.groups, self.filters, self.channels = x.shape[0], groups, filters[0], image[1]
+        self.shape = (self.batch, groups * self.filters, *(axis.positions for axis in self.axes))
+        reduce(U32.mul, reversed((image[0], filters[0], *self.shape[2:])))  # Orion counts the outputs in a usize
+        require(self.f, check_size(self.shape) > 0, "u32_sub Overflow", "there is no image or no filter")
+        self.positions = prod(self.shape[2:])
+        check_size((self.batch + self.filters, groups, self.channels))
+
+        self.image_size, self.group_weights = prod(image), prod(filters)
+        # With one spatial axis, Orion steps by the counts of images and channels where it needs their sizes.
+        batch_step, channel_step = image[:2] if len(self.axes) == 1 else row_major_steps(image)[:2]
+        self.image_steps = (prod(x.shape[1:]) if groups > 1 else batch_step, self.image_size, channel_step)
+        if len(self.axes) <= UNROLLED_AXES:
+            self.filter_size = prod(axis.kernel for axis in self.axes)
+            filter_step = self.channels * self.filter_size
+        else:
+            # A W of rank 1 has no channels to step through, so it gets one that is too long to slice.
+            filter_step, self.filter_size = (*row_major_steps(filters), w.size + 1)[:2]
+        self.image_starts = offsets((self.batch, groups, self.channels), self.image_steps)
+        self.filter_starts = offsets(
+            (groups, self.filters, self.channels), (self.group_weights, filter_step, self.filter_size)
+        )
+
+    def run(self, bias: Codes | None) -> Tensor:
+        filters = self.shape[1]
+        bias = np.zeros(filters, self.f.storage) if bias is None else bias[:filters]
+        require(self.f, len(bias) == filters, INDEX_OUT_OF_BOUNDS, "B has fewer entries than there are filters")
+        biases = bias.reshape(-1, *[1] * len(self.axes))
+        if self.channels == 0:
+            return wrap(np.broadcast_to(biases, self.shape).copy(), self.f)
+        windows = find_windows(self.axes, self.image_size, self.filter_size)
+        failure = min(self._failures(windows), key=lambda failure: failure.after, default=None)
+        if failure:
+            self._checked(windows, bias, failure.after)  # the steps before it may panic first
+            raise CairoPanic(failure.message, failure.step)
+        sums = self._by_products(windows, bias)
+        if sums is None:
+            return wrap(self._checked(windows, bias, prod(self.shape) * self.channels).reshape(self.shape), self.f)
+        if bias.any():
+            spread = np.broadcast_to(biases, self.shape).ravel()
+            sums = arrays.apply(plus, self.f, sums.ravel(), spread)
+        return wrap(sums.reshape(self.shape), self.f)
+
+    def _failures(self, windows: Windows) -> Iterator[Failure]:
+        """Each way in which the data runs out, at its earliest step. Of two at one step, Orion meets the first."""
+        channel_steps = self.positions
+        image_steps = self.filters * self.channels * channel_steps
+        if self.groups > 1 and (short := self.image_starts[..., 0] + self.image_size > len(self.x)).any():
+            yield Failure(int(short.argmax()) * image_steps, INDEX_OUT_OF_BOUNDS, "X has too few channels for W")
+        if (short := self.filter_starts[0] + self.filter_size > self.group_weights).any():
+            yield Failure(int(short.argmax()) * channel_steps, INDEX_OUT_OF_BOUNDS, "W is too small for X and kernel")
+        if windows.failure:
+            yield windows.failure
+        # Within a group, every image is read as the first is.
+        starts = self.image_starts[: 1 if self.groups > 1 else None, 0]
+        if (short := starts + windows.reaches.max() > self.image_size).any():
+            image, channel = divmod(int(short.argmax()), self.channels)
+            position = int((starts[image, channel] + windows.reaches > self.image_size).argmax())
+            after = image * image_steps + channel * channel_steps + position
+            yield Failure(after, INDEX_OUT_OF_BOUNDS, "a window runs past the end of X")
+
+    def _checked(self, windows: Windows, bias: Codes, steps: int) -> Codes:
+        steps_per_map = self.channels * self.positions
+        starts = self.image_starts.reshape(-1, self.channels), self.filter_starts.reshape(-1, self.channels)
+        tables = windows.starts, windows.first_taps, windows.last_taps, windows.image_taps, windows.filter_taps
+        shape = (-(-steps // steps_per_map), self.positions)
+        operands = (steps, self.filters, self.x, self.w, bias, *starts, *tables)
+        try:
+            return arrays.map_rows(_feature_map, self.f, shape, steps_per_map * self.filter_size, *operands)
+        except CairoPanic as panic:
+            (index,) = panic.element or (0,)
+            panic.element = divmod(index, self.shape[1])
+            raise
+
+    def _by_products(self, windows: Windows, bias: Codes) -> Codes | None:
+        """The sums without the bias, as matrix products; or `None` if the job is small or may be near an overflow."""
+        terms = prod(self.shape) * self.channels * self.filter_size
+        if terms < _TERMS_PER_PRODUCT * self.groups * len(windows.windows):
+            return None
+        # The sum of one channel is the difference of two running totals, so each of those gets half the room.
+        limit = (self.f.high - max(int(bias.max()), -int(bias.min()))) // 2
+        sums = np.zeros((self.batch, self.groups, self.filters, *self.shape[2:]), self.f.storage)
+        window_axes = (slice(None),) * (1 + len(self.axes))
+        for group, window in product(range(self.groups), (w for w in windows.windows if w.filter_taps.size)):
+            weights = self.w[self.filter_starts[group, ..., None] + window.filter_taps].reshape(self.filters, -1)
+            targets, patches = sums[:, group][:, :, *window.positions].swapaxes(0, 1), self._patches(group, window)
+            for piece in _pieces(targets.shape[1:], weights.shape[1]):
+                columns = patches[window_axes + piece].reshape(weights.shape[1], -1)
+                if (codes := bounded_product(self.f, weights, columns, limit)) is None:
+                    return None
+                targets[:, *piece] = codes.reshape(targets[:, *piece].shape)
+        return sums
+
+    def _patches(self, group: int, window: Window) -> Codes:
+        """A view of the images with the axes: channel, those of the window, image, and those of its positions."""
+        batch_step, group_step, channel_step = self.image_steps
+        steps = row_major_steps([axis.length for axis in self.axes])
+        moves = [axis.stride * step for axis, step in zip(self.axes, steps, strict=True)]
+        shape = (self.channels, *window.image.shape, self.batch, *(part.stop - part.start for part in window.positions))
+        strides = [step * self.x.itemsize for step in (channel_step, *steps, batch_step, *moves)]
+        return as_strided(self.x[group * group_step + window.image.start :], shape, strides, writeable=False)
+
+
+def _pieces(shape: Sequence[int], depth: int) -> Iterator[tuple[slice, ...]]:
+    """Cut images and their positions into pieces whose patches stay in the cache: whole images, or bands of one."""
+    batch, height, *rest = shape
+    rows = max(_PATCH_ELEMENTS // (depth * prod(rest)), 1)
+    images = max(rows // height, 1)
+    for image, top in product(range(0, batch, images), range(0, height, rows)):
+        yield slice(image, image + images), slice(top, top + rows), *[slice(None)] * len(rest)

@@ -1,0 +1,128 @@
+"""The softmax family and layer normalization. Each stage covers the whole tensor before the next can panic."""
+
+from math import prod
+from typing import cast
+
+import numpy as np
+
+from fixedpoint import CairoPanic
+from fixedpoint.fixed_format import FixedFormat, magnitude
+from fixedpoint.formats import I32, U32
+from fixedpoint.functions import exp, ln, sqrt
+from fixedpoint.panics import UNWRAP_FAILED
+from fixedpoint.primitives import require
+from ops.elementwise import map_elements, map_pairs
+from ops.kinds import Element, Int32, Usize
+from ops.maths.axes import check_axis
+from ops.maths.sums import reduce_sum
+from ops.registry import FIXED, NOT_WIDE, operator
+from ops.shapes.reshaping import reshape
+from ops.tensor import Tensor, from_flat, wrap
+
+__all__ = ["layer_normalization", "logsoftmax", "softmax", "softmax_zero"]
+
+
+def _exp_or_zero(f: FixedFormat, x: int) -> int:
+    return 0 if x == 0 else exp(f, x)
+
+
+def _narrowed_quotient(f: FixedFormat, part: int, whole: int, largest: int) -> int:
+    """A part is at most its whole, so the narrow type divides as the wide one does."""
+    require(f, magnitude(whole) <= largest, UNWRAP_FAILED, "the sum of the exponentials does not fit the narrow type")
+    return f.div(part, whole)
+
+
+def _widened(x: Tensor) -> Tensor:
+    return wrap(x.codes, cast(FixedFormat, x.dtype).wide)
+
+
+def _shares(x: Tensor, powers: Tensor, totals: Tensor) -> Tensor:
+    """Orion narrows both sides before it divides, which gives up the range that widening gained."""
+    if powers.dtype is x.dtype:
+        return powers / totals
+    return map_pairs(_narrowed_quotient, powers, totals, x.dtype.high, out=x.dtype)
+
+
+@operator("nn", NOT_WIDE)
+def softmax(tensor: Tensor, axis: Int32 | None = None) -> Tensor:
+    """`exp(x)` divided by its sum along `axis`, which defaults to the last.
+
+    FP16x16 and FP8x23 take the exponentials and their sum in the wide type. The greatest element is not subtracted
+    first, so it panics where the sum overflows the tensor's own type, or where every exponential truncates to zero.
+
+    >>> softmax(Tensor.from_float([0, 1], "fp16x16")).to_raw()
+    array([17625, 47910])
+    """
+    powers = map_elements(exp, _widened(tensor))
+    return _shares(tensor, powers, reduce_sum(powers, [-1 if axis is None else axis], True, False))
+
+
+@operator("nn", NOT_WIDE)
+def softmax_zero(tensor: Tensor, axis: Usize) -> Tensor:
+    """`softmax` over the elements that are not zero; zeros stay zero. Negative zero counts as an element.
+
+    A lane of zeros gives zeros, except at rank 1, where it is a division by zero.
+    """
+    powers = map_elements(_exp_or_zero, _widened(tensor))
+    check_axis(axis, tensor.ndim)
+    totals = reduce_sum(powers, [axis], True, False)
+    if tensor.ndim > 1:
+        totals = wrap(np.where(totals.codes == 0, cast(FixedFormat, totals.dtype).one, totals.codes), totals.dtype)
+    return _shares(tensor, powers, totals)
+
+
+@operator("nn", NOT_WIDE)
+def logsoftmax(tensor: Tensor, axis: Usize) -> Tensor:
+    """The natural logarithm of `softmax`. It panics as that does, and also where a share is zero or next to it."""
+    powers = map_elements(exp, _widened(tensor))
+    require(tensor.dtype, axis <= I32.high, UNWRAP_FAILED, f"the axis {axis} is outside i32")
+    return map_elements(ln, _shares(tensor, powers, reduce_sum(powers, [axis], True, False)))
+
+
+def _first_normalized_axis(axis: int, rank: int) -> int:
+    if not -rank <= axis <= rank:
+        message = "i32_mul Overflow" if axis == I32.low else "u32_sub Overflow"
+        raise CairoPanic(message, f"there is no axis {axis} at rank {rank}")
+    return axis + rank if axis < 0 else axis
+
+
+def _at_rank(x: Tensor, rank: int) -> Tensor:
+    return wrap(x.codes.reshape((1,) * (rank - x.ndim) + x.shape), x.dtype)
+
+
+@operator("tensor", FIXED)
+def layer_normalization(
+    x: Tensor,
+    /,
+    scale: Tensor,
+    B: Tensor | None = None,
+    axis: Int32 | None = None,
+    epsilon: Element | None = None,
+    stash_type: Usize | None = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Standardize over the axes from `axis` on, times `scale`, plus `B`; also the means and inverse deviations.
+
+    `axis` defaults to the last, and `stash_type` is ignored. Unlike ONNX, `epsilon` defaults to zero, so a constant row
+    is a division by zero. The length of a row must fit the element type: below 512 for FP8x23.
+
+    >>> x, scale = Tensor.from_float([[1, 5]], "fp16x16"), Tensor.from_float([3, 3], "fp16x16")
+    >>> [part.to_float().tolist() for part in layer_normalization(x, scale)]
+    [[[-3.0, 3.0]], [[3.0]], [[0.5]]]
+    """
+    f = cast(FixedFormat, x.dtype)
+    first = _first_normalized_axis(-1 if axis is None else axis, x.ndim)
+    matrix_shape = [prod(x.shape[:first]), prod(x.shape[first:])]
+    require(f, max(matrix_shape) <= U32.high, "u32_mul Overflow", "the rows or columns are too many for a usize")
+    require(f, max(*matrix_shape, *x.shape) <= I32.high, UNWRAP_FAILED, "a dimension is outside i32")
+    length = wrap([[f.from_whole(matrix_shape[1], False)]], f)
+    rows = reshape(x, matrix_shape, False)
+    mean = reduce_sum(rows, [1], True, False) / length
+    centred = rows - mean
+    variance = reduce_sum(centred * centred, [1], True, False) / length
+    deviation = map_elements(sqrt, variance + wrap([[0 if epsilon is None else f.code(epsilon)]], f))
+    inverse_deviation = wrap([[f.one]], f) / deviation
+    result = reshape(centred * inverse_deviation, x.shape, False) * _at_rank(scale, x.ndim)
+    if B is not None:
+        result += _at_rank(B, x.ndim)
+    reduced = x.shape[:first] + (1,) * (x.ndim - first)
+    return result, from_flat(reduced, mean.codes, f), from_flat(reduced, inverse_deviation.codes, f)
