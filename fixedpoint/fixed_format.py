@@ -31,7 +31,7 @@ def with_sign(mag: int, negative: bool) -> int:
     return ~mag if negative else mag
 
 
-@dataclass(frozen=True, eq=False, repr=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class FixedFormat(NumberFormat):
     """All that differs between two fixed-point types."""
 
@@ -63,7 +63,6 @@ class FixedFormat(NumberFormat):
 
     low: int = field(init=False)
     high: int = field(init=False)
-    one: int = field(init=False)
     max_magnitude: int = field(init=False)
     storage: np.dtype[Any] = field(init=False)
     number: Any = field(init=False)
@@ -72,10 +71,13 @@ class FixedFormat(NumberFormat):
     def __post_init__(self) -> None:
         largest = (1 << self.magnitude_bits) - 1
         storage = np.dtype(np.int64 if self.magnitude_bits <= 64 else object)
-        limits = {"low": ~largest, "high": largest, "max_magnitude": largest}
-        for name, value in {**limits, "one": 1 << self.fraction_bits, "storage": storage}.items():
+        for name, value in {"low": ~largest, "high": largest, "max_magnitude": largest, "storage": storage}.items():
             object.__setattr__(self, name, value)
-        NumberFormat.__post_init__(self)  # a dataclass with slots has no bare super()
+        super().__post_init__()
+
+    @cached_property
+    def one(self) -> int:
+        return 1 << self.fraction_bits
 
     @cached_property
     def pi(self) -> int:

@@ -63,6 +63,7 @@ def _draw_whole_format(axes: Any, result: Accuracy) -> None:
     axes.set_xlim(-f.max_magnitude / f.one, f.max_magnitude / f.one)
     axes.set_yscale("symlog", linthresh=1)
     axes.yaxis.get_major_locator().set_params(numticks=6)
+    axes.autoscale(axis="y")
     axes.set_ylim(bottom=0)
     axes.set_ylabel("size of error, raw units")
     axes.set_title(f"{label(result.study)}, {f}: the whole type")
