@@ -25,8 +25,8 @@ def source_name(source: Source) -> str:
     return "standard input" if os.fspath(source) == "-" else os.fspath(source)
 
 
-def read_lines(source: Source) -> Iterator[str]:
-    """The lines of UTF-8 text, with any byte-order mark dropped and every line end made `\\n`."""
+def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
+    """The lines of UTF-8 text, with any byte-order mark dropped and every line end made `\\n`. `errors` is `open`'s."""
     name = source_name(source)
     try:
         with ExitStack() as stack:
@@ -36,7 +36,7 @@ def read_lines(source: Source) -> Iterator[str]:
             binary: IO[bytes] | gzip.GzipFile = (
                 gzip.GzipFile(fileobj=raw) if raw.peek(1)[:1] == _GZIP_FIRST_BYTE else raw
             )
-            text = io.TextIOWrapper(binary, "utf-8-sig")
+            text = io.TextIOWrapper(binary, "utf-8-sig", errors)
             stack.callback(lambda: text.closed or text.detach())  # standard input stays open
             while line := text.readline(MAX_CHARACTERS):
                 if len(line) == MAX_CHARACTERS:
