@@ -16,6 +16,9 @@ Codes: TypeAlias = NDArray[Any]
 FORMATS: dict[str, "Format"] = {}
 """Every element type by name. The set is open: making a `Format` adds it."""
 
+ALIASES: dict[str, "Format"] = {}
+"""Other names in lower case, such as NumPy's `int8`. They are read and never written."""
+
 PRIME = 2**251 + 17 * 2**192 + 1
 
 
@@ -169,6 +172,7 @@ I8, I16, I32, I64 = map(_integer, ("i8", "i16", "i32", "i64"))
 U8, U16, U32, U64, U128 = map(_integer, ("u8", "u16", "u32", "u64", "u128"))
 BOOL = BoolFormat("bool", 0, 1, np.dtype(bool))
 FELT = Format("felt252", -(PRIME // 2), PRIME // 2, np.dtype(object))
+ALIASES.update({f.storage.name: f for f in (I8, I16, I32, I64, U8, U16, U32, U64)})
 
 
 class HasFormat(Protocol):
@@ -179,14 +183,14 @@ DTypeLike: TypeAlias = Format | str | type[HasFormat] | type[bool]
 
 
 def as_format(dtype: DTypeLike) -> Format:
-    """The format that a name, in any letter case, or a number class stands for."""
+    """The format that a name or alias, in any letter case, or a number class stands for."""
     if isinstance(dtype, Format):
         return dtype
     if isinstance(dtype, str):
         name = dtype.lower()
         # The class FP16x16W is the type fp16x16wide, and CubitF64 is cubit_f64.
         found = FORMATS.get(name) or FORMATS.get(f"{name}ide") or FORMATS.get(name.replace("cubit", "cubit_"))
-        if found is None:
+        if (found := found or ALIASES.get(name)) is None:
             raise ValueError(f"unknown type {dtype[:40]!r}; the types are {', '.join(FORMATS)}")
         return found
     found = BOOL if dtype is bool else getattr(dtype, "format", None)

@@ -1,0 +1,127 @@
+"""mir-interpreter's Concat, after Samsung ONE's `ops/Concat.cpp`."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedpoint import CairoPanic, Unsupported
+from fixedpoint.formats import I32, I64, U8
+from ops.joining import Fault, join, joined_shape
+from ops.kinds import Int32
+from ops.lookup import join_through
+from ops.registry import operator
+from ops.runtimes.floats import F32, F64
+from ops.runtimes.quantization import (
+    OneTensor,
+    Output,
+    TensorType,
+    bias_half_away,
+    check_output_dtype,
+    tensor_of,
+    type_of,
+)
+from ops.tensor import Tensor
+
+__all__ = ["concat"]
+
+TYPES = (F32, F64, I32, I64, U8)
+
+Affine: TypeAlias = tuple[np.float32, int]
+"""A scale and a zero point."""
+
+
+@operator("mir", TYPES)
+def concat(inputs: Sequence[OneTensor], axis: Int32, output: Output) -> OneTensor:
+    """Join one tensor or more. u8 is rescaled to the output's quantization, and the other types are copied.
+
+    A failed assertion is a `CairoPanic` that names it. No inputs, an axis out of range, a zero output scale,
+    and a rescaled value that is NaN or beyond int32 are `Unsupported`.
+
+    >>> from ops import QuantizedTensor
+    >>> halves = QuantizedTensor(Tensor((3,), [9, 11, 13], "u8"), 0.5, 10)
+    >>> concat([halves], 0, TensorType("u8", 1.0, 100)).tensor
+    Tensor((3,), [99, 101, 102], 'u8')
+    """
+    if not inputs:
+        raise Unsupported("ONE leaves Concat undefined without inputs")
+    tensors = list(map(tensor_of, inputs))
+    dtype, rank = tensors[0].dtype, tensors[0].ndim
+    if not -rank <= axis < rank:
+        raise Unsupported(f"there is no axis {axis} in shape {list(tensors[0].shape)}, which ONE leaves undefined")
+    axis %= rank
+    joined_shape([tensor.shape for tensor in tensors], axis, _refusal)
+    for index, tensor in enumerate(tensors):
+        if tensor.dtype is not dtype:
+            raise CairoPanic("dtype_mismatch", f"input {index} is {tensor.dtype}, and input 0 is {dtype}")
+        if not tensor.size:
+            raise CairoPanic("empty_tensor", f"input {index} has shape {list(tensor.shape)}")
+    check_output_dtype(output, dtype)
+    if dtype is not U8:
+        return output.label(join(tensors, axis))
+    return output.label(_join_rescaled(tensors, list(map(type_of, inputs)), axis, output))
+
+
+def _refusal(fault: Fault, step: str) -> CairoPanic:
+    return CairoPanic(f"{fault}_mismatch", step)
+
+
+def _affine(tensor_type: TensorType, role: str, whose: str) -> Affine:
+    if not tensor_type.is_quantized:
+        raise CairoPanic(f"{role}_not_quantized", f"{whose} is u8 and has no scale")
+    scale, zero_point = tensor_type.single(whose)
+    if not I32.low <= zero_point <= I32.high:
+        raise Unsupported(f"{whose} has zero point {zero_point}, and mir holds it in an int32")
+    return scale, zero_point
+
+
+def _join_rescaled(tensors: list[Tensor], types: list[TensorType], axis: int, output: TensorType) -> Tensor:
+    sources = [_affine(tensor_type, "input", f"input {index}") for index, tensor_type in enumerate(types)]
+    target = _affine(output, "output", "the output")
+    if target[0] == 0:
+        raise Unsupported("the output scale is zero, and ONE leaves that division undefined")
+    if all(_is_copied(source, target) for source in sources):
+        return join(tensors, axis)
+    rescalings = [rescaling(source, target) for source in sources]
+    for index, (tensor, (_, undefined)) in enumerate(zip(tensors, rescalings, strict=True)):
+        if undefined is not None and undefined[tensor.codes].any():
+            raise Unsupported(f"input {index} rescales to a NaN or beyond int32, which ONE leaves undefined")
+    joined = join_through(tensors, [table for table, _ in rescalings], axis)
+    assert joined is not None  # there is no poison
+    return joined
+
+
+def _is_copied(source: Affine, target: Affine) -> bool:
+    return bool(source[0] == target[0]) and source[1] == target[1]
+
+
+class Rescaling(NamedTuple):
+    table: bytes
+    """What each byte becomes."""
+    undefined: NDArray[np.bool_] | None
+    """The bytes whose entry means nothing, if there are any."""
+
+
+def multiplier(scale: np.float32, output_scale: np.float32) -> np.float32:
+    """ONE multiplies by a rounded reciprocal, which is not the rounded quotient."""
+    with np.errstate(all="ignore"):
+        return scale * (np.float32(1) / output_scale)
+
+
+@lru_cache(maxsize=1024)
+def rescaling(source: Affine, target: Affine) -> Rescaling:
+    """Each product and sum rounds to float32 on its own, and the output's zero point comes after the rounding."""
+    if _is_copied(source, target):
+        return Rescaling(bytes(range(256)), None)
+    (scale, zero_point), (output_scale, output_zero_point) = source, target
+    factor = multiplier(scale, output_scale)
+    with np.errstate(all="ignore"):
+        scaled = np.arange(256, dtype=np.float32) * factor + np.float32(-zero_point) * factor
+        rounded = np.trunc(bias_half_away(scaled), dtype=np.float64)
+    shifted = rounded + output_zero_point
+    defined = (np.minimum(rounded, shifted) >= I32.low) & (np.maximum(rounded, shifted) <= I32.high)
+    defined &= -zero_point <= I32.high
+    table = np.where(defined, shifted, 0).clip(0, 255).astype(np.uint8).tobytes()
+    return Rescaling(table, None if defined.all() else ~defined)
