@@ -52,7 +52,7 @@ class Accuracy:
     even: list[Sample]
     """Spread evenly over the study's range."""
     others: list[Sample]
-    """At the joints of the tables, and over the whole format unless a range was asked for."""
+    """At the joints of the tables, next to 1, and over the whole format unless a range was asked for."""
     stretches: list[Stretch]
 
     @property
@@ -127,8 +127,10 @@ class Study:
         yield self.high
 
     def _joints(self) -> Iterator[int]:
-        """Where table slots begin, with panics too narrow for even samples to find, and the middles between."""
+        """Where panics lie that are too narrow for even samples: next to 1, and where table slots begin."""
         f, family = self.dtype, self.function.removesuffix("_fast")
+        yield from (side * (f.one - (1 << bit)) for bit in range(f.fraction_bits) for side in (1, -1))
+        # The middles of the slots keep the panics of two neighbours apart.
         if TRUTHS[self.function].periodic:
             # The cosine is the sine of half_pi - x, and the tangent reads both.
             starts = {"sin": [0], "cos": [f.constants.half_pi], "tan": [0, f.constants.half_pi]}[family]
@@ -212,7 +214,8 @@ def studies(
                 found.append(Study(name, f, *ends, samples, whole_format=low is None and high is None))
     if not found:
         raise BadInput(f"there is no implementation of {', '.join(functions)} for {', '.join(map(str, formats))}")
-    if not 2 <= samples <= (most := MAX_SAMPLES // len(found)):
+    most = MAX_SAMPLES // len(found)
+    if not 2 <= samples <= most:
         raise BadInput(f"expected 2 to {most:,} for these functions and types, got {samples}", "samples")
     return found
 
