@@ -76,10 +76,8 @@ def test_constants_are_near_what_they_stand_for(f):
         true |= {"seven_tenths": mpmath.mpf(7) / 10, "log2_e": 1 / mpmath.ln2, "ln_2": mpmath.ln2}
         true |= {"log10_2": mpmath.log10(2)}
         errors = {name: abs(getattr(f.constants, name) - value * f.one) for name, value in true.items()}
-    assert max(errors.values()) < 2**11  # the last bit of a double
-    assert {name for name, error in errors.items() if error > 1} == (
-        {"tan_sixth_pi"} if f.fraction_bits == 64 else set()
-    )
+    typos = {"tan_sixth_pi": 300_000_000} if f.fraction_bits == 64 else {}
+    assert {name: int(error) for name, error in errors.items() if error > 1} == typos
 
 
 def test_the_sine_panics_where_orions_does():
