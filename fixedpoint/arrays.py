@@ -21,12 +21,13 @@ from fixedpoint.panics import CairoPanic
 Algorithm: TypeAlias = Callable[..., Any]
 Operand: TypeAlias = Codes | int
 Mask: TypeAlias = NDArray[np.bool_]
+_Machine: TypeAlias = tuple[list[Operand], list[Any], Mask | None]
 
 SMALL = 64
 """Fewer steps than this are never a reason to compile."""
 _STEPS_PER_THREAD = 1 << 16
 _PLAIN_STEPS = 1 << 16  # run between two looks at the clock
-_INT64 = range(-(1 << 63), 1 << 63)
+_LEAST, _GREATEST = -(1 << 63), (1 << 63) - 1
 
 _kernels: dict[tuple[Any, ...], engine.Kernel] = {}
 
@@ -63,48 +64,45 @@ class _Job:
     """Independent items, and the order in which the two speeds take them."""
 
     loop: str
+    algorithm: Algorithm
+    f: Format
+    operands: Sequence[Operand]
+    out: Format
     shape: tuple[int, ...]
     count: int
     steps = 1
     panicked: Mask | None = None
 
-    def __init__(self, algorithm: Algorithm, f: Format, operands: Sequence[Operand], out: Format) -> None:
-        self.algorithm, self.f, self.operands, self.out = algorithm, f, operands, out
-
     def plain(self, items: range | list[int]) -> list[Any]:
         raise NotImplementedError
 
-    def machine_operands(self) -> tuple[list[Operand], Mask | None] | None:
-        """The operands in machine integers and the items that they misstate, or `None` if there is no such form."""
+    def machine_operands(self) -> _Machine | None:
+        """The operands in machine integers, their dtypes and ranks, and the items that they misstate; or `None`."""
         raise NotImplementedError
 
     def run(self) -> Codes:
-        if self.count * self.steps < SMALL and engine.speed != "compiled":
+        if self.f.storage.hasobject or self.out.storage.hasobject or not (machine := self.machine_operands()):
             return self._run_plain(range(self.count))
-        machine = None if self.f.storage.hasobject or self.out.storage.hasobject else self.machine_operands()
-        if machine is None:
+        operands, layout, misstated = machine
+        key = (self.loop, self.algorithm, self.f.name, self.out.storage, *layout)
+        kernel = _kernels.get(key) or _kernels.setdefault(key, engine.Kernel(partial(_build, *key)))
+        if entry := kernel.entry():
+            return self._run_compiled(entry, operands, misstated)
+        if self.count * self.steps < SMALL:
             return self._run_plain(range(self.count))
-        operands, misstated = machine
-        kernel = self._kernel(operands)
         # Plain work comes in growing pieces, each timed to foresee the rest.
-        done, size, expected = 0, max(SMALL // self.steps, 1), 0.0
+        done, size = 0, max(SMALL // self.steps, 1)
         pieces = []
-        while (entry := kernel.entry(expected)) is None:
+        while entry is None:
             items = range(done, min(done + size, self.count))
             started = perf_counter()
             pieces.append(self._run_plain(items))
             kernel.ran_plain(seconds := perf_counter() - started)
             if (done := items.stop) == self.count:
                 return np.concatenate(pieces)
-            expected = seconds / size * (self.count - done)
+            entry = kernel.entry(expected_seconds=seconds / size * (self.count - done))
             size = min(size * 8, max(_PLAIN_STEPS // self.steps, 1))
         return self._run_compiled(entry, operands, misstated)
-
-    def _kernel(self, operands: list[Operand]) -> engine.Kernel:
-        layout = [None if isinstance(operand, int) else (operand.dtype, operand.ndim) for operand in operands]
-        key = (self.loop, self.algorithm, self.f.name, self.out.storage, *layout)
-        kernel = _kernels.get(key)
-        return kernel or _kernels.setdefault(key, engine.Kernel(partial(_build, *key)))
 
     def _run_plain(self, items: range | list[int]) -> Codes:
         return self.out.pack(self.plain(items)).reshape(len(items), *self.shape[1:])
@@ -133,7 +131,7 @@ class _Elements(_Job):
     loop = "elements"
 
     def __init__(self, algorithm: Algorithm, f: Format, operands: Sequence[Any], out: Format) -> None:
-        super().__init__(algorithm, f, operands, out)
+        self.algorithm, self.f, self.operands, self.out = algorithm, f, operands, out
         self.count = len(operands[0])
         self.shape = (self.count,)
 
@@ -156,21 +154,24 @@ class _Elements(_Job):
                 self.panicked[index] = True
                 results.append(0)
 
-    def machine_operands(self) -> tuple[list[Operand], Mask | None] | None:
+    def machine_operands(self) -> _Machine | None:
         operands: list[Operand] = []
+        layout: list[Any] = []
         misstated = None
         for operand in self.operands:
             if isinstance(operand, int):
-                if operand not in _INT64:
+                if not _LEAST <= operand <= _GREATEST:
                     return None
-                operands.append(operand)
-            elif operand.dtype.hasobject:
-                beyond = (operand < _INT64.start) | (operand >= _INT64.stop)
-                misstated = beyond if misstated is None else misstated | beyond
-                operands.append(np.where(beyond, 0, operand).astype(np.int64))
+                layout.append(None)
             else:
-                operands.append(np.ascontiguousarray(operand))
-        return operands, misstated
+                if operand.dtype.hasobject:
+                    beyond = (operand < _LEAST) | (operand > _GREATEST)
+                    misstated = beyond if misstated is None else misstated | beyond
+                    operand = np.where(beyond, 0, operand).astype(np.int64)
+                operand = operand.ravel()  # which makes it contiguous
+                layout.append((operand.dtype, 1))
+            operands.append(operand)
+        return operands, layout, misstated
 
 
 class _Rows(_Job):
@@ -186,7 +187,7 @@ class _Rows(_Job):
         steps: int,
     ) -> None:
         operands = [operand if isinstance(operand, int) else np.ascontiguousarray(operand) for operand in operands]
-        super().__init__(algorithm, f, operands, out)
+        self.algorithm, self.f, self.operands, self.out = algorithm, f, operands, out
         self.shape, self.count, self.steps = shape, shape[0], max(steps, 1)
 
     def plain(self, items: range | list[int]) -> list[Any]:
@@ -203,7 +204,7 @@ class _Rows(_Job):
             rows.append(row)
         return rows
 
-    def machine_operands(self) -> tuple[list[Operand], Mask | None] | None:
-        if all(x in _INT64 if isinstance(x, int) else not x.dtype.hasobject for x in self.operands):
-            return list(self.operands), None
+    def machine_operands(self) -> _Machine | None:
+        if all(_LEAST <= x <= _GREATEST if isinstance(x, int) else not x.dtype.hasobject for x in self.operands):
+            return list(self.operands), [None if isinstance(x, int) else (x.dtype, x.ndim) for x in self.operands], None
         return None

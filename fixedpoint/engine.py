@@ -70,9 +70,9 @@ def share(entry: Entry, count: int, threads: int, *arguments: Any) -> bool:
 
     Whoever is free takes the next part, the caller included, so nothing waits for a worker that is busy elsewhere.
     """
-    parts = min(threads, count, 4 * CORES)
-    if parts <= 1 or CORES == 1:
+    if threads <= 1 or CORES == 1:
         return bool(entry(0, count, *arguments))
+    parts = min(threads, count, 4 * CORES)
     waiting = iter(range(parts))
     results: SimpleQueue[bool] = SimpleQueue()
 

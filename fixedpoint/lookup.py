@@ -1,6 +1,8 @@
 """Applying tables to bytes. An entry whose computation panics holds a *poison* value, which no true result has."""
 
+import math
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cache, cached_property, partial
 from importlib import import_module
 from time import perf_counter
@@ -10,6 +12,9 @@ import numpy as np
 
 from fixedpoint import engine
 from fixedpoint.formats import Codes
+
+EVERY_I8 = np.arange(256, dtype=np.uint8).view(np.int8)
+"""In the order of a table."""
 
 _BLOCK = 1 << 17  # bytes that plain code takes at a time, which bounds its extra memory
 _TINY = 256  # bytes for which a call costs more than the work, and the fewest calls win
@@ -95,23 +100,51 @@ class Interleaving:
         return False
 
 
+_linear = engine.Kernel(partial(_build, "build_linear"))
+
+
+def every_pair() -> tuple[Codes, Codes]:
+    """The two i8 inputs of each entry in a table of 65,536."""
+    return np.repeat(EVERY_I8, 256), np.tile(EVERY_I8, 256)
+
+
 @cache
 def _gather(dtype: np.dtype[Any]) -> engine.Kernel:
     return engine.Kernel(partial(_build, "build_gather", dtype))
 
 
 class Gathering:
-    """A table of 256 entries for one input of bytes, or of 65,536 for two. Bytes count as unsigned."""
+    """A table of 256 entries for one input of bytes, or of 65,536 for two. Bytes count as unsigned.
 
-    def __init__(self, table: Codes, poison: int) -> None:
-        self._table, self._poison = table, poison
+    `plane` is a guess that an i8 table of two inputs is `plane[0] * a + plane[1] * b + plane[2]`, truncated. Arithmetic
+    is several times as quick as looking up, so it takes over if it gives every entry.
+    """
+
+    def __init__(self, table: Codes, poison: int, plane: Sequence[Fraction] = ()) -> None:
+        self._table, self._poison, self._plane = table, poison, plane
         self._kernel = None if table.dtype.hasobject else _gather(table.dtype)
+
+    @cached_property
+    def _form(self) -> tuple[int, ...] | None:
+        if not self._plane or not (entry := _linear.entry(expected_seconds=math.inf)):
+            return None
+        reach = 128 * (abs(self._plane[0]) + abs(self._plane[1])) + abs(self._plane[2]) + 2
+        shift = max(31 - math.ceil(reach).bit_length(), 0)
+        # Rounding the weights moves a sum by at most 129, and the slack lifts one that should be whole back up.
+        form = (*(round(term * 2**shift) for term in self._plane), 129, shift)
+        out = np.empty(len(self._table), np.int8)
+        if shift:
+            entry(0, len(out), out, form, *every_pair())
+        return form if shift and np.array_equal(out, self._table) else None
 
     def __call__(self, first: Codes, second: Codes = _NOTHING) -> Codes | None:
         """The flat result, or `None` if it is poisoned. The inputs must be flat, contiguous and of one size."""
         size = len(first)
         out = np.empty(size, self._table.dtype)
         if self._kernel and (entry := self._kernel.entry()):
+            if self._form and (entry_by_form := _linear.entry()):
+                poisoned = engine.share(entry_by_form, size, size // _BYTES_PER_THREAD, out, self._form, first, second)
+                return None if poisoned else out
             threads = size // _LOOKUPS_PER_THREAD
             return None if engine.share(entry, size, threads, out, self._table, self._poison, first, second) else out
         started = perf_counter()

@@ -190,16 +190,17 @@ def _bind(declared: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
 
 def _accept(declared: Operator, values: Sequence[Any], dtype: Format | None) -> tuple[Format, list[Any]]:
     parameters = declared.signature.parameters
-    for parameter, value in zip(parameters, values, strict=True):
-        if dtype is not None:
-            break
-        dtype = parameter.kind.shown_dtype(value)
-    accepted = []
+    index = 0
+    while dtype is None and index < len(values):
+        dtype = parameters[index].kind.shown_dtype(values[index])
+        index += 1
+    # Where nothing shows T, any type will do for empty lists, and the first is fixed point, which refuses ints.
+    f = dtype or declared.types[0]
+    accepted: list[Any] = []
     try:
-        for parameter, value in zip(parameters, values, strict=True):
-            # Where nothing shows T, any type will do for empty lists, and the first is fixed point, which refuses ints.
-            accepted.append(parameter.kind.accept(value, dtype or declared.types[0]))
+        for parameter in parameters:
+            accepted.append(parameter.kind.accept(values[len(accepted)], f))
     except (TypeError, ValueError) as error:
         hint = "" if dtype else " (no argument shows the element type, so name it with dtype=)"
         raise type(error)(f"{declared.name}, argument {parameter.name!r}: {error}{hint}") from None
-    return dtype or declared.types[0], accepted
+    return f, accepted

@@ -123,3 +123,23 @@ def stack_bytes(_: Any, count: Any) -> Any:
         return builder.ptrtoint(space, ir.IntType(64))
 
     return types.int64(count), generate
+
+
+@intrinsic
+def weighted_sum(_: Any, a: Any, b: Any, form: Any) -> Any:
+    """`(a * a_weight + b * b_weight + offset) / 2^shift`, grown by `slack`, truncated and saturated to i8.
+
+    It is written here to stay in 32-bit lanes, where Numba would widen each step to 64.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        a_weight, b_weight, total, slack, shift = cgutils.unpack_tuple(builder, arguments[2])
+        for value, weight in ((arguments[0], a_weight), (arguments[1], b_weight)):
+            total = builder.add(total, builder.mul(builder.sext(value, _INDEX), weight))
+        toward_zero = builder.sub(builder.shl(_INDEX(1), shift), builder.add(slack, _INDEX(1)))
+        bias = builder.select(builder.icmp_signed("<", total, _INDEX(0)), toward_zero, slack)
+        whole = builder.ashr(builder.add(total, bias), shift)
+        capped = _call(builder, "llvm.smin.i32", _INDEX, whole, _INDEX(127))
+        return builder.trunc(_call(builder, "llvm.smax.i32", _INDEX, capped, _INDEX(-128)), _BYTE)
+
+    return types.int8(types.int8, types.int8, form), generate

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, int64, types, uint8, uint64
+from numba import from_dtype, int8, int64, types, uint8, uint64
 from numba.extending import register_jitable
 
-from fixedpoint.compiled.byte_vectors import WIDTH, move, stack_bytes, translate
+from fixedpoint.compiled.byte_vectors import WIDTH, move, stack_bytes, translate, weighted_sum
 from fixedpoint.compiled.compiler import compile_function
 from fixedpoint.compiled.records import OPTIONS
 from fixedpoint.engine import Entry
@@ -97,6 +97,22 @@ def gather(start: Any, stop: Any, out: Any, table: Any, poison: Any, first: Any,
             out[at] = entry = table[uint64(first[at]) << uint8(8) | uint64(second[at])]
             hit |= entry == poison
     return hit
+
+
+def linear(start: Any, stop: Any, out: Any, form: Any, first: Any, second: Any) -> Any:
+    """-128, in or out, is the poison."""
+    least = int8(0)
+    for at in range(start, stop):
+        a, b = int8(first[at]), int8(second[at])
+        out[at] = entry = weighted_sum(a, b, form) if min(a, b) > int8(-128) else int8(-128)
+        least = min(least, entry)
+    return least == -128
+
+
+def build_linear() -> Entry:
+    return compile_function(
+        linear, types.boolean(uint64, uint64, int8[::1], types.UniTuple(types.int32, 5), _BYTES, _BYTES)
+    )
 
 
 def build_interleave() -> Entry:

@@ -7,6 +7,7 @@ from typing import Any
 
 from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.formats import NumberFormat
+from fixedpoint.lookup import EVERY_I8
 from ops.joining import join, orion_joined_shape
 from ops.kinds import I8Tensor, Scale, Usize
 from ops.lookup import TableJoin
@@ -26,7 +27,7 @@ def _requantized(
 
 @lru_cache(maxsize=1024)
 def _table(f: Format, *scales_and_zero_points: int) -> bytes:
-    return plans.byte_table(_requantized, f, plans.EVERY_I8, *scales_and_zero_points, lower_clamp(f)).tobytes()
+    return plans.byte_table(_requantized, f, EVERY_I8, *scales_and_zero_points, lower_clamp(f)).tobytes()
 
 
 def _join_flat(real: Sequence[Tensor], shape: Shape, axis: int) -> Tensor:

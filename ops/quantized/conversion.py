@@ -6,6 +6,7 @@ from typing import Any
 from fixedpoint import DTypeLike, Format, arrays
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import I8, NumberFormat
+from fixedpoint.lookup import EVERY_I8, Gathering
 from ops.arithmetic import div, mul, sub
 from ops.elementwise import apply_shaped, broadcast_shape, map_elements, map_pairs
 from ops.kinds import I8Tensor, Scale
@@ -68,11 +69,11 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
 
 
 def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> plans.Plan:
-    table, panicked = arrays.attempt(dequantized, f, plans.EVERY_I8, scale, zero_point)
+    table, panicked = arrays.attempt(dequantized, f, EVERY_I8, scale, zero_point)
     taken = set(table[~panicked].tolist())
     # Only an i8 table can take every value. Its 127 then looks poisoned, which costs a rerun and no more.
     table[panicked] = unused = next((code for code in range(-128, 129) if code not in taken and code <= f.high), 127)
-    return plans.gathering(table, unused, shape, f)
+    return plans.gathering(Gathering(table, unused), shape, f)
 
 
 def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:

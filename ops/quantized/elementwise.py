@@ -1,12 +1,12 @@
 """`qlinear_add`, `qlinear_mul` and `qlinear_leakyrelu`: dequantize, compute, quantize."""
 
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from fixedpoint import DTypeLike, Format, as_format
 from fixedpoint.formats import I8, NumberFormat
+from fixedpoint.lookup import EVERY_I8, Gathering, every_pair
 from ops.elementwise import map_elements, map_pairs
 from ops.kinds import Element, I8Tensor, Scale
 from ops.lookup import TableJoin
@@ -39,11 +39,18 @@ def _pair_entry(
     return quantized(f, real, y_scale, y_zero_point, low)
 
 
+def _plane(f: Any, codes: list[int]) -> tuple[Fraction, ...]:
+    """The exact sum's slope in each input, and its value where both are 0."""
+    a_scale, a_zero, b_scale, b_zero, y_scale, y_zero = (Fraction(f.raw_value(code), f.one) for code in codes)
+    if y_scale == 0:
+        return ()
+    return a_scale / y_scale, b_scale / y_scale, y_zero - (a_zero * a_scale + b_zero * b_scale) / y_scale
+
+
 def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> plans.Plan:
     f, codes = parameters[0].dtype, [parameter.codes.item() for parameter in parameters]
-    pairs = np.repeat(plans.EVERY_I8, 256), np.tile(plans.EVERY_I8, 256)
-    table = plans.byte_table(_pair_entry, f, *pairs, multiply, *codes, lower_clamp(f))
-    return plans.gathering(table, plans.POISON, shape, I8)
+    table = plans.byte_table(_pair_entry, f, *every_pair(), multiply, *codes, lower_clamp(f))
+    return plans.gathering(Gathering(table, plans.POISON, () if multiply else _plane(f, codes)), shape, I8)
 
 
 def _binary(name: str, a: Tensor, b: Tensor, *parameters: Any) -> Tensor:
@@ -124,7 +131,7 @@ def _leaky_entry(f: NumberFormat, x: int, scale: int, zero_point: int, alpha: in
 
 def _leaky_plan(a: Tensor, f: Format, parameters: tuple[Tensor, ...]) -> plans.Plan:
     codes = [parameter.codes.item() for parameter in parameters]
-    table = plans.byte_table(_leaky_entry, f, plans.EVERY_I8, *codes, lower_clamp(f))
+    table = plans.byte_table(_leaky_entry, f, EVERY_I8, *codes, lower_clamp(f))
     return TableJoin([a], [table.tobytes()], 0, plans.POISON % 256)
 
 

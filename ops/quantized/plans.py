@@ -8,17 +8,12 @@ which is where the order of panics is written.
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from fixedpoint import Fixed, Format, arrays
 from fixedpoint.formats import I8, Codes
 from fixedpoint.lookup import Gathering
 from ops.tensor import Shape, Tensor, wrap
 
 Plan: TypeAlias = Callable[[Sequence[Tensor]], Tensor | None]
-
-EVERY_I8 = np.arange(256, dtype=np.uint8).view(np.int8)
-"""In the order of a table."""
 
 POISON = -128
 """Quantizing never gives this: each type clamps above it, or panics on it."""
@@ -73,9 +68,8 @@ def by_plan(
     return plan(inputs) if callable(plan) else None
 
 
-def gathering(table: Codes, poison: int, shape: Shape, dtype: Format) -> Plan:
+def gathering(gather: Gathering, shape: Shape, dtype: Format) -> Plan:
     """The plan that looks up each element of one input, or each pair of two, in a table."""
-    gather = Gathering(table, poison)
 
     def plan(inputs: Sequence[Tensor]) -> Tensor | None:
         flat = gather(*[tensor.codes.ravel() for tensor in inputs])
