@@ -61,6 +61,10 @@ class Format:
         """The value in raw units, which has no negative zero."""
         return code
 
+    def values(self, codes: Codes) -> NDArray[Any]:
+        """The values of some codes, in one of NumPy's own types."""
+        return codes
+
     def pack(self, codes: Any) -> Codes:
         """Valid codes as an array. It holds Python integers where one is too large for `storage`."""
         try:

@@ -50,7 +50,7 @@ class Tensor:
 
     @staticmethod
     def from_numpy(array: ArrayLike, *, copy: bool = True) -> "Tensor":
-        """Integers or bools, in the array's own type. `copy=False` shares a contiguous array: do not change it."""
+        """An array's elements, in its own type. `copy=False` shares a contiguous array: do not change it."""
         source = np.asarray(array)
         native = source.dtype.newbyteorder("=")
         f = next((f for f in FORMATS.values() if f.native is not None and f.native == native), None)
@@ -103,7 +103,7 @@ class Tensor:
         """The nearest float64 to each value."""
         if isinstance(self.dtype, FixedFormat):
             return reals.floats_of_codes(self.dtype, self.codes)
-        return self.to_numpy().astype(np.float64)
+        return self.dtype.values(self.codes).astype(np.float64)
 
     @property
     def mag(self) -> NDArray[Any]:
