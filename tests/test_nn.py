@@ -13,7 +13,7 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, as_format, running
 from ops import Tensor
-from ops.nn import convolution
+from ops.nn import conv_products, convolution
 from tests.support import PUBLIC, needs_public
 from tests.test_products import at_both_speeds, random_tensor
 
@@ -63,21 +63,23 @@ def convolutions(draw):
 def test_conv_by_matrix_products_is_the_plain_conv(arguments, patch_elements):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(convolution, "_TERMS_PER_PRODUCT", 0)
-        patch.setattr(convolution, "_PATCH_ELEMENTS", patch_elements)
+        patch.setattr(conv_products, "_PATCH_ELEMENTS", patch_elements)
         at_both_speeds(ops.conv, **arguments)
 
 
 def test_a_channel_can_overflow_where_no_running_total_does():
-    x = np.zeros((1, 2, 1, 64), np.int32)
-    x[0, :, 0, [0, 63]] = [[-(2**30), 2**30], [0, 2**30]]
+    x = np.zeros((1, 2, 1, 512), np.int32)
+    x[0, 0, 0, 0], x[0, 1, 0, 0], x[0, 1, 0, -1] = 1 - 2**30, 2**30 - 1, 2**30 + 1
     with running("compiled"), pytest.raises(CairoPanic, match="i32_add Overflow"):
-        ops.conv(Tensor.from_numpy(x), Tensor.from_numpy(np.ones((99, 2, 1, 64), np.int32)))
+        ops.conv(Tensor.from_numpy(x), Tensor.from_numpy(np.ones((99, 2, 1, 512), np.int32)))
 
 
-def test_huge_padding_is_refused():
+def test_huge_work_from_tiny_arguments_is_refused():
     one = Tensor((1, 1, 1, 1), [1], "i32")
     with pytest.raises(ops.TooLarge):
         ops.conv(one, one, pads=[0, 0, 30000, 30000])
+    with pytest.raises(ops.TooLarge):
+        ops.conv(Tensor((1, 10**5, 0, 10**5), [], "i32"), Tensor((1, 10**5, 0, 1), [], "i32"))
 
 
 def tensor_of(record):

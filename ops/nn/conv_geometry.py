@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from math import prod
 from typing import NamedTuple
 
 from fixedpoint import CairoPanic
@@ -31,6 +32,15 @@ class Axis(NamedTuple):
     padding: int
     """At the front."""
     positions: int
+
+    @property
+    def extent(self) -> int:
+        """From the start of the first window to the end of the last."""
+        return (self.positions - 1) * self.stride + self.kernel
+
+
+def row_major_steps(shape: Sequence[int]) -> Shape:
+    return tuple([prod(shape[axis + 1 :]) for axis in range(len(shape))])
 
 
 def entry(values: Sequence[int], index: int, name: str) -> int:

@@ -1,7 +1,7 @@
 """Which elements of an image meet which elements of a filter, at each position of a convolution.
 
 Padding is never read: a window that hangs over an edge is clipped, and so is the filter. All the positions that are
-clipped alike share one `Window`, so an image has few. Orion's departures from ONNX are named where they are made.
+clipped alike share their *taps*: the offsets of their terms.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from fixedpoint.formats import I32, Codes
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, OUT_OF_GAS, UNWRAP_FAILED
 from fixedpoint.primitives import require
 from ops.limits import TooLarge
-from ops.nn.conv_geometry import UNROLLED_AXES, Axis
+from ops.nn.conv_geometry import UNROLLED_AXES, Axis, row_major_steps
 from ops.tensor import Shape
 
 MAX_TAPS = 1 << 24
@@ -36,13 +36,6 @@ class Box(NamedTuple):
     """The length of data that Orion's slices need. An empty slice needs its start."""
 
 
-class Window(NamedTuple):
-    positions: tuple[slice, ...]
-    image: Box
-    """At the first of these positions."""
-    filter_taps: Codes
-
-
 class Failure(NamedTuple):
     """A panic, and the count of steps or positions that are finished before it."""
 
@@ -53,9 +46,8 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class Windows:
-    """The windows up to the first that fails, and the same as flat tables."""
+    """The windows up to the first that fails, as flat tables."""
 
-    windows: list[Window]
     failure: Failure | None
     starts: Codes
     reaches: Codes
@@ -64,10 +56,6 @@ class Windows:
     """For each position: where its window starts and ends in an image, and which of the taps are its own."""
     image_taps: Codes
     filter_taps: Codes
-
-
-def row_major_steps(shape: Sequence[int]) -> Shape:
-    return tuple([prod(shape[axis + 1 :]) for axis in range(len(shape))])
 
 
 def offsets(shape: Sequence[int], steps: Sequence[int], start: int = 0) -> Codes:
@@ -89,27 +77,26 @@ def _tabulate(axes: tuple[Axis, ...], image_size: int, filter_size: int) -> Wind
     steps = row_major_steps([axis.length for axis in axes])
     moves = [axis.stride * step for axis, step in zip(axes, steps, strict=True)]
     starts, reaches, first_taps, last_taps = tables = np.zeros((4, *shape), np.int64)
-    windows, image_taps, taps = [], [np.empty(0, np.int64)], 0
+    image_taps, filter_taps, taps = [np.empty(0, np.int64)], [np.empty(0, np.int64)], 0
     failure = _position_overflow(axes)
     for positions in _clipped_alike(axes, _far_edges(axes)):
         first = sum(part.start * step for part, step in zip(positions, row_major_steps(shape), strict=True))
         if failure and first >= failure.after:
             break
         try:
-            window = _window(axes, positions, image_size, filter_size)
+            image, weights = _window(axes, positions, image_size, filter_size)
         except CairoPanic as panic:
             failure = Failure(first, panic.message, panic.step)
             break
-        windows.append(window)
-        image_taps.append(offsets(window.image.shape, steps).ravel())
+        filter_taps.append(weights)
+        image_taps.append(offsets(image.shape, steps).ravel())
         moved = offsets(starts[positions].shape, moves)
-        starts[positions], reaches[positions] = moved + window.image.start, moved + window.image.reach
-        first_taps[positions], last_taps[positions] = taps, (taps := taps + len(window.filter_taps))
-        if taps + len(windows) * _WINDOW_COST > MAX_TAPS:
+        starts[positions], reaches[positions] = moved + image.start, moved + image.reach
+        first_taps[positions], last_taps[positions] = taps, (taps := taps + len(weights))
+        if taps + len(filter_taps) * _WINDOW_COST > MAX_TAPS:
             raise TooLarge(f"the clipped windows of this convolution have more than {MAX_TAPS:,} terms")
-    filter_taps = np.concatenate([image_taps[0], *(window.filter_taps for window in windows)])
     starts, reaches, first_taps, last_taps = tables.reshape(4, -1)
-    return Windows(windows, failure, starts, reaches, first_taps, last_taps, np.concatenate(image_taps), filter_taps)
+    return Windows(failure, starts, reaches, first_taps, last_taps, *map(np.concatenate, (image_taps, filter_taps)))
 
 
 _remembered = lru_cache(maxsize=64)(_tabulate)
@@ -135,7 +122,8 @@ def _clipped_alike(axes: Sequence[Axis], edges: Sequence[int]) -> Iterator[tuple
         position = stop
 
 
-def _window(axes: Sequence[Axis], positions: tuple[slice, ...], image_size: int, filter_size: int) -> Window:
+def _window(axes: Sequence[Axis], positions: tuple[slice, ...], image_size: int, filter_size: int) -> tuple[Box, Codes]:
+    """The part of the image at the first of these positions, and the taps of the filter."""
     corners = [(part.start * axis.stride - axis.padding, axis) for part, axis in zip(positions, axes, strict=True)]
     # Orion turns a negative end into its magnitude, which matters once the padding is wider than the kernel.
     spans = [
@@ -144,14 +132,14 @@ def _window(axes: Sequence[Axis], positions: tuple[slice, ...], image_size: int,
     ]
     image = _box(spans, row_major_steps([axis.length for axis in axes]), image_size)
     if (terms := prod(image.shape)) == filter_size:
-        return Window(positions, image, np.arange(terms))
+        return image, np.arange(terms)
     spans = [(max(-corner, 0), abs(min(axis.length - corner, axis.kernel))) for corner, axis in corners]
     kernel = [axis.kernel for axis in axes]
     # With four axes or more, Orion steps through a clipped filter by its lengths where it needs its strides.
     steps = row_major_steps(kernel) if len(axes) <= UNROLLED_AXES else (*kernel[:-1], 1)
     weights = _box(spans, steps, filter_size)
     require(I32, prod(weights.shape) == terms, "unexpected w and img len", "the image and filter are clipped unalike")
-    return Window(positions, image, offsets(weights.shape, steps, weights.start).ravel())
+    return image, offsets(weights.shape, steps, weights.start).ravel()
 
 
 def _box(spans: Sequence[tuple[int, int]], steps: Sequence[int], size: int) -> Box:

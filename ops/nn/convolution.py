@@ -6,22 +6,21 @@ Orion never compares the shapes of `X` and `W`: it slices their flat data, and p
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import product
 from math import prod
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fixedpoint import CairoPanic, arrays
 from fixedpoint.formats import U32, Codes, NumberFormat
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from fixedpoint.primitives import require
-from fixedpoint.products import bounded_product
 from ops.kinds import Element, TextKind, Usize
 from ops.limits import check_size
-from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, spatial_axes
-from ops.nn.conv_windows import Failure, Window, Windows, find_windows, offsets, row_major_steps
+from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, row_major_steps, spatial_axes
+from ops.nn.conv_products import convolve, padded_images, pads_with_zeros
+from ops.nn.conv_windows import Failure, Windows, find_windows, offsets
 from ops.nn.linear_algebra import plus
 from ops.registry import IMPLEMENTED_FOR, operator
 from ops.tensor import Tensor, from_flat, wrap
@@ -31,8 +30,8 @@ __all__ = ["conv"]
 AUTO_PADS = ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
 AutoPad: TypeAlias = Annotated[str, TextKind("orion::operators::nn::functional::conv::AUTO_PAD", AUTO_PADS)]
 
-_TERMS_PER_PRODUCT = 1 << 13  # fewer do not repay the call
-_PATCH_ELEMENTS = 1 << 19  # copied out of the images at a time
+_TERMS_PER_PRODUCT = 1 << 11  # fewer do not repay the call
+_FIRST_BAND_TERMS = 1 << 22
 
 
 @operator("nn", IMPLEMENTED_FOR["nn"])
@@ -92,6 +91,7 @@ def _feature_map(
     f: NumberFormat,
     index: int,
     row: Any,
+    first: int,
     steps: int,
     filters_per_group: int,
     x: Any,
@@ -106,6 +106,7 @@ def _feature_map(
     filter_taps: Any,
 ) -> None:
     """One image under one filter. A step is one channel at one position, and the whole convolution may take `steps`."""
+    index += first
     image, (filters, channels) = index // filters_per_group, filter_starts.shape
     for position in range(len(row)):
         row[position] = bias[index % filters]
@@ -134,6 +135,8 @@ class _Convolution:
         require(self.f, check_size(self.shape) > 0, "u32_sub Overflow", "there is no image or no filter")
         self.positions = prod(self.shape[2:])
         check_size((self.batch + self.filters, groups, self.channels))
+        if x.size == 0 or w.size == 0:
+            check_size((prod(self.shape), self.channels))  # no data vouches for these steps
 
         self.image_size, self.group_weights = prod(image), prod(filters)
         # With one spatial axis, Orion steps by the counts of images and channels where it needs their sizes.
@@ -162,7 +165,7 @@ class _Convolution:
         if failure:
             self._checked(windows, bias, failure.after)  # the steps before it may panic first
             raise CairoPanic(failure.message, failure.step)
-        sums = self._by_products(windows, bias)
+        sums = self._by_products(bias)
         if sums is None:
             return wrap(self._checked(windows, bias, prod(self.shape) * self.channels).reshape(self.shape), self.f)
         if bias.any():
@@ -172,12 +175,12 @@ class _Convolution:
 
     def _failures(self, windows: Windows) -> Iterator[Failure]:
         """Each way in which the data runs out, at its earliest step. Of two at one step, Orion meets the first."""
-        channel_steps = self.positions
-        image_steps = self.filters * self.channels * channel_steps
+        per_channel = self.positions
+        per_image = self.filters * self.channels * per_channel
         if self.groups > 1 and (short := self.image_starts[..., 0] + self.image_size > len(self.x)).any():
-            yield Failure(int(short.argmax()) * image_steps, INDEX_OUT_OF_BOUNDS, "X has too few channels for W")
+            yield Failure(int(short.argmax()) * per_image, INDEX_OUT_OF_BOUNDS, "X has too few channels for W")
         if (short := self.filter_starts[0] + self.filter_size > self.group_weights).any():
-            yield Failure(int(short.argmax()) * channel_steps, INDEX_OUT_OF_BOUNDS, "W is too small for X and kernel")
+            yield Failure(int(short.argmax()) * per_channel, INDEX_OUT_OF_BOUNDS, "W is too small for X and kernel")
         if windows.failure:
             yield windows.failure
         # Within a group, every image is read as the first is.
@@ -185,55 +188,38 @@ class _Convolution:
         if (short := starts + windows.reaches.max() > self.image_size).any():
             image, channel = divmod(int(short.argmax()), self.channels)
             position = int((starts[image, channel] + windows.reaches > self.image_size).argmax())
-            after = image * image_steps + channel * channel_steps + position
+            after = image * per_image + channel * per_channel + position
             yield Failure(after, INDEX_OUT_OF_BOUNDS, "a window runs past the end of X")
 
     def _checked(self, windows: Windows, bias: Codes, steps: int) -> Codes:
         steps_per_map = self.channels * self.positions
         starts = self.image_starts.reshape(-1, self.channels), self.filter_starts.reshape(-1, self.channels)
         tables = windows.starts, windows.first_taps, windows.last_taps, windows.image_taps, windows.filter_taps
-        shape = (-(-steps // steps_per_map), self.positions)
         operands = (steps, self.filters, self.x, self.w, bias, *starts, *tables)
-        try:
-            return arrays.map_rows(_feature_map, self.f, shape, steps_per_map * self.filter_size, *operands)
-        except CairoPanic as panic:
-            (index,) = panic.element or (0,)
-            panic.element = divmod(index, self.shape[1])
-            raise
+        terms, maps = max(steps_per_map * self.filter_size, 1), -(-steps // steps_per_map)
+        # Bands of maps grow, so that an early panic is found early.
+        bands = [np.empty((0, self.positions), self.f.storage)]
+        first, height = 0, max(_FIRST_BAND_TERMS // terms, 1)
+        while first < maps:
+            shape = (min(height, maps - first), self.positions)
+            try:
+                bands.append(arrays.map_rows(_feature_map, self.f, shape, terms, first, *operands))
+            except CairoPanic as panic:
+                (index,) = panic.element or (0,)
+                panic.element = divmod(first + index, self.shape[1])
+                raise
+            first, height = first + height, height * 8
+        return np.concatenate(bands)
 
-    def _by_products(self, windows: Windows, bias: Codes) -> Codes | None:
-        """The sums without the bias, as matrix products; or `None` if the job is small or may be near an overflow."""
+    def _by_products(self, bias: Codes) -> Codes | None:
+        """The sums without the bias; or `None` if the job is small, irregular, or may be near an overflow."""
         terms = prod(self.shape) * self.channels * self.filter_size
-        if terms < _TERMS_PER_PRODUCT * self.groups * len(windows.windows):
+        if terms < _TERMS_PER_PRODUCT * (self.groups + 4) or self.x.dtype.hasobject or self.w.dtype.hasobject:
             return None
+        if self.filter_size != prod(axis.kernel for axis in self.axes) or not pads_with_zeros(self.axes):
+            return None
+        images = padded_images(self.x, self.image_starts.shape, self.image_steps, self.axes)
+        weights = sliding_window_view(self.w, self.filter_size)[self.filter_starts]
         # The sum of one channel is the difference of two running totals, so each of those gets half the room.
         limit = (self.f.high - max(int(bias.max()), -int(bias.min()))) // 2
-        sums = np.zeros((self.batch, self.groups, self.filters, *self.shape[2:]), self.f.storage)
-        window_axes = (slice(None),) * (1 + len(self.axes))
-        for group, window in product(range(self.groups), (w for w in windows.windows if w.filter_taps.size)):
-            weights = self.w[self.filter_starts[group, ..., None] + window.filter_taps].reshape(self.filters, -1)
-            targets, patches = sums[:, group][:, :, *window.positions].swapaxes(0, 1), self._patches(group, window)
-            for piece in _pieces(targets.shape[1:], weights.shape[1]):
-                columns = patches[window_axes + piece].reshape(weights.shape[1], -1)
-                if (codes := bounded_product(self.f, weights, columns, limit)) is None:
-                    return None
-                targets[:, *piece] = codes.reshape(targets[:, *piece].shape)
-        return sums
-
-    def _patches(self, group: int, window: Window) -> Codes:
-        """A view of the images with the axes: channel, those of the window, image, and those of its positions."""
-        batch_step, group_step, channel_step = self.image_steps
-        steps = row_major_steps([axis.length for axis in self.axes])
-        moves = [axis.stride * step for axis, step in zip(self.axes, steps, strict=True)]
-        shape = (self.channels, *window.image.shape, self.batch, *(part.stop - part.start for part in window.positions))
-        strides = [step * self.x.itemsize for step in (channel_step, *steps, batch_step, *moves)]
-        return as_strided(self.x[group * group_step + window.image.start :], shape, strides, writeable=False)
-
-
-def _pieces(shape: Sequence[int], depth: int) -> Iterator[tuple[slice, ...]]:
-    """Cut images and their positions into pieces whose patches stay in the cache: whole images, or bands of one."""
-    batch, height, *rest = shape
-    rows = max(_PATCH_ELEMENTS // (depth * prod(rest)), 1)
-    images = max(rows // height, 1)
-    for image, top in product(range(0, batch, images), range(0, height, rows)):
-        yield slice(image, image + images), slice(top, top + rows), *[slice(None)] * len(rest)
+        return convolve(self.f, images, weights.reshape(self.groups, self.filters, -1), self.axes, limit)
