@@ -1,11 +1,13 @@
 """Checking answers from anywhere against the twin."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import msgspec
 
+from fixedpoint import CairoPanic
 from ops.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from vectors import codec
 from vectors.answers import Answer, Join
@@ -30,19 +32,21 @@ def check(
     most: int = 20,
     watch: Watcher | None = None,
 ) -> Report:
-    """Compare each case's answer with the twin's, bit for bit. `most` caps the findings kept of each status.
+    """Compare each case's answer with the twin's, bit for bit. `most` findings of each status are kept and explained.
 
     With `answers`, those are checked instead, each against the case that has its `id`.
 
     >>> print(check([Case("fp.mul", "fp16x16", {"a": "-1", "b": "1"}, {"ok": "0"})]))
     MISMATCH fp.mul fp16x16 case d8d8d4e082d1ba42
       ok: expected -0 (-0), got 0 (0), distance 0 raw: only the sign of zero
+      suspect LosesNegativeZero: A result of negative zero comes out as zero.
     ...
     """
     report = Report()
     verdicts = ((case, _compare(case, case.answered())) for case in cases) if answers is None else _join(cases, answers)
     for case, finding in verdicts:
-        report.add(finding, most)
+        if report.add(finding, most):
+            _explain(finding, case)
         if watch and (seen := finding or case):
             watch(seen)
     if not report.total:
@@ -52,13 +56,22 @@ def check(
 
 def check_case(case: Case) -> Finding | None:
     """`None` if the case's answer is the twin's."""
-    return _compare(case, case.answered())
+    return _explain(_compare(case, case.answered()), case)
 
 
 def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
     """`None` if an answer to a case, such as `{"ok": "-0"}`, is the twin's."""
     answered = case.with_answer(Answer.from_json({"id": case.id, **answer}).answer)
-    return _compare_foreign(answered, case.answered())
+    return _explain(_compare_foreign(answered, case.answered()), answered)
+
+
+def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
+    if finding and case and finding.status == "mismatch":
+        from vectors.explaining import explain  # The catalogue is loaded only when something is wrong.
+
+        with suppress(BadInput):  # an answer that is no value has no explanation
+            explain(finding, case, _result(case) if case.panic is None else CairoPanic(case.panic))
+    return finding
 
 
 def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]]) -> Iterator[_Verdict]:

@@ -1,5 +1,6 @@
 """What a check has to tell: findings, and the report that counts them."""
 
+from operator import attrgetter
 from typing import Literal, Self, TypeAlias
 
 import msgspec
@@ -9,6 +10,26 @@ from vectors.differences import Difference
 from vectors.errors import printable
 
 Status: TypeAlias = Literal["mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
+
+
+class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A fault of the catalogue that gives exactly the wrong answer."""
+
+    name: str
+    description: str
+    loses_negative_zero: bool = False
+    """Whether it does so only if negative zeros also come out as zero."""
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.description}" + " Negative zero is lost too." * self.loses_negative_zero
+
+
+_needs_two_faults = attrgetter("loses_negative_zero")
+
+
+def _accusation(suspects: list[Suspect]) -> list[str]:
+    lines = [f"suspect {first}" for first in suspects[:1]]
+    return [*lines, f"also fits: {', '.join(other.name for other in suspects[1:])}"] if suspects[1:] else lines
 
 
 class Finding(msgspec.Struct, omit_defaults=True):
@@ -22,6 +43,14 @@ class Finding(msgspec.Struct, omit_defaults=True):
     difference: Difference | None = None
     reason: str | None = None
     """What is wrong, if it is not a mismatch."""
+    suspects: list[Suspect] = []
+    """The likeliest first."""
+    too_large: bool = False
+    """Whether some suspects went untried, because they would take too long on this case."""
+    cause: str | None = None
+    """Where and why Orion panics, if it does."""
+    steps: list[str] = []
+    """For a quantized element, Orion's way from its input to its output."""
 
     @classmethod
     def of(cls, case: Case, status: Status, difference: Difference | None = None, reason: str | None = None) -> Self:
@@ -33,7 +62,15 @@ class Finding(msgspec.Struct, omit_defaults=True):
 
     def __str__(self) -> str:
         title = " ".join(filter(None, (self.place and f"{self.place}:", self.op, self.dtype, "case", self.id)))
-        return f"{printable(title)}\n  {self.summary}"
+        lines = [printable(title), self.summary]
+        if self.cause:
+            lines.append(f"Orion panics with {printable(self.cause)}")
+        lines += _accusation(self.suspects)
+        if self.too_large and not self.suspects:
+            lines.append("this case is too large to try every suspect; a smaller shape would tell more")
+        if self.steps:
+            lines += ["Orion's steps, as raw values and (decimals):", *(f"  {step}" for step in self.steps)]
+        return "\n  ".join(lines)
 
 
 class Report(msgspec.Struct):
@@ -76,6 +113,15 @@ class Report(msgspec.Struct):
         """Whether every case was checked and agreed, and nothing else was amiss."""
         return self.passed == self.total and not (self.repeated or self.unknown or self.disputed)
 
+    @property
+    def common_suspects(self) -> list[Suspect]:
+        """Those that account for all of `mismatches`, the likeliest first."""
+        named = [{suspect.name: suspect for suspect in finding.suspects} for finding in self.mismatches] or [{}]
+        common = [name for name in named[0] if all(name in others for others in named)]
+        # Where one mismatch needs the lost negative zero as well, so does the account of them all.
+        accounts = [max((each[name] for each in named), key=_needs_two_faults) for name in common]
+        return sorted(accounts, key=_needs_two_faults)
+
     def __bool__(self) -> bool:
         return self.ok
 
@@ -84,6 +130,8 @@ class Report(msgspec.Struct):
         lines = [f"{finding.status.upper()} {finding}" for finding in findings]
         if hidden := self.total - self.passed + self.repeated + self.unknown + self.disputed - len(findings):
             lines.append(f"... and {hidden} more")
+        if len(self.mismatches) > 1 and (common := _accusation(self.common_suspects)):
+            lines.append("\n  ".join([f"For all {len(self.mismatches)} mismatches shown:", *common]))
         counts = [f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"]
         rare = {name: getattr(self, name) for name in ("missing", "repeated", "unknown", "disputed")}
         counts += [f"{count} {name}" for name, count in rare.items() if count]
