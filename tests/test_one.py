@@ -118,6 +118,8 @@ STORED = QuantizedTensor(BYTES, 1.0, 0)
         ("no axis 1", lambda: mir.concat([STORED], 1, PLAIN)),
         ("no axis -2", lambda: mir.concat([STORED], -2, PLAIN)),
         ("for i8", lambda: mir.concat([Tensor((1,), [1], "i8")], 0, TensorType("i8"))),
+        ("for i8", lambda: mir.concat([Tensor((1,), [1], "i8")], 0, TensorType("i8"), dtype="u8")),
+        ("for f16", lambda: onert.quantize(floats(1), TensorType("f16", 1.0, 0), dtype="u8")),
         ("output is f32", lambda: mir.concat([STORED], 0, TensorType("f32"))),
         ("scale is zero", lambda: mir.concat([STORED], 0, TensorType("u8", 0.0, 0))),
         ("int32", lambda: mir.concat([STORED], 0, TensorType("u8", 1.0, 2**31))),

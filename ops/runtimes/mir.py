@@ -49,6 +49,8 @@ def concat(inputs: Sequence[OneTensor], axis: Int32, output: Output) -> OneTenso
         raise Unsupported("ONE leaves Concat undefined without inputs")
     tensors = list(map(tensor_of, inputs))
     dtype, rank = tensors[0].dtype, tensors[0].ndim
+    if dtype not in TYPES:  # a case's own dtype may not be its tensors'
+        raise Unsupported(f"mir has no Concat for {dtype}")
     if not -rank <= axis < rank:
         raise Unsupported(f"there is no axis {axis} in shape {list(tensors[0].shape)}, which ONE leaves undefined")
     axis %= rank

@@ -108,10 +108,12 @@ def set_data_at(tensor: OneTensor, indices: Sequence[Index], values: F32Tensor) 
 @operator("onert", TYPES)
 def quantization_type(tensor: OneTensor) -> Annotated[str, TextKind("QuantizationType", ("CWQ", "LWQ"))]:
     """`CWQ` (channel-wise) if there is more than one scale, else `LWQ` (layer-wise). The label has no effect in ONE."""
-    return "CWQ" if _with_parameters(type_of(tensor)).scales.size > 1 else "LWQ"
+    return "CWQ" if _checked(type_of(tensor)).scales.size > 1 else "LWQ"
 
 
-def _with_parameters(tensor_type: TensorType) -> TensorType:
+def _checked(tensor_type: TensorType) -> TensorType:
+    if tensor_type.dtype not in TYPES:  # a case's own dtype may not be its tensor's
+        raise Unsupported(f"onert has no quantization for {tensor_type.dtype}")
     if not (tensor_type.scales.size and tensor_type.zero_points):
         raise Unsupported("ONE is undefined without a scale and a zero point")
     return tensor_type
@@ -119,7 +121,7 @@ def _with_parameters(tensor_type: TensorType) -> TensorType:
 
 def _parameters(tensor_type: TensorType, shape: Shape) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
     """The scales and zero points in use, shaped to broadcast over the tensor."""
-    scales = _with_parameters(tensor_type).scales.to_numpy()
+    scales = _checked(tensor_type).scales.to_numpy()
     zero_points = np.array(tensor_type.zero_points, np.int64)
     if (axis := tensor_type.channel_axis) is None:
         # However many there are, ONE reads only the first of each.
