@@ -32,10 +32,12 @@ def matrix_product(f: Format, a: Codes, b: Codes) -> Codes:
         return np.zeros((rows, columns), f.storage)
     # Bands of rows grow, so that an early panic is found early.
     bands, top, height = [], 0, max(_FIRST_BAND_TERMS // b.size, 128)
+    if rows <= height:
+        return _band(f, a, b, 0)
     while top < rows:
         bands.append(_band(f, a[top : top + height], b, top))
         top, height = top + height, height * _GROWTH
-    return bands[0] if len(bands) == 1 else np.concatenate(bands)
+    return np.concatenate(bands)
 
 
 def bounded_product(f: Format, a: Codes, b: Codes, limit: int) -> Codes | None:
