@@ -3,13 +3,13 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
-WIDTH = 64 if "+avx512vbmi" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
+from fixedpoint.compiled.processor import FEATURES
+
+WIDTH = 64 if "+avx512vbmi" in FEATURES else 32 if "+avx2" in FEATURES else 16
 """The bytes that `translate` takes at once."""
 
 _BYTE, _INDEX = ir.IntType(8), ir.IntType(32)

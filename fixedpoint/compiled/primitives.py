@@ -11,6 +11,8 @@ from numba import int64, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import register_jitable
 
+from fixedpoint.compiled.division import shifted_quotient
+from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.compiled.records import OPTIONS, note_trouble
 
 _LOW_HALF = uint64(0xFFFFFFFF)
@@ -72,32 +74,18 @@ def multiply_shift(f: Any, *_: Any) -> Any:
     return narrow if f.record.magnitude_bits <= 32 else wide
 
 
-@register_jitable(**OPTIONS)
-def _fraction_digit(remainder: Any, divisor: Any) -> Any:
-    """`remainder * 2^32 // divisor` for `remainder < divisor`: one step of Knuth's long division in base 2^32."""
-    normalize = leading_zeros(divisor)
-    remainder, divisor = remainder << normalize, divisor << normalize
-    high, low = divisor >> _HALF_BITS, divisor & _LOW_HALF
-    digit = remainder // high
-    rest = remainder - digit * high
-    while rest <= _LOW_HALF and (digit > _LOW_HALF or digit * low > rest << _HALF_BITS):
-        digit -= uint64(1)
-        rest += high
-    return digit
-
-
 def shift_divide(f: Any, *_: Any) -> Any:
-    largest, shift = _largest(f), uint64(f.record.fraction_bits)
-    always_fits = f.record.magnitude_bits + f.record.fraction_bits <= 64
+    largest, shift = _largest(f), f.record.fraction_bits
+    bits, always_fits = int(largest).bit_length(), f.record.magnitude_bits + shift <= 64
+    # Multiplying by a reciprocal beats the processor's divider only with AVX-512's eight lanes.
+    by_hardware = "+avx512cd" not in FEATURES
 
     def divide(f: Any, a: Any, b: Any) -> Any:
-        dividend, divisor = uint64(a), max(uint64(b), uint64(1))
-        if always_fits or dividend >> (uint64(64) - shift) == 0:
-            quotient = (dividend << shift) // divisor
+        if by_hardware and (always_fits or a >> (64 - shift) == 0):
+            quotient = (uint64(a) << uint64(shift)) // max(uint64(b), uint64(1))
             return _unless(f, (b == 0) | (quotient > largest), quotient)
-        whole = dividend // divisor
-        fraction = _fraction_digit(dividend - whole * divisor, divisor) >> (_HALF_BITS - shift)
-        return _unless(f, (b == 0) | (whole > largest >> shift), whole << shift | fraction)
+        quotient, trouble = shifted_quotient(a, b, shift, bits)
+        return _unless(f, trouble, quotient)
 
     return divide
 

@@ -1,0 +1,7 @@
+"""The processor that Numba compiles for."""
+
+from numba import config
+from numba.core.codegen import get_host_cpu_features
+
+FEATURES = frozenset((get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
+"""In LLVM's words, such as `+avx2`."""
