@@ -90,7 +90,7 @@ def _at_rank(x: Tensor, rank: int) -> Tensor:
     return wrap(x.codes.reshape((1,) * (rank - x.ndim) + x.shape), x.dtype)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, by_snapshot=("B",))
 def layer_normalization(
     x: Tensor,
     /,
