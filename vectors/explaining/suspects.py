@@ -28,6 +28,8 @@ from vectors.findings import Suspect
 _SMALL = 512
 """On a case of more elements, slow suspects must first pass a sample, and the search ends at the first that fits."""
 _SAMPLES = 16
+_ELEMENTS_PER_STEP = 8
+"""With no sample to thin them out, suspects pay for copying the case, since its operator may take no steps at all."""
 _NO_OUTCOME = object()
 
 
@@ -47,7 +49,8 @@ class Inquiry:
         self.budget = Budget()
         sizes: list[int] = []
         map_values([arguments, got], lambda x: sizes.append(x.size if isinstance(x, Tensor) else 0))
-        self.large = sum(sizes) > _SMALL
+        self.size = sum(sizes)
+        self.large = self.size > _SMALL
         self.samples = self._samples() if self.large else []
 
     def suspects(self) -> tuple[list[Suspect], bool]:
@@ -94,6 +97,8 @@ class Inquiry:
     def _worth_trying(self, fault: type[Port]) -> bool:
         if isinstance(self.expected, CairoPanic) and not isinstance(self.got, CairoPanic) and not fault.lenient:
             return False
+        if not self.samples:
+            self.budget.spend(self.size // _ELEMENTS_PER_STEP)
         answers = ((_first(self._try(fault, arguments)), got) for arguments, got in self.samples)
         return all(_same(answer, got) or self._same_but_for_zeros(answer, got) for answer, got in answers)
 

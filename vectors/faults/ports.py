@@ -37,10 +37,10 @@ class Budget:
     def __init__(self) -> None:
         self.steps = MOST_STEPS
 
-    def spend(self) -> None:
-        if not self.steps:
+    def spend(self, steps: int = 1) -> None:
+        if steps > self.steps:
             raise OverBudget
-        self.steps -= 1
+        self.steps -= steps
 
 
 class Port:
