@@ -15,7 +15,10 @@ NO_AXIS = 999
 
 
 def product(dimensions: Iterable[int]) -> int:
-    """A running product in `usize`, which can overflow before it meets a 0."""
+    """A running product in `usize`, which can overflow before it meets a 0.
+
+    So an empty tensor with vast dimensions panics wherever Orion takes a product, and some calls serve only for that.
+    """
     total = 1
     for dimension in dimensions:
         if (total := total * dimension) > U32.high:

@@ -93,13 +93,13 @@ def label_encoder(
     labels = _list_or_tensor(f, values, values_tensor, "values")
     if len(known) != len(labels):
         raise CairoPanic("keys must be eq to values", f"there are {len(known)} keys and {len(labels)} values")
-    distinct, order, bounds = group(_as_keys(f, known))
-    table = np.concatenate([labels[order[bounds[1:] - 1]], default])
-    sought = _as_keys(f, x.codes.ravel())
-    places = distinct.searchsorted(sought)
+    by_key = group(_as_keys(f, known))
+    distinct, table = by_key.keys, np.concatenate([labels[by_key.lasts], default])
+    sought = group(_as_keys(f, x.codes.ravel()))  # a search in rising order stays in the cache
+    places = distinct.searchsorted(sought.keys)
     if distinct.size:
-        places = np.where(distinct.take(places, mode="clip") == sought, places, len(distinct))
-    return wrap(table.take(places).reshape(x.shape), f)
+        places[distinct.take(places, mode="clip") != sought.keys] = len(distinct)
+    return wrap(table.take(places).take(sought.labels).reshape(x.shape), f)
 
 
 def _list_or_tensor(f: Format, elements: Sequence[Element] | None, tensor: Tensor | None, name: str) -> Codes:

@@ -1,7 +1,5 @@
 """Picking elements by index (`math/gather*.cairo`, `math/compress.cairo`, `ml/array_feature_extractor.cairo`)."""
 
-from math import prod
-
 import numpy as np
 
 from fixedpoint import CairoPanic
@@ -12,7 +10,7 @@ from ops.limits import check_size
 from ops.registry import ORION, operator
 from ops.shapes.checks import NO_AXIS, check_axis, check_divisor, check_offsets, out_of_bounds, product, shaped
 from ops.shapes.layout import strides
-from ops.tensor import Tensor, wrap
+from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["array_feature_extractor", "compress", "gather", "gather_elements", "gather_nd"]
 
@@ -53,6 +51,7 @@ def gather(x: Tensor, /, indices: I32Tensor, axis: Int32 | None = None) -> Tenso
     """
     positions, axis = _resolved(x, indices, axis)
     check_divisor(min(x.shape[: axis + 1]), "a dimension up to the axis")
+    product(reversed(x.shape[axis:]))
     return _take(x, positions, axis)
 
 
@@ -64,7 +63,8 @@ def gather_elements(x: Tensor, /, indices: I32Tensor, axis: Int32 | None = None)
     are the tensor's, and on the last axis when the shapes are equal. On an axis between, it drifts and often panics.
     """
     positions, axis = _resolved(x, indices, axis)
-    dimension, inner = x.shape[axis], prod(x.shape[axis + 1 :])
+    dimension, inner = x.shape[axis], product(x.shape[axis + 1 :])
+    product(x.shape[axis:])
     check_divisor(dimension, "the dimension of the axis")
     if indices.size == 0:
         return shaped(indices.shape, x.dtype.pack([]), x.dtype)
@@ -96,20 +96,22 @@ def gather_nd(x: Tensor, /, indices: U32Tensor, batch_dims: Usize | None = None)
     batch, depth = x.shape[batch_dims:], indices.shape[-1]
     if not 1 <= depth <= len(batch):
         raise CairoPanic("check indices", f"a row of indices needs 1 to {len(batch)} of them, not {depth}")
-    shape, width = (*indices.shape[:-1], *batch[depth:]), prod(batch[depth:])
+    shape, width = (*indices.shape[:-1], *batch[depth:]), product(batch[depth:])
+    product((batch_dims, *indices.shape[:-1][:batch_dims]))
+    batch_size, indices_per_batch = product(batch), product(indices.shape[batch_dims:])
     if indices.size:
         check_divisor(min(batch[:depth]), "an indexed dimension")
     if indices.size == 0 or width == 0:
         return shaped(shape, x.dtype.pack([]), x.dtype)
     rows = indices.codes.reshape(-1, depth)
-    starts = _slice_starts(rows, batch, prod(indices.shape[batch_dims:]), x.size)
+    starts = _slice_starts(rows, batch, batch_size, indices_per_batch, x.size)
     check_size(shape)
     return wrap(x.codes.reshape(-1, width).take(starts // width, axis=0).reshape(shape), x.dtype)
 
 
-def _slice_starts(rows: Codes, batch: tuple[int, ...], indices_per_batch: int, size: int) -> Codes:
+def _slice_starts(rows: Codes, batch: Shape, batch_size: int, indices_per_batch: int, size: int) -> Codes:
     """The flat offset that each row of indices names, if all are in range."""
-    depth, batch_size = rows.shape[1], product(batch)
+    depth = rows.shape[1]
     steps = np.array(strides(batch)[:depth])
     bases = np.arange(depth - 1, rows.size, depth) // indices_per_batch * batch_size
     starts: Codes = rows @ steps + bases
@@ -138,6 +140,7 @@ def compress(x: Tensor, /, condition: U32Tensor, axis: Usize | None = None) -> T
     check_axis(x, axis, INDEX_OUT_OF_BOUNDS)
     if condition.size > x.shape[axis]:
         raise CairoPanic("index out of bound", f"{condition.size} conditions for a dimension of {x.shape[axis]}")
+    product(x.shape[axis + 1 :])
     return _take(x, positions, axis)
 
 
@@ -148,6 +151,7 @@ def array_feature_extractor(x: Tensor, /, indices: U32Tensor) -> Tensor:
         raise CairoPanic("Indices must be a 1D tensor", f"the indices have shape {list(indices.shape)}")
     if not x.shape:
         raise CairoPanic("u32_sub Overflow", "the tensor has rank 0")
+    product(reversed(x.shape))
     if indices.size and all(x.shape[:-1]) and (largest := indices.codes.max()) >= x.shape[-1]:
         raise CairoPanic("Indices out of range", f"there is no index {largest} in a last dimension of {x.shape[-1]}")
     return _take(x, indices.codes, x.ndim - 1)

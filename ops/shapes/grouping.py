@@ -19,6 +19,10 @@ class Groups(NamedTuple):
         return self.order[self.bounds[:-1]]
 
     @property
+    def lasts(self) -> Codes:
+        return self.order.take(self.bounds[1:] - 1)
+
+    @property
     def counts(self) -> Codes:
         return self.bounds[1:] - self.bounds[:-1]
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import cast
 
 import numpy as np
 
-from fixedpoint import CairoPanic, DTypeLike, as_format
+from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.formats import U32
 from ops.kinds import Element, Usize
 from ops.limits import check_size
@@ -17,20 +18,20 @@ __all__ = ["at", "constant_of_shape", "new", "optional", "ravel_index", "stride"
 
 
 @operator("tensor", ORION)
-def new(shape: Sequence[Usize], data: Sequence[Element], *, dtype: DTypeLike = ORION[0]) -> Tensor:
+def new(shape: Sequence[Usize], data: Sequence[Element], *, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor from its shape and its flat, row-major data, which must fill it."""
-    f = as_format(dtype)
+    f = cast(Format, dtype)
     return shaped(shape, f.pack([f.code(element) for element in data]), f)
 
 
 @operator("tensor", ORION)
-def constant_of_shape(shape: Sequence[Usize], value: Element, *, dtype: DTypeLike = ORION[0]) -> Tensor:
+def constant_of_shape(shape: Sequence[Usize], value: Element, *, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor filled with one value.
 
     >>> constant_of_shape([1, 2], 7, dtype="u32")
     Tensor((1, 2), [7, 7], 'u32')
     """
-    f = as_format(dtype)
+    f = cast(Format, dtype)
     product(shape)
     check_size(shape)
     return wrap(np.full(shape, f.pack(f.code(value))), f)

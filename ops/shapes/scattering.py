@@ -13,7 +13,7 @@ from fixedpoint.formats import U32, Codes, NumberFormat
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
 from ops.kinds import TextKind, U32Tensor, Usize
 from ops.registry import NUMBERS, operator
-from ops.shapes.checks import check_axis, check_divisor, check_offsets, out_of_bounds
+from ops.shapes.checks import check_axis, check_divisor, check_offsets, out_of_bounds, product
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
 from ops.tensor import Shape, Tensor, wrap
@@ -76,14 +76,15 @@ def _largest(indices: Tensor) -> int:
 
 
 def _targets_on_first_axis(shape: Shape, indices: Tensor) -> Codes:
+    slice_size = product(shape[1:])
     check_divisor(shape[-1], "the last dimension")
     columns = np.arange(prod(indices.shape[1:]))
-    # An update that falls out of step with the tensor's rows is moved on by one row's difference in length.
-    out_of_step = columns % shape[-1] != columns % indices.shape[-1]
     if shape[-1] < indices.shape[-1]:
         raise CairoPanic("u32_sub Overflow", "the last dimension of the indices is larger than the tensor's")
+    # An update that falls out of step with the tensor's rows is moved on by one row's difference in length.
+    out_of_step = columns % shape[-1] != columns % indices.shape[-1]
     columns += out_of_step * (shape[-1] - indices.shape[-1])
-    return np.ravel(indices.codes.reshape(-1, len(columns)) * np.int64(prod(shape[1:])) + columns)
+    return np.ravel(indices.codes.reshape(-1, len(columns)) * np.int64(slice_size) + columns)
 
 
 def _targets_on_last_axis(shape: Shape, indices: Tensor, row_length: int) -> Codes:
@@ -117,13 +118,14 @@ def scatter_nd(x: Tensor, /, updates: Tensor, indices: U32Tensor, reduction: Red
         check_axis(updates, 0, INDEX_OUT_OF_BOUNDS)
     if any(dimension != updates.shape[0] for dimension in leading):
         raise CairoPanic("must be same", f"each of {leading} must be the updates' first dimension, {updates.shape[0]}")
+    slice_size = product(x.shape[1:])
     if x.size == 0:
         return x
-    rows, order, bounds = group(indices.codes.ravel())
-    inside = rows.searchsorted(len(x))  # an update past the end is dropped
-    columns = np.arange(x.size // len(x))
-    targets = np.ravel(rows[:inside, None] * len(columns) + columns)
-    sources = np.ravel(order[bounds[1 : inside + 1] - 1, None] * len(columns) + columns)
+    rows = group(indices.codes.ravel())
+    inside = rows.keys.searchsorted(len(x))  # an update past the end is dropped
+    columns = np.arange(slice_size)
+    targets = np.ravel(rows.keys[:inside, None] * slice_size + columns)
+    sources = np.ravel(rows.lasts[:inside, None] * slice_size + columns)
     return _updated(x, updates, targets, sources, np.arange(len(targets) + 1), reduction)
 
 
