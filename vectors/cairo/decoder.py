@@ -1,0 +1,179 @@
+"""From a runner's output to one answer. Where the output allows two, there is none."""
+
+from math import prod
+from typing import Any
+
+from fixedpoint import CairoPanic
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import FELT, BoolFormat
+from ops.kinds import ElementKind, Kind, OptionKind, TensorKind
+from ops.limits import MAX_RANK
+from vectors import codec
+from vectors.cairo.nesting import is_flat, serialized
+from vectors.cairo.output import Output, Value, scan
+from vectors.cairo.serde import NONE, from_felts
+from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, holds_array, memory_cells
+from vectors.errors import BadInput, brief
+
+PRINT_SERDE = 'let mut felts = array![]; result.serialize(ref felts); println!("result: {:?}", felts);'
+
+_PRINTED_BOOLS = {int.from_bytes(b"true"): True, int.from_bytes(b"false"): False}
+
+
+def decode(output: str | bytes, cairo_type: TypeLike | None = None, *, label: str | None = None) -> dict[str, Any]:
+    """What a runner printed, as a case has it: `{"ok": ...}` or `{"panic": ...}`. Raises `BadInput` rather than guess.
+
+    `label` picks one of several printed values. With no type, a test run gives `{"tests": {name: "ok" or "fail"}}`.
+
+    >>> decode("Run completed successfully, returning [0x18000, 0x1]", "fp16x16")
+    {'ok': '-98304'}
+    """
+    kind = None if cairo_type is None else as_kind(cairo_type)
+    found = scan(output)
+    if kind is None and found.tests:
+        ignored = [name for name, verdict in found.tests.items() if verdict.status == "ignored"]
+        tests = {name: verdict.status for name, verdict in found.tests.items() if verdict.status != "ignored"}
+        return {"tests": tests, "ignored": ignored} if ignored else {"tests": tests}
+    return answer_in(found, kind, label)
+
+
+def decode_value(output: str | bytes, cairo_type: TypeLike, *, label: str | None = None) -> Any:
+    """`decode`, with the result as a Python value and a panic raised as `CairoPanic`."""
+    return _value_in(scan(output), as_kind(cairo_type), label)
+
+
+def answer_in(output: Output, kind: Kind | None, label: str | None = None) -> dict[str, Any]:
+    try:
+        value = _value_in(output, kind, label)
+    except CairoPanic as panic:
+        return {"panic": panic.message}
+    assert kind is not None, "only a panic needs no type"
+    return {"ok": codec.encode(kind, value, FELT)}
+
+
+def _value_in(output: Output, kind: Kind | None, label: str | None) -> Any:
+    """The runner's own word, a panic or a result, comes before anything that the program printed."""
+    if label is None:
+        _raise_panic(output)
+        if output.errors and not (output.results or output.tests):
+            raise BadInput(f"the runner failed before it had a result: {output.errors[0][:200]}")
+    if kind is None:
+        raise BadInput("there is no test's verdict or panic here, and a result needs its type, such as 'Tensor<i8>'")
+    if label is not None:
+        return _printed(_labelled(output.printed, label), kind)
+    if results := [result for result in output.results if not _is_addresses(result, kind)]:
+        values = [_read(result, kind) for result in results]
+        if any(value != values[0] for value in values):
+            raise BadInput(f"this is the output of {len(values)} runs, whose results differ; give one run")
+        return values[0]
+    if output.results and not any(_may_be(value, kind) for value in output.printed):
+        raise BadInput(
+            f"the runner shows a returned array or tensor as memory addresses, not its content; print it: {PRINT_SERDE}"
+        )
+    if not output.printed:
+        raise BadInput(f"there is no result or panic here; print the result: {PRINT_SERDE}")
+    return _printed(output.printed, kind)
+
+
+def _raise_panic(output: Output) -> None:
+    failures = [verdict.panic for verdict in output.tests.values() if verdict.panic]
+    messages = list(dict.fromkeys(panic.message for panic in output.panics + failures))
+    ran = sum(verdict.status != "ignored" for verdict in output.tests.values())
+    if len(messages) > 1 or (messages and (output.results or (ran > 1 and output.printed))):
+        raise BadInput(
+            "this is the output of several runs or tests, which end differently; give one, or pick a printed value"
+            " with --label. For each test's verdict, use fpvec compare, or fpvec decode with no type"
+        )
+    if messages:
+        raise CairoPanic(messages[0])
+
+
+def _labelled(printed: list[Value], label: str) -> list[Value]:
+    wanted = label.strip(" :=").lower()
+    chosen = [value for value in printed if value.label.lower() == wanted]
+    if not (chosen := chosen or [value for value in printed if wanted in value.label.lower()]):
+        raise BadInput(f"no printed value has the label {brief(label)}; {_labels(printed)}")
+    return chosen
+
+
+def _labels(printed: list[Value]) -> str:
+    labels = list(dict.fromkeys(brief(value.label) for value in printed if value.label))
+    return f"the labels are {', '.join(labels[:8])}{', ...' * (len(labels) > 8)}" if labels else "none has a label"
+
+
+def _printed(printed: list[Value], kind: Kind) -> Any:
+    candidates = [value for value in printed if _may_be(value, kind)] or [max(printed, key=lambda v: len(v.items))]
+    if any(value.items != candidates[0].items for value in candidates):
+        raise BadInput(
+            f"{len(candidates)} printed values could be the result, and {_labels(candidates)}; "
+            f"print only one, or label each and pick one with --label: {PRINT_SERDE}"
+        )
+    return _read(candidates[0], kind)
+
+
+def _may_be(value: Value, kind: Kind) -> bool:
+    """Whether a printed value is of the type, if only a damaged one: an input must not stand in for a bad result."""
+    felts = value.items
+    if value.layout == "nested":
+        return not isinstance(kind, TensorKind) or len(felts) == 2
+    if isinstance(kind, ElementKind):
+        return len(felts) == memory_cells(kind)
+    if not isinstance(kind, TensorKind):
+        return True
+    rank: int = felts[0]
+    if not 0 <= rank <= min(len(felts) - 2, MAX_RANK) or (count := prod(felts[1 : rank + 1])) != felts[rank + 1]:
+        return False
+    other_width = 3 - felts_per_element(format_of(kind))
+    return bool(count == 0 or len(felts) - rank - 2 != count * other_width)
+
+
+def _is_addresses(result: Value, kind: Kind) -> bool:
+    """Whether returned cells stand for arrays, each a start and an end, or at least cannot hold the type's arrays."""
+    cells = result.items
+    if result.layout != "cells":
+        return result.layout == "addresses"
+    if holds_array(kind):
+        return cells != [NONE, *[0] * (memory_cells(kind) - 1)] or not isinstance(kind, OptionKind)
+    try:
+        _read(result, kind)
+    except BadInput:
+        return len(cells) % 2 == 0 and all(1 < start <= end for start, end in zip(cells[::2], cells[1::2], strict=True))
+    return False
+
+
+def _read(value: Value, kind: Kind) -> Any:
+    try:
+        if value.layout == "nested":
+            return _read_nested(value, kind)
+        return from_felts(_as_serde(value, kind), kind)
+    except BadInput as error:
+        advice = f"check the type, and that the output is whole; the surest form is: {PRINT_SERDE}"
+        raise BadInput(f"the output does not fit the type: {error.problem}; {advice}") from None
+
+
+def _as_serde(value: Value, kind: Kind) -> list[int]:
+    felts = value.items
+    holds_bool = isinstance(kind, ElementKind) and isinstance(kind.format, BoolFormat | FixedFormat)
+    if value.layout == "debug" and holds_bool and felts[0] in _PRINTED_BOOLS:
+        # `.print()` spells a bool out, and Orion's puts the sign before the magnitude.
+        return [*felts[1:], _PRINTED_BOOLS[felts[0]]]
+    if isinstance(kind, OptionKind) and felts == [NONE, *[0] * memory_cells(kind.item)]:
+        return [NONE]  # in memory, None is padded to the size of Some
+    return felts
+
+
+def _read_nested(value: Value, kind: Kind) -> Any:
+    """A lone list may be the value itself or, as in cairo1-run's proof mode, the Serde array of it."""
+    lone = value.items[0]
+    is_serde = len(value.items) == 1 and isinstance(lone, list) and is_flat(lone) and bool not in map(type, lone)
+    readings, errors = [], []
+    for serde in (True, False)[not is_serde :]:
+        try:
+            readings.append(from_felts(lone if serde else serialized(kind, value.items), kind))
+        except BadInput as error:
+            errors.append(error)
+    if not readings:
+        raise errors[0]
+    if readings[0] != readings[-1]:
+        raise BadInput("the list reads both as the array itself and as its Serde form, which starts with the length")
+    return readings[0]

@@ -1,0 +1,98 @@
+"""Reading numbers, lists and structs out of text: Cairo's `{:?}`, cairo1-run's brackets, Python's `repr` and JSON."""
+
+import re
+from typing import Any
+
+from vectors.cairo.nesting import Items
+
+NUMBER = r"-?(?:0[xX][0-9a-fA-F]{1,100}+|[0-9]{1,100}+)(?!\w)"
+WORD = r"(?i:true|false)\b"
+ROW = rf"(?:{NUMBER}|{WORD})(?:[ \t,]++(?:{NUMBER}|{WORD}))*+"
+"""Numbers and bools on one line."""
+
+MAX_DEPTH = 24
+
+_FIELDS = (["shape", "data"], ["mag", "sign"])
+_CLOSING = {"[": "]", "(": ")", "{": "}", "OrderedDict([": "]"}
+_token = re.compile(
+    rf"""[\s,]*+(?:
+        (?P<row>{ROW}) | ["'](?P<quoted>{NUMBER})["'] | (?P<none>None|null)
+        | ["']?(?P<field>shape|data|mag|sign)["']?[ ]?[:,]
+        | (?P<open>OrderedDict\(\[|[\[({{]) | (?P<close>[\])}}]) | (?P<name>[A-Z]\w{{0,30}}+[ ]?(?=[({{])) | (?P<end>\Z)
+    )""",
+    re.VERBOSE,
+).match
+_WORDS = {"true": True, "false": False}
+
+
+class NoLiteral(Exception):
+    """The text there is something else."""
+
+
+def number(text: str) -> int:
+    return int(text, 16 if "x" in text or "X" in text else 10)
+
+
+def row(text: str) -> Items:
+    """The numbers and bools of some lines that are each a `ROW`."""
+    words = text.lower().replace(",", " ").split()
+    return [_WORDS[word] if word in _WORDS else int(word, 16 if "x" in word else 10) for word in words]
+
+
+def read_literal(text: str, start: int) -> tuple[Items, int]:
+    """The items of the list, tuple or struct that opens at `start`, and where it ends."""
+    found = _token(text, start)
+    if found and found["name"]:
+        found = _token(text, found.end())
+    if not (found and found["open"]):
+        raise NoLiteral
+    return _group(text, found, 1)
+
+
+def read_all(text: str) -> Items:
+    """The items of a text that holds nothing else."""
+    return _in_order(_items(text, 0, None, 0)[0])
+
+
+def _group(text: str, opening: re.Match[str], depth: int) -> tuple[Items, int]:
+    """Only square brackets nest: the fields of a struct or a tuple stand in a row, as they do in memory."""
+    if depth > MAX_DEPTH:
+        raise NoLiteral
+    items, end = _items(text, opening.end(), _CLOSING[opening["open"]], depth)
+    if opening["open"] == "(" and items and isinstance(items[0], str):  # a pair of an OrderedDict
+        return items, end
+    if opening["open"] == "OrderedDict([":
+        if not text.startswith(")", end):
+            raise NoLiteral
+        end += 1
+    return ([_in_order(items)] if opening["open"] == "[" else _in_order(items)), end
+
+
+def _items(text: str, position: int, closing: str | None, depth: int) -> tuple[list[Any], int]:
+    items: list[Any] = []
+    while found := _token(text, position):
+        position = found.end()
+        match found.lastgroup:
+            case "row" | "quoted":
+                items += row(found[found.lastgroup])
+            case "none" | "field":
+                items.append(found["field"])
+            case "open":
+                inner, position = _group(text, found, depth + 1)
+                items += inner
+            case "close" | "end":
+                if found["close"] != closing:
+                    break
+                return items, position
+    raise NoLiteral
+
+
+def _in_order(items: list[Any]) -> Items:
+    """A struct's values in Cairo's order, which `pprint` and `jq -S` do not keep."""
+    if str not in map(type, items):
+        return items
+    names = items[::2]
+    for order in _FIELDS:
+        if len(items) == 4 and names in (order, order[::-1]) and str not in map(type, items[1::2]):
+            return [items[2 * names.index(name) + 1] for name in order]
+    raise NoLiteral

@@ -1,0 +1,178 @@
+"""The Cairo source of a module of tests. A module needs no other, so that it can be run or copied alone."""
+
+import re
+from typing import Any
+
+from fixedpoint import Format, Unsupported
+from fixedpoint.fixed_format import FixedFormat, magnitude
+from fixedpoint.panics import OUT_OF_GAS
+from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
+from ops.registry import Parameter
+from vectors import codec
+from vectors.cairo.calls import TENSOR_PATH, Call, element_name, type_name, type_paths
+from vectors.cairo.serde import signed_felts
+from vectors.cairo.types import format_of
+from vectors.cases import Case
+from vectors.errors import BadInput
+
+MISMATCH = "mismatch"
+"""A failing test panics with this text and then the felts that it got, so that its log holds the whole result."""
+
+MAX_TESTS = 200
+MAX_CHARACTERS = 200_000
+"""A module takes no more tests once it has reached either."""
+
+_LONGEST_ARRAY = 256  # A function's frame is addressed with 16 bits, so a long array is made in parts.
+_GAS_FOR_A_LOOP = 100_000_000  # cairo-test's own limit, 2^32, takes many seconds to use up.
+_GAS_FOR_A_RESULT = 10**13
+
+# A case does not say how Orion panics. It uses a short string, but for longer texts and these a ByteArray.
+_BYTE_ARRAY_PANICS = {"Invalid dimension size", "high must be larger than low"}
+_RESERVED = {"self", "type", "in", "ref", "mod", "match", "loop", "impl", "use", "of", "as", "static", "const"}
+_is_word = re.compile(r"[A-Za-z0-9_]{1,64}").fullmatch
+
+_TENSOR = """
+fn tensor<T, +Drop<T>>(shape: Array<usize>, data: Array<T>) -> Tensor<T> {
+    Tensor { shape: shape.span(), data: data.span() }
+}
+"""
+_CHECK = f"""
+fn check(got: Array<felt252>, expected: Array<felt252>) {{
+    if got.span() != expected.span() {{
+        let mut report = array!['{MISMATCH}'];
+        report.append_span(got.span());
+        panic(report);
+    }}
+}}
+"""
+
+
+def name_of_test(case: Case) -> str:
+    """An id that Cairo would not take in a name gives way to the one that the case's content has."""
+    return f"case_{case.id if _is_word(case.id) else Case(case.op, case.dtype, case.args).id}"
+
+
+class Module:
+    """The tests of one operator and type. They call `function`, or else Orion."""
+
+    def __init__(self, call: Call, function: str | None = None) -> None:
+        self.call, self.function = call, function or call.function
+        self.tests: list[str] = []
+        self._parts: list[str] = []
+        self._characters = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.tests) >= MAX_TESTS or self._characters >= MAX_CHARACTERS
+
+    def add(self, case: Case) -> None:
+        """Add a test that expects the case's answer."""
+        pairs = zip(self.call.parameters, self.call.arguments(case), strict=True)
+        expected, parts = self._expected(case), len(self._parts)
+        arguments = "".join(f"\n        {self._literal(parameter.kind, value)}," for parameter, value in pairs)
+        run = f"run({arguments}\n    )" if arguments else "run()"
+        lines = [f"// {', '.join(flags)}"] if (flags := [*filter(_is_word, case.flags)]) else []
+        lines.append("#[test]")
+        if case.panic is None:
+            body = f"let got = {run};\n    check(got, {self._array('felt252', expected)});"
+        else:
+            lines.append(f"#[should_panic(expected: {expected[0]})]")
+            body = f"{run};"
+        if case.panic == OUT_OF_GAS or len(self._parts) > parts:
+            lines.append(f"#[available_gas({_GAS_FOR_A_LOOP if case.panic == OUT_OF_GAS else _GAS_FOR_A_RESULT})]")
+        self.tests.append("\n".join(["", *lines, f"fn {name_of_test(case)}() {{", f"    {body}", "}\n"]))
+        self._characters += sum(map(len, [self.tests[-1], *self._parts[parts:]]))
+
+    def source(self) -> str:
+        call = self.call
+        paths = set().union(*map(type_paths, [call.result, *(parameter.kind for parameter in call.parameters)]))
+        function = self.function
+        if function == call.function and function.count("::") > 1:
+            paths.add(function.rpartition("::")[0])
+            function = "::".join(function.split("::")[-2:])
+        run = f"""
+fn run({", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)}) -> Array<felt252> {{
+    let result: {type_name(call.result)} = {function}({", ".join(map(_passed, call.parameters))});
+    let mut felts = array![];
+    result.serialize(ref felts);
+    felts
+}}
+"""
+        imports = [f"use {path};\n" for path in sorted(paths)]
+        return "".join([*imports, run, _CHECK, _TENSOR if TENSOR_PATH in paths else "", *self.tests, *self._parts])
+
+    def _expected(self, case: Case) -> list[str]:
+        """The literals of the result's felts, or the one of the panic."""
+        if case.panic is not None:
+            return [_panic_literal(case.panic)]
+        try:
+            result = codec.decode_field(self.call.result, case.ok, self.call.dtype, "ok")
+        except BadInput as error:
+            if reason := case.answered().unsupported:
+                raise Unsupported(reason) from None
+            raise error.at(case.place) from None
+        return list(map(str, signed_felts(self.call.result, result)))
+
+    def _literal(self, kind: Kind, value: Any) -> str:
+        match kind:
+            case ElementKind() | CountKind():
+                return _element(format_of(kind).code(value), format_of(kind))
+            case TensorKind():
+                f = format_of(kind)
+                data = [_element(code, f) for code in kind.accept(value, f).codes.ravel().tolist()]
+                return f"tensor(array!{list(value.shape)}, {self._array(element_name(f), data)})"
+            case TextKind():
+                return f"{type_name(kind)}::{value}" if kind.variants else _short_string(value)
+            case OptionKind():
+                return "Option::None" if value is None else f"Option::Some({self._literal(kind.item, value)})"
+            case ListKind():
+                array = self._array(type_name(kind.item), [self._literal(kind.item, item) for item in value])
+                return f"{array}.span()" if kind.cairo == "Span" else array
+        raise TypeError(f"no parameter has the type {kind}")
+
+    def _array(self, item_type: str, items: list[str]) -> str:
+        if not items:
+            return f"ArrayTrait::<{item_type}>::new()"
+        if len(items) <= _LONGEST_ARRAY:
+            return f"array![{', '.join(items)}]"
+        steps = [f"items.append({item});" for item in items]
+        while len(steps) > 1:
+            runs = [steps[start : start + _LONGEST_ARRAY] for start in range(0, len(steps), _LONGEST_ARRAY)]
+            steps = [f"{self._part(f'(ref items: Array<{item_type}>)', run)}(ref items);" for run in runs]
+        return f"{self._part(f'() -> Array<{item_type}>', ['let mut items = array![];', *steps, 'items'])}()"
+
+    def _part(self, signature: str, statements: list[str]) -> str:
+        name, body = f"part_{len(self._parts)}", "".join(f"    {statement}\n" for statement in statements)
+        self._parts.append(f"\n#[inline(never)]\nfn {name}{signature} {{\n{body}}}\n")
+        return name
+
+
+def _name(parameter: Parameter) -> str:
+    return f"{parameter.name}_" if parameter.name in _RESERVED else parameter.name
+
+
+def _passed(parameter: Parameter) -> str:
+    name = _name(parameter)
+    if parameter.snapshot and isinstance(parameter.kind, OptionKind):  # Orion's is an Option<@Tensor>
+        return f"match @{name} {{ Option::Some(value) => Option::Some(value), Option::None => Option::None }}"
+    return f"@{name}" if parameter.snapshot else name
+
+
+def _element(code: int, f: Format) -> str:
+    if isinstance(f, FixedFormat):
+        return f"{element_name(f)} {{ mag: {magnitude(code)}, sign: {'true' if code < 0 else 'false'} }}"
+    return f.raw_text(code)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[^ -~]|['\"\\]", lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def _short_string(text: str) -> str:
+    return f"'{_escaped(text)}'"
+
+
+def _panic_literal(text: str) -> str:
+    if not text.isascii():
+        raise Unsupported("the panic's text is not ASCII, as Cairo's strings are")
+    return f'"{_escaped(text)}"' if len(text) > 31 or text in _BYTE_ARRAY_PANICS else f"({_short_string(text)},)"

@@ -1,0 +1,273 @@
+"""Finding what a runner's output holds, whichever runner it was. Nothing here knows the type that is wanted.
+
+The text is read once from start to end, since a panic or a printed felt may quote anything, another runner's words too.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from vectors.cairo.literals import NUMBER, ROW, NoLiteral, number, read_all, read_literal, row
+from vectors.cairo.nesting import Items, is_flat
+from vectors.cairo.panics import Panic, read_panic, skip_text, with_strings
+from vectors.errors import BadInput, brief
+from vectors.sources import Source, read_lines, read_rest, source_name
+
+Layout: TypeAlias = Literal["serde", "debug", "cells", "addresses", "nested"]
+"""Serde felts; those or Orion's `.print()`; memory cells; cells that hold addresses; fields in a row, with lists."""
+
+Status: TypeAlias = Literal["ok", "fail", "ignored"]
+
+
+@dataclass(frozen=True)
+class Value:
+    items: Items
+    layout: Layout
+    label: str = ""
+
+
+@dataclass
+class Verdict:
+    status: Status
+    panic: Panic | None = None
+    note: str = ""
+    """Why the test failed, where that was no panic."""
+
+
+@dataclass
+class Output:
+    results: list[Value] = field(default_factory=list)
+    """What the runner itself reports."""
+    printed: list[Value] = field(default_factory=list)
+    panics: list[Panic] = field(default_factory=list)
+    tests: dict[str, Verdict] = field(default_factory=dict)
+    announced: int = 0
+    """How many tests the runner set out to run."""
+    errors: list[str] = field(default_factory=list)
+
+
+_STATUS: dict[str, Status] = {"ok": "ok", "PASS": "ok", "fail": "fail", "FAIL": "fail"}
+_NAME = r"[\w:]++"
+_ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*+[A-Za-z]|\(B|\]8;[^\a\x1b]*+(?:\a|\x1b\\))")
+_MARKS = {
+    # Source quoted by a warning, the command line itself, and --print-full-memory all hold lists.
+    "noise": r"""--> \S+:\d++:\d++\s*+.*|(?:--arg\w*+[ =]|scarb cairo-run ++[-'"\[]|Full memory: ).*""",
+    "returned": r"Run completed successfully, returning ",
+    "return_values": r"Return values ?: ",
+    "program_output": r"(?i:Program output) ?:",
+    "in_json": r'"(?:program_output|message)": ?(?=")',
+    "panic": r"Run panicked with:? |(?:[Ee]rror: )?Panicked with ",
+    "debug": r"\[DEBUG\](?=[ \t])",
+    "announced": r"^[ \t]*+(?:running|Collected) (?P<count>[0-9]{1,9}) test",
+    "verdict": rf"\btest (?P<test>{_NAME}) \.\.\. (?P<status>ok|fail|ignored)\b",
+    "forge_verdict": rf"\[(?P<forge_status>PASS|FAIL|IGNORE|SKIP)\] (?P<forge_test>{_NAME}).*",
+    "failure": rf"(?<![\w:])(?P<failed>{_NAME}) - (?:Panicked with |(?P<note>expected panic but finished.*))",
+    "forge_failure": r"Failure data:\s*+(?:Incorrect panic data\s++Actual: ++|original value: )?",
+    "error": r"^[ \t]*+(?:[Ee]rror(?:\[\w++\])?|\[ERROR\]):? (?!test result|Panicked|\[-?\d).*"
+    r"|thread '\w+'.{0,20} panicked at.*",
+    "rows": rf"^[ \t]*+(?={ROW}[ \t,]*+$)",
+    "literal": r"(?<![!#])(?:OrderedDict(?=\()|\[|\{|\((?=[\[{]|OrderedDict|[-\w]++,\))|^\()",
+}
+_mark = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _MARKS.items()), re.MULTILINE).search
+_rows = re.compile(rf"(?:\s*+{ROW}[ \t,]*+$)*+", re.MULTILINE).match
+_rest_of_line = re.compile(r".*").match
+_debug_felt = re.compile(
+    rf"""\s*+\[DEBUG\](?:
+        [ \t]++(?P<felt>0x[0-9a-fA-F]{{1,100}}+)(?=[ ]\('|[ \t]*+$)
+        | (?s:.{{0,120}}?)\s\(raw:[ ](?P<raw>{NUMBER})[ ]*+\)?
+    )""",
+    re.MULTILINE | re.VERBOSE,
+).match
+_more_lists = re.compile(r"(?:[ ]++\[[^\[\],\n]*+\])++").match
+_ends_label = re.compile(r"[ \t]*+[=:]|\[").match
+_is_forge_panic = re.compile(r'[\[("]|0x|felt252 |ByteArray\(').match
+_json_string = json.JSONDecoder().raw_decode
+
+
+def read_output(source: Source) -> str:
+    """The text of a file or of standard input. Runners print the bytes of felts, which need not be UTF-8."""
+    return read_rest(read_lines(source, errors="replace"), source_name(source))
+
+
+def scan(text: str | bytes) -> Output:
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    if text.startswith("\ufffd\ufffd") and "\0" in text[2:4]:
+        raise BadInput("this is UTF-16 text, as Windows PowerShell's > writes; save it as UTF-8")
+    output = Output()
+    _Scanner(re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text.removeprefix("\ufeff"))), output).run()
+    return output
+
+
+class _Scanner:
+    """Each mark has a method of its name, which takes the match and returns where to read on."""
+
+    def __init__(self, text: str, output: Output, depth: int = 0) -> None:
+        self.text, self.output, self.depth = text, output, depth
+        self.label_start = 0
+        self.forge_test = Verdict("fail")
+
+    def run(self) -> None:
+        position = 0
+        while found := _mark(self.text, position):
+            position = getattr(self, f"_{found.lastgroup}")(found)
+            if found.lastgroup != "literal":
+                self.label_start = position
+
+    def _scan_within(self, text: str) -> None:
+        if self.depth < 2:
+            _Scanner(text, self.output, self.depth + 1).run()
+
+    def _line(self, start: int) -> tuple[str, int]:
+        end = _end(_rest_of_line(self.text, start))
+        return self.text[start:end].strip(), end
+
+    def _label(self, start: int) -> str:
+        """The words before a value on its line, or else those of the line above."""
+        before = self.text[max(self.label_start, start - 200) : start]
+        return before.rstrip().rpartition("\n")[2].strip(" \t:=,")
+
+    def _noise(self, found: re.Match[str]) -> int:
+        return found.end()
+
+    def _error(self, found: re.Match[str]) -> int:
+        self.output.errors.append(found[0].strip())
+        return found.end()
+
+    def _returned(self, found: re.Match[str], layout: Layout = "cells") -> int:
+        try:
+            (cells,), end = read_literal(self.text, found.end())
+        except (NoLiteral, ValueError):
+            line, end = self._line(found.end())
+            if not re.search(r"\d:\d", line):
+                raise BadInput(f"the result is cut off or damaged: {brief(line)}") from None
+            self.output.results.append(Value([], "addresses"))  # cairo1-run shows one as segment:offset
+            return end
+        if not (isinstance(cells, list) and is_flat(cells)):
+            raise BadInput(f"the result is not a list of felts: {brief(cells)}")
+        if cells:
+            self.output.results.append(Value(cells, layout))
+        return end
+
+    def _return_values(self, found: re.Match[str]) -> int:
+        return self._returned(found, "serde")
+
+    def _program_output(self, found: re.Match[str]) -> int:
+        line, end = self._line(found.end())
+        try:
+            if line:
+                value = Value(read_all(line), "nested")
+            else:
+                start, end = end, _end(_rows(self.text, end))
+                value = Value(row(self.text[start:end]), "serde")
+        except NoLiteral:
+            raise BadInput(f"the result is cut off or damaged: {brief(line)}") from None
+        if value.items:
+            self.output.results.append(value)
+        return end
+
+    def _in_json(self, found: re.Match[str]) -> int:
+        line, end = self._line(found.end())
+        try:
+            string = _json_string(line)[0]
+        except ValueError:
+            raise BadInput(f"the JSON is cut off or damaged: {brief(line)}") from None
+        if "program_output" in found[0]:
+            self._scan_within(f"Program output:\n{string}")
+        elif string.startswith("Panicked with "):
+            self._scan_within(string)
+        return end
+
+    def _panic(self, found: re.Match[str]) -> int:
+        panic, end = read_panic(self.text, found.end())
+        self.output.panics.append(panic)
+        return end
+
+    def _debug(self, found: re.Match[str]) -> int:
+        """A run of printed felts. cairo1-run prints the strings of `println!` that way too."""
+        felts, end = list[int](), found.start()
+        while line := _debug_felt(self.text, end):
+            felts.append(abs(number(line["felt"] or line["raw"])))
+            end = skip_text(self.text, line.end(), felts[-1])
+        label, run, words = self._label(found.start()), list[int](), list[str]()
+        for item in [*with_strings(felts), ""]:
+            if isinstance(item, int):
+                run.append(item)
+                continue
+            if run:
+                self.output.printed.append(Value(run, "debug", words[-1].strip(" \n:=") if words else label))
+                run = []
+            words.append(item)
+        self._scan_within("".join(words))
+        return max(end, found.end())
+
+    def _announced(self, found: re.Match[str]) -> int:
+        self.output.announced += int(found["count"])
+        return found.end()
+
+    def _note_verdict(self, name: str, status: str) -> Verdict:
+        """Where a log holds several runs of a test, a failure stands."""
+        known = self.output.tests.get(name)
+        if known is None or known.status == "ignored" or (known.status == "ok" and _STATUS.get(status) == "fail"):
+            known = self.output.tests[name] = Verdict(_STATUS.get(status, "ignored"))
+        return known
+
+    def _verdict(self, found: re.Match[str]) -> int:
+        self._note_verdict(found["test"], found["status"])
+        return found.end()
+
+    def _forge_verdict(self, found: re.Match[str]) -> int:
+        self.forge_test = self._note_verdict(found["forge_test"], found["forge_status"])
+        return found.end()
+
+    def _failure(self, found: re.Match[str]) -> int:
+        verdict, end = self._note_verdict(found["failed"], "fail"), found.end()
+        if found["note"]:
+            verdict.note = found["note"].strip()
+        else:
+            verdict.panic, end = read_panic(self.text, end)
+        return end
+
+    def _forge_failure(self, found: re.Match[str]) -> int:
+        if not _is_forge_panic(self.text, found.end()):
+            self.forge_test.note, end = self._line(found.end())
+        else:
+            panic, end = read_panic(self.text, found.end())
+            # snforge indents the later lines of a string too.
+            panic = Panic(
+                tuple(item.replace("\n    ", "\n") if isinstance(item, str) else item for item in panic.items)
+            )
+            self.forge_test.panic = panic
+            if not self.output.tests:
+                self.output.panics.append(panic)
+        return _end(re.compile(r"(?:.*\s++Expected\b.*)?").match(self.text, end))
+
+    def _rows(self, found: re.Match[str]) -> int:
+        end = _end(_rows(self.text, found.start()))
+        self.output.printed.append(Value(row(self.text[found.start() : end]), "serde", self._label(found.start())))
+        return end
+
+    def _literal(self, found: re.Match[str]) -> int:
+        text, start = self.text, found.start()
+        try:
+            items, end = read_literal(text, start)
+            if "," not in text[start:end] and (more := _more_lists(text, end)):  # [shape] [data], as Giza has it
+                items, end = items + read_all(more[0]), more.end()
+        except NoLiteral:
+            return found.end()
+        layout: Layout = "nested"
+        if found[0] == "[" and len(items) == 1 and {*map(type, items[0])} <= {int}:
+            items, layout = items[0], "serde"
+            is_index = len(items) == 1 and (text[start - 1 : start] == "]" or text[start - 1 : start].isalnum())
+            if is_index or _ends_label(text, end):
+                return end
+        if items and str not in map(type, items):
+            self.output.printed.append(Value(items, layout, self._label(start)))
+        self.label_start = end
+        return end
+
+
+def _end(found: re.Match[str] | None) -> int:
+    assert found, "the pattern matches the empty text"
+    return found.end()

@@ -1,0 +1,157 @@
+"""Writing cases as a Scarb package of tests."""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from fixedpoint import Unsupported
+from vectors.cairo.calls import Call, call_of, is_cubit
+from vectors.cairo.modules import Module, name_of_test
+from vectors.cases import Case
+from vectors.errors import BadInput, brief, printable
+from vectors.files import replacing
+from vectors.references import CUBIT, ORION
+
+PACKAGE_NAME = "fpvec_tests"
+SCARB_VERSION = "2.6.4"
+
+_DEPENDENCIES = {
+    "orion": f'{{ git = "https://github.com/gizatechxyz/orion.git", tag = "{ORION["orion"].split()[0]}" }}',
+    "cubit": f'{{ git = "https://github.com/influenceth/cubit.git", rev = "{CUBIT["cubit"]}" }}',
+}
+_is_path = re.compile(r"[A-Za-z_]\w*(?:::[A-Za-z_]\w*)+", re.ASCII).fullmatch
+
+
+class Written(msgspec.Struct):
+    """What `write_package` did. `skipped` counts the cases that have no test, by reason."""
+
+    packages: list[str]
+    modules: list[str]
+    tests: int
+    skipped: dict[str, int]
+
+    def __str__(self) -> str:
+        lines = [f"Wrote {self.tests} tests in {len(self.modules)} modules to {' and '.join(self.packages)}"]
+        lines += [f"Skipped {count}: {reason}" for reason, count in self.skipped.items()]
+        return "\n".join(map(printable, lines))
+
+
+def write_package(
+    cases: Iterable[Case],
+    folder: str | os.PathLike[str],
+    *,
+    function: str | None = None,
+    dependency: str | os.PathLike[str] | None = None,
+    force: bool = False,
+) -> Written:
+    """Write a strict test for each case. It expects the case's answer, or the twin's where the case has none.
+
+    `function` is a Cairo path to call in Orion's place, in which `{op}` and `{dtype}` stand for those of the case.
+    `dependency` is the folder of the Scarb package that holds it.
+    A build holds one cubit only, so if there are cases of both libraries, cubit's go to the subfolder `cubit`.
+    """
+    if dependency is not None and not function:
+        raise BadInput("this is the package of your own function, so name the function too", "dependency")
+    if dependency is not None and not Path(dependency, "Scarb.toml").is_file():
+        raise BadInput("there is no Scarb.toml in this folder", place=os.fspath(dependency))
+    modules, skipped = _modules(cases, function)
+    if not modules:
+        raise BadInput(f"there is no case to write a test for{''.join(f': {reason}' for reason in [*skipped][:1])}")
+    if function and "{op}" not in function and len({module.call.operator for module in modules.values()}) > 1:
+        raise BadInput("the cases are of several operators; write {op} where the name of each belongs", "function")
+    libraries = sorted({_library(module) for module in modules.values()}, reverse=True)
+    roots = dict(zip(libraries, (Path(folder), Path(folder, "cubit")), strict=False))
+    files: dict[Path, str] = {}
+    for library, root in roots.items():
+        own = {name: module for name, module in modules.items() if _library(module) == library}
+        files |= {root / "src" / f"{name}.cairo": module.source() for name, module in own.items()}
+        files[root / "src" / "lib.cairo"] = "".join(f"#[cfg(test)]\nmod {name};\n" for name in own)
+        files[root / "Scarb.toml"] = _manifest(library, own.values(), root, dependency)
+        files[root / ".tool-versions"] = f"scarb {SCARB_VERSION}\n"
+    # Someone else's file comes first, so that the refusal comes before anything is written.
+    for path in sorted(files, key=lambda path: not os.path.lexists(path) or _is_ours(path)):
+        with replacing(path, force=force, is_ours=_is_ours) as stream:
+            stream.write(_stamped(path, files[path].encode()))
+    tests = sum(len(module.tests) for module in modules.values())
+    return Written([*map(str, roots.values())], [*modules], tests, dict(skipped))
+
+
+def _modules(cases: Iterable[Case], function: str | None) -> tuple[dict[str, Module], Counter[str]]:
+    series: dict[tuple[str, str], list[Module]] = {}
+    seen: dict[str, Case] = {}
+    skipped = Counter[str]()
+    for given in cases:
+        try:
+            call = call_of(given)
+            case = given if given.answer else given.answered()
+            if case.unsupported is not None:
+                raise Unsupported(case.unsupported)
+            if (earlier := seen.get(name := name_of_test(case))) is not None:
+                if earlier.to_json() | {"flags": []} != case.to_json() | {"flags": []}:
+                    raise BadInput(
+                        f"{earlier.place or 'an earlier case'} has this id too, and differs", "id", case.place
+                    )
+                raise Unsupported("the case is a repeat")
+            modules = series.setdefault((case.op, case.dtype), [])
+            if not modules or modules[-1].is_full:
+                modules.append(Module(call, function and _own_function(function, call)))
+            modules[-1].add(case)
+            seen[name] = case
+        except Unsupported as reason:
+            skipped[str(reason)] += 1
+    # Numbers of one width, so that no module's name starts another's: cairo-test filters by substring.
+    return {
+        f"{op.replace('.', '_').lower()}_{dtype}_{number:0{len(str(len(modules)))}}": module
+        for (op, dtype), modules in series.items()
+        for number, module in enumerate(modules, 1)
+        if module.tests
+    }, skipped
+
+
+def _own_function(pattern: str, call: Call) -> str:
+    path = pattern.replace("{op}", call.operator.name.partition(".")[2]).replace("{dtype}", call.dtype.name)
+    if not _is_path(path):
+        raise BadInput(f"expected a path such as my_package::concat, got {brief(pattern)}", "function")
+    return path
+
+
+def _library(module: Module) -> str:
+    return "cubit" if is_cubit(module.call.dtype) else "orion"
+
+
+def _manifest(library: str, modules: Iterable[Module], root: Path, dependency: str | os.PathLike[str] | None) -> str:
+    dependencies = {library: _DEPENDENCIES[library]}
+    for crate in sorted({m.function.partition("::")[0] for m in modules if m.function != m.call.function}):
+        if dependency is not None:
+            path = Path(os.path.relpath(Path(dependency).resolve(), root.resolve())).as_posix()
+            dependencies[crate] = f"{{ path = {json.dumps(path, ensure_ascii=False)} }}"
+        elif crate not in (library, "core", "super", PACKAGE_NAME):
+            dependencies[f"# {crate}"] = '{ path = "the folder of your package" }'
+    lines = [
+        "[package]",
+        f'name = "{PACKAGE_NAME}"',
+        'version = "0.1.0"',
+        'edition = "2023_10"',
+        f'cairo-version = "{ORION["cairo"]}"',
+        "",
+        "[dependencies]",
+        *(f"{name} = {source}" for name, source in dependencies.items()),
+    ]
+    return "\n".join([*lines, ""])
+
+
+def _stamped(path: Path, body: bytes) -> bytes:
+    """A file with a first line that shows whether the rest has been edited."""
+    comment = "//" if path.suffix == ".cairo" else "#"
+    return f"{comment} Written by fpvec cairo ({hashlib.sha256(body).hexdigest()[:16]}).\n".encode() + body
+
+
+def _is_ours(path: Path) -> bool:
+    content = path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
+    return content == _stamped(path, content.partition(b"\n")[2])

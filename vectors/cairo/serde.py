@@ -1,0 +1,135 @@
+"""Cairo's `Serde`: values to felts and back.
+
+A Span is its length and then its items; a tensor is its shape and its data, both Spans; fixed point is the magnitude
+and then the sign; an Option is 0 and the value, or 1 alone.
+"""
+
+import operator
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import Any
+
+from fixedpoint import Format
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import BOOL, FELT, PRIME, U32
+from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.limits import MAX_RANK, check_size
+from ops.tensor import Tensor, wrap
+from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind
+from vectors.errors import BadInput, brief
+
+SOME, NONE = 0, 1
+
+
+def to_felts(value: Any, cairo_type: TypeLike | None = None) -> list[int]:
+    """What `value.serialize` appends, as integers from 0 to P - 1. Only an Option needs its type named.
+
+    >>> from fixedpoint import FP16x16
+    >>> to_felts(Tensor.from_float([1.5, -2], FP16x16)), to_felts(None, "Option<i8>")
+    ([1, 2, 2, 98304, 0, 131072, 1], [1])
+    """
+    kind = shown_kind(value) if cairo_type is None else as_kind(cairo_type)
+    return [felt % PRIME for felt in signed_felts(kind, value)]
+
+
+def signed_felts(kind: Kind, value: Any) -> list[int]:
+    """`to_felts`, with -x for P - x."""
+    match kind:
+        case ElementKind() | CountKind():
+            return element_felts([format_of(kind).code(value)], format_of(kind))
+        case TensorKind():
+            tensor = kind.accept(value, FELT)
+            return [tensor.ndim, *tensor.shape, tensor.size, *data_felts(tensor)]
+        case TextKind():
+            return [kind.variants.index(value) if kind.variants else int.from_bytes(value.encode())]
+        case OptionKind():
+            return [NONE] if value is None else [SOME, *signed_felts(kind.item, value)]
+        case ListKind():
+            return [len(value), *(felt for item in value for felt in signed_felts(kind.item, item))]
+        case TupleKind():
+            return [felt for pair in zip(kind.items, value, strict=True) for felt in signed_felts(*pair)]
+    raise TypeError(f"Cairo has no type for {kind}")
+
+
+def data_felts(tensor: Tensor) -> list[int]:
+    return element_felts(tensor.codes.ravel().tolist(), tensor.dtype)
+
+
+def element_felts(codes: list[int], f: Format) -> list[int]:
+    if not isinstance(f, FixedFormat):
+        return list(map(int, codes))
+    felts = [0] * (2 * len(codes))
+    felts[::2] = [~code if code < 0 else code for code in codes]
+    felts[1::2] = [1 if code < 0 else 0 for code in codes]
+    return felts
+
+
+def from_felts(felts: Iterable[int], cairo_type: TypeLike) -> Any:
+    """The value that some felts hold, with -x and P - x alike. Raises `BadInput` unless they are exactly one value.
+
+    >>> from_felts([1, 2, 2, -128, PRIME - 1], "Tensor<i8>")
+    Tensor((2,), [-128, -1], 'i8')
+    """
+    reader = _Reader([felt if isinstance(felt, int) else operator.index(felt) for felt in felts])
+    value = reader.value(as_kind(cairo_type))
+    if reader.position < len(reader.felts):
+        raise BadInput(f"there are {len(reader.felts)} felts, and the value ends after {reader.position}")
+    return value
+
+
+class _Reader:
+    def __init__(self, felts: Sequence[int]) -> None:
+        self.felts, self.position = felts, 0
+
+    def value(self, kind: Kind) -> Any:
+        match kind:
+            case ElementKind() | CountKind():
+                return format_of(kind).element(self._codes(1, format_of(kind))[0])
+            case TensorKind():
+                return self._tensor(format_of(kind))
+            case OptionKind():
+                return None if self._number("an Option's variant", NONE) == NONE else self.value(kind.item)
+            case ListKind():
+                return [self.value(kind.item) for _ in range(self._number("a length", U32.high))]
+            case TupleKind():
+                return tuple(map(self.value, kind.items))
+        raise TypeError(f"no result has the type {kind}")
+
+    def _tensor(self, f: Format) -> Tensor:
+        shape = _in_range(self._take(self._number("a rank", MAX_RANK)), "a dimension", 0, U32.high)
+        if (count := self._number("an element count", U32.high)) != prod(shape):
+            raise BadInput(f"shape {shape} needs {prod(shape)} elements, and the count is {count}")
+        codes = self._codes(count, f)
+        try:
+            check_size(shape)
+        except ValueError as error:
+            raise BadInput(str(error)) from None
+        return wrap(f.pack(codes).reshape(shape), f)
+
+    def _codes(self, count: int, f: Format) -> list[int]:
+        felts = self._take(count * felts_per_element(f))
+        if not isinstance(f, FixedFormat):
+            return _in_range(felts, f"an element of {f}", f.low, f.high, words=f is BOOL)
+        signs = _in_range(felts[1::2], "a sign", 0, 1, words=True)
+        magnitudes = _in_range(felts[::2], f"a magnitude of {f}", 0, f.max_magnitude)
+        return [~magnitude if sign else magnitude for magnitude, sign in zip(magnitudes, signs, strict=True)]
+
+    def _number(self, what: str, most: int) -> int:
+        return _in_range(self._take(1), what, 0, most)[0]
+
+    def _take(self, count: int) -> Sequence[int]:
+        start, self.position = self.position, self.position + count
+        if self.position > len(self.felts):
+            raise BadInput(f"there are {len(self.felts)} felts, and the value needs at least {self.position}")
+        return self.felts[start : self.position]
+
+
+def _in_range(felts: Sequence[int], what: str, low: int, high: int, *, words: bool = False) -> list[int]:
+    """The felts as signed integers. `words` allows the true and false that some runners print."""
+    if not words and bool in map(type, felts):
+        raise BadInput(f"{what} is a number, not true or false")
+    values = [felt - PRIME if FELT.high < felt < PRIME else felt for felt in felts]
+    if values and not low <= min(values) <= max(values) <= high:
+        wrong = next(value for value in values if not low <= value <= high)
+        raise BadInput(f"{what} is {brief(low)} to {brief(high)}, not {brief(wrong)}")
+    return values

@@ -1,0 +1,139 @@
+"""Cairo types as users write them, such as `Tensor<fp16x16>`, and as kinds in which `T` is filled in."""
+
+import re
+from collections import deque
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from fixedpoint import Fixed, Format, as_format
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import FELT, U32
+from ops.kinds import FLAG, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.tensor import Tensor
+from vectors.errors import BadInput, brief
+
+TypeLike: TypeAlias = Kind | str
+
+MAX_DEPTH = 8
+_MAX_CHARACTERS = 2000
+_ALIASES = {"usize": U32, "felt": FELT}
+_EXAMPLES = "such as fp16x16, Tensor<i8>, Span<usize> or (Tensor<fp8x23>, i32)"
+
+
+def as_kind(cairo_type: TypeLike) -> Kind:
+    """The kind that a type's text stands for. Letter case, module paths and `@` make no difference."""
+    if isinstance(cairo_type, Kind):
+        return cairo_type
+    if len(cairo_type) > _MAX_CHARACTERS:
+        raise BadInput(f"a type has at most {_MAX_CHARACTERS} characters", "type")
+    bare = re.sub(r"@|::(?=<)|\b\w+::(?!<)", "", cairo_type.lower())
+    words = deque(re.findall(r"\w+|\S", f"({bare})"))
+    try:
+        kind = _parse(words, 0)
+    except IndexError:
+        kind = None
+    except ValueError as error:
+        raise BadInput(str(error), "type") from None
+    if kind is None or words:
+        raise BadInput(f"expected a type {_EXAMPLES}, got {brief(cairo_type)}", "type")
+    return kind
+
+
+def _parse(words: deque[str], depth: int) -> Kind:
+    """Raises `IndexError` where the words end or go astray."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"a type is nested at most {MAX_DEPTH} deep")
+    word = words.popleft()
+    if word == "(":
+        items = [_parse(words, depth + 1)]
+        while words[0] == "," and words.popleft() and words[0] != ")":
+            items.append(_parse(words, depth + 1))
+        _expect(words, ")")
+        return items[0] if len(items) == 1 else TupleKind(tuple(items))
+    if word not in ("tensor", "span", "array", "option"):
+        return CountKind(U32) if word == "usize" else ElementKind(_format(word))
+    _expect(words, "<")
+    if word == "tensor":
+        kind: Kind = TensorKind(_format(words.popleft()))
+    else:
+        item = _parse(words, depth + 1)
+        kind = OptionKind(item) if word == "option" else ListKind(item, word.title())
+    _expect(words, ">")
+    return kind
+
+
+def _expect(words: deque[str], word: str) -> None:
+    if words.popleft() != word:
+        raise IndexError
+
+
+def _format(word: str) -> Format:
+    if not word.isidentifier():
+        raise IndexError
+    return _ALIASES.get(word) or as_format(word)
+
+
+def concrete(kind: Kind, dtype: Format) -> Kind:
+    """An operator's kind with `dtype` in place of `T`. The rest of this package takes only such kinds."""
+    match kind:
+        case ElementKind():
+            return ElementKind(kind.resolve(dtype))
+        case TensorKind():
+            return TensorKind(kind.format or dtype, kind.or_number)
+        case ListKind() | OptionKind():
+            return replace(kind, item=concrete(kind.item, dtype))
+        case TupleKind():
+            return TupleKind(tuple(concrete(item, dtype) for item in kind.items))
+    return kind
+
+
+def shown_kind(value: Any) -> Kind:
+    """The type that a Python value shows. A plain integer is a felt."""
+    match value:
+        case Tensor():
+            return TensorKind(value.dtype)
+        case Fixed():
+            return ElementKind(value.format)
+        case bool():
+            return FLAG
+        case int():
+            return ElementKind(FELT)
+        case tuple():
+            return TupleKind(tuple(map(shown_kind, value)))
+        case list():
+            return ListKind(shown_kind(value[0] if value else 0))
+    raise TypeError(f"name the Cairo type: {type(value).__name__} shows none")
+
+
+def format_of(kind: ElementKind | CountKind | TensorKind) -> Format:
+    assert isinstance(kind.format, Format), "the kind is generic"
+    return kind.format
+
+
+def felts_per_element(f: Format) -> int:
+    return 2 if isinstance(f, FixedFormat) else 1
+
+
+def holds_array(kind: Kind) -> bool:
+    match kind:
+        case OptionKind():
+            return holds_array(kind.item)
+        case TupleKind():
+            return any(map(holds_array, kind.items))
+    return isinstance(kind, TensorKind | ListKind)
+
+
+def memory_cells(kind: Kind) -> int:
+    """A value's size in Cairo's memory, where an array is two addresses and an enum is as large as its largest case."""
+    match kind:
+        case ElementKind():
+            return felts_per_element(format_of(kind))
+        case TensorKind():
+            return 4
+        case ListKind():
+            return 2
+        case OptionKind():
+            return 1 + memory_cells(kind.item)
+        case TupleKind():
+            return sum(map(memory_cells, kind.items))
+    return 1
