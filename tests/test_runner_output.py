@@ -77,8 +77,8 @@ def test_captures(entry, saved):
         (f"[FAIL] a::b\n\nFailure data:\n    ({BAD_SHAPE}, 0x12c)\n", FIXED, PANIC),
         ('[FAIL] a::b\n\nFailure data:\n    "two\n    lines"\n', FIXED, {"panic": "two\nlines"}),
         (
-            f"[FAIL] a::b\nFailure data:\n    Incorrect panic data\n    Actual:    [{MAGIC}, 0x0, 0x77696c6c, 0x4] (will)"
-            "\n    Expected:  [0] ()",
+            f"[FAIL] a::b\nFailure data:\n    Incorrect panic data\n    Actual:    [{MAGIC}, 0x0, 0x77696c6c, 0x4]"
+            " (will)\n    Expected:  [0] ()",
             "i8",
             {"panic": "will"},
         ),

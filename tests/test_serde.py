@@ -91,7 +91,8 @@ def test_captured_arguments(entry):
 
 def test_scarb_cairo_run_takes_nested_lists_and_strings_past_u64():
     minus_one = str(PRIME - 1)
-    assert json.loads(encode(CONCAT, "scarb cairo-run")) == [[[1], [minus_one], [1], [minus_one]], 0]
+    assert json.loads(encode(CONCAT, "scarb cairo-run 2.7")) == [[[1], [minus_one], [1], [minus_one]], 0]
+    assert json.loads(encode(CONCAT, "scarb-cairo-run-serde")) == [[2, 1, 1, 1, minus_one, 1, 1, 1, minus_one, 0]]
     assert encode_values([FP64x64(2**64 - 1), FP64x64(2**64)], "scarb-cairo-run") == f'[{2**64 - 1}, 0, "{2**64}", 0]'
 
 
@@ -105,6 +106,8 @@ def test_options_and_enums_lie_in_memory_otherwise_than_in_serde():
 def test_what_a_runner_cannot_take():
     with pytest.raises(BadInput, match="use cairo1-run-proof"):
         encode(CONCAT, "cairo1-run")
+    with pytest.raises(BadInput, match="silently empties; use scarb-cairo-run-serde"):
+        encode(CONCAT, "scarb-cairo-run")
     with pytest.raises(BadInput, match="expected one of scarb-cairo-run"):
         encode(CONCAT, "cairo")
 

@@ -27,11 +27,23 @@ def _json_items(items: Items) -> Items:
     ]
 
 
-def _cairo1_run(kind: Kind, values: Any) -> str:
-    items = nested(kind, values)
+def _one_deep(items: Items, refusal: str) -> Items:
     if not all(is_flat(item) for item in items if isinstance(item, list)):
-        raise BadInput("cairo1-run takes no array of arrays or tensors; use cairo1-run-proof, which is one Serde array")
-    return _spaced(items)
+        raise BadInput(f"the arguments hold an array of arrays or tensors, which {refusal}")
+    return items
+
+
+def _scarb_cairo_run(kind: Kind, values: Any) -> str:
+    refusal = (
+        "Scarb 2.6 silently empties; use scarb-cairo-run-serde, which is one Serde array for main to deserialize, "
+        "or with a later Scarb scarb-cairo-run-2.7"
+    )
+    return json.dumps(_json_items(_one_deep(nested(kind, values), refusal)))
+
+
+def _cairo1_run(kind: Kind, values: Any) -> str:
+    refusal = "cairo1-run cannot read; use cairo1-run-proof, which is one Serde array for main to deserialize"
+    return _spaced(_one_deep(nested(kind, values), refusal))
 
 
 def _hex_file(kind: Kind, values: Any) -> str:
@@ -44,7 +56,9 @@ def _inline(kind: Kind, values: Any) -> str:
 
 # Only files that may end in a newline do: cairo1-run 1.0.0-rc3 crashes on one.
 RUNNERS: dict[str, Callable[[Kind, Any], str]] = {
-    "scarb-cairo-run": lambda kind, values: json.dumps(_json_items(nested(kind, values))),
+    "scarb-cairo-run": _scarb_cairo_run,
+    "scarb-cairo-run-2.7": lambda kind, values: json.dumps(_json_items(nested(kind, values))),
+    "scarb-cairo-run-serde": lambda kind, values: json.dumps(_json_items([to_felts(values, kind)])),
     "scarb-execute": _hex_file,
     "scarb-execute-inline": _inline,
     "cairo-execute": _hex_file,

@@ -36,7 +36,7 @@ class Failure(msgspec.Struct, omit_defaults=True):
 
     def __str__(self) -> str:
         if self.finding:
-            lines = [f"{'UNSUPPORTED' if self.finding.reason else 'MISMATCH'} {self.finding}"]
+            lines = [f"{self.finding.status.upper()} {self.finding}"]
         else:
             lines = [printable(f"FAILED {self.op} {self.dtype} case {self.id}" if self.id else "FAILED")]
         details = {"test": self.test, "reason": self.reason}
@@ -179,7 +179,7 @@ def _failed_test(case: Case, name: str, verdict: Verdict) -> Failure:
     failure = Failure(name, case.id, case.op, case.dtype, case.args, reason=_cause(verdict))
     if verdict.panic is None:
         if (expected := case.panic or case.answered().panic) is not None:
-            failure.reason = f"{failure.reason} The twin panics with '{expected}'."
+            failure.reason = f"{failure.reason} The expected panic is '{expected}'."
         return failure
     message, felts = verdict.panic.message, verdict.panic.items[1:]
     if message == MISMATCH and felts:

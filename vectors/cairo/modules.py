@@ -22,7 +22,9 @@ MAX_TESTS = 200
 MAX_CHARACTERS = 200_000
 """A module takes no more tests once it has reached either."""
 
-_LONGEST_ARRAY = 256  # A function's frame is addressed with 16 bits, so a long array is made in parts.
+# A function's frame is addressed with 16 bits, so a long array is made in parts. These sizes are in characters.
+_LONGEST_LITERAL = 4_000
+_LONGEST_PART = 16_000
 _GAS_FOR_A_LOOP = 100_000_000  # cairo-test's own limit, 2^32, takes many seconds to use up.
 _GAS_FOR_A_RESULT = 10**13
 
@@ -133,18 +135,24 @@ fn run({", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)})
     def _array(self, item_type: str, items: list[str]) -> str:
         if not items:
             return f"ArrayTrait::<{item_type}>::new()"
-        if len(items) <= _LONGEST_ARRAY:
+        if sum(map(len, items)) + 2 * len(items) <= _LONGEST_LITERAL:
             return f"array![{', '.join(items)}]"
         steps = [f"items.append({item});" for item in items]
-        while len(steps) > 1:
-            runs = [steps[start : start + _LONGEST_ARRAY] for start in range(0, len(steps), _LONGEST_ARRAY)]
+        while len(runs := _runs(steps)) > 1:
             steps = [f"{self._part(f'(ref items: Array<{item_type}>)', run)}(ref items);" for run in runs]
         return f"{self._part(f'() -> Array<{item_type}>', ['let mut items = array![];', *steps, 'items'])}()"
 
     def _part(self, signature: str, statements: list[str]) -> str:
-        name, body = f"part_{len(self._parts)}", "".join(f"    {statement}\n" for statement in statements)
+        # Unless a part hides how much memory it takes, that is added to its caller's offsets.
+        body = "".join(f"    {line}\n" for line in ["core::internal::revoke_ap_tracking();", *statements])
+        name = f"part_{len(self._parts)}"
         self._parts.append(f"\n#[inline(never)]\nfn {name}{signature} {{\n{body}}}\n")
         return name
+
+
+def _runs(statements: list[str]) -> list[list[str]]:
+    size = max(2, _LONGEST_PART // max(map(len, statements)))
+    return [statements[start : start + size] for start in range(0, len(statements), size)]
 
 
 def _name(parameter: Parameter) -> str:
