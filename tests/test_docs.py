@@ -13,6 +13,7 @@ import sys
 
 import pytest
 
+from ops.registry import OPERATORS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -38,6 +39,8 @@ def run_console(block):
 @each_page
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(OPERATORS, "tensor.square", None)  # so that the page's example operator is removed afterwards
+    del OPERATORS["tensor.square"]
     names = {}
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S):
         if language == "console":

@@ -74,7 +74,7 @@ class Suite:
             draw = self._draw(counter)
             try:
                 arguments = recipe(draw)
-            except (ValueError, IndexError) as error:
+            except (ValueError, IndexError, ZeroDivisionError) as error:
                 if self.shape is None:
                     raise
                 raise BadInput(f"{self.operator.name} cannot take the shape {list(self.shape)}", "shape") from error
