@@ -5,7 +5,7 @@ primitives. Its compiled form only notices trouble. The plain form then reruns t
 exact panic or to supply a value that is too large for an int64.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
 from time import perf_counter
@@ -81,6 +81,9 @@ class _Job:
         raise NotImplementedError
 
     def run(self) -> Codes:
+        small = self.count * self.steps < SMALL
+        if small and not engine.any_compiled():
+            return self._run_plain(range(self.count))
         if self.f.storage.hasobject or self.out.storage.hasobject or not (machine := self.machine_operands()):
             return self._run_plain(range(self.count))
         operands, layout, misstated = machine
@@ -88,7 +91,7 @@ class _Job:
         kernel = _kernels.get(key) or _kernels.setdefault(key, engine.Kernel(partial(_build, *key)))
         if entry := kernel.entry():
             return self._run_compiled(entry, operands, misstated)
-        if self.count * self.steps < SMALL:
+        if small:
             return self._run_plain(range(self.count))
         # Plain work comes in growing pieces, each timed to foresee the rest.
         done, size = 0, max(SMALL // self.steps, 1)
@@ -105,7 +108,8 @@ class _Job:
         return self._run_compiled(entry, operands, misstated)
 
     def _run_plain(self, items: range | list[int]) -> Codes:
-        return self.out.pack(self.plain(items)).reshape(len(items), *self.shape[1:])
+        codes = self.out.pack(self.plain(items))
+        return codes if len(self.shape) == 1 else codes.reshape(len(items), self.shape[1])
 
     def _run_compiled(self, entry: engine.Entry, operands: list[Operand], misstated: Mask | None) -> Codes:
         codes, trouble = np.empty(self.shape, self.out.storage), np.empty(self.count, bool)
@@ -137,9 +141,7 @@ class _Elements(_Job):
 
     def plain(self, items: range | list[int]) -> list[Any]:
         where = slice(items.start, items.stop) if isinstance(items, range) else items
-        columns: list[Iterable[int]] = [
-            repeat(operand) if isinstance(operand, int) else operand[where].tolist() for operand in self.operands
-        ]
+        columns = [repeat(x) if isinstance(x, int) else x[where].tolist() for x in self.operands]
         results: list[Any] = []
         pending = map(self.algorithm, repeat(self.f), *columns)
         while True:

@@ -37,6 +37,11 @@ def running(choice: Speed) -> Iterator[None]:
         speed = before
 
 
+def any_compiled() -> bool:
+    """Whether it is worth looking for a kernel that is ready."""
+    return speed == "compiled" or "numba" in sys.modules
+
+
 class Kernel:
     """Compiled code that is loaded only when the plain work which it would have saved has paid for it."""
 

@@ -7,26 +7,27 @@ from ops.tensor import Tensor
 __all__ = ["add", "div", "mul", "sub"]
 
 
-def _arithmetic(name: str, lhs: Tensor, rhs: Tensor) -> Tensor:
+def arithmetic(name: str, lhs: Tensor, rhs: Tensor) -> Tensor:
+    """The format's method of this name on each broadcast pair, for operators whose arguments are already checked."""
     return map_pairs(getattr(type(lhs.dtype), name), lhs, rhs)
 
 
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="+")
 def add(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast sum, also written `lhs + rhs`. Panics on overflow."""
-    return _arithmetic("add", lhs, rhs)
+    return arithmetic("add", lhs, rhs)
 
 
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="-")
 def sub(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast difference, also written `lhs - rhs`. Panics on overflow."""
-    return _arithmetic("sub", lhs, rhs)
+    return arithmetic("sub", lhs, rhs)
 
 
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="*")
 def mul(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast product, truncated toward zero, also written `lhs * rhs`. Panics on overflow."""
-    return _arithmetic("mul", lhs, rhs)
+    return arithmetic("mul", lhs, rhs)
 
 
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="/")
@@ -35,4 +36,4 @@ def div(lhs: Tensor, rhs: Tensor) -> Tensor:
 
     Panics on overflow and on a zero divisor. For i8 and i32 it also panics where `lhs * rhs` would overflow.
     """
-    return _arithmetic("div", lhs, rhs)
+    return arithmetic("div", lhs, rhs)

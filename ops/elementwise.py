@@ -6,6 +6,7 @@ Shapes are matched as in NumPy, with three departures:
 - two tensors of rank 0 have no index to unravel.
 """
 
+from functools import lru_cache
 from itertools import zip_longest
 from math import prod
 from typing import Any
@@ -19,7 +20,10 @@ from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS
 from ops.limits import check_size
 from ops.tensor import Shape, Tensor, wrap
 
+_COPIED = 2000  # up to this many elements, copying is quicker than making a broadcast view
 
+
+@lru_cache(maxsize=256)
 def broadcast_shape(first: Shape, second: Shape) -> Shape:
     pairs = list(zip_longest(reversed(first), reversed(second), fillvalue=1))
     if any(a != b and a != 1 and b != 1 for a, b in pairs):
@@ -75,6 +79,16 @@ def _apply(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand
         raise
 
 
+def _stretched(codes: Codes, shape: Shape) -> Codes:
+    if codes.shape == shape:
+        return codes
+    if prod(shape) > _COPIED:
+        return np.broadcast_to(codes, shape)
+    copy = np.empty(shape, codes.dtype)
+    copy[...] = codes
+    return copy
+
+
 def _spread(*tensors: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
     """The common shape and each operand spread over it; or, with the panic, flat and cut off where indexing fails."""
     shape = broadcast_shape(*(tensor.shape for tensor in tensors))
@@ -88,7 +102,7 @@ def _spread(*tensors: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
         raise CairoPanic(DIVISION_BY_ZERO, "Orion takes an index modulo a dimension of 0")
     unstretched = [t for t in tensors if t.ndim < len(shape) and t.shape != shape[len(shape) - t.ndim :]]
     if not unstretched:
-        return shape, [np.broadcast_to(tensor.codes, shape) for tensor in tensors], None
+        return shape, [_stretched(tensor.codes, shape) for tensor in tensors], None
     (short,) = unstretched
     trailing = shape[len(shape) - short.ndim :]
     strides = [prod(short.shape[axis + 1 :]) for axis in range(short.ndim)]
@@ -96,7 +110,6 @@ def _spread(*tensors: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
     valid = int(np.argmax(offsets >= short.size))
     step = f"Orion does not stretch {list(short.shape)} to {list(shape)}, because its rank is lower"
     before = [
-        t.codes.ravel()[offsets[:valid]] if t is short else np.broadcast_to(t.codes, shape).flat[:valid]
-        for t in tensors
+        t.codes.ravel()[offsets[:valid]] if t is short else _stretched(t.codes, shape).flat[:valid] for t in tensors
     ]
     return shape, before, CairoPanic(INDEX_OUT_OF_BOUNDS, step)

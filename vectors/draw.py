@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from fixedpoint import Format
 from fixedpoint.fixed_format import FixedFormat, with_sign
-from fixedpoint.formats import BOOL, NumberFormat
+from fixedpoint.formats import NumberFormat
 from ops.tensor import Shape, Tensor, wrap
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class Draw:
         """The code of a ratio in `T`, truncated and clipped to the type."""
         f = self.dtype
         size = abs(numerator) * (f.one if isinstance(f, NumberFormat) else 1) // denominator
-        if f is BOOL or not isinstance(f, FixedFormat):
+        if not isinstance(f, FixedFormat):
             return max(f.low, min(-size if numerator < 0 else size, f.high))
         return with_sign(min(size, f.high), numerator < 0 < size)
 

@@ -30,8 +30,8 @@ def _table(f: Format, *scales_and_zero_points: int) -> bytes:
     return plans.byte_table(_requantized, f, EVERY_I8, *scales_and_zero_points, lower_clamp(f)).tobytes()
 
 
-def _join_flat(real: Sequence[Tensor], shape: Shape, axis: int) -> Tensor:
-    """Broadcasting against its scale may have reshaped an input, and Orion still cuts its data into the same rows."""
+def _join_reshaped(real: Sequence[Tensor], shape: Shape, axis: int) -> Tensor:
+    """Where broadcasting against its scale has reshaped an input, Orion still cuts its data into the same rows."""
     rows = prod(shape[:axis])
     lengths = [tensor.size // rows if rows else 0 for tensor in real]
     parts = [wrap(t.codes.ravel()[: rows * n].reshape(rows, n), t.dtype) for t, n in zip(real, lengths, strict=True)]
@@ -84,7 +84,9 @@ def qlinear_concat(
     try:
         for arguments in zip(tensors, scales, zero_points, strict=True):
             real.append(dequantize(*arguments))
-        return quantize(_join_flat(real, shape, axis), y_scale, y_zero_point, lower_clamp(f))
+        reshaped = any(after.shape != before.shape for after, before in zip(real, tensors, strict=True))
+        joined = _join_reshaped(real, shape, axis) if reshaped else join(real, axis)
+        return quantize(joined, y_scale, y_zero_point, lower_clamp(f))
     except CairoPanic as panic:
         stage = f"dequantizing input {len(real)}" if len(real) < len(tensors) else "quantizing the output"
         panic.step = f"while {stage}, {panic.step}"

@@ -7,7 +7,7 @@ from fixedpoint import DTypeLike, Format, arrays
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import I8, NumberFormat
 from fixedpoint.lookup import EVERY_I8, Gathering
-from ops.arithmetic import div, mul, sub
+from ops.arithmetic import arithmetic
 from ops.elementwise import apply_shaped, broadcast_shape, map_elements, map_pairs
 from ops.kinds import I8Tensor, Scale
 from ops.quantized import plans
@@ -65,7 +65,7 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
     if single := per_tensor(scale, zero_point):
         return map_elements(quantized, x, *single, low, out=I8)
     _check_per_axis(x, scale, zero_point)
-    return map_pairs(_shifted_to_i8, div(x, scale), zero_point, low, out=I8)
+    return map_pairs(_shifted_to_i8, arithmetic("div", x, scale), zero_point, low, out=I8)
 
 
 def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> plans.Plan:
@@ -83,7 +83,8 @@ def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
             return result
         return apply_shaped(dequantized, scale.dtype, x.shape, [x.codes.ravel(), *single], None)
     _check_per_axis(x, scale, zero_point)
-    return mul(sub(apply_shaped(_from_i8, scale.dtype, x.shape, [x.codes.ravel()], None), zero_point), scale)
+    converted = apply_shaped(_from_i8, scale.dtype, x.shape, [x.codes.ravel()], None)
+    return arithmetic("mul", arithmetic("sub", converted, zero_point), scale)
 
 
 @operator("tensor", (*FIXED, *SIGNED_INTEGERS))

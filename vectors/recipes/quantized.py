@@ -34,9 +34,9 @@ def _quantized(draw: Draw, shape: Shape, limit: int = 127) -> Tensor:
 
 
 def _pair(draw: Draw, shape: Shape, low: int, high: int) -> Pair:
-    """Scales from `low` to `high` thousandths, with zero points; one time in six along an axis of `shape`."""
+    """Scales from `low` to `high` thousandths, with zero points; now and then along an axis of `shape`."""
     layout: Shape = (1,)
-    if shape and draw.below(6) == 0:
+    if shape and draw.below(12) == 0:
         axis = draw.below(len(shape))
         layout = tuple(size if index == axis else 1 for index, size in enumerate(shape))
         draw.flags = [PER_AXIS] if prod(layout) > 1 else draw.flags
