@@ -19,7 +19,9 @@ def check_size(shape: Sequence[int]) -> int:
     """The number of elements in a shape. Call it before making anything larger than the inputs."""
     if len(shape) > MAX_RANK:
         raise TooLarge(f"a tensor has at most {MAX_RANK} dimensions, not {len(shape)}")
-    # NumPy refuses an empty array too if its other dimensions are too large together.
-    if (size := prod(shape)) > max_elements.get() or (size == 0 and prod(filter(None, shape)) > 2**56):
+    size = prod(shape)
+    if size == 0 and prod(filter(None, shape)) > 2**56:  # NumPy would refuse it too
+        raise TooLarge(f"the other dimensions of the empty shape {list(shape)} multiply past the limit of 2^56")
+    if size > max_elements.get():
         raise TooLarge(f"a tensor of shape {list(shape)} is past the limit of {max_elements.get():,} elements")
     return size

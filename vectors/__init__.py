@@ -1,13 +1,46 @@
-"""Test vectors: generating, reading, answering and checking cases. Whatever `fpvec` does, an import does."""
+"""Test vectors: generating, reading, answering and checking cases. Whatever `fpvec` does, an import does.
 
-from vectors.cases import Case as Case
-from vectors.cases import evaluate as evaluate
-from vectors.checker import Report as Report
-from vectors.checker import check as check
-from vectors.coverage import operators as operators
-from vectors.documents import json_schema as json_schema
-from vectors.errors import BadInput as BadInput
-from vectors.generator import generate as generate
-from vectors.generator import suites as suites
-from vectors.reader import load as load
-from vectors.writer import write as write
+The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrasting` and `models`.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from vectors.answers import load_answers, questions
+from vectors.cases import Case, evaluate
+from vectors.checker import check, check_answer, check_case
+from vectors.coverage import operators
+from vectors.documents import json_schema
+from vectors.errors import BadInput
+from vectors.findings import Finding, Report
+from vectors.generator import generate, suites
+from vectors.reader import load
+from vectors.testing import assert_agrees, each_case
+from vectors.writer import write
+
+__all__ = [
+    "BadInput",
+    "Case",
+    "Finding",
+    "Report",
+    "assert_agrees",
+    "check",
+    "check_answer",
+    "check_case",
+    "each_case",
+    "evaluate",
+    "generate",
+    "json_schema",
+    "load",
+    "load_answers",
+    "operators",
+    "questions",
+    "suites",
+    "write",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("accuracy", "cairo", "contrasting", "models"):
+        raise AttributeError(f"module 'vectors' has no attribute {name!r}")
+    return import_module(f"vectors.{name}")

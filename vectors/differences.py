@@ -8,7 +8,7 @@ import numpy as np
 
 from fixedpoint import Fixed, Format
 from fixedpoint.formats import BOOL, FELT
-from ops.tensor import Tensor
+from ops import QuantizedTensor, Tensor
 
 
 class Difference(msgspec.Struct, omit_defaults=True):
@@ -39,7 +39,10 @@ def first_difference(expected: Any, got: Any, where: str = "ok") -> Difference |
 
 
 def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:
-    if isinstance(expected, Tensor) and isinstance(got, Tensor):
+    if isinstance(expected, QuantizedTensor) and isinstance(got, QuantizedTensor):
+        yield from _differences(expected.tensor, got.tensor, where)
+        yield from _differences(expected.type, got.type, f"{where} quantization")
+    elif isinstance(expected, Tensor) and isinstance(got, Tensor):
         yield from _tensor_differences(expected, got, where)
     elif isinstance(expected, list | tuple) and isinstance(got, list | tuple):
         if len(expected) != len(got):

@@ -58,7 +58,7 @@ def qlinear_concat(
     """Dequantize each tensor, join them along an axis, and quantize the result.
 
     Each scale and zero point is a single value, or a tensor that broadcasts. Fixed point panics on an input of -128,
-    and wherever the output saturates downward. With i32 scales any element panics.
+    and wherever the output saturates downward. With i32 scales it panics unless the output saturates upward.
 
     >>> from fixedpoint import FP16x16
     >>> n = FP16x16.from_int
