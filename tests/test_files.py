@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vectors
+from fixedpoint import as_format
 from tests.support import ROOT
-from vectors import BadInput
+from vectors import BadInput, codec
 
 CASE = {"op": "fp.mul", "dtype": "fp16x16", "args": {"a": "-1", "b": "1"}, "ok": "-0"}
 LINE = json.dumps(CASE)
@@ -220,3 +221,21 @@ def test_an_interrupt_leaves_earlier_files_whole_and_listed(tmp_path):
         vectors.write(vectors.suites("fp.add", "fp.mul", dtype="fp8x23", count=5), tmp_path, watch=interrupt_the_second)
     assert sorted(path.name for path in tmp_path.rglob("*") if path.is_file()) == ["fp8x23.json", "manifest.json"]
     assert vectors.check(vectors.load(tmp_path / "manifest.json")).passed == 5
+
+
+@pytest.mark.parametrize("dtype", ["fp16x16", "fp32x32", "fp64x64", "i8", "u32", "i64", "u64"])
+@given(
+    st.lists(st.sampled_from([0, 1, 7, 8, 31, 32, 62, 63, 64, 128]), max_size=2),
+    st.sampled_from([-1, 0]),
+    st.booleans(),
+)
+def test_a_long_list_is_read_as_its_elements_are(dtype, powers, step, negative):
+    f = as_format(dtype)
+    values = ["0", "-0", "5"] * 30 + [f"{'-' * negative}{2**power + step}" for power in powers]
+    try:
+        expected = [codec.decode_element(value, f) for value in values]
+    except BadInput:
+        with pytest.raises(BadInput):
+            codec.decode_elements(values, f)
+    else:
+        assert codec.decode_elements(values, f).tolist() == expected

@@ -13,6 +13,7 @@ from ops.tensor import Tensor, checked_shape, wrap
 from vectors.errors import BadInput, brief, suggestion
 
 _INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"
+_FEW = 64  # elements that Python parses sooner than NumPy can start
 _is_integer = re.compile(_INTEGER).fullmatch
 _are_integers = re.compile(rf"{_INTEGER}(?:,{_INTEGER})*+").fullmatch
 
@@ -31,13 +32,30 @@ def decode_element(value: Any, f: Format) -> int:
     return code
 
 
+def _parse_at_once(joined: str, count: int, f: Format) -> Codes | None:
+    """The codes of integers between commas, if they are that many and well within both the type and an int64."""
+    values = np.fromstring(joined, np.int64, sep=",")  # saturates
+    if (
+        len(values) != count
+        or values.min() < max(f.raw_value(f.low), -(1 << 62))
+        or values.max() > min(f.high, 1 << 62)
+    ):
+        return None
+    if isinstance(f, FixedFormat):
+        text = np.frombuffer(f",{joined}".encode(), np.uint8)
+        values -= text[1:][text[:-1] == ord(",")] == ord("-")
+    return values.astype(f.storage, copy=False)
+
+
 def decode_elements(values: Any, f: Format) -> Codes:
     """`decode_element` for a whole list, which is checked in one pass. Only a bad list is read one by one."""
     if type(values) is not list:
         raise BadInput(f"expected a list, got {brief(values)}")
     try:
-        if f is not BOOL and _are_integers(",".join(values)):
+        if f is not BOOL and _are_integers(joined := ",".join(values)):
             fixed = isinstance(f, FixedFormat)
+            if len(values) > _FEW and (array := _parse_at_once(joined, len(values), f)) is not None:
+                return array
             codes = [int(text) - (text[0] == "-") for text in values] if fixed else list(map(int, values))
             if f.low <= min(codes) and max(codes) <= f.high:
                 return f.pack(codes)
