@@ -4,6 +4,8 @@ import re
 from functools import singledispatch
 from typing import Any
 
+import numpy as np
+
 from fixedpoint import Format, as_format
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import BOOL, Codes
