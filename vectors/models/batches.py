@@ -1,0 +1,185 @@
+"""Running many inputs through a plan, with just the bits and panics of running each alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedpoint import CairoPanic, Unsupported
+from fixedpoint.formats import Codes
+from ops import limits
+from ops.tensor import Tensor, wrap
+from vectors.errors import BadInput
+from vectors.models.graph import MAX_ELEMENTS, Node
+from vectors.models.nodes.elementwise import ELEMENTWISE
+from vectors.models.nodes.quantized import DEQUANTIZE, PAIRWISE, QUANTIZE
+from vectors.models.plan import Plan
+from vectors.models.steps import Layer, Step, Use
+from vectors.models.values import Value
+
+Rows: TypeAlias = NDArray[np.intp]
+Piece: TypeAlias = tuple[Rows, list[Codes]]
+"""Some inputs of a batch, and for each of a step's results their codes, stacked."""
+
+_BY_ELEMENT = {*ELEMENTWISE, *QUANTIZE, *DEQUANTIZE, *PAIRWISE, "com.microsoft.QLinearLeakyRelu"}
+_BY_ROW = ("Softmax", "LogSoftmax")
+_PARTS = 8  # into which a stack is cut when it panics
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: CairoPanic | Unsupported | BadInput
+    step: Step | None = None
+    """`None` if the input itself does not fit its type."""
+
+    @property
+    def node(self) -> Node | None:
+        return self.step.node if self.step else None
+
+
+def stacks(layer: Layer) -> bool:
+    """Whether a layer treats each index of the first axis on its own, so that inputs can be joined along it."""
+    if len(layer.steps) != 1 or len(layer.outputs) != 1 or not (shape := layer.outputs[0].shape):
+        return False
+    op, (step,) = layer.node.op, layer.steps
+    if op in ("MatMul", "Gemm"):
+        left, right = layer.inputs[:2]
+        is_dense = left and right and left.varies and not right.varies and len(left.shape or ()) == len(shape) == 2
+        if not is_dense or layer.node.attributes.get("transA"):
+            return False
+    elif not (op in _BY_ELEMENT or (op in _BY_ROW and step.template[1] != 0)):
+        return False
+    if any(use.value.varies and not use.is_tensor for use in step.uses):
+        return False
+    return bool(layer.outputs[0].size) and all(
+        value == shape if varies else value is not None and (len(value) < len(shape) or value[0] == 1)
+        for value, varies in _broadcast(layer)
+    )
+
+
+def _broadcast(layer: Layer) -> list[tuple[tuple[int | None, ...] | None, bool]]:
+    """The shape of each operand that is spread over the result, and whether it depends on the input."""
+    arguments = layer.steps[0].template[2 if layer.node.op in ("MatMul", "Gemm") else 0 :]
+    items = [item for argument in arguments for item in (argument if type(argument) is list else [argument])]
+    return [
+        (item.value.shape, item.value.varies) if isinstance(item, Use) else (item.shape, False)
+        for item in items
+        if isinstance(item, Use | Tensor)
+    ]
+
+
+def needs_no_batch(plan: Plan) -> bool:
+    """Whether the calls also work on an input without its batch dimension, as a transpiled program is often given."""
+    return all(
+        stacks(layer)
+        and layer.node.op not in _BY_ROW
+        and (rank := len(layer.outputs[0].shape or ())) > 1
+        and all(varies or len(shape or ()) < rank for shape, varies in _broadcast(layer))
+        for layer in plan.layers
+        if any(step.varies for step in layer.steps)
+    )
+
+
+class Batch:
+    """The values of a plan for several inputs. An input that fails takes no part in the later steps.
+
+    `is_bare` says that the inputs, and so all values that depend on them, lack the first dimension of their shapes.
+    """
+
+    def __init__(self, plan: Plan, inputs: Sequence[Codes], failures: dict[int, Failure], *, is_bare: bool) -> None:
+        self.plan, self.failures, self.is_bare = plan, failures, is_bare
+        self.size = len(inputs[0])
+        self._columns = dict(zip(plan.inputs, inputs, strict=True))
+        self._room = MAX_ELEMENTS
+        for layer in plan.layers:
+            for step in layer.steps:
+                self._run(step, stacks(layer))
+
+    def live(self) -> Rows:
+        return np.delete(np.arange(self.size), list(self.failures))
+
+    def column(self, value: Value) -> Codes | None:
+        """A value's codes for each input, or `None` if no input came that far. A failed input's mean nothing."""
+        if (shared := self.plan.shared.get(value.source or value)) is not None:
+            return np.broadcast_to(shared.codes, (self.size, *shared.shape))
+        return self._columns.get(value.source or value)
+
+    def tensor(self, row: int, value: Value) -> Tensor:
+        value = value.source or value
+        assert value.format
+        return wrap(self._columns[value][row, ...], value.format) if value.varies else self.plan.shared[value]
+
+    def _joined(self, rows: Rows, value: Value) -> Tensor:
+        """Several inputs' tensors as one, along the batch dimension."""
+        if not value.varies:
+            return self.tensor(0, value)
+        assert value.format
+        column = self._columns[value.source or value]
+        part = column[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else column[rows]
+        return wrap(part if self.is_bare else part.reshape(-1, *part.shape[2:]), value.format)
+
+    def _run(self, step: Step, stackable: bool) -> None:
+        if not len(rows := self.live()):
+            return
+        # Shapes that depend on the data escape the plan's count.
+        token = limits.max_elements.set(self._room * len(rows))
+        try:
+            if not step.varies:
+                self._run_shared(step, rows)
+            elif stackable and all(self._is_as_planned(use.value) for use in step.uses if use.value.varies):
+                self._keep(step, self._together(step, rows))
+            else:
+                self._keep(step, [piece for row in rows.tolist() for piece in self._alone(step, row)])
+        finally:
+            limits.max_elements.reset(token)
+
+    def _is_as_planned(self, value: Value) -> bool:
+        """Orion's shapes are not always ONNX's."""
+        return self._columns[value.source or value].shape[1:] == (value.shape or ())[self.is_bare :]
+
+    def _run_shared(self, step: Step, rows: Rows) -> None:
+        if not all(value in self.plan.shared for value in step.results):
+            tensors = self._attempt(step, partial(self.tensor, 0), rows.tolist())
+            self.plan.shared.update(zip(step.results, tensors or (), strict=False))
+            self._spend(sum(tensor.size for tensor in tensors or ()))
+
+    def _attempt(self, step: Step, fetch: Callable[[Value], Tensor], rows: list[int]) -> list[Tensor] | None:
+        try:
+            return step.run(fetch)
+        except (CairoPanic, Unsupported) as error:
+            self.failures.update(dict.fromkeys(rows, Failure(error.with_traceback(None), step)))
+            return None
+
+    def _alone(self, step: Step, row: int) -> list[Piece]:
+        tensors = self._attempt(step, partial(self.tensor, row), [row])
+        return [] if tensors is None else [(np.array([row]), [tensor.codes[None] for tensor in tensors])]
+
+    def _together(self, step: Step, rows: Rows) -> list[Piece]:
+        """One call for all, if it succeeds. Only a call on an input alone can tell that input's own panic."""
+        if len(rows) <= 1:
+            return [piece for row in rows.tolist() for piece in self._alone(step, row)]
+        try:
+            (result,) = step.run(partial(self._joined, rows))
+        except (CairoPanic, Unsupported):
+            parts = np.array_split(rows, min(_PARTS, len(rows)))
+        else:
+            return [(rows, [result.codes if self.is_bare else result.codes.reshape(len(rows), -1, *result.shape[1:])])]
+        return [piece for part in parts for piece in self._together(step, part)]
+
+    def _keep(self, step: Step, pieces: list[Piece]) -> None:
+        for index, value in enumerate(step.results if pieces else ()):
+            parts = [codes[index] for _, codes in pieces]
+            column = parts[0] if len(parts) == 1 else np.concatenate(parts)
+            if len(column) < self.size:
+                survivors, column = column, np.zeros((self.size, *column.shape[1:]), column.dtype)
+                column[np.concatenate([rows for rows, _ in pieces])] = survivors
+            self._columns[value] = column
+            self._spend(column.size // self.size)
+
+    def _spend(self, elements: int) -> None:
+        self._room -= elements
+        if self._room < 0:
+            raise BadInput(f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements")

@@ -1,0 +1,211 @@
+"""Measuring a model layer by layer, and type against type."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import inf, isfinite, isqrt, log2, prod
+from typing import Any
+
+import numpy as np
+
+from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import BOOL
+from fixedpoint.records import FP8X23, FP16X16, FP32X32, FP64X64
+from ops.tensor import Tensor, wrap
+from vectors.errors import BadInput
+from vectors.models.batches import Batch
+from vectors.models.floats import FloatModel
+from vectors.models.graph import Array, Node
+from vectors.models.model import Group, Model
+from vectors.models.plan import Plan
+from vectors.models.report import FirstPanic, LayerFigures, ModelReport, TypeFigures
+from vectors.models.samples import Sample
+from vectors.models.values import Value
+
+COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)
+"""The types that have Orion's NNTrait."""
+
+_PLAIN_STEPS = 5_000_000
+"""A 128-bit magnitude has no compiled form, so such a type is compared on the first inputs that take this much."""
+
+
+@dataclass
+class _Figures:
+    """A running summary of one layer."""
+
+    name: str
+    op: str
+    format: Format | None
+    low: float = inf
+    high: float = -inf
+    largest: float = 0.0
+    max_error: float = 0.0
+    total_error: float = 0.0
+    compared: int = 0
+    panics: int = 0
+
+    def add(self, got: Array, true: Array | None) -> None:
+        if got.size:
+            self.low, self.high = min(self.low, float(got.min())), max(self.high, float(got.max()))
+            self.largest = max(self.largest, -self.low, self.high)
+        if true is not None and true.size == got.size:
+            errors = np.abs(got.ravel() - true.ravel())
+            errors = errors[np.isfinite(errors)]
+            self.max_error = max(self.max_error, float(errors.max(initial=0)))
+            self.total_error += float(errors.sum())
+            self.compared += errors.size
+
+    def foresee(self, true: Array) -> None:
+        """Take in what the float model has where Orion gave nothing."""
+        magnitudes = np.abs(true.astype(np.float64))
+        self.largest = max(self.largest, float(magnitudes[np.isfinite(magnitudes)].max(initial=0)))
+
+    @property
+    def headroom(self) -> float | None:
+        if self.format is None or self.format is BOOL or not self.largest:
+            return None
+        one = self.format.one if isinstance(self.format, FixedFormat) else 1
+        return log2((self.format.high + 1) / one) - log2(self.largest)
+
+    @property
+    def errors(self) -> tuple[float | None, float | None]:
+        return (self.max_error, self.total_error / self.compared) if self.compared else (None, None)
+
+    def finished(self) -> LayerFigures:
+        low, high = (self.low, self.high) if isfinite(self.low) else (None, None)
+        return LayerFigures(self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics)
+
+
+class _Trial:
+    """The model in one type, and what has been seen of it."""
+
+    def __init__(self, model: Model, dtype: Format) -> None:
+        self.layers: dict[Node | str, _Figures] = {}
+        self.outputs = _Figures("", "", None)
+        self.totals = TypeFigures(dtype.name)
+        self.first_panic: FirstPanic | None = None
+        self._same = self._ranked = self._steps = 0
+        self.model, self._is_chosen = model, dtype is model.dtype
+        try:
+            self.model = model if self._is_chosen else Model(model.graph, dtype, model.rounding)
+        except Unsupported as reason:
+            self.totals.unsupported = str(reason)
+
+    def add(self, group: Group, truth: dict[str, Array]) -> None:
+        if not self._is_chosen:
+            try:
+                count = 0 if self.totals.unsupported else self._share(group)
+            except Unsupported as reason:
+                self.totals.unsupported, count = str(reason), 0
+            if not count:
+                return
+            group = replace(group, samples=list(map(_as_reals, group.samples[:count])))
+        batch = self.model.batch(group)
+        self._count_failures(batch, group)
+        live = np.ones(batch.size, bool)
+        stops: dict[Node | None, list[int]] = {}
+        for row, failure in batch.failures.items():
+            stops.setdefault(failure.node, []).append(row)
+        parts: list[tuple[Node | None, Sequence[Value]]] = [(None, [value]) for value in batch.plan.inputs]
+        for node, values in parts + [(layer.node, layer.outputs) for layer in batch.plan.layers]:
+            if not values:
+                continue
+            name, op = (node.name, node.op) if node else (values[0].name, "input")
+            figures = self.layers.setdefault(node or name, _Figures(name, op, values[0].format))
+            stopped = stops.get(node, [])
+            live[stopped] = False
+            figures.panics += sum(isinstance(batch.failures[row].error, CairoPanic) for row in stopped)
+            for value in values:
+                if value.format is figures.format:
+                    figures.add(*_pair(batch, value, truth, live))
+                    if stopped and value.name in truth:
+                        figures.foresee(truth[value.name][stopped])
+        for value in batch.plan.outputs:
+            self._add_output(
+                *_pair(batch, value, truth, live), is_scores=value is batch.plan.outputs[0] and value.is_real
+            )
+
+    def _share(self, group: Group) -> int:
+        """How many of a group's inputs this type runs."""
+        cost = _steps(self.model.plan(group.shapes))
+        if not self.model.dtype.storage.hasobject:
+            return len(group.samples)
+        count = min(len(group.samples), max((_PLAIN_STEPS - self._steps) // cost, int(not self._steps)))
+        self._steps += count * cost
+        return count
+
+    def _count_failures(self, batch: Batch, group: Group) -> None:
+        for row, failure in sorted(batch.failures.items()):
+            panic, sample = failure.error, group.samples[row]
+            if isinstance(panic, BadInput) and self._is_chosen and not _is_too_large(sample):
+                raise panic
+            if not (isinstance(panic, CairoPanic) and failure.step):
+                self.totals.refused += 1
+                continue
+            self.totals.panics += 1
+            if self.first_panic is None:
+                number, node = self.totals.inputs + row + 1, failure.step.node
+                details = panic.element, panic.message, str(panic)
+                self.first_panic = FirstPanic(number, sample.place, node.name, node.op, *details)
+        self.totals.inputs += batch.size
+
+    def _add_output(self, got: Array, true: Array | None, *, is_scores: bool) -> None:
+        self.outputs.add(got, true)
+        if is_scores and true is not None and true.size == got.size > len(got):
+            ours, theirs = (scores.reshape(len(got), -1).argmax(1) for scores in (got, true))
+            self._same, self._ranked = self._same + int((ours == theirs).sum()), self._ranked + len(got)
+
+    def finished(self) -> TypeFigures:
+        fixed = [figures.headroom for figures in self.layers.values() if isinstance(figures.format, FixedFormat)]
+        self.totals.headroom_bits = min((bits for bits in fixed if bits is not None), default=None)
+        self.totals.max_error, self.totals.mean_error = self.outputs.errors
+        self.totals.same_argmax = self._same / self._ranked if self._ranked else None
+        return self.totals
+
+
+def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = COMPARED) -> ModelReport:
+    """Each layer's range, headroom and error against the float model, the first panic, and how `types` compare."""
+    trials = {f: _Trial(model, f) for f in dict.fromkeys([*map(as_format, types), model.dtype])}
+    floats = FloatModel()
+    for group in model.groups(inputs):
+        truth = floats.values(model.plan(group.shapes), group)
+        for trial in trials.values():
+            trial.add(group, truth)
+    chosen = trials[model.dtype]
+    return ModelReport(
+        model.dtype.name,
+        model.rounding,
+        chosen.totals.inputs,
+        chosen.totals.panics,
+        [figures.finished() for figures in chosen.layers.values()],
+        chosen.first_panic,
+        [trial.finished() for trial in trials.values()],
+    )
+
+
+def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> tuple[Array, Array | None]:
+    """Orion's values and the float model's, for the inputs that are still running."""
+    column, true = batch.column(value), truth.get(value.name)
+    if column is None or value.format is None:
+        return np.empty(0), None
+    return wrap(column[live], value.format).to_float(), None if true is None else true[: batch.size][live]
+
+
+def _as_reals(sample: Sample) -> Sample:
+    parts = (p.to_float() if isinstance(p, Tensor) and isinstance(p.dtype, FixedFormat) else p for p in sample.parts)
+    return Sample(tuple(parts), sample.place)
+
+
+def _is_too_large(sample: Sample) -> bool:
+    """Whether an input that does not fit might fit another type, rather than being a mistake."""
+    return all(not isinstance(part, Tensor) and np.isfinite(part).all() for part in sample.parts)
+
+
+def _steps(plan: Plan) -> int:
+    """About how many arithmetic steps one run takes. A product of matrices takes the root of its sizes' product."""
+    products = (
+        isqrt(prod(value.size or 1 for value in (*layer.inputs[:2], *layer.outputs) if value))
+        for layer in plan.layers
+        if layer.node.op in ("Gemm", "MatMul", "Conv")
+    )
+    return 1 + plan.elements + sum(products)

@@ -1,0 +1,215 @@
+"""Reading an ONNX file into nodes and arrays."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ops.limits import MAX_RANK
+from vectors.errors import BadInput, brief, import_extra
+from vectors.models.folders import file_within
+
+Array: TypeAlias = NDArray[Any]
+Dimensions: TypeAlias = tuple[int | None, ...]
+"""A shape, with `None` for a dimension that is left open."""
+
+MAX_ELEMENTS = 1 << 26
+"""The most elements in a model's weights, and again in all the values that it computes for one input."""
+MAX_FILE_BYTES = 1 << 30
+OLDEST_OPSET = 7  # before it, ONNX had another rule of broadcasting
+
+
+def onnx() -> Any:
+    return import_extra("onnx")
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input of a model, as it is declared."""
+
+    name: str
+    element: np.dtype[Any]
+    shape: Dimensions | None
+
+
+@dataclass(eq=False)
+class Node:
+    proto: Any
+    opsets: dict[str, int]
+
+    @cached_property
+    def domain(self) -> str:
+        return _domain(self.proto.domain)
+
+    @cached_property
+    def op(self) -> str:
+        """The operator, after its domain unless that is ONNX's own."""
+        return f"{self.domain}.{self.proto.op_type}" if self.domain else str(self.proto.op_type)
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.proto.name or next(iter(self.proto.output), ""))
+
+    @property
+    def opset(self) -> int:
+        return self.opsets.get(self.domain, 0)
+
+    @cached_property
+    def schema(self) -> Any:
+        """ONNX's definition of the operator in the model's opset, if it has one."""
+        try:
+            return onnx().defs.get_schema(self.proto.op_type, self.opset, self.domain)
+        except (onnx().defs.SchemaError, TypeError):
+            return None
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        declared = self.schema.attributes if self.schema else {}
+        return {name: _value(entry.default_value) for name, entry in declared.items() if entry.default_value.name}
+
+    @cached_property
+    def attributes(self) -> dict[str, Any]:
+        return self.defaults | {attribute.name: _value(attribute) for attribute in self.proto.attribute}
+
+    def __str__(self) -> str:
+        return f"{self.op:.60} {brief(self.name)}"
+
+
+@dataclass
+class Graph:
+    nodes: list[Node]
+    weights: dict[str, Array]
+    inputs: list[Port]
+    outputs: list[str]
+
+
+def read_graph(source: Any) -> Graph:
+    """A model from a path or an `onnx.ModelProto`. External data is read only from below the file's folder."""
+    if isinstance(source, onnx().ModelProto):
+        return _Reader(None).graph(_parse(source.SerializeToString()))
+    path = Path(source)
+    try:
+        with path.open("rb") as stream:
+            content = b"".join(block for _ in range(MAX_FILE_BYTES >> 20) if (block := stream.read(1 << 20)))
+            if stream.read(1):
+                raise BadInput(f"a model's file has at most {MAX_FILE_BYTES:,} bytes")
+        return _Reader(path.parent).graph(_parse(content))
+    except OSError as error:
+        raise BadInput(error.strerror or str(error), place=os.fspath(source)) from None
+    except BadInput as error:
+        raise error.at(os.fspath(source)) from None
+
+
+def array_of(tensor: Any) -> Array:
+    """A tensor's elements, with every float as one of NumPy's own."""
+    element = element_of(tensor.data_type)
+    return np.asarray(onnx().numpy_helper.to_array(tensor), element)
+
+
+def element_of(code: int) -> np.dtype[Any]:
+    """NumPy's type for one of ONNX's. A bfloat16 is widened, which loses nothing."""
+    return np.dtype(np.float32) if code == onnx().TensorProto.BFLOAT16 else _stored_as(code)
+
+
+def _stored_as(code: int) -> np.dtype[Any]:
+    try:
+        stored: np.dtype[Any] = onnx().helper.tensor_dtype_to_np_dtype(code)
+    except KeyError:
+        raise BadInput(f"ONNX has no element type {code}") from None
+    return stored
+
+
+def dimensions_of(tensor_type: Any) -> Dimensions | None:
+    if not tensor_type.HasField("shape"):
+        return None
+    if len(tensor_type.shape.dim) > MAX_RANK:
+        raise BadInput(f"a tensor has at most {MAX_RANK} dimensions")
+    return tuple(d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else None for d in tensor_type.shape.dim)
+
+
+def _parse(content: bytes) -> Any:
+    library = onnx()
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+
+    try:
+        model = library.ModelProto.FromString(content)
+    except DecodeError:
+        raise BadInput("this is not an ONNX model, or it is cut off") from None
+    if not model.graph.output:
+        raise BadInput("this is not an ONNX model with an output")
+    return model
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else str(name)
+
+
+def _value(attribute: Any) -> Any:
+    value = onnx().helper.get_attribute_value(attribute)
+    if isinstance(value, onnx().TensorProto):
+        return array_of(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+class _Reader:
+    def __init__(self, folder: Path | None) -> None:
+        self.folder, self.elements = folder, 0
+
+    def graph(self, model: Any) -> Graph:
+        graph, opsets = model.graph, {_domain(entry.domain): entry.version for entry in model.opset_import}
+        newest = onnx().defs.onnx_opset_version()
+        if not OLDEST_OPSET <= opsets.setdefault("", newest if opsets else 1) <= newest:
+            raise BadInput(f"the model's opset is {opsets['']}; opsets {OLDEST_OPSET} to {newest} can be read")
+        if graph.sparse_initializer:
+            raise BadInput("sparse weights cannot be read; save the model with dense ones")
+        for node in graph.node:
+            names = node.name, node.op_type, node.domain, *node.input, *node.output, *(a.name for a in node.attribute)
+            if bytes in map(type, names):  # as protobuf gives what it cannot decode
+                raise BadInput("a name in the model is not UTF-8 text")
+            node.domain = _domain(node.domain)
+            for attribute in node.attribute:
+                if attribute.HasField("t"):
+                    self.array(attribute.t)
+        weights = {tensor.name: self.array(tensor) for tensor in graph.initializer}
+        inputs = [_port(entry) for entry in graph.input if entry.name not in weights]
+        return Graph([Node(node, opsets) for node in graph.node], weights, inputs, [o.name for o in graph.output])
+
+    def array(self, tensor: Any) -> Array:
+        """A tensor's elements. External ones move into the tensor, so that onnx itself never opens a file."""
+        try:
+            if len(tensor.dims) > MAX_RANK or min(tensor.dims, default=0) < 0:
+                raise BadInput(f"{brief(list(tensor.dims))} is not a shape")
+            self.elements += prod(filter(None, tensor.dims))
+            if self.elements > MAX_ELEMENTS:
+                raise BadInput(f"the weights are past the limit of {MAX_ELEMENTS:,} elements")
+            if tensor.data_location == tensor.EXTERNAL:
+                tensor.raw_data = self.external(tensor)
+                tensor.data_location = tensor.DEFAULT
+                del tensor.external_data[:]
+            return array_of(tensor)
+        except (ValueError, TypeError) as error:
+            raise BadInput(str(error), f"tensor {brief(tensor.name)}") from None
+
+    def external(self, tensor: Any) -> bytes:
+        if self.folder is None:
+            raise BadInput("its data is in another file, so give the model's path")
+        entries = {entry.key: str(entry.value) for entry in tensor.external_data}
+        path = file_within(self.folder, entries.get("location", ""))
+        offset = int(entries.get("offset", 0))
+        length = prod(tensor.dims) * _stored_as(tensor.data_type).itemsize
+        if not 0 <= offset <= path.stat().st_size - length or int(entries.get("length", length)) != length:
+            raise BadInput(f"{brief(path.name)} does not hold its {length} bytes at offset {offset}")
+        with path.open("rb") as stream:
+            stream.seek(offset)
+            return stream.read(length)
+
+
+def _port(entry: Any) -> Port:
+    if not entry.type.HasField("tensor_type"):
+        raise BadInput(f"the input {brief(entry.name)} is not a tensor")
+    return Port(entry.name, element_of(entry.type.tensor_type.elem_type), dimensions_of(entry.type.tensor_type))

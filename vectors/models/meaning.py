@@ -1,0 +1,168 @@
+"""What a node means in ONNX: the types and shapes of its outputs, and their values in floating point."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from ops.limits import MAX_RANK
+from vectors.errors import BadInput
+from vectors.models.graph import MAX_ELEMENTS, Array, Dimensions, Node, dimensions_of, element_of, onnx
+from vectors.models.values import Value
+
+Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
+"""From a node's inputs, with `None` for one that is left out, to its outputs."""
+Typed: TypeAlias = tuple[np.dtype[Any], Dimensions | None]
+
+SMALL = 4096
+"""Constants up to this size can be shapes, axes and the like."""
+
+_ON_REALS = {f"com.microsoft.QLinear{op}": op for op in ("Add", "Mul", "LeakyRelu", "Concat")}
+"""onnxruntime's quantized operators. Each dequantizes, does what one of ONNX's does, and quantizes."""
+_QUANTIZE_PAIR = ("QuantizeLinear", "DequantizeLinear")
+_SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
+
+
+def quantized_parts(node: Node, inputs: Sequence[Any]) -> tuple[list[list[Any]], list[Any]]:
+    """A quantized node's operands, each a tensor, a scale and a zero point; and the result's scale and zero point."""
+    if node.op.endswith("Concat"):
+        operands, result = inputs[2:], inputs[:2]
+    else:
+        count = 3 if node.op.endswith("LeakyRelu") else 6
+        operands, result = inputs[:count], inputs[count:]
+    triples = [[*operands[start : start + 3], None][:3] for start in range(0, len(operands), 3)]
+    needed = [*(part for triple in triples for part in triple[:2]), *[*result, None][:1]]
+    if not triples or len(result) > 2 or any(part is None for part in needed):
+        raise Unsupported("it is not valid: each operand needs a scale, and so does the result")
+    return triples, [*result, None][:2]
+
+
+def standard(node: Node) -> Node:
+    """For a node of onnxruntime's, the one of ONNX's that defines its attributes and shapes. Any other is its own."""
+    if node.op in _ON_REALS:
+        names = [triple[0] for triple in quantized_parts(node, [name or None for name in node.proto.input])[0]]
+        return _rebuilt(node, _ON_REALS[node.op], names, 16)
+    if node.domain == "com.microsoft" and node.proto.op_type in _QUANTIZE_PAIR:
+        return _rebuilt(node, node.proto.op_type, node.proto.input, 21)
+    return node
+
+
+def _rebuilt(node: Node, op: str, inputs: Sequence[str], opset: int) -> Node:
+    proto = onnx().helper.make_node(op, inputs, node.proto.output, node.name)
+    proto.attribute.extend(node.proto.attribute)
+    return Node(proto, {"": opset})
+
+
+def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
+    """The type and shape of each output that ONNX can tell. Raises `Unsupported` for a node that is not valid."""
+    library, plain = onnx(), standard(node)
+    if plain.schema is None:
+        raise Unsupported(f"it is not in opset {node.opset}")
+    given = {name: value for name, value in zip(node.proto.input, inputs, strict=True) if value}
+    if node.op in _SHAPE_INPUT and any(v and (v.size or 0) > MAX_RANK for v in inputs[_SHAPE_INPUT[node.op] :]):
+        raise Unsupported(f"a tensor has at most {MAX_RANK} dimensions")
+    types, data = {}, {}
+    for name, value in given.items():
+        element = np.dtype(np.float32) if node.op in _ON_REALS else value.element
+        types[name] = library.helper.make_tensor_type_proto(
+            library.helper.np_dtype_to_tensor_dtype(element), value.shape
+        )
+        if value.constant is not None and value.constant.size <= SMALL and node.op not in _ON_REALS:
+            data[name] = library.numpy_helper.from_array(value.constant)
+    opsets = [library.helper.make_opsetid(*entry) for entry in plain.opsets.items()]
+    try:
+        found = library.shape_inference.infer_node_outputs(plain.schema, plain.proto, types, data, None, opsets)
+        typed = {name: _typed(kind) for name, kind in found.items() if kind.WhichOneof("value")}
+    except BadInput as error:
+        raise Unsupported(error.problem) from None
+    except Exception as error:  # onnx's C++ raises many unrelated classes
+        raise Unsupported(f"it is not valid: {' '.join(str(error).split()):.200}") from None
+    if node.op in _ON_REALS:
+        return {name: (np.dtype(given[plain.proto.input[0]].element), shape) for name, (_, shape) in typed.items()}
+    return typed
+
+
+def _typed(kind: Any) -> Typed:
+    """A sequence or an optional has its elements' type."""
+    if (field := kind.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        return _typed(getattr(kind, field).elem_type)
+    return element_of(kind.tensor_type.elem_type), dimensions_of(kind.tensor_type)
+
+
+def evaluator(node: Node) -> Evaluator:
+    """The node in ONNX's reference implementation. The evaluator raises `Unsupported` where that has no answer."""
+    compute: Evaluator | None = None
+
+    def evaluate(inputs: Sequence[Any]) -> list[Array]:
+        nonlocal compute
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                compute = compute or _evaluator(node)
+                return compute(inputs)
+        except Exception as error:  # it checks little, so whatever NumPy raises comes through
+            raise Unsupported(f"ONNX's reference cannot compute it: {' '.join(str(error).split()):.200}") from None
+
+    return evaluate
+
+
+def _evaluator(node: Node) -> Evaluator:
+    plain = standard(node)
+    if node.op in _ON_REALS:
+        on_reals = _reference(plain)
+        return lambda inputs: _through_reals(node, on_reals, inputs)
+    if plain.op in _QUANTIZE_PAIR:  # the reference lacks the early opsets, whose meaning the later ones keep
+        return _reference(Node(plain.proto, {"": max(plain.opset, 21)}))
+    if node.op in ("Softmax", "LogSoftmax"):
+        return lambda inputs: [_softmax(node, inputs[0])]
+    reference = _reference(node)
+    return (lambda inputs: reference(_bounded_conv(node, inputs))) if node.op == "Conv" else reference
+
+
+def _reference(node: Node) -> Evaluator:
+    helper, names = onnx().helper, [name for name in node.proto.output if name]
+    ends = [[helper.make_empty_tensor_value_info(name) for name in part if name] for part in (node.proto.input, names)]
+    graph = helper.make_graph([node.proto], "node", *ends)
+    session = import_module("onnx.reference").ReferenceEvaluator(graph, opsets=node.opsets)
+
+    def compute(inputs: Sequence[Any]) -> list[Array]:
+        feeds = {name: array for name, array in zip(node.proto.input, inputs, strict=True) if name}
+        outputs = session.run(names, feeds)
+        return [np.asarray(item) for output in outputs for item in (output if isinstance(output, list) else [output])]
+
+    return compute
+
+
+def _softmax(node: Node, x: Array) -> Array:
+    """The reference does not know that, before opset 13, the axis and all after it count as one."""
+    axis = node.attributes["axis"] % x.ndim
+    axes = (axis,) if node.opset >= 13 else tuple(range(axis, x.ndim))
+    shifted = x - x.max(axes, keepdims=True)
+    total = np.exp(shifted).sum(axes, keepdims=True)
+    return np.asarray(np.exp(shifted) / total if node.op == "Softmax" else shifted - np.log(total))
+
+
+def _through_reals(node: Node, on_reals: Evaluator, inputs: Sequence[Any]) -> list[Array]:
+    def number(array: Array | None) -> float:
+        return 0.0 if array is None else float(array.item())
+
+    operands, (scale, zero_point) = quantized_parts(node, inputs)
+    (real,) = on_reals([(x - number(zero)) * number(step) for x, step, zero in operands])
+    limits = np.iinfo(operands[0][0].dtype)
+    quantized = np.rint(real / number(scale)) + number(zero_point)
+    return [np.clip(quantized, limits.min, limits.max).astype(limits.dtype)]
+
+
+def _bounded_conv(node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
+    """The reference lays out every window of the padded image at once, however few the strides then pick."""
+    x, weights = inputs[:2]
+    rank = x.ndim - 2
+    pads, dilations = node.attributes.get("pads", [0] * 2 * rank), node.attributes.get("dilations", [1] * rank)
+    window = [(size - 1) * dilation + 1 for size, dilation in zip(weights.shape[2:], dilations, strict=True)]
+    padded = [size + pads[axis] + pads[axis + rank] for axis, size in enumerate(x.shape[2:])]
+    if prod(window) * (prod(x.shape[:2]) * prod(padded) + prod(weights.shape[:2])) > MAX_ELEMENTS:
+        raise MemoryError("its windows are too large")
+    return inputs

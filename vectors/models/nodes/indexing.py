@@ -1,0 +1,119 @@
+"""Nodes that pick or place elements by index."""
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from fixedpoint.formats import BOOL, U32
+from vectors.errors import brief
+from vectors.models.lowering import Lowering
+from vectors.models.nodes.table import rule
+from vectors.models.values import Value
+
+
+def _unsigned(node: Lowering, indices: Value, sizes: int | tuple[int, ...]) -> Value:
+    """Constant indices counted from the start, for the operators that take no negative ones."""
+    if indices.constant is None:
+        return indices
+    return node.conversion.constant(indices.constant + (indices.constant < 0) * np.array(sizes), indices.name)
+
+
+def _reduction(node: Lowering) -> str | None:
+    reduction: str | None = node.attribute("reduction")
+    if reduction not in (None, "none", "add", "mul", "max", "min"):
+        raise Unsupported(f"Orion has no reduction {brief(reduction)}")
+    return reduction
+
+
+@rule("Gather")
+def gather(node: Lowering) -> Value:
+    return node.call("tensor.gather", node[0], node[1], node.axis())
+
+
+@rule("GatherElements")
+def gather_elements(node: Lowering) -> Value:
+    """Orion never looks at the shape of the indices."""
+    axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
+    if not ((axis == 0 and data[1:] == indices[1:]) or (axis == len(data) - 1 and data == indices)):
+        raise Unsupported("Orion needs indices of the data's shape, on the first axis or the last")
+    return node.call("tensor.gather_elements", node[0], node[1], axis)
+
+
+@rule("GatherND")
+def gather_nd(node: Lowering) -> Value:
+    batch = node.attribute("batch_dims") or 0
+    indices = _unsigned(node, node[1], node.shape(node[0])[batch:][: node.shape(node[1])[-1]])
+    return node.call("tensor.gather_nd", node[0], indices, batch)
+
+
+@rule("Scatter", "ScatterElements")
+def scatter(node: Lowering) -> Value:
+    axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
+    across = slice(1, None) if axis == 0 else slice(-1)
+    if len(data) != 2 and not (len(data) > 2 and axis in (0, len(data) - 1) and data[across] == indices[across]):
+        raise Unsupported("Orion scatters in a matrix, or in whole slices along the first axis or the last")
+    return node.call("tensor.scatter", node[0], node[2], _unsigned(node, node[1], data[axis]), axis, _reduction(node))
+
+
+@rule("ScatterND")
+def scatter_nd(node: Lowering) -> Value:
+    if node.shape(node[1])[-1] != 1:
+        raise Unsupported("Orion replaces only whole slices along the first axis")
+    indices, reduction = _unsigned(node, node[1], node.shape(node[0])[0]), _reduction(node)
+    if reduction not in (None, "none") and len(np.unique(node.known(indices))) != indices.size:
+        raise Unsupported("Orion applies only the last update to a slice")
+    return node.call("tensor.scatter_nd", node[0], node[2], indices, reduction)
+
+
+@rule("Compress")
+def compress(node: Lowering) -> Value:
+    return node.call("tensor.compress", node[0], node[1], node.axis())
+
+
+@rule("NonZero")
+def nonzero(node: Lowering) -> Value:
+    return node.call("tensor.nonzero", node[0], dtype=U32 if node[0].format is BOOL else None)
+
+
+@rule("Unique")
+def unique(node: Lowering) -> list[Value]:
+    return node.call_many("tensor.unique", node[0], node.axis(), node.flag("sorted"))
+
+
+@rule("ReverseSequence")
+def reverse_sequence(node: Lowering) -> Value:
+    return node.call("tensor.reverse_sequence", node[0], node[1], node.axis("batch_axis"), node.axis("time_axis"))
+
+
+@rule("OneHot")
+def onehot(node: Lowering) -> Value:
+    """Orion's indices have the type of the result, and its two values are whole numbers."""
+    values = node.known(node[2]).ravel()
+    if (values != values.astype(np.uint32)).any():
+        raise Unsupported("Orion's two values are whole numbers, and not negative")
+    if node[0].is_real:
+        raise Unsupported("Orion does not cast real indices to integers")
+    depth, axis = int(node.known(node[1]).item()), node.from_start(node.attribute("axis"), node.outputs[0])
+    return node.call("tensor.onehot", node[0], depth, axis, map(int, values), dtype=node.outputs[0].format)
+
+
+@rule("ai.onnx.ml.ArrayFeatureExtractor")
+def array_feature_extractor(node: Lowering) -> Value:
+    indices = node[1] if node.rank(node[1]) == 1 else node.reshaped(node[1], [-1])
+    return node.call("tensor.array_feature_extractor", node[0], indices)
+
+
+@rule("ai.onnx.ml.LabelEncoder")
+def label_encoder(node: Lowering) -> Value:
+    if node[0].format is not node.outputs[0].format:
+        raise Unsupported("Orion's keys and values have one type")
+    number = "float" if node[0].is_real else "int64"
+    node.ignore("default_float", "default_int64", "default_string")
+
+    def part(name: str, suffix: str) -> Value:
+        tensor = node.attribute(f"{name}_tensor")
+        return node.conversion.constant(
+            np.ravel(node.attribute(f"{name}_{suffix}") if tensor is None else tensor), name
+        )
+
+    default, keys, values = part("default", number), part("keys", f"{number}s"), part("values", f"{number}s")
+    return node.call("tensor.label_encoder", node[0], default, None, keys, None, values, None)

@@ -1,0 +1,92 @@
+"""Quantized nodes. Orion's tensors are i8, and its scales and zero points both have the model's type."""
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from vectors.models.lowering import Lowering
+from vectors.models.meaning import quantized_parts
+from vectors.models.nodes.layers import check_matrices
+from vectors.models.nodes.table import rule
+from vectors.models.values import Value
+
+QUANTIZE = ("QuantizeLinear", "com.microsoft.QuantizeLinear")
+DEQUANTIZE = ("DequantizeLinear", "com.microsoft.DequantizeLinear")
+PAIRWISE = ("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
+
+
+def _check_int8(*values: Value) -> None:
+    for value in values:
+        if value.element != np.int8:
+            raise Unsupported(f"Orion's quantized tensors are int8, not {value.element}")
+
+
+def _parameters(node: Lowering, x: Value, scale: Value, zero_point: Value | None, axis: int | None) -> list[Value]:
+    """A scale and a zero point: of shape [1], or lying along `axis` at the rank of `x`, as Orion broadcasts."""
+    zero_point = zero_point or node.conversion.constant(np.zeros(node.shape(scale), np.int8))
+    if scale.size == zero_point.size == 1:
+        return [part if part.constant is None else node.reshaped(part, [1]) for part in (scale, zero_point)]
+    if axis is None or node.rank(scale) != 1:
+        raise Unsupported("Orion's operator takes one scale here")
+    axis = node.from_start(axis, x)
+    shape = [size if index == axis else 1 for index, size in enumerate(node.shape(x))]
+    return [node.reshaped(part, shape) for part in (scale, zero_point)]
+
+
+def _operands(node: Lowering, axes: tuple[int | None, ...] = ()) -> tuple[list[list[Value]], list[Value]]:
+    """Each operand with its scale and zero point, then the result's. `axes` is where each operand's may vary."""
+    triples, result = quantized_parts(node.node, node.inputs)
+    _check_int8(*(triple[0] for triple in triples), node.outputs[0])
+    operands = [
+        [x, *_parameters(node, x, scale, zero_point, axis)]
+        for (x, scale, zero_point), axis in zip(triples, axes or [None] * len(triples), strict=True)
+    ]
+    return operands, _parameters(node, node.outputs[0], result[0], result[1], None)
+
+
+@rule(*QUANTIZE, *DEQUANTIZE)
+def convert(node: Lowering) -> Value:
+    node.ignore("saturate", "output_dtype", "precision")
+    quantizing = node.node.op in QUANTIZE
+    if node.attribute("block_size"):
+        raise Unsupported("Orion has no quantization by blocks")
+    _check_int8(node.outputs[0] if quantizing else node[0])
+    parameters = _parameters(node, node[0], node[1], node.optional(2), node.attribute("axis"))
+    name = "tensor.quantize_linear" if quantizing else "tensor.dequantize_linear"
+    return node.call(name, node[0], *parameters, dtype=node.conversion.dtype)
+
+
+@rule("DynamicQuantizeLinear")
+def dynamic_quantize(node: Lowering) -> list[Value]:
+    return node.call_many("tensor.dynamic_quantize_linear", node[0])
+
+
+@rule(*PAIRWISE)
+def pairwise(node: Lowering) -> Value:
+    (a, b), result = _operands(node)
+    return node.call(f"tensor.qlinear_{node.node.op[-3:].lower()}", *a, *b, *result)
+
+
+@rule("QLinearMatMul")
+def matmul(node: Lowering) -> Value:
+    check_matrices(node, node[0], node[3])
+    (a, b), result = _operands(node, (0, -1))
+    return node.call("tensor.qlinear_matmul", *a, *b, *result)
+
+
+@rule("com.microsoft.QLinearConcat")
+def concat(node: Lowering) -> Value:
+    operands, result = _operands(node)
+    if len(operands) == 1:
+        raise Unsupported("Orion joins two tensors or more")
+    tensors, scales, zero_points = map(list, zip(*operands, strict=True))
+    axis = node.from_start(node.attribute("axis"), node.outputs[0])
+    return node.call("tensor.qlinear_concat", tensors, scales, zero_points, *result, axis)
+
+
+@rule("com.microsoft.QLinearLeakyRelu")
+def leaky_relu(node: Lowering) -> Value:
+    (operand,), result = _operands(node)
+    for before, after in zip(operand[1:], result, strict=True):
+        if before is not after and not np.array_equal(node.known(before), node.known(after)):
+            raise Unsupported("Orion's result keeps the scale and zero point of its input")
+    return node.call("tensor.qlinear_leakyrelu", *operand, node.attribute("alpha"))

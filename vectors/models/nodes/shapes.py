@@ -1,0 +1,145 @@
+"""Nodes that make, reshape, join and cut tensors."""
+
+from fixedpoint import Unsupported
+from vectors.models.lowering import Lowering
+from vectors.models.nodes.table import rule
+from vectors.models.values import Value
+
+
+@rule("Reshape")
+def reshape(node: Lowering) -> Value:
+    return node.call("tensor.reshape", node[0], node.integers("shape", 1), node.flag("allowzero"))
+
+
+@rule("Flatten")
+def flatten(node: Lowering) -> Value:
+    """ONNX also cuts after the last axis, and Orion's `flatten` does not."""
+    if node.attribute("axis") == node.rank(node[0]):
+        return node.call("tensor.reshape", node[0], [-1, 1], False)
+    return node.call("tensor.flatten", node[0], node.axis())
+
+
+@rule("Transpose")
+def transpose(node: Lowering) -> Value:
+    """Orion transposes a matrix whatever its axes say."""
+    order = [node.from_start(axis) for axis in node.attribute("perm") or range(node.rank(node[0]))[::-1]]
+    if order == sorted(order):
+        return node.call("tensor.identity", node[0])
+    return node.call("tensor.transpose", node[0], order)
+
+
+@rule("Squeeze")
+def squeeze(node: Lowering) -> Value:
+    """Orion miscounts some lists of several axes, so those are a `reshape`."""
+    axes = node.integers("axes", 1)
+    if axes and len(axes) > 1:
+        return node.reshaped(node[0], node.shape(node.outputs[0]))
+    return node.call("tensor.squeeze", node[0], [node.from_start(axes[0])] if axes else None)
+
+
+@rule("Unsqueeze")
+def unsqueeze(node: Lowering) -> Value:
+    axes = sorted(node.from_start(axis, node.outputs[0]) for axis in node.integers("axes", 1) or ())
+    return node.call("tensor.unsqueeze", node[0], axes)
+
+
+@rule("Concat")
+def concat(node: Lowering) -> Value:
+    """Orion's `concat` refuses a single tensor."""
+    axis = node.axis()
+    return node.call("tensor.concat", node.inputs, axis) if node.optional(1) else node.call("tensor.identity", node[0])
+
+
+@rule("Slice")
+def slice_(node: Lowering) -> Value:
+    """Orion's bounds and steps have no sign, so each is worked out from the shape."""
+    shape, starts, ends = node.shape(node[0]), node.integers("starts", 1) or [], node.integers("ends", 2) or []
+    axes, steps = node.integers("axes", 3) or range(len(starts)), node.integers("steps", 4) or [1] * len(starts)
+    if min(steps, default=1) < 1:
+        raise Unsupported("Orion's slice cannot step backward")
+    cuts = [(0, size, 1) for size in shape]
+    for axis, start, end, step in zip(map(node.from_start, axes), starts, ends, steps, strict=True):
+        cuts[axis] = slice(start, end, min(step, shape[axis] or 1)).indices(shape[axis])
+    starts, ends, steps = ([cut[part] for cut in cuts] for part in range(3))
+    return node.call("tensor.slice", node[0], starts, ends, range(len(shape)), steps)
+
+
+def _split_axis(node: Lowering) -> int:
+    axis = node.from_start(node.attribute("axis"))
+    if axis != 1 and node.rank(node[0]) > 1:
+        raise Unsupported("Orion splits only a vector, or along axis 1")
+    return axis
+
+
+@rule("Split")
+def split(node: Lowering) -> list[Value]:
+    node.ignore("num_outputs", "split")
+    axis = _split_axis(node)
+    sizes = [node.shape(output)[axis] for output in node.outputs]
+    return node.call_many("tensor.split", node[0], axis, None, sizes, count=len(sizes))
+
+
+@rule("SplitToSequence")
+def split_to_sequence(node: Lowering) -> list[Value]:
+    """A single number is the size of the pieces in ONNX, and their count in Orion, so each size is spelled out."""
+    axis, keepdims = _split_axis(node), node.attribute("keepdims")
+    length, given = node.shape(node[0])[axis], node.optional(1)
+    sizes = node.integers("split", 1)
+    if length > 1 << 16:
+        raise Unsupported(f"a sequence has at most {1 << 16:,} tensors")
+    if sizes and given and not given.shape:
+        sizes = [min(sizes[0], length - start) for start in range(0, length, sizes[0])]
+    if sizes and len(sizes) == 1:
+        return [node.call("tensor.identity", node[0])]
+    count = len(sizes) if sizes else length
+    return node.call_many("tensor.split_to_sequence", node[0], axis, keepdims, sizes, count=count)
+
+
+@rule("Optional")
+def optional(node: Lowering) -> Value:
+    node.ignore("type")
+    return node.call("tensor.optional", node[0])
+
+
+@rule("DepthToSpace")
+def depth_to_space(node: Lowering) -> Value:
+    return node.call("nn.depth_to_space", node[0], node.attribute("blocksize"), node.attribute("mode") or "DCR")
+
+
+@rule("SpaceToDepth")
+def space_to_depth(node: Lowering) -> Value:
+    return node.call("nn.space_to_depth", node[0], node.attribute("blocksize"))
+
+
+@rule("Trilu")
+def trilu(node: Lowering) -> Value:
+    return node.call("tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
+
+
+@rule("ConstantOfShape")
+def constant_of_shape(node: Lowering) -> Value:
+    value = node.attribute("value")
+    filling = node.conversion.constant(0.0 if value is None else value)
+    return node.call("tensor.constant_of_shape", node.integers("shape", 0), filling)
+
+
+@rule("Range")
+def range_(node: Lowering) -> Value:
+    return node.call("tensor.range", *node.inputs)
+
+
+@rule("BlackmanWindow", "HammingWindow", "HannWindow")
+def window(node: Lowering) -> Value:
+    node.ignore("output_datatype")
+    name = f"tensor.{node.node.op.removesuffix('Window').lower()}_window"
+    return node.call(name, node[0], node.attribute("periodic"), dtype=node.outputs[0].format)
+
+
+@rule("RandomUniformLike")
+def random_uniform_like(node: Lowering) -> Value:
+    node.ignore("dtype")
+    seed = node.attribute("seed")
+    if seed is not None and not seed.is_integer():
+        raise Unsupported("Orion's seed is a whole number")
+    arguments = node[0], node.attribute("high"), node.attribute("low"), None if seed is None else int(seed)
+    return node.call("tensor.random_uniform_like", *arguments, dtype=node.outputs[0].format)

@@ -1,0 +1,175 @@
+"""A whole model as calls of Orion's operators, for inputs of given shapes."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.reals import Rounding
+from ops.registry import MISSING
+from ops.tensor import Shape, Tensor
+from vectors.errors import BadInput, brief, printable
+from vectors.models import meaning
+from vectors.models.graph import MAX_ELEMENTS, Array, Graph, Node
+from vectors.models.lowering import Conversion, Lowering
+from vectors.models.nodes import RULES
+from vectors.models.steps import Layer
+from vectors.models.values import Value, format_for
+
+_FOLDED = ("Constant", "Shape", "Size", "Expand", "Tile", "Mod")
+"""Orion has none of these, and a transpiler works them out where they are constant."""
+_ONLY_IN_ORION = {name.partition(".")[2].replace("_", "") for name in MISSING}
+
+
+class UnsupportedNodes(Unsupported):
+    """`nodes` holds every node that Orion cannot run, as its operator, its name and the reason."""
+
+    def __init__(self, nodes: list[tuple[str, str, str]]) -> None:
+        super().__init__(nodes)
+        self.nodes = nodes
+
+    def __str__(self) -> str:
+        names: dict[tuple[str, str], list[str]] = {}
+        for op, name, reason in self.nodes:
+            names.setdefault((op, reason), []).append(brief(name))
+        listed = "; ".join(f"{op:.60} {', '.join(group)} ({reason})" for (op, reason), group in names.items())
+        return printable(f"{len(self.nodes)} unsupported node{'s' * (len(self.nodes) > 1)}: {listed}")
+
+
+class Plan:
+    """Raises `UnsupportedNodes` before anything runs."""
+
+    def __init__(self, graph: Graph, shapes: Sequence[Shape], dtype: FixedFormat, rounding: Rounding) -> None:
+        self.conversion = Conversion(dtype, rounding)
+        weights = {name: self.conversion.constant(array, name) for name, array in graph.weights.items()}
+        self.inputs = [
+            Value(format_for(port.element, dtype), port.element, shape, port.name, varies=True)
+            for port, shape in zip(graph.inputs, shapes, strict=True)
+        ]
+        self.layers: list[Layer] = []
+        self.elements = 0
+        """How many there are in all the values of one run, as far as that does not depend on the data."""
+        self.shared: dict[Value, Tensor] = {}
+        """The values that are the same for every input, once they have been computed."""
+        self._values: dict[str, Value | None] = {**weights, **{value.name: value for value in self.inputs}}
+        self._sequences: dict[str, list[Value]] = {}
+        self._count(self.inputs)
+
+        problems = []
+        for node in graph.nodes:
+            try:
+                self._add(node)
+            except Unsupported as reason:
+                problems.append((node.op, node.name, str(reason)))
+        if problems:
+            raise UnsupportedNodes(problems)
+        self.outputs = [value for name in graph.outputs for value in self._output(name)]
+        self._count(self.outputs[1:])
+        self.is_single = len(graph.outputs) == 1 and graph.outputs[0] not in self._sequences
+
+    def _count(self, values: Sequence[Value]) -> None:
+        self.elements += sum(prod(filter(None, value.shape or ())) for value in values)
+        if self.elements > MAX_ELEMENTS:
+            raise BadInput(f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements")
+
+    def _output(self, name: str) -> list[Value]:
+        if name in self._sequences:
+            return self._sequences[name]
+        value = self._values.get(name)
+        if value is None or value.format is None:
+            raise BadInput(f"no node makes the output {brief(name)} in a type that Orion has")
+        if value.constant is not None:
+            self.shared[value] = self.conversion.tensor(value, value.format)
+        return [value]
+
+    def _add(self, node: Node) -> None:
+        for name in node.proto.input:
+            if name and name not in self._values:
+                raise BadInput(f"{node} takes {brief(name)}, which nothing before it makes")
+        inputs = [self._values[name] if name else None for name in node.proto.input]
+        is_typed = all(value or not name for name, value in zip(node.proto.input, inputs, strict=True))
+        # Outputs whose types stay unknown are None. The nodes after them can be judged by their operators alone.
+        self._values.update(dict.fromkeys(node.proto.output))
+        if node.op not in RULES and node.op not in _FOLDED:
+            if is_typed and node.schema and not any(attribute.HasField("g") for attribute in node.proto.attribute):
+                self._infer(node, inputs)
+            only_orion = node.op.lower() in _ONLY_IN_ORION
+            raise Unsupported("Orion has it, and this library does not" if only_orion else "Orion has no such operator")
+        if not is_typed:
+            if missing := [name for name in node.proto.input if name in self._sequences]:
+                raise Unsupported(f"{brief(missing[0])} is not a tensor")
+            return
+        outputs = self._infer(node, inputs)
+        self._count(outputs)
+        if (arrays := _folded(node, inputs, outputs)) is not None:
+            self._values.update(
+                (o.name, self.conversion.constant(a, o.name)) for o, a in zip(outputs, arrays, strict=False)
+            )
+        elif node.op in RULES:
+            self._lower(node, inputs, outputs)
+        else:
+            raise Unsupported("Orion has no such operator, and it is not a small constant")
+
+    def _infer(self, node: Node, inputs: list[Value | None]) -> list[Value]:
+        typed = meaning.infer(node, inputs)
+        outputs = []
+        for name in filter(None, node.proto.output):
+            if name not in typed:
+                raise Unsupported(f"ONNX cannot tell the type of {brief(name)}")
+            element, shape = typed[name]
+            outputs.append(Value(format_for(element, self.conversion.dtype), element, shape, name, varies=True))
+        self._values.update((value.name, value) for value in outputs)
+        return outputs
+
+    def _lower(self, node: Node, inputs: list[Value | None], inferred: list[Value]) -> None:
+        lowering = Lowering(node, inputs, inferred, self.conversion)
+        try:
+            made = RULES[node.op](lowering)
+        except (ValueError, TypeError, LookupError) as error:  # ONNX's own checks let many a wrong shape through
+            raise Unsupported(f"it is not valid: {error}") from None
+        if unread := lowering.unread():
+            raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
+        results = [made] if isinstance(made, Value) else list(made)
+        if node.op == "SplitToSequence":
+            self._values[inferred[0].name], self._sequences[inferred[0].name] = None, results
+            outputs = results
+        else:
+            named = [result for name, result in zip(node.proto.output, results, strict=False) if name]
+            if len(named) != len(inferred):
+                raise Unsupported(f"it is not valid: it has {len(named)} outputs, not {len(inferred)}")
+            outputs = inferred
+            for output, result in zip(outputs, named, strict=True):
+                output.stand_for(result)
+        self.layers.append(Layer(node, inputs, outputs, lowering.steps))
+
+
+def _folded(node: Node, inputs: Sequence[Value | None], outputs: Sequence[Value]) -> list[Array] | None:
+    """The outputs of a node that only works out a constant or a shape, which a Cairo program has as a literal."""
+    given = [value for value in inputs if value]
+    if node.op == "Constant":
+        return [_constant(node, outputs[0])]
+    if node.op in ("Shape", "Size") and given[0].size is not None:
+        shape = np.array(given[0].shape, np.int64)
+        cut = slice(node.attributes.get("start"), node.attributes.get("end"))
+        return [shape[cut] if node.op == "Shape" else shape.prod()]
+    if any(value.constant is None for value in given):
+        return None
+    if node.op == "Identity":
+        return [np.asarray(given[0].constant)]
+    if node.op == "Cast" or all(_is_shape_like(value) for value in (*given, *outputs)):
+        return meaning.evaluator(node)([value and value.constant for value in inputs])
+    return None
+
+
+def _is_shape_like(value: Value) -> bool:
+    is_small = value.size is not None and value.size <= meaning.SMALL
+    return is_small and value.element in (np.dtype(np.int64), np.dtype(np.int32), np.dtype(bool))
+
+
+def _constant(node: Node, output: Value) -> Array:
+    if "sparse_value" in node.attributes:
+        raise Unsupported("sparse weights cannot be read")
+    (value,) = node.attributes.values()
+    return np.asarray(value, output.element)

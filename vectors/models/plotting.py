@@ -1,0 +1,103 @@
+"""A report on a model as a picture."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from vectors.errors import BadInput, import_extra, printable
+from vectors.files import replacing
+from vectors.models.report import LayerFigures, ModelReport, TypeFigures
+
+_SOFTWARE = "fpvec run"
+_BLUE, _PALE, _RED = "#1f66b0", "#9cc2e8", "#d62728"
+_MAX_LABELS = 60
+
+
+def check_plot(path: Path) -> None:
+    """Refuse what cannot be drawn, before the time goes into running the model."""
+    if path.suffix.lower() != ".png":
+        raise BadInput("the name of a plot ends in .png", place=str(path))
+    import_extra("matplotlib")
+
+
+def plot_report(report: ModelReport, path: str | PathLike[str], *, force: bool = False) -> None:
+    """Write a PNG of each layer's range, headroom and error, and below them each type's. Needs matplotlib."""
+    check_plot(Path(path))
+    layers, types = report.layers, [figures for figures in report.types if not figures.unsupported]
+    heights = [1.2 + 0.28 * min(len(rows), _MAX_LABELS) for rows in (layers, types)]
+    figure = import_extra("matplotlib.figure").Figure(figsize=(13, sum(heights) + 0.6), layout="constrained")
+    figure.suptitle(f"{report.dtype}, rounding {report.rounding}: {report.panics} of {report.inputs} inputs panic")
+    above, below = figure.subplots(2, 3, sharey="row", height_ratios=heights)
+    _draw_ranges(above[0], layers)
+    _draw_failures(below[0], types)
+    for row, figures in ((above, layers), (below, types)):
+        _draw_headroom(row[1], figures)
+        _draw_errors(row[2], figures)
+    _name_rows(above[0], [f"{printable(layer.node)[-36:]} ({layer.op.rpartition('.')[2]})" for layer in layers])
+    _name_rows(below[0], [figures.dtype for figures in types])
+    for axes in (*above, *below):
+        axes.grid(axis="x", alpha=0.25)
+        axes.set_axisbelow(True)
+    with replacing(Path(path), force=force, is_ours=_is_ours) as stream:
+        figure.savefig(stream, format="png", dpi=100, metadata={"Software": _SOFTWARE})
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return f"tEXtSoftware\0{_SOFTWARE}".encode() in stream.read(128)
+
+
+def _name_rows(axes: Any, names: list[str]) -> None:
+    step = -(-len(names) // _MAX_LABELS) or 1
+    # Escaped, so that a name is never read as mathematics or needs a font that is not there.
+    labels = [name.encode("ascii", "backslashreplace").decode() for name in names[::step]]
+    axes.set_yticks(range(0, len(names), step), labels, parse_math=False)
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+
+
+def _note(axes: Any, row: int, text: str, colour: str) -> None:
+    style = {"color": colour, "bbox": {"facecolor": "white", "edgecolor": "none", "pad": 1.5}}
+    axes.text(0.99, row, text, transform=axes.get_yaxis_transform(), ha="right", va="center", **style)
+
+
+def _draw_ranges(axes: Any, layers: Sequence[LayerFigures]) -> None:
+    for row, layer in enumerate(layers):
+        if layer.low is not None:
+            axes.plot([layer.low, layer.high], [row, row], "|-", color=_BLUE, linewidth=3, markersize=9)
+    axes.set_xscale("symlog", linthresh=1)
+    axes.xaxis.get_major_locator().set_params(numticks=7)
+    axes.set_xlabel("range of values")
+
+
+def _draw_failures(axes: Any, types: Sequence[TypeFigures]) -> None:
+    for row, figures in enumerate(types):
+        failed = figures.panics + figures.refused
+        axes.barh(row, 100 * failed / max(figures.inputs, 1), 0.6, color=_RED)
+        _note(axes, row, f"{failed} of {figures.inputs}", _RED if failed else "black")
+    axes.set_xlim(0, 100)
+    axes.set_xlabel("inputs that panic or are refused, %")
+
+
+def _draw_headroom(axes: Any, rows: Sequence[LayerFigures | TypeFigures]) -> None:
+    for row, figures in enumerate(rows):
+        bits = figures.headroom_bits or 0
+        axes.barh(row, bits, 0.6, color=_RED if figures.panics or bits < 0 else _BLUE)
+        if figures.panics and isinstance(figures, LayerFigures):
+            _note(axes, row, f"panics: {figures.panics}", _RED)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_xlabel("headroom, bits")
+
+
+def _draw_errors(axes: Any, rows: Sequence[LayerFigures | TypeFigures]) -> None:
+    measured = [(row, figures) for row, figures in enumerate(rows) if figures.max_error]
+    for row, figures in enumerate(rows):
+        if figures.max_error == 0:
+            _note(axes, row, "exact", "black")
+    places = [row for row, _ in measured]
+    axes.plot([figures.mean_error for _, figures in measured], places, "o", color=_PALE, label="mean")
+    axes.plot([figures.max_error for _, figures in measured], places, "D", color=_BLUE, label="max", markersize=5)
+    if measured:
+        axes.set_xscale("log")
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
+    axes.set_xlabel("error against the float model")

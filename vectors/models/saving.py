@@ -1,0 +1,73 @@
+"""A model's run as test vectors."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fixedpoint import CairoPanic
+from ops.tensor import Tensor
+from vectors.cases import Case
+from vectors.errors import BadInput
+from vectors.files import replacing
+from vectors.models.batches import Batch
+from vectors.models.graph import MAX_ELEMENTS, Node
+from vectors.models.model import Model
+from vectors.models.plan import Plan
+from vectors.reader import load
+from vectors.writer import write_document
+
+_FLAG = "Node"
+
+
+def cases_of(model: Model, inputs: Iterable[Any]) -> Iterator[Case]:
+    """A case for each call that each input makes, up to its panic. Its flag numbers and names the node."""
+    flags = {
+        node: re.sub(r"\W+", "_", f"{_FLAG}{number}_{node.name}", flags=re.ASCII)[:64]
+        for number, node in enumerate(model.graph.nodes)
+    }
+    elements = 0
+    for group in model.groups(inputs):
+        elements += len(group.samples) * _elements(model.plan(group.shapes))
+        if elements > MAX_ELEMENTS:
+            raise BadInput(
+                f"each case repeats its weights, and these pass {MAX_ELEMENTS:,} elements; save fewer inputs"
+            )
+        batch = model.batch(group)
+        for row in range(batch.size):
+            yield from _calls(batch, row, flags)
+
+
+def save_cases(model: Model, inputs: Iterable[Any], path: str | PathLike[str], *, force: bool = False) -> int:
+    """Write `cases_of` as a vector file, and return their number."""
+    with replacing(Path(path), force=force, is_ours=_is_saved_run) as stream:
+        return write_document(stream, cases_of(model, inputs))
+
+
+def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:
+    failure, steps = batch.failures.get(row), [step for layer in batch.plan.layers for step in layer.steps]
+    if failure:
+        if failure.step is None:
+            raise failure.error
+        del steps[steps.index(failure.step) + isinstance(failure.error, CairoPanic) :]
+    for step in steps:
+        yield Case.of(step.operator, step.dtype, step.arguments(partial(batch.tensor, row)), [flags[step.node]])
+
+
+def _elements(plan: Plan) -> int:
+    """About how many the cases of one input hold."""
+    arguments = (argument for layer in plan.layers for step in layer.steps for argument in step.template)
+    return plan.elements + sum(argument.size for argument in arguments if isinstance(argument, Tensor))
+
+
+def _is_saved_run(path: Path) -> bool:
+    """Whether a file is an earlier run whose answers are still the twin's, so that no one's edits are lost."""
+    try:
+        with path.open("rb") as stream:
+            if not stream.readline(1 << 16).endswith(b'"cases":[\n'):
+                return False
+        return all("".join(case.flags).startswith(_FLAG) and case == case.answered() for case in load(path))
+    except ValueError:
+        return False

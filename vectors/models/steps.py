@@ -1,0 +1,79 @@
+"""Calls of Orion's operators, prepared before there is an input."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fixedpoint import Format, Unsupported
+from ops.kinds import ElementKind, Kind, TensorKind
+from ops.registry import Operator
+from ops.tensor import Tensor
+from vectors.models.graph import Node
+from vectors.models.values import Value, retyped
+
+
+@dataclass(frozen=True)
+class Use:
+    """A computed value as an argument: a tensor, its one element, or its elements."""
+
+    value: Value
+    format: Format
+    kind: Kind
+
+    @property
+    def is_tensor(self) -> bool:
+        return isinstance(self.kind, TensorKind)
+
+    def of(self, tensor: Tensor) -> Any:
+        tensor = retyped(tensor, self.format)
+        if self.is_tensor:
+            return tensor
+        if not isinstance(self.kind, ElementKind):
+            return list(tensor.data)
+        if tensor.size != 1:
+            raise Unsupported(f"Orion's operator takes one number here, not {tensor.size}")
+        return tensor.data[0]
+
+
+@dataclass(eq=False)
+class Step:
+    node: Node
+    operator: Operator
+    dtype: Format
+    template: list[Any]
+    """The arguments, with a `Use` wherever one is still to be computed."""
+    results: list[Value]
+
+    @property
+    def uses(self) -> Iterator[Use]:
+        for argument in self.template:
+            yield from (item for item in (argument if type(argument) is list else [argument]) if type(item) is Use)
+
+    @property
+    def varies(self) -> bool:
+        return any(use.value.varies for use in self.uses)
+
+    def arguments(self, fetch: Callable[[Value], Tensor]) -> list[Any]:
+        def filled(item: Any) -> Any:
+            if type(item) is list:
+                return list(map(filled, item))
+            return item.of(fetch(item.value)) if type(item) is Use else item
+
+        return list(map(filled, self.template))
+
+    def run(self, fetch: Callable[[Value], Tensor]) -> list[Tensor]:
+        result = self.operator(self.dtype, self.arguments(fetch))
+        tensors = [result] if isinstance(result, Tensor) else list(result)
+        if len(tensors) != len(self.results):
+            raise Unsupported(f"{self.operator.name} gives {len(tensors)} tensors, and ONNX {len(self.results)}")
+        return tensors
+
+
+@dataclass(eq=False)
+class Layer:
+    """A node, and the calls that stand for it. Nearly always that is one."""
+
+    node: Node
+    inputs: list[Value | None]
+    outputs: list[Value]
+    steps: list[Step]

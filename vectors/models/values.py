@@ -1,0 +1,79 @@
+"""The values in a model, and their way into Orion's types."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fixedpoint import DTypeLike, Format, Unsupported, as_format
+from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import BOOL, I8, I32, U32
+from fixedpoint.reals import Rounding
+from ops.registry import FIXED
+from ops.tensor import Tensor, wrap
+from vectors.errors import BadInput
+from vectors.models.graph import Array, Dimensions
+
+
+@dataclass(eq=False)
+class Value:
+    """A tensor in a model, as it is known before the model runs."""
+
+    format: Format | None
+    """Its type in Orion, if there is one."""
+    element: np.dtype[Any] | None = None
+    shape: Dimensions | None = None
+    """Its type and shape in ONNX. A value between two calls for one node has neither."""
+    name: str = ""
+    constant: Array | None = None
+    varies: bool = False
+    """Whether it depends on the input."""
+    source: "Value | None" = None
+    """For a node's output, the input or the result of a call that holds its elements."""
+
+    def stand_for(self, result: "Value") -> None:
+        self.format, self.varies, self.constant = result.format, result.varies, result.constant
+        self.source = result.source or result
+
+    @property
+    def size(self) -> int | None:
+        """`None` where the shape depends on the data."""
+        return None if self.shape is None or None in self.shape else prod(d or 0 for d in self.shape)
+
+    @property
+    def is_real(self) -> bool:
+        return self.element is not None and self.element.kind == "f"
+
+
+def real_format(dtype: DTypeLike) -> FixedFormat:
+    """The type that is to stand for a model's floats."""
+    f = as_format(dtype)
+    if not (isinstance(f, FixedFormat) and f in FIXED):
+        raise BadInput(f"floats become one of {', '.join(map(str, FIXED))}, not {f}")
+    return f
+
+
+def format_for(element: np.dtype[Any], real: FixedFormat) -> Format | None:
+    """The Orion type that stands for an ONNX type, where `real` stands for the floats."""
+    if element.type.__module__ != "numpy":  # float8, int4 and their like
+        return None
+    return I8 if element == np.int8 else {"f": real, "i": I32, "u": U32, "b": BOOL}.get(element.kind)
+
+
+def tensor_of(numbers: Array, f: Format, rounding: Rounding) -> Tensor:
+    """Real numbers in the type `f`. Raises `ValueError` if one does not fit."""
+    if isinstance(f, FixedFormat):
+        return Tensor.from_float(numbers.astype(np.uint8) if numbers.dtype == bool else numbers, f, rounding)
+    reals = numbers.astype(np.float64)
+    if (misfits := ~((f.low <= reals) & (reals <= f.high) & (reals == np.trunc(reals)))).any():
+        raise ValueError(f"{numbers[misfits][0]} does not fit {f}, which holds whole numbers {f.low} to {f.high}")
+    return wrap(numbers.astype(f.storage), f)
+
+
+def retyped(tensor: Tensor, f: Format) -> Tensor:
+    """Whole numbers or truth values in another type: Orion's comparisons and indices do not agree on one."""
+    try:
+        return tensor if tensor.dtype is f else tensor_of(tensor.to_float(), f, "truncate")
+    except ValueError as error:
+        raise Unsupported(f"Orion's operator takes {f} here, and {error}") from None
