@@ -65,6 +65,8 @@ def test_captures(entry, saved):
         ('Run panicked with ["bad shape"0x12c].', FIXED, PANIC),
         ('Run panicked with ["say "[1]", twice\nok"].', FIXED, {"panic": 'say "[1]", twice\nok'}),
         (f"Run panicked with [{0x27295D2E} ('')].'), 7, ].", FIXED, {"panic": "')]."}),
+        ('Error: Panicked with "a: "x"\nb: "y"".', FIXED, {"panic": 'a: "x"\nb: "y"'}),
+        (f"error: no such file\n{SERDE}\nRun completed successfully, returning []", FIXED, VECTOR),
         ("Return values : [98304, 1]", "fp16x16", {"ok": "-98304"}),
         (f"Return values : {SERDE}", FIXED, VECTOR),
         ("Program output:\n1\n2\n2\n-128\n5\nResources:\n  steps: 1,234\nSaving output to: 1", "Tensor<i8>", BYTES),
@@ -153,7 +155,7 @@ def test_other_forms(text, cairo_type, answer):
         ("Program Output : 5\nProgram Output : 6", "i8", "2 runs"),
         (f"Program Output : 5\nRun panicked with [{BAD_SHAPE}].", "i8", "several runs"),
         (SERDE.encode("utf-16"), FIXED, "UTF-16"),
-        ("[" * 5000, FIXED, "no result or panic"),
+        ("[" * 5000, FIXED, "nested more than 24 deep"),
     ],
 )
 def test_refusals_name_the_cause(text, cairo_type, cause):

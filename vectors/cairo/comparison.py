@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -91,14 +90,21 @@ def compare(
         else:
             comparison.passed += outcome
             comparison.absent += not outcome
-    comparison.unfinished = max(0, found.announced - len(found.tests))
+    comparison.unfinished = max(0, found.awaited)
     return comparison
 
 
 def select(cases: Iterable[Case], id: str | None = None) -> Case:
     """The only case, or the one with this id. The start of an id will do, and so will a test's name."""
-    start = ((id and _ids(id.lower())) or [id or ""])[-1].lower()
-    chosen = list(islice(_distinct(case for case in cases if case.id.lower().startswith(start)), 2))
+    start = next(iter(_ids(id.lower())), id.lower()) if id else ""
+    chosen: list[Case] = []
+    for case in _distinct(cases):
+        if case.id == id:
+            return case
+        if len(chosen) < 2 and case.id.lower().startswith(start):
+            chosen.append(case)
+        if len(chosen) == 2 and not id:
+            break
     if not chosen:
         raise BadInput(f"no case has the id {brief(id)}" if id else "there is no case")
     if len(chosen) > 1:
@@ -146,10 +152,12 @@ def _outcomes(cases: Iterator[Case], output: Output, label: str | None) -> Itera
             if verdict.status == "fail" and name not in claimed:
                 yield Failure(name, reason=f"it is none of these cases; {_cause(verdict)}")
     else:
-        yield _judged(first[0], _answer(first[0], output, label)) if _is_one_run(absent, output, label) else False
+        _check_one_run(absent, output, label)
+        yield _judged(first[0], _answer(first[0], output, label))
 
 
-def _is_one_run(cases: int, output: Output, label: str | None) -> bool:
+def _check_one_run(cases: int, output: Output, label: str | None) -> None:
+    """An output that names no case can only be the answer to a single one."""
     if not cases:
         raise BadInput("there is no case")
     if label is None and any(map(_ids, output.tests)):
@@ -160,7 +168,6 @@ def _is_one_run(cases: int, output: Output, label: str | None) -> bool:
         raise BadInput(f"the runner failed before it had a result: {output.errors[0][:200]}")
     if cases > 1:
         raise BadInput(f"there are {cases} cases, and no test's name or label in the output holds an id; give an --id")
-    return True
 
 
 def _answer(case: Case, output: Output, label: str | None) -> dict[str, Any]:
@@ -190,19 +197,15 @@ def _failed_test(case: Case, name: str, verdict: Verdict) -> Failure:
             failure.reason = f"the result is malformed: {error}"
             return failure
         answer = {"ok": codec.encode(kind, result, case.format)}
+        stale = "Cairo gave the twin's result, but the test expects another"
     elif message == MISMATCH or message.startswith("assertion "):  # the test's own panic, not the operator's
         return failure
     else:
         answer = {"panic": message}
+        stale = "Cairo gave the twin's panic, but the test expects another, or the other of short string and ByteArray"
     failure.finding = check_case(case.with_answer(answer))
-    failure.reason = None if failure.finding else _AGREES["ok" in answer]
+    failure.reason = None if failure.finding else stale
     return failure
-
-
-_AGREES = (
-    "Cairo gave the twin's text, but the test expects another, or the other kind of string (short or ByteArray)",
-    "Cairo gave the twin's result, but the test expects another",
-)
 
 
 def _cause(verdict: Verdict) -> str:

@@ -167,7 +167,7 @@ def _read_nested(value: Value, kind: Kind) -> Any:
     lone = value.items[0]
     is_serde = len(value.items) == 1 and isinstance(lone, list) and is_flat(lone) and bool not in map(type, lone)
     readings, errors = [], []
-    for serde in (True, False)[not is_serde :]:
+    for serde in (True, False) if is_serde else (False,):
         try:
             readings.append(from_felts(lone if serde else serialized(kind, value.items), kind))
         except BadInput as error:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from vectors.cairo.nesting import Items
+from vectors.errors import BadInput
 
 NUMBER = r"-?(?:0[xX][0-9a-fA-F]{1,100}+|[0-9]{1,100}+)(?!\w)"
 WORD = r"(?i:true|false)\b"
@@ -57,7 +58,7 @@ def read_all(text: str) -> Items:
 def _group(text: str, opening: re.Match[str], depth: int) -> tuple[Items, int]:
     """Only square brackets nest: the fields of a struct or a tuple stand in a row, as they do in memory."""
     if depth > MAX_DEPTH:
-        raise NoLiteral
+        raise BadInput(f"the output has brackets nested more than {MAX_DEPTH} deep")
     items, end = _items(text, opening.end(), _CLOSING[opening["open"]], depth)
     if opening["open"] == "(" and items and isinstance(items[0], str):  # a pair of an OrderedDict
         return items, end

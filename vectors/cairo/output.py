@@ -42,9 +42,10 @@ class Output:
     printed: list[Value] = field(default_factory=list)
     panics: list[Panic] = field(default_factory=list)
     tests: dict[str, Verdict] = field(default_factory=dict)
-    announced: int = 0
-    """How many tests the runner set out to run."""
+    awaited: int = 0
+    """The tests that the runner set out to run, less its verdicts."""
     errors: list[str] = field(default_factory=list)
+    """The runner's error lines since it last finished a run."""
 
 
 _STATUS: dict[str, Status] = {"ok": "ok", "PASS": "ok", "fail": "fail", "FAIL": "fail"}
@@ -64,7 +65,7 @@ _MARKS = {
     "forge_verdict": rf"\[(?P<forge_status>PASS|FAIL|IGNORE|SKIP)\] (?P<forge_test>{_NAME}).*",
     "failure": rf"(?<![\w:])(?P<failed>{_NAME}) - (?:Panicked with |(?P<note>expected panic but finished.*))",
     "forge_failure": r"Failure data:\s*+(?:Incorrect panic data\s++Actual: ++|original value: )?",
-    "error": r"^[ \t]*+(?:[Ee]rror(?:\[\w++\])?|\[ERROR\]):? (?!test result|Panicked|\[-?\d).*"
+    "error": r"^[ \t]*+(?:[Ee]rror(?:\[\w++\])?:|\[ERROR\]) (?!test result|Panicked|\[-?\d).*"
     r"|thread '\w+'.{0,20} panicked at.*",
     "rows": rf"^[ \t]*+(?={ROW}[ \t,]*+$)",
     "literal": r"(?<![!#])(?:OrderedDict(?=\()|\[|\{|\((?=[\[{]|OrderedDict|[-\w]++,\))|^\()",
@@ -82,6 +83,7 @@ _debug_felt = re.compile(
 _more_lists = re.compile(r"(?:[ ]++\[[^\[\],\n]*+\])++").match
 _ends_label = re.compile(r"[ \t]*+[=:]|\[").match
 _is_forge_panic = re.compile(r'[\[("]|0x|felt252 |ByteArray\(').match
+_forge_expectation = re.compile(r".*+(?:\s++Expected\b.*)?").match
 _json_string = json.JSONDecoder().raw_decode
 
 
@@ -136,16 +138,17 @@ class _Scanner:
         return found.end()
 
     def _returned(self, found: re.Match[str], layout: Layout = "cells") -> int:
+        self.output.errors.clear()
         try:
-            (cells,), end = read_literal(self.text, found.end())
-        except (NoLiteral, ValueError):
+            items, end = read_literal(self.text, found.end())
+        except NoLiteral:
             line, end = self._line(found.end())
             if not re.search(r"\d:\d", line):
                 raise BadInput(f"the result is cut off or damaged: {brief(line)}") from None
             self.output.results.append(Value([], "addresses"))  # cairo1-run shows one as segment:offset
             return end
-        if not (isinstance(cells, list) and is_flat(cells)):
-            raise BadInput(f"the result is not a list of felts: {brief(cells)}")
+        if not (len(items) == 1 and isinstance(cells := items[0], list) and is_flat(cells)):
+            raise BadInput(f"the result is not a list of felts: {brief(items)}")
         if cells:
             self.output.results.append(Value(cells, layout))
         return end
@@ -154,6 +157,7 @@ class _Scanner:
         return self._returned(found, "serde")
 
     def _program_output(self, found: re.Match[str]) -> int:
+        self.output.errors.clear()
         line, end = self._line(found.end())
         try:
             if line:
@@ -203,7 +207,7 @@ class _Scanner:
         return max(end, found.end())
 
     def _announced(self, found: re.Match[str]) -> int:
-        self.output.announced += int(found["count"])
+        self.output.awaited += int(found["count"])
         return found.end()
 
     def _note_verdict(self, name: str, status: str) -> Verdict:
@@ -214,10 +218,12 @@ class _Scanner:
         return known
 
     def _verdict(self, found: re.Match[str]) -> int:
+        self.output.awaited -= 1
         self._note_verdict(found["test"], found["status"])
         return found.end()
 
     def _forge_verdict(self, found: re.Match[str]) -> int:
+        self.output.awaited -= 1
         self.forge_test = self._note_verdict(found["forge_test"], found["forge_status"])
         return found.end()
 
@@ -233,7 +239,7 @@ class _Scanner:
         if not _is_forge_panic(self.text, found.end()):
             self.forge_test.note, end = self._line(found.end())
         else:
-            panic, end = read_panic(self.text, found.end())
+            panic, end = read_panic(self.text, found.end(), full_stop=False)
             # snforge indents the later lines of a string too.
             panic = Panic(
                 tuple(item.replace("\n    ", "\n") if isinstance(item, str) else item for item in panic.items)
@@ -241,7 +247,7 @@ class _Scanner:
             self.forge_test.panic = panic
             if not self.output.tests:
                 self.output.panics.append(panic)
-        return _end(re.compile(r"(?:.*\s++Expected\b.*)?").match(self.text, end))
+        return _end(_forge_expectation(self.text, end))
 
     def _rows(self, found: re.Match[str]) -> int:
         end = _end(_rows(self.text, found.start()))

@@ -16,7 +16,8 @@ _item = re.compile(
     re.VERBOSE,
 ).match
 _separator = re.compile(r"[\s,]*").match
-_lone_string_end = re.compile(r'"\)?(?=\.?[ \t]*$)', re.MULTILINE).search
+_sentence_end = re.compile(r'"(?=\.[ \t]*$)', re.MULTILINE).search
+_line_end = re.compile(r'"\)?(?=[ \t]*$)', re.MULTILINE).search
 _listed_string_end = re.compile(
     r'"(?:\)(?=[,)]))?(?=(?:, )?(?:0x[0-9a-f]|")|, (?:felt252|ByteArray)|(?:, )?[\])]\.?[ \t]*$)', re.MULTILINE
 ).search
@@ -52,9 +53,13 @@ def skip_text(text: str, position: int, felt: int) -> int:
     return end
 
 
-def read_panic(text: str, position: int) -> tuple[Panic, int]:
-    """One item, or several in brackets or parentheses, and where they end."""
+def read_panic(text: str, position: int, *, full_stop: bool = True) -> tuple[Panic, int]:
+    """One item, or several in brackets or parentheses, and where they end.
+
+    A quoted string is not escaped, so what follows shows its end: for a lone one, a `full_stop` or a new line.
+    """
     closing = {"[": "]", "(": ")"}.get(text[position : position + 1])
+    string_end = _listed_string_end if closing else _sentence_end if full_stop else _line_end
     items: list[int | str] = []
     position += closing is not None
     while closing or not items:
@@ -65,7 +70,7 @@ def read_panic(text: str, position: int) -> tuple[Panic, int]:
         if found and found["felt"]:
             items.append(felt := number(found["felt"]))
             position = skip_text(text, found.end(), felt)
-        elif found and (end := (_listed_string_end if closing else _lone_string_end)(text, found.end())):
+        elif found and (end := string_end(text, found.end())):
             items.append(text[found.end() : end.start()])
             position = end.end()
         else:
