@@ -147,7 +147,7 @@ def _read(value: Value, kind: Kind) -> Any:
             return _read_nested(value, kind)
         return from_felts(_as_serde(value, kind), kind)
     except BadInput as error:
-        advice = f"check the type, and that the output is whole; the surest form is: {PRINT_SERDE}"
+        advice = f"check the type and that the output is whole, or print the result: {PRINT_SERDE}"
         raise BadInput(f"the output does not fit the type: {error.problem}; {advice}") from None
 
 

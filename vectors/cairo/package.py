@@ -21,6 +21,7 @@ from vectors.references import CUBIT, ORION
 PACKAGE_NAME = "fpvec_tests"
 SCARB_VERSION = "2.6.4"
 
+_SHOWN_REASONS = 10
 _DEPENDENCIES = {
     "orion": f'{{ git = "https://github.com/gizatechxyz/orion.git", tag = "{ORION["orion"].split()[0]}" }}',
     "cubit": f'{{ git = "https://github.com/influenceth/cubit.git", rev = "{CUBIT["cubit"]}" }}',
@@ -38,7 +39,10 @@ class Written(msgspec.Struct):
 
     def __str__(self) -> str:
         lines = [f"Wrote {self.tests} tests in {len(self.modules)} modules to {' and '.join(self.packages)}"]
-        lines += [f"Skipped {count}: {reason}" for reason, count in self.skipped.items()]
+        reasons = Counter(self.skipped).most_common()
+        lines += [f"Skipped {count}: {reason}" for reason, count in reasons[:_SHOWN_REASONS]]
+        if rest := sum(count for _, count in reasons[_SHOWN_REASONS:]):
+            lines.append(f"Skipped {rest} for other reasons, which --json lists")
         return "\n".join(map(printable, lines))
 
 
