@@ -54,7 +54,9 @@ class FloatModel:
             return [np.broadcast_to(output, (count, *output.shape)) for output in run([])]
         if stacks(layer):
             (output,) = run([column.reshape(-1, *column.shape[2:]) for column in varying.values()])
-            return [output.reshape(count, -1, *output.shape[1:])]
+            if output.size != count * (layer.outputs[0].size or 0):
+                raise Unsupported("ONNX's reference and its inference disagree on the shape")
+            return [output.reshape(count, *layer.outputs[0].shape or ())]
         rows = [run([column[row, ...] for column in varying.values()]) for row in range(count)]
         return list(map(np.stack, zip(*rows, strict=True)))
 
