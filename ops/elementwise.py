@@ -94,7 +94,7 @@ def _spread(*tensors: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
     shape = broadcast_shape(*(tensor.shape for tensor in tensors))
     if not shape:
         raise CairoPanic("shape cannot be empty", "both tensors have rank 0")
-    if prod(shape) > max(tensor.size for tensor in tensors):
+    if not 0 < prod(shape) <= max(tensor.size for tensor in tensors):
         check_size(shape)
     if 0 in shape:
         return shape, [np.empty(shape, tensor.codes.dtype) for tensor in tensors], None

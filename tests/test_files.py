@@ -154,7 +154,7 @@ def slots(value):
 
 @pytest.fixture(scope="module")
 def samples():
-    return [json.dumps(next(iter(suite)).to_json()) for suite in vectors.suites(dtype=["fp16x16", "u8"], shape=(2, 2))]
+    return [json.dumps([*suite][-1].to_json()) for suite in vectors.suites(dtype=["fp16x16", "u8"])]
 
 
 @settings(max_examples=1000)
