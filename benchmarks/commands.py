@@ -57,7 +57,7 @@ def model():
     print_header("A 784-256-10 MLP", "`fpvec run --json`", "From Python")
     with TemporaryDirectory() as folder:
         path, inputs = Path(folder, "mlp.onnx"), Path(folder, "inputs.npy")
-        onnx.save(mlp((784, 256, 10)), path)
+        onnx.save(mlp((784, 256, 10))[0], path)
         for count in (10_000, 100_000):
             np.save(inputs, rows := np.random.default_rng(0).random((count, 784), np.float32))
             seconds, memory = min(fpvec("run", path, "--input", inputs, "--json") for _ in range(3))

@@ -11,7 +11,8 @@ from apytypes import APyFixed, APyFixedArray
 import ops
 from benchmarks.peers import onnxruntime_call
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
-from fixedpoint import FP16x16, FP16x16W, FP32x32, running
+from fixedpoint import FP16x16, FP16x16W, FP32x32, arrays, running
+from fixedpoint.functions import sin
 from ops import Tensor
 
 SIZES = (10, 10**4, 10**7)
@@ -57,8 +58,9 @@ def product(name, size):
 
 
 def function(name, size):
-    # FP16x16's sine panics on some angles, and on none of these.
-    values = RANDOM.choice([-0.75, 0.5, 1.0, 2.0], size) if name == "sin" else reals(size)
+    values = reals(size)
+    if name == "sin":  # which panics on one angle in 23
+        values[arrays.attempt(sin, FP16x16.format, fixed(values).codes)[1]] = 0.5
     floats = values.tolist()
     return partial(getattr(ops, name), fixed(values)), lambda: [math.exp(value) for value in floats]
 
@@ -109,6 +111,10 @@ ROWS = [
 ]
 
 
+def ratio(value):
+    return f"{value:.{2 if value < 1 else 1 if value < 10 else 0}f}x"
+
+
 def main(words):
     print(describe_machine("apytypes", "onnxruntime"))
     print_header("Work", "Peer", *(f"{size:,}" for size in SIZES))
@@ -118,7 +124,7 @@ def main(words):
         with running("compiled"):  # as in a process that has worked for a while
             prepare(SIZES[1])[0]()
         timings = [side_by_side(*prepare(size), rounds=5 if size > 10**6 else 9) for size in SIZES]
-        print_row(name, peer_name, *(f"{duration(ours)}, {peer / ours:.2g}x" for ours, peer in timings))
+        print_row(name, peer_name, *(f"{duration(ours)}, {ratio(peer / ours)}" for ours, peer in timings))
     scalar_multiply()
 
 

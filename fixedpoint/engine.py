@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 Speed: TypeAlias = Literal["auto", "plain", "compiled"]
 Entry: TypeAlias = Callable[..., Any]
 
-NUMBA_LOAD_SECONDS = 0.4
+NUMBA_LOAD_SECONDS = 0.25
 """What it costs to import Numba and read a first kernel from its cache. Plain work goes on until it has cost that."""
 KERNEL_LOAD_SECONDS = 0.002
 """The same for each further kernel."""
