@@ -18,7 +18,7 @@ from fixedpoint.arrays import Algorithm, Operand
 from fixedpoint.formats import Codes
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS
 from ops.limits import check_size
-from ops.tensor import Shape, Tensor, wrap
+from ops.tensor import Shape, Tensor, adopt
 
 _COPIED = 2000  # up to this many elements, copying is quicker than making a broadcast view
 
@@ -61,7 +61,7 @@ def broadcast(a: Tensor, b: Tensor) -> tuple[Codes, Codes]:
 
 def apply_shaped(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand], out: Format | None) -> Tensor:
     """`arrays.apply` as a tensor of `shape`. A panic names the element's place and its operands."""
-    return wrap(_apply(algorithm, f, shape, operands, out).reshape(shape), out or f)
+    return adopt(_apply(algorithm, f, shape, operands, out), shape, out or f)
 
 
 def _apply(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand], out: Format | None) -> Codes:

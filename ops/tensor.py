@@ -253,7 +253,8 @@ def checked_shape(shape: Iterable[int]) -> Shape:
 
 
 def _entered(codes: Codes, dtype: Format) -> Tensor:
-    checked_shape(codes.shape)
+    if codes.ndim > MAX_RANK or not 0 < codes.size <= MAX_DIMENSION:
+        checked_shape(codes.shape)
     return wrap(codes, dtype)
 
 

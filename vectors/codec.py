@@ -1,7 +1,7 @@
 """Between values and their JSON form, by kind. An element is a string, so that no reader rounds it or loses `-0`."""
 
 import re
-from functools import singledispatch
+from functools import lru_cache, singledispatch
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,13 @@ from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import BOOL, Codes
 from ops.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.limits import check_size
-from ops.tensor import Tensor, checked_shape, wrap
+from ops.tensor import Tensor, adopt, checked_shape
 from vectors.errors import BadInput, brief, suggestion
 
 _INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"
 _FEW = 64  # elements that Python parses sooner than NumPy can start
+_ONLY_INT = frozenset([int])
+_checked_shape = lru_cache(maxsize=256)(checked_shape)
 _is_integer = re.compile(_INTEGER).fullmatch
 _are_integers = re.compile(rf"{_INTEGER}(?:,{_INTEGER})*+").fullmatch
 
@@ -50,11 +52,11 @@ def _parse_at_once(joined: str, count: int, f: Format) -> Codes | None:
 
 
 def decode_elements(values: Any, f: Format) -> Codes:
-    """`decode_element` for a whole list, which is checked in one pass. Only a bad list is read one by one."""
+    """`decode_element` for a whole list, which is checked in one pass. A bad list is then read one by one."""
     if type(values) is not list:
         raise BadInput(f"expected a list, got {brief(values)}")
     try:
-        if f is not BOOL and _are_integers(joined := ",".join(values)):
+        if len(values) > 1 and f is not BOOL and _are_integers(joined := ",".join(values)):
             fixed = isinstance(f, FixedFormat)
             if len(values) > _FEW and (array := _parse_at_once(joined, len(values), f)) is not None:
                 return array
@@ -107,10 +109,10 @@ def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
     f, shape = decode_format(parts["dtype"]), parts["shape"]
     if expected is not None and f is not expected:
         raise BadInput(f"expected {expected}, got {f}", "dtype")
-    if type(shape) is not list or any(type(dimension) is not int for dimension in shape):
+    if type(shape) is not list or not _ONLY_INT.issuperset(map(type, shape)):
         raise BadInput(f"expected a list of whole numbers, got {brief(shape)}", "shape")
     try:
-        size = check_size(checked_shape(shape))
+        size = check_size(dimensions := _checked_shape(tuple(shape)))
     except ValueError as error:
         raise BadInput(str(error), "shape") from None
     try:
@@ -119,7 +121,7 @@ def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
         raise error.within("data") from None
     if len(codes) != size:
         raise BadInput(f"shape {shape} needs {size} elements, and there are {len(codes)}", "data")
-    return wrap(codes.reshape(shape), f)
+    return adopt(codes, dimensions, f)
 
 
 def encode_tensor(tensor: Tensor) -> dict[str, Any]:
@@ -198,7 +200,8 @@ def _(kind: ListKind, value: Any, dtype: Format) -> Any:
 
 @encode.register
 def _(kind: ListKind, value: Any, dtype: Format) -> Any:
-    return [encode(kind.item, item, dtype) for item in value]
+    encode_item = encode.dispatch(type(kind.item))
+    return [encode_item(kind.item, item, dtype) for item in value]
 
 
 @decode.register

@@ -88,7 +88,7 @@ class Draw:
     def of_codes(self, codes: Sequence[int], shape: Sequence[int] | None = None, dtype: Format | None = None) -> Tensor:
         """A tensor of just these codes; flat unless it is given a shape."""
         f = dtype or self.dtype
-        return wrap(f.pack(codes).reshape(len(codes) if shape is None else shape), f)
+        return wrap(f.pack(codes) if shape is None else f.pack(codes).reshape(shape), f)
 
     def code(self, numerator: int, denominator: int = 1) -> int:
         """The code of a ratio in `T`, truncated and clipped to the type."""
