@@ -1,4 +1,4 @@
-"""The tables behind the quantized operators give just what the stages give, at either speed."""
+"""The tables and other shortcuts behind the quantized operators give just what the stages give, at either speed."""
 
 import tracemalloc
 
@@ -8,11 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ops
-from fixedpoint import CairoPanic, FP8x23, FP16x16, running
+from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, arrays, running
+from fixedpoint.formats import I8
 from ops import Tensor
 from ops.lookup import join_through
 from ops.quantized import plans
-from ops.quantized.conversion import QLINEAR_TYPES
+from ops.quantized.conversion import QLINEAR_TYPES, quantized
+from ops.quantized.reciprocal import quantize_quickly
+from ops.tensor import wrap
 from tests.support import outcome, python
 
 SPEEDS = ["plain", "compiled"]
@@ -179,3 +182,25 @@ y = qlinear_concat([a, b], [n(2), n(4)], [n(5), n(0)], n(4), n(1), 0)
 print(y.shape, y.data, sorted({"numba", "llvmlite", "mpmath", "onnx", "matplotlib", "ml_dtypes"} & set(sys.modules)))
 """
     assert python("-c", program).stdout == "(4, 2) [1, 1, 1, 1, 2, 2, 2, 2] []\n"
+
+
+@pytest.mark.parametrize("f", [FP16x16.format, FP8x23.format, FP16x16W.format], ids=str)
+@given(st.integers(1, 2**23), st.integers(0, 23), st.integers(-128, 128), st.sampled_from([127, 128]))
+def test_quantizing_by_a_reciprocal_is_exact_at_every_step(f, scale, shrink, whole, floor):
+    scale, zero_point, low = (
+        min(scale >> shrink or 1, f.one),
+        f.from_whole(abs(whole), whole < 0),
+        f.from_whole(floor, True),
+    )
+    steps = (np.arange(-260, 261)[:, None] * scale + np.arange(-2, 3)).ravel()
+    limit = f.high * scale // f.one
+    edges = [f.high, f.low, -1, *(sign * min(limit + step, f.high) for sign in (1, -1) for step in (-1, 0, 1))]
+    codes = f.pack([*steps.clip(f.low // 2, f.high // 2).tolist(), *edges])
+    with running("compiled"):
+        expected, panics = arrays.attempt(quantized, f, codes, scale, zero_point, low, out=I8)
+        ordinary = ~panics & (np.arange(len(codes)) < len(steps)) & (abs(expected) < 127)
+        results = quantize_quickly(wrap(np.resize(codes[ordinary], 5000), f), scale, zero_point, low)
+        assert results.data == np.resize(expected[ordinary], 5000).tolist()
+        for index in [0, *np.flatnonzero(~ordinary)[::97], *range(len(steps) - 1, len(codes))]:
+            result = quantize_quickly(wrap(np.resize(codes[index : index + 1], 1000), f), scale, zero_point, low)
+            assert result is None or (not panics[index] and result[0] == expected[index])

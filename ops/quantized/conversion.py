@@ -11,6 +11,7 @@ from ops.arithmetic import arithmetic
 from ops.elementwise import apply_shaped, broadcast_shape, map_elements, map_pairs
 from ops.kinds import I8Tensor, Scale
 from ops.quantized import plans
+from ops.quantized.reciprocal import quantize_quickly
 from ops.registry import FIXED, NOT_WIDE, SIGNED_INTEGERS, operator
 from ops.tensor import Shape, Tensor
 
@@ -63,6 +64,8 @@ def _check_per_axis(x: Tensor, scale: Tensor, zero_point: Tensor) -> None:
 
 def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
     if single := per_tensor(scale, zero_point):
+        if (result := quantize_quickly(x, *single, low)) is not None:
+            return result
         return map_elements(quantized, x, *single, low, out=I8)
     _check_per_axis(x, scale, zero_point)
     return map_pairs(_shifted_to_i8, arithmetic("div", x, scale), zero_point, low, out=I8)
