@@ -39,11 +39,11 @@ def run(
 ) -> None:
     """Run an ONNX model as Orion would: its exact output, or its panic, for each input."""
     from vectors import models
-    from vectors.models.input_files import count_inputs
-    from vectors.models.plotting import check_plot
+    from vectors.models.inputs.files import count_inputs
+    from vectors.pictures import check_picture
 
     if plot:
-        check_plot(plot)
+        check_picture(plot)
     model = models.Model(model_file, dtype, _rounding(rounding))
     files = files or ["-"]
     inputs, total = models.read_inputs(model.inputs, *files), count_inputs(model.inputs, files[0])

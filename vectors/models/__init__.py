@@ -1,15 +1,15 @@
 """Whole ONNX models as Orion would run them, and weights in Cairo source. Reading ONNX needs the `onnx` extra."""
 
-from vectors.models.explaining import explain as explain
-from vectors.models.input_files import read_inputs as read_inputs
+from vectors.models.inputs.files import read_inputs as read_inputs
+from vectors.models.loading import load_weights as load_weights
 from vectors.models.model import Model as Model
 from vectors.models.model import Result as Result
 from vectors.models.plan import UnsupportedNodes as UnsupportedNodes
-from vectors.models.plotting import plot_report as plot_report
-from vectors.models.report import ModelReport as ModelReport
+from vectors.models.reports.figures import ModelReport as ModelReport
+from vectors.models.reports.measuring import explain as explain
+from vectors.models.reports.plotting import plot_report as plot_report
 from vectors.models.saving import cases_of as cases_of
 from vectors.models.saving import save_cases as save_cases
-from vectors.models.weights import load_weights as load_weights
-from vectors.models.weights_reader import read_weights as read_weights
-from vectors.models.weights_writer import write_modules as write_modules
-from vectors.models.weights_writer import write_weights as write_weights
+from vectors.models.weights.reader import read_weights as read_weights
+from vectors.models.weights.writer import write_modules as write_modules
+from vectors.models.weights.writer import write_weights as write_weights

@@ -18,8 +18,8 @@ from vectors.codec import encode_tensor
 from vectors.errors import BadInput, brief, printable
 from vectors.models.batches import Batch, Failure, needs_no_batch
 from vectors.models.graph import Graph, read_graph
+from vectors.models.inputs.samples import Part, Sample, fitted, misfit, sample_of, without_batch
 from vectors.models.plan import Plan
-from vectors.models.samples import Part, Sample, fitted, misfit, sample_of, without_batch
 from vectors.models.values import Value, format_for, real_format, tensor_of
 
 _BATCH_ELEMENTS = 1 << 20

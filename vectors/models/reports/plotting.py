@@ -5,29 +5,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from vectors.errors import BadInput, import_extra, printable
-from vectors.files import replacing
-from vectors.models.report import LayerFigures, ModelReport, TypeFigures
+from vectors.errors import printable
+from vectors.models.reports.figures import LayerFigures, ModelReport, TypeFigures
+from vectors.pictures import BLUE, RED, check_picture, new_figure, save_picture
 
-_SOFTWARE = "fpvec run"
-_BLUE, _PALE, _RED = "#1f66b0", "#9cc2e8", "#d62728"
+_PALE = "#9cc2e8"
 _MAX_LABELS = 60
-
-
-def check_plot(path: Path) -> None:
-    """Refuse what cannot be drawn, before the time goes into running the model."""
-    if path.suffix.lower() != ".png":
-        raise BadInput("the name of a plot ends in .png", place=str(path))
-    import_extra("matplotlib")
 
 
 def plot_report(report: ModelReport, path: str | PathLike[str], *, force: bool = False) -> None:
     """Write a PNG of each layer's range, headroom and error, and below them each type's. Needs matplotlib."""
-    check_plot(Path(path))
+    check_picture(Path(path))
     layers, types = report.layers, [figures for figures in report.types if not figures.unsupported]
     heights = [1.2 + 0.28 * min(len(rows), _MAX_LABELS) for rows in (layers, types)]
-    figure = import_extra("matplotlib.figure").Figure(figsize=(13, sum(heights) + 0.6), layout="constrained")
-    figure.suptitle(f"{report.dtype}, rounding {report.rounding}: {report.panics} of {report.inputs} inputs panic")
+    figure = new_figure(13, sum(heights) + 0.6)
+    figure.suptitle(report.headline)
     above, below = figure.subplots(2, 3, sharey="row", height_ratios=heights)
     _draw_ranges(above[0], layers)
     _draw_failures(below[0], types)
@@ -39,13 +31,7 @@ def plot_report(report: ModelReport, path: str | PathLike[str], *, force: bool =
     for axes in (*above, *below):
         axes.grid(axis="x", alpha=0.25)
         axes.set_axisbelow(True)
-    with replacing(Path(path), force=force, is_ours=_is_ours) as stream:
-        figure.savefig(stream, format="png", dpi=100, metadata={"Software": _SOFTWARE})
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return f"tEXtSoftware\0{_SOFTWARE}".encode() in stream.read(128)
+    save_picture(figure, Path(path), "fpvec run", force=force)
 
 
 def _name_rows(axes: Any, names: list[str]) -> None:
@@ -64,17 +50,18 @@ def _note(axes: Any, row: int, text: str, colour: str) -> None:
 def _draw_ranges(axes: Any, layers: Sequence[LayerFigures]) -> None:
     for row, layer in enumerate(layers):
         if layer.low is not None:
-            axes.plot([layer.low, layer.high], [row, row], "|-", color=_BLUE, linewidth=3, markersize=9)
+            axes.plot([layer.low, layer.high], [row, row], "|-", color=BLUE, linewidth=3, markersize=9)
     axes.set_xscale("symlog", linthresh=1)
     axes.xaxis.get_major_locator().set_params(numticks=7)
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("range of values")
 
 
 def _draw_failures(axes: Any, types: Sequence[TypeFigures]) -> None:
     for row, figures in enumerate(types):
         failed = figures.panics + figures.refused
-        axes.barh(row, 100 * failed / max(figures.inputs, 1), 0.6, color=_RED)
-        _note(axes, row, f"{failed} of {figures.inputs}", _RED if failed else "black")
+        axes.barh(row, 100 * failed / max(figures.inputs, 1), 0.6, color=RED)
+        _note(axes, row, f"{failed} of {figures.inputs}", RED if failed else "black")
     axes.set_xlim(0, 100)
     axes.set_xlabel("inputs that panic or are refused, %")
 
@@ -82,9 +69,9 @@ def _draw_failures(axes: Any, types: Sequence[TypeFigures]) -> None:
 def _draw_headroom(axes: Any, rows: Sequence[LayerFigures | TypeFigures]) -> None:
     for row, figures in enumerate(rows):
         bits = figures.headroom_bits or 0
-        axes.barh(row, bits, 0.6, color=_RED if figures.panics or bits < 0 else _BLUE)
+        axes.barh(row, bits, 0.6, color=RED if figures.panics or bits < 0 else BLUE)
         if figures.panics and isinstance(figures, LayerFigures):
-            _note(axes, row, f"panics: {figures.panics}", _RED)
+            _note(axes, row, f"panics: {figures.panics}", RED)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_xlabel("headroom, bits")
 
@@ -96,7 +83,7 @@ def _draw_errors(axes: Any, rows: Sequence[LayerFigures | TypeFigures]) -> None:
             _note(axes, row, "exact", "black")
     places = [row for row, _ in measured]
     axes.plot([figures.mean_error for _, figures in measured], places, "o", color=_PALE, label="mean")
-    axes.plot([figures.max_error for _, figures in measured], places, "D", color=_BLUE, label="max", markersize=5)
+    axes.plot([figures.max_error for _, figures in measured], places, "D", color=BLUE, label="max", markersize=5)
     if measured:
         axes.set_xscale("log")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)

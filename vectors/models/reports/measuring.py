@@ -14,12 +14,12 @@ from fixedpoint.records import FP8X23, FP16X16, FP32X32, FP64X64
 from ops.tensor import Tensor, wrap
 from vectors.errors import BadInput
 from vectors.models.batches import Batch
-from vectors.models.floats import FloatModel
 from vectors.models.graph import Array, Node
+from vectors.models.inputs.samples import Sample
 from vectors.models.model import Group, Model
 from vectors.models.plan import Plan
-from vectors.models.report import FirstPanic, LayerFigures, ModelReport, TypeFigures
-from vectors.models.samples import Sample
+from vectors.models.reports.figures import FirstPanic, LayerFigures, ModelReport, TypeFigures
+from vectors.models.reports.floats import FloatModel
 from vectors.models.values import Value
 
 COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)

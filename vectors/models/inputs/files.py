@@ -14,9 +14,9 @@ import numpy as np
 from vectors.codec import decode_tensor
 from vectors.errors import BadInput, brief
 from vectors.models.graph import Array, Port
-from vectors.models.rows import is_title, read_rows
-from vectors.models.samples import Part, Sample, fitted, misfit, numbers, sample_of, without_batch
-from vectors.models.weights_reader import read_weights
+from vectors.models.inputs.rows import is_title, read_rows
+from vectors.models.inputs.samples import Part, Sample, fitted, misfit, numbers, sample_of, without_batch
+from vectors.models.weights.reader import read_weights
 from vectors.sources import Source, read_lines, read_rest, source_name
 
 MAX_CHARACTERS = 1 << 28

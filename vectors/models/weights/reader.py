@@ -12,7 +12,7 @@ from ops.registry import ORION
 from ops.tensor import Tensor, checked_shape, wrap
 from vectors.errors import BadInput, brief
 from vectors.models.folders import file_within
-from vectors.models.scanner import GENERIC, LITERAL, NAME, Literal, Scanner, code_of
+from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Literal, Scanner, code_of
 
 _TYPES = {f.number.__name__ if isinstance(f, FixedFormat) else f.name: f for f in ORION} | {"usize": U32}
 _MAX_NESTING = 8

@@ -10,9 +10,9 @@ from ops.tensor import Tensor
 from vectors.codec import decode_tensor
 from vectors.errors import BadInput, brief, suggestion
 from vectors.models.graph import Array, read_graph
-from vectors.models.input_files import MAX_CHARACTERS, read_npy
+from vectors.models.inputs.files import MAX_CHARACTERS, read_npy
 from vectors.models.values import format_for, real_format, tensor_of
-from vectors.models.weights_reader import read_weights
+from vectors.models.weights.reader import read_weights
 from vectors.sources import Source, read_lines, read_rest, source_name
 
 

@@ -1,0 +1,96 @@
+"""What a report on a model holds, and its text."""
+
+from msgspec import Struct
+
+from vectors.columns import aligned
+from vectors.errors import brief, printable
+
+_LAYER_HEADINGS = ["node", "operator", "lowest", "highest", "headroom", "max error", "mean error", "panics"]
+_TYPE_HEADINGS = ["type", "inputs", "panics", "refused", "headroom", "max error", "mean error", "same argmax"]
+
+
+class LayerFigures(Struct):
+    """One node, or one of the model's inputs. A figure is `None` where no input came so far, or it has no meaning."""
+
+    node: str
+    op: str
+    dtype: str
+    low: float | None
+    high: float | None
+    headroom_bits: float | None
+    """How often the largest magnitude could double and still fit. Where the node panics, the float model's counts."""
+    max_error: float | None
+    mean_error: float | None
+    panics: int
+
+
+class FirstPanic(Struct):
+    input: int
+    """Counted from 1."""
+    place: str
+    node: str
+    op: str
+    element: tuple[int, ...] | None
+    message: str
+    explanation: str
+
+
+class TypeFigures(Struct):
+    """The whole model in one type. The errors are those of its outputs, on the inputs that ran to the end."""
+
+    dtype: str
+    inputs: int = 0
+    panics: int = 0
+    refused: int = 0
+    """Inputs that do not fit the type, or for which Orion's result is malformed."""
+    headroom_bits: float | None = None
+    max_error: float | None = None
+    mean_error: float | None = None
+    same_argmax: float | None = None
+    """The share of those inputs whose largest output is the float model's largest."""
+    unsupported: str | None = None
+
+
+class ModelReport(Struct):
+    dtype: str
+    rounding: str
+    inputs: int
+    panics: int
+    layers: list[LayerFigures]
+    first_panic: FirstPanic | None
+    types: list[TypeFigures]
+
+    @property
+    def headline(self) -> str:
+        return f"{self.dtype}, rounding {self.rounding}: {self.panics} of {self.inputs} inputs panic"
+
+    def __str__(self) -> str:
+        lines = [self.headline, "", *aligned([_LAYER_HEADINGS, *map(_layer_row, self.layers)], 2), ""]
+        if first := self.first_panic:
+            lines += [
+                printable(f"First panic: {first.place}, at node {brief(first.node)}"),
+                f"  {first.explanation}",
+                "",
+            ]
+        lines += aligned([_TYPE_HEADINGS, *(_type_row(row) for row in self.types if not row.unsupported)])
+        return "\n".join(lines + [f"{row.dtype}: {row.unsupported}" for row in self.types if row.unsupported])
+
+
+def _layer_row(layer: LayerFigures) -> list[str]:
+    names = f"{printable(layer.node):.60}", layer.op.rpartition(".")[2]
+    return [*names, _real(layer.low, 5), _real(layer.high, 5), *_headroom_and_errors(layer), str(layer.panics)]
+
+
+def _type_row(figures: TypeFigures) -> list[str]:
+    counts = map(str, (figures.inputs, figures.panics, figures.refused))
+    same_argmax = "-" if figures.same_argmax is None else f"{figures.same_argmax:.2%}"
+    return [figures.dtype, *counts, *_headroom_and_errors(figures), same_argmax]
+
+
+def _real(value: float | None, digits: int) -> str:
+    return "-" if value is None else f"{value:.{digits}g}"
+
+
+def _headroom_and_errors(figures: LayerFigures | TypeFigures) -> list[str]:
+    bits = "-" if figures.headroom_bits is None else f"{figures.headroom_bits:.1f} bits"
+    return [bits, _real(figures.max_error, 2), _real(figures.mean_error, 2)]

@@ -1,0 +1,1 @@
+"""Tensors in Cairo source: reading them, and writing them."""
