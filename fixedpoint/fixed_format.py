@@ -12,7 +12,7 @@ import numpy as np
 
 from fixedpoint import tables
 from fixedpoint.constants import Constants
-from fixedpoint.formats import FORMATS, Format, NumberFormat
+from fixedpoint.formats import FORMATS, Format, NumberFormat, OneOrMany
 from fixedpoint.panics import UNWRAP_FAILED
 from fixedpoint.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
 
@@ -42,6 +42,8 @@ class FixedFormat(NumberFormat):
     """Where the table of highest bits ends."""
     nominal_max: int
     """The magnitude of `MAX()`, which is seldom the largest."""
+    tolerance: int = 0
+    """The relative difference, raw, that Orion's `==` on tensors allows."""
     widens_to: "FixedFormat | None" = None
     result_overflow: str = UNWRAP_FAILED
     """The panic of a product or quotient that does not fit."""
@@ -102,6 +104,10 @@ class FixedFormat(NumberFormat):
         return tables.erf_stairs(self.fraction_bits)
 
     @property
+    def nominal_range(self) -> tuple[int, int]:
+        return ~self.nominal_max, self.nominal_max
+
+    @property
     def magnitude_format(self) -> Format:
         return FORMATS[f"u{self.magnitude_bits}"]
 
@@ -123,8 +129,11 @@ class FixedFormat(NumberFormat):
     def raw_text(self, code: int) -> str:
         return f"-{~code}" if code < 0 else str(code)
 
-    def raw_value(self, code: int) -> int:
+    def raw_value(self, code: OneOrMany) -> OneOrMany:
         return code + (code < 0)
+
+    def code_of_raw(self, raw: OneOrMany) -> OneOrMany:
+        return raw - (raw < 0)
 
     def from_whole(self, whole: int, negative: bool) -> int:
         """Cairo's `new_unscaled`."""
@@ -134,7 +143,7 @@ class FixedFormat(NumberFormat):
         """Either zero keeps its sign."""
         return a if a == 0 or a == NEGATIVE_ZERO else ~a
 
-    # The four operations spell out `magnitude` and `with_sign`: in plain Python each call costs as much as they do.
+    # The busiest methods spell out `magnitude` and `with_sign`: in plain Python each call costs as much as they do.
 
     def add(self, a: int, b: int) -> int:
         if a ^ b >= 0:
@@ -167,9 +176,9 @@ class FixedFormat(NumberFormat):
 
     def from_i8(self, value: int) -> int:
         require(self, value != -128, "i8_mul Overflow", "Orion negates -128 as an i8 to find its magnitude")
-        return self.from_whole(abs(value), value < 0)
+        return ~scale_whole(self, -value) if value < 0 else scale_whole(self, value)
 
     def to_i8(self, a: int) -> int:
-        whole = magnitude(a) >> self.fraction_bits
+        whole = (~a if a < 0 else a) >> self.fraction_bits
         require(self, whole <= 127, UNWRAP_FAILED, "Orion fits the magnitude into an i8 first, and it is 128 or more")
         return -whole if a < 0 else whole

@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
 from fixedpoint.primitives import fit_integer, multiply_integers, require
 
 Codes: TypeAlias = NDArray[Any]
+OneOrMany = TypeVar("OneOrMany", int, Codes)
 
 FORMATS: dict[str, "Format"] = {}
 """Every element type by name. The set is open: making a `Format` adds it."""
@@ -57,9 +58,13 @@ class Format:
         """The sign and raw magnitude in decimal."""
         return str(code)
 
-    def raw_value(self, code: int) -> int:
+    def raw_value(self, code: OneOrMany) -> OneOrMany:
         """The value in raw units, which has no negative zero."""
         return code
+
+    def code_of_raw(self, raw: OneOrMany) -> OneOrMany:
+        """The reverse of `raw_value`."""
+        return raw
 
     def values(self, codes: Codes) -> NDArray[Any]:
         """The values of some codes, in one of NumPy's own types."""
@@ -110,6 +115,11 @@ class NumberFormat(Format):
     def one(self) -> int:
         raise NotImplementedError
 
+    @property
+    def nominal_range(self) -> tuple[int, int]:
+        """The codes of `NumberTrait::min_value` and `max_value`, which may lie well inside the range."""
+        raise NotImplementedError
+
     def add(self, a: int, b: int) -> int:
         raise NotImplementedError
 
@@ -137,6 +147,10 @@ class IntegerFormat(NumberFormat):
     @cached_property
     def one(self) -> int:
         return 1
+
+    @property
+    def nominal_range(self) -> tuple[int, int]:
+        return max(self.low, -self.high), self.high
 
     @cached_property
     def zero_divisor(self) -> str:

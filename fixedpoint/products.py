@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import arrays, engine
-from fixedpoint.formats import Codes, Format, NumberFormat
+from fixedpoint.formats import I64, Codes, Format, NumberFormat
 from fixedpoint.panics import CairoPanic
 
 _PLAIN_SECONDS_PER_TERM = 3e-7
@@ -40,9 +40,12 @@ def matrix_product(f: Format, a: Codes, b: Codes) -> Codes:
     return np.concatenate(bands)
 
 
-def bounded_product(f: Format, a: Codes, b: Codes, limit: int) -> Codes | None:
-    """The product, if the fast kernel is at hand and shows that no term or partial sum has a magnitude past `limit`."""
-    multiply = _kernel(f, a, b).entry(a.size * b.shape[1] * _PLAIN_SECONDS_PER_TERM) if _in_machine(a, b) else None
+def bounded_products(f: Format, a: Codes, b: Codes, limit: int) -> Codes | None:
+    """The products of two stacks of matrices, which are stored in machine integers.
+
+    It is `None` unless the fast kernel is at hand, and shows that no term or partial sum has a magnitude past `limit`.
+    """
+    multiply = _kernel(f, a[0], b[0]).entry(a.size * b.shape[2] * _PLAIN_SECONDS_PER_TERM)
     if multiply is None:
         return None
     codes, doubtful = multiply(a, b, limit)
@@ -53,8 +56,11 @@ def _band(f: Format, a: Codes, b: Codes, top: int) -> Codes:
     shape, terms = (a.shape[0], b.shape[1]), a.size * b.shape[1]
     kernel = None if f.storage.hasobject else _kernel(f, a, b)
     if kernel and (multiply := kernel.entry(terms * _PLAIN_SECONDS_PER_TERM)):
-        codes, doubtful = multiply(a, b, f.high) if _in_machine(a, b) else _beyond_machine(multiply, a, b, f.high)
-        codes = codes.astype(f.storage, copy=False)
+        if a.dtype.hasobject or b.dtype.hasobject:
+            codes, doubtful = _beyond_machine(multiply, a, b, f.high)
+        else:
+            codes, doubtful = multiply(a[None], b[None], f.high)
+        codes = codes[0].astype(f.storage, copy=False)
         return codes if doubtful is None else _settle(f, codes, np.flatnonzero(doubtful), a, b, top)
     started = perf_counter()
     codes = _checked(f, np.arange(shape[0] * shape[1]), a, b.T, top).reshape(shape)
@@ -63,15 +69,13 @@ def _band(f: Format, a: Codes, b: Codes, top: int) -> Codes:
     return codes
 
 
-def _in_machine(a: Codes, b: Codes) -> bool:
-    return not (a.dtype.hasobject or b.dtype.hasobject)
-
-
 def _beyond_machine(multiply: engine.Entry, a: Codes, b: Codes, limit: int) -> tuple[Codes, Any]:
     """A magnitude from 2^63 puts only its own row or column in doubt."""
-    a_beyond, b_beyond = ((x >= 1 << 63) | (x < -(1 << 63)) for x in (a, b))
-    codes, doubtful = multiply(*(np.where(*x).astype(np.int64) for x in ((a_beyond, 0, a), (b_beyond, 0, b))), limit)
-    return codes, a_beyond.any(axis=1, keepdims=True) | b_beyond.any(axis=0) | (False if doubtful is None else doubtful)
+    a_beyond, b_beyond = ((x < I64.low) | (x > I64.high) for x in (a, b))
+    left, right = np.where(a_beyond, 0, a).astype(np.int64), np.where(b_beyond, 0, b).astype(np.int64)
+    codes, doubtful = multiply(left[None], right[None], limit)
+    misstated = a_beyond.any(axis=1, keepdims=True) | b_beyond.any(axis=0)
+    return codes, misstated if doubtful is None else misstated | doubtful
 
 
 def _settle(f: Format, codes: Codes, places: Codes, a: Codes, b: Codes, top: int) -> Codes:
@@ -97,17 +101,20 @@ def _checked(f: Format, places: Codes, a: Codes, columns: Codes, top: int) -> Co
 
 
 def _kernel(f: Format, a: Codes, b: Codes) -> engine.Kernel:
-    """Lanes run along the depth where there are too few columns to fill them, or too few rows to repay a transpose."""
+    """Lanes run along the columns, unless those are too few to fill them or the rows too few to repay a transpose."""
     (rows, depth), columns = a.shape, b.shape[1]
-    return _declared(f, columns == 1 or (depth >= 32 and (columns < 6 or (rows < 16 and b.flags.f_contiguous))))
+    if depth < 32 and columns < 6 and rows >= 16 and depth <= 12 * columns:
+        return _declared(f, "rows")
+    by_depth = columns == 1 or (depth >= 32 and (columns < 6 or (rows < 16 and b.flags.f_contiguous)))
+    return _declared(f, "depth" if by_depth else "columns")
 
 
 @cache
-def _declared(f: Format, by_depth: bool) -> engine.Kernel:
-    return engine.Kernel(partial(_build, f, by_depth))
+def _declared(f: Format, lanes_along: str) -> engine.Kernel:
+    return engine.Kernel(partial(_build, f, lanes_along))
 
 
-def _build(f: Format, by_depth: bool) -> engine.Entry:
+def _build(f: Format, lanes_along: str) -> engine.Entry:
     from fixedpoint.compiled import products
 
-    return products.build(f, by_depth)
+    return products.build(f, lanes_along)

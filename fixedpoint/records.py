@@ -12,6 +12,7 @@ FP16X16_WIDE = FixedFormat(
     constants=FRACTION_16,
     largest_log2=16,
     nominal_max=1 << 31,
+    tolerance=589,  # 0.009
     sqrt_in_u64=True,
     erf_excess_bits=7,
 )
@@ -22,6 +23,7 @@ FP8X23_WIDE = FixedFormat(
     constants=FRACTION_23,
     largest_log2=8,
     nominal_max=1 << 31,
+    tolerance=75497,  # 0.009
     sqrt_in_u64=True,
 )
 FP16X16 = replace(FP16X16_WIDE, name="fp16x16", magnitude_bits=32, widens_to=FP16X16_WIDE, erf_excess_bits=0)
@@ -35,6 +37,7 @@ FP32X32 = FixedFormat(
     constants=FRACTION_32,
     largest_log2=32,
     nominal_max=1 << 63,
+    tolerance=75497,  # FP8x23's integer, which here is 0.0000176
     has_sign=False,
 )
 FP64X64 = FixedFormat(

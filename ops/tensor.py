@@ -100,10 +100,12 @@ class Tensor:
         return raw
 
     def to_float(self) -> NDArray[np.float64]:
-        """The nearest float64 to each value."""
+        """The nearest float64 to each value. Raises `TypeError` for a complex type."""
         if isinstance(self.dtype, FixedFormat):
             return reals.floats_of_codes(self.dtype, self.codes)
-        return self.dtype.values(self.codes).astype(np.float64)
+        if np.iscomplexobj(values := self.dtype.values(self.codes)):
+            raise TypeError(f"a float would lose the imaginary part of {self.dtype}; use to_numpy()")
+        return values.astype(np.float64)
 
     @property
     def mag(self) -> NDArray[Any]:

@@ -268,3 +268,10 @@ def test_cases_need_no_extra_and_headers_carry_the_caveat(tmp_path):
     files = [path for path in tmp_path.rglob("*.json") if path.name != "manifest.json"]
     assert len(files) == 40
     assert all("not confirmed on hardware" in json.loads(path.read_text())["reference"]["caveat"] for path in files)
+
+
+def test_a_float_is_never_half_of_a_complex_number():
+    tensor = Tensor((1,), [1 + 2j], "complex64")
+    with pytest.raises(TypeError, match="imaginary part"):
+        tensor.to_float()
+    assert tensor.to_numpy().tolist() == [1 + 2j]

@@ -30,10 +30,10 @@ def test_compiled_kernels_give_the_plain_answers(op, dtype):
     assert report.passed == len(cases) > 0, str(report)
 
 
-@pytest.mark.parametrize(("groups", "strides"), [(1, (1, 1)), (1, (2, 3)), (2, (1, 2))])
+@pytest.mark.parametrize(("groups", "strides"), [(1, (1, 1)), (1, (2, 3)), (2, (1, 2)), (8, (1, 1))])
 def test_conv_on_two_axes_is_the_usual_one(groups, strides):
     rng = np.random.default_rng(3)
-    x, w, bias = (rng.integers(-50, 50, shape, np.int32) for shape in ((3, 8, 90, 100), (6, 8 // groups, 3, 4), 6))
+    x, w, bias = (rng.integers(-50, 50, shape, np.int32) for shape in ((3, 8, 90, 100), (8, 8 // groups, 3, 4), 8))
     patches = sliding_window_view(np.pad(x, ((0, 0), (0, 0), (1, 2), (2, 0))), (3, 4), (2, 3))
     patches = patches[:, :, :: strides[0], :: strides[1]]
     parts = zip(np.split(patches, groups, 1), np.split(w, groups), strict=True)
@@ -59,10 +59,10 @@ def convolutions(draw):
     }
 
 
-@given(convolutions(), st.sampled_from([1, 1 << 19]))
+@given(convolutions(), st.sampled_from([1, 100, 1 << 19]))
 def test_conv_by_matrix_products_is_the_plain_conv(arguments, patch_elements):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(convolution, "_TERMS_PER_PRODUCT", 0)
+        patch.setattr(convolution, "_LEAST_PRODUCT_TERMS", 0)
         patch.setattr(conv_products, "_PATCH_ELEMENTS", patch_elements)
         at_both_speeds(ops.conv, **arguments)
 

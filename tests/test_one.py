@@ -204,3 +204,11 @@ def test_generated_cases_survive_json_and_reach_every_failure():
         *(None, "values_count_mismatch", "axis_out_of_range", "unsupported_type"),
         *(f"{role}_{part}_mismatch" for role in ("input", "output") for part in ("scale", "zero_point")),
     }
+
+
+def test_an_array_of_scales_is_read_as_a_list_is():
+    scales = [0.1, -0.0, 1e-45, 3.4e38, np.inf]
+    assert TensorType("i8", np.array(scales), np.arange(5)) == TensorType("i8", scales, range(5))
+    for too_large in ([1.0, 1e39], np.array([1.0, 1e39]), [10**400]):
+        with pytest.raises(ValueError, match="outside f32"):
+            TensorType("i8", too_large, 0)

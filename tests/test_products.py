@@ -7,13 +7,25 @@ from hypothesis import strategies as st
 
 import ops
 from fixedpoint import CairoPanic, as_format, running
-from fixedpoint.products import bounded_product
+from fixedpoint.products import bounded_products
 from ops import Tensor
 from tests.support import outcome, python
 
 MACHINE_TYPES = ["fp16x16", "fp8x23", "fp16x16wide", "fp8x23wide", "fp32x32", "i8", "i32", "u32"]
-# Both kernels, with ragged edges of lanes, panels, blocks and tiles.
-SHAPES = [(1, 1, 1), (3, 5, 17), (2, 70, 7), (66, 2, 3), (1, 2, 260), (1, 15, 1), (2, 48, 2), (2, 275, 1)]
+# All three kernels, with ragged edges of lanes, panels, blocks and tiles.
+SHAPES = [
+    (1, 1, 1),
+    (3, 5, 17),
+    (2, 70, 7),
+    (66, 2, 3),
+    (1, 2, 260),
+    (1, 15, 1),
+    (2, 48, 2),
+    (2, 275, 1),
+    (75, 9, 1),
+    (19, 31, 5),
+    (66, 2, 7),
+]
 
 
 def random_tensor(rng, shape, dtype, bits):
@@ -44,14 +56,14 @@ def test_the_speeds_agree_on_either_side_of_overflow(dtype, shape, seed, headroo
 
 
 @pytest.mark.parametrize("dtype", MACHINE_TYPES)
-@pytest.mark.parametrize("shape", [(130, 150, 270), (140, 600, 1), (1, 300, 520)])
+@pytest.mark.parametrize("shape", [(130, 150, 270), (140, 600, 1), (1, 300, 520), (200_003, 3, 3)])
 def test_the_fast_kernel_truncates_each_term(dtype, shape):
     f, rng = as_format(dtype), np.random.default_rng(1)
     bits = {"i8": 1, "i32": 9, "u32": 9, "fp8x23": 23}.get(dtype, f.one.bit_length() + 2)
-    rows, depth, columns = (shape[0], 100, shape[2]) if dtype == "i8" else shape
+    rows, depth, columns = (shape[0], min(shape[1], 100), shape[2]) if dtype == "i8" else shape
     a, b = random_tensor(rng, (rows, depth), dtype, bits), random_tensor(rng, (depth, columns), dtype, bits)
     with running("compiled"):
-        codes = bounded_product(f, a.codes, b.codes, f.high)
+        (codes,) = bounded_products(f, a.codes[None], b.codes[None], f.high)
     left, right = (x.to_raw(lose_negative_zero=True).astype(object) for x in (a, b))
     for row in {0, rows // 2, rows - 1}:
         terms = left[row, :, None] * right

@@ -117,15 +117,15 @@ def store(_: Any, matrix: Any, row: Any, column: Any, count: Any, values: Any) -
 
 
 @intrinsic(prefer_literal=True)
-def reserve(_: Any, rows: Any) -> Any:
-    """A matrix on the stack, with a constant number of rows of lanes."""
-    kind = types.int64[:, ::1]
+def reserve(_: Any, rows: Any, columns: Any) -> Any:
+    """A matrix of constant size on the stack. Its width is a multiple of `LANES`."""
+    kind, height, width = types.int64[:, ::1], rows.literal_value, columns.literal_value
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
-        room = builder.bitcast(cgutils.alloca_once(builder, _VECTOR, rows.literal_value), _INT64.as_pointer())
+        room = builder.bitcast(cgutils.alloca_once(builder, _VECTOR, height * width // LANES), _INT64.as_pointer())
         matrix = context.make_array(kind)(context, builder)
-        shape, strides = [_INT64(rows.literal_value), _INT64(LANES)], [_INT64(8 * LANES), _INT64(8)]
+        shape, strides = [_INT64(height), _INT64(width)], [_INT64(8 * width), _INT64(8)]
         context.populate_array(matrix, data=room, shape=shape, strides=strides, itemsize=8, meminfo=None)
         return matrix._getvalue()
 
-    return kind(rows), generate
+    return kind(rows, columns), generate

@@ -14,19 +14,27 @@ from numba.extending import register_jitable
 from fixedpoint.compiled.division import shifted_quotient
 from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.compiled.records import OPTIONS, note_trouble
+from fixedpoint.formats import I64
 
 _LOW_HALF = uint64(0xFFFFFFFF)
 _HALF_BITS = uint64(32)
 
 
 def _largest(f: Any) -> Any:
-    return uint64(min(f.record.max_magnitude, (1 << 63) - 1))
+    return uint64(min(f.record.max_magnitude, I64.high))
 
 
 @register_jitable(**OPTIONS)
 def _unless(f: Any, trouble: Any, value: Any) -> Any:
     note_trouble(f, trouble)
     return 0 if trouble else int64(value)
+
+
+@register_jitable(**OPTIONS)
+def _within(f: Any, trouble: Any, value: Any, largest: Any) -> Any:
+    """`_unless` for a product. With a choice in place of this mask, LLVM does not vectorize a 64-bit logarithm."""
+    note_trouble(f, trouble)
+    return int64(value & largest)
 
 
 def require(f: Any, *_: Any) -> Any:
@@ -59,7 +67,7 @@ def multiply_shift(f: Any, *_: Any) -> Any:
 
     def narrow(f: Any, a: Any, b: Any) -> Any:
         product = (uint64(a) & _LOW_HALF) * (uint64(b) & _LOW_HALF) >> shift
-        return _unless(f, product > largest, product)
+        return _within(f, product > largest, product, largest)
 
     def wide(f: Any, a: Any, b: Any) -> Any:
         # Four 32-bit products can be vectorized, which one 128-bit product cannot.
@@ -69,7 +77,7 @@ def multiply_shift(f: Any, *_: Any) -> Any:
         upper = (high << high_shift) + (middle << middle_shift)
         product = upper + (a_low * b_low >> shift)
         spilled = (high > largest >> high_shift) | (middle > largest >> middle_shift)
-        return _unless(f, spilled | ((upper | product) > largest), product)
+        return _within(f, spilled | ((upper | product) > largest), product, largest)
 
     return narrow if f.record.magnitude_bits <= 32 else wide
 

@@ -24,7 +24,7 @@ FORMAT = ""  # compile_function binds this anew for each kernel
 
 _DOUBTFUL = 1 << 62
 _PRODUCTS_PER_THREAD = 1 << 21
-_READ_COST = 4  # of an operand's element, in products
+_MEMORY_COST = 8  # of reading or writing an element, in products
 _TILE_ROWS, _TILE_COLUMNS = 64, 256
 _PANEL_DEPTH = 64  # so that a panel fills half of a small first-level cache
 _BLOCK_DEPTH = 256
@@ -78,34 +78,60 @@ def _close_block(f: Any, codes: Any, sums: Any, limit: Any) -> Any:
 
 @_inlined
 def _tile(index: Any, out: Any) -> Any:
-    across = (out.shape[1] + _TILE_COLUMNS - 1) // _TILE_COLUMNS
-    top, left = index // across * _TILE_ROWS, index % across * _TILE_COLUMNS
-    return top, min(top + _TILE_ROWS, out.shape[0]), left, min(left + _TILE_COLUMNS, out.shape[1])
+    """Which matrix of the stack, and the tile's top, bottom, left and right."""
+    _, rows, columns = out.shape
+    down, across = (rows + _TILE_ROWS - 1) // _TILE_ROWS, (columns + _TILE_COLUMNS - 1) // _TILE_COLUMNS
+    top, left = index // across % down * _TILE_ROWS, index % across * _TILE_COLUMNS
+    return index // across // down, (top, min(top + _TILE_ROWS, rows), left, min(left + _TILE_COLUMNS, columns))
+
+
+@_inlined
+def _fill_tile(f: Any, out: Any, a: Any, b: Any, tile: Any, limit: Any) -> Any:
+    """A tile of `a @ b`, with a column in each lane. A panel of `b` is split once for all the rows."""
+    top, bottom, left, right = tile
+    sizes, signs = reserve(_PANEL_DEPTH, LANES), reserve(_PANEL_DEPTH, LANES)
+    doubts = zero = spread(0)
+    for first in range(0, a.shape[1], _PANEL_DEPTH):
+        depth = min(_PANEL_DEPTH, a.shape[1] - first)
+        for column in range(left, right, LANES):
+            width = right - column
+            for k in range(depth):
+                size, negative = _split(f, load(b, first + k, column, width))
+                store(sizes, k, 0, LANES, size)
+                store(signs, k, 0, LANES, negative)
+            for row in range(top, bottom):
+                sums = (zero, zero, zero)
+                for k in range(depth):
+                    factor = _split(f, spread(a[np.uint64(row), np.uint64(first + k)]))
+                    sums = _add_terms(f, sums, factor, (load(sizes, k, 0, LANES), load(signs, k, 0, LANES)))
+                codes, doubtful = _close_block(f, load(out, row, column, width) if first else zero, sums, limit)
+                store(out, row, column, width, codes)
+                doubts = doubts | doubtful
+    return doubts
 
 
 def along_columns(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -> Any:
-    """Tiles of `a @ b`, with a column in each lane. A panel of `b` is split once for all the rows of a tile."""
-    f, zero = watch(FORMAT), spread(0)
-    sizes, signs = reserve(_PANEL_DEPTH), reserve(_PANEL_DEPTH)
-    doubts = zero
+    """Tiles of `a @ b`."""
+    f, doubts = watch(FORMAT), spread(0)
     for index in range(start, stop):
-        top, bottom, left, right = _tile(index, out)
-        for first in range(0, a.shape[1], _PANEL_DEPTH):
-            depth = min(_PANEL_DEPTH, a.shape[1] - first)
-            for column in range(left, right, LANES):
-                width = right - column
-                for k in range(depth):
-                    size, negative = _split(f, load(b, first + k, column, width))
-                    store(sizes, k, 0, LANES, size)
-                    store(signs, k, 0, LANES, negative)
-                for row in range(top, bottom):
-                    sums = (zero, zero, zero)
-                    for k in range(depth):
-                        factor = _split(f, spread(a[np.uint64(row), np.uint64(first + k)]))
-                        sums = _add_terms(f, sums, factor, (load(sizes, k, 0, LANES), load(signs, k, 0, LANES)))
-                    codes, doubtful = _close_block(f, load(out, row, column, width) if first else zero, sums, limit)
-                    store(out, row, column, width, codes)
-                    doubts = doubts | doubtful
+        matrix, tile = _tile(index, out)
+        doubts = doubts | _fill_tile(f, out[matrix], a[matrix], b[matrix], tile, limit)
+    return add_across(doubts) != 0
+
+
+def along_rows(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -> Any:
+    """Tiles of `a @ b.T`, for a `b.T` that fits in one panel. Each is made transposed, so with a row in each lane."""
+    f, doubts = watch(FORMAT), spread(0)
+    factors, products = reserve(_PANEL_DEPTH, _TILE_ROWS), reserve(LANES, _TILE_ROWS)
+    for index in range(start, stop):
+        matrix, (top, bottom, _, columns) = _tile(index, out)
+        for k in range(np.uint64(a.shape[2])):
+            for row in range(np.uint64(bottom - top)):
+                factors[k, row] = a[matrix, np.uint64(top) + row, k]
+        doubts = doubts | _fill_tile(f, products, b[matrix], factors, (0, columns, 0, bottom - top), limit)
+        for column in range(np.uint64(columns)):
+            for row in range(np.uint64(bottom - top)):
+                out[matrix, np.uint64(top) + row, column] = products[column, row]
     return add_across(doubts) != 0
 
 
@@ -114,22 +140,23 @@ def along_depth(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -> 
     f, zero = watch(FORMAT), spread(0)
     doubts = zero
     for index in range(start, stop):
-        top, bottom, left, right = _tile(index, out)
+        matrix, (top, bottom, left, right) = _tile(index, out)
+        rows, columns = a[matrix], b[matrix]
         for row in range(top, bottom):
             for column in range(left, right):
                 codes = zero
-                for first in range(0, a.shape[1], _BLOCK_DEPTH):
-                    last = min(first + _BLOCK_DEPTH, a.shape[1])
+                for first in range(0, rows.shape[1], _BLOCK_DEPTH):
+                    last = min(first + _BLOCK_DEPTH, rows.shape[1])
                     rest = last - (last - first) % LANES
                     sums = (zero, zero, zero)
                     for k in range(first, rest, LANES):
-                        sums = _add_row_terms(f, sums, a, row, b, column, k, LANES)
+                        sums = _add_row_terms(f, sums, rows, row, columns, column, k, LANES)
                     if rest < last:
-                        sums = _add_row_terms(f, sums, a, row, b, column, rest, last - rest)
+                        sums = _add_row_terms(f, sums, rows, row, columns, column, rest, last - rest)
                     sums = spread(add_across(sums[0])), spread(add_across(sums[1])), spread(add_across(sums[2]))
                     codes, doubtful = _close_block(f, codes, sums, limit)
                     doubts = doubts | doubtful
-                store(out, row, column, 1, codes)
+                store(out[matrix], row, column, 1, codes)
     return add_across(doubts) != 0
 
 
@@ -138,18 +165,19 @@ def _add_row_terms(f: Any, sums: Any, a: Any, row: Any, b: Any, column: Any, k: 
     return _add_terms(f, sums, _split(f, load(a, row, k, count)), _split(f, load(b, column, k, count)))
 
 
-def _multiply(entry: Entry, by_depth: bool, a: Codes, b: Codes, limit: int) -> tuple[Codes, Any]:
-    (rows, depth), columns = a.shape, b.shape[1]
-    out = np.empty((rows, columns), np.int64)
-    tiles = -(-rows // _TILE_ROWS) * -(-columns // _TILE_COLUMNS)
-    threads = (out.size * depth + _READ_COST * (a.size + b.size)) // _PRODUCTS_PER_THREAD
-    operands = np.ascontiguousarray(a), np.ascontiguousarray(b.T if by_depth else b)
+def _multiply(entry: Entry, takes_transposed: bool, a: Codes, b: Codes, limit: int) -> tuple[Codes, Any]:
+    (matrices, rows, depth), columns = a.shape, b.shape[2]
+    out = np.empty((matrices, rows, columns), np.int64)
+    tiles = matrices * -(-rows // _TILE_ROWS) * -(-columns // _TILE_COLUMNS)
+    threads = (out.size * depth + _MEMORY_COST * (a.size + b.size + out.size)) // _PRODUCTS_PER_THREAD
+    operands = np.ascontiguousarray(a), np.ascontiguousarray(b.swapaxes(1, 2) if takes_transposed else b)
     doubted = share(entry, tiles, threads, out, *operands, min(limit, _DOUBTFUL - 1))
     return out, out == _DOUBTFUL if doubted else None
 
 
-def build(f: Format, by_depth: bool) -> Entry:
-    """A function of `a`, `b` and the limit that gives the product as int64, and where it is doubtful or `None`."""
-    operand = types.Array(from_dtype(f.storage), 2, "C", readonly=True)
-    signature = types.boolean(types.int64, types.int64, types.int64[:, ::1], operand, operand, types.int64)
-    return partial(_multiply, compile_function(along_depth if by_depth else along_columns, signature, f=f), by_depth)
+def build(f: Format, lanes_along: str) -> Entry:
+    """A function of two stacks of matrices and the limit: their products as int64, and where doubtful or `None`."""
+    template = {"columns": along_columns, "rows": along_rows, "depth": along_depth}[lanes_along]
+    operand = types.Array(from_dtype(f.storage), 3, "C", readonly=True)
+    signature = types.boolean(types.int64, types.int64, types.int64[:, :, ::1], operand, operand, types.int64)
+    return partial(_multiply, compile_function(template, signature, f=f), template is not along_columns)

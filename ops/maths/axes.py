@@ -1,11 +1,12 @@
 """How Orion's reductions read their axes, after `math/reduce_sum.cairo`, which its siblings copy."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import Codes
-from fixedpoint.panics import UNWRAP_FAILED
+from ops.checks import check_axis, from_front
 from ops.limits import check_size
 from ops.tensor import Shape, Tensor, from_flat
 
@@ -13,20 +14,13 @@ Fold: TypeAlias = Callable[[Any, Codes, int], Codes]
 """Given a format, codes and a valid axis: one code for each lane along that axis, in row-major order."""
 
 
-def check_axis(axis: int, rank: int) -> None:
-    if axis >= rank:
-        raise CairoPanic("axis out of dimensions", f"there is no axis {axis} at rank {rank}")
-
-
-def from_front(axis: int, rank: int) -> int:
-    """A negative axis counts from the back."""
-    if axis < -rank:
-        raise CairoPanic(UNWRAP_FAILED, f"there is no axis {axis} at rank {rank}")
-    return axis + rank if axis < 0 else axis
+def lanes_of(codes: Codes, axis: int) -> Codes:
+    """The codes with three axes: all those before this one, this one, and all those after it."""
+    return codes.reshape(prod(codes.shape[:axis]), codes.shape[axis], prod(codes.shape[axis + 1 :]))
 
 
 def reduced_shape(shape: Shape, axis: int, keepdims: bool) -> Shape:
-    check_axis(axis, len(shape))
+    check_axis(shape, axis)
     reduced = shape[:axis] + (1,) * keepdims + shape[axis + 1 :]
     if shape[axis] == 0:
         check_size(reduced)
@@ -39,7 +33,7 @@ def reduce_axes(
     """Fold one axis at a time, lowest first. Unlike ONNX, an empty list means every axis even with the no-op flag."""
     if axes is None and noop_with_empty_axes:
         return x
-    ordered = _ordered(axes, x.ndim)
+    ordered = _ordered(x.shape, axes)
     codes = x.codes
     for done, axis in enumerate(ordered):
         if codes.ndim == 1:
@@ -52,16 +46,16 @@ def reduce_axes(
         codes = fold(x.dtype, codes, axis - done).reshape(shape)
     if keepdims is False:
         return from_flat(codes.shape, codes, x.dtype)
-    check_axis(ordered[-1], x.ndim)
+    check_axis(x.shape, ordered[-1])
     return from_flat([1 if axis in ordered else length for axis, length in enumerate(x.shape)], codes, x.dtype)
 
 
-def _ordered(axes: Sequence[int] | None, rank: int) -> Sequence[int]:
+def _ordered(shape: Shape, axes: Sequence[int] | None) -> Sequence[int]:
     if not axes:
-        if rank == 0:
+        if not shape:
             raise CairoPanic("u32_sub Overflow", "a tensor of rank 0 has no last axis")
-        return range(rank)
+        return range(len(shape))
     # Orion looks for duplicates before it resolves negative axes.
     if len(set(axes)) < len(axes):
         raise CairoPanic("duplicated axis.", "an axis is named twice")
-    return sorted(from_front(axis, rank) for axis in axes)
+    return sorted(from_front(shape, axis) for axis in axes)

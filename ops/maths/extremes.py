@@ -7,27 +7,20 @@ An element beyond them is then never chosen.
 import builtins
 from collections.abc import Sequence
 from math import prod
+from typing import cast
 
 import numpy as np
 
-from fixedpoint import CairoPanic, Format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import I32, U32, Codes
+from fixedpoint import CairoPanic
+from fixedpoint.formats import I32, I64, U32, Codes, NumberFormat
+from ops.checks import from_front
 from ops.elementwise import broadcast
 from ops.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
-from ops.maths.axes import from_front, reduce_axes, reduced_shape
-from ops.maths.totals import INT64_MAX
+from ops.maths.axes import reduce_axes, reduced_shape
 from ops.registry import NUMBERS, operator
 from ops.tensor import Tensor, from_flat, wrap
 
 __all__ = ["argmax", "argmin", "clip", "max", "max_in_tensor", "min", "min_in_tensor", "reduce_min"]
-
-
-def nominal_range(f: Format) -> tuple[int, int]:
-    """The codes of `NumberTrait::min_value` and `max_value`."""
-    if not isinstance(f, FixedFormat):
-        return builtins.max(f.low, -f.high), f.high
-    return ~f.nominal_max, f.nominal_max
 
 
 def _index_of_extreme(x: Tensor, axis: int, keepdims: bool | None, last: bool | None, greatest: bool) -> Tensor:
@@ -40,7 +33,8 @@ def _index_of_extreme(x: Tensor, axis: int, keepdims: bool | None, last: bool | 
     found = codes.argmax(axis, keepdims=True) if greatest else codes.argmin(axis, keepdims=True)
     indices = x.shape[axis] - 1 - found if last else found
     if x.ndim > 1:  # only a vector's search starts from its own first element
-        best, (least, most) = np.take_along_axis(codes, found, axis), nominal_range(x.dtype)
+        best = np.take_along_axis(codes, found, axis)
+        least, most = cast(NumberFormat, x.dtype).nominal_range
         if greatest:
             indices *= best >= least if last else best > least
         else:
@@ -58,7 +52,7 @@ def argmax(x: Tensor, /, axis: Int32, keepdims: bool | None = None, select_last_
     >>> argmax(Tensor((2, 3), [1, 5, 5, 7, 0, 2], "i32"), -1, keepdims=False)
     Tensor((2,), [1, 0], 'i32')
     """
-    return _index_of_extreme(x, from_front(axis, x.ndim), keepdims, select_last_index, greatest=True)
+    return _index_of_extreme(x, from_front(x.shape, axis), keepdims, select_last_index, greatest=True)
 
 
 @operator("tensor", NUMBERS)
@@ -67,12 +61,12 @@ def argmin(x: Tensor, /, axis: Usize, keepdims: bool | None = None, select_last_
     return _index_of_extreme(x, axis, keepdims, select_last_index, greatest=False)
 
 
-def _least(f: Format, codes: Codes, axis: int) -> Codes:
-    _, most = nominal_range(f)
+def _least(f: NumberFormat, codes: Codes, axis: int) -> Codes:
+    _, most = f.nominal_range
     if codes.shape[axis] == 0:
         return np.tile(f.pack([most]), prod(reduced_shape(codes.shape, axis, keepdims=False)))
     least: Codes = codes.min(axis, keepdims=True)
-    return np.minimum(least, f.pack([most if least.dtype.hasobject else builtins.min(most, INT64_MAX)]))
+    return np.minimum(least, f.pack([most if least.dtype.hasobject else builtins.min(most, I64.high)]))
 
 
 @operator("tensor", NUMBERS)
@@ -90,14 +84,14 @@ def reduce_min(
 @operator("tensor", NUMBERS)
 def min_in_tensor(x: Tensor, /) -> Element:
     """The least element, but at most the type's `max_value`, which is also the answer for an empty tensor."""
-    least: Element = x.dtype.element(_least(x.dtype, x.codes.ravel(), 0).item())
+    least: Element = x.dtype.element(_least(cast(NumberFormat, x.dtype), x.codes.ravel(), 0).item())
     return least
 
 
 @operator("tensor", NUMBERS)
 def max_in_tensor(x: Tensor, /) -> Element:
     """The greatest element, but at least the type's `min_value`, which is also the answer for an empty tensor."""
-    least, _ = nominal_range(x.dtype)
+    least, _ = cast(NumberFormat, x.dtype).nominal_range
     greatest: Element = x.dtype.element(builtins.max(int(x.codes.max()), least) if x.size else least)
     return greatest
 
@@ -132,12 +126,12 @@ def clip(x: Tensor, /, min: Element | None = None, max: Element | None = None) -
     >>> clip(Tensor((3,), [-128, 0, 100], "i8"), max=6)
     Tensor((3,), [-127, 0, 6], 'i8')
     """
-    f = x.dtype
-    least, most = nominal_range(f)
+    f = cast(NumberFormat, x.dtype)
+    least, most = f.nominal_range
     low, high = least if min is None else f.code(min), most if max is None else f.code(max)
     codes = x.codes.ravel()
     if not codes.dtype.hasobject:  # a bound that no element can pass must not turn them into Python integers
-        low, high = builtins.max(low, ~INT64_MAX), builtins.min(high, INT64_MAX)
+        low, high = builtins.max(low, I64.low), builtins.min(high, I64.high)
     lows, highs = f.pack([low]), f.pack([high])
     clipped = codes.clip(lows, highs) if low <= high else np.where(codes < lows, lows, highs)
     return wrap(clipped.reshape(x.shape), f)

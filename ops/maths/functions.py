@@ -51,6 +51,10 @@ def _refuse_elements(x: Tensor, message: str = NOT_SUPPORTED) -> Tensor:
     return x
 
 
+def square(f: NumberFormat, a: int) -> int:
+    return f.mul(a, a)
+
+
 def _integer_abs(f: NumberFormat, a: int) -> int:
     return f.mul(a, -1 if a < 0 else 1)
 

@@ -14,6 +14,7 @@ from fixedpoint.fixed_format import magnitude, with_sign
 from fixedpoint.formats import BOOL, I32, U32, Codes
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, NOT_SUPPORTED
 from fixedpoint.primitives import require
+from ops.checks import row_major_steps
 from ops.elementwise import broadcast, broadcast_shape, map_pairs
 from ops.kinds import BoolTensor, I32Tensor, U32Tensor
 from ops.limits import check_size
@@ -86,7 +87,9 @@ def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
         # `&&` reads `other` only beside a true. So a bad index can pass, and then a misplaced one shows in the result.
         shape = broadcast_shape(x.shape, other.shape)
         indices = np.indices(shape, sparse=True)[x.ndim - other.ndim :]
-        offsets = np.asarray(sum(index * prod(other.shape[axis + 1 :]) for axis, index in enumerate(indices)))
+        offsets = np.asarray(
+            sum(index * step for index, step in zip(indices, row_major_steps(other.shape), strict=True))
+        )
         if (x.codes & (offsets >= other.size)).any():
             raise
         return wrap(x.codes & np.append(other.codes, False).take(offsets, mode="clip"), BOOL)

@@ -5,15 +5,14 @@ from typing import Any, cast
 import numpy as np
 
 from fixedpoint import CairoPanic, arrays
-from fixedpoint.formats import BOOL, I8, I32, Codes, NumberFormat
-from fixedpoint.panics import UNWRAP_FAILED
+from fixedpoint.formats import BOOL, I8, Codes, NumberFormat
 from fixedpoint.records import FP32X32, FP64X64
+from ops.checks import as_i32
 from ops.elementwise import map_elements
 from ops.kinds import Usize
 from ops.maths import functions
-from ops.maths.axes import reduced_shape
-from ops.maths.sums import reduce_sum
-from ops.maths.totals import lanes_of
+from ops.maths.axes import lanes_of, reduced_shape
+from ops.maths.sums import summed
 from ops.registry import FIXED, NUMBERS, operator
 from ops.tensor import Tensor, wrap
 
@@ -23,13 +22,7 @@ _FACTORS_PER_PIECE = 1 << 16
 
 
 def _sum(x: Tensor, axis: int, keepdims: bool) -> Tensor:
-    if axis > I32.high:
-        raise CairoPanic(UNWRAP_FAILED, f"Orion converts the axis {axis} to an i32")
-    return reduce_sum(x, [axis], keepdims, None)
-
-
-def _square(f: NumberFormat, a: int) -> int:
-    return f.mul(a, a)
+    return summed(x, as_i32(axis, "axis"), keepdims)
 
 
 @operator("tensor", NUMBERS)
@@ -41,7 +34,7 @@ def reduce_l1(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
 @operator("tensor", NUMBERS)
 def reduce_sum_square(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     """The sum of squares along an axis. Each square is truncated before it is added. Panics on overflow."""
-    return _sum(map_elements(_square, x), axis, keepdims)
+    return _sum(map_elements(functions.square, x), axis, keepdims)
 
 
 @operator("tensor", FIXED)

@@ -6,13 +6,13 @@ import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike, Fixed, functions
 from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import Codes, NumberFormat
+from fixedpoint.formats import I64, Codes, NumberFormat
 from fixedpoint.panics import OUT_OF_GAS
 from fixedpoint.records import FP8X23, FP16X16
 from ops.elementwise import map_elements, map_pairs
 from ops.kinds import Element, Usize
 from ops.limits import check_size
-from ops.maths.totals import INT64_MAX, codes_of_raw
+from ops.maths.functions import square
 from ops.registry import NUMBERS, WIDE, operator
 from ops.tensor import Tensor, wrap
 
@@ -31,8 +31,8 @@ def _progression(f: NumberFormat, start: int, end: int, step: int) -> Codes:
         limit = -1  # zero is still above negative zero
     count = check_size([max(-((first - limit) // stride), 1)])
     # A sum is never negative zero, so only the first element can be.
-    fits = abs(first) + abs(stride) * count <= INT64_MAX
-    codes = codes_of_raw(f, np.arange(count, dtype=np.int64 if fits else object) * stride + first)
+    fits = abs(first) + abs(stride) * count <= I64.high
+    codes: Codes = f.code_of_raw(np.arange(count, dtype=np.int64 if fits else object) * stride + first)
     codes[0] = start
     f.add(codes.item(-1), step)  # Orion takes the step past the end too, and it can overflow
     return codes
@@ -63,10 +63,6 @@ def _angles(size: Element, periodic: int | None, half_turns: int) -> Tensor:
     return map_elements(_angle, positions, half_turns * f.pi, length if periodic == 1 else f.sub(length, f.one))
 
 
-def _hann(f: FixedFormat, sine: int) -> int:
-    return f.mul(sine, sine)
-
-
 @operator("tensor", _WINDOW_TYPES)
 def hann_window(size: Element, periodic: Usize | None = None) -> Tensor:
     """The Hann window: periodic if `periodic` is 1, and otherwise symmetric.
@@ -77,7 +73,7 @@ def hann_window(size: Element, periodic: Usize | None = None) -> Tensor:
     >>> hann_window(FP16x16.from_int(3)).to_float().round(3).tolist()
     [0.0, 1.0, 0.0]
     """
-    return map_elements(_hann, map_elements(functions.sin, _angles(size, periodic, 1)))
+    return map_elements(square, map_elements(functions.sin, _angles(size, periodic, 1)))
 
 
 def _hamming(f: FixedFormat, cosine: int) -> int:

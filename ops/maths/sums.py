@@ -5,9 +5,10 @@ from typing import cast
 
 from fixedpoint import CairoPanic, arrays
 from fixedpoint.formats import Codes, NumberFormat
+from ops.checks import check_axis
 from ops.kinds import Int32, Usize
-from ops.maths.axes import check_axis, reduce_axes
-from ops.maths.totals import lanes_of, running_totals, totals_until_overflow
+from ops.maths.axes import lanes_of, reduce_axes
+from ops.maths.totals import running_totals, totals_until_overflow
 from ops.registry import NUMBERS, operator
 from ops.tensor import Tensor, wrap
 
@@ -21,6 +22,11 @@ def _sum(f: NumberFormat, codes: Codes, axis: int) -> Codes:
     return totals
 
 
+def summed(x: Tensor, axis: int, keepdims: bool = True) -> Tensor:
+    """`reduce_sum` along one axis, for operators whose arguments are already checked."""
+    return reduce_axes(_sum, x, [axis], keepdims, None)
+
+
 def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
     length, most = codes.shape[axis], f.high // f.one
     if length > most and codes.size:
@@ -29,9 +35,8 @@ def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
         try:
             f.add(most * f.one, f.one)
         except CairoPanic as overflow:
-            raise CairoPanic(
-                overflow.message, f"Orion counts the {length} terms in {f}, which stops at {most}"
-            ) from None
+            step = f"Orion counts the {length} terms in {f}, which stops at {most}"
+            raise CairoPanic(overflow.message, step) from None
     totals, panic = totals_until_overflow(f, codes, axis)
     # Each lane is divided before the next is added up.
     means = arrays.apply(type(f).div, f, f.pack(totals), length * f.one)
@@ -86,7 +91,7 @@ def cumsum(x: Tensor, /, axis: Usize, exclusive: bool | None = None, reverse: bo
     >>> cumsum(Tensor((4,), [1, 2, 3, 4], "i32"), 0, reverse=True)
     Tensor((4,), [10, 9, 7, 4], 'i32')
     """
-    check_axis(axis, x.ndim)
+    check_axis(x.shape, axis)
     if x.size == 0:
         return x
     return wrap(running_totals(cast(NumberFormat, x.dtype), x.codes, axis, bool(exclusive), bool(reverse)), x.dtype)

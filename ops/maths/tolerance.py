@@ -12,16 +12,13 @@ from ops.tensor import Tensor
 
 __all__ = ["eq"]
 
-TOLERANCES = {"fp16x16": 589, "fp16x16wide": 589, "fp8x23": 75497, "fp8x23wide": 75497, "fp32x32": 75497}
-"""The greatest relative difference, raw. It is 0.009, except in FP32x32, which has FP8x23's integer: 0.0000176."""
-
 SHAPE_ONLY = ("i8", "fp64x64")
 """The types whose loop over the data never starts."""
 
 
-def is_close(f: FixedFormat, a: int, b: int, tolerance: int) -> bool:
+def is_close(f: FixedFormat, a: int, b: int) -> bool:
     difference = f.sub(a, b)
-    return magnitude(f.div(difference, a) if magnitude(a) else difference) <= tolerance
+    return magnitude(f.div(difference, a) if magnitude(a) else difference) <= f.tolerance
 
 
 @operator("tensor", ORION)
@@ -46,13 +43,11 @@ def eq(lhs: Tensor, rhs: Tensor) -> bool:
     if rhs.size < lhs.size:
         raise CairoPanic(UNWRAP_FAILED, "the right tensor has no elements")
     left, right = lhs.codes.ravel(), rhs.codes.ravel()[: lhs.size]
-    if f.name not in TOLERANCES:
+    if not isinstance(f, FixedFormat):
         return np.array_equal(left, right)
 
     def all_close(shape: tuple[int, ...], count: int) -> bool:
-        return bool(
-            apply_shaped(is_close, f, shape, [left[:count], right[:count], TOLERANCES[f.name]], BOOL).codes.all()
-        )
+        return bool(apply_shaped(is_close, f, shape, [left[:count], right[:count]], BOOL).codes.all())
 
     try:
         return all_close(lhs.shape, lhs.size)

@@ -13,28 +13,23 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.arrays import Mask
 from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import Codes, NumberFormat
+from fixedpoint.formats import I64, Codes, NumberFormat
+from ops.maths.axes import lanes_of
 from ops.tensor import Shape
 
 Place: TypeAlias = tuple[int, int, int]
 
-INT64_MAX = (1 << 63) - 1
 _HALF = 32
 _LOW_HALF = (1 << _HALF) - 1
-
-
-def lanes_of(codes: Codes, axis: int) -> Codes:
-    return codes.reshape(prod(codes.shape[:axis]), codes.shape[axis], prod(codes.shape[axis + 1 :]))
 
 
 def totals_until_overflow(f: NumberFormat, codes: Codes, axis: int) -> tuple[Codes, CairoPanic | None]:
     """Each lane's sum from zero, flat. At the first lane that overflows they stop short, and its panic comes too."""
     terms = lanes_of(codes, axis)
     if _always_fits(f, terms):
-        totals = terms.sum(1, np.result_type(terms, np.int64))
-        if isinstance(f, FixedFormat):
-            totals += (terms < 0).sum(1)
-        return codes_of_raw(f, totals.ravel()), None
+        # On short lanes, and on few long ones, `einsum` is several times as fast as `sum`.
+        totals = np.einsum("ijk->ik", f.raw_value(terms), dtype=np.result_type(terms, np.int64))
+        return f.code_of_raw(totals.ravel()), None
     sums = _PartialSums(f, terms)
     if (place := sums.first_overflow(by_lane=True)) is None:
         return sums[:, -1].ravel(), None
@@ -75,22 +70,19 @@ def running_totals(f: NumberFormat, codes: Codes, axis: int, exclusive: bool, re
 class _PartialSums:
     """The exact partial sums of some lanes, in range or not. Indexing gives their codes."""
 
+    _low: Codes
+    _high: Codes | None
+    """The sums' two halves; or the whole sums, and `None`."""
+
     def __init__(self, f: NumberFormat, terms: Codes, backward: bool = False) -> None:
         self._f = f
-        raw = terms + (terms < 0) if isinstance(f, FixedFormat) else terms.astype(np.int64)
-        self._low, self._high = raw, None
+        raw: Codes = f.raw_value(terms) if isinstance(f, FixedFormat) else terms.astype(np.int64)
         # Only 64-bit magnitudes can pass an int64. Their halves are added apart, to keep Python's integers out.
-        if (
-            isinstance(f, FixedFormat)
-            and f.magnitude_bits == 64
-            and not raw.dtype.hasobject
-            and not _always_fits(f, raw)
-        ):
-            self._low, self._high = raw & _LOW_HALF, raw >> _HALF
-        for part in (self._low,) if self._high is None else (self._low, self._high):
-            view = part[:, ::-1] if backward else part
-            np.cumsum(view, 1, out=view)
+        in_halves = f.high > I64.high and not raw.dtype.hasobject and not _always_fits(f, raw)
+        self._low, self._high = (raw & _LOW_HALF, raw >> _HALF) if in_halves else (raw, None)
+        _accumulate(self._low, backward)
         if self._high is not None:
+            _accumulate(self._high, backward)
             self._high += self._low >> _HALF
             self._low &= _LOW_HALF
 
@@ -106,6 +98,7 @@ class _PartialSums:
 
     def _outside(self) -> Mask | None:
         if self._high is not None:
+            # The range is symmetric: -2^64, whose low half is 0, is outside it too.
             outside: Mask = (self._high > _LOW_HALF) | (self._high - (self._low == 0) < ~_LOW_HALF)
             return outside if outside.any() else None
         least, greatest = self._f.raw_value(self._f.low), self._f.high
@@ -114,26 +107,28 @@ class _PartialSums:
         return (self._low < least) | (self._low > greatest)
 
     def __getitem__(self, index: Any) -> Codes:
-        raw = self._low[index]
+        raw: Codes = self._low[index]
         if self._high is not None:
             high = self._high[index]
-            raw = raw | (high if abs(high).max(initial=0) < 1 << _HALF - 1 else high.astype(object)) << _HALF
-        return codes_of_raw(self._f, raw)
+            fits_int64 = abs(high).max(initial=0) <= I64.high >> _HALF
+            raw = raw | (high if fits_int64 else high.astype(object)) << _HALF
+        return self._f.code_of_raw(raw)
 
     def at(self, before: int, step: int, after: int) -> int:
         return int(self[before, step, after : after + 1].item())
+
+
+def _accumulate(raw: Codes, backward: bool) -> None:
+    view = raw[:, ::-1] if backward else raw
+    np.cumsum(view, 1, out=view)
 
 
 def _always_fits(f: NumberFormat, terms: Codes) -> bool:
     """Whether no partial sum can leave the format, nor the array's own integers."""
     length = terms.shape[1]
     least, greatest = int(terms.min(initial=0)) * length, int(terms.max(initial=0)) * length
-    room = f.high if terms.dtype.hasobject else min(f.high, INT64_MAX)
+    room = f.high if terms.dtype.hasobject else min(f.high, I64.high)
     return bool(-room <= least and greatest <= room)
-
-
-def codes_of_raw(f: NumberFormat, raw: Codes) -> Codes:
-    return raw - (raw < 0) if isinstance(f, FixedFormat) else raw
 
 
 def _panic(

@@ -1,14 +1,13 @@
 """From the attributes of a convolution to the size of its output, with the checks of Orion's `conv.cairo`."""
 
 from collections.abc import Sequence
-from functools import reduce
-from math import prod
 from typing import NamedTuple
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, U32
-from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
+from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from fixedpoint.primitives import require
+from ops.checks import as_i32, product
 from ops.tensor import Shape
 
 UNROLLED_AXES = 3
@@ -39,10 +38,6 @@ class Axis(NamedTuple):
         return (self.positions - 1) * self.stride + self.kernel
 
 
-def row_major_steps(shape: Sequence[int]) -> Shape:
-    return tuple([prod(shape[axis + 1 :]) for axis in range(len(shape))])
-
-
 def entry(values: Sequence[int], index: int, name: str) -> int:
     if index >= len(values):
         raise CairoPanic(INDEX_OUT_OF_BOUNDS, f"{name} has no entry {index}")
@@ -67,19 +62,14 @@ def spatial_axes(image: Shape, filters: Shape, attributes: Attributes) -> tuple[
         axes.append(axis := Axis(length, kernel, stride, pads[index], U32.add(U32.div(room, stride), 1)))
         if count > UNROLLED_AXES:
             _check_extents([axis])
-            I32.sub(_as_i32(axis.positions * stride), -axis.padding)
+            I32.sub(as_i32(axis.positions * stride, "position"), -axis.padding)
     _check_extents(axes)
     return tuple(axes)
 
 
-def _as_i32(value: int) -> int:
-    require(I32, value <= I32.high, UNWRAP_FAILED, "Orion counts positions in an i32")
-    return value
-
-
 def _check_extents(axes: Sequence[Axis]) -> None:
     for axis in axes:
-        _as_i32(axis.padding)
+        as_i32(axis.padding, "padding")
     for axis in axes:
         U32.mul(axis.positions, axis.stride)
 
@@ -94,7 +84,7 @@ def _refuse_dilations(filters: Shape, attributes: Attributes) -> None:
     for index, dilation in enumerate(dilations):
         spread.append(_dilated(filters[first + index], dilation))
         _dilated(entry(attributes.kernel_shape, index, "kernel_shape"), dilation)
-    U32.sub(reduce(U32.mul, reversed(spread)), 1)
+    U32.sub(product(reversed(spread)), 1)
     entry(filters, 1, "the shape of W")
     raise CairoPanic("incompatible step value", "Orion's conv fails on every dilation but 1")
 

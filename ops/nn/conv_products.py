@@ -9,10 +9,11 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from fixedpoint import Format
 from fixedpoint.formats import Codes
-from fixedpoint.products import bounded_product
-from ops.nn.conv_geometry import UNROLLED_AXES, Axis, row_major_steps
+from fixedpoint.products import bounded_products
+from ops.checks import row_major_steps
+from ops.nn.conv_geometry import UNROLLED_AXES, Axis
 
-_PATCH_ELEMENTS = 1 << 19  # copied out of the images at a time
+_PATCH_ELEMENTS = 1 << 17  # copied out of the images at a time
 
 
 def pads_with_zeros(axes: Sequence[Axis]) -> bool:
@@ -45,18 +46,18 @@ def convolve(f: Format, images: Codes, weights: Codes, axes: Sequence[Axis], lim
     patches = patches[:, :, :, *(slice(None, None, axis.stride) for axis in axes)].transpose(1, 2, *window, 0, *space)
     sums = np.empty((batch, groups, filters, *(axis.positions for axis in axes)), f.storage)
     whole_window = (slice(None),) * (1 + count)
-    for group, (some_images, rows) in product(range(groups), _pieces(batch, sums.shape[3:], depth)):
-        columns = patches[group, *whole_window, some_images, rows].reshape(depth, -1)
-        if (codes := bounded_product(f, weights[group], columns, limit)) is None:
+    for some_groups, some_images, rows in _pieces((groups, batch, axes[0].positions), depth * prod(sums.shape[4:])):
+        factors = weights[some_groups]
+        columns = patches[some_groups, *whole_window, some_images, rows].reshape(len(factors), depth, -1)
+        if (codes := bounded_products(f, factors, columns, limit)) is None:
             return None
-        target = sums[some_images, group, :, rows].swapaxes(0, 1)
+        target = np.moveaxis(sums[some_images, some_groups, :, rows], 0, 2)
         target[...] = codes.reshape(target.shape)
     return sums
 
 
-def _pieces(batch: int, positions: Sequence[int], depth: int) -> Iterator[tuple[slice, slice]]:
-    """Images and rows whose patches stay in the cache: several whole images, or a band of one."""
-    rows = max(_PATCH_ELEMENTS // (depth * prod(positions[1:])), 1)
-    images = max(rows // positions[0], 1)
-    for image, top in product(range(0, batch, images), range(0, positions[0], rows)):
-        yield slice(image, image + images), slice(top, top + rows)
+def _pieces(shape: Sequence[int], item_size: int) -> Iterator[tuple[slice, ...]]:
+    """Blocks of groups, images and rows whose patches stay in the cache. A later axis is whole before one widens."""
+    widths = [max(_PATCH_ELEMENTS // (step * item_size), 1) for step in row_major_steps(shape)]
+    cuts = ([slice(i, i + width) for i in range(0, length, width)] for length, width in zip(shape, widths, strict=True))
+    return product(*cuts)

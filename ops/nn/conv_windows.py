@@ -5,7 +5,6 @@ clipped alike share their *taps*: the offsets of their terms.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 from typing import NamedTuple
@@ -15,16 +14,19 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, Codes
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, OUT_OF_GAS, UNWRAP_FAILED
-from fixedpoint.primitives import require
+from ops.checks import row_major_steps
 from ops.limits import TooLarge
-from ops.nn.conv_geometry import UNROLLED_AXES, Axis, row_major_steps
+from ops.nn.conv_geometry import UNROLLED_AXES, Axis
 from ops.tensor import Shape
 
 MAX_TAPS = 1 << 24
 """The most terms in all the distinct windows together. Each window counts as `_WINDOW_COST` more."""
 _WINDOW_COST = 256
 _REMEMBERED_TERMS = 1 << 16
+_REMEMBERED_SIZE = 1 << 8
 _NOTHING_READ = -(1 << 62)
+_NO_TAPS = np.empty(0, np.int64)
+_IN_PADDING = "a window lies wholly in the padding"
 
 
 class Box(NamedTuple):
@@ -44,62 +46,72 @@ class Failure(NamedTuple):
     step: str
 
 
-@dataclass(frozen=True)
-class Windows:
-    """The windows up to the first that fails, as flat tables."""
+class Windows(NamedTuple):
+    """The windows up to the first that fails, as flat tables. Windows that are clipped alike are of one *kind*."""
 
     failure: Failure | None
-    starts: Codes
+    corners: Codes
+    kinds: Codes
+    """For each position: how far its window has moved from the first, and its kind."""
     reaches: Codes
-    first_taps: Codes
-    last_taps: Codes
-    """For each position: where its window starts and ends in an image, and which of the taps are its own."""
+    bounds: Codes
+    """For each kind: the length of data that it needs past its corner, and where its taps start and end."""
     image_taps: Codes
     filter_taps: Codes
 
 
-def offsets(shape: Sequence[int], steps: Sequence[int], start: int = 0) -> Codes:
-    """The place in flat data of each element of a block."""
-    grid = np.array(start, np.int64)
+def offsets(shape: Shape, steps: Shape) -> Codes:
+    """The place in flat data of each element of a block. The array may be shared, so it is read-only."""
+    return (_remembered_offsets if prod(shape) <= _REMEMBERED_SIZE else _offsets)(shape, steps)
+
+
+def _offsets(shape: Shape, steps: Shape) -> Codes:
+    grid = np.zeros((), np.int64)
     for length, step in zip(shape, steps, strict=True):
         grid = grid[..., None] + np.arange(length) * step
+    grid.flags.writeable = False
     return grid
+
+
+_remembered_offsets = lru_cache(maxsize=1024)(_offsets)
 
 
 def find_windows(axes: tuple[Axis, ...], image_size: int, filter_size: int) -> Windows:
     """`image_size` is the length of all the data of `X`, and `filter_size` that of one channel of one filter."""
     is_small = prod(axis.positions for axis in axes) * max(filter_size, 1) <= _REMEMBERED_TERMS
-    return (_remembered if is_small else _tabulate)(axes, image_size, filter_size)
+    return (_remembered_windows if is_small else _tabulate)(axes, image_size, filter_size)
 
 
 def _tabulate(axes: tuple[Axis, ...], image_size: int, filter_size: int) -> Windows:
-    shape = [axis.positions for axis in axes]
-    steps = row_major_steps([axis.length for axis in axes])
-    moves = [axis.stride * step for axis, step in zip(axes, steps, strict=True)]
-    starts, reaches, first_taps, last_taps = tables = np.zeros((4, *shape), np.int64)
-    image_taps, filter_taps, taps = [np.empty(0, np.int64)], [np.empty(0, np.int64)], 0
-    failure = _position_overflow(axes)
-    for positions in _clipped_alike(axes, _far_edges(axes)):
-        first = sum(part.start * step for part, step in zip(positions, row_major_steps(shape), strict=True))
+    shape = tuple([axis.positions for axis in axes])
+    steps, position_steps = row_major_steps([axis.length for axis in axes]), row_major_steps(shape)
+    corners = offsets(shape, tuple([axis.stride * step for axis, step in zip(axes, steps, strict=True)])).ravel()
+    # Kind 0 reads nothing. It stays at the positions past a failure.
+    kinds, reaches, bounds = np.zeros(shape, np.int64), [_NOTHING_READ], [0, 0]
+    image_taps, filter_taps = [_NO_TAPS], [_NO_TAPS]
+    failure, edges = _position_overflow(axes, position_steps), _far_edges(axes)
+    for positions in _clipped_alike(axes, edges):
+        first = sum([part.start * step for part, step in zip(positions, position_steps, strict=True)])
         if failure and first >= failure.after:
             break
+        starts = [part.start * axis.stride - axis.padding for part, axis in zip(positions, axes, strict=True)]
         try:
-            image, weights = _window(axes, positions, image_size, filter_size)
+            image = _image_box(axes, starts, edges, steps, image_size)
+            filter_taps.append(_filter_taps(axes, starts, prod(image.shape), filter_size))
         except CairoPanic as panic:
             failure = Failure(first, panic.message, panic.step)
             break
-        filter_taps.append(weights)
-        image_taps.append(offsets(image.shape, steps).ravel())
-        moved = offsets(starts[positions].shape, moves)
-        starts[positions], reaches[positions] = moved + image.start, moved + image.reach
-        first_taps[positions], last_taps[positions] = taps, (taps := taps + len(weights))
-        if taps + len(filter_taps) * _WINDOW_COST > MAX_TAPS:
+        kinds[positions], corner = len(reaches), corners.item(first)
+        image_taps.append(offsets(image.shape, steps).ravel() + (image.start - corner))
+        reaches.append(image.reach - corner)
+        bounds.append(bounds[-1] + len(filter_taps[-1]))
+        if bounds[-1] + len(reaches) * _WINDOW_COST > MAX_TAPS:
             raise TooLarge(f"the clipped windows of this convolution have more than {MAX_TAPS:,} terms")
-    starts, reaches, first_taps, last_taps = tables.reshape(4, -1)
-    return Windows(failure, starts, reaches, first_taps, last_taps, *map(np.concatenate, (image_taps, filter_taps)))
+    taps = np.concatenate(image_taps), np.concatenate(filter_taps)
+    return Windows(failure, corners, kinds.ravel(), np.array(reaches), np.array(bounds), *taps)
 
 
-_remembered = lru_cache(maxsize=64)(_tabulate)
+_remembered_windows = lru_cache(maxsize=64)(_tabulate)
 
 
 def _far_edges(axes: Sequence[Axis]) -> list[int]:
@@ -122,51 +134,60 @@ def _clipped_alike(axes: Sequence[Axis], edges: Sequence[int]) -> Iterator[tuple
         position = stop
 
 
-def _window(axes: Sequence[Axis], positions: tuple[slice, ...], image_size: int, filter_size: int) -> tuple[Box, Codes]:
-    """The part of the image at the first of these positions, and the taps of the filter."""
-    corners = [(part.start * axis.stride - axis.padding, axis) for part, axis in zip(positions, axes, strict=True)]
+def _image_box(axes: Sequence[Axis], starts: list[int], edges: list[int], steps: Shape, image_size: int) -> Box:
+    """The part of the image under a window that starts at these indices, which are negative in the padding."""
     # Orion turns a negative end into its magnitude, which matters once the padding is wider than the kernel.
     spans = [
-        (max(corner, 0), abs(min(corner + axis.kernel, edge)))
-        for (corner, axis), edge in zip(corners, _far_edges(axes), strict=True)
+        (max(start, 0), abs(min(start + axis.kernel, edge)))
+        for start, axis, edge in zip(starts, axes, edges, strict=True)
     ]
-    image = _box(spans, row_major_steps([axis.length for axis in axes]), image_size)
-    if (terms := prod(image.shape)) == filter_size:
-        return image, np.arange(terms)
-    spans = [(max(-corner, 0), abs(min(axis.length - corner, axis.kernel))) for corner, axis in corners]
+    return _box(spans, steps, image_size)
+
+
+def _filter_taps(axes: Sequence[Axis], starts: list[int], terms: int, filter_size: int) -> Codes:
+    """The elements of a filter that meet the image under that window."""
+    if terms == filter_size:
+        return np.arange(terms)
+    spans = [
+        (max(-start, 0), abs(min(axis.length - start, axis.kernel))) for start, axis in zip(starts, axes, strict=True)
+    ]
     kernel = [axis.kernel for axis in axes]
     # With four axes or more, Orion steps through a clipped filter by its lengths where it needs its strides.
     steps = row_major_steps(kernel) if len(axes) <= UNROLLED_AXES else (*kernel[:-1], 1)
     weights = _box(spans, steps, filter_size)
-    require(I32, prod(weights.shape) == terms, "unexpected w and img len", "the image and filter are clipped unalike")
-    return image, offsets(weights.shape, steps, weights.start).ravel()
+    if prod(weights.shape) != terms:
+        raise CairoPanic("unexpected w and img len", "the image and filter are clipped unalike")
+    return offsets(weights.shape, steps).ravel() + weights.start
 
 
 def _box(spans: Sequence[tuple[int, int]], steps: Sequence[int], size: int) -> Box:
     """Orion copies a block as slices along its last axis. On another axis, a span that ends too soon is never left."""
     shape = tuple([stop - start for start, stop in spans])
-    start = sum(span[0] * step for span, step in zip(spans, steps, strict=True))
-    outside = "a window lies wholly in the padding"
-    require(I32, len(shape) <= UNROLLED_AXES or min(shape[:-1]) >= 0, "u32_sub Overflow", outside)
-    endless_step = None
-    for length, step in zip(shape[:-1], steps, strict=False):
-        if length == 0:
-            require(I32, endless_step is None, OUT_OF_GAS, outside)
+    if len(shape) > UNROLLED_AXES and min(shape[:-1]) < 0:
+        raise CairoPanic("u32_sub Overflow", _IN_PADDING)
+    start, reach, endless_step = spans[-1][0], spans[-1][1], None
+    for (first, stop), step in zip(spans[:-1], steps, strict=False):
+        if stop == first:
+            if endless_step is not None:
+                raise CairoPanic(OUT_OF_GAS, _IN_PADDING)
             return Box(0, (0,) * len(shape), _NOTHING_READ)
-        if length < 0:
+        if stop < first:
             endless_step = step
-    require(I32, shape[-1] >= 0, "u32_sub Overflow", outside)
-    reach = start + shape[-1] + sum(max(length - 1, 0) * step for length, step in zip(shape[:-1], steps, strict=False))
-    require(I32, reach <= size and not endless_step, INDEX_OUT_OF_BOUNDS, "a window runs past the end of the data")
-    require(I32, endless_step is None, OUT_OF_GAS, outside)
+        start, reach = start + first * step, reach + max(stop - 1, first) * step
+    if shape[-1] < 0:
+        raise CairoPanic("u32_sub Overflow", _IN_PADDING)
+    # An endless loop runs off the data, unless its step is 0.
+    if reach > size or endless_step:
+        raise CairoPanic(INDEX_OUT_OF_BOUNDS, "a window runs past the end of the data")
+    if endless_step == 0:
+        raise CairoPanic(OUT_OF_GAS, _IN_PADDING)
     return Box(start, shape, reach)
 
 
-def _position_overflow(axes: Sequence[Axis]) -> Failure | None:
+def _position_overflow(axes: Sequence[Axis], position_steps: Shape) -> Failure | None:
     """Orion walks an axis in an i32, a little past its end, and its signed division multiplies by the stride again."""
     failures = []
-    inner_positions = row_major_steps([axis.positions for axis in axes])
-    for axis, inner in zip(axes, inner_positions, strict=True) if len(axes) <= UNROLLED_AXES else ():
+    for axis, inner in zip(axes, position_steps, strict=True) if len(axes) <= UNROLLED_AXES else ():
         end, overflowing = axis.positions * axis.stride, I32.high // axis.stride**2 + 1
         if end > I32.high:
             return Failure(0, UNWRAP_FAILED, "Orion counts positions in an i32")

@@ -5,23 +5,22 @@ Orion never compares the shapes of `X` and `W`: it slices their flat data, and p
 """
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from math import prod
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fixedpoint import CairoPanic, arrays
-from fixedpoint.formats import U32, Codes, NumberFormat
+from fixedpoint.formats import Codes, NumberFormat
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from fixedpoint.primitives import require
+from ops.checks import product, row_major_steps
 from ops.kinds import Element, TextKind, Usize
 from ops.limits import check_size
-from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, row_major_steps, spatial_axes
+from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, spatial_axes
 from ops.nn.conv_products import convolve, padded_images, pads_with_zeros
 from ops.nn.conv_windows import Failure, Windows, find_windows, offsets
-from ops.nn.linear_algebra import plus
 from ops.registry import IMPLEMENTED_FOR, operator
 from ops.tensor import Tensor, from_flat, wrap
 
@@ -30,7 +29,7 @@ __all__ = ["conv"]
 AUTO_PADS = ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
 AutoPad: TypeAlias = Annotated[str, TextKind("orion::operators::nn::functional::conv::AUTO_PAD", AUTO_PADS)]
 
-_TERMS_PER_PRODUCT = 1 << 11  # fewer do not repay the call
+_LEAST_PRODUCT_TERMS = 1 << 13  # fewer do not repay copying out the patches
 _FIRST_BAND_TERMS = 1 << 22
 
 
@@ -76,13 +75,13 @@ def conv(
 
 def _with_late_bias(result: Tensor, bias: Codes) -> Tensor:
     """With groups the bias comes last, and Orion takes as many maps from each image as there are biases."""
-    f, (batch, filters), positions = result.dtype, result.shape[:2], prod(result.shape[2:])
+    f, (batch, filters), positions = cast(NumberFormat, result.dtype), result.shape[:2], prod(result.shape[2:])
     check_size((batch, len(bias), positions))
     wanted = offsets((batch, len(bias)), (filters, 1)).ravel()
     present = wanted[np.logical_and.accumulate(wanted < batch * filters)]
     maps = result.codes.reshape(-1, positions)[present]
     biases = np.resize(bias, len(present)).repeat(positions)
-    total = arrays.apply(plus, f, maps.ravel(), biases)
+    total = arrays.apply(type(f).add, f, maps.ravel(), biases)
     require(f, len(present) == len(wanted), INDEX_OUT_OF_BOUNDS, "B has more entries than there are filters")
     return from_flat(result.shape, total, f)
 
@@ -99,9 +98,9 @@ def _feature_map(
     bias: Any,
     image_starts: Any,
     filter_starts: Any,
-    starts: Any,
-    first_taps: Any,
-    last_taps: Any,
+    corners: Any,
+    kinds: Any,
+    bounds: Any,
     image_taps: Any,
     filter_taps: Any,
 ) -> None:
@@ -113,8 +112,8 @@ def _feature_map(
     for channel in range(channels):
         weights = filter_starts[index % filters, channel]
         for position in range(min(len(row), steps - (index * channels + channel) * len(row))):
-            start, total = image_starts[image, channel] + starts[position], 0
-            for tap in range(first_taps[position], last_taps[position]):
+            start, total = image_starts[image, channel] + corners[position], 0
+            for tap in range(bounds[kinds[position]], bounds[kinds[position] + 1]):
                 total = f.add(total, f.mul(x[start + image_taps[tap]], w[weights + filter_taps[tap]]))
             row[position] = f.add(row[position], total)
 
@@ -123,7 +122,7 @@ class _Convolution:
     """Where each channel of each image and filter lies in the flat data. Orion convolves each group by itself."""
 
     def __init__(self, x: Tensor, w: Tensor, groups: int, attributes: Attributes) -> None:
-        self.f, self.x, self.w = x.dtype, x.codes.ravel(), w.codes.ravel()
+        self.f, self.x, self.w = cast(NumberFormat, x.dtype), x.codes.ravel(), w.codes.ravel()
         image, filters = x.shape, w.shape
         if groups > 1:
             image, filters = (1, entry(filters, 1, "the shape of W"), *image[2:]), (filters[0] // groups, *filters[1:])
@@ -131,7 +130,7 @@ class _Convolution:
         self.axes = spatial_axes(image, filters, attributes)
         self.batch, self.groups, self.filters, self.channels = x.shape[0], groups, filters[0], image[1]
         self.shape = (self.batch, groups * self.filters, *(axis.positions for axis in self.axes))
-        reduce(U32.mul, reversed((image[0], filters[0], *self.shape[2:])))  # Orion counts the outputs in a usize
+        product(reversed((image[0], filters[0], *self.shape[2:])))  # Orion counts the outputs in a usize
         require(self.f, check_size(self.shape) > 0, "u32_sub Overflow", "there is no image or no filter")
         self.positions = prod(self.shape[2:])
         check_size((self.batch + self.filters, groups, self.channels))
@@ -170,31 +169,35 @@ class _Convolution:
             return wrap(self._checked(windows, bias, prod(self.shape) * self.channels).reshape(self.shape), self.f)
         if bias.any():
             spread = np.broadcast_to(biases, self.shape).ravel()
-            sums = arrays.apply(plus, self.f, sums.ravel(), spread)
+            sums = arrays.apply(type(self.f).add, self.f, sums.ravel(), spread)
         return wrap(sums.reshape(self.shape), self.f)
 
     def _failures(self, windows: Windows) -> Iterator[Failure]:
         """Each way in which the data runs out, at its earliest step. Of two at one step, Orion meets the first."""
         per_channel = self.positions
         per_image = self.filters * self.channels * per_channel
-        if self.groups > 1 and (short := self.image_starts[..., 0] + self.image_size > len(self.x)).any():
+        # No step is negative, so the last start is the greatest.
+        if self.groups > 1 and self.image_starts[-1, -1, 0] + self.image_size > len(self.x):
+            short = self.image_starts[..., 0] + self.image_size > len(self.x)
             yield Failure(int(short.argmax()) * per_image, INDEX_OUT_OF_BOUNDS, "X has too few channels for W")
-        if (short := self.filter_starts[0] + self.filter_size > self.group_weights).any():
+        if self.filter_starts[0].item(-1) + self.filter_size > self.group_weights:
+            short = self.filter_starts[0] + self.filter_size > self.group_weights
             yield Failure(int(short.argmax()) * per_channel, INDEX_OUT_OF_BOUNDS, "W is too small for X and kernel")
         if windows.failure:
             yield windows.failure
         # Within a group, every image is read as the first is.
         starts = self.image_starts[: 1 if self.groups > 1 else None, 0]
-        if (short := starts + windows.reaches.max() > self.image_size).any():
-            image, channel = divmod(int(short.argmax()), self.channels)
-            position = int((starts[image, channel] + windows.reaches > self.image_size).argmax())
+        reaches = windows.corners + windows.reaches[windows.kinds]
+        if starts.item(-1) + (longest := reaches.max()) > self.image_size:
+            image, channel = divmod(int((starts + longest > self.image_size).argmax()), self.channels)
+            position = int((starts[image, channel] + reaches > self.image_size).argmax())
             after = image * per_image + channel * per_channel + position
             yield Failure(after, INDEX_OUT_OF_BOUNDS, "a window runs past the end of X")
 
     def _checked(self, windows: Windows, bias: Codes, steps: int) -> Codes:
         steps_per_map = self.channels * self.positions
         starts = self.image_starts.reshape(-1, self.channels), self.filter_starts.reshape(-1, self.channels)
-        tables = windows.starts, windows.first_taps, windows.last_taps, windows.image_taps, windows.filter_taps
+        tables = windows.corners, windows.kinds, windows.bounds, windows.image_taps, windows.filter_taps
         operands = (steps, self.filters, self.x, self.w, bias, *starts, *tables)
         terms, maps = max(steps_per_map * self.filter_size, 1), -(-steps // steps_per_map)
         # Bands of maps grow, so that an early panic is found early.
@@ -214,7 +217,7 @@ class _Convolution:
     def _by_products(self, bias: Codes) -> Codes | None:
         """The sums without the bias; or `None` if the job is small, irregular, or may be near an overflow."""
         terms = prod(self.shape) * self.channels * self.filter_size
-        if terms < _TERMS_PER_PRODUCT * (self.groups + 4) or self.x.dtype.hasobject or self.w.dtype.hasobject:
+        if terms < _LEAST_PRODUCT_TERMS or self.x.dtype.hasobject or self.w.dtype.hasobject:
             return None
         if self.filter_size != prod(axis.kernel for axis in self.axes) or not pads_with_zeros(self.axes):
             return None

@@ -1,12 +1,15 @@
 """Matrix products, after Orion's `linalg/matmul.cairo`, `gemm.cairo` and `linear.cairo`."""
 
+from typing import cast
+
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import Codes, NumberFormat
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from fixedpoint.products import matrix_product
-from ops.elementwise import map_elements, map_pairs
+from ops.arithmetic import arithmetic
+from ops.elementwise import map_elements
 from ops.kinds import Element
 from ops.limits import check_size
 from ops.registry import IMPLEMENTED_FOR, NUMBERS, operator
@@ -47,16 +50,9 @@ def _as_orion_reads(f: Format, a: Codes, b: Codes) -> tuple[Codes, Codes]:
     return left, right
 
 
-def _times(f: NumberFormat, value: int, factor: int) -> int:
-    return f.mul(value, factor)
-
-
 def _scaled(x: Tensor, factor: Element | None) -> Tensor:
-    return x if factor is None else map_elements(_times, x, x.dtype.code(factor))
-
-
-def plus(f: NumberFormat, a: int, b: int) -> int:
-    return f.add(a, b)
+    f = cast(NumberFormat, x.dtype)
+    return x if factor is None else map_elements(type(f).mul, x, f.code(factor))
 
 
 def _transposed(x: Tensor, wanted: bool) -> Codes:
@@ -97,7 +93,7 @@ def gemm(
     Tensor((1, 1), [110], 'i32')
     """
     result = _scaled(wrap(product(A.dtype, _transposed(A, transA), _transposed(B, transB)), A.dtype), alpha)
-    return result if C is None else map_pairs(plus, result, _scaled(C, beta))
+    return result if C is None else arithmetic("add", result, _scaled(C, beta))
 
 
 @operator("nn", IMPLEMENTED_FOR["nn"], by_value=("inputs", "weights", "bias"))
@@ -106,4 +102,4 @@ def linear(inputs: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     for name, tensor, rank in (("input", inputs, 1), ("weights", weights, 2), ("bias", bias, 1)):
         if tensor.ndim != rank:
             raise CairoPanic(f"{name} tensor must be {rank}D", f"its shape is {list(tensor.shape)}")
-    return map_pairs(plus, wrap(product(inputs.dtype, weights.codes, inputs.codes), inputs.dtype), bias)
+    return arithmetic("add", wrap(product(inputs.dtype, weights.codes, inputs.codes), inputs.dtype), bias)

@@ -9,14 +9,16 @@ from fixedpoint import CairoPanic
 from fixedpoint.fixed_format import FixedFormat, magnitude
 from fixedpoint.formats import I32, U32
 from fixedpoint.functions import exp, ln, sqrt
-from fixedpoint.panics import UNWRAP_FAILED
+from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
 from fixedpoint.primitives import require
+from ops.arithmetic import arithmetic
+from ops.checks import as_i32, check_axis
 from ops.elementwise import map_elements, map_pairs
 from ops.kinds import Element, Int32, Usize
-from ops.maths.axes import check_axis
-from ops.maths.sums import reduce_sum
+from ops.maths.functions import square
+from ops.maths.sums import summed
 from ops.registry import FIXED, NOT_WIDE, operator
-from ops.shapes.reshaping import reshape
+from ops.shapes.reshaping import reshaped
 from ops.tensor import Tensor, from_flat, wrap
 
 __all__ = ["layer_normalization", "logsoftmax", "softmax", "softmax_zero"]
@@ -39,7 +41,7 @@ def _widened(x: Tensor) -> Tensor:
 def _shares(x: Tensor, powers: Tensor, totals: Tensor) -> Tensor:
     """Orion narrows both sides before it divides, which gives up the range that widening gained."""
     if powers.dtype is x.dtype:
-        return powers / totals
+        return arithmetic("div", powers, totals)
     return map_pairs(_narrowed_quotient, powers, totals, x.dtype.high, out=x.dtype)
 
 
@@ -54,7 +56,7 @@ def softmax(tensor: Tensor, axis: Int32 | None = None) -> Tensor:
     array([17625, 47910])
     """
     powers = map_elements(exp, _widened(tensor))
-    return _shares(tensor, powers, reduce_sum(powers, [-1 if axis is None else axis], True, False))
+    return _shares(tensor, powers, summed(powers, -1 if axis is None else axis))
 
 
 @operator("nn", NOT_WIDE)
@@ -64,8 +66,8 @@ def softmax_zero(tensor: Tensor, axis: Usize) -> Tensor:
     A lane of zeros gives zeros, except at rank 1, where it is a division by zero.
     """
     powers = map_elements(_exp_or_zero, _widened(tensor))
-    check_axis(axis, tensor.ndim)
-    totals = reduce_sum(powers, [axis], True, False)
+    check_axis(tensor.shape, axis)
+    totals = summed(powers, axis)
     if tensor.ndim > 1:
         totals = wrap(np.where(totals.codes == 0, cast(FixedFormat, totals.dtype).one, totals.codes), totals.dtype)
     return _shares(tensor, powers, totals)
@@ -75,8 +77,7 @@ def softmax_zero(tensor: Tensor, axis: Usize) -> Tensor:
 def logsoftmax(tensor: Tensor, axis: Usize) -> Tensor:
     """The natural logarithm of `softmax`. It panics as that does, and also where a share is zero or next to it."""
     powers = map_elements(exp, _widened(tensor))
-    require(tensor.dtype, axis <= I32.high, UNWRAP_FAILED, f"the axis {axis} is outside i32")
-    return map_elements(ln, _shares(tensor, powers, reduce_sum(powers, [axis], True, False)))
+    return map_elements(ln, _shares(tensor, powers, summed(powers, as_i32(axis, "axis"))))
 
 
 def _first_normalized_axis(axis: int, rank: int) -> int:
@@ -84,6 +85,18 @@ def _first_normalized_axis(axis: int, rank: int) -> int:
         message = "i32_mul Overflow" if axis == I32.low else "u32_sub Overflow"
         raise CairoPanic(message, f"there is no axis {axis} at rank {rank}")
     return axis + rank if axis < 0 else axis
+
+
+def _row_means(rows: Tensor, length: int) -> Tensor:
+    totals = summed(rows, 1)
+    require(
+        rows.dtype, totals.size > 0, DIVISION_BY_ZERO, "there is no row, and Orion takes an index modulo their count"
+    )
+    return map_elements(type(cast(FixedFormat, rows.dtype)).div, totals, length)
+
+
+def _reciprocal(f: FixedFormat, x: int) -> int:
+    return f.div(f.one, x)
 
 
 def _at_rank(x: Tensor, rank: int) -> Tensor:
@@ -113,16 +126,18 @@ def layer_normalization(
     first = _first_normalized_axis(-1 if axis is None else axis, x.ndim)
     matrix_shape = [prod(x.shape[:first]), prod(x.shape[first:])]
     require(f, max(matrix_shape) <= U32.high, "u32_mul Overflow", "the rows or columns are too many for a usize")
-    require(f, max(*matrix_shape, *x.shape) <= I32.high, UNWRAP_FAILED, "a dimension is outside i32")
-    length = wrap([[f.from_whole(matrix_shape[1], False)]], f)
-    rows = reshape(x, matrix_shape, False)
-    mean = reduce_sum(rows, [1], True, False) / length
-    centred = rows - mean
-    variance = reduce_sum(centred * centred, [1], True, False) / length
-    deviation = map_elements(sqrt, variance + wrap([[0 if epsilon is None else f.code(epsilon)]], f))
-    inverse_deviation = wrap([[f.one]], f) / deviation
-    result = reshape(centred * inverse_deviation, x.shape, False) * _at_rank(scale, x.ndim)
+    as_i32(max(*matrix_shape, *x.shape))
+    length = f.from_whole(matrix_shape[1], False)
+    rows = reshaped(x, matrix_shape)
+    mean = _row_means(rows, length)
+    centred = arithmetic("sub", rows, mean)
+    variance = _row_means(map_elements(square, centred), length)
+    if epsilon is not None:
+        variance = map_elements(type(f).add, variance, f.code(epsilon))
+    inverse_deviation = map_elements(_reciprocal, map_elements(sqrt, variance))
+    standardized = reshaped(arithmetic("mul", centred, inverse_deviation), x.shape)
+    result = arithmetic("mul", standardized, _at_rank(scale, x.ndim))
     if B is not None:
-        result += _at_rank(B, x.ndim)
+        result = arithmetic("add", result, _at_rank(B, x.ndim))
     reduced = x.shape[:first] + (1,) * (x.ndim - first)
     return result, from_flat(reduced, mean.codes, f), from_flat(reduced, inverse_deviation.codes, f)

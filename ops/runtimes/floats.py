@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, isfinite, isnan, nan
+from math import inf, isnan, nan
 from numbers import Complex, Real
 from typing import Any
 
@@ -41,11 +41,19 @@ class FloatFormat(Format):
         is_complex = self is COMPLEX64
         if isinstance(element, bool) or not isinstance(element, Complex if is_complex else Real):
             raise TypeError(f"expected a number for {self.name}, got {type(element).__name__}")
-        value = complex(element)
-        code: int = self.codes_of(np.array([value if is_complex else value.real])).item()
-        if isfinite(abs(value)) and not isfinite(abs(self.element(code))):
-            raise ValueError(f"{element} is outside {self.name}")
+        try:
+            value = complex(element)
+        except OverflowError:
+            raise ValueError(f"the number is outside {self.name}") from None
+        code: int = self.nearest_codes(np.array([value if is_complex else value.real])).item()
         return code
+
+    def nearest_codes(self, values: NDArray[Any]) -> Codes:
+        """`code` for each of a flat array of floats."""
+        codes = self.codes_of(values)
+        if (overflowed := np.isfinite(values) > np.isfinite(self.values(codes))).any():
+            raise ValueError(f"{values[overflowed.argmax()]} is outside {self.name}")
+        return codes
 
 
 class ShortFloatFormat(FloatFormat):

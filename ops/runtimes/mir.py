@@ -29,6 +29,8 @@ __all__ = ["concat"]
 
 TYPES = (F32, F64, I32, I64, U8)
 
+_EVERY_BYTE = np.arange(256, dtype=np.float32)
+
 Affine: TypeAlias = tuple[np.float32, int]
 """A scale and a zero point."""
 
@@ -120,10 +122,12 @@ def rescaling(source: Affine, target: Affine) -> Rescaling:
     (scale, zero_point), (output_scale, output_zero_point) = source, target
     factor = multiplier(scale, output_scale)
     with np.errstate(all="ignore"):
-        scaled = np.arange(256, dtype=np.float32) * factor + np.float32(-zero_point) * factor
+        scaled = _EVERY_BYTE * factor + np.float32(-zero_point) * factor
         rounded = np.trunc(bias_half_away(scaled), dtype=np.float64)
-    shifted = rounded + output_zero_point
-    defined = (np.minimum(rounded, shifted) >= I32.low) & (np.maximum(rounded, shifted) <= I32.high)
-    defined &= -zero_point <= I32.high
-    table = np.where(defined, shifted, 0).clip(0, 255).astype(np.uint8).tobytes()
+    table = np.fmin(np.fmax(rounded + output_zero_point, 0), 255).astype(np.uint8).tobytes()
+    # A value must fit an int32 both before and after the zero point is added, and so must the negated zero point.
+    least, greatest = I32.low - min(output_zero_point, 0), I32.high - max(output_zero_point, 0)
+    defined = (rounded >= least) & (rounded <= greatest)
+    if zero_point == I32.low:
+        defined[:] = False
     return Rescaling(table, None if defined.all() else ~defined)

@@ -11,7 +11,7 @@ from fixedpoint import DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import I32, I64
 from ops.kinds import Kind
 from ops.runtimes.floats import F32
-from ops.tensor import Tensor
+from ops.tensor import Tensor, wrap
 
 Scales: TypeAlias = Tensor | float | Sequence[float] | NDArray[Any]
 ZeroPoints: TypeAlias = int | Sequence[int] | NDArray[Any]
@@ -36,7 +36,9 @@ class TensorType:
     def __init__(
         self, dtype: DTypeLike, scales: Scales = (), zero_points: ZeroPoints = (), channel_axis: int | None = None
     ) -> None:
-        if not isinstance(scales, Tensor):
+        if isinstance(scales, np.ndarray) and scales.dtype.kind == "f":
+            scales = wrap(F32.nearest_codes(scales.ravel()), F32)
+        elif not isinstance(scales, Tensor):
             listed = _listed(scales)
             scales = Tensor((len(listed),), listed, F32)
         if scales.dtype is not F32 or scales.ndim != 1:
@@ -103,7 +105,8 @@ class QuantizedTensor:
 
 
 def _listed(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Sequence) else list(np.ravel(values))
+    listed: list[Any] = list(values) if isinstance(values, Sequence) else np.ravel(values).tolist()
+    return listed
 
 
 def _parameters_text(of: TensorType) -> str:

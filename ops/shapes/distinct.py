@@ -8,11 +8,11 @@ import numpy as np
 from fixedpoint import CairoPanic, Format, Unsupported, arrays
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import I32, Codes
+from ops.checks import check_axis, out_of_bounds, product
 from ops.kinds import I32Tensor, Usize
 from ops.limits import TooLarge, check_size
-from ops.maths.tolerance import SHAPE_ONLY, TOLERANCES, is_close
+from ops.maths.tolerance import SHAPE_ONLY, is_close
 from ops.registry import NUMBERS, operator
-from ops.shapes.checks import check_axis, out_of_bounds, product
 from ops.shapes.grouping import Groups, group, group_rows
 from ops.tensor import Tensor, wrap
 
@@ -50,7 +50,7 @@ def unique(
     if axis is None:
         census = _exact_census(group(x.codes.ravel()), ascending)
     else:
-        check_axis(x, axis)
+        check_axis(x.shape, axis)
         census = _slice_census(x, axis, ascending)
         _check_assembly(x, axis, len(census.kept))
     firsts, labels, counts = (wrap(positions, I32) for positions in census[1:])
@@ -85,7 +85,7 @@ def _slice_census(x: Tensor, axis: int, ascending: bool) -> _Census:
         return _Census(np.array([0]), np.array([0]), np.zeros(count, np.int32), np.array([count]))
     slices = np.moveaxis(x.codes, axis, 0).reshape(count, -1)
     groups = group_rows(slices)
-    if x.dtype.name not in TOLERANCES:
+    if not isinstance(x.dtype, FixedFormat):
         return _exact_census(groups, ascending)
     try:
         return _tolerant_census(x.dtype, slices, groups, ascending)
@@ -99,60 +99,59 @@ def _tolerant_census(f: Format, slices: Codes, groups: Groups, ascending: bool) 
     Slices with the same bits fare alike, so only the first of each takes part.
     """
     _, positions, copy_of, copies = _exact_census(groups, ascending=False)
-    distinct, tolerance = slices[positions], TOLERANCES[f.name]
-    kept = _sift(f, distinct, tolerance)
+    distinct = slices[positions]
+    kept = _sift(f, distinct)
     if ascending:
         kept = kept[groups.labels[positions[kept]].argsort()]
-    operands = (distinct, kept, tolerance)
-    firsts, counts = arrays.map_rows(_occurrences, f, (len(kept), 2), len(distinct), *operands, copies, out=I32).T
-    labels = arrays.map_rows(_first_close, f, (len(distinct), 1), len(kept), *operands, out=I32)
+    firsts, counts = arrays.map_rows(_occurrences, f, (len(kept), 2), len(distinct), distinct, kept, copies, out=I32).T
+    labels = arrays.map_rows(_first_close, f, (len(distinct), 1), len(kept), distinct, kept, out=I32)
     return _Census(positions[kept], positions[firsts], labels[copy_of, 0], counts)
 
 
-def _sift(f: Format, slices: Codes, tolerance: int) -> Codes:
+def _sift(f: Format, slices: Codes) -> Codes:
     """The slices that are close to none kept before them."""
     count, length = slices.shape
     kept = np.array([0])
     for start in range(1, count, _BATCH):
         size = min(_BATCH, count - start)
         steps = size * (len(kept) + size // 2)
-        is_new = arrays.map_rows(_mark_new, f, (1, size), steps, slices, kept, tolerance, start, size, out=I32)
+        is_new = arrays.map_rows(_mark_new, f, (1, size), steps, slices, kept, start, size, out=I32)
         kept = np.concatenate([kept, start + np.flatnonzero(is_new)])
         if count * len(kept) * -(-length // 256) > MAX_COMPARISONS:
             raise TooLarge(f"unique along an axis compares at most {MAX_COMPARISONS:,} pairs of fixed-point slices")
     return kept
 
 
-def _are_close(f: FixedFormat, slices: Any, left: int, right: int, tolerance: int) -> bool:
+def _are_close(f: FixedFormat, slices: Any, left: int, right: int) -> bool:
     column = 0
-    while column < slices.shape[1] and is_close(f, slices[left, column], slices[right, column], tolerance):
+    while column < slices.shape[1] and is_close(f, slices[left, column], slices[right, column]):
         column += 1
     return bool(column == slices.shape[1])
 
 
-def _place_among(f: FixedFormat, slices: Any, kept: Any, sought: int, tolerance: int) -> int:
+def _place_among(f: FixedFormat, slices: Any, kept: Any, sought: int) -> int:
     """The first of the kept slices that is close to the one sought, or -1."""
     for place in range(kept.shape[0]):
-        if _are_close(f, slices, kept[place], sought, tolerance):
+        if _are_close(f, slices, kept[place], sought):
             return place
     return -1
 
 
-def _mark_new(f: FixedFormat, _: int, row: Any, slices: Any, kept: Any, tolerance: int, start: int, size: int) -> None:
+def _mark_new(f: FixedFormat, _: int, row: Any, slices: Any, kept: Any, start: int, size: int) -> None:
     for offset in range(size):
-        is_new = _place_among(f, slices, kept, start + offset, tolerance) < 0
+        is_new = _place_among(f, slices, kept, start + offset) < 0
         for earlier in range(offset):
             if is_new and row[earlier]:
-                is_new = not _are_close(f, slices, start + earlier, start + offset, tolerance)
+                is_new = not _are_close(f, slices, start + earlier, start + offset)
         row[offset] = 1 if is_new else 0
 
 
-def _occurrences(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any, tolerance: int, copies: Any) -> None:
+def _occurrences(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any, copies: Any) -> None:
     for position in range(slices.shape[0]):
-        if _are_close(f, slices, position, kept[index], tolerance):
+        if _are_close(f, slices, position, kept[index]):
             row[0] = row[0] if row[1] else position
             row[1] += copies[position]
 
 
-def _first_close(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any, tolerance: int) -> None:
-    row[0] = _place_among(f, slices, kept, index, tolerance)
+def _first_close(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any) -> None:
+    row[0] = _place_among(f, slices, kept, index)

@@ -6,12 +6,12 @@ from typing import cast
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
+from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import U32, Codes
+from ops.checks import NO_AXIS, check_unravels
 from ops.kinds import Element, U32Tensor, Usize
 from ops.limits import check_size
 from ops.registry import NOT_WIDE, NUMBERS, operator
-from ops.shapes.checks import NO_AXIS, check_unravels
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
 from ops.tensor import Tensor, wrap
@@ -93,9 +93,10 @@ def label_encoder(
     labels = _list_or_tensor(f, values, values_tensor, "values")
     if len(known) != len(labels):
         raise CairoPanic("keys must be eq to values", f"there are {len(known)} keys and {len(labels)} values")
-    by_key = group(_as_keys(f, known))
+    # Orion keys its dictionary by felts, which have one zero.
+    by_key = group(f.raw_value(known))
     distinct, table = by_key.keys, np.concatenate([labels[by_key.lasts], default])
-    sought = group(_as_keys(f, x.codes.ravel()))  # a search in rising order stays in the cache
+    sought = group(f.raw_value(x.codes.ravel()))  # a search in rising order stays in the cache
     places = distinct.searchsorted(sought.keys)
     if distinct.size:
         places[distinct.take(places, mode="clip") != sought.keys] = len(distinct)
@@ -108,8 +109,3 @@ def _list_or_tensor(f: Format, elements: Sequence[Element] | None, tensor: Tenso
     if tensor is None:
         raise CairoPanic("None", f"give the {name} as a list or as a tensor")
     return tensor.codes.ravel()
-
-
-def _as_keys(f: Format, codes: Codes) -> Codes:
-    """Orion keys its dictionary by felts, which have one zero."""
-    return codes + (codes == NEGATIVE_ZERO) if isinstance(f, FixedFormat) else codes

@@ -5,11 +5,20 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, U32, Codes
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
+from ops.checks import (
+    NO_AXIS,
+    check_axis,
+    check_divisor,
+    check_offsets,
+    from_front,
+    out_of_bounds,
+    product,
+    row_major_steps,
+    shaped,
+)
 from ops.kinds import I32Tensor, Int32, U32Tensor, Usize
 from ops.limits import check_size
 from ops.registry import ORION, operator
-from ops.shapes.checks import NO_AXIS, check_axis, check_divisor, check_offsets, out_of_bounds, product, shaped
-from ops.shapes.layout import strides
 from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["array_feature_extractor", "compress", "gather", "gather_elements", "gather_nd"]
@@ -27,11 +36,8 @@ def _take(x: Tensor, positions: Codes, axis: int) -> Tensor:
 
 def _resolved(x: Tensor, indices: Tensor, axis: int | None) -> tuple[Codes, int]:
     """The positions and the axis, each counted from the end where it is negative."""
-    axis = axis or 0
-    if axis < -x.ndim:
-        raise CairoPanic(UNWRAP_FAILED, f"there is no axis {axis} in shape {list(x.shape)}")
-    axis += x.ndim * (axis < 0)
-    check_axis(x, axis)
+    axis = from_front(x.shape, axis or 0)
+    check_axis(x.shape, axis)
     dimension, codes = x.shape[axis], indices.codes
     least = -dimension if dimension <= I32.high else 0  # Orion counts from the end in i32
     lowest = codes.min(initial=0)
@@ -112,7 +118,7 @@ def gather_nd(x: Tensor, /, indices: U32Tensor, batch_dims: Usize | None = None)
 def _slice_starts(rows: Codes, batch: Shape, batch_size: int, indices_per_batch: int, size: int) -> Codes:
     """The flat offset that each row of indices names, if all are in range."""
     depth = rows.shape[1]
-    steps = np.array(strides(batch)[:depth])
+    steps = np.array(row_major_steps(batch)[:depth])
     bases = np.arange(depth - 1, rows.size, depth) // indices_per_batch * batch_size
     starts: Codes = rows @ steps + bases
     if int(rows.max()) * batch_size <= U32.high and starts.max() < size:
@@ -137,7 +143,7 @@ def compress(x: Tensor, /, condition: U32Tensor, axis: Usize | None = None) -> T
         if positions.size and positions[-1] >= x.size:
             raise CairoPanic("wrong tensor shape", f"the condition holds at {positions[-1]}, past {x.size} elements")
         return wrap(x.codes.take(positions), x.dtype)
-    check_axis(x, axis, INDEX_OUT_OF_BOUNDS)
+    check_axis(x.shape, axis, INDEX_OUT_OF_BOUNDS)
     if condition.size > x.shape[axis]:
         raise CairoPanic("index out of bound", f"{condition.size} conditions for a dimension of {x.shape[axis]}")
     product(x.shape[axis + 1 :])

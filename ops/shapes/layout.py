@@ -1,17 +1,16 @@
 """Making a tensor, and finding an element in its flat data (`tensor/core.cairo`)."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import cast
 
 import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.formats import U32
+from ops.checks import check_divisor, check_unravels, out_of_bounds, product, row_major_steps, shaped
 from ops.kinds import Element, Usize
 from ops.limits import check_size
 from ops.registry import ORION, operator
-from ops.shapes.checks import check_divisor, check_unravels, out_of_bounds, product, shaped
 from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["at", "constant_of_shape", "new", "optional", "ravel_index", "stride", "unravel_index"]
@@ -43,15 +42,11 @@ def optional(x: Tensor, /) -> Tensor | None:
     return x
 
 
-def strides(shape: Shape) -> list[int]:
-    return [prod(shape[axis + 1 :]) for axis in range(len(shape))]
-
-
 @operator("tensor", ORION)
 def stride(x: Tensor, /) -> Sequence[Usize]:
     """For each axis, how far apart two neighbours lie in the flat data."""
     product(reversed(x.shape))
-    return strides(x.shape)
+    return list(row_major_steps(x.shape))
 
 
 def _offset(shape: Shape, indices: Sequence[int], mismatch: str) -> int:
@@ -75,7 +70,7 @@ def unravel_index(x: Tensor, /, index: Usize) -> Sequence[Usize]:
     check_unravels(x)
     check_divisor(product(x.shape), "the number of elements")
     indices = []
-    for step in strides(x.shape):
+    for step in row_major_steps(x.shape):
         indices.append(index // step)
         index %= step
     return indices

@@ -7,9 +7,9 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, I64
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
+from ops.checks import as_i32, check_axis, out_of_bounds, product, quotient
 from ops.kinds import CountKind, TextKind, U32Tensor, Usize
 from ops.registry import IMPLEMENTED_FOR, NUMBERS, ORION, operator
-from ops.shapes.checks import as_i32, check_axis, out_of_bounds, product, quotient
 from ops.shapes.reshaping import reshaped, transposed
 from ops.tensor import Tensor, wrap
 
@@ -30,7 +30,7 @@ def reverse_sequence(
         raise CairoPanic("batch_axis and time_axis cannot be equal", f"both are {axes[0]}")
     if x.size < 2:
         raise CairoPanic("Tensor of rank r >= 2", f"Orion needs two elements or more, and there are {x.size}")
-    check_axis(x, 1, INDEX_OUT_OF_BOUNDS)
+    check_axis(x.shape, 1, INDEX_OUT_OF_BOUNDS)
     along_rows = axes == (0, 1)
     count, steps = x.shape[:2] if along_rows else x.shape[1::-1]
     lengths = sequence_lens.codes.ravel()

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from fixedpoint import CairoPanic
+from ops.checks import as_i32, check_axis, check_unravels, out_of_bounds, product, quotient, shaped
 from ops.kinds import Int32, Usize
 from ops.limits import check_size
 from ops.registry import NUMBERS, ORION, operator
-from ops.shapes.checks import as_i32, check_axis, check_unravels, out_of_bounds, product, quotient, shaped
 from ops.tensor import Tensor, wrap
 
 __all__ = ["flatten", "identity", "reshape", "squeeze", "transpose", "unsqueeze"]
@@ -72,7 +72,7 @@ def reshaped(x: Tensor, target_shape: Sequence[int], allowzero: bool = False) ->
         if dimension < 0:
             raise CairoPanic("Invalid dimension size", f"dimension {axis} is {dimension}")
         if dimension == 0 and not allowzero:
-            check_axis(x, axis, "Dimension out of bounds for using original dimension value")
+            check_axis(x.shape, axis, "Dimension out of bounds for using original dimension value")
             shape[axis] = x.shape[axis]
         known = product((known, shape[axis]))
     if inferred is not None:
@@ -83,7 +83,7 @@ def reshaped(x: Tensor, target_shape: Sequence[int], allowzero: bool = False) ->
 @operator("tensor", NUMBERS)
 def flatten(x: Tensor, /, axis: Usize) -> Tensor:
     """A matrix whose rows run over the dimensions before `axis`. Unlike ONNX's, the axis cannot equal the rank."""
-    check_axis(x, axis)
+    check_axis(x.shape, axis)
     rows = product(x.shape[:axis])
     columns = quotient(x.size, rows, "the number of rows")
     return reshaped(x, [as_i32(rows), as_i32(columns)])
@@ -100,7 +100,7 @@ def squeeze(x: Tensor, /, axes: Sequence[Usize] | None = None) -> Tensor:
         return wrap(x.codes.squeeze(), x.dtype)
     shape = list(x.shape)
     for axis in axes:
-        check_axis(x, axis, "axis out of accepted range")
+        check_axis(x.shape, axis, "axis out of accepted range")
         removed = x.ndim - len(shape)
         places = {0, axis} if axis == removed else {axis - removed if axis > removed else axis}
         if any(dimension != 1 for place, dimension in enumerate(shape) if place in places):

@@ -11,9 +11,9 @@ import numpy as np
 from fixedpoint import CairoPanic, arrays
 from fixedpoint.formats import U32, Codes, NumberFormat
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
+from ops.checks import check_axis, check_divisor, check_offsets, out_of_bounds, product
 from ops.kinds import TextKind, U32Tensor, Usize
 from ops.registry import NUMBERS, operator
-from ops.shapes.checks import check_axis, check_divisor, check_offsets, out_of_bounds, product
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
 from ops.tensor import Shape, Tensor, wrap
@@ -47,10 +47,10 @@ def scatter(
     if not x.ndim == updates.ndim == indices.ndim:
         raise CairoPanic("must be same rank", shapes)
     largest = _largest(indices)
-    check_axis(x, axis, INDEX_OUT_OF_BOUNDS)
+    check_axis(x.shape, axis, INDEX_OUT_OF_BOUNDS)
     if largest >= x.shape[axis]:
         raise CairoPanic("index is out of bound", f"there is no index {largest} in a dimension of {x.shape[axis]}")
-    check_axis(indices, 1, INDEX_OUT_OF_BOUNDS)
+    check_axis(indices.shape, 1, INDEX_OUT_OF_BOUNDS)
     if indices.shape[:2] != updates.shape[:2]:
         raise CairoPanic("shape must be same", shapes)
     row_length = indices.shape[-1]
@@ -115,7 +115,7 @@ def scatter_nd(x: Tensor, /, updates: Tensor, indices: U32Tensor, reduction: Red
     if (largest := _largest(indices)) >= x.ndim > 1:
         raise CairoPanic("index is out of bound", f"Orion compares the index {largest} with the rank, {x.ndim}")
     if leading:
-        check_axis(updates, 0, INDEX_OUT_OF_BOUNDS)
+        check_axis(updates.shape, 0, INDEX_OUT_OF_BOUNDS)
     if any(dimension != updates.shape[0] for dimension in leading):
         raise CairoPanic("must be same", f"each of {leading} must be the updates' first dimension, {updates.shape[0]}")
     slice_size = product(x.shape[1:])

@@ -7,10 +7,10 @@ from itertools import accumulate, pairwise
 from fixedpoint import CairoPanic
 from fixedpoint.formats import U32
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
+from ops.checks import as_i32, check_axis, check_unravels, out_of_bounds, quotient
 from ops.kinds import U32Tensor, Usize
 from ops.limits import TooLarge
 from ops.registry import ORION, operator
-from ops.shapes.checks import as_i32, check_axis, check_unravels, out_of_bounds, quotient
 from ops.shapes.reshaping import reshaped
 from ops.tensor import Tensor, wrap
 
@@ -74,7 +74,7 @@ def split(x: Tensor, /, axis: Usize, num_outputs: Usize | None = None, spl: U32T
     """
     if (num_outputs is None) == (spl is None):
         raise CairoPanic("split or num_outputs not both.", "give exactly one of num_outputs and spl")
-    check_axis(x, axis)
+    check_axis(x.shape, axis)
     return _parts(x, axis, _even_sizes(x.shape[axis], num_outputs or 0) if spl is None else _listed_sizes(spl))
 
 
@@ -85,12 +85,12 @@ def split_to_sequence(x: Tensor, /, axis: Usize, keepdims: Usize = 1, split: U32
     A `split` of one element is the number of parts, where ONNX takes it for their size.
     """
     if split is None:
-        check_axis(x, axis, INDEX_OUT_OF_BOUNDS)
+        check_axis(x.shape, axis, INDEX_OUT_OF_BOUNDS)
         parts = _parts(x, axis, [1] * _checked_count(x.shape[axis]))
         return parts if keepdims else [_without_axis(part, axis) for part in parts]
     if not split.shape:
         raise out_of_bounds("split has rank 0, and Orion reads its first dimension")
-    check_axis(x, axis)
+    check_axis(x.shape, axis)
     return _parts(x, axis, _even_sizes(x.shape[axis], split.codes.item()) if split.size == 1 else _listed_sizes(split))
 
 

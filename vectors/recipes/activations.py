@@ -9,7 +9,7 @@ from ops.tensor import Tensor, wrap
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.book import Arguments, Edge, boundary_codes, edges, flag, random_inputs
-from vectors.recipes.linear_algebra import counting
+from vectors.recipes.ingredients import any_axis, boundary_flag, counting
 
 WIDE_DETOUR = flag(
     "WideDetour", "An exponential is past the range of its type, so the detour through a wide one shows."
@@ -24,9 +24,8 @@ def _exp_limit(draw: Draw) -> int:
 
 def _each_boundary(draw: Draw) -> Iterator[tuple[str, Tensor]]:
     """One at a time, so that a panic hides no other answer."""
-    fixed = isinstance(draw.dtype, FixedFormat)
     for code in boundary_codes(draw.dtype):
-        yield book.NEGATIVE_ZERO_FLAG if fixed and code == NEGATIVE_ZERO else book.BOUNDARY, draw.of_codes([code])
+        yield boundary_flag(draw.dtype, code), draw.of_codes([code])
     yield book.EMPTY, draw.tensor((0, 2))
     yield book.EMPTY, draw.tensor((), -4, 4)
 
@@ -124,7 +123,7 @@ def _softmax(draw: Draw) -> Arguments:
 @random_inputs("nn.logsoftmax")
 def _logsoftmax(draw: Draw) -> Arguments:
     x = _logits(draw)
-    return x, draw.below(x.ndim or 1)
+    return x, any_axis(draw, x)
 
 
 @random_inputs("nn.softmax_zero")

@@ -10,7 +10,8 @@ from ops.tensor import Tensor
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.book import Arguments, Edge, edges, flag, random_inputs
-from vectors.recipes.linear_algebra import LAYOUT, PARTIAL_SUM, counting, factor, hard_sums
+from vectors.recipes.ingredients import counting
+from vectors.recipes.linear_algebra import LAYOUT, PARTIAL_SUM, factor, hard_sums
 
 NOT_ONNX = flag("NotOnnxConv", "Orion's conv departs from ONNX here: it pads, steps or clips otherwise, or fails.")
 
@@ -104,6 +105,7 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     yield book.OVERFLOW, case(dilations=[2**32 - 1, 1], kernel_shape=[3, 3], w=(1, 1, 3, 3))
     yield book.OVERFLOW, case(strides=[2**31, 1])
     yield book.OVERFLOW, case(strides=[46341, 1], pads=[1, 0, 0, 0])
+    yield book.OVERFLOW, case((1,) * 6, (1,) * 6, strides=[2**31 - 1, 1, 1, 1], pads=[1] + [0] * 7)
     yield book.EMPTY, case((0, 1, 3, 3))
     yield book.EMPTY, case((1, 0, 3, 3), B=[one])
     yield book.CHECK_ORDER, case(dilations=[2, 2], strides=[0, 0])

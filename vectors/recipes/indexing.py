@@ -5,7 +5,7 @@ from math import prod
 
 from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
 from fixedpoint.formats import I32, U32
-from ops.shapes.checks import NO_AXIS
+from ops.checks import NO_AXIS
 from ops.shapes.scattering import REDUCTIONS
 from ops.tensor import Tensor
 from vectors.draw import Draw
@@ -23,7 +23,8 @@ from vectors.recipes.book import (
     flag,
     random_inputs,
 )
-from vectors.recipes.shapes import ODD_PLACEMENT, any_axis, distinguishable, extremes, usizes
+from vectors.recipes.ingredients import any_axis, distinguishable, extremes, picks, usizes
+from vectors.recipes.shapes import ODD_PLACEMENT
 
 REPEATED = flag("RepeatedIndex", "An index or key occurs twice, so the order in which they count shows.")
 MERGED = flag("MergedSlices", "Slices that differ are equal by Orion's tolerant ==, or nearly so.")
@@ -39,8 +40,7 @@ def _from_either_end(draw: Draw, shape: Sequence[int], dimension: int) -> Tensor
 
 def _few_values(draw: Draw, shape: Sequence[int]) -> Tensor:
     """Whole numbers from a small set, so that they repeat and some are zero."""
-    pool = [draw.code(whole) for whole in range(-1, 3)]
-    return draw.of_codes([draw.choice(pool) for _ in range(prod(shape))], shape)
+    return picks(draw, [draw.code(whole) for whole in range(-1, 3)], shape)
 
 
 @random_inputs("tensor.gather")

@@ -1,7 +1,6 @@
 """Inputs for matmul, gemm and linear."""
 
 from collections.abc import Iterator, Sequence
-from math import prod
 from typing import Any
 
 from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
@@ -9,6 +8,7 @@ from ops.tensor import Tensor, wrap
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.book import Arguments, Edge, edges, flag, random_inputs
+from vectors.recipes.ingredients import counting
 
 LAYOUT = flag("Layout", "Reading a matrix by columns in place of rows gives another answer.")
 PARTIAL_SUM = flag("PartialSum", "The total fits. Whether a sum on the way overflows depends on the order of terms.")
@@ -75,11 +75,6 @@ def hard_sums(draw: Draw) -> Iterator[tuple[str, list[int], list[int]]]:
         yield book.NEGATIVE_ZERO_FLAG, [NEGATIVE_ZERO], [one]
         yield book.NEGATIVE_ZERO_FLAG, [~1, 1], [1, ~1]
         yield book.NEGATIVE_ZERO_FLAG, [~one, one], [one, one]
-
-
-def counting(draw: Draw, *shape: int) -> Tensor:
-    """Small whole numbers with no symmetry."""
-    return draw.of_codes([draw.code(index % 5 + 1) for index in range(prod(shape))], shape)
 
 
 def _hard_products(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from math import prod
+from typing import cast
 
 from fixedpoint import CairoPanic, functions
 from fixedpoint.arrays import Algorithm
 from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import BOOL, Format
+from fixedpoint.formats import BOOL, Format, NumberFormat
 from ops import Tensor
-from ops.maths.extremes import nominal_range
-from ops.maths.tolerance import TOLERANCES
 from ops.tensor import Shape
 from vectors.draw import Draw
 from vectors.recipes.book import (
@@ -19,7 +18,6 @@ from vectors.recipes.book import (
     BOUNDARY,
     BROADCAST,
     EMPTY,
-    NEGATIVE_ZERO_FLAG,
     OVERFLOW,
     TRUNCATION,
     Arguments,
@@ -29,6 +27,7 @@ from vectors.recipes.book import (
     flag,
     random_inputs,
 )
+from vectors.recipes.ingredients import boundary_flag, picks
 
 CROSSED = flag("CrossedBounds", "The lower bound is not below the upper one.")
 MISPLACED = flag("MisplacedInTable", "In some types, Orion looks a value up in a table slot that starts after it.")
@@ -59,10 +58,6 @@ SHAPE_PAIRS: list[tuple[str, Shape, Shape]] = [
 ]
 
 
-def _reason(f: Format, *codes: int) -> str:
-    return NEGATIVE_ZERO_FLAG if isinstance(f, FixedFormat) and NEGATIVE_ZERO in codes else BOUNDARY
-
-
 def _stretchable(draw: Draw, shape: Shape) -> Shape:
     return shape if draw.chance(60) else tuple([1 if draw.chance() else length for length in shape])
 
@@ -71,8 +66,7 @@ def _alike(draw: Draw, shape: Shape, dtype: Format | None = None) -> Tensor:
     """A tensor from few values half the time, so that zeros and equal elements are common."""
     if draw.chance():
         return draw.tensor(shape, dtype=dtype)
-    few = boundary_codes(dtype or draw.dtype)[:5]
-    return draw.of_codes([draw.choice(few) for _ in range(prod(shape))], shape, dtype)
+    return picks(draw, boundary_codes(dtype or draw.dtype)[:5], shape, dtype)
 
 
 def _within(low: int, high: int) -> Callable[[Draw], Arguments]:
@@ -93,8 +87,8 @@ def with_negative_zeros(draw: Draw) -> Arguments:
 @edges(*UNARY, *WHOLE_TENSOR)
 def unary_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
-    for code in (*boundary_codes(f), *nominal_range(f), draw.code(2), draw.code(-2)):
-        yield _reason(f, code), (draw.of_codes([code]),)
+    for code in (*boundary_codes(f), *cast(NumberFormat, f).nominal_range, draw.code(2), draw.code(-2)):
+        yield boundary_flag(f, code), (draw.of_codes([code]),)
     for shape in ((), (0,), (2, 0)):
         yield EMPTY, (draw.tensor(shape, 1, 1),)
 
@@ -128,8 +122,7 @@ for _op in TABULATED:
 
 @random_inputs("tensor.is_inf")
 def with_infinities(draw: Draw) -> Arguments:
-    shape, special = draw.shape(), _near_infinity(draw.dtype)
-    x = draw.of_codes([draw.choice(special) for _ in range(prod(shape))], shape)
+    x = picks(draw, _near_infinity(draw.dtype), draw.shape())
     return x, *draw.choice([(None, None), (0, 1), (1, 0), (1, 1), (None, 0), (0, None), (2, 255)])
 
 
@@ -156,8 +149,8 @@ def clip_edges(draw: Draw) -> Iterator[Edge]:
     x = draw.of_codes(boundary_codes(f))
     yield BOUNDARY, (x, None, None)
     for code in boundary_codes(f):
-        yield _reason(f, code), (x, f.element(code), None)
-        yield _reason(f, code), (x, None, f.element(code))
+        yield boundary_flag(f, code), (x, f.element(code), None)
+        yield boundary_flag(f, code), (x, None, f.element(code))
     yield CROSSED, (x, draw.number(1), draw.number(0))
 
 
@@ -165,7 +158,7 @@ def clip_edges(draw: Draw) -> Iterator[Edge]:
 def threshold_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     for code in boundary_codes(f):
-        yield _reason(f, code), (draw.of_codes(boundary_codes(f)), f.element(code))
+        yield boundary_flag(f, code), (draw.of_codes(boundary_codes(f)), f.element(code))
 
 
 @edges("tensor.shrink")
@@ -173,8 +166,8 @@ def shrink_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     x = draw.of_codes([*boundary_codes(f), draw.code(1, 2), draw.code(-1, 2)])
     for code in boundary_codes(f):
-        yield _reason(f, code), (x, f.element(code), None)
-        yield _reason(f, code), (x, None, f.element(code))
+        yield boundary_flag(f, code), (x, f.element(code), None)
+        yield boundary_flag(f, code), (x, None, f.element(code))
 
 
 @random_inputs(*PAIRWISE)
@@ -240,7 +233,7 @@ def base_and_exponent(draw: Draw) -> Arguments:
 def power_edges(draw: Draw) -> Iterator[Edge]:
     exponents = [0, NEGATIVE_ZERO, draw.code(-1), draw.code(2), draw.code(1, 2), draw.code(129, 2)]
     for base, exponent in product([*boundary_codes(draw.dtype), draw.code(2)], exponents):
-        yield _reason(draw.dtype, base, exponent), (draw.of_codes([base]), draw.of_codes([exponent]))
+        yield boundary_flag(draw.dtype, base, exponent), (draw.of_codes([base]), draw.of_codes([exponent]))
     for reason, *shapes in SHAPE_PAIRS:
         yield reason, [draw.tensor(shape, 1, 2) for shape in shapes]
 
@@ -260,9 +253,9 @@ def nearly_equal(draw: Draw) -> Arguments:
 def equality_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     for left, right in product(boundary_codes(f), repeat=2):
-        yield _reason(f, left, right), (draw.of_codes([left]), draw.of_codes([right]))
-    if tolerance := TOLERANCES.get(f.name):
+        yield boundary_flag(f, left, right), (draw.of_codes([left]), draw.of_codes([right]))
+    if isinstance(f, FixedFormat) and f.tolerance:
         for left, past in product((0, draw.code(1)), (0, 1)):
-            yield TOLERANCE, (draw.of_codes([left]), draw.of_codes([left + tolerance + past]))
+            yield TOLERANCE, (draw.of_codes([left]), draw.of_codes([left + f.tolerance + past]))
     for shapes in (((2,), (3,)), ((2,), (2, 2)), ((2, 2), (2,)), ((2,), (2, 0))):
         yield BAD_SHAPE, [draw.tensor(shape, 1, 1) for shape in shapes]

@@ -23,6 +23,7 @@ from vectors.recipes.book import (
     flag,
     random_inputs,
 )
+from vectors.recipes.ingredients import any_axis, boundary_flag
 
 PARTIAL_OVERFLOW = flag("PartialOverflow", "The whole sum or product fits, but one on the way to it may not.")
 LONG_AXIS = flag("LongAxis", "Orion counts the terms of a mean in the element type, which can overflow.")
@@ -37,10 +38,6 @@ ALONG_ONE_AXIS = ("tensor.reduce_l1", "tensor.reduce_prod", *SQUARES, *LOGARITHM
 
 def _option(draw: Draw) -> bool | None:
     return draw.optional(draw.chance())
-
-
-def _axis(draw: Draw, x: Tensor) -> int:
-    return draw.below(x.ndim or 1)
 
 
 def _from_either_end(draw: Draw, axis: int, x: Tensor) -> int:
@@ -63,7 +60,7 @@ def over_signed_axes(draw: Draw) -> Arguments:
 @random_inputs("tensor.cumsum", "tensor.argmin")
 def axis_and_options(draw: Draw) -> Arguments:
     x = draw.tensor()
-    return x, _axis(draw, x), _option(draw), _option(draw)
+    return x, any_axis(draw, x), _option(draw), _option(draw)
 
 
 @random_inputs("tensor.argmax")
@@ -75,7 +72,7 @@ def signed_axis_and_options(draw: Draw) -> Arguments:
 def _along_one_axis(low: int, high: int) -> Callable[[Draw], Arguments]:
     def recipe(draw: Draw) -> Arguments:
         x = draw.tensor(low=low, high=high)
-        return x, _axis(draw, x), draw.chance()
+        return x, any_axis(draw, x), draw.chance()
 
     return recipe
 
@@ -90,7 +87,7 @@ def _hard_lanes(draw: Draw) -> Iterator[tuple[str, Tensor, int]]:
     f = draw.dtype
     one, minus_one = draw.code(1), draw.code(-1)
     for code in boundary_codes(f):
-        yield NEGATIVE_ZERO_FLAG if f.raw_text(code) == "-0" else BOUNDARY, draw.of_codes([code, code], (1, 2)), 1
+        yield boundary_flag(f, code), draw.of_codes([code, code], (1, 2)), 1
     yield BOUNDARY, draw.of_codes([f.low]), 0
     yield BOUNDARY, draw.of_codes([f.high // 2 + 2, f.high // 2 + 1, f.low, f.low + 1], (2, 2)), 1
     for lane in ([f.high, one, minus_one], [minus_one, one, f.high], [one, minus_one, f.low], [f.high, f.high, 0]):

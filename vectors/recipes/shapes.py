@@ -1,6 +1,6 @@
 """Inputs for the operators that make, reshape, cut and rearrange tensors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import prod
 
 from fixedpoint.formats import I32, I64, U32
@@ -16,32 +16,13 @@ from vectors.recipes.book import (
     ZERO_DIVISOR,
     Arguments,
     Edge,
-    boundary_codes,
     edges,
     flag,
     random_inputs,
 )
+from vectors.recipes.ingredients import any_axis, distinguishable, extremes, usizes
 
 ODD_PLACEMENT = flag("OddPlacement", "Orion picks or places elements by another rule than ONNX's.")
-
-
-def any_axis(draw: Draw, x: Tensor) -> int:
-    return draw.below(x.ndim or 1)
-
-
-def usizes(draw: Draw, values: Sequence[int], shape: Sequence[int] | None = None) -> Tensor:
-    return draw.of_codes(values, shape, U32)
-
-
-def distinguishable(draw: Draw, *shape: int) -> Tensor:
-    """A small tensor that shows where each element went: they all differ, as far as the type allows."""
-    return draw.of_codes([(place + 1) % (draw.dtype.high + 1) for place in range(prod(shape))], shape)
-
-
-def extremes(draw: Draw) -> Tensor:
-    """A matrix of one row, with both zeros and the limits of the type."""
-    codes = boundary_codes(draw.dtype)
-    return draw.of_codes(codes, (1, len(codes)))
 
 
 @random_inputs("tensor.identity", "tensor.optional", "tensor.stride")

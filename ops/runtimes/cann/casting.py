@@ -64,8 +64,7 @@ def cast_exactly(tensor: Tensor, target: Format) -> Tensor:
     source = tensor.dtype
     if source is target:
         return tensor
-    codes = tensor.codes.ravel()
-    values = source.values(codes) if isinstance(source, FloatFormat) else codes
+    values = source.values(tensor.codes.ravel())
     if isinstance(target, FloatFormat):
         cast = target.codes_of(values)
         kept = _same_values(values, target.values(cast).real)

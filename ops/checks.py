@@ -1,6 +1,7 @@
-"""What the shape operators share: Cairo's checked `usize` arithmetic on shapes, and Orion's common panics."""
+"""What the families of operators share: axes, Cairo's checked `usize` arithmetic on shapes, and common panics."""
 
 from collections.abc import Iterable, Sequence
+from math import prod
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import I32, U32, Codes
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
 from ops.limits import MAX_RANK, check_size
-from ops.tensor import Tensor, from_flat
+from ops.tensor import Shape, Tensor, from_flat
 
 NO_AXIS = 999
 """Orion turns an axis of `None` into this number, so the number means `None` too."""
@@ -26,6 +27,11 @@ def product(dimensions: Iterable[int]) -> int:
     return total
 
 
+def row_major_steps(shape: Sequence[int]) -> Shape:
+    """For each axis, how far apart two neighbours lie in the flat data."""
+    return tuple([prod(shape[axis + 1 :]) for axis in range(len(shape))])
+
+
 def check_divisor(divisor: int, what: str) -> None:
     if divisor == 0:
         raise CairoPanic(DIVISION_BY_ZERO, f"Orion divides by {what}, which is 0")
@@ -36,10 +42,10 @@ def quotient(dividend: int, divisor: int, what: str) -> int:
     return dividend // divisor
 
 
-def as_i32(size: int) -> int:
-    if size > I32.high:
-        raise CairoPanic(UNWRAP_FAILED, f"Orion converts the size {size} to i32")
-    return size
+def as_i32(value: int, what: str = "size") -> int:
+    if value > I32.high:
+        raise CairoPanic(UNWRAP_FAILED, f"Orion converts the {what} {value} to i32")
+    return value
 
 
 def out_of_bounds(step: str) -> CairoPanic:
@@ -47,9 +53,17 @@ def out_of_bounds(step: str) -> CairoPanic:
     return CairoPanic(INDEX_OUT_OF_BOUNDS, step)
 
 
-def check_axis(x: Tensor, axis: int, message: str = "axis out of dimensions") -> None:
-    if axis >= x.ndim:
-        raise CairoPanic(message, f"there is no axis {axis} in shape {list(x.shape)}")
+def check_axis(shape: Shape, axis: int, message: str = "axis out of dimensions") -> None:
+    if not -len(shape) <= axis < len(shape):
+        raise CairoPanic(message, f"there is no axis {axis} in shape {list(shape)}")
+
+
+def from_front(shape: Shape, axis: int) -> int:
+    """A negative axis counts from the back. Any other is left to be checked later."""
+    if axis >= 0:
+        return axis
+    check_axis(shape, axis, UNWRAP_FAILED)
+    return axis + len(shape)
 
 
 def check_offsets(products: Codes, sums: Codes) -> None:
