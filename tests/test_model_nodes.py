@@ -1,11 +1,15 @@
 """Each ONNX node against onnxruntime, and the list of those that Orion cannot express."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
+import ops
+from ops import Tensor
 from ops.registry import OPERATORS
 from tests.onnx_models import In, as_list, build, node, one_node, onnx, onnxruntime_outputs, reals
-from tests.support import ROOT
+from tests.support import ROOT, outcome
 from vectors.models import Model, UnsupportedNodes, cases_of, explain
 from vectors.models.nodes import RULES
 
@@ -126,6 +130,7 @@ CASES = [
     case("DequantizeLinear", QA[0], f32([0.5, 0.25]), i8([1, 2]), axis=-2),
     case("com.microsoft.DequantizeLinear", *QA),
     case("QLinearMatMul", *QA, quantized(3, 2), f32([0.125, 0.0625]), i8([0, 0]), *QY, error=1),
+    case("QLinearMatMul", In(quantized(2, 2, 3)), *QA[1:], quantized(2, 3, 2), *QB[1:], f32(1), i8(1), error=1),
     case("com.microsoft.QLinearAdd", *QA, *QB, *QY, error=1),
     case("com.microsoft.QLinearMul", *QA, *QB, *QY, error=1),
     case("com.microsoft.QLinearLeakyRelu", *QA, *QA[1:], alpha=0.25, error=1),
@@ -143,6 +148,7 @@ MAKERS = [
 def assert_agrees(graph, feeds, dtype="fp16x16", error=0.002):
     expected, model = onnxruntime_outputs(graph, feeds), Model(graph, dtype)
     outputs = as_list(model.run(feeds))
+    assert model.departures == []
     assert [output.shape for output in outputs] == [array.shape for array in expected]
     for output, array in zip(outputs, expected, strict=True):
         np.testing.assert_allclose(output.to_float(), array, rtol=0, atol=error)
@@ -247,13 +253,11 @@ def test_truth_values_and_indices_pass_between_orions_types():
     [
         ("MaxPool", [IMAGE], {"kernel_shape": [2, 2]}, "no such operator"),
         ("ConvTranspose", [IMAGE, reals(4, 1, 2, 2)], {}, "Orion has it, and this library does not"),
-        ("MatMul", [CUBE, reals(4, 2)], {}, "only vectors and matrices"),
+        ("ai.onnx.ml.Normalizer", [X], {}, "Orion has it, and this library does not"),
+        ("ai.onnx.ml.ZipMap", [X], {"classlabels_int64s": [0, 1, 2]}, '"zipmap": False'),
         ("MatMul", [X, reals(4, 2)], {}, "not valid"),
         ("MatMul", [X, np.full((3, 2), 1e6, f32)], {}, "in 'x1', .* does not fit fp16x16"),
-        ("Conv", [IMAGE, reals(1, 4, 2, 2)], {"dilations": [2, 2]}, "dilation"),
-        ("Conv", [CUBE, reals(1, 3, 2)], {}, "spatial axes"),
         ("Slice", [X, ints(2), ints(0), ints(1), ints(-1)], {}, "backward"),
-        ("Split", [X], {"num_outputs": 2, "outputs": 2}, "along axis 1"),
         ("GatherElements", [CUBE, np.zeros((2, 3, 4), np.int64)], {"axis": 1}, "first axis or the last"),
         ("ScatterElements", [In(reals(3)), ints(0), reals(1)], {}, "in a matrix"),
         ("ScatterND", [X, ints([0, 1]), reals(1)], {}, "whole slices"),
@@ -273,17 +277,44 @@ def test_what_orion_cannot_express_is_refused(op, operands, options, reason):
         Model(one_node(op, *operands, **options)[0])
 
 
+@pytest.mark.parametrize(
+    ("op", "operands", "options", "by_hand", "how"),
+    [
+        ("MatMul", [CUBE, reals(4, 2)], {}, ops.matmul, "only vectors and matrices"),
+        ("MatMul", [CUBE, reals(2, 4, 2)], {}, ops.matmul, "only vectors and matrices"),
+        ("Conv", [IMAGE, reals(1, 4, 2, 2)], {"dilations": [2, 2]}, partial(ops.conv, dilations=[2, 2]), "dilation"),
+        ("Conv", [In(reals(1, 2, 5)), reals(1, 2, 2)], {}, ops.conv, "spatial axes"),
+        ("Split", [In(reals(2, 2))], {"num_outputs": 2, "outputs": 2}, lambda x: ops.split(x, 0, 2), "along axis 1"),
+    ],
+)
+def test_where_orion_departs_from_onnx_its_answer_comes_with_a_note(op, operands, options, by_hand, how):
+    graph, feeds = one_node(op, *operands, **options)
+    model = Model(graph)
+    tensors = [Tensor.from_float(x.values if isinstance(x, In) else x, "fp16x16") for x in operands]
+    assert outcome(model.run, feeds) == outcome(by_hand, *tensors)
+    (note,) = explain(model, [feeds]).departures
+    assert note.startswith(f"{op} 'y0' departs from ONNX")
+    assert how in note
+
+
+def test_a_node_is_not_blamed_for_the_unsupported_one_before_it():
+    nodes = [node("ai.onnx.ml.Scaler", "x", "scaled", offset=[0.0], scale=[2.0]), node("MatMul", "scaled, w", "y")]
+    with pytest.raises(UnsupportedNodes) as refusal:
+        Model(build(nodes, {"x": ["N", 3]}, weights={"w": reals(3, 2)}))
+    assert [name for _, name, _ in refusal.value.nodes] == ["scaled"]
+
+
 def test_all_unsupported_nodes_come_in_one_message():
     nodes = [
         node("MaxPool", "x", "p1", kernel_shape=[2, 2]),
         node("Relu", "p1", "fine"),
         node("MaxPool", "fine", "p2", kernel_shape=[2, 2]),
-        node("MatMul", "p2, p2", "square"),
-        node("acme.Magic", "square", "magic"),
+        node("Cast", "p2", "whole", to=onnx.TensorProto.INT32),
+        node("acme.Magic", "whole", "magic"),
         node("Relu", "magic", "unknown"),
         node("Elu", "unknown", "y"),
     ]
     with pytest.raises(UnsupportedNodes) as refusal:
         Model(build(nodes, {"x": [1, 1, 5, 5]}))
-    assert [name for _, name, _ in refusal.value.nodes] == ["p1", "p2", "square", "magic", "y"]
-    assert str(refusal.value).startswith("5 unsupported nodes: MaxPool 'p1', 'p2' (Orion has no such operator); MatMul")
+    assert [name for _, name, _ in refusal.value.nodes] == ["p1", "p2", "whole", "magic", "y"]
+    assert str(refusal.value).startswith("5 unsupported nodes: MaxPool 'p1', 'p2' (Orion has no such operator); Cast")

@@ -115,6 +115,25 @@ def test_a_quantized_net_with_two_branches():
         np.testing.assert_allclose(result.ok.to_float()[0], true, rtol=0, atol=3.01 * w["sy"])
 
 
+def test_a_classifier_as_skl2onnx_writes_it():
+    w = {"w": reals(4, 3), "b": reals(1, 3), "classes": np.int32([10, 20, 30]), "flat": np.int64([-1])}
+    nodes = [
+        node("Cast", "x", "cast", to=onnx.TensorProto.FLOAT),
+        node("MatMul", "cast, w", "product"),
+        node("Add", "product, b", "sum"),
+        node("Softmax", "sum", "probabilities"),
+        node("ArgMax", "probabilities", "best", axis=1),
+        node("ai.onnx.ml.ArrayFeatureExtractor", "classes, best", "chosen"),
+        node("Reshape", "chosen, flat", "labels"),
+        node("Cast", "labels", "label", to=onnx.TensorProto.INT64),
+    ]
+    graph = build(nodes, {"x": ["N", 4]}, "label probabilities", w)
+    model, (labels, _) = Model(graph), onnxruntime_outputs(graph, {"x": ROWS / 4})
+    assert [result.ok[0].data[0] for result in model.run_all(ROWS / 4)] == labels.tolist()
+    report = explain(model, ROWS / 4, types=())
+    assert (report.layers[-1].max_error, report.types[0].same_argmax) == (0, 1)
+
+
 def test_inputs_that_panic_leave_the_rest_as_they_are_alone():
     model, rows = Model(MLP), np.tile(ROWS, (30, 1))
     rows[[0, 7, 8, 1023, 1199]] = HUGE
@@ -133,6 +152,12 @@ def test_a_tensor_without_its_batch_goes_to_orion_as_it_is():
     model = Model(build([node("Mul", "x, k", "y")], {"x": ["N", 3]}, weights={"k": f32([2])}))
     bare, _, whole = model.run_all([[1, 2, 3], [1, 2, 3], [[1, 2, 3]]])
     assert (bare.ok, whole.panic.message) == (fixed([2, 4, 6]), "Index out of bounds")
+
+
+def test_a_softmax_along_the_last_axis_needs_no_batch_either():
+    nodes = [node("Mul", "x, k", "scaled"), node("Softmax", "scaled", "y", axis=-1)]
+    model = Model(build(nodes, {"x": ["N", 3]}, weights={"k": f32([2])}))
+    assert [result.ok for result in model.run_all([[1, 2, 3]] * 2)] == [ops.softmax(fixed([2, 4, 6]))] * 2
 
 
 def test_a_panic_in_the_weights_is_every_inputs():
@@ -157,15 +182,38 @@ def test_shapes_that_are_left_open_follow_the_input():
     ("given", "message"),
     [
         ([1, 2, 3], r"input 2: the model's input 'x' has shape \[any, 4\], and this has \[3\]"),
-        ([0, 0, 0, 1e9], "input 2: 1000000000.0 does not fit fp16x16"),
-        ([0, 0, 0, np.nan], "input 2: nan does not fit"),
         (["1", "2", "3", "4"], "input 2: expected real numbers"),
         (fixed(ROWS[0], "fp8x23"), "input 2: the model takes fp16x16, and this tensor is fp8x23"),
     ],
 )
-def test_a_bad_input_is_named(given, message):
+def test_a_bad_input_is_named_after_the_results_before_it(given, message):
+    results = Model(MLP).run_all([ROWS[0], given])
+    assert next(results).ok == mlp_by_hand(ROWS[0])
     with pytest.raises(BadInput, match=message):
-        list(Model(MLP).run_all([[0, 0, 0, 0], given]))
+        next(results)
+
+
+@pytest.mark.parametrize(("number", "text"), [(1e9, "1000000000.0"), (np.nan, "nan")])
+def test_an_input_that_does_not_fit_the_type_is_refused_alone(number, text):
+    model, rows = Model(MLP), ROWS[:3].astype(np.float64)
+    rows[1, 2] = number
+    first, second, third = model.run_all(rows)
+    assert (first.ok, second.ok, third.ok) == (mlp_by_hand(rows[0]), None, mlp_by_hand(rows[2]))
+    assert str(second.refused).startswith(f"input 2: {text} does not fit fp16x16")
+    with pytest.raises(BadInput, match="does not fit fp16x16"):
+        model.run(rows[1])
+    assert list(cases_of(model, rows)) == list(cases_of(model, rows[::2]))
+    (figures,) = explain(model, rows, types=()).types
+    assert (figures.inputs, figures.refused) == (3, 1)
+
+
+def test_an_integer_type_takes_whole_numbers():
+    nodes = [node("Gemm", "x, w, b", "dense", transB=1), node("Relu", "dense", "y")]
+    model = Model(build(nodes, {"x": ["N", 2]}, weights={"w": f32([[1, 2], [3, -4]]), "b": f32([5, 0])}), "i32")
+    assert model.run([1, 1]) == model.run(Tensor((2,), [1, 1], "i32")) == Tensor((2,), [8, 0], "i32")
+    assert {figures.max_error for figures in explain(model, [Tensor((2,), [1, 1], "i32")]).types} == {0}
+    with pytest.raises(UnsupportedNodes, match="holds whole numbers"):
+        Model(MLP, "i32")
 
 
 def test_the_report_has_the_figures_of_each_layer():
@@ -210,6 +258,20 @@ def test_the_command_prints_a_line_for_each_input(folder):
     assert [vectors.codec.decode_tensor(line["ok"]) for line in (first, third)] == list(map(mlp_by_hand, ROWS[:2]))
 
 
+def test_the_command_runs_past_a_refused_input_and_then_fails(folder):
+    run = fpvec("run", "mlp.onnx", "--json", cwd=folder, stdin="1,2,3,4\n1,2,3,1e9\n1,2,3,4\n")
+    first, second, third = map(json.loads, run.stdout.splitlines())
+    assert (run.returncode, list(first), third, run.stderr) == (2, ["ok"], first, f"fpvec: {second['refused']}\n")
+    assert second["refused"].startswith("standard input:2: 1000000000.0 does not fit")
+
+
+def test_the_command_notes_a_departure_from_onnx(tmp_path):
+    onnx.save(build([node("MatMul", "x, x", "y")], {"x": [1, 2, 2]}), tmp_path / "m.onnx")
+    run = fpvec("run", tmp_path / "m.onnx", "--json", stdin="1,2,3,4\n")
+    assert (run.returncode, json.loads(run.stdout)) == (0, {"panic": "supports only 1D and 2D matmul"})
+    assert run.stderr.startswith("fpvec: note: MatMul 'y' departs from ONNX")
+
+
 def test_the_command_reports_plots_and_saves(folder):
     pytest.importorskip("matplotlib")
     command = "run", "mlp.onnx", "--input", "x.npy", "--report", "--json", "--plot", "p.png", "--save", "run.json"
@@ -238,14 +300,20 @@ def test_saving_refuses_to_fill_the_disk(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_terminal_shows_progress(folder):
+@pytest.mark.parametrize("results_too", [False, True])
+def test_a_terminal_shows_progress(folder, results_too):
     ours, theirs = pytest.importorskip("pty").openpty()
     command = [sys.executable, "-m", "vectors", "run", "mlp.onnx", "--input", "x.npy"]
     environment = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm"}
-    subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-    assert b"3/3" in os.read(ours, 1 << 16)
-    os.close(ours)
+    stdout = theirs if results_too else subprocess.DEVNULL
+    subprocess.run(command, cwd=folder, env=environment, stdout=stdout, stderr=theirs, check=True)
     os.close(theirs)
+    shown = b""
+    with suppress(OSError), os.fdopen(ours, "rb", 0) as terminal:  # Linux ends a terminal's output with an error
+        while block := terminal.read(1 << 16):
+            shown += block
+    during, bar, after = shown.rpartition(b"3/3")
+    assert (bar, b"panic" in during, b"panic" in after) == (b"3/3", False, results_too)
 
 
 def test_unsupported_nodes_stop_the_command_in_one_line(tmp_path):

@@ -1,39 +1,77 @@
 """`fpvec run` and `fpvec weights`."""
 
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from fixedpoint.reals import Rounding
 from ops.tensor import Tensor
 from vectors.cli.app import AsJson, Force, app, counted, print_json, progress
 from vectors.codec import encode_tensor
-from vectors.errors import BadInput, brief, printable
+from vectors.errors import BadInput, printable
 
-RealType: TypeAlias = Annotated[str, typer.Option("--dtype", help="The fixed-point type that stands for floats.")]
-RoundingName: TypeAlias = Annotated[str, typer.Option("--rounding", help="From floats: truncate or nearest.")]
+if TYPE_CHECKING:
+    from vectors.models import Result
+
+RealType: TypeAlias = Annotated[
+    str, typer.Option("--dtype", metavar="TYPE", help="What floats become: fp16x16, fp8x23, fp32x32, fp64x64, ...")
+]
+RoundingName: TypeAlias = Annotated[
+    str, typer.Option("--rounding", metavar="HOW", help="From floats: truncate or nearest.")
+]
 
 
-def _rounding(name: str) -> Rounding:
-    if name.lower() not in get_args(Rounding):
-        raise BadInput(f"expected truncate or nearest, got {brief(name)}", "--rounding")
-    return cast(Rounding, name.lower())
+@contextmanager
+def _with_bar(description: str, items: Iterable[Any], total: int | None) -> Iterator[Iterator[Any]]:
+    with progress(description, total) as advance:
+        yield counted(items, advance)
+
+
+def _print_results(results: Iterable["Result"], total: int | None, *, as_json: bool) -> BadInput | None:
+    """A line for every input. Returns the first that did not fit the type."""
+    if sys.stdout.isatty():  # the lines would break into the bar, so they wait for it to go
+        with _with_bar("Running", results, total) as running:
+            held = list(running)
+        return _print_lines(held, as_json=as_json)
+    with _with_bar("Running", results, total) as running:
+        return _print_lines(running, as_json=as_json)
+
+
+def _print_lines(results: Iterable["Result"], *, as_json: bool) -> BadInput | None:
+    refusal = None
+    for result in results:
+        if as_json:
+            print_json(result.to_json())
+        else:
+            print(result)
+        refusal = refusal or result.refused
+    return refusal
 
 
 @app.command()
 def run(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL.onnx")],
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL.onnx", help="The model.")],
     files: Annotated[
         list[str] | None,
-        typer.Option("--input", help="A .npy, JSON, CSV or .cairo file, or -. A model with several may take one each."),
+        typer.Option(
+            "--input",
+            metavar="FILE",
+            help="Real numbers in .npy, CSV or JSON, an input to a row; or tensors in JSON or .cairo. "
+            "Without it, standard input. A model with several inputs may take a file for each.",
+        ),
     ] = None,
     dtype: RealType = "fp16x16",
     rounding: RoundingName = "truncate",
-    report: Annotated[bool, typer.Option("--report", help="Print figures by layer and type, not outputs.")] = False,
+    report: Annotated[
+        bool, typer.Option("--report", help="Print each layer's range, headroom and error, and compare the types.")
+    ] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the report.")] = None,
-    save: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Write a case for each node.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Write a case for each node, for `fpvec cairo`.")
+    ] = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -44,29 +82,31 @@ def run(
 
     if plot:
         check_picture(plot)
-    model = models.Model(model_file, dtype, _rounding(rounding))
+    model = models.Model(model_file, dtype, rounding)
     files = files or ["-"]
-    inputs, total = models.read_inputs(model.inputs, *files), count_inputs(model.inputs, files[0])
-    # Standard input can be read only once.
-    samples = list(inputs) if save or (plot and not report) else inputs
+    inputs: Iterable[Any] = models.read_inputs(model.inputs, *files)
+    total = count_inputs(model.inputs, files[0])
+    # Standard input can be read only once, and no bar may be drawn over what is being typed.
+    if save or (plot and not report) or ("-" in files and sys.stdin.isatty()):
+        total = len(inputs := list(inputs))
     if save:
-        with progress("Saving cases", total) as advance:
-            count = models.save_cases(model, counted(samples, advance), save, force=force)
+        with _with_bar("Saving cases", inputs, total) as samples:
+            count = models.save_cases(model, samples, save, force=force)
         print(f"Wrote {count} cases to {printable(str(save))}", file=sys.stderr)
     if report or plot:
-        with progress("Measuring", total) as advance:
-            figures = models.explain(model, counted(samples, advance))
+        with _with_bar("Measuring", inputs, total) as samples:
+            figures = models.explain(model, samples)
         if plot:
             models.plot_report(figures, plot, force=force)
-        if report:
-            (print_json if as_json else print)(figures)
-            return
-    with progress("Running", total) as advance:
-        for result in counted(model.run_all(samples), advance):
-            if as_json:
-                print_json(result.to_json())
-            else:
-                print(result)
+    refusal = None
+    if report:
+        (print_json if as_json else print)(figures)
+    else:
+        refusal = _print_results(model.run_all(inputs), total, as_json=as_json)
+    for departure in model.departures:
+        print(f"fpvec: note: {departure}", file=sys.stderr)
+    if refusal:
+        raise refusal
 
 
 @app.command()
@@ -83,7 +123,7 @@ def weights(
     """Read weights from Cairo source and print them as JSON, or with --out write weights as Cairo source."""
     from vectors import models
 
-    found = models.load_weights(source, name, dtype, _rounding(rounding))
+    found = models.load_weights(source, name, dtype, rounding)
     if out is None:
         print_json(
             encode_tensor(found) if isinstance(found, Tensor) else {k: encode_tensor(t) for k, t in found.items()}

@@ -3,11 +3,11 @@
 from vectors.models.inputs.files import read_inputs as read_inputs
 from vectors.models.loading import load_weights as load_weights
 from vectors.models.model import Model as Model
-from vectors.models.model import Result as Result
 from vectors.models.plan import UnsupportedNodes as UnsupportedNodes
 from vectors.models.reports.figures import ModelReport as ModelReport
 from vectors.models.reports.measuring import explain as explain
 from vectors.models.reports.plotting import plot_report as plot_report
+from vectors.models.results import Result as Result
 from vectors.models.saving import cases_of as cases_of
 from vectors.models.saving import save_cases as save_cases
 from vectors.models.weights.reader import read_weights as read_weights

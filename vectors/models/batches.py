@@ -14,18 +14,15 @@ from ops import limits
 from ops.tensor import Tensor, wrap
 from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Node
-from vectors.models.nodes.elementwise import ELEMENTWISE
-from vectors.models.nodes.quantized import DEQUANTIZE, PAIRWISE, QUANTIZE
-from vectors.models.plan import Plan
-from vectors.models.steps import Layer, Step, Use
+from vectors.models.plan import RUN_TOO_LARGE, Plan
+from vectors.models.stacking import stacks
+from vectors.models.steps import Step
 from vectors.models.values import Value
 
 Rows: TypeAlias = NDArray[np.intp]
 Piece: TypeAlias = tuple[Rows, list[Codes]]
 """Some inputs of a batch, and for each of a step's results their codes, stacked."""
 
-_BY_ELEMENT = {*ELEMENTWISE, *QUANTIZE, *DEQUANTIZE, *PAIRWISE, "com.microsoft.QLinearLeakyRelu"}
-_BY_ROW = ("Softmax", "LogSoftmax")
 _PARTS = 8  # into which a stack is cut when it panics
 
 
@@ -38,49 +35,6 @@ class Failure:
     @property
     def node(self) -> Node | None:
         return self.step.node if self.step else None
-
-
-def stacks(layer: Layer) -> bool:
-    """Whether a layer treats each index of the first axis on its own, so that inputs can be joined along it."""
-    if len(layer.steps) != 1 or len(layer.outputs) != 1 or not (shape := layer.outputs[0].shape):
-        return False
-    op, (step,) = layer.node.op, layer.steps
-    if op in ("MatMul", "Gemm"):
-        left, right = layer.inputs[:2]
-        is_dense = left and right and left.varies and not right.varies and len(left.shape or ()) == len(shape) == 2
-        if not is_dense or layer.node.attributes.get("transA"):
-            return False
-    elif not (op in _BY_ELEMENT or (op in _BY_ROW and step.template[1] != 0)):
-        return False
-    if any(use.value.varies and not use.is_tensor for use in step.uses):
-        return False
-    return bool(layer.outputs[0].size) and all(
-        value == shape if varies else value is not None and (len(value) < len(shape) or value[0] == 1)
-        for value, varies in _broadcast(layer)
-    )
-
-
-def _broadcast(layer: Layer) -> list[tuple[tuple[int | None, ...] | None, bool]]:
-    """The shape of each operand that is spread over the result, and whether it depends on the input."""
-    arguments = layer.steps[0].template[2 if layer.node.op in ("MatMul", "Gemm") else 0 :]
-    items = [item for argument in arguments for item in (argument if type(argument) is list else [argument])]
-    return [
-        (item.value.shape, item.value.varies) if isinstance(item, Use) else (item.shape, False)
-        for item in items
-        if isinstance(item, Use | Tensor)
-    ]
-
-
-def needs_no_batch(plan: Plan) -> bool:
-    """Whether the calls also work on an input without its batch dimension, as a transpiled program is often given."""
-    return all(
-        stacks(layer)
-        and layer.node.op not in _BY_ROW
-        and (rank := len(layer.outputs[0].shape or ())) > 1
-        and all(varies or len(shape or ()) < rank for shape, varies in _broadcast(layer))
-        for layer in plan.layers
-        if any(step.varies for step in layer.steps)
-    )
 
 
 class Batch:
@@ -182,4 +136,4 @@ class Batch:
     def _spend(self, elements: int) -> None:
         self._room -= elements
         if self._room < 0:
-            raise BadInput(f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements")
+            raise BadInput(RUN_TOO_LARGE)

@@ -1,50 +1,52 @@
 """Tensors from any file that holds weights, for `fpvec weights`."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from fixedpoint import DTypeLike
+from fixedpoint import DTypeLike, Format
 from fixedpoint.reals import Rounding
 from ops.tensor import Tensor
 from vectors.codec import decode_tensor
 from vectors.errors import BadInput, brief, suggestion
 from vectors.models.graph import Array, read_graph
 from vectors.models.inputs.files import MAX_CHARACTERS, read_npy
-from vectors.models.values import format_for, real_format, tensor_of
+from vectors.models.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.reader import read_weights
 from vectors.sources import Source, read_lines, read_rest, source_name
 
 
 def load_weights(
-    source: Source, name: str | None = None, dtype: DTypeLike = "fp16x16", rounding: Rounding = "truncate"
+    source: Source, name: str | None = None, dtype: DTypeLike = "fp16x16", rounding: str = "truncate"
 ) -> Tensor | dict[str, Tensor]:
     """The tensor in Cairo source, `.npy` or JSON; or an ONNX model's weights by name. Floats become `dtype`.
 
     `name` chooses a Cairo function, or one of a model's weights.
     """
     suffix, place = Path(source).suffix.lower(), source_name(source)
+    converted = partial(_converted, real=real_format(dtype), rounding=rounding_named(rounding))
     if suffix == ".cairo" or Path(source).is_dir():
         return read_weights(source, name)
     try:
         if suffix == ".npy":
-            return _converted(read_npy(source), "", dtype, rounding)
+            return converted(read_npy(source), "")
         if suffix != ".onnx":
             return decode_tensor(msgspec.json.decode(read_rest(read_lines(source), place, MAX_CHARACTERS)))
         arrays = read_graph(source).weights
         if name is None:
-            return {key: _converted(array, key, dtype, rounding) for key, array in arrays.items()}
+            return {key: converted(array, key) for key, array in arrays.items()}
         if name not in arrays:
             raise BadInput(f"the model has no weights {brief(name)}{suggestion(name, arrays)}")
-        return _converted(arrays[name], name, dtype, rounding)
+        return converted(arrays[name], name)
     except (msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"expected .cairo, .onnx, .npy or one tensor in JSON ({error})", place=place) from None
     except BadInput as error:
         raise error.at(place) from None
 
 
-def _converted(array: Array, name: str, dtype: DTypeLike, rounding: Rounding) -> Tensor:
-    if (f := format_for(array.dtype, real_format(dtype))) is None:
+def _converted(array: Array, name: str, real: Format, rounding: Rounding) -> Tensor:
+    if (f := format_for(array.dtype, real)) is None:
         raise BadInput(f"Orion has no type for {array.dtype}", name)
     try:
         return tensor_of(array, f, rounding)

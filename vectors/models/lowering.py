@@ -6,7 +6,6 @@ from typing import Any, cast
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.reals import Rounding
 from ops.kinds import ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.registry import OPERATORS
@@ -21,7 +20,7 @@ from vectors.models.values import Value, format_for, tensor_of
 class Conversion:
     """A model's type and rounding, and its constants so converted: each once, however many nodes use it."""
 
-    def __init__(self, dtype: FixedFormat, rounding: Rounding) -> None:
+    def __init__(self, dtype: Format, rounding: Rounding) -> None:
         self.dtype, self.rounding = dtype, rounding
         self._tensors: dict[tuple[Value, Format], Tensor] = {}
         self._elements = 0
@@ -51,6 +50,8 @@ class Lowering:
         self.outputs = outputs
         """As ONNX infers them."""
         self.steps: list[Step] = []
+        self.departures: list[str] = []
+        """Where Orion takes the call and gives a panic or a result that is not ONNX's, how it differs."""
         self._standard, self._read = standard(node), set[str]()
 
     def __getitem__(self, index: int) -> Value:

@@ -83,7 +83,14 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
         raise Unsupported(f"it is not valid: {' '.join(str(error).split()):.200}") from None
     if node.op in _ON_REALS:
         return {name: (np.dtype(given[plain.proto.input[0]].element), shape) for name, (_, shape) in typed.items()}
+    if node.op == "ai.onnx.ml.ArrayFeatureExtractor":
+        return {name: (element, _extracted(*inputs)) for name, (element, _) in typed.items()}
     return typed
+
+
+def _extracted(x: Value | None, indices: Value | None) -> Dimensions | None:
+    """ONNX's inference misses that features of a vector come as a matrix of one row."""
+    return (*(x.shape[:-1] or (1,)), indices.size) if x and x.shape and indices else None
 
 
 def _typed(kind: Any) -> Typed:

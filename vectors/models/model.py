@@ -1,64 +1,29 @@
 """An ONNX model as Orion would run it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import groupby, islice
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from fixedpoint import CairoPanic, DTypeLike, Unsupported
-from fixedpoint.fixed_format import FixedFormat
+from fixedpoint import DTypeLike, Unsupported
 from fixedpoint.formats import Codes
-from fixedpoint.reals import Rounding
-from ops.registry import FIXED
+from ops.registry import NUMBERS
 from ops.tensor import Shape, Tensor, wrap
-from vectors.codec import encode_tensor
-from vectors.errors import BadInput, brief, printable
-from vectors.models.batches import Batch, Failure, needs_no_batch
+from vectors.errors import BadInput, brief
+from vectors.models.batches import Batch, Failure
 from vectors.models.graph import Graph, read_graph
-from vectors.models.inputs.samples import Part, Sample, fitted, misfit, sample_of, without_batch
+from vectors.models.inputs.samples import Sample, fitted, misfit, sample_of, without_batch
 from vectors.models.plan import Plan
-from vectors.models.values import Value, format_for, real_format, tensor_of
+from vectors.models.results import Result
+from vectors.models.stacking import needs_no_batch
+from vectors.models.values import Value, format_for, real_format, rounding_named, tensor_of
 
 _BATCH_ELEMENTS = 1 << 20
 _BATCH_INPUTS = 1024
 _PLANS = 8  # kept, one for each set of input shapes
-
-
-@dataclass(frozen=True)
-class Result:
-    """What Orion does with one input: one of `ok`, `panic` and `unsupported` is set."""
-
-    ok: Tensor | list[Tensor] | None = None
-    """The output, or a list if the model has several."""
-    panic: CairoPanic | None = None
-    unsupported: str | None = None
-    node: str | None = None
-    """The node at which the run stopped."""
-
-    @classmethod
-    def of(cls, failure: Failure) -> "Result":
-        error, node = failure.error, failure.node.name if failure.node else None
-        if isinstance(error, BadInput):
-            raise error
-        return cls(panic=error, node=node) if isinstance(error, CairoPanic) else cls(unsupported=str(error), node=node)
-
-    def to_json(self) -> dict[str, Any]:
-        if self.ok is None:
-            return {"panic": self.panic.message} if self.panic else {"unsupported": self.unsupported}
-        return {"ok": encode_tensor(self.ok) if isinstance(self.ok, Tensor) else list(map(encode_tensor, self.ok))}
-
-    def __str__(self) -> str:
-        if self.ok is None:
-            what = "panic" if self.panic else "unsupported"
-            return printable(f"{what} at node {brief(self.node)}: {self.panic or self.unsupported}")
-        return " ".join(map(_decimals, [self.ok] if isinstance(self.ok, Tensor) else self.ok))
-
-
-def _decimals(tensor: Tensor) -> str:
-    return str((tensor.to_float() if isinstance(tensor.dtype, FixedFormat) else tensor.to_numpy()).tolist())
 
 
 @dataclass(frozen=True)
@@ -82,50 +47,68 @@ class Model:
     Where more than the batch dimension is left open, the nodes are judged when the first input shows the rest.
     """
 
-    def __init__(self, source: Any, dtype: DTypeLike = "fp16x16", rounding: Rounding = "truncate") -> None:
-        f = real_format(dtype)
-        Tensor.from_float([], f, rounding)  # refuses an unknown rounding
+    def __init__(self, source: Any, dtype: DTypeLike = "fp16x16", rounding: str = "truncate") -> None:
+        f, self.rounding = real_format(dtype), rounding_named(rounding)
         self.graph = source if isinstance(source, Graph) else read_graph(source)
-        self.dtype, self.rounding, self.inputs = f, rounding, self.graph.inputs
+        self.dtype, self.inputs = f, self.graph.inputs
         if not self.inputs:
             raise BadInput("the model has no input")
         for port in self.inputs:
             if format_for(port.element, f) is None:
                 raise Unsupported(f"the input {brief(port.name)} is {port.element}, and Orion has no type for that")
-        self.plan = lru_cache(_PLANS)(partial(Plan, self.graph, dtype=f, rounding=rounding))
+        self.departures: list[str] = []
+        """For each node that Orion computes otherwise than ONNX whatever the input, a sentence that says how."""
+        self.plan = lru_cache(_PLANS)(self._planned)
         """The calls for inputs of some shapes."""
         usual = [port.shape if (rest := without_batch(port)) is None else (1, *rest) for port in self.inputs]
         if all(shape is not None and None not in shape for shape in usual):
             self.plan(tuple(usual))
 
+    def _planned(self, shapes: tuple[Shape, ...]) -> Plan:
+        plan = Plan(self.graph, shapes, self.dtype, self.rounding)
+        self.departures = list(dict.fromkeys(self.departures + plan.departures))
+        return plan
+
     def run(self, given: Any) -> Tensor | list[Tensor]:
-        """The output for one input. Raises `CairoPanic`, with a note that names the node."""
+        """The output for one input. Raises as `Result.unwrap` does."""
         (result,) = self.run_all([given])
-        if result.ok is None:
-            error = result.panic or Unsupported(result.unsupported)
-            error.add_note(f"at node {brief(result.node)}")
-            raise error
-        return result.ok
+        return result.unwrap()
 
     def run_all(self, inputs: Iterable[Any]) -> Iterator[Result]:
-        """A result for each input, lazily and in order. One that panics does not stop the rest."""
+        """A result for each input, lazily and in order. One that panics or is refused does not stop the rest."""
         for group in self.groups(inputs):
             batch = self.batch(group)
             drops_batch = group.left_out[0] and not batch.is_bare
             for row in range(batch.size):
-                if row in batch.failures:
-                    yield Result.of(batch.failures[row])
+                if failure := batch.failures.get(row):
+                    yield Result.of(failure.error, failure.node.name if failure.node else None)
                     continue
                 tensors = [_output(batch.tensor(row, value), drops_batch) for value in batch.plan.outputs]
                 yield Result(tensors[0] if batch.plan.is_single else tensors)
 
     def groups(self, inputs: Iterable[Any]) -> Iterator[Group]:
-        samples = (sample_of(given, self.inputs, f"input {number}") for number, given in enumerate(inputs, 1))
-        for _, alike in groupby(samples, lambda sample: [(type(part), part.shape) for part in sample.parts]):
-            for first in alike:
-                shapes, left_out = zip(*self._fits(first), strict=True)
-                rest = islice(alike, _batch_size(self.plan(shapes)) - 1)  # noqa: B031 (it goes on where it was)
-                yield Group([first, *rest], shapes, left_out)
+        """The inputs in order. Those before one that cannot be read come before its error."""
+        group, layout, size = None, None, 0
+        try:
+            for number, given in enumerate(inputs, 1):
+                sample = sample_of(given, self.inputs, f"input {number}")
+                if group and sample.layout != layout:
+                    yield group
+                    group = None
+                if group is None:
+                    shapes, left_out = zip(*self._fits(sample), strict=True)
+                    layout, size = sample.layout, _batch_size(self.plan(shapes))
+                    group = Group([], shapes, left_out)
+                group.samples.append(sample)
+                if len(group.samples) == size:
+                    yield group
+                    group = None
+        except BadInput:
+            if group:
+                yield group
+            raise
+        if group:
+            yield group
 
     def batch(self, group: Group) -> Batch:
         plan, failures = self.plan(group.shapes), dict[int, Failure]()
@@ -140,34 +123,28 @@ class Model:
         for part, port in zip(sample.parts, self.inputs, strict=True):
             if (fit := fitted(part.shape, port)) is None:
                 raise BadInput(misfit(part.shape, port), place=sample.place)
+            if isinstance(part, Tensor) and part.dtype is not (f := format_for(port.element, self.dtype)):
+                can_choose = port.element.kind == "f" and part.dtype in NUMBERS
+                hint = f"; run it with --dtype {part.dtype}" if can_choose else ""
+                raise BadInput(f"the model takes {f}, and this tensor is {part.dtype}{hint}", place=sample.place)
             yield fit
 
     def _column(self, samples: Sequence[Sample], index: int, value: Value, failures: dict[int, Failure]) -> Codes:
         """One of the model's inputs for every sample. Those that do not fit its type enter `failures`."""
         f, parts = value.format, [sample.parts[index] for sample in samples]
         assert f
-        if not isinstance(parts[0], Tensor):
+        if tensors := [part.codes for part in parts if isinstance(part, Tensor)]:
+            return np.stack(tensors)
+        reals = np.array(parts)
+        with suppress(ValueError):
+            return tensor_of(reals, f, self.rounding).codes
+        for row, sample in enumerate(samples):
             try:
-                return tensor_of(np.array(parts), f, self.rounding).codes
-            except ValueError:
-                pass
-        rows = []
-        for row, part in enumerate(parts):
-            try:
-                rows.append(self._converted(part, value).codes)
+                tensor_of(reals[row, ...], f, self.rounding)
             except ValueError as error:
-                failures.setdefault(row, Failure(BadInput(str(error), place=samples[row].place)))
-                rows.append(np.zeros(part.shape, f.storage))
-        return np.stack(rows)
-
-    def _converted(self, part: Part, value: Value) -> Tensor:
-        assert value.format
-        if not isinstance(part, Tensor):
-            return tensor_of(part, value.format, self.rounding)
-        if part.dtype is not value.format:
-            hint = f"; run it with --dtype {part.dtype}" if value.is_real and part.dtype in FIXED else ""
-            raise ValueError(f"the model takes {value.format}, and this tensor is {part.dtype}{hint}")
-        return part
+                failures.setdefault(row, Failure(BadInput(str(error), place=sample.place)))
+                reals[row] = 0
+        return tensor_of(reals, f, self.rounding).codes
 
 
 def _batch_size(plan: Plan) -> int:

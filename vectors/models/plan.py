@@ -1,26 +1,30 @@
 """A whole model as calls of Orion's operators, for inputs of given shapes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 
-import numpy as np
-
-from fixedpoint import Unsupported
-from fixedpoint.fixed_format import FixedFormat
+from fixedpoint import Format, Unsupported
 from fixedpoint.reals import Rounding
 from ops.registry import MISSING
 from ops.tensor import Shape, Tensor
 from vectors.errors import BadInput, brief, printable
 from vectors.models import meaning
-from vectors.models.graph import MAX_ELEMENTS, Array, Graph, Node
+from vectors.models.folding import ONLY_FOLDED, folded
+from vectors.models.graph import MAX_ELEMENTS, Graph, Node
 from vectors.models.lowering import Conversion, Lowering
 from vectors.models.nodes import RULES
 from vectors.models.steps import Layer
 from vectors.models.values import Value, format_for
 
-_FOLDED = ("Constant", "Shape", "Size", "Expand", "Tile", "Mod")
-"""Orion has none of these, and a transpiler works them out where they are constant."""
-_ONLY_IN_ORION = {name.partition(".")[2].replace("_", "") for name in MISSING}
+RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
+
+_OTHER_TRAITS = (
+    "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
+    "LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor "
+    "TreeEnsembleClassifier TreeEnsembleRegressor"
+)
+_ONLY_IN_ORION = {name.partition(".")[2].replace("_", "") for name in MISSING} | {*_OTHER_TRAITS.lower().split()}
 
 
 class UnsupportedNodes(Unsupported):
@@ -41,7 +45,7 @@ class UnsupportedNodes(Unsupported):
 class Plan:
     """Raises `UnsupportedNodes` before anything runs."""
 
-    def __init__(self, graph: Graph, shapes: Sequence[Shape], dtype: FixedFormat, rounding: Rounding) -> None:
+    def __init__(self, graph: Graph, shapes: Sequence[Shape], dtype: Format, rounding: Rounding) -> None:
         self.conversion = Conversion(dtype, rounding)
         weights = {name: self.conversion.constant(array, name) for name, array in graph.weights.items()}
         self.inputs = [
@@ -49,6 +53,8 @@ class Plan:
             for port, shape in zip(graph.inputs, shapes, strict=True)
         ]
         self.layers: list[Layer] = []
+        self.departures: list[str] = []
+        """For each node that Orion computes otherwise than ONNX whatever the input, a sentence that says how."""
         self.elements = 0
         """How many there are in all the values of one run, as far as that does not depend on the data."""
         self.shared: dict[Value, Tensor] = {}
@@ -72,7 +78,7 @@ class Plan:
     def _count(self, values: Sequence[Value]) -> None:
         self.elements += sum(prod(filter(None, value.shape or ())) for value in values)
         if self.elements > MAX_ELEMENTS:
-            raise BadInput(f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements")
+            raise BadInput(RUN_TOO_LARGE)
 
     def _output(self, name: str) -> list[Value]:
         if name in self._sequences:
@@ -92,25 +98,29 @@ class Plan:
         is_typed = all(value or not name for name, value in zip(node.proto.input, inputs, strict=True))
         # Outputs whose types stay unknown are None. The nodes after them can be judged by their operators alone.
         self._values.update(dict.fromkeys(node.proto.output))
-        if node.op not in RULES and node.op not in _FOLDED:
-            if is_typed and node.schema and not any(attribute.HasField("g") for attribute in node.proto.attribute):
-                self._infer(node, inputs)
-            only_orion = node.op.lower() in _ONLY_IN_ORION
-            raise Unsupported("Orion has it, and this library does not" if only_orion else "Orion has no such operator")
+        if node.op not in RULES and node.op not in ONLY_FOLDED:
+            if is_typed:
+                self._look_past(node, inputs)
+            raise Unsupported(_why_missing(node))
         if not is_typed:
             if missing := [name for name in node.proto.input if name in self._sequences]:
                 raise Unsupported(f"{brief(missing[0])} is not a tensor")
             return
         outputs = self._infer(node, inputs)
         self._count(outputs)
-        if (arrays := _folded(node, inputs, outputs)) is not None:
-            self._values.update(
-                (o.name, self.conversion.constant(a, o.name)) for o, a in zip(outputs, arrays, strict=False)
-            )
+        if (arrays := folded(node, inputs, outputs)) is not None:
+            for output, array in zip(outputs, arrays, strict=False):
+                self._values[output.name] = self.conversion.constant(array, output.name)
         elif node.op in RULES:
             self._lower(node, inputs, outputs)
         else:
             raise Unsupported("Orion has no such operator, and it is not a small constant")
+
+    def _look_past(self, node: Node, inputs: list[Value | None]) -> None:
+        """Learn what ONNX can tell of an unsupported node's outputs, so that the nodes after it can be judged too."""
+        if node.schema and not any(attribute.HasField("g") for attribute in node.proto.attribute):
+            with suppress(Unsupported):
+                self._values.update((value.name, None) for value in self._infer(node, inputs) if value.size is None)
 
     def _infer(self, node: Node, inputs: list[Value | None]) -> list[Value]:
         typed = meaning.infer(node, inputs)
@@ -131,6 +141,7 @@ class Plan:
             raise Unsupported(f"it is not valid: {error}") from None
         if unread := lowering.unread():
             raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
+        self.departures += (printable(f"{node} departs from ONNX: {how}") for how in lowering.departures)
         results = [made] if isinstance(made, Value) else list(made)
         if node.op == "SplitToSequence":
             self._values[inferred[0].name], self._sequences[inferred[0].name] = None, results
@@ -145,31 +156,8 @@ class Plan:
         self.layers.append(Layer(node, inputs, outputs, lowering.steps))
 
 
-def _folded(node: Node, inputs: Sequence[Value | None], outputs: Sequence[Value]) -> list[Array] | None:
-    """The outputs of a node that only works out a constant or a shape, which a Cairo program has as a literal."""
-    given = [value for value in inputs if value]
-    if node.op == "Constant":
-        return [_constant(node, outputs[0])]
-    if node.op in ("Shape", "Size") and given[0].size is not None:
-        shape = np.array(given[0].shape, np.int64)
-        cut = slice(node.attributes.get("start"), node.attributes.get("end"))
-        return [shape[cut] if node.op == "Shape" else shape.prod()]
-    if any(value.constant is None for value in given):
-        return None
-    if node.op == "Identity":
-        return [np.asarray(given[0].constant)]
-    if node.op == "Cast" or all(_is_shape_like(value) for value in (*given, *outputs)):
-        return meaning.evaluator(node)([value and value.constant for value in inputs])
-    return None
-
-
-def _is_shape_like(value: Value) -> bool:
-    is_small = value.size is not None and value.size <= meaning.SMALL
-    return is_small and value.element in (np.dtype(np.int64), np.dtype(np.int32), np.dtype(bool))
-
-
-def _constant(node: Node, output: Value) -> Array:
-    if "sparse_value" in node.attributes:
-        raise Unsupported("sparse weights cannot be read")
-    (value,) = node.attributes.values()
-    return np.asarray(value, output.element)
+def _why_missing(node: Node) -> str:
+    if node.op == "ai.onnx.ml.ZipMap":
+        return 'Orion has no maps; export with options={"zipmap": False}'
+    in_orion = node.proto.op_type.lower() in _ONLY_IN_ORION
+    return "Orion has it, and this library does not" if in_orion else "Orion has no such operator"

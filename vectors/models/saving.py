@@ -23,7 +23,10 @@ _FLAG = "Node"
 
 
 def cases_of(model: Model, inputs: Iterable[Any]) -> Iterator[Case]:
-    """A case for each call that each input makes, up to its panic. Its flag numbers and names the node."""
+    """A case for each call that each input makes, up to its panic. Its flag numbers and names the node.
+
+    An input that does not fit the type makes none.
+    """
     flags = {
         node: re.sub(r"\W+", "_", f"{_FLAG}{number}_{node.name}", flags=re.ASCII)[:64]
         for number, node in enumerate(model.graph.nodes)
@@ -50,7 +53,8 @@ def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:
     failure, steps = batch.failures.get(row), [step for layer in batch.plan.layers for step in layer.steps]
     if failure:
         if failure.step is None:
-            raise failure.error
+            return
+        # A panic is an answer to test, and a malformed result is not.
         del steps[steps.index(failure.step) + isinstance(failure.error, CairoPanic) :]
     for step in steps:
         yield Case.of(step.operator, step.dtype, step.arguments(partial(batch.tensor, row)), [flags[step.node]])
@@ -58,7 +62,7 @@ def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:
 
 def _elements(plan: Plan) -> int:
     """About how many the cases of one input hold."""
-    arguments = (argument for layer in plan.layers for step in layer.steps for argument in step.template)
+    arguments = (argument for layer in plan.layers for step in layer.steps for argument in step.items)
     return plan.elements + sum(argument.size for argument in arguments if isinstance(argument, Tensor))
 
 

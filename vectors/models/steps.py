@@ -45,9 +45,14 @@ class Step:
     results: list[Value]
 
     @property
-    def uses(self) -> Iterator[Use]:
+    def items(self) -> Iterator[Any]:
+        """The template, with each list spread out."""
         for argument in self.template:
-            yield from (item for item in (argument if type(argument) is list else [argument]) if type(item) is Use)
+            yield from argument if type(argument) is list else [argument]
+
+    @property
+    def uses(self) -> Iterator[Use]:
+        return (item for item in self.items if type(item) is Use)
 
     @property
     def varies(self) -> bool:

@@ -1,8 +1,9 @@
 """The values in a model, and their way into Orion's types."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from fixedpoint import DTypeLike, Format, Unsupported, as_format
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import BOOL, I8, I32, U32
 from fixedpoint.reals import Rounding
-from ops.registry import FIXED
+from ops.registry import NUMBERS
 from ops.tensor import Tensor, wrap
-from vectors.errors import BadInput
+from vectors.errors import BadInput, brief
 from vectors.models.graph import Array, Dimensions
 
 
@@ -46,15 +47,21 @@ class Value:
         return self.element is not None and self.element.kind == "f"
 
 
-def real_format(dtype: DTypeLike) -> FixedFormat:
+def real_format(dtype: DTypeLike) -> Format:
     """The type that is to stand for a model's floats."""
-    f = as_format(dtype)
-    if not (isinstance(f, FixedFormat) and f in FIXED):
-        raise BadInput(f"floats become one of {', '.join(map(str, FIXED))}, not {f}")
-    return f
+    with suppress(ValueError):
+        if (f := as_format(dtype)) in NUMBERS:
+            return f
+    raise BadInput(f"floats become one of {', '.join(map(str, NUMBERS))}, not {brief(str(dtype))}")
 
 
-def format_for(element: np.dtype[Any], real: FixedFormat) -> Format | None:
+def rounding_named(name: str) -> Rounding:
+    if name.lower() not in get_args(Rounding):
+        raise BadInput(f"the rounding is truncate or nearest, not {brief(name)}")
+    return cast(Rounding, name.lower())
+
+
+def format_for(element: np.dtype[Any], real: Format) -> Format | None:
     """The Orion type that stands for an ONNX type, where `real` stands for the floats."""
     if element.type.__module__ != "numpy":  # float8, int4 and their like
         return None
@@ -62,7 +69,7 @@ def format_for(element: np.dtype[Any], real: FixedFormat) -> Format | None:
 
 
 def tensor_of(numbers: Array, f: Format, rounding: Rounding) -> Tensor:
-    """Real numbers in the type `f`. Raises `ValueError` if one does not fit."""
+    """Real numbers in the type `f`. Raises `ValueError` if one does not fit, as a fraction fits no integer type."""
     if isinstance(f, FixedFormat):
         return Tensor.from_float(numbers.astype(np.uint8) if numbers.dtype == bool else numbers, f, rounding)
     reals = numbers.astype(np.float64)

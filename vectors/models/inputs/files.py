@@ -34,7 +34,7 @@ def read_inputs(ports: Sequence[Port], *sources: Source) -> Iterator[Sample]:
         yield from _read(sources[0], ports)
         return
     if len(sources) != len(ports):
-        raise BadInput(f"give one file, or one for each of the model's {len(ports)} inputs, not {len(sources)}")
+        raise BadInput(f"give one file, or one for each input of the model, which has {len(ports)}")
     for samples in zip_longest(*(_read(source, [port]) for source, port in zip(sources, ports, strict=True))):
         if None in samples:
             raise BadInput("this file has fewer inputs than another", place=source_name(sources[samples.index(None)]))

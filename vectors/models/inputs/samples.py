@@ -22,6 +22,11 @@ class Sample:
     parts: tuple[Part, ...]
     place: str = ""
 
+    @property
+    def layout(self) -> list[tuple[type, Any, Shape]]:
+        """What samples must share to run together."""
+        return [(type(part), part.dtype, part.shape) for part in self.parts]
+
 
 def sample_of(given: Any, ports: Sequence[Port], place: str) -> Sample:
     """From a tensor or an array; for a model with several inputs, from a mapping by name or a sequence in order."""

@@ -3,26 +3,25 @@
 from collections.abc import Sequence
 from math import prod
 
-from fixedpoint import Unsupported
 from vectors.models.lowering import Lowering
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
 
-def check_matrices(node: Lowering, *operands: Value) -> None:
-    if max(map(node.rank, operands)) > 2:
-        raise Unsupported("Orion multiplies only vectors and matrices")
+def _note_batches(node: Lowering) -> None:
+    if max(node.rank(node[0]), node.rank(node[1])) > 2:
+        node.departures.append("Orion multiplies only vectors and matrices, and takes no higher rank for a batch")
 
 
 @rule("MatMul")
 def matmul(node: Lowering) -> Value:
-    check_matrices(node, node[0], node[1])
+    _note_batches(node)
     return node.call("tensor.matmul", node[0], node[1])
 
 
 @rule("Gemm")
 def gemm(node: Lowering) -> Value:
-    check_matrices(node, node[0], node[1])
+    _note_batches(node)
     factors = node.attribute("alpha"), node.attribute("beta")
     return node.call("nn.gemm", node[0], node[1], node.optional(2), *factors, node.flag("transA"), node.flag("transB"))
 
@@ -32,10 +31,11 @@ def conv(node: Lowering) -> Value:
     (count, _, *image), (_, channels, *kernel) = node.shape(node[0]), node.shape(node[1])
     dilations, group, strides = map(node.attribute, ("dilations", "group", "strides"))
     if max(dilations or [1]) > 1:
-        raise Unsupported("Orion's conv panics on any dilation")
+        node.departures.append("Orion's conv panics on any dilation")
     if len(image) > 3 or (len(image) == 1 and count * channels > 1):
-        raise Unsupported("Orion's conv needs two or three spatial axes, or one with a single channel")
-    pads = _pads(node, image, kernel, strides or [1] * len(image))
+        node.departures.append("Orion's conv is right only on two or three spatial axes, or one with a single channel")
+    window = [(size - 1) * gap + 1 for size, gap in zip(kernel, dilations or [1] * len(kernel), strict=True)]
+    pads = _pads(node, image, window, strides or [1] * len(image))
     attributes = None, dilations, group, node.attribute("kernel_shape"), pads, strides
     return node.call("nn.conv", node[0], node[1], node.optional(2), *attributes)
 
@@ -55,7 +55,8 @@ def softmax(node: Lowering) -> Value:
     """Before opset 13, the axis and all after it count as one."""
     name, axis = f"nn.{node.node.op.lower()}", node.from_start(node.attribute("axis"))
     if node.node.opset >= 13 or axis == node.rank(node[0]) - 1:
-        return node.call(name, node[0], axis)
+        # Of the two, only Orion's softmax takes a negative axis.
+        return node.call(name, node[0], node.attribute("axis") if name == "nn.softmax" else axis)
     shape = node.shape(node[0])
     rows = node.reshaped(node[0], [prod(shape[:axis]), prod(shape[axis:])])
     return node.reshaped(node.call(name, rows, 1), shape)

@@ -5,7 +5,6 @@ import numpy as np
 from fixedpoint import Unsupported
 from vectors.models.lowering import Lowering
 from vectors.models.meaning import quantized_parts
-from vectors.models.nodes.layers import check_matrices
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
@@ -68,8 +67,10 @@ def pairwise(node: Lowering) -> Value:
 
 @rule("QLinearMatMul")
 def matmul(node: Lowering) -> Value:
-    check_matrices(node, node[0], node[3])
-    (a, b), result = _operands(node, (0, -1))
+    left, right = node.shape(node[0]), node.shape(node[3])
+    if left[:-2] != right[:-2]:
+        node.departures.append("Orion does not broadcast one batch of matrices over another")
+    (a, b), result = _operands(node, (max(len(left) - 2, 0), -1))
     return node.call("tensor.qlinear_matmul", *a, *b, *result)
 
 

@@ -67,7 +67,7 @@ def slice_(node: Lowering) -> Value:
 def _split_axis(node: Lowering) -> int:
     axis = node.from_start(node.attribute("axis"))
     if axis != 1 and node.rank(node[0]) > 1:
-        raise Unsupported("Orion splits only a vector, or along axis 1")
+        node.departures.append("Orion cuts along axis 1, whatever it is asked")
     return axis
 
 

@@ -59,6 +59,8 @@ class ModelReport(Struct):
     layers: list[LayerFigures]
     first_panic: FirstPanic | None
     types: list[TypeFigures]
+    departures: list[str]
+    """As in `Model.departures`."""
 
     @property
     def headline(self) -> str:

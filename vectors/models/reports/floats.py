@@ -9,10 +9,10 @@ import numpy as np
 from fixedpoint import Unsupported
 from ops.tensor import Tensor
 from vectors.models import meaning
-from vectors.models.batches import stacks
 from vectors.models.graph import Array
 from vectors.models.model import Group
 from vectors.models.plan import Plan
+from vectors.models.stacking import stacks
 from vectors.models.steps import Layer
 
 

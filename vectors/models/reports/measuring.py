@@ -12,7 +12,6 @@ from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import BOOL
 from fixedpoint.records import FP8X23, FP16X16, FP32X32, FP64X64
 from ops.tensor import Tensor, wrap
-from vectors.errors import BadInput
 from vectors.models.batches import Batch
 from vectors.models.graph import Array, Node
 from vectors.models.inputs.samples import Sample
@@ -25,7 +24,7 @@ from vectors.models.values import Value
 COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)
 """The types that have Orion's NNTrait."""
 
-_PLAIN_STEPS = 5_000_000
+_PLAIN_STEPS = 1_000_000
 """A 128-bit magnitude has no compiled form, so such a type is compared on the first inputs that take this much."""
 
 
@@ -93,23 +92,40 @@ class _Trial:
 
     def add(self, group: Group, truth: dict[str, Array]) -> None:
         if not self._is_chosen:
-            try:
-                count = 0 if self.totals.unsupported else self._share(group)
-            except Unsupported as reason:
-                self.totals.unsupported, count = str(reason), 0
-            if not count:
-                return
-            group = replace(group, samples=list(map(_as_reals, group.samples[:count])))
+            group = replace(group, samples=list(map(_as_reals, group.samples[: self._share(group)])))
+        if not group.samples:
+            return
         batch = self.model.batch(group)
         self._count_failures(batch, group)
+        live = self._add_layers(batch, truth)
+        scores = next((value for value in batch.plan.outputs if value.is_real), None)  # labels may come first
+        for value in batch.plan.outputs:
+            self._add_output(*_pair(batch, value, truth, live), is_scores=value is scores)
+
+    def _share(self, group: Group) -> int:
+        """How many of a group's inputs this type runs."""
+        if self.totals.unsupported:
+            return 0
+        try:
+            cost = _steps(self.model.plan(group.shapes))
+        except Unsupported as reason:
+            self.totals.unsupported = str(reason)
+            return 0
+        if not self.model.dtype.storage.hasobject:
+            return len(group.samples)
+        at_least = 0 if self._steps else 1
+        count = min(len(group.samples), max((_PLAIN_STEPS - self._steps) // cost, at_least))
+        self._steps += count * cost
+        return count
+
+    def _add_layers(self, batch: Batch, truth: dict[str, Array]) -> Array:
+        """Measure the model's inputs, and then each layer. Returns which inputs ran to the end."""
         live = np.ones(batch.size, bool)
         stops: dict[Node | None, list[int]] = {}
         for row, failure in batch.failures.items():
             stops.setdefault(failure.node, []).append(row)
         parts: list[tuple[Node | None, Sequence[Value]]] = [(None, [value]) for value in batch.plan.inputs]
-        for node, values in parts + [(layer.node, layer.outputs) for layer in batch.plan.layers]:
-            if not values:
-                continue
+        for node, values in parts + [(layer.node, layer.outputs) for layer in batch.plan.layers if layer.outputs]:
             name, op = (node.name, node.op) if node else (values[0].name, "input")
             figures = self.layers.setdefault(node or name, _Figures(name, op, values[0].format))
             stopped = stops.get(node, [])
@@ -120,25 +136,11 @@ class _Trial:
                     figures.add(*_pair(batch, value, truth, live))
                     if stopped and value.name in truth:
                         figures.foresee(truth[value.name][stopped])
-        for value in batch.plan.outputs:
-            self._add_output(
-                *_pair(batch, value, truth, live), is_scores=value is batch.plan.outputs[0] and value.is_real
-            )
-
-    def _share(self, group: Group) -> int:
-        """How many of a group's inputs this type runs."""
-        cost = _steps(self.model.plan(group.shapes))
-        if not self.model.dtype.storage.hasobject:
-            return len(group.samples)
-        count = min(len(group.samples), max((_PLAIN_STEPS - self._steps) // cost, int(not self._steps)))
-        self._steps += count * cost
-        return count
+        return live
 
     def _count_failures(self, batch: Batch, group: Group) -> None:
         for row, failure in sorted(batch.failures.items()):
             panic, sample = failure.error, group.samples[row]
-            if isinstance(panic, BadInput) and self._is_chosen and not _is_too_large(sample):
-                raise panic
             if not (isinstance(panic, CairoPanic) and failure.step):
                 self.totals.refused += 1
                 continue
@@ -180,6 +182,7 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         [figures.finished() for figures in chosen.layers.values()],
         chosen.first_panic,
         [trial.finished() for trial in trials.values()],
+        model.departures,
     )
 
 
@@ -192,13 +195,8 @@ def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> t
 
 
 def _as_reals(sample: Sample) -> Sample:
-    parts = (p.to_float() if isinstance(p, Tensor) and isinstance(p.dtype, FixedFormat) else p for p in sample.parts)
-    return Sample(tuple(parts), sample.place)
-
-
-def _is_too_large(sample: Sample) -> bool:
-    """Whether an input that does not fit might fit another type, rather than being a mistake."""
-    return all(not isinstance(part, Tensor) and np.isfinite(part).all() for part in sample.parts)
+    """For another type than the one that its tensors have."""
+    return Sample(tuple(part.to_float() if isinstance(part, Tensor) else part for part in sample.parts), sample.place)
 
 
 def _steps(plan: Plan) -> int:
