@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import vectors
 from tests.support import fpvec, python
 from vectors import BadInput, Case
-from vectors.answers import load_answers
-from vectors.checker import check_case
-from vectors.junit import junit_report
-from vectors.testing import assert_agrees, each_case
+from vectors.checking.answers import load_answers
+from vectors.checking.checker import check_case
+from vectors.checking.junit import junit_report
+from vectors.checking.testing import assert_agrees, each_case
 
 CASES = [Case("fp.add", "fp16x16", {"a": str(number), "b": "1"}).answered() for number in range(5)]
 RIGHT = [{"id": case.id, "ok": str(number + 1)} for number, case in enumerate(CASES)]
@@ -203,7 +203,7 @@ def test_a_function_that_agrees(case):
 def test_pytest_names_and_explains_the_cases_that_fail(folder):
     (folder / "test_port.py").write_text(
         "from vectors import load\n"
-        "from vectors.testing import assert_agrees, each_case\n"
+        "from vectors import assert_agrees, each_case\n"
         "@each_case(load('cases.jsonl'))\n"
         "def test_add(case):\n"
         "    assert_agrees(case, {'ok': '1'})\n"

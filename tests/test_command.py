@@ -1,8 +1,13 @@
 """`fpvec` as a process: its output, its status and its manners."""
 
 import json
+import os
+import re
+import signal
 import subprocess
 import sys
+import time
+from functools import partial
 
 import pytest
 
@@ -10,7 +15,7 @@ from tests.support import ROOT, fpvec
 
 CASE = {"op": "fp.mul", "dtype": "fp16x16", "args": {"a": "-1", "b": "1"}}
 
-posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits and signals")
 
 
 def lines(*cases):
@@ -67,6 +72,11 @@ def test_the_status_of_check(case, status):
         ["check", "absent.json"],
         ["check", "."],
         ["eval", "."],
+        ["genrate"],
+        ["generate", "fp.mul"],
+        ["generate", "fp.mul", "--level", "[bold]\n", "--out", "v"],
+        ["generate", "fp.mul", "--out", "-"],
+        ["check", "--junit", ".", "--force"],
         ["generate", "qlinear_konkat", "--out", "v"],
         ["generate", "resize", "--out", "v"],
         ["generate", "nn.relu", "--dtype", "bool", "--out", "v"],
@@ -95,7 +105,40 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_the_help_starts_with_what_a_newcomer_needs():
+    names = re.findall(r"^\W (\w+)  ", fpvec("--help").stdout, re.M)
+    assert (names[:3], len(names)) == (["generate", "check", "eval"], 13)
+
+
+def test_text_that_the_locale_lacks_is_escaped():
+    run = fpvec("check", stdin=lines(CASE | {"id": "\u2603", "ok": "5"}), env={"PYTHONIOENCODING": "ascii"})
+    assert (run.returncode, run.stderr) == (1, "")
+    assert "case \\u2603" in run.stdout
+
+
+@posix_only
+def test_a_pipe_or_a_link_is_never_read_or_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("pipe")
+    for name in ("pipe", "link"):
+        run = fpvec("check", "--junit", name, "--force", stdin=lines(CASE | {"ok": "-0"}), cwd=tmp_path)
+        assert (run.returncode, (tmp_path / name).is_fifo()) == (2, True)
+
+
+@posix_only
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_quietly_and_leaves_no_draft(tmp_path, number):
+    command = [sys.executable, "-m", "vectors", "generate", "fp.mul", "--level", "3", "--out", tmp_path]
+    # A shell's background job inherits an ignored SIGINT.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, preexec_fn=heeding) as process:
+        while process.poll() is None and not any(tmp_path.rglob("*.part")):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert (process.stderr.read(), process.wait(), contents(tmp_path)) == (b"", 128 + number, {})
 
 
 def empty(*shape):

@@ -14,7 +14,7 @@ from ops import Tensor
 from ops.registry import OPERATORS
 from tests.support import fpvec
 from vectors import Case, codec
-from vectors.checker import check_case
+from vectors.checking.checker import check_case
 from vectors.faults import FAULTS, ports, quantized
 
 F = FP16x16.format

@@ -10,7 +10,7 @@ from fixedpoint.formats import FORMATS
 from ops.registry import OPERATORS
 from tests.fault_witnesses import WITNESSES, witness
 from tests.support import REFERENCE
-from vectors.checker import check_case
+from vectors.checking.checker import check_case
 from vectors.faults import FAULTS, arithmetic, functions
 from vectors.faults.ports import FixedVariant, IntegerVariant
 

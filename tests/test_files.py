@@ -54,6 +54,7 @@ SAVED = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
     "log lines": lambda text: f"Results, run 2\n[INFO] starting\n{text}",
+    "log lines in brackets": lambda text: f"{{main}} ready\n[{{worker 1}}] go\n[] idle\n[1/2] run\n{text}",
     "gzipped": lambda text: gzip.compress(text.encode()),
 }
 
@@ -127,6 +128,7 @@ def test_a_bad_case_is_named_by_file_line_and_field(tmp_path, line, message):
         (lambda text: text.encode("utf-16"), "UTF-8"),
         (lambda text: gzip.compress(text.encode())[:-30], "gzip data is cut off"),
         (lambda text: f"{LINE[20:]}\n{LINE}", ":1"),
+        (lambda text: f"{CASE}\n{LINE}", ":1"),
         (lambda text: "nothing but words", "no JSON case"),
     ],
 )
@@ -168,7 +170,7 @@ def test_any_change_to_a_case_gives_a_report_or_a_refusal(tmp_path_factory, samp
         cut = data.draw(st.integers(0, len(text)))
         text = text[:cut] + data.draw(st.text('{}[]",:\n\\', max_size=2)) + text[cut + data.draw(st.integers(0, 9)) :]
     with contextlib.suppress(BadInput):
-        assert "cases:" in str(vectors.check(read(tmp_path_factory.getbasetemp(), text)))
+        assert "1 case:" in str(vectors.check(read(tmp_path_factory.getbasetemp(), text)))
 
 
 def test_files_follow_the_schema_that_ships(document):

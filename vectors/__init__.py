@@ -6,16 +6,16 @@ The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `
 from importlib import import_module
 from types import ModuleType
 
-from vectors.answers import load_answers, questions
 from vectors.cases import Case, evaluate
-from vectors.checker import check, check_answer, check_case
+from vectors.checking.answers import load_answers, questions
+from vectors.checking.checker import check, check_answer, check_case
+from vectors.checking.findings import Finding, Report
+from vectors.checking.testing import assert_agrees, each_case
 from vectors.coverage import operators
 from vectors.documents import json_schema
 from vectors.errors import BadInput
-from vectors.findings import Finding, Report
 from vectors.generator import generate, suites
 from vectors.reader import load
-from vectors.testing import assert_agrees, each_case
 from vectors.writer import write
 
 __all__ = [

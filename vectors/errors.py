@@ -1,4 +1,4 @@
-"""Refusing bad input in one line."""
+"""Refusing bad input in one line, and the wording that messages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -33,6 +33,10 @@ def printable(text: str) -> str:
 def brief(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

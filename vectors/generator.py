@@ -96,6 +96,13 @@ def find_operators(names: Iterable[str]) -> list[Operator]:
     return list(found.values())
 
 
+def named_formats(dtype: DTypeLike | Sequence[DTypeLike] | None) -> list[Format]:
+    """The distinct formats of one type, several or none. A name may be several, between commas."""
+    given = [dtype] if isinstance(dtype, str | Format | type) else dtype or ()
+    names = (name for each in given for name in (map(str.strip, each.split(",")) if isinstance(each, str) else [each]))
+    return list(dict.fromkeys(map(as_format, names)))
+
+
 def suites(
     *ops: str,
     dtype: DTypeLike | Sequence[DTypeLike] | None = None,
@@ -119,8 +126,7 @@ def suites(
     dimensions = None if shape is None else checked_shape(shape)
     if dimensions and prod(filter(None, dimensions)) > MAX_ELEMENTS // 2:
         raise TooLarge(f"a generated input has at most {MAX_ELEMENTS // 2:,} elements")
-    named = [dtype] if isinstance(dtype, str | Format | type) else dtype or ()
-    formats = list(dict.fromkeys(map(as_format, named)))
+    formats = named_formats(dtype)
     found = [
         Suite(operator, f, level, seed, count, dimensions)
         for operator in find_operators(ops or ["*"])

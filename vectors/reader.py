@@ -17,7 +17,14 @@ from vectors.sources import Source, read_lines, read_rest, source_name
 
 _SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
 # A title or a log line may stand above the JSON. A line that looks like part of a case is never taken for one.
-_starts_json = re.compile(r'\s*(?:\{|\[\s*(?:[{\]]|$))|.*"(?:id|op|dtype|args|ok|panic)"\s*:').match
+_FIELD = "(?:id|op|dtype|args|ok|panic)"
+_starts_json = re.compile(
+    rf"""\s*+(?:\[\s*+)?\{{\s*+(?:["'}}]|{_FIELD}\b|$)  # an object, or a list of them
+    | \s*+\[\s*+\]?\s*+$
+    | .*"{_FIELD}"\s*+:  # the rest of a case that has lost its start
+    """,
+    re.VERBOSE,
+).match
 _CASES_OPEN = re.compile(r'"cases"\s*:\s*\[')
 _SPACE = re.compile(r"\s*")
 _decode = msgspec.json.decode

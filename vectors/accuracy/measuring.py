@@ -9,11 +9,12 @@ from math import ceil, floor
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from fixedpoint import CairoPanic, DTypeLike, Format, as_format
+from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.fixed_format import FixedFormat, with_sign
 from ops.registry import OPERATORS
 from ops.scalars import EVERY_FIXED
 from vectors.errors import BadInput, brief, suggestion
+from vectors.generator import named_formats
 from vectors.searching import last_where
 from vectors.truths import TRUTHS
 
@@ -178,14 +179,17 @@ def _function(name: str) -> str:
     return known
 
 
-def _fixed_format(dtype: DTypeLike) -> FixedFormat:
-    if not isinstance(f := as_format(dtype), FixedFormat):
+def _fixed_format(f: Format) -> FixedFormat:
+    if not isinstance(f, FixedFormat):
         raise BadInput(f"{f} is not a fixed-point type", "dtype")
     return f
 
 
-def _end(f: FixedFormat, given: str | float | None, default: int) -> int:
-    return default if given is None else int(f.number.from_str(str(given)).into_felt252())
+def _end(f: FixedFormat, field: str, given: str | float | None, default: int) -> int:
+    try:
+        return default if given is None else int(f.number.from_str(str(given)).into_felt252())
+    except ValueError as error:
+        raise BadInput(str(error), field) from None
 
 
 def studies(
@@ -199,15 +203,14 @@ def studies(
 
     `low` and `high` are real values. They replace the ends of the working range, and confine the search to it.
     """
-    named = [dtype] if isinstance(dtype, str | Format | type) else dtype or ()
-    formats = list(dict.fromkeys(map(_fixed_format, named or EVERY_FIXED)))
+    formats = list(map(_fixed_format, named_formats(dtype) or EVERY_FIXED))
     found = []
     for name in dict.fromkeys(map(_function, functions or TRUTHS)):
         truth = TRUTHS[name]
         for f in formats:
             is_alias = not functions and name.endswith("_fast") and f.always_by_table
             if f in OPERATORS[f"fp.{name}"].types and not is_alias:
-                ends = _end(f, low, ceil(truth.low * f.one)), _end(f, high, floor(truth.high * f.one))
+                ends = _end(f, "low", low, ceil(truth.low * f.one)), _end(f, "high", high, floor(truth.high * f.one))
                 if ends[0] > ends[1]:
                     first, last = (float(Fraction(end, f.one)) for end in ends)
                     raise BadInput(f"the range of {name} would run from {first:g} down to {last:g}")

@@ -8,37 +8,27 @@ from typing import Any
 from vectors.accuracy.measuring import Accuracy, Sample
 from vectors.accuracy.reporting import label, panic_share
 from vectors.errors import BadInput, import_extra
-from vectors.files import replacing
+from vectors.pictures import BLUE, RED, check_picture, new_figure, save_picture
 
 MAX_ROWS = 40
-
-_SOFTWARE = "fpvec accuracy"
-_ERROR_COLOUR, _PANIC_COLOUR = "#1f66b0", "#d62728"
 
 
 def check_plot(path: Path, rows: int) -> None:
     """Refuse what cannot be drawn, before the time goes into measuring it."""
-    if path.suffix.lower() != ".png":
-        raise BadInput("the name of a plot ends in .png", place=str(path))
     if not 1 <= rows <= MAX_ROWS:
         raise BadInput(f"a plot holds 1 to {MAX_ROWS} pairs of a function and a type, not {rows}; name fewer")
-    import_extra("matplotlib")
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return f"tEXtSoftware\0{_SOFTWARE}".encode() in stream.read(128)
+    check_picture(path)
 
 
 def _mark_panics(axes: Any, samples: Iterable[Sample], one: int, height: float, size: int) -> None:
     inputs = [sample.raw / one for sample in samples if sample.panic]
-    style = {"markersize": size, "markeredgewidth": 0.7, "color": _PANIC_COLOUR}
+    style = {"markersize": size, "markeredgewidth": 0.7, "color": RED}
     axes.plot(inputs, [height] * len(inputs), "|", transform=axes.get_xaxis_transform(), **style)
 
 
 def _draw_errors(axes: Any, samples: Iterable[Sample], one: int, *, sizes: bool) -> None:
     measured = [(s.raw / one, abs(s.error) if sizes else s.error) for s in samples if s.error is not None]
-    axes.plot([x for x, _ in measured], [y for _, y in measured], ".", markersize=2, color=_ERROR_COLOUR)
+    axes.plot([x for x, _ in measured], [y for _, y in measured], ".", markersize=2, color=BLUE)
     axes.set_ymargin(0.2)
     axes.set_xlabel("input")
     axes.grid(alpha=0.25)
@@ -73,14 +63,13 @@ def plot(results: Sequence[Accuracy], path: str | PathLike[str], *, force: bool 
     """Write a PNG of error against input, a row for each measurement, with the panics marked. Needs matplotlib."""
     check_plot(Path(path), len(results))
     columns = 1 + any(result.study.whole_format for result in results)
-    figure = import_extra("matplotlib.figure").Figure(figsize=(12, 0.4 + 2.6 * len(results)), layout="constrained")
+    figure = new_figure(12, 0.4 + 2.6 * len(results))
     for result, row in zip(results, figure.subplots(len(results), columns, squeeze=False), strict=True):
         _draw_range(row[0], result)
         if columns > 1:
             _draw_whole_format(row[1], result)
     line = import_extra("matplotlib.lines").Line2D
-    keys = [line([], [], linestyle="", marker=m, color=c) for m, c in ((".", _ERROR_COLOUR), ("|", _PANIC_COLOUR))]
+    keys = [line([], [], linestyle="", marker=m, color=c) for m, c in ((".", BLUE), ("|", RED))]
     names = ["result less the true value", "panics although the true result fits"]
     figure.legend(keys, names, loc="outside upper center", ncols=2, frameon=False)
-    with replacing(Path(path), force=force, is_ours=_is_ours) as stream:
-        figure.savefig(stream, format="png", dpi=100, metadata={"Software": _SOFTWARE})
+    save_picture(figure, Path(path), "fpvec accuracy", force=force)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from vectors.accuracy.measuring import FAR_OFF, Accuracy, Stretch, Study
+from vectors.columns import aligned
 from vectors.truths import TRUTHS
 
 _HEADINGS = ("function", "type", "range", "worst raw", "as a value", "at", "mean raw", "panics")
@@ -72,12 +73,7 @@ def _section(title: str, results: Sequence[Accuracy], *, panics: bool) -> Iterat
 
 def table(results: Sequence[Accuracy]) -> str:
     """A row for each measurement, and below them the widest stretches of inputs to avoid."""
-    rows = [_HEADINGS, *map(_row, results)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(f"{cell:{'<' if i < _TEXT_COLUMNS else '>'}{widths[i]}}" for i, cell in enumerate(row))
-        for row in rows
-    ]
+    lines = aligned([_HEADINGS, *map(_row, results)], _TEXT_COLUMNS)
     lines += _section("Inputs that panic although the true result fits:", results, panics=True)
     lines += _section(f"Inputs that give a result more than {FAR_OFF:.0%} off, with no panic:", results, panics=False)
     return "\n".join(lines)

@@ -14,8 +14,9 @@ from vectors.cairo.modules import MISMATCH, name_of_test
 from vectors.cairo.output import Output, Verdict, scan
 from vectors.cairo.serde import from_felts
 from vectors.cases import Case
-from vectors.checker import Finding, check_case
-from vectors.errors import BadInput, brief, printable
+from vectors.checking.checker import check_case
+from vectors.checking.findings import Finding
+from vectors.errors import BadInput, brief, plural, printable
 
 _ids = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall
 _SHOWN_CHARACTERS = 2000
@@ -66,7 +67,7 @@ class Comparison(msgspec.Struct):
         if hidden := self.failed - len(lines):
             lines.append(f"... and {hidden} more")
         if self.unfinished:
-            lines.append(f"The log is cut off: {self.unfinished} tests have no verdict")
+            lines.append(f"The log is cut off: there is no verdict for {plural(self.unfinished, 'test')}")
         absent = f", {self.absent} not in the output" if self.absent else ""
         return "\n".join([*lines, f"{self.passed} passed, {self.failed} failed{absent}"])
 

@@ -14,7 +14,7 @@ from fixedpoint import Unsupported
 from vectors.cairo.calls import Call, call_of, is_cubit
 from vectors.cairo.modules import Module, name_of_test
 from vectors.cases import Case
-from vectors.errors import BadInput, brief, printable
+from vectors.errors import BadInput, brief, plural, printable
 from vectors.files import replacing
 from vectors.references import CUBIT, ORION
 
@@ -38,7 +38,8 @@ class Written(msgspec.Struct):
     skipped: dict[str, int]
 
     def __str__(self) -> str:
-        lines = [f"Wrote {self.tests} tests in {len(self.modules)} modules to {' and '.join(self.packages)}"]
+        counts = f"{plural(self.tests, 'test')} in {plural(len(self.modules), 'module')}"
+        lines = [f"Wrote {counts} to {' and '.join(self.packages)}"]
         reasons = Counter(self.skipped).most_common()
         lines += [f"Skipped {count}: {reason}" for reason, count in reasons[:_SHOWN_REASONS]]
         if rest := sum(count for _, count in reasons[_SHOWN_REASONS:]):

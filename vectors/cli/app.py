@@ -3,30 +3,71 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import msgspec
 import typer
 
+from vectors.cases import Case
+from vectors.reader import load
+
 T = TypeVar("T")
 
 app = typer.Typer(
-    help="Orion's exact bits, or its exact panic, without Cairo. Status: 0 agreement, 1 a mismatch, 2 bad input.",
-    no_args_is_help=True,
+    help="Orion's exact bits, or its exact panic, without Cairo.\n\n"
+    "Start with: fpvec generate qlinear_concat --out v && fpvec check v",
+    epilog="No file, or -, is standard input. The status is 0 for agreement, 1 for a mismatch and 2 for bad input.",
     add_completion=False,
-    pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+
+def _not_a_dash(folder: Path) -> Path:
+    if folder == Path("-"):
+        raise typer.BadParameter("several files are written, so name a folder")
+    return folder
+
+
+AlwaysJson: TypeAlias = Annotated[bool, typer.Option("--json", hidden=True)]
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force: TypeAlias = Annotated[bool, typer.Option("--force", help="Replace files that fpvec did not write.")]
 InputFile: TypeAlias = Annotated[str, typer.Argument(help="A file, or - for standard input.")]
+OutFolder: TypeAlias = Annotated[Path, typer.Option(help="The folder to write to.", callback=_not_a_dash)]
+Paths: TypeAlias = Annotated[
+    list[str] | None, typer.Argument(metavar="PATH", help="Files or folders of cases. By default, standard input.")
+]
+Types: TypeAlias = Annotated[
+    list[str] | None, typer.Option(metavar="T", help="A type, such as fp16x16; may be repeated. By default, all.")
+]
 
 
 def print_json(value: Any) -> None:
     """One line of JSON."""
     sys.stdout.flush()
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def print_report(report: object, as_json: bool) -> None:
+    (print_json if as_json else print)(report)
+
+
+def prompt_for(*sources: str) -> bool:
+    """Say so, and return true, if the input has to be typed or pasted. A silent wait looks like a hang."""
+    if typed := "-" in sources and sys.stdin.isatty():
+        print("fpvec: reading standard input; paste it, then press Ctrl-D (Ctrl-Z on Windows)", file=sys.stderr)
+    return typed
+
+
+@contextmanager
+def reading(paths: list[str] | None, description: str | None = None) -> Iterator[Iterator[Case]]:
+    """The cases of the paths or of standard input, with a progress bar if there is a description."""
+    sources = paths or ["-"]
+    if prompt_for(*sources) or description is None:
+        yield load(*sources)
+    else:
+        with progress(description) as advance:
+            yield counted(load(*sources), advance)
 
 
 @contextmanager

@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from vectors import cairo
-from vectors.cli.app import AsJson, Force, InputFile, app, counted, print_json, progress
+from vectors.cli.app import (
+    AlwaysJson,
+    AsJson,
+    Force,
+    InputFile,
+    OutFolder,
+    Paths,
+    app,
+    print_json,
+    print_report,
+    prompt_for,
+    reading,
+)
 from vectors.errors import BadInput
 from vectors.files import replacing
 from vectors.reader import load
@@ -18,8 +30,8 @@ Label = Annotated[str | None, typer.Option(help="Take the printed value that has
 
 @app.command("cairo")
 def write_tests(
-    out: Annotated[Path, typer.Option(help="The package's folder.")],
-    paths: Annotated[list[str] | None, typer.Argument(metavar="[VECTORS]...", help="Files or folders, or -.")] = None,
+    out: OutFolder,
+    paths: Paths = None,
     function: Annotated[
         str | None, typer.Option(help="Your function, to call in Orion's place: my::concat, or my::{op}_{dtype}.")
     ] = None,
@@ -28,13 +40,9 @@ def write_tests(
     as_json: AsJson = False,
 ) -> None:
     """Write vectors as a Scarb package of strict tests."""
-    with progress("Writing tests") as advance:
-        cases = counted(load(*paths or ["-"]), advance)
+    with reading(paths, "Writing tests") as cases:
         written = cairo.write_package(cases, out, function=function, dependency=dependency, force=force)
-    if as_json:
-        print_json(written)
-    else:
-        print(written)
+    print_report(written, as_json)
 
 
 @app.command()
@@ -46,8 +54,9 @@ def encode(
     force: Force = False,
 ) -> None:
     """Write a case's arguments as a runner takes them."""
-    text = cairo.encode(cairo.select(load(case), case_id), runner)
-    if out is not None:
+    with reading([case]) as cases:
+        text = cairo.encode(cairo.select(cases, case_id), runner)
+    if out is not None and out != Path("-"):
         with replacing(out, force=force) as stream:
             stream.write(text.encode())
     elif sys.stdout.isatty():
@@ -63,9 +72,10 @@ def decode(
         str | None, typer.Option("--type", help="The result's type, such as 'Tensor<fp16x16>'. A test log needs none.")
     ] = None,
     label: Label = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    as_json: AlwaysJson = True,
 ) -> None:
     """Read what any Cairo runner printed, and give {"ok": ...} or {"panic": ...}."""
+    prompt_for(file)
     print_json(cairo.decode(cairo.read_output(file), cairo_type, label=label))
 
 
@@ -81,10 +91,8 @@ def compare(
     """Compare what a Cairo runner printed with the twin's answer."""
     if case == output == "-":
         raise BadInput("only one of CASE and OUTPUT can be standard input")
+    prompt_for(case, output)
     cases = load(case) if case_id is None else cairo.select(load(case), case_id)
     comparison = cairo.compare(cases, cairo.read_output(output), label=label, most=most)
-    if as_json:
-        print_json(comparison)
-    else:
-        print(comparison)
+    print_report(comparison, as_json)
     raise typer.Exit(0 if comparison.ok else 1)

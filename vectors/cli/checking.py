@@ -6,13 +6,10 @@ from typing import Annotated
 
 import typer
 
-from vectors import checker
-from vectors.answers import load_answers, questions
-from vectors.cli.app import AsJson, Force, app, counted, print_json, progress
+from vectors.checking import checker
+from vectors.checking.answers import load_answers, questions
+from vectors.cli.app import AlwaysJson, AsJson, Force, Paths, app, print_json, print_report, reading
 from vectors.errors import BadInput
-from vectors.reader import load
-
-Paths = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Files or folders of cases, or -.")]
 
 
 @app.command()
@@ -35,21 +32,19 @@ def check(
     with ExitStack() as stack:
         watch = None
         if junit:
-            from vectors.junit import junit_report
+            from vectors.checking.junit import junit_report
 
             watch = stack.enter_context(junit_report(junit, force=force))
-        with progress("Checking cases") as advance:
+        with reading(paths, "Checking cases") as cases:
             given = load_answers(*answers) if answers else None
-            report = checker.check(counted(load(*paths), advance), given, most=most, watch=watch)
-        if as_json:
-            print_json(report)
-        else:
-            print(report)
+            report = checker.check(cases, given, most=most, watch=watch)
+        print_report(report, as_json)
     raise typer.Exit(0 if report.ok else 1)
 
 
 @app.command("questions")
-def print_questions(paths: Paths = None, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
+def print_questions(paths: Paths = None, as_json: AlwaysJson = True) -> None:
     """Print cases as JSON Lines without their answers, for another implementation to answer."""
-    for question in questions(load(*paths or ["-"])):
-        print_json(question)
+    with reading(paths) as cases:
+        for question in questions(cases):
+            print_json(question)

@@ -3,7 +3,6 @@
 import re
 import sys
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,21 +10,32 @@ import typer
 from ops.registry import MISSING
 from vectors import generator, writer
 from vectors.cases import evaluate
-from vectors.cli.app import AsJson, Force, InputFile, app, counted, print_json, progress
+from vectors.cli.app import (
+    AlwaysJson,
+    AsJson,
+    Force,
+    OutFolder,
+    Paths,
+    Types,
+    app,
+    counted,
+    print_json,
+    progress,
+    reading,
+)
 from vectors.coverage import coverage_table, operators
-from vectors.errors import BadInput, brief, printable
-from vectors.reader import load
+from vectors.errors import BadInput, brief, plural, printable
 
 OperatorNames = Annotated[
-    list[str] | None, typer.Argument(metavar="[OP]...", help="Names or patterns, such as 'fp.*'. By default, all.")
+    list[str] | None, typer.Argument(metavar="OP", help="Names or patterns, such as 'fp.*'. By default, all.")
 ]
 
 
 @app.command()
 def generate(
-    out: Annotated[Path, typer.Option(help="The folder to write to.")],
+    out: OutFolder,
     ops: OperatorNames = None,
-    dtype: Annotated[list[str] | None, typer.Option(help="A type; may be repeated. By default, all.")] = None,
+    dtype: Types = None,
     level: Annotated[int, typer.Option(help="1 to 3. Each holds the one below and is 100 times as large.")] = 1,
     seed: Annotated[int, typer.Option(help="The same seed gives the same bytes.")] = 0,
     count: Annotated[int | None, typer.Option(help="Cases in each file, in place of the level's number.")] = None,
@@ -43,7 +53,7 @@ def generate(
     if as_json:
         print_json({"cases": cases, "files": files})
     else:
-        print(f"Wrote {cases} cases in {len(files)} files to {printable(str(out))}")
+        print(f"Wrote {plural(cases, 'case')} in {plural(len(files), 'file')} to {printable(str(out))}")
 
 
 def _parse_shape(text: str) -> list[int]:
@@ -54,12 +64,13 @@ def _parse_shape(text: str) -> list[int]:
 
 
 @app.command("eval")
-def evaluate_cases(file: InputFile = "-", as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
+def evaluate_cases(paths: Paths = None, as_json: AlwaysJson = True) -> None:
     """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
-    for case in evaluate(load(file)):
-        print_json(case.to_json())
-        if file == "-":  # the program at the other end of the pipe may wait for each answer
-            sys.stdout.buffer.flush()
+    with reading(paths) as cases:
+        for case in evaluate(cases):
+            print_json(case.to_json())
+            if not paths or "-" in paths:  # the program at the other end of the pipe may wait for each answer
+                sys.stdout.buffer.flush()
 
 
 @app.command("ops")

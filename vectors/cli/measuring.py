@@ -8,15 +8,15 @@ import typer
 from vectors import accuracy
 from vectors.accuracy.measuring import SAMPLES
 from vectors.accuracy.plotting import check_plot
-from vectors.cli.app import AsJson, Force, app, counted, print_json, progress
+from vectors.cli.app import AsJson, Force, Types, app, counted, print_json, progress
 
 
 @app.command("accuracy")
 def measure_accuracy(
     functions: Annotated[
-        list[str] | None, typer.Argument(metavar="[FUNCTION]...", help="Such as exp or sin_fast. By default, all.")
+        list[str] | None, typer.Argument(metavar="FUNCTION", help="Such as exp or sin_fast. By default, all.")
     ] = None,
-    dtype: Annotated[list[str] | None, typer.Option(help="A type; may be repeated. By default, all.")] = None,
+    dtype: Types = None,
     low: Annotated[str | None, typer.Option(help="The least input, in place of the working range's.")] = None,
     high: Annotated[str | None, typer.Option(help="The greatest input, likewise.")] = None,
     samples: Annotated[int, typer.Option(help="How many inputs to spread over the range.")] = SAMPLES,
@@ -24,7 +24,7 @@ def measure_accuracy(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the number functions against mpmath: their errors, and where they panic for no good reason."""
+    """Measure the number functions against mpmath: their errors, and where they panic though the result fits."""
     studies = accuracy.studies(*functions or (), dtype=dtype, low=low, high=high, samples=samples)
     if plot:
         check_plot(plot, len(studies))

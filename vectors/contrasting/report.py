@@ -5,8 +5,9 @@ from itertools import combinations
 import msgspec
 from msgspec import Struct
 
+from vectors.columns import aligned
 from vectors.contrasting.rules import CAUSES, Answer, Outcome
-from vectors.errors import printable
+from vectors.errors import plural, printable
 
 RUNTIMES = ("orion", "mir", "onnx")
 
@@ -23,11 +24,14 @@ class Element(Struct):
     mir: Answer
     onnx: Answer
 
-    def cells(self) -> list[str]:
+    @property
+    def causes(self) -> str:
         answers: dict[str, Answer] = {name: getattr(self, name) for name in RUNTIMES}
-        causes = [f"{name}: {why}" for name, answer in answers.items() if (why := answer.cause or answer.panic)]
+        return ", ".join(f"{name}: {why}" for name, answer in answers.items() if (why := answer.cause or answer.panic))
+
+    def cells(self) -> list[str]:
         numbers = [str(list(self.index)), str(self.input), str(self.x), f"{self.exact:.7g}"]
-        return [*numbers, *map(_answer_text, answers.values()), ", ".join(causes)]
+        return [*numbers, *(_answer_text(getattr(self, name)) for name in RUNTIMES)]
 
 
 class CaseContrast(Struct, omit_defaults=True):
@@ -53,8 +57,10 @@ class CaseContrast(Struct, omit_defaults=True):
         if self.scale_resolution:
             lines.append(f"one raw step is {100 * self.scale_resolution:.2g}% of the smallest scale")
         if self.elements:
-            header = ["index", "input", "x", "exact", *RUNTIMES, "cause"]
-            lines += table([header, *(element.cells() for element in self.elements)], text_last=True)
+            header = ["index", "input", "x", "exact", *RUNTIMES]
+            figures = aligned([header, *(element.cells() for element in self.elements)])
+            causes = ["cause", *(element.causes for element in self.elements)]
+            lines += (f"{row}  {cause}".rstrip() for row, cause in zip(figures, causes, strict=True))
         if self.hidden:
             lines.append(f"... and {self.hidden} more")
         return "\n  ".join(lines)
@@ -121,12 +127,13 @@ class Summary(Struct):
 
     def __str__(self) -> str:
         header = ["runtime", "answered", "panicked", "mean error", "mean distance", "worst distance"]
-        lines = table([header, *([name, *accuracy.cells()] for name, accuracy in self.runtimes.items())])
+        lines = aligned([header, *([name, *accuracy.cells()] for name, accuracy in self.runtimes.items())])
         lines += map(str, self.pairs)
         for name, accuracy in self.runtimes.items():
             for cause, count in sorted(accuracy.causes.items(), key=lambda item: -item[1]):
                 lines.append(f"{name}, {cause}, {count}: {CAUSES[cause]}")
-        return "\n  ".join([f"{self.cases} cases, {self.skipped} skipped, {self.elements} elements", *lines])
+        title = f"{plural(self.cases, 'case')}, {self.skipped} skipped, {plural(self.elements, 'element')}"
+        return "\n  ".join([title, *lines])
 
 
 class Contrast(Struct):
@@ -141,11 +148,3 @@ def _answer_text(answer: Answer) -> str:
     if answer.value is None:
         return "panic" if answer.panic else "-"
     return f"{answer.value} ({answer.error:+.2f})"
-
-
-def table(rows: list[list[str]], *, text_last: bool = False) -> list[str]:
-    """Lines of aligned cells. The first column holds text, and the others numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    if text_last:
-        widths[-1] = 0
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]

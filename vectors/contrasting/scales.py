@@ -9,7 +9,7 @@ from msgspec import Struct
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.reals import Rounding, code_of_real
 from ops.quantized.conversion import QLINEAR_TYPES
-from vectors.contrasting.report import table
+from vectors.columns import aligned
 from vectors.errors import BadInput
 
 _WIDEST_OFFSET = 255  # between an int8 and its zero point
@@ -36,7 +36,7 @@ class ScaleLoss(Struct):
 
     def __str__(self) -> str:
         header = ["dtype", "rounding", "raw", "value", "error", "steps"]
-        lines = table([header, *(conversion.cells() for conversion in self.conversions)]) if self.conversions else []
+        lines = aligned([header, *(conversion.cells() for conversion in self.conversions)]) if self.conversions else []
         if self.too_large_for:
             lines.append(f"too large for {', '.join(self.too_large_for)}")
         return "\n  ".join([f"as float32: {self.float32:.10g}", *lines])

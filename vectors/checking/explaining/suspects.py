@@ -10,8 +10,9 @@ from fixedpoint import CairoPanic, Format
 from fixedpoint.fixed_format import FixedFormat
 from ops.registry import Operator
 from ops.tensor import Tensor
-from vectors.differences import first_difference
-from vectors.explaining.narrowing import narrowed
+from vectors.checking.differences import first_difference
+from vectors.checking.explaining.narrowing import narrowed
+from vectors.checking.findings import Suspect
 from vectors.faults import FAULTS
 from vectors.faults.ports import (
     Arguments,
@@ -23,7 +24,6 @@ from vectors.faults.ports import (
     map_values,
     without_negative_zero,
 )
-from vectors.findings import Suspect
 
 _SMALL = 512
 """On a case of more elements, slow suspects must first pass a sample, and the search ends at the first that fits."""

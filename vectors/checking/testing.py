@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from fixedpoint import CairoPanic
 from vectors import codec
 from vectors.cases import Case
-from vectors.checker import check_answer
+from vectors.checking.checker import check_answer
 from vectors.errors import BadInput
 
 Test = TypeVar("Test", bound=Callable[..., Any])

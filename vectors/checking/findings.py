@@ -6,8 +6,8 @@ from typing import Literal, Self, TypeAlias
 import msgspec
 
 from vectors.cases import Case
-from vectors.differences import Difference
-from vectors.errors import printable
+from vectors.checking.differences import Difference
+from vectors.errors import plural, printable
 
 Status: TypeAlias = Literal["mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
 
@@ -135,4 +135,4 @@ class Report(msgspec.Struct):
         counts = [f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"]
         rare = {name: getattr(self, name) for name in ("missing", "repeated", "unknown", "disputed")}
         counts += [f"{count} {name}" for name, count in rare.items() if count]
-        return "\n".join([*lines, f"{self.total} cases: {', '.join(counts)}"])
+        return "\n".join([*lines, f"{plural(self.total, 'case')}: {', '.join(counts)}"])

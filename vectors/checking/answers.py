@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from vectors import codec
 from vectors.cases import ANSWERS, Case, read_answer
+from vectors.checking.findings import Finding
 from vectors.errors import BadInput, brief
-from vectors.findings import Finding
 from vectors.reader import files_in, read_objects
 from vectors.sources import Source
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from fixedpoint import CairoPanic
 from vectors.cases import Case
-from vectors.explaining.steps import steps_to
-from vectors.explaining.suspects import Inquiry, outcome
+from vectors.checking.explaining.steps import steps_to
+from vectors.checking.explaining.suspects import Inquiry, outcome
+from vectors.checking.findings import Finding
 from vectors.faults.ports import invoke, named_arguments
-from vectors.findings import Finding
 
 __all__ = ["explain"]
 

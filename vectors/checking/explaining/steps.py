@@ -6,7 +6,7 @@ from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import NumberFormat
 from ops.quantized.conversion import dequantized, lower_clamp, quantized
 from ops.tensor import Tensor
-from vectors.explaining.narrowing import Index, narrowed
+from vectors.checking.explaining.narrowing import Index, narrowed
 from vectors.faults.ports import Arguments
 from vectors.faults.quantized import DEQUANTIZING, QUANTIZING
 

@@ -10,10 +10,10 @@ from tempfile import SpooledTemporaryFile
 from xml.sax.saxutils import escape, quoteattr
 
 from vectors.cases import Case
-from vectors.checker import Watcher
+from vectors.checking.checker import Watcher
+from vectors.checking.findings import Finding
 from vectors.errors import printable
 from vectors.files import replacing
-from vectors.findings import Finding
 
 _OPENING = '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="fpvec check"'
 

@@ -10,13 +10,11 @@ import msgspec
 from fixedpoint import CairoPanic
 from ops.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from vectors import codec
-from vectors.answers import Answer, Join
 from vectors.cases import Case
-from vectors.differences import Difference, first_difference
+from vectors.checking.answers import Answer, Join
+from vectors.checking.differences import Difference, first_difference
+from vectors.checking.findings import Finding, Report
 from vectors.errors import BadInput, brief
-from vectors.findings import Finding, Report
-
-__all__ = ["Finding", "Report", "Watcher", "check", "check_answer", "check_case"]
 
 Watcher: TypeAlias = Callable[[Case | Finding], object]
 """Sees each case that passed, and each finding."""
@@ -67,7 +65,7 @@ def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
 
 def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
     if finding and case and finding.status == "mismatch":
-        from vectors.explaining import explain  # The catalogue is loaded only when something is wrong.
+        from vectors.checking.explaining import explain  # loads the catalogue of faults
 
         with suppress(BadInput):  # an answer that is no value has no explanation
             explain(finding, case, _result(case) if case.panic is None else CairoPanic(case.panic))
