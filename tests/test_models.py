@@ -294,6 +294,12 @@ def test_saving_replaces_only_an_earlier_run(tmp_path):
     assert path.read_text() == edited
 
 
+def test_saving_compresses_where_the_name_says_so(tmp_path):
+    for name in ("run.json", "run.json.gz"):
+        assert [save_cases(Model(MLP), ROWS[:count], tmp_path / name) for count in (1, 2)] == [3, 6]
+    assert gzip.decompress((tmp_path / "run.json.gz").read_bytes()) == (tmp_path / "run.json").read_bytes()
+
+
 def test_saving_refuses_to_fill_the_disk(tmp_path):
     with pytest.raises(BadInput, match="save fewer inputs"):
         save_cases(Model(mlp((500, 500))[0]), np.zeros((1000, 500)), tmp_path / "run.json")

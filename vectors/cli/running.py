@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -31,23 +31,19 @@ def _with_bar(description: str, items: Iterable[Any], total: int | None) -> Iter
 
 
 def _print_results(results: Iterable["Result"], total: int | None, *, as_json: bool) -> BadInput | None:
-    """A line for every input. Returns the first that did not fit the type."""
-    if sys.stdout.isatty():  # the lines would break into the bar, so they wait for it to go
-        with _with_bar("Running", results, total) as running:
-            held = list(running)
-        return _print_lines(held, as_json=as_json)
-    with _with_bar("Running", results, total) as running:
-        return _print_lines(running, as_json=as_json)
-
-
-def _print_lines(results: Iterable["Result"], *, as_json: bool) -> BadInput | None:
+    """A line for every input. Returns the first refusal."""
     refusal = None
-    for result in results:
-        if as_json:
-            print_json(result.to_json())
-        else:
-            print(result)
-        refusal = refusal or result.refused
+    with ExitStack() as bar:
+        results = bar.enter_context(_with_bar("Running", results, total))
+        if sys.stdout.isatty():  # the lines would break into the bar, so they wait for it to go
+            results = list(results)
+            bar.close()
+        for result in results:
+            if as_json:
+                print_json(result.to_json())
+            else:
+                print(result)
+            refusal = refusal or result.refused
     return refusal
 
 
@@ -112,7 +108,9 @@ def run(
 @app.command()
 def weights(
     source: Annotated[str, typer.Argument(help="Cairo source or its folder, .onnx, .npy, or a tensor in JSON.")] = "-",
-    out: Annotated[Path | None, typer.Option(help="Write Cairo source: to a .cairo file, or into a folder.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Write Cairo source: to a .cairo file, or into a folder.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The Cairo function, or the model's weights, to read.")] = None,
     function: Annotated[str, typer.Option(help="The name of the function to write.")] = "tensor",
     dtype: RealType = "fp16x16",

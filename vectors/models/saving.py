@@ -1,7 +1,9 @@
 """A model's run as test vectors."""
 
+import gzip
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -17,6 +19,7 @@ from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.model import Model
 from vectors.models.plan import Plan
 from vectors.reader import load
+from vectors.sources import read_lines
 from vectors.writer import write_document
 
 _FLAG = "Node"
@@ -44,8 +47,11 @@ def cases_of(model: Model, inputs: Iterable[Any]) -> Iterator[Case]:
 
 
 def save_cases(model: Model, inputs: Iterable[Any], path: str | PathLike[str], *, force: bool = False) -> int:
-    """Write `cases_of` as a vector file, and return their number."""
-    with replacing(Path(path), force=force, is_ours=_is_saved_run) as stream:
+    """Write `cases_of` as a vector file, gzipped if its name says so, and return their number."""
+    with (
+        replacing(Path(path), force=force, is_ours=_is_saved_run) as raw,
+        gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if Path(path).suffix == ".gz" else nullcontext(raw) as stream,
+    ):
         return write_document(stream, cases_of(model, inputs))
 
 
@@ -69,9 +75,8 @@ def _elements(plan: Plan) -> int:
 def _is_saved_run(path: Path) -> bool:
     """Whether a file is an earlier run whose answers are still the twin's, so that no one's edits are lost."""
     try:
-        with path.open("rb") as stream:
-            if not stream.readline(1 << 16).endswith(b'"cases":[\n'):
-                return False
+        if not next(read_lines(path), "").endswith('"cases":[\n'):
+            return False
         return all("".join(case.flags).startswith(_FLAG) and case == case.answered() for case in load(path))
     except ValueError:
         return False

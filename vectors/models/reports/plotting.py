@@ -26,12 +26,17 @@ def plot_report(report: ModelReport, path: str | PathLike[str], *, force: bool =
     for row, figures in ((above, layers), (below, types)):
         _draw_headroom(row[1], figures)
         _draw_errors(row[2], figures)
-    _name_rows(above[0], [f"{printable(layer.node)[-36:]} ({layer.op.rpartition('.')[2]})" for layer in layers])
+    _name_rows(above[0], list(map(_label, layers)))
     _name_rows(below[0], [figures.dtype for figures in types])
     for axes in (*above, *below):
         axes.grid(axis="x", alpha=0.25)
         axes.set_axisbelow(True)
     save_picture(figure, Path(path), "fpvec run", force=force)
+
+
+def _label(layer: LayerFigures) -> str:
+    name, op = printable(layer.node)[-36:], layer.op.rpartition(".")[2]
+    return name if op in name else f"{name} ({op})"
 
 
 def _name_rows(axes: Any, names: list[str]) -> None:
@@ -52,7 +57,7 @@ def _draw_ranges(axes: Any, layers: Sequence[LayerFigures]) -> None:
         if layer.low is not None:
             axes.plot([layer.low, layer.high], [row, row], "|-", color=BLUE, linewidth=3, markersize=9)
     axes.set_xscale("symlog", linthresh=1)
-    axes.xaxis.get_major_locator().set_params(numticks=7)
+    axes.xaxis.get_major_locator().set_params(numticks=4)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("range of values")
 
