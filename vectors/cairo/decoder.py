@@ -11,9 +11,10 @@ from ops.limits import MAX_RANK
 from vectors import codec
 from vectors.cairo.nesting import is_flat, serialized
 from vectors.cairo.output import Output, Value, scan
+from vectors.cairo.panics import short_string
 from vectors.cairo.serde import NONE, from_felts
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, holds_array, memory_cells
-from vectors.errors import BadInput, brief
+from vectors.errors import BadInput, brief, plural
 
 PRINT_SERDE = 'let mut felts = array![]; result.serialize(ref felts); println!("result: {:?}", felts);'
 
@@ -59,20 +60,32 @@ def _value_in(output: Output, kind: Kind | None, label: str | None) -> Any:
             raise BadInput(f"the runner failed before it had a result: {output.errors[0][:200]}")
     if kind is None:
         raise BadInput("there is no test's verdict or panic here, and a result needs its type, such as 'Tensor<i8>'")
+    printed = [_with_caption_as_label(value, kind) for value in output.printed]
     if label is not None:
-        return _printed(_labelled(output.printed, label), kind)
+        return _printed(_labelled(printed, label), kind)
     if results := [result for result in output.results if not _is_addresses(result, kind)]:
         values = [_read(result, kind) for result in results]
         if any(value != values[0] for value in values):
             raise BadInput(f"this is the output of {len(values)} runs, whose results differ; give one run")
         return values[0]
-    if output.results and not any(_may_be(value, kind) for value in output.printed):
+    if output.results and not any(_may_be(value, kind) for value in printed):
         raise BadInput(
             f"the runner shows a returned array or tensor as memory addresses, not its content; print it: {PRINT_SERDE}"
         )
-    if not output.printed:
+    if not printed:
         raise BadInput(f"there is no result or panic here; print the result: {PRINT_SERDE}")
-    return _printed(output.printed, kind)
+    return _printed(printed, kind)
+
+
+def _with_caption_as_label(value: Value, kind: Kind) -> Value:
+    """`'y'.print()` labels the felts after it. It is taken so only where it cannot be the value's own first felt."""
+    if value.layout != "debug" or len(value.items) < 2:
+        return value
+    first, rest = value.items[0], value.items[1:]
+    before_tensor = isinstance(kind, TensorKind) and first > MAX_RANK
+    before_number = isinstance(kind, ElementKind) and len(rest) == 2 and rest[0] in _PRINTED_BOOLS
+    caption = short_string(first) if (before_tensor or before_number) and first not in _PRINTED_BOOLS else None
+    return Value(rest, "debug", caption.strip(" :=")) if caption else value
 
 
 def _raise_panic(output: Output) -> None:
@@ -114,6 +127,8 @@ def _printed(printed: list[Value], kind: Kind) -> Any:
 def _may_be(value: Value, kind: Kind) -> bool:
     """Whether a printed value is of the type, if only a damaged one: an input must not stand in for a bad result."""
     felts = value.items
+    if value.layout == "cut":
+        return True
     if value.layout == "nested":
         return not isinstance(kind, TensorKind) or len(felts) == 2
     if isinstance(kind, ElementKind):
@@ -121,10 +136,17 @@ def _may_be(value: Value, kind: Kind) -> bool:
     if not isinstance(kind, TensorKind):
         return True
     rank: int = felts[0]
-    if not 0 <= rank <= min(len(felts) - 2, MAX_RANK) or (count := prod(felts[1 : rank + 1])) != felts[rank + 1]:
+    if not 0 <= rank <= min(len(felts) - 2, MAX_RANK):
         return False
-    other_width = 3 - felts_per_element(format_of(kind))
-    return bool(count == 0 or len(felts) - rank - 2 != count * other_width)
+    size, count, data = prod(felts[1 : rank + 1]), felts[rank + 1], len(felts) - rank - 2
+    width = felts_per_element(format_of(kind))
+    if data == 0:  # an empty tensor, or else a shape such as [1, 2, 2]
+        return bool(size == count == 0)
+    if size != count:
+        return data in (size * width, count * width)
+    # A whole tensor of integers is no damaged one of fixed point, nor the reverse.
+    other_width = 1 if width == 2 else 2
+    return bool(data != count * other_width)
 
 
 def _is_addresses(result: Value, kind: Kind) -> bool:
@@ -142,6 +164,8 @@ def _is_addresses(result: Value, kind: Kind) -> bool:
 
 
 def _read(value: Value, kind: Kind) -> Any:
+    if value.layout == "cut":
+        raise BadInput(f"a printed list is cut off or abridged after {plural(len(value.items), 'item')}; give it whole")
     try:
         if value.layout == "nested":
             return _read_nested(value, kind)

@@ -16,7 +16,7 @@ MAX_DEPTH = 24
 _FIELDS = (["shape", "data"], ["mag", "sign"])
 _CLOSING = {"[": "]", "(": ")", "{": "}", "OrderedDict([": "]"}
 _token = re.compile(
-    rf"""[\s,]*+(?:
+    rf"""[\s,@]*+(?:
         (?P<row>{ROW}) | ["'](?P<quoted>{NUMBER})["'] | (?P<none>None|null)
         | ["']?(?P<field>shape|data|mag|sign)["']?[ ]?[:,]
         | (?P<open>OrderedDict\(\[|[\[({{]) | (?P<close>[\])}}]) | (?P<name>[A-Z]\w{{0,30}}+[ ]?(?=[({{])) | (?P<end>\Z)

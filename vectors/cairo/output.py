@@ -8,14 +8,19 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from fixedpoint.formats import PRIME
 from vectors.cairo.literals import NUMBER, ROW, NoLiteral, number, read_all, read_literal, row
 from vectors.cairo.nesting import Items, is_flat
 from vectors.cairo.panics import Panic, read_panic, skip_text, with_strings
 from vectors.errors import BadInput, brief
 from vectors.sources import Source, read_lines, read_rest, source_name
 
-Layout: TypeAlias = Literal["serde", "debug", "cells", "addresses", "nested"]
-"""Serde felts; those or Orion's `.print()`; memory cells; cells that hold addresses; fields in a row, with lists."""
+Layout: TypeAlias = Literal["serde", "debug", "cells", "addresses", "nested", "cut"]
+"""How a value's items are to be read.
+
+serde: Serde felts. debug: those, or what Orion's `.print()` gives. cells: memory cells, which may be addresses.
+addresses: cells that surely are. nested: fields in a row, each array a list. cut: the start of a list with no end.
+"""
 
 Status: TypeAlias = Literal["ok", "fail", "ignored"]
 
@@ -50,14 +55,15 @@ class Output:
 
 _STATUS: dict[str, Status] = {"ok": "ok", "PASS": "ok", "fail": "fail", "FAIL": "fail"}
 _NAME = r"[\w:]++"
-_ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*+[A-Za-z]|\(B|\]8;[^\a\x1b]*+(?:\a|\x1b\\))")
+_ESCAPES = re.compile(r"\x1b(?:\[[0-9;:?]*+[A-Za-z]|\(B|\][0-9]++;[^\a\x1b]*+(?:\a|\x1b\\))")
 _MARKS = {
-    # Source quoted by a warning, the command line itself, and --print-full-memory all hold lists.
-    "noise": r"""--> \S+:\d++:\d++\s*+.*|(?:--arg\w*+[ =]|scarb cairo-run ++[-'"\[]|Full memory: ).*""",
+    # The source that a warning quotes, the command line itself, and --print-full-memory all hold lists.
+    "quoted_source": r"--> .{1,300}?:\d++:\d++\S*+\s*+.*(?:\n[ \t\d]*+(?:\||_++\^).*)*+",
+    "noise": r"""(?:--arg\w*+[ =]|scarb cairo-run ++[-'"\[]|Full memory: ).*""",
     "returned": r"Run completed successfully, returning ",
     "return_values": r"Return values ?: ",
     "program_output": r"(?i:Program output) ?:",
-    "in_json": r'"(?:program_output|message)": ?(?=")',
+    "in_json": r'"(?:program_output|message)" ?: ?(?=")',
     "panic": r"Run panicked with:? |(?:[Ee]rror: )?Panicked with ",
     "debug": r"\[DEBUG\](?=[ \t])",
     "announced": r"^[ \t]*+(?:running|Collected) (?P<count>[0-9]{1,9}) test",
@@ -65,10 +71,10 @@ _MARKS = {
     "forge_verdict": rf"\[(?P<forge_status>PASS|FAIL|IGNORE|SKIP)\] (?P<forge_test>{_NAME}).*",
     "failure": rf"(?<![\w:])(?P<failed>{_NAME}) - (?:Panicked with |(?P<note>expected panic but finished.*))",
     "forge_failure": r"Failure data:\s*+(?:Incorrect panic data\s++Actual: ++|original value: )?",
-    "error": r"^[ \t]*+(?:[Ee]rror(?:\[\w++\])?:|\[ERROR\]) (?!test result|Panicked|\[-?\d).*"
+    "error": r"^[ \t]*+(?:[Ee]rror(?:\[\w++\])?:|\[ERROR\]) (?!test result|.*[Pp]anicked with|\[-?\d).*"
     r"|thread '\w+'.{0,20} panicked at.*",
     "rows": rf"^[ \t]*+(?={ROW}[ \t,]*+$)",
-    "literal": r"(?<![!#])(?:OrderedDict(?=\()|\[|\{|\((?=[\[{]|OrderedDict|[-\w]++,\))|^\()",
+    "literal": r"(?<!array!)(?:OrderedDict(?=\()|\[|\{|\((?=[\[{]|OrderedDict|[-\w]++,\))|^\()",
 }
 _mark = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _MARKS.items()), re.MULTILINE).search
 _rows = re.compile(rf"(?:\s*+{ROW}[ \t,]*+$)*+", re.MULTILINE).match
@@ -80,8 +86,11 @@ _debug_felt = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 ).match
-_more_lists = re.compile(r"(?:[ ]++\[[^\[\],\n]*+\])++").match
-_ends_label = re.compile(r"[ \t]*+[=:]|\[").match
+_more_lists = re.compile(r"(?:[ ]*+\[[^\[\],\n]*+\])++").match
+_ends_label = re.compile(r"[ \t]*+[=:]").match
+_follows_name = re.compile(r"(?<=[\w\]])").match
+_is_numbering = re.compile(r"\(\d++\) ++\w").match
+_cut_list = re.compile(rf"\[ ?(?P<felts>{ROW})[ \t,]*+(?:\.\.\.|…|$)", re.MULTILINE).match
 _is_forge_panic = re.compile(r'[\[("]|0x|felt252 |ByteArray\(').match
 _forge_expectation = re.compile(r".*+(?:\s++Expected\b.*)?").match
 _json_string = json.JSONDecoder().raw_decode
@@ -133,6 +142,8 @@ class _Scanner:
     def _noise(self, found: re.Match[str]) -> int:
         return found.end()
 
+    _quoted_source = _noise
+
     def _error(self, found: re.Match[str]) -> int:
         self.output.errors.append(found[0].strip())
         return found.end()
@@ -172,14 +183,13 @@ class _Scanner:
         return end
 
     def _in_json(self, found: re.Match[str]) -> int:
-        line, end = self._line(found.end())
         try:
-            string = _json_string(line)[0]
+            string, end = _json_string(self.text, found.end())
         except ValueError:
-            raise BadInput(f"the JSON is cut off or damaged: {brief(line)}") from None
+            raise BadInput(f"the JSON is cut off or damaged: {brief(self._line(found.end())[0])}") from None
         if "program_output" in found[0]:
             self._scan_within(f"Program output:\n{string}")
-        elif string.startswith("Panicked with "):
+        elif re.search("[Pp]anicked with|^Run completed", string):
             self._scan_within(string)
         return end
 
@@ -192,7 +202,8 @@ class _Scanner:
         """A run of printed felts. cairo1-run prints the strings of `println!` that way too."""
         felts, end = list[int](), found.start()
         while line := _debug_felt(self.text, end):
-            felts.append(abs(number(line["felt"] or line["raw"])))
+            felt = number(line["felt"] or line["raw"])
+            felts.append(felt % PRIME if felt < 0 else felt)
             end = skip_text(self.text, line.end(), felts[-1])
         label, run, words = self._label(found.start()), list[int](), list[str]()
         for item in [*with_strings(felts), ""]:
@@ -258,18 +269,22 @@ class _Scanner:
         text, start = self.text, found.start()
         try:
             items, end = read_literal(text, start)
-            if "," not in text[start:end] and (more := _more_lists(text, end)):  # [shape] [data], as Giza has it
+            # Giza writes a tensor as [shape] [data], which y[0][1] only resembles.
+            is_subscripts = _follows_name(text, start) and text.startswith("[", end)
+            if not is_subscripts and "," not in text[start:end] and (more := _more_lists(text, end)):
                 items, end = items + read_all(more[0]), more.end()
         except NoLiteral:
-            return found.end()
-        layout: Layout = "nested"
-        if found[0] == "[" and len(items) == 1 and {*map(type, items[0])} <= {int}:
-            items, layout = items[0], "serde"
-            is_index = len(items) == 1 and (text[start - 1 : start] == "]" or text[start - 1 : start].isalnum())
-            if is_index or _ends_label(text, end):
-                return end
-        if items and str not in map(type, items):
-            self.output.printed.append(Value(items, layout, self._label(start)))
+            if not (cut := _cut_list(text, start)):
+                return found.end()
+            self.output.printed.append(Value(row(cut["felts"]), "cut", self._label(start)))
+            return cut.end()
+        is_felts = found[0] == "[" and len(items) == 1 and {*map(type, items[0])} <= {int}
+        is_subscript = is_felts and len(items[0]) == 1 and _follows_name(text, start)
+        if is_subscripts or is_subscript or _ends_label(text, end) or _is_numbering(text, start):
+            return end  # It is part of a label.
+        value = items[0] if is_felts else items
+        if value and str not in map(type, value):
+            self.output.printed.append(Value(value, "serde" if is_felts else "nested", self._label(start)))
         self.label_start = end
         return end
 

@@ -18,8 +18,14 @@ _item = re.compile(
 _separator = re.compile(r"[\s,]*").match
 _sentence_end = re.compile(r'"(?=\.[ \t]*$)', re.MULTILINE).search
 _line_end = re.compile(r'"\)?(?=[ \t]*$)', re.MULTILINE).search
+# A string in a list is not escaped, so a quote ends it only where another item or the end of the list follows.
 _listed_string_end = re.compile(
-    r'"(?:\)(?=[,)]))?(?=(?:, )?(?:0x[0-9a-f]|")|, (?:felt252|ByteArray)|(?:, )?[\])]\.?[ \t]*$)', re.MULTILINE
+    r"""["] (?:\)(?=[,)]))? (?=
+        ,[ ](?:0x[0-9a-f]|"|felt252|ByteArray)
+        | 0x[0-9a-f]++(?:[x\]]|[ ]\(') | "[^\s"\])]
+        | (?:,[ ])?[\])]\.?[ \t]*$
+    )""",
+    re.MULTILINE | re.VERBOSE,
 ).search
 _is_text = re.compile(rb"[ -~\s]*").fullmatch
 
@@ -35,7 +41,12 @@ class Panic:
         first = self.items[0] if self.items else ""
         if isinstance(first, str):
             return first
-        return _bytes(first).decode() if _is_text(_bytes(first)) else str(first)
+        return str(first) if (text := short_string(first)) is None else text
+
+
+def short_string(felt: int) -> str | None:
+    """The text that a felt spells, if it is all printable."""
+    return _bytes(felt).decode() if _is_text(_bytes(felt)) else None
 
 
 def _bytes(felt: int) -> bytes:

@@ -16,7 +16,7 @@ from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, Tensor
 from ops.limits import MAX_RANK, check_size
 from ops.tensor import Tensor, wrap
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind
-from vectors.errors import BadInput, brief
+from vectors.errors import BadInput, brief, plural
 
 SOME, NONE = 0, 1
 
@@ -120,7 +120,7 @@ class _Reader:
     def _take(self, count: int) -> Sequence[int]:
         start, self.position = self.position, self.position + count
         if self.position > len(self.felts):
-            raise BadInput(f"there are {len(self.felts)} felts, and the value needs at least {self.position}")
+            raise BadInput(f"the value needs at least {plural(self.position, 'felt')}, not {len(self.felts)}")
         return self.felts[start : self.position]
 
 
