@@ -113,6 +113,17 @@ def test_the_help_starts_with_what_a_newcomer_needs():
     assert (names[:3], len(names)) == (["generate", "check", "eval"], 13)
 
 
+@posix_only
+def test_a_terminal_is_told_to_paste_and_one_end_of_input_is_enough():
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"\x04")
+    command = [sys.executable, "-m", "vectors", "eval"]
+    run = subprocess.run(command, cwd=ROOT, stdin=terminal, capture_output=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (run.returncode, b"Ctrl-D" in run.stderr) == (0, True)
+
+
 def test_text_that_the_locale_lacks_is_escaped():
     run = fpvec("check", stdin=lines(CASE | {"id": "\u2603", "ok": "5"}), env={"PYTHONIOENCODING": "ascii"})
     assert (run.returncode, run.stderr) == (1, "")

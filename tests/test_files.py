@@ -55,6 +55,7 @@ SAVED = {
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
     "log lines": lambda text: f"Results, run 2\n[INFO] starting\n{text}",
     "log lines in brackets": lambda text: f"{{main}} ready\n[{{worker 1}}] go\n[] idle\n[1/2] run\n{text}",
+    "in Markdown": lambda text: f"```json\n{text}\n```\n",
     "gzipped": lambda text: gzip.compress(text.encode()),
 }
 
@@ -90,6 +91,7 @@ def concat(**tensor):
         (LINE[:45], ":2: after args: the JSON is cut off"),
         (LINE[:-13], ":2: after b: the JSON is cut off"),
         (changed(op="fp.mull"), ":2: op: unknown operator 'fp.mull'; did you mean 'fp.mul'?"),
+        ('{"id": "a", "ok": "1"}', ":2: op: this is an answer without its case; use fpvec check VECTORS --answers"),
         (changed(dtype="fp16"), ":2: dtype: unknown type"),
         (changed(panik="x"), ":2: panik: unknown field; did you mean 'panic'?"),
         (changed(panic="x"), ":2: ok and panic: a case has one answer"),

@@ -127,6 +127,7 @@ def test_captures(entry, saved):
         ("Tensor { shape: @[2], data: @[-128, 5] }", "Tensor<i8>", BYTES),
         (f" --> /my code/a.cairo:1:2-2:9\n  let a =\n _____^\n| {OTHER};\n|__^\nDone!{SERDE}", FIXED, VECTOR),
         (f"shape: [1, 2, 2]\n{SERDE}", FIXED, VECTOR),
+        ("[2] [-128 5] [done]", "Tensor<i8>", BYTES),
         ("(1) first run\n[-5]", "i8", {"ok": "-5"}),
         ("y[0][1] = [-5]", "i8", {"ok": "-5"}),
         (f"[3] shape [2, 2]: {SERDE} done", FIXED, VECTOR),

@@ -25,9 +25,8 @@ def replacing(path: Path, *, force: bool = False, is_ours: Callable[[Path], bool
         with draft.open("xb") as stream:
             yield stream
         if path.exists() and not (force or (is_ours and is_ours(path)) or cmp(draft, path, shallow=False)):
-            raise BadInput(
-                "fpvec did not write this file, or it has changed since; --force replaces it", place=str(path)
-            )
+            problem = "fpvec did not write this file, or it has changed since" if is_ours else "this file exists"
+            raise BadInput(f"{problem}; --force replaces it", place=str(path))
         draft.replace(path)
     except OSError as error:
         if error.filename == str(draft):

@@ -25,6 +25,7 @@ _starts_json = re.compile(
     """,
     re.VERBOSE,
 ).match
+_MARKDOWN_FENCE = "```"
 _CASES_OPEN = re.compile(r'"cases"\s*:\s*\[')
 _SPACE = re.compile(r"\s*")
 _decode = msgspec.json.decode
@@ -35,13 +36,20 @@ Found = Iterator[tuple[str, Any]]
 
 def load(*sources: Source) -> Iterator[Case]:
     """The cases of files and folders, lazily. `-` is standard input. Raises `BadInput`, a `ValueError`."""
+    for place, value in read_objects(*sources):
+        if type(value) is dict and "op" not in value and "args" not in value and "id" in value:
+            raise BadInput("this is an answer without its case; use fpvec check VECTORS --answers FILE", "op", place)
+        yield Case.from_json(value, place)
+
+
+def read_objects(*sources: Source) -> Found:
+    """Each JSON value that should be a case or an answer, with its file and line."""
     for source in sources:
-        for path in files_in(source):
-            for place, value in read_objects(path):
-                yield Case.from_json(value, place)
+        for path in _files_in(source):
+            yield from _objects_in(path)
 
 
-def files_in(source: Source) -> list[Source]:
+def _files_in(source: Source) -> list[Source]:
     """A file as it is, or every JSON file below a folder but its manifests, whose listed files must be there."""
     if os.fspath(source) == "-" or not (Path(source).is_dir() or Path(source).name == MANIFEST_NAME):
         return [source]
@@ -70,10 +78,10 @@ def _listed_files(manifest: Path) -> list[Path]:
     return paths
 
 
-def read_objects(source: Source) -> Found:
-    """Each JSON value that should be a case, with its file and line. Layouts with a case to a line are streamed."""
+def _objects_in(source: Source) -> Found:
+    """JSON Lines, and documents as `fpvec` writes them, are streamed."""
     name = source_name(source)
-    lines = read_lines(source)
+    lines = ("\n" if line.startswith(_MARKDOWN_FENCE) else line for line in read_lines(source))
     numbered = ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
     started, titled = False, False
     for number, line in numbered:

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from vectors.errors import BadInput
+from vectors.errors import BadInput, printable
 
 Source: TypeAlias = str | os.PathLike[str]
 """A path, or `-` for standard input."""
@@ -22,7 +22,7 @@ _GZIP_FIRST_BYTE = b"\x1f"
 
 
 def source_name(source: Source) -> str:
-    return "standard input" if os.fspath(source) == "-" else os.fspath(source)
+    return "standard input" if os.fspath(source) == "-" else printable(os.fspath(source))
 
 
 def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
@@ -33,9 +33,9 @@ def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
             raw: Any = sys.stdin.buffer if os.fspath(source) == "-" else stack.enter_context(Path(source).open("rb"))
             if not hasattr(raw, "peek"):
                 raw = io.BufferedReader(raw)
-            binary: IO[bytes] | gzip.GzipFile = (
-                gzip.GzipFile(fileobj=raw) if raw.peek(1)[:1] == _GZIP_FIRST_BYTE else raw
-            )
+            if not (first := raw.peek(1)[:1]):
+                return  # A terminal would wait for a second end of input.
+            binary: IO[bytes] | gzip.GzipFile = gzip.GzipFile(fileobj=raw) if first == _GZIP_FIRST_BYTE else raw
             text = io.TextIOWrapper(binary, "utf-8-sig", errors)
             stack.callback(lambda: text.closed or text.detach())  # standard input stays open
             while line := text.readline(MAX_CHARACTERS):

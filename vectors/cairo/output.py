@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from fixedpoint.formats import PRIME
-from vectors.cairo.literals import NUMBER, ROW, NoLiteral, number, read_all, read_literal, row
+from vectors.cairo.literals import NUMBER, ROW, WORD, NoLiteral, number, read_all, read_literal, row
 from vectors.cairo.nesting import Items, is_flat
 from vectors.cairo.panics import Panic, read_panic, skip_text, with_strings
 from vectors.errors import BadInput, brief
@@ -86,7 +86,7 @@ _debug_felt = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 ).match
-_more_lists = re.compile(r"(?:[ ]*+\[[^\[\],\n]*+\])++").match
+_more_lists = re.compile(rf"(?:[ ]*+\[(?:{NUMBER}|{WORD}|[ ])*+\])++").match
 _ends_label = re.compile(r"[ \t]*+[=:]").match
 _follows_name = re.compile(r"(?<=[\w\]])").match
 _is_numbering = re.compile(r"\(\d++\) ++\w").match

@@ -8,7 +8,7 @@ from vectors import codec
 from vectors.cases import ANSWERS, Case, read_answer
 from vectors.checking.findings import Finding
 from vectors.errors import BadInput, brief
-from vectors.reader import files_in, read_objects
+from vectors.reader import read_objects
 from vectors.sources import Source
 
 
@@ -38,10 +38,7 @@ class Answer(NamedTuple):
 
 def load_answers(*sources: Source) -> Iterator[Answer]:
     """The answers in files and folders, lazily. `-` is standard input. Raises `BadInput`, a `ValueError`."""
-    for source in sources:
-        for path in files_in(source):
-            for place, value in read_objects(path):
-                yield Answer.from_json(value, place)
+    return (Answer.from_json(value, place) for place, value in read_objects(*sources))
 
 
 def questions(cases: Iterable[Case]) -> Iterator[dict[str, Any]]:
