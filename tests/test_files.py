@@ -55,6 +55,7 @@ SAVED = {
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
     "log lines": lambda text: f"Results, run 2\n[INFO] starting\n{text}",
     "log lines in brackets": lambda text: f"{{main}} ready\n[{{worker 1}}] go\n[] idle\n[1/2] run\n{text}",
+    "a log in JSON": lambda text: '{"level": "info", "message": "ready"}\n' + text,
     "in Markdown": lambda text: f"```json\n{text}\n```\n",
     "gzipped": lambda text: gzip.compress(text.encode()),
 }
@@ -131,6 +132,7 @@ def test_a_bad_case_is_named_by_file_line_and_field(tmp_path, line, message):
         (lambda text: gzip.compress(text.encode())[:-30], "gzip data is cut off"),
         (lambda text: f"{LINE[20:]}\n{LINE}", ":1"),
         (lambda text: f"{CASE}\n{LINE}", ":1"),
+        (lambda text: f"{LINE.upper()}\n{LINE}", ":1"),
         (lambda text: "nothing but words", "no JSON case"),
     ],
 )

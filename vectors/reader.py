@@ -25,6 +25,7 @@ _starts_json = re.compile(
     """,
     re.VERBOSE,
 ).match
+_is_json_log = re.compile(rf'\s*+(?!.*"(?i:{_FIELD}|cases|schema)"\s*+:)\{{".*\}}\s*+$').match
 _MARKDOWN_FENCE = "```"
 _CASES_OPEN = re.compile(r'"cases"\s*:\s*\[')
 _SPACE = re.compile(r"\s*")
@@ -85,7 +86,7 @@ def _objects_in(source: Source) -> Found:
     numbered = ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
     started, titled = False, False
     for number, line in numbered:
-        if not (started := started or bool(_starts_json(line))):
+        if not (started := started or bool(_starts_json(line) and not _is_json_log(line))):
             titled = True
             continue
         place, text = f"{name}:{number}", line.strip()
