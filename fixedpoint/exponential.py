@@ -6,12 +6,16 @@ from fixedpoint.primitives import highest_bit, require, scaled_root
 MUST_BE_POSITIVE = "must be positive"
 
 
+def _horner(f: FixedFormat, total: int, coefficients: tuple[int, ...], x: int) -> int:
+    for coefficient in coefficients:
+        total = f.add(f.mul(total, x), coefficient)
+    return total
+
+
 def polynomial(f: FixedFormat, coefficients: tuple[int, ...], x: int) -> int:
     """Horner's rule, truncating at each step."""
-    total = coefficients[0]
-    for index in range(1, len(coefficients)):
-        total = f.add(f.mul(total, x), coefficients[index])
-    return total
+    # In two parts, since LLVM unrolls only a short loop, and vectorizes the loop around it only if it has.
+    return _horner(f, _horner(f, coefficients[0], coefficients[1:5], x), coefficients[5:], x)
 
 
 def exp2(f: FixedFormat, a: int) -> int:

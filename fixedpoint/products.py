@@ -103,10 +103,9 @@ def _checked(f: Format, places: Codes, a: Codes, columns: Codes, top: int) -> Co
 def _kernel(f: Format, a: Codes, b: Codes) -> engine.Kernel:
     """Lanes run along the columns, unless those are too few to fill them or the rows too few to repay a transpose."""
     (rows, depth), columns = a.shape, b.shape[1]
-    if depth < 32 and columns < 6 and rows >= 16 and depth <= 12 * columns:
-        return _declared(f, "rows")
-    by_depth = columns == 1 or (depth >= 32 and (columns < 6 or (rows < 16 and b.flags.f_contiguous)))
-    return _declared(f, "depth" if by_depth else "columns")
+    if columns < 6:
+        return _declared(f, "rows" if depth < min(11 * columns, 32) else "depth")
+    return _declared(f, "depth" if depth >= 32 and rows < 16 and b.flags.f_contiguous else "columns")
 
 
 @cache

@@ -5,7 +5,7 @@ Each has two forms: by a table, which is the `_fast` one, and by a series. The f
 
 from fixedpoint.exponential import polynomial, sqrt
 from fixedpoint.fixed_format import FixedFormat, magnitude, with_sign
-from fixedpoint.primitives import offset_in_slot, require
+from fixedpoint.primitives import offset_in_slot, require, shift_divide
 from fixedpoint.tables import Slots
 
 _SINE_TERMS = 8
@@ -13,7 +13,8 @@ _SINE_TERMS = 8
 
 def _interpolate(f: FixedFormat, table: Slots, x: int, may_precede_start: bool) -> int:
     """The slots are found by a rounded step, so `x` can lie before the start of its own."""
-    slot = min(x // table.step, len(table.starts) - 1)
+    # This is `x // table.step`, but in a form that is vectorized when compiled.
+    slot = min(shift_divide(f, x, table.step) >> f.fraction_bits, len(table.starts) - 1)
     start, low = table.starts[slot], table.lows[slot]
     offset = f.sub(x, start) if may_precede_start else offset_in_slot(f, x, start)
     return f.add(f.mul(f.div(offset, table.step), table.highs[slot] - low), low)
@@ -28,7 +29,8 @@ def _sine_series(f: FixedFormat, x: int) -> int:
 
 def _sin(f: FixedFormat, a: int, by_table: bool) -> int:
     turn = magnitude(a) % f.constants.two_pi
-    half_turns, x = turn // f.pi, turn % f.pi
+    half_turns = (turn >= f.pi) + (turn >= 2 * f.pi)  # `two_pi` may be one more than twice `pi`
+    x = turn - half_turns * f.pi
     if by_table:
         x = f.pi - x if x >= f.constants.half_pi else x
         mag = magnitude(_interpolate(f, f.sine_table, x, f.sine_repaired))

@@ -115,7 +115,8 @@ from fixedpoint import running
 from ops import Tensor
 a, b = (np.random.default_rng(0).integers(-99, 99, shape, np.int32) for shape in ((9, 70), (70, 21)))
 with running("compiled"):
-    print([Tensor.from_numpy(a) @ Tensor.from_numpy(x) == Tensor.from_numpy(a @ x) for x in (b, b[:, 0])])
+    pairs = (a, b), (a, b[:, 0]), (b[:, :3], a[:3, :3])
+    print([Tensor.from_numpy(x) @ Tensor.from_numpy(y) == Tensor.from_numpy(x @ y) for x, y in pairs])
 """
     finished = python("-c", script, env={"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
-    assert finished.stdout.strip() == "[True, True]", finished.stderr
+    assert finished.stdout.strip() == "[True, True, True]", finished.stderr

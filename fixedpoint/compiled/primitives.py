@@ -32,7 +32,7 @@ def _unless(f: Any, trouble: Any, value: Any) -> Any:
 
 @register_jitable(**OPTIONS)
 def _within(f: Any, trouble: Any, value: Any, largest: Any) -> Any:
-    """`_unless` for a product. With a choice in place of this mask, LLVM does not vectorize a 64-bit logarithm."""
+    """`_unless` for a product. A mask costs less than a choice, and the next step need not wait for the check."""
     note_trouble(f, trouble)
     return int64(value & largest)
 

@@ -38,14 +38,14 @@ __all__ = [
 ]
 
 
-def _test(test: np.ufunc, x: Tensor, other: Tensor, out: Format) -> Tensor:
-    return wrap(test(*broadcast(x, other)).astype(bool, copy=False), out)
+def _pairwise(relation: np.ufunc, x: Tensor, other: Tensor, out: Format) -> Tensor:
+    return wrap(relation(*broadcast(x, other)).astype(bool, copy=False), out)
 
 
 @operator("tensor", ORION)
 def equal(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where the broadcast elements have the same bits, and 0 elsewhere."""
-    return _test(np.equal, x, other, U32)
+    return _pairwise(np.equal, x, other, U32)
 
 
 @operator("tensor", NUMBERS)
@@ -55,32 +55,32 @@ def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
     >>> greater(Tensor((3,), [1, 2, 3], "i8"), Tensor((1,), [2], "i8"))
     Tensor((3,), [0, 0, 1], 'u32')
     """
-    return _test(np.greater, x, other, U32)
+    return _pairwise(np.greater, x, other, U32)
 
 
 @operator("tensor", NUMBERS)
 def greater_equal(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where `x >= other`, broadcast, and 0 elsewhere."""
-    return _test(np.greater_equal, x, other, U32)
+    return _pairwise(np.greater_equal, x, other, U32)
 
 
 @operator("tensor", NUMBERS)
 def less(x: Tensor, /, other: Tensor) -> I32Tensor:
     """1 where `x < other`, broadcast, and 0 elsewhere. The result is i32, though `greater`'s is u32."""
-    return _test(np.less, x, other, I32)
+    return _pairwise(np.less, x, other, I32)
 
 
 @operator("tensor", NUMBERS)
 def less_equal(x: Tensor, /, other: Tensor) -> I32Tensor:
     """1 where `x <= other`, broadcast, and 0 elsewhere. The result is i32, though `greater_equal`'s is u32."""
-    return _test(np.less_equal, x, other, I32)
+    return _pairwise(np.less_equal, x, other, I32)
 
 
 @operator("tensor", ORION)
 def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
     """The broadcast conjunction. It takes bools whatever the trait's type, while `or_` and `xor` take only numbers."""
     try:
-        return _test(np.logical_and, x, other, BOOL)
+        return _pairwise(np.logical_and, x, other, BOOL)
     except CairoPanic as panic:
         if panic.message != INDEX_OUT_OF_BOUNDS or x.ndim < other.ndim:
             raise
@@ -98,7 +98,7 @@ def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
 @operator("tensor", NUMBERS)
 def or_(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where either broadcast element is not zero, and 0 elsewhere."""
-    return _test(np.logical_or, x, other, U32)
+    return _pairwise(np.logical_or, x, other, U32)
 
 
 @operator("tensor", NUMBERS)

@@ -13,7 +13,7 @@ from fixedpoint.products import bounded_products
 from ops.checks import row_major_steps
 from ops.nn.conv_geometry import UNROLLED_AXES, Axis
 
-_PATCH_ELEMENTS = 1 << 17  # copied out of the images at a time
+_PATCH_ELEMENTS = 1 << 19  # copied out of the images at a time
 
 
 def pads_with_zeros(axes: Sequence[Axis]) -> bool:

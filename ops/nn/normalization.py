@@ -100,7 +100,7 @@ def _reciprocal(f: FixedFormat, x: int) -> int:
 
 
 def _at_rank(x: Tensor, rank: int) -> Tensor:
-    return wrap(x.codes.reshape((1,) * (rank - x.ndim) + x.shape), x.dtype)
+    return x if x.ndim >= rank else wrap(x.codes.reshape((1,) * (rank - x.ndim) + x.shape), x.dtype)
 
 
 @operator("tensor", FIXED, by_snapshot=("B",))

@@ -127,7 +127,8 @@ def rescaling(source: Affine, target: Affine) -> Rescaling:
     table = np.fmin(np.fmax(rounded + output_zero_point, 0), 255).astype(np.uint8).tobytes()
     # A value must fit an int32 both before and after the zero point is added, and so must the negated zero point.
     least, greatest = I32.low - min(output_zero_point, 0), I32.high - max(output_zero_point, 0)
-    defined = (rounded >= least) & (rounded <= greatest)
     if zero_point == I32.low:
-        defined[:] = False
-    return Rescaling(table, None if defined.all() else ~defined)
+        return Rescaling(table, np.ones(256, bool))
+    if least <= rounded.item(0) <= greatest and least <= rounded.item(-1) <= greatest:  # the others lie between
+        return Rescaling(table, None)
+    return Rescaling(table, ~((rounded >= least) & (rounded <= greatest)))
