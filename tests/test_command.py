@@ -80,6 +80,7 @@ def test_the_status_of_check(case, status):
         ["generate", "qlinear_konkat", "--out", "v"],
         ["generate", "resize", "--out", "v"],
         ["generate", "nn.relu", "--dtype", "bool", "--out", "v"],
+        ["generate", "fp.mul", "nn.relu", "--dtype", "i32", "--out", "v"],
         ["generate", "fp.mul", "--level", "9", "--out", "v"],
         ["generate", "tensor.add", "--shape", "2,x", "--out", "v"],
         ["generate", "tensor.add", "--shape", "99999,99999", "--out", "v"],

@@ -127,17 +127,18 @@ def suites(
     if dimensions and prod(filter(None, dimensions)) > MAX_ELEMENTS // 2:
         raise TooLarge(f"a generated input has at most {MAX_ELEMENTS // 2:,} elements")
     formats = named_formats(dtype)
-    found = [
-        Suite(operator, f, level, seed, count, dimensions)
-        for operator in find_operators(ops or ["*"])
-        for f in formats or (*operator.types, *operator.refused)
-        if operator.implements(f)
-    ]
-    if not found:
-        raise BadInput(
-            f"there is no implementation of {', '.join(ops) or 'anything'} for {', '.join(map(str, formats))}"
-        )
-    return found
+    found: dict[tuple[str, Format], Suite] = {}
+    for name in ops or ["*"]:
+        named = {
+            (operator.name, f): Suite(operator, f, level, seed, count, dimensions)
+            for operator in find_operators([name])
+            for f in formats or (*operator.types, *operator.refused)
+            if operator.implements(f)
+        }
+        if not named:
+            raise BadInput(f"there is no implementation of {name} for {', '.join(map(str, formats))}")
+        found |= named
+    return list(found.values())
 
 
 def generate(
