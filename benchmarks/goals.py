@@ -111,8 +111,14 @@ ROWS = [
 ]
 
 
+def memory_floor():
+    """What NumPy takes just to read or to write 10^7 codes, which bounds quantizing and dequantizing."""
+    read, write = side_by_side(np.ones(SIZES[-1], np.int64).max, partial(np.full, SIZES[-1], 1, np.int64))
+    print(f"NumPy reads 10^7 codes in {duration(read)}, and fills a new array of them in {duration(write)}.")
+
+
 def ratio(value):
-    return f"{value:.{2 if value < 1 else 1 if value < 10 else 0}f}x"
+    return f"{value:.{2 if value < 0.995 else 1 if value < 10 else 0}f}x"
 
 
 def main(words):
@@ -126,6 +132,7 @@ def main(words):
         timings = [side_by_side(*prepare(size), rounds=5 if size > 10**6 else 9) for size in SIZES]
         print_row(name, peer_name, *(f"{duration(ours)}, {ratio(peer / ours)}" for ours, peer in timings))
     scalar_multiply()
+    memory_floor()
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
 
 _ROUND_SECONDS = 0.01
+_WARM_SECONDS = 0.1
+_PAUSE_SECONDS = 0.05  # onnxruntime's idle threads spin for 30 ms, which would take a core from the next turn
 
 
 def _seconds_per_call(work: Callable[[], object], calls: int) -> float:
@@ -18,17 +20,25 @@ def _seconds_per_call(work: Callable[[], object], calls: int) -> float:
     return (perf_counter() - started) / calls
 
 
-def side_by_side(*works: Callable[[], object], rounds: int = 9, warm_seconds: float = 0.03) -> list[float]:
+def _calls_per_round(work: Callable[[], object]) -> int:
+    """Warms the work up too. A call that loads a kernel counts for little, so that warming goes on after it."""
+    times, spent = [], 0.0
+    while spent < _WARM_SECONDS:
+        times.append(_seconds_per_call(work, 1))
+        spent += min(times[-1], _WARM_SECONDS / 3)
+    return max(1, int(_ROUND_SECONDS / min(times)))
+
+
+def _turn(work: Callable[[], object], calls: int) -> float:
+    sleep(_PAUSE_SECONDS)
+    work()
+    return _seconds_per_call(work, calls)
+
+
+def side_by_side(*works: Callable[[], object], rounds: int = 9) -> list[float]:
     """Each one's median seconds per call, over rounds in which they take turns."""
-    calls = []
-    for work in works:
-        work()
-        started, count = perf_counter(), 0
-        while perf_counter() - started < warm_seconds:
-            last = _seconds_per_call(work, 1)
-            count += 1
-        calls.append(max(1, min(int(_ROUND_SECONDS / last), count * 4)))
-    samples = [[_seconds_per_call(*pair) for pair in zip(works, calls, strict=True)] for _ in range(rounds)]
+    calls = [_calls_per_round(work) for work in works]
+    samples = [[_turn(*pair) for pair in zip(works, calls, strict=True)] for _ in range(rounds)]
     return [median(column) for column in zip(*samples, strict=True)]
 
 
