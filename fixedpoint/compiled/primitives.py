@@ -129,7 +129,7 @@ def scaled_root(f: Any, *_: Any) -> Any:
         too_high = (dividend - low * divisor) << 24 < low * low
         return ((high << 24) + low - too_high) >> ((normalize + 32 - shift) >> 1)
 
-    return narrow if digits <= 32 else wide
+    return narrow if digits <= 24 else wide  # LLVM does not unroll, and so does not vectorize, many more digits
 
 
 def highest_bit(f: Any, *_: Any) -> Any:
