@@ -15,7 +15,7 @@ from ops.limits import MAX_DIMENSION, MAX_RANK, TooLarge
 
 Shape: TypeAlias = tuple[int, ...]
 
-SYMBOLS: dict[str, Callable[["Tensor", "Tensor"], "Tensor"]] = {}
+SYMBOLS: dict[str, Callable[..., "Tensor"]] = {}
 """The operator behind each of `+ - * / @`. Operators enter themselves here, since they import this module."""
 
 _SHOWN = 12  # elements in a repr
@@ -164,6 +164,12 @@ class Tensor:
 
     def __matmul__(self, other: "Tensor") -> "Tensor":
         return self._symbol("@", other)
+
+    def __neg__(self) -> "Tensor":
+        return SYMBOLS["unary -"](self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.to_numpy(), dtype, copy=copy)
 
     __array_ufunc__ = None  # or NumPy would take `array + tensor` apart element by element
 

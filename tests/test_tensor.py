@@ -100,6 +100,12 @@ def test_numpy_arrays_are_copied_unless_shared_on_request():
     assert Tensor.from_numpy(np.array([1, 2], ">i4")) == Tensor((2,), [1, 2], "i32")
 
 
+def test_numpy_takes_a_tensor_whole_or_says_how():
+    assert np.asarray(-Tensor((2,), [1, -2], "i8")).tobytes() == bytes([255, 2])
+    with pytest.raises(TypeError, match="to_float"):
+        np.asarray(Tensor((1,), [FP16x16(1)]))
+
+
 def test_a_tensor_cannot_be_changed():
     tensor = Tensor((2,), [1, 2], "i8")
     with pytest.raises(AttributeError):

@@ -69,7 +69,7 @@ def _integer_neg(f: NumberFormat, a: int) -> int:
     return f.mul(a, -1)
 
 
-@operator("tensor", (*FIXED, *SIGNED_INTEGERS), refused_late=(U32,))
+@operator("tensor", (*FIXED, *SIGNED_INTEGERS), refused_late=(U32,), symbol="unary -")
 def neg(x: Tensor, /) -> Tensor:
     """The negation. Either zero keeps its sign. Panics on the least i8 or i32, and on any u32."""
     if isinstance(x.dtype, FixedFormat):
