@@ -231,3 +231,17 @@ def test_the_command(tmp_path):
     assert (run.returncode, json.loads(run.stdout)) == (0, PANIC)
     run = fpvec("decode", "--type", FIXED, RUNNERS / "cairo-run-2.6.3_return_tensor.txt")
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[1, 1, 1, 7, 0]: result",
+        "[1, 1, 1, 7, 0] = y",
+        "error: got [1, 1, 1, 7, 0]\nRun completed successfully, returning []",
+    ],
+)
+def test_an_oddly_labelled_list_is_still_a_candidate(line):
+    assert decode(line, "Tensor<fp16x16>")["ok"]["data"] == ["7"]
+    with pytest.raises(BadInput, match="2 printed values"):
+        decode(f"input: [1, 1, 1, 5, 0]\n{line}", "Tensor<fp16x16>")

@@ -88,6 +88,7 @@ _debug_felt = re.compile(
 ).match
 _more_lists = re.compile(rf"(?:[ ]*+\[(?:{NUMBER}|{WORD}|[ ])*+\])++").match
 _ends_label = re.compile(r"[ \t]*+[=:]").match
+_precedes_name = re.compile(r"[ \t]*+[=:][ \t]*+[A-Za-z]").match
 _follows_name = re.compile(r"(?<=[\w\]])").match
 _is_numbering = re.compile(r"\(\d++\) ++\w").match
 _cut_list = re.compile(rf"\[ ?(?P<felts>{ROW})[ \t,]*+(?:\.\.\.|…|$)", re.MULTILINE).match
@@ -145,7 +146,8 @@ class _Scanner:
     _quoted_source = _noise
 
     def _error(self, found: re.Match[str]) -> int:
-        self.output.errors.append(found[0].strip())
+        self.output.errors.append(line := found[0].strip())
+        self._scan_within(line.partition(" ")[2])  # The program may have printed it, with its result.
         return found.end()
 
     def _returned(self, found: re.Match[str], layout: Layout = "cells") -> int:
@@ -280,7 +282,13 @@ class _Scanner:
             return cut.end()
         is_felts = found[0] == "[" and len(items) == 1 and {*map(type, items[0])} <= {int}
         is_subscript = is_felts and len(items[0]) == 1 and _follows_name(text, start)
-        if is_subscripts or is_subscript or _ends_label(text, end) or _is_numbering(text, start):
+        is_named_after = is_felts and len(items[0]) > 1 and _precedes_name(text, end)
+        if (
+            is_subscripts
+            or is_subscript
+            or (_ends_label(text, end) and not is_named_after)
+            or _is_numbering(text, start)
+        ):
             return end  # It is part of a label.
         value = items[0] if is_felts else items
         if value and str not in map(type, value):
