@@ -56,9 +56,8 @@ class Interleaving:
             translated = b"".join(map(bytes.translate, map(np.ndarray.tobytes, inputs), self._tables))
             if self._poison is not None and self._poison in translated:
                 return None
-            return (
-                np.frombuffer(translated, dtype) if self._rows == 1 else np.frombuffer(translated, dtype)[self._order]
-            )
+            end_to_end = np.frombuffer(translated, dtype)
+            return end_to_end if self._rows == 1 else end_to_end[self._order]
         out = np.empty(self._size, dtype)
         if (entry := _interleave.entry()) is None:
             started = perf_counter()
@@ -67,12 +66,7 @@ class Interleaving:
             return None if poisoned else out
         threads = self._size // _BYTES_PER_THREAD
         for group, layout, tables, padding in self._groups:
-            arguments = (out, layout, tables, *inputs[group], *padding)
-            if (
-                engine.share(entry, self._items, threads, *arguments)
-                if threads > 1
-                else entry(0, self._items, *arguments)
-            ):
+            if engine.share(entry, self._items, threads, out, layout, tables, *inputs[group], *padding):
                 return None
         return out
 

@@ -16,7 +16,8 @@ import numpy as np
 from fixedpoint import CairoPanic, Format, arrays
 from fixedpoint.arrays import Algorithm, Operand
 from fixedpoint.formats import Codes
-from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS
+from fixedpoint.panics import DIVISION_BY_ZERO
+from ops.checks import out_of_bounds, row_major_steps
 from ops.limits import check_size
 from ops.tensor import Shape, Tensor, adopt
 
@@ -105,11 +106,11 @@ def _spread(*tensors: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
         return shape, [_stretched(tensor.codes, shape) for tensor in tensors], None
     (short,) = unstretched
     trailing = shape[len(shape) - short.ndim :]
-    strides = [prod(short.shape[axis + 1 :]) for axis in range(short.ndim)]
+    strides = row_major_steps(short.shape)
     offsets = np.ravel(sum(i * s for i, s in zip(np.indices(trailing, sparse=True), strides, strict=True)))
     valid = int(np.argmax(offsets >= short.size))
     step = f"Orion does not stretch {list(short.shape)} to {list(shape)}, because its rank is lower"
     before = [
         t.codes.ravel()[offsets[:valid]] if t is short else _stretched(t.codes, shape).flat[:valid] for t in tensors
     ]
-    return shape, before, CairoPanic(INDEX_OUT_OF_BOUNDS, step)
+    return shape, before, out_of_bounds(step)

@@ -15,10 +15,14 @@ class TooLarge(ValueError):
     """A tensor or a job is past a stated limit."""
 
 
-def check_size(shape: Sequence[int]) -> int:
-    """The number of elements in a shape. Call it before making anything larger than the inputs."""
+def check_rank(shape: Sequence[int]) -> None:
     if len(shape) > MAX_RANK:
         raise TooLarge(f"a tensor has at most {MAX_RANK} dimensions, not {len(shape)}")
+
+
+def check_size(shape: Sequence[int]) -> int:
+    """The number of elements in a shape. Call it before making anything larger than the inputs."""
+    check_rank(shape)
     size = prod(shape)
     if size == 0 and prod(filter(None, shape)) > 2**56:  # NumPy would refuse it too
         raise TooLarge(f"the other dimensions of the empty shape {list(shape)} multiply past the limit of 2^56")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from fixedpoint import CairoPanic, DTypeLike, Fixed, Format, as_format, reals
 from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
 from fixedpoint.formats import FORMATS, Codes
-from ops.limits import MAX_DIMENSION, MAX_RANK, TooLarge
+from ops.limits import MAX_DIMENSION, MAX_RANK, check_rank
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -253,8 +253,7 @@ def from_flat(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:
 
 def checked_shape(shape: Iterable[int]) -> Shape:
     dimensions = tuple(map(operator.index, shape))
-    if len(dimensions) > MAX_RANK:
-        raise TooLarge(f"a tensor has at most {MAX_RANK} dimensions, not {len(dimensions)}")
+    check_rank(dimensions)
     if dimensions and not 0 <= min(dimensions) <= max(dimensions) <= MAX_DIMENSION:
         raise ValueError(f"a dimension is 0 to {MAX_DIMENSION}, and the shape is {list(dimensions)}")
     return dimensions

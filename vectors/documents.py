@@ -1,12 +1,12 @@
 """The layout of a vector file and of a manifest, and their JSON Schema."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-SCHEMA = "cairo-fixedpoint/vectors/1"
-MANIFEST_SCHEMA = "cairo-fixedpoint/manifest/1"
+SCHEMA: Final = "cairo-fixedpoint/vectors/1"
+MANIFEST_SCHEMA: Final = "cairo-fixedpoint/manifest/1"
 MANIFEST_NAME = "manifest.json"
 
 

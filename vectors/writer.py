@@ -14,7 +14,7 @@ import msgspec
 
 from vectors import generator
 from vectors.cases import Case
-from vectors.documents import MANIFEST_NAME, Document, ListedFile, Manifest
+from vectors.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
 from vectors.files import replacing
 from vectors.reader import read_manifest
 from vectors.recipes import NOTES
@@ -36,7 +36,7 @@ def write_document(
             flags.update(case.flags)
             sources.add((case.op, case.dtype))
         header = Document(
-            schema="cairo-fixedpoint/vectors/1",
+            schema=SCHEMA,
             reference={name: text for source in sorted(sources) for name, text in reference_of(*source).items()},
             notes={flag: NOTES[flag] for flag in sorted(flags) if flag in NOTES},
             cases=[],
@@ -87,7 +87,7 @@ def write(
         if written:  # also after an interrupt, so that the files which were finished are listed
             files = [listed[name] for name in sorted(listed) if Path(folder, name).is_file()]
             with replacing(manifest, force=True) as raw:
-                raw.write(msgspec.json.format(_encode(Manifest("cairo-fixedpoint/manifest/1", files))) + b"\n")
+                raw.write(msgspec.json.format(_encode(Manifest(MANIFEST_SCHEMA, files))) + b"\n")
     return written
 
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, U32
-from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from fixedpoint.primitives import require
-from ops.checks import as_i32, product
+from ops.checks import as_i32, out_of_bounds, product
 from ops.tensor import Shape
 
 UNROLLED_AXES = 3
@@ -40,7 +39,7 @@ class Axis(NamedTuple):
 
 def entry(values: Sequence[int], index: int, name: str) -> int:
     if index >= len(values):
-        raise CairoPanic(INDEX_OUT_OF_BOUNDS, f"{name} has no entry {index}")
+        raise out_of_bounds(f"{name} has no entry {index}")
     return values[index]
 
 

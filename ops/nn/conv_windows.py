@@ -13,8 +13,8 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, Codes
-from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, OUT_OF_GAS, UNWRAP_FAILED
-from ops.checks import row_major_steps
+from fixedpoint.panics import OUT_OF_GAS, UNWRAP_FAILED
+from ops.checks import out_of_bounds, row_major_steps
 from ops.limits import TooLarge
 from ops.nn.conv_geometry import UNROLLED_AXES, Axis
 from ops.tensor import Shape
@@ -178,7 +178,7 @@ def _box(spans: Sequence[tuple[int, int]], steps: Sequence[int], size: int) -> B
         raise CairoPanic("u32_sub Overflow", _IN_PADDING)
     # An endless loop runs off the data, unless its step is 0.
     if reach > size or endless_step:
-        raise CairoPanic(INDEX_OUT_OF_BOUNDS, "a window runs past the end of the data")
+        raise out_of_bounds("a window runs past the end of the data")
     if endless_step == 0:
         raise CairoPanic(OUT_OF_GAS, _IN_PADDING)
     return Box(start, shape, reach)

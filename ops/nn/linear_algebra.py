@@ -6,9 +6,9 @@ import numpy as np
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import Codes, NumberFormat
-from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from fixedpoint.products import matrix_product
 from ops.arithmetic import arithmetic
+from ops.checks import out_of_bounds
 from ops.elementwise import map_elements
 from ops.kinds import Element
 from ops.limits import check_size
@@ -23,7 +23,7 @@ def product(f: Format, a: Codes, b: Codes) -> Codes:
     if a.ndim > 2 and b.ndim > 2:
         raise CairoPanic("supports only 1D and 2D matmul", f"the ranks are {a.ndim} and {b.ndim}")
     if a.ndim == 0 or b.ndim == 0:
-        raise CairoPanic(INDEX_OUT_OF_BOUNDS, "a tensor of rank 0 has no dimension to read")
+        raise out_of_bounds("a tensor of rank 0 has no dimension to read")
     if a.ndim == b.ndim == 1 and a.size != b.size:
         raise CairoPanic("vector lengths do not match", f"the lengths are {a.size} and {b.size}")
     left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
@@ -46,7 +46,7 @@ def _as_orion_reads(f: Format, a: Codes, b: Codes) -> tuple[Codes, Codes]:
     right = b.ravel()[: readable * columns].reshape(readable, columns)
     if readable < depth:
         matrix_product(f, left[:1], right[:, :1])  # the terms before the missing one may panic first
-        raise CairoPanic(INDEX_OUT_OF_BOUNDS, f"a row has {depth} elements, and there is data for {readable} terms")
+        raise out_of_bounds(f"a row has {depth} elements, and there is data for {readable} terms")
     return left, right
 
 

@@ -2,12 +2,13 @@
 
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from fixedpoint import DTypeLike, Format, as_format
+from fixedpoint import DTypeLike, Format
 from fixedpoint.formats import I8, NumberFormat
 from fixedpoint.lookup import EVERY_I8, Gathering, every_pair
-from ops.elementwise import map_elements, map_pairs
+from ops.arithmetic import arithmetic
+from ops.elementwise import map_elements
 from ops.kinds import Element, I8Tensor, Scale
 from ops.lookup import TableJoin
 from ops.quantized import plans
@@ -16,10 +17,6 @@ from ops.registry import operator
 from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["qlinear_add", "qlinear_leakyrelu", "qlinear_mul"]
-
-
-def _combined(f: NumberFormat, a: int, b: int, multiply: int) -> int:
-    return f.mul(a, b) if multiply else f.add(a, b)
 
 
 def _pair_entry(
@@ -35,8 +32,8 @@ def _pair_entry(
     y_zero_point: int,
     low: int,
 ) -> int:
-    real = _combined(f, dequantized(f, a, a_scale, a_zero_point), dequantized(f, b, b_scale, b_zero_point), multiply)
-    return quantized(f, real, y_scale, y_zero_point, low)
+    left, right = dequantized(f, a, a_scale, a_zero_point), dequantized(f, b, b_scale, b_zero_point)
+    return quantized(f, f.mul(left, right) if multiply else f.add(left, right), y_scale, y_zero_point, low)
 
 
 def _plane(f: Any, codes: list[int]) -> tuple[Fraction, ...]:
@@ -55,12 +52,11 @@ def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> 
 
 def _binary(name: str, a: Tensor, b: Tensor, *parameters: Any) -> Tensor:
     a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point = parameters
-    multiply = name == "mul"
     if a.shape == b.shape and a.shape:
-        make = partial(_pair_plan, multiply, a.shape, parameters)
+        make = partial(_pair_plan, name == "mul", a.shape, parameters)
         if (result := plans.by_plan(name, (a, b), parameters, make, 256 * 256)) is not None:
             return result
-    real = map_pairs(_combined, dequantize(a, a_scale, a_zero_point), dequantize(b, b_scale, b_zero_point), multiply)
+    real = arithmetic(name, dequantize(a, a_scale, a_zero_point), dequantize(b, b_scale, b_zero_point))
     return quantize(real, y_scale, y_zero_point, lower_clamp(real.dtype))
 
 
@@ -147,7 +143,7 @@ def qlinear_leakyrelu(
 
     Unlike onnxruntime's, it has no output scale or zero point, and uses the input's again.
     """
-    f = as_format(dtype or "")
+    f = cast(Format, dtype)
     slope = f.code(alpha)
     parameters: tuple[Any, ...] = (a_scale, a_zero_point, wrap([slope], f))
     if (result := plans.by_plan("leakyrelu", [a], parameters, partial(_leaky_plan, a, f, parameters), 256)) is not None:

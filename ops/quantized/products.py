@@ -5,7 +5,8 @@ from math import prod
 import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike
-from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS
+from fixedpoint.panics import DIVISION_BY_ZERO
+from ops.checks import out_of_bounds
 from ops.kinds import I8Tensor, Scale
 from ops.limits import check_size
 from ops.nn.linear_algebra import product
@@ -30,7 +31,7 @@ def _batched_product(a: Tensor, b: Tensor, a_shape: Shape, b_shape: Shape) -> Te
     right = b.codes.ravel()[: count * depth * columns].reshape(count, depth, columns)
     results = [product(a.dtype, *pair) for pair in zip(left, right, strict=True)]
     if count < wanted:
-        raise CairoPanic(INDEX_OUT_OF_BOUNDS, f"there are {wanted} matrices on the left and only {count} on the right")
+        raise out_of_bounds(f"there are {wanted} matrices on the left and only {count} on the right")
     return wrap(np.array(results).reshape(*batch, rows, columns), a.dtype)
 
 
