@@ -52,4 +52,6 @@ class Manifest(Struct, forbid_unknown_fields=True):
 
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of a vector file, which also ships as `vectors/schema.json`."""
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Document)}
+    schema = msgspec.json.schema(Document)
+    schema["$defs"]["Entry"]["oneOf"] = [{"required": [answer]} for answer in ("ok", "panic", "unsupported")]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

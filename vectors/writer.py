@@ -1,21 +1,20 @@
 """Writing vector files and their manifest."""
 
-import gzip
 import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO
+from typing import IO
 
 import msgspec
 
 from vectors import generator
 from vectors.cases import Case
 from vectors.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
-from vectors.files import replacing
+from vectors.errors import BadInput
+from vectors.files import Drafts, compressed_as_named, locked
 from vectors.reader import read_manifest
 from vectors.recipes import NOTES
 from vectors.references import reference_of
@@ -23,9 +22,7 @@ from vectors.references import reference_of
 _encode = msgspec.json.encode
 
 
-def write_document(
-    stream: BinaryIO | gzip.GzipFile, cases: Iterable[Case], suite: generator.Suite | None = None
-) -> int:
+def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Suite | None = None) -> int:
     """Write cases as one vector file, and return their number. `suite` is what generated them, if anything did."""
     count, flags, sources = 0, set[str](), set[tuple[str, str]]()
     # The header explains the flags that occur, so the cases wait in a spool.
@@ -61,43 +58,49 @@ def write(
 ) -> list[ListedFile]:
     """Write a file for each suite, as `OP/DTYPE.json`, and add them to the folder's manifest.
 
-    Only files that the manifest vouches for are replaced, unless `force` is set.
-    `watch` may wrap the cases to show progress.
+    The folder changes all at once or not at all. Only files that the manifest vouches for are replaced, unless `force`
+    is set. `watch` may wrap the cases to show progress.
     """
     manifest = Path(folder, MANIFEST_NAME)
     listed = _listed(manifest, force)
-    written = []
+    written: dict[str, ListedFile] = {}
 
     def is_ours(path: Path) -> bool:
-        known = listed.get(path.relative_to(folder).as_posix())
-        return known is not None and known.sha256 == _sha256(path)
+        name = path.relative_to(folder).as_posix()
+        return path == manifest or (name in listed and listed[name].sha256 == _sha256(path))
 
-    try:
+    with Drafts(force=force, is_ours=is_ours) as drafts:
         for suite in suites:
             name = f"{suite.operator.name}/{suite.dtype}.json{'.gz' if compress else ''}"
+            if name in written:
+                raise BadInput("two of the suites would be this one file", place=name)
             path = Path(folder, name)
-            with (
-                replacing(path, force=force, is_ours=is_ours) as raw,
-                gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if compress else nullcontext(raw) as stream,
-            ):
+            with drafts.open(path) as raw, compressed_as_named(path, raw) as stream:
                 count = write_document(stream, watch(suite), suite)
-            listed[name] = ListedFile(name, count, _sha256(path))
-            written.append(listed[name])
-    finally:
-        if written:  # also after an interrupt, so that the files which were finished are listed
-            files = [listed[name] for name in sorted(listed) if Path(folder, name).is_file()]
-            with replacing(manifest, force=True) as raw:
-                raw.write(msgspec.json.format(_encode(Manifest(MANIFEST_SCHEMA, files))) + b"\n")
-    return written
+            written[name] = ListedFile(name, count, _sha256(drafts.draft_of(path)))
+            if path.exists() and not is_ours(path):  # refuse now, and not after all the other files
+                with locked(manifest.parent):
+                    listed = _listed(manifest, force)
+                    drafts.check(path)
+        if written:
+            with locked(manifest.parent):
+                listed = _listed(manifest, force)  # another run may have added to it
+                files = [file for _, file in sorted((listed | written).items())]
+                with drafts.open(manifest) as raw:
+                    raw.write(msgspec.json.format(_encode(Manifest(MANIFEST_SCHEMA, files))) + b"\n")
+                drafts.publish()
+    return list(written.values())
 
 
 def _listed(manifest: Path, force: bool) -> dict[str, ListedFile]:
+    """What the manifest lists. A file that is gone stays listed unless `force` is set, so that `check` misses it."""
     try:
-        return {file.path: file for file in read_manifest(manifest).files} if manifest.exists() else {}
+        files = read_manifest(manifest).files if manifest.exists() else []
     except ValueError:
         if force:
             return {}
         raise
+    return {file.path: file for file in files if not force or (manifest.parent / file.path).is_file()}
 
 
 def _sha256(path: Path) -> str:

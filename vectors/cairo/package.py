@@ -1,6 +1,5 @@
 """Writing cases as a Scarb package of tests."""
 
-import hashlib
 import json
 import os
 import re
@@ -15,13 +14,14 @@ from vectors.cairo.calls import Call, call_of, is_cubit
 from vectors.cairo.modules import Module, name_of_test
 from vectors.cases import Case
 from vectors.errors import BadInput, brief, plural, printable
-from vectors.files import replacing
+from vectors.files import write_sources
 from vectors.references import CUBIT, ORION
 
 PACKAGE_NAME = "fpvec_tests"
 SCARB_VERSION = "2.6.4"
 
 _SHOWN_REASONS = 10
+_PACKAGE_FILES = ("src/*_[0-9]*.cairo", "cubit/src/*.cairo", "cubit/Scarb.toml", "cubit/.tool-versions")
 _DEPENDENCIES = {
     "orion": f'{{ git = "https://github.com/gizatechxyz/orion.git", tag = "{ORION["orion"].split()[0]}" }}',
     "cubit": f'{{ git = "https://github.com/influenceth/cubit.git", rev = "{CUBIT["cubit"]}" }}',
@@ -76,13 +76,10 @@ def write_package(
     for library, root in roots.items():
         own = {name: module for name, module in modules.items() if _library(module) == library}
         files |= {root / "src" / f"{name}.cairo": module.source() for name, module in own.items()}
-        files[root / "src" / "lib.cairo"] = "".join(f"#[cfg(test)]\nmod {name};\n" for name in own)
-        files[root / "Scarb.toml"] = _manifest(library, own.values(), root, dependency)
         files[root / ".tool-versions"] = f"scarb {SCARB_VERSION}\n"
-    # Someone else's file comes first, so that the refusal comes before anything is written.
-    for path in sorted(files, key=lambda path: not os.path.lexists(path) or _is_ours(path)):
-        with replacing(path, force=force, is_ours=_is_ours) as stream:
-            stream.write(_stamped(path, files[path].encode()))
+        files[root / "Scarb.toml"] = _manifest(library, own.values(), root, dependency)
+        files[root / "src" / "lib.cairo"] = "".join(f"#[cfg(test)]\nmod {name};\n" for name in own)
+    write_sources(Path(folder), files, _PACKAGE_FILES, force=force)
     tests = sum(len(module.tests) for module in modules.values())
     return Written([*map(str, roots.values())], [*modules], tests, dict(skipped))
 
@@ -149,14 +146,3 @@ def _manifest(library: str, modules: Iterable[Module], root: Path, dependency: s
         *(f"{name} = {source}" for name, source in dependencies.items()),
     ]
     return "\n".join([*lines, ""])
-
-
-def _stamped(path: Path, body: bytes) -> bytes:
-    """A file with a first line that shows whether the rest has been edited."""
-    comment = "//" if path.suffix == ".cairo" else "#"
-    return f"{comment} Written by fpvec cairo ({hashlib.sha256(body).hexdigest()[:16]}).\n".encode() + body
-
-
-def _is_ours(path: Path) -> bool:
-    content = path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
-    return content == _stamped(path, content.partition(b"\n")[2])

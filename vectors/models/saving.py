@@ -1,9 +1,7 @@
 """A model's run as test vectors."""
 
-import gzip
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,7 +11,7 @@ from fixedpoint import CairoPanic
 from ops.tensor import Tensor
 from vectors.cases import Case
 from vectors.errors import BadInput
-from vectors.files import replacing
+from vectors.files import compressed_as_named, replacing
 from vectors.models.batches import Batch
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.model import Model
@@ -48,11 +46,11 @@ def cases_of(model: Model, inputs: Iterable[Any]) -> Iterator[Case]:
 
 def save_cases(model: Model, inputs: Iterable[Any], path: str | PathLike[str], *, force: bool = False) -> int:
     """Write `cases_of` as a vector file, gzipped if its name says so, and return their number."""
-    with (
-        replacing(Path(path), force=force, is_ours=_is_saved_run) as raw,
-        gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if Path(path).suffix == ".gz" else nullcontext(raw) as stream,
-    ):
-        return write_document(stream, cases_of(model, inputs))
+    file = Path(path)
+    with replacing(file, force=force, is_ours=_is_saved_run) as raw, compressed_as_named(file, raw) as stream:
+        if not (count := write_document(stream, cases_of(model, inputs))):
+            raise BadInput("no input made a call to Orion, so there is no case to save", place=str(file))
+    return count
 
 
 def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:

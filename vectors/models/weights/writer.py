@@ -1,6 +1,6 @@
 """Writing tensors as Cairo source, in the layout of Giza's transpiler."""
 
-import hashlib
+import glob
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from ops.registry import ORION
 from ops.tensor import Tensor
 from vectors.cairo.calls import element_name, type_paths
 from vectors.errors import BadInput, brief
-from vectors.files import replacing
+from vectors.files import write_sources
 
 CHUNK = 1000
 """Elements in one function, as in Giza's files."""
@@ -22,7 +22,6 @@ _KEYWORDS = (
     "move mut nopanic of pub ref return self static static_assert struct super trait true try type typeof unsafe use "
     "where while with yield _"
 )
-_MARK = "// Written by fpvec, with the checksum "
 
 
 def _module_name(text: str) -> str:
@@ -39,7 +38,7 @@ def write_weights(
     where Cairo looks for them: beside `lib.cairo`, or in the folder named after any other file.
     """
     file = Path(path) if Path(path).suffix == ".cairo" else Path(path, "lib.cairo")
-    return _write(_sources(tensor, file, function), force)
+    return _write(file.parent, _sources(tensor, file, function), force)
 
 
 def write_modules(
@@ -53,7 +52,8 @@ def write_modules(
             name += f"_{number}"
         names[name] = None
         sources |= _sources(tensor, Path(folder, f"{name}.cairo"), function)
-    return _write(sources | {Path(folder, "lib.cairo"): "".join(f"pub mod {name};\n" for name in names)}, force)
+    sources[Path(folder, "lib.cairo")] = "".join(f"pub mod {name};\n" for name in names)
+    return _write(Path(folder), sources, force)
 
 
 def _sources(tensor: Tensor, file: Path, function: str) -> dict[Path, str]:
@@ -61,29 +61,17 @@ def _sources(tensor: Tensor, file: Path, function: str) -> dict[Path, str]:
         raise BadInput(f"Orion has no tensor of {tensor.dtype}")
     if not re.fullmatch(r"[A-Za-z_]\w*", function, re.ASCII) or function in _KEYWORDS.split():
         raise BadInput(f"{brief(function)} cannot name a Cairo function")
-    folder = file.parent if file.name == "lib.cairo" else file.with_suffix("")
-    return {folder / f"{name}.cairo" if name else file: text for name, text in _modules(tensor, function)}
+    return {_chunk_folder(file) / f"{name}.cairo" if name else file: text for name, text in _modules(tensor, function)}
 
 
-def _write(sources: dict[Path, str], force: bool) -> list[Path]:
-    """Write all or none: a file in the way is found before any is replaced."""
-    for path in sources:
-        if not force and os.path.lexists(path) and not _is_ours(path):
-            problem = "fpvec did not write this file, or it has changed since; --force replaces it"
-            raise BadInput(problem, place=str(path))
-    for path, text in sources.items():
-        with replacing(path, force=True) as stream:
-            stream.write(_first_line(text.encode()) + text.encode())
+def _chunk_folder(file: Path) -> Path:
+    return file.parent if file.name == "lib.cairo" else file.with_suffix("")
+
+
+def _write(folder: Path, sources: dict[Path, str], force: bool) -> list[Path]:
+    chunk_folders = (glob.escape(str(_chunk_folder(file).relative_to(folder))) for file in sources)
+    write_sources(folder, sources, [f"{name}/chunk[0-9]*.cairo" for name in chunk_folders], force=force)
     return list(sources)
-
-
-def _first_line(rest: bytes) -> bytes:
-    return f"{_MARK}{hashlib.sha256(rest).hexdigest()[:16]}.\n".encode()
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.readline(100) == _first_line(stream.read(1 << 24))
 
 
 def _modules(tensor: Tensor, function: str) -> Iterator[tuple[str, str]]:
