@@ -81,6 +81,31 @@ def test_the_twin_outranks_the_vector_file(answer, verdict):
     assert not report.ok
 
 
+def test_a_copy_of_a_case_is_counted_and_its_own_answer_is_checked():
+    report = vectors.check([*CASES, CASES[0].with_answer({"ok": "8"})], RIGHT)
+    assert (report.copies, report.disputed, report.ok) == (1, 1, False)
+
+
+MINE = Case("fp.add", "fp16x16", {"a": "1", "b": "1"}, id="mine-1")
+
+
+@pytest.mark.parametrize("other", [{"op": "fp.sub"}, {"dtype": "fp8x23"}, {"args": {"a": "2", "b": "0"}}])
+def test_an_answer_to_another_case_fails_whatever_its_id(other):
+    assert vectors.check([MINE], [{"id": "mine-1", "ok": "2"} | other]).mismatched == 1
+    assert vectors.check_answer(MINE, {"ok": "2"} | other)
+
+
+def test_a_whole_case_answers_one_that_has_an_id_of_its_own():
+    assert vectors.check([MINE], [{"op": "FP.add", "dtype": "FP16x16", "args": MINE.args, "ok": "2"}]).ok
+
+
+@pytest.mark.parametrize("arguments", [["absent.json"], ["--answers", "-"]])
+def test_no_green_report_outlasts_a_failed_check(folder, arguments):
+    assert fpvec("check", "cases.jsonl", "--junit", "j.xml", cwd=folder).returncode == 0
+    assert fpvec("check", *arguments, "--junit", "j.xml", cwd=folder).returncode == 2
+    assert ElementTree.parse(folder / "j.xml").getroot().get("errors") == "1"
+
+
 def test_a_whole_case_needs_no_id():
     answers = [{"op": case.op, "dtype": case.dtype, "args": case.args, "ok": case.ok} for case in CASES]
     assert vectors.check(CASES, answers).ok

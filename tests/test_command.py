@@ -11,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from tests.support import ROOT, fpvec
+from tests.support import ROOT, fpvec, python
 
 CASE = {"op": "fp.mul", "dtype": "fp16x16", "args": {"a": "-1", "b": "1"}}
 
@@ -151,6 +151,17 @@ def test_a_signal_ends_quietly_and_leaves_no_draft(tmp_path, number):
             time.sleep(0.01)
         process.send_signal(number)
         assert (process.stderr.read(), process.wait(), contents(tmp_path)) == (b"", 128 + number, {})
+
+
+def test_an_unexpected_exception_has_a_status_of_its_own():
+    run = python("-c", "from vectors import cli; cli._run = lambda _: [][0]; cli.main()")
+    assert (run.returncode, run.stderr.count("\n")) == (70, 1)
+    assert "IndexError" in run.stderr
+
+
+def test_the_arguments_for_a_refused_type_are_still_read():
+    case = {"op": "tensor.exp", "dtype": "bool", "args": {"self": "garbage"}, "panic": "not supported!"}
+    assert fpvec("check", stdin=lines(case)).returncode == 2
 
 
 def empty(*shape):

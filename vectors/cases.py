@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from fixedpoint import CairoPanic, Format, Unsupported
-from fixedpoint.formats import BOOL
 from ops import limits
 from ops.registry import MISSING, OPERATORS, Operator
 from vectors import codec
@@ -109,8 +108,6 @@ class Case:
         token = limits.max_elements.set(MAX_ELEMENTS)
         try:
             codec.fields(self.args, *signature.names)
-            if dtype is BOOL and dtype in operator.refused and dtype not in operator.refused_late:
-                return []  # The refusal reads no argument, and recordings of it hold numbers where bools belong.
             return [
                 codec.decode_field(p.kind, self.args[p.name], dtype, p.name) if p.name in self.args else p.default
                 for p in signature.parameters

@@ -1,15 +1,22 @@
 """Another implementation's answers, joined to their cases by id."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from vectors import codec
-from vectors.cases import ANSWERS, Case, read_answer
+from vectors.cases import ANSWERS, Case, operator_name, read_answer
+from vectors.checking.differences import Difference, identical
 from vectors.checking.findings import Finding
 from vectors.errors import BadInput, brief
 from vectors.reader import read_objects
 from vectors.sources import Source
+
+_QUESTION: dict[str, Callable[[Any], Any]] = {
+    "op": operator_name,
+    "dtype": lambda name: codec.decode_format(name).name,
+    "args": lambda args: args,
+}
 
 
 class Answer(NamedTuple):
@@ -17,6 +24,8 @@ class Answer(NamedTuple):
     answer: dict[str, Any]
     """One of `ok`, `panic` and `unsupported` with its value, as in a case."""
     place: str = ""
+    repeats: Mapping[str, Any] = {}
+    """Those of its case's `op`, `dtype` and `args` that it repeats."""
 
     @classmethod
     def from_json(cls, value: Any, place: str = "") -> "Answer":
@@ -31,9 +40,17 @@ class Answer(NamedTuple):
                 raise BadInput(f"expected a string, got {brief(parts['id'])}", "id")
             if not (answer := read_answer(parts)):
                 raise BadInput("there is no answer: give ok, panic or unsupported", "ok")
-            return cls(parts["id"], answer, place)
+            repeats = {name: read(parts[name]) for name, read in _QUESTION.items() if name in parts}
+            return cls(parts["id"], answer, place, repeats)
         except BadInput as error:
             raise error.at(place) from None
+
+    def other_question(self, case: Case) -> Difference | None:
+        """Where the fields that it repeats are not this case's."""
+        for name, value in self.repeats.items():
+            if not identical(own := getattr(case, name), value):
+                return Difference(name, brief(own), f"an answer to another case, with {brief(value)}")
+        return None
 
 
 def load_answers(*sources: Source) -> Iterator[Answer]:
@@ -55,21 +72,21 @@ class Join:
         self._asked: dict[str, str] = {}
         """Each id so far, and the id that its case's content gives."""
 
-    def pairs(self, cases: Iterable[Case]) -> Iterator[tuple[Case, Answer | None]]:
-        """A case that stands twice in the vectors may be answered once or twice."""
+    def pairs(self, cases: Iterable[Case]) -> Iterator[tuple[Case, Answer | None, bool]]:
+        """Each case, its answer if there is one, and whether the vectors have had this case before."""
         for case in cases:
             key, content = case.id.lower(), Case(case.op, case.dtype, case.args).id
             again = key in self._asked
             if self._asked.setdefault(key, content) != content:
                 raise BadInput(f"an earlier case with other content is also {brief(case.id)}", "id", case.place)
-            if (answer := self._take(key)) or not again:
-                yield case, answer
+            yield case, self._take(key, content), again
 
-    def _take(self, key: str) -> Answer | None:
-        if waiting := self._waiting.get(key):
-            return waiting.popleft()
+    def _take(self, *keys: str) -> Answer | None:
+        for key in keys:
+            if waiting := self._waiting.get(key):
+                return waiting.popleft()
         for answer in self._unread:
-            if answer.id.lower() == key:
+            if answer.id.lower() in keys:
                 return answer
             self._waiting[answer.id.lower()].append(answer)
         return None

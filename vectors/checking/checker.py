@@ -5,22 +5,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-import msgspec
-
 from fixedpoint import CairoPanic
 from ops.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from vectors import codec
 from vectors.cases import Case
 from vectors.checking.answers import Answer, Join
-from vectors.checking.differences import Difference, first_difference
+from vectors.checking.differences import Difference, first_difference, identical
 from vectors.checking.findings import Finding, Report
 from vectors.errors import BadInput, brief
 
 Watcher: TypeAlias = Callable[[Case | Finding], object]
 """Sees each case that passed, and each finding."""
 _Verdict: TypeAlias = tuple[Case | None, Finding | None]
-
-_sorted_json = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
 
 def check(
@@ -41,7 +37,8 @@ def check(
     ...
     """
     report = Report()
-    verdicts = ((case, _compare(case, case.answered())) for case in cases) if answers is None else _join(cases, answers)
+    own_answers = ((case, _compare(case, case.answered())) for case in cases)
+    verdicts = own_answers if answers is None else _join(cases, answers, report)
     for case, finding in verdicts:
         if report.add(finding, most):
             _explain(finding, case)
@@ -59,8 +56,8 @@ def check_case(case: Case) -> Finding | None:
 
 def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
     """`None` if an answer to a case, such as `{"ok": "-0"}`, is the twin's."""
-    answered = case.with_answer(Answer.from_json({"id": case.id, **answer}).answer)
-    return _explain(_compare_foreign(answered, case.answered()), answered)
+    answered, finding = _judge(case, Answer.from_json({"id": case.id, **answer}), case.answered())
+    return _explain(finding, answered)
 
 
 def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
@@ -72,30 +69,35 @@ def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
     return finding
 
 
-def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]]) -> Iterator[_Verdict]:
+def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]], report: Report) -> Iterator[_Verdict]:
     join = Join(answers)
-    for case, answer in join.pairs(cases):
+    for case, answer, again in join.pairs(cases):
         twin = case.answered()
         if case.answer and (own := _compare(case, twin)) and own.status == "mismatch":
             reason = f"the vector file's own answer is not the twin's: {own.difference}"
             yield None, Finding.of(case, "disputed", own.difference, reason)
-        if answer is None:
+        if answer is not None:
+            yield _judge(case, answer, twin)
+        elif again:
+            report.copies += 1
+        else:
             yield None, Finding.of(case, "missing", reason="no answer has this id")
-            continue
-        answered = case.with_answer(answer.answer)
-        answered.place = answer.place
-        yield answered, _compare_foreign(answered, twin)
     for finding in join.left_over():
         yield None, finding
 
 
-def _compare_foreign(case: Case, twin: Case) -> Finding | None:
-    """A result that is no value of its type is the implementation's fault, as when it does not panic on overflow."""
+def _judge(case: Case, answer: Answer, twin: Case) -> _Verdict:
+    """The verdict on another implementation's answer, with the answered case if there is one to explain."""
+    answered = case.with_answer(answer.answer)
+    answered.place = answer.place or case.place
+    if difference := answer.other_question(case):
+        return None, Finding.of(answered, "mismatch", difference)
     try:
-        return _compare(case, twin)
-    except BadInput as error:
+        return answered, _compare(answered, twin)
+    except BadInput as error:  # a result outside its type is the implementation's fault, as when it does not panic
         expected = _outcome(twin) if twin.panic else "a result"
-        return Finding.of(case, "mismatch", Difference(error.field, expected, f"none that is valid ({error.problem})"))
+        difference = Difference(error.field, expected, f"none that is valid ({error.problem})")
+        return answered, Finding.of(answered, "mismatch", difference)
 
 
 def _compare(case: Case, twin: Case) -> Finding | None:
@@ -104,7 +106,7 @@ def _compare(case: Case, twin: Case) -> Finding | None:
     if twin.unsupported is not None or case.unsupported is not None:
         reason = twin.unsupported or f"the answer is unsupported: {case.unsupported}"
         return Finding.of(case, "unsupported", reason=reason)
-    if _identical(twin.answer, case.answer):
+    if identical(twin.answer, case.answer):
         return None
     got = _result(case) if "ok" in case.answer else None
     if "ok" not in twin.answer or "ok" not in case.answer:
@@ -112,14 +114,9 @@ def _compare(case: Case, twin: Case) -> Finding | None:
     if difference := first_difference(_result(twin), got):
         return Finding.of(case, "mismatch", difference)
     # Only another spelling of the same value passes, such as a type's name in capitals.
-    if _identical(twin.ok, codec.encode(case.operator.signature.result, got, case.format)):
+    if identical(twin.ok, codec.encode(case.operator.signature.result, got, case.format)):
         return None
     return Finding.of(case, "mismatch", Difference("ok", brief(twin.ok), brief(case.ok)))
-
-
-def _identical(expected: Any, got: Any) -> bool:
-    """Python takes `1`, `1.0` and `True` for equal, and JSON's text does not."""
-    return bool(expected == got) and _sorted_json(expected) == _sorted_json(got)
 
 
 def _result(case: Case) -> Any:

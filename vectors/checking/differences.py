@@ -10,6 +10,8 @@ from fixedpoint import Fixed, Format
 from fixedpoint.formats import BOOL, FELT
 from ops import QuantizedTensor, Tensor
 
+_sorted_json = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
+
 
 class Difference(msgspec.Struct, omit_defaults=True):
     """The first place where an answer departs from the twin's. Raw values are text, as in a case."""
@@ -31,6 +33,11 @@ class Difference(msgspec.Struct, omit_defaults=True):
         text = f"{self.where}: expected {self.expected} ({self.expected_decimal}), got {self.got} ({self.got_decimal})"
         text += f", distance {self.distance} raw" if self.distance else ", distance 0 raw: only the sign of zero"
         return f"{text}; {self.differing} differ in all" if (self.differing or 0) > 1 else text
+
+
+def identical(expected: Any, got: Any) -> bool:
+    """Compare two JSON values. Python takes `1`, `1.0` and `True` for equal, and JSON's text does not."""
+    return bool(expected == got) and _sorted_json(expected) == _sorted_json(got)
 
 
 def first_difference(expected: Any, got: Any, where: str = "ok") -> Difference | None:

@@ -88,6 +88,8 @@ class Report(msgspec.Struct):
     repeated: int = 0
     unknown: int = 0
     disputed: int = 0
+    copies: int = 0
+    """Further copies of a case that was answered once. They are no fault, and are not in `total`."""
     mismatches: list[Finding] = []
     unchecked: list[Finding] = []
     """The unsupported and the missing."""
@@ -133,6 +135,6 @@ class Report(msgspec.Struct):
         if len(self.mismatches) > 1 and (common := _accusation(self.common_suspects)):
             lines.append("\n  ".join([f"For all {len(self.mismatches)} mismatches shown:", *common]))
         counts = [f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"]
-        rare = {name: getattr(self, name) for name in ("missing", "repeated", "unknown", "disputed")}
+        rare = {name: getattr(self, name) for name in ("missing", "repeated", "unknown", "disputed", "copies")}
         counts += [f"{count} {name}" for name, count in rare.items() if count]
         return "\n".join([*lines, f"{plural(self.total, 'case')}: {', '.join(counts)}"])

@@ -20,25 +20,34 @@ _OPENING = '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="fpvec chec
 
 @contextmanager
 def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterator[Watcher]:
-    """A watcher for `check`. The file is written when the block ends well, with a test for each case.
+    """A watcher for `check`. The file is written when the block ends, with a test for each case.
 
     A mismatch is a failure. Every other finding is an error and not a skip, since CI would show a skip as green.
+    So is an exception that ends the check. An earlier report goes at once, in case this process is killed.
     """
-    counts = Counter[str]()
+    file, counts, failure = Path(path), Counter[str](), None
     # The counts stand first, so the tests wait in a spool.
-    with replacing(Path(path), force=force, is_ours=_is_ours) as stream, SpooledTemporaryFile(1 << 22) as body:
+    with replacing(file, force=force, is_ours=_is_ours) as stream, SpooledTemporaryFile(1 << 22) as body:
+        if file.exists() and _is_ours(file):
+            file.unlink()
 
         def watch(seen: Case | Finding) -> None:
             tag = "" if isinstance(seen, Case) else "failure" if seen.status == "mismatch" else "error"
             counts[tag] += 1
             body.write(_test(seen, tag).encode())
 
-        yield watch
+        try:
+            yield watch
+        except Exception as error:
+            failure = error
+            watch(Finding("missing", "the rest of the check", reason=str(error) or type(error).__name__))
         totals = f'tests="{counts.total()}" failures="{counts["failure"]}" errors="{counts["error"]}"'
         stream.write(f'{_OPENING} {totals}>\n<testsuite name="vectors" {totals} skipped="0">\n'.encode())
         body.seek(0)
         shutil.copyfileobj(body, stream)
         stream.write(b"</testsuite>\n</testsuites>\n")
+    if failure:
+        raise failure
 
 
 def _test(seen: Case | Finding, tag: str) -> str:

@@ -4,9 +4,11 @@ import io
 import os
 import signal
 import sys
+import traceback
+from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
@@ -22,7 +24,7 @@ _HELP_PANELS = {
 }
 # Click's class, which newer releases of Typer keep in a private copy.
 _UsageError: Any = typer.BadParameter.__base__
-_BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 2, 130, 141, 143
+_BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 2, 70, 130, 141, 143
 
 
 def main() -> None:
@@ -44,8 +46,16 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_PIPE_CLOSED)
     except (_UsageError, ValueError, OSError, Unsupported, MemoryError) as error:
-        print(f"fpvec: {printable(_message(error))}", file=sys.stderr)
-        sys.exit(_BAD_INPUT)
+        _end(_BAD_INPUT, _message(error))
+    except Exception as error:  # Python's own status for this is 1, which here means a mismatch
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        _end(_OUR_FAULT, f"internal error, please report it: {error!r:.300} at {frame.filename}:{frame.lineno}")
+
+
+def _end(status: int, message: str) -> NoReturn:
+    with suppress(OSError):  # standard error may be on the full disk too
+        print(f"fpvec: {printable(message)}", file=sys.stderr)
+    sys.exit(status)
 
 
 def _run(arguments: list[str]) -> None:

@@ -17,7 +17,8 @@ T = TypeVar("T")
 app = typer.Typer(
     help="Orion's exact bits, or its exact panic, without Cairo.\n\n"
     "Start with: fpvec generate qlinear_concat --out v && fpvec check v",
-    epilog="No file, or -, is standard input. The status is 0 for agreement, 1 for a mismatch and 2 for bad input.",
+    epilog="No file, or -, is standard input. The status is 0 for agreement, 1 for a mismatch, 2 for bad input "
+    "and 70 for a fault in fpvec.",
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -25,8 +25,6 @@ def check(
 ) -> None:
     """Check answers from anywhere against the twin: those that the cases carry, or those given by id."""
     paths = paths or ["-"]
-    if "-" in paths and "-" in (answers or ()):
-        raise BadInput("standard input cannot hold both the cases and the answers; name the vector files")
     if junit == Path("-"):
         raise BadInput("name a file, since standard output holds the report", "--junit")
     with ExitStack() as stack:
@@ -35,6 +33,8 @@ def check(
             from vectors.checking.junit import junit_report
 
             watch = stack.enter_context(junit_report(junit, force=force))
+        if "-" in paths and "-" in (answers or ()):
+            raise BadInput("standard input cannot hold both the cases and the answers; name the vector files")
         with reading(paths, "Checking cases") as cases:
             given = load_answers(*answers) if answers else None
             report = checker.check(cases, given, most=most, watch=watch)
