@@ -3,8 +3,10 @@
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from queue import SimpleQueue
 from typing import Any, Literal, TypeAlias
@@ -19,45 +21,61 @@ KERNEL_LOAD_SECONDS = 0.002
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-speed: Speed = "auto"
+_speed: ContextVar[Speed] = ContextVar("speed", default="auto")
 _plain_seconds = 0.0
 _building = threading.Lock()
 
 
 @contextmanager
 def running(choice: Speed) -> Iterator[None]:
-    """Force `"plain"` Python or `"compiled"` kernels within the block, in every thread. Both give the same results."""
-    global speed
+    """Force `"plain"` Python or `"compiled"` kernels within the block, in this thread or task alone.
+
+    Both give the same results.
+    """
     if choice not in ("auto", "plain", "compiled"):
         raise ValueError(f"the speed is 'auto', 'plain' or 'compiled', not {choice!r}")
-    before, speed = speed, choice
+    token = _speed.set(choice)
     try:
         yield
     finally:
-        speed = before
+        _speed.reset(token)
 
 
 def any_compiled() -> bool:
     """Whether it is worth looking for a kernel that is ready."""
-    return speed == "compiled" or "numba" in sys.modules
+    return "numba" in sys.modules or _speed.get() == "compiled"
+
+
+class CannotCompile(Exception):
+    """There is no kernel for this work, for a reason that is no fault, such as Numba being switched off."""
 
 
 class Kernel:
     """Compiled code that is loaded only when the plain work which it would have saved has paid for it."""
 
     def __init__(self, build: Callable[[], Entry]) -> None:
-        self._build = build
+        self._build: Callable[[], Entry] | None = build
         self._entry: Entry | None = None
         self._plain_seconds = 0.0
 
     def entry(self, expected_seconds: float = 0.0) -> Entry | None:
         """The compiled function, or `None` if work that takes this long when plain should stay plain."""
-        if speed == "plain":
+        if (speed := _speed.get()) == "plain":
             return None
-        if self._entry is None and (speed == "compiled" or self._pays(expected_seconds)):
+        if self._build and (speed == "compiled" or self._pays(expected_seconds)):
             with _building:
-                self._entry = self._entry or self._build()
+                self._load()
         return self._entry
+
+    def _load(self) -> None:
+        """Try once. Whatever goes wrong, the plain path still has the answer."""
+        try:
+            self._entry = self._entry or (self._build() if self._build else None)
+        except CannotCompile:
+            pass
+        except Exception as error:
+            warnings.warn(f"a kernel failed to compile, so plain Python runs: {error!r:.500}", RuntimeWarning, 2)
+        self._build = None
 
     def _pays(self, expected_seconds: float) -> bool:
         return self._plain_seconds + expected_seconds >= KERNEL_LOAD_SECONDS and (

@@ -1,10 +1,13 @@
 """Compiled code: it equals the plain path, has no floats, and survives threads, forks and its own cache."""
 
+import asyncio
 import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
+from dataclasses import replace
+from functools import partial
+from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -14,10 +17,11 @@ from hypothesis import strategies as st
 
 import ops
 import vectors
-from fixedpoint import CairoPanic, FP16x16, arrays, running
+from fixedpoint import CairoPanic, FP16x16, arrays, engine, running
 from fixedpoint.compiled import compiler, lookup, loops, products
-from fixedpoint.formats import I8
+from fixedpoint.formats import FORMATS, I8
 from fixedpoint.functions import exp, sin, sqrt, tanh
+from fixedpoint.products import matrix_product
 from ops import Tensor
 from ops.quantized.conversion import quantized
 from ops.registry import NUMBERS, OPERATORS
@@ -114,8 +118,69 @@ def workload(seed):
 
 
 def test_several_threads_at_once():
-    with running("compiled"), ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(workload, range(8))) == list(map(workload, range(8)))
+    compiled = running("compiled")(workload)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(compiled, range(8))) == list(map(compiled, range(8)))
+
+
+def test_the_choice_of_speed_belongs_to_one_thread_or_task():
+    kernel = engine.Kernel(lambda: print)
+
+    async def task(speed):
+        with running(speed):
+            await asyncio.sleep(0)
+            return kernel.entry()
+
+    async def both():
+        return await asyncio.gather(task("plain"), task("compiled"))
+
+    assert asyncio.run(both()) == [None, print]
+    with running("plain"), ThreadPoolExecutor(1) as pool:
+        assert (kernel.entry(), pool.submit(kernel.entry).result()) == (None, print)
+
+
+SQUARES = """
+import ops
+from fixedpoint import running
+with running("compiled"):
+    x = ops.Tensor((2,), [3, 4], "i32")
+    print(x * x)
+"""
+
+
+def test_without_numba_the_job_completes():
+    for run in (
+        python("-c", SQUARES, env={"NUMBA_DISABLE_JIT": "1"}),
+        python("-c", f"import sys; sys.modules['numba'] = None\n{SQUARES}"),
+    ):
+        assert run.stdout == "Tensor((2,), [9, 16], 'i32')\n"
+
+
+def test_a_damaged_cache_is_renewed(tmp_path):
+    def loads_from_cache():
+        run = python("-c", SQUARES, env={"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"})
+        assert (run.stdout.splitlines()[-1], run.stderr) == ("Tensor((2,), [9, 16], 'i32')", "")
+        return "data loaded" in run.stdout
+
+    assert not loads_from_cache()
+    for pattern, damage in (("*.nbi", lambda _: b""), ("*.nbc", lambda code: code[:900] + bytes(99) + code[999:])):
+        (path,) = tmp_path.rglob(pattern)
+        path.write_bytes(damage(path.read_bytes()))
+        assert not loads_from_cache()
+    assert loads_from_cache()
+
+
+@pytest.mark.parametrize(("fraction_bits", "magnitude_bits"), [(8, 64), (40, 64), (12, 48), (4, 16)])
+def test_a_new_format_gets_the_plain_bits(fraction_bits, magnitude_bits):
+    widths = {"fraction_bits": fraction_bits, "magnitude_bits": magnitude_bits}
+    f = replace(FP16x16.format, name=f"new_{fraction_bits}", **widths)
+    del FORMATS[f.name]
+    random = np.random.default_rng(0)
+    reach = 1 << (magnitude_bits + fraction_bits) // 2 - 3
+    a, b = random.integers(-reach, reach, (2, 8, 8))
+    with patch.dict(FORMATS, {f.name: f}):
+        for job in (partial(matrix_product, f, a, b), partial(arrays.apply, type(f).mul, f, a.ravel(), b.ravel())):
+            assert np.array_equal(*at_both_speeds(job))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
@@ -158,10 +223,11 @@ BUILDERS = {
 def llvm_of(build, monkeypatch):
     dispatchers = []
 
-    def uncached(cache=False, **options):
-        return lambda function: dispatchers.append(numba.njit(**options)(function)) or dispatchers[-1]
+    def uncached(dispatcher, signature):
+        dispatchers.append(numba.jit(**dispatcher.targetoptions)(dispatcher.py_func))
+        return dispatchers[-1].compile(signature)
 
-    monkeypatch.setattr(compiler, "numba", SimpleNamespace(njit=uncached))
+    monkeypatch.setattr(compiler, "_through_cache", uncached)
     build()
     (module,) = dispatchers[0].inspect_llvm().values()
     return module

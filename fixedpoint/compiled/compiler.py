@@ -2,6 +2,7 @@
 
 import dis
 import hashlib
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -15,8 +16,9 @@ from numba.extending import overload
 
 from fixedpoint import primitives
 from fixedpoint.compiled import primitives as replacements
+from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.compiled.records import OPTIONS, allow_method
-from fixedpoint.engine import Entry
+from fixedpoint.engine import CannotCompile, Entry
 from fixedpoint.formats import Format
 
 
@@ -25,17 +27,36 @@ def compile_function(template: Any, signature: Any, algorithm: Any = None, f: Fo
 
     The result skips Numba's dispatch, so it checks nothing: its arguments must be just those of the signature.
     """
+    if numba.config.DISABLE_JIT:
+        raise CannotCompile
     function = FunctionType(template.__code__, template.__globals__ | {"ALGORITHM": algorithm, "FORMAT": str(f)})
     # Numba's cache watches only the template's own file. So all else that shapes the code goes into the name,
     # which also gives each kernel files of its own, with no index for two processes to race on.
     facts = [_package_digest(), str(signature), str(f), *(_admit(algorithm, type(f), set()) if algorithm else ())]
+    facts += [numba.__version__, sys.version, str(numba.config.CPU_NAME), *sorted(FEATURES)]
     function.__qualname__ = f"{template.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
     options = {**OPTIONS, "forceinline": False, "nogil": True}
     # Numba raises RuntimeError when it finds no folder that it may write to, and OSError when the disk is full.
     with suppress(RuntimeError, OSError):
-        cached: Entry = numba.njit(cache=True, **options)(function).compile(signature)
-        return cached
+        return _through_cache(numba.njit(cache=True, **options)(function), signature)
     entry: Entry = numba.njit(**options)(function).compile(signature)
+    return entry
+
+
+def _through_cache(dispatcher: Any, signature: Any) -> Entry:
+    """Numba would run damaged machine code, so its files are used only if they match the checksum beside them."""
+    folder, name = Path(dispatcher.stats.cache_path), dispatcher.py_func.__qualname__
+    checksum = folder / f"{name}.sha256"
+
+    def digest() -> bytes:
+        return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob(f"*.{name}-*.nb?")))).digest()
+
+    if not (is_whole := checksum.is_file() and checksum.read_bytes() == digest()):
+        for path in folder.glob(f"*.{name}-*.nb?"):
+            path.unlink(missing_ok=True)
+    entry: Entry = dispatcher.compile(signature)
+    if not is_whole or dispatcher.stats.cache_misses:
+        checksum.write_bytes(digest())
     return entry
 
 

@@ -8,8 +8,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fixedpoint.compiled.compiler import compile_function
+from fixedpoint.compiled.primitives import serves
 from fixedpoint.compiled.records import met_trouble, watch
-from fixedpoint.engine import Entry
+from fixedpoint.engine import CannotCompile, Entry
 from fixedpoint.formats import FORMATS
 
 # compile_function binds these two anew for each kernel.
@@ -61,6 +62,8 @@ def rows(start: Any, stop: Any, out: Any, trouble: Any, operands: Any) -> Any:
 
 def build(loop: str, algorithm: Any, name: str, out: np.dtype[Any], *layout: tuple[np.dtype[Any], int] | None) -> Entry:
     """`layout` has each array operand's dtype and rank, and `None` for a single code."""
+    if not serves(FORMATS[name]):
+        raise CannotCompile
     template, rank = (elements, 1) if loop == "elements" else (rows, 2)
     operands = [types.Array(from_dtype(x[0]), x[1], "C", readonly=True) if x else types.int64 for x in layout]
     # Unsigned indices spare each access the check for a negative one.

@@ -14,10 +14,18 @@ from numba.extending import register_jitable
 from fixedpoint.compiled.division import shifted_quotient
 from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.compiled.records import OPTIONS, note_trouble
+from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import I64
 
 _LOW_HALF = uint64(0xFFFFFFFF)
 _HALF_BITS = uint64(32)
+
+
+def serves(record: Any) -> bool:
+    """Whether these are exact in a format. They split magnitudes into halves of 32 bits, and multiply in 64."""
+    if isinstance(record, FixedFormat):
+        return 0 < record.fraction_bits <= 32 and record.fraction_bits < record.magnitude_bits <= 64
+    return bool(record.high - record.low < 1 << 32)
 
 
 def _largest(f: Any) -> Any:

@@ -3,8 +3,6 @@
 A sum that starts from zero is never negative zero, so only an overflow could show the order. Terms are taken a block
 at a time. If the total so far and the magnitudes of a block's terms together stay within a limit, then so does each
 term and each partial sum. Otherwise the element is marked as doubtful, and left to the checked algorithm.
-
-The formats are integers of up to 32 bits, and fixed point with 11 to 32 fraction bits.
 """
 
 from functools import partial
@@ -16,8 +14,9 @@ from numba.extending import intrinsic, register_jitable
 
 from fixedpoint.compiled.compiler import compile_function
 from fixedpoint.compiled.lanes import LANES, add_across, load, reserve, spread, store
+from fixedpoint.compiled.primitives import serves
 from fixedpoint.compiled.records import OPTIONS, watch
-from fixedpoint.engine import Entry, share
+from fixedpoint.engine import CannotCompile, Entry, share
 from fixedpoint.formats import Codes, Format
 
 FORMAT = ""  # compile_function binds this anew for each kernel
@@ -177,6 +176,9 @@ def _multiply(entry: Entry, takes_transposed: bool, a: Codes, b: Codes, limit: i
 
 def build(f: Format, lanes_along: str) -> Entry:
     """A function of two stacks of matrices and the limit: their products as int64, and where doubtful or `None`."""
+    # Past 32 bits a term is put together from halves, whose highest product must be shifted into `_TERM_BITS`.
+    if not serves(f) or (f.high.bit_length() > 32 and getattr(f, "fraction_bits", 0) <= 64 - _TERM_BITS):
+        raise CannotCompile
     template = {"columns": along_columns, "rows": along_rows, "depth": along_depth}[lanes_along]
     operand = types.Array(from_dtype(f.storage), 3, "C", readonly=True)
     signature = types.boolean(types.int64, types.int64, types.int64[:, :, ::1], operand, operand, types.int64)
