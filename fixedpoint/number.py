@@ -131,7 +131,7 @@ class Fixed:
         """An exact ratio, rounded as by `from_float`."""
         if not isinstance(value, numbers.Rational):
             raise TypeError(f"expected a Fraction, got {type(value).__name__}")
-        return cls.from_float(Fraction(int(value.numerator), int(value.denominator)), rounding)
+        return cls.from_float(value, rounding)
 
     @classmethod
     def from_float(cls, value: float | Fraction, rounding: Rounding = "truncate") -> Self:
@@ -139,12 +139,7 @@ class Fixed:
 
         Raises `ValueError` if the value does not fit. Never gives negative zero, which is Orion's NaN.
         """
-        if isinstance(value, float | int | Fraction):
-            return cls._of(reals.code_of_real(cls.format, value, rounding))
-        if not isinstance(value, numbers.Real):
-            raise TypeError(f"expected a real number, got {type(value).__name__}")
-        exact = int(value) if isinstance(value, numbers.Integral) else float(value)
-        return cls._of(reals.code_of_real(cls.format, exact, rounding))
+        return cls._of(reals.code_of_real(cls.format, reals.exact_real(value), rounding))
 
     @classmethod
     def from_str(cls, text: str, rounding: Rounding = "truncate") -> Self:

@@ -1,5 +1,6 @@
 """The door between real numbers and codes. Nothing else in this package touches a float."""
 
+import numbers
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from math import trunc
@@ -15,6 +16,7 @@ Rounding: TypeAlias = Literal["truncate", "nearest"]
 
 _BLOCK = 1 << 15  # elements converted at a time, so that the passes over them stay in the cache
 _SIGN_SHIFT = np.array(63)  # NumPy would convert a bare integer in every call
+_EXACT_IN_FLOAT64 = np.float64(2**53)  # every integer below this is a float64
 _MAX_DECIMAL_EXPONENT = 1000  # far past every format; expanding a larger power of ten could take minutes
 _MAX_DECIMAL_LENGTH = 10_000
 
@@ -30,6 +32,19 @@ def _does_not_fit(f: FixedFormat, value: object) -> ValueError:
     # Python refuses to write out an integer of thousands of digits.
     shown = "the value" if isinstance(value, int | Fraction) and abs(value.numerator) >> 200 else f"{value!s:.60}"
     return ValueError(f"{shown} does not fit {f.name}, which holds finite magnitudes below 2^{limit}")
+
+
+def exact_real(value: Any) -> Fraction | float:
+    """A real number of any library as one of Python's own, with no rounding."""
+    if isinstance(value, float | int | Fraction):
+        return value
+    if isinstance(value, numbers.Rational):
+        return Fraction(int(value.numerator), int(value.denominator))
+    if isinstance(value, np.longdouble) and np.isfinite(value):
+        return Fraction(*value.as_integer_ratio())
+    if isinstance(value, numbers.Real):
+        return float(value)
+    raise TypeError(f"expected a real number, got {type(value).__name__}")
 
 
 def code_of_real(f: FixedFormat, value: Fraction | float | Decimal, rounding: Rounding) -> int:
@@ -79,6 +94,9 @@ def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Co
     """`code_of_real` for a whole array."""
     nearest = _is_nearest(rounding)
     array = np.asarray(values)
+    if _needs_exact_reading(values, array):
+        exact = np.array(values, object)
+        return f.pack([code_of_real(f, exact_real(value), rounding) for value in exact.flat]).reshape(exact.shape)
     if array.dtype.kind not in "fiu":
         raise TypeError(f"expected real numbers, got an array of {array.dtype}")
     flat = array.ravel()
@@ -86,11 +104,18 @@ def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Co
     return (_long_codes(f, flat, nearest) if codes is None else codes).reshape(array.shape)
 
 
+def _needs_exact_reading(values: ArrayLike, array: NDArray[Any]) -> bool:
+    """Whether a float64 may not hold every value. NumPy rounds a large integer in a list that has other numbers too."""
+    if array.dtype.kind != "f" or array.itemsize > 8:
+        return array.dtype.kind in "Of"
+    return not isinstance(values, np.ndarray) and bool(np.abs(array).max(initial=0) >= _EXACT_IN_FLOAT64)
+
+
 def _machine_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes | None:
     """The codes as int64, or `None` if one does not fit that or the format."""
     # Below this bound, scaling in a float64 is exact and the rounded result fits.
     scale = float(f.one)
-    bound = (2.0 ** min(f.magnitude_bits, 63) - (0.5 if nearest else 0)) / scale
+    bound = min((2.0 ** min(f.magnitude_bits, 63) - (0.5 if nearest else 0)) / scale, _EXACT_IN_FLOAT64)
     codes = np.empty(flat.size, np.int64)
     for start in range(0, flat.size, _BLOCK):
         block, out = flat[start : start + _BLOCK].astype(np.float64, copy=False), codes[start : start + _BLOCK]

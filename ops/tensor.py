@@ -144,6 +144,15 @@ class Tensor:
         """Along the first axis."""
         return map(self.__getitem__, range(len(self)))
 
+    def __contains__(self, value: Any) -> bool:
+        """Whether any element has these bits or, given a tensor, any slice along the first axis."""
+        if isinstance(value, Tensor):
+            return any(value == part for part in self)
+        try:
+            return bool((self.codes == self.dtype.code(value)).any())
+        except ValueError:  # it is outside the type
+            return False
+
     def __bool__(self) -> NoReturn:
         raise TypeError("a tensor is neither true nor false; test its size or its data")
 
@@ -169,7 +178,10 @@ class Tensor:
         return SYMBOLS["unary -"](self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.to_numpy(), dtype, copy=copy)
+        """Where NumPy has no type for the elements, the array holds them as Python objects."""
+        if self.dtype.native is not None:
+            return np.array(self.to_numpy(), dtype, copy=copy)
+        return np.array(np.array(list(self.data), object).reshape(self.shape), dtype, copy=copy or None)
 
     __array_ufunc__ = None  # or NumPy would take `array + tensor` apart element by element
 
@@ -229,7 +241,7 @@ def wrap(codes: Any, dtype: Format) -> Tensor:
     """A tensor that takes over an array of valid codes, or a single one. This is how operators make their results."""
     if type(codes) is not np.ndarray or codes.dtype is not dtype.storage:
         codes = dtype.pack(codes)
-    if not codes.flags.c_contiguous:
+    if not (codes.flags.c_contiguous and codes.flags.aligned):
         codes = codes.copy()
     return adopt(codes, codes.shape, dtype)
 

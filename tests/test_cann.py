@@ -98,6 +98,7 @@ def test_kirin_limits_its_inputs(product):
         ("atlas-200i", "Atlas 200I/500 A2"),
         ("Atlas 500 A2", "Atlas 200I/500 A2"),
         ("kirin", "Kirin X90"),
+        ("Kirin X90 processor series products", "Kirin X90"),
     ],
 )
 def test_product_spellings(spelling, name):

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -100,10 +101,9 @@ def test_numpy_arrays_are_copied_unless_shared_on_request():
     assert Tensor.from_numpy(np.array([1, 2], ">i4")) == Tensor((2,), [1, 2], "i32")
 
 
-def test_numpy_takes_a_tensor_whole_or_says_how():
+def test_numpy_takes_a_tensor_whole():
     assert np.asarray(-Tensor((2,), [1, -2], "i8")).tobytes() == bytes([255, 2])
-    with pytest.raises(TypeError, match="to_float"):
-        np.asarray(Tensor((1,), [FP16x16(1)]))
+    assert np.asarray(Tensor.from_float([[1.5]], FP16x16)).tolist() == [[FP16x16(98304)]]
 
 
 def test_a_tensor_cannot_be_changed():
@@ -169,3 +169,26 @@ def test_a_callers_mistake_is_never_a_panic(call, error, words):
 
 def test_dtype_names_the_type_where_no_argument_shows_it():
     assert ops.dequantize_linear(ONES, 2, -1, dtype="i32") == Tensor((2,), [4, 4], "i32")
+
+
+@pytest.mark.parametrize("values", [[2**63 + 1, 1], [2**53 + 1, 0.5], [[2**64 - 1], [-1]], [Fraction(1, 4), 3]])
+def test_from_float_is_exact_where_numpy_would_round(values):
+    exact = [Fraction(value) for value in np.array(values, object).flat]
+    assert [number.to_fraction() for number in Tensor.from_float(values, "fp64x64").data] == exact
+
+
+def test_membership_looks_at_the_elements():
+    t = Tensor((2, 2), [1, 2, 3, 4], "i32")
+    assert [value in t for value in (3, 5, 2**40, t[1], -t[1])] == [True, False, False, True, False]
+
+
+@pytest.mark.parametrize("dtype", ["fp16x16", "fp64x64"])
+def test_numpy_compares_fixed_point_tensors(dtype):
+    t = Tensor.from_float([[1.5, -2]], dtype)
+    assert (np.array_equal(t, t), np.array_equal(t, -t)) == (True, False)
+
+
+def test_an_unaligned_array_serves_as_any_other():
+    array = np.frombuffer(b"\0" + np.arange(4, dtype="i4").tobytes(), "i4", offset=1).reshape(2, 2)
+    t = Tensor.from_numpy(array, copy=False)
+    assert (t @ t).to_numpy().tolist() == [[2, 3], [6, 11]]

@@ -47,9 +47,9 @@ def conv(
 ) -> Tensor:
     """The images `X`, shaped `(batch, channels, ...)`, convolved with the filters `W`, plus a bias for each filter.
 
-    It agrees with ONNX on two spatial axes with explicit `pads`. Elsewhere Orion departs: a dilation above 1 always
-    panics, `auto_pad` measures the wrong axes, and with one spatial axis every channel but the first is read from the
-    wrong place. Each term is truncated, and any partial sum can overflow.
+    Orion departs from ONNX in several ways: a dilation above 1 always panics, `auto_pad` measures the wrong axes,
+    padding that is wider than the kernel reads the image, and with one spatial axis every channel but the first is read
+    from the wrong place. Each term is truncated, and any partial sum can overflow.
 
     >>> image = Tensor((1, 1, 2, 3), [1, 2, 3, 4, 5, 6], "i32")
     >>> conv(image, Tensor((1, 1, 2, 2), [1, 0, 0, 10], "i32"), [100])

@@ -68,7 +68,7 @@ def find_product(name: str | None) -> Product:
     """By name, in any letter case and spacing. By default it is Ascend 950PR, where every source allows every dtype."""
     if name is None:
         return PRODUCTS[0]
-    squeezed = re.sub(r"[\W_]|series|products?", "", name.lower())
+    squeezed = re.sub(r"[\W_]|series|products?|processors?", "", name.lower())
     for product in PRODUCTS:
         if re.fullmatch(_SPELLINGS[product.name], squeezed):
             return product
