@@ -57,6 +57,8 @@ SAVED = {
     "log lines in brackets": lambda text: f"{{main}} ready\n[{{worker 1}}] go\n[] idle\n[1/2] run\n{text}",
     "a log in JSON": lambda text: '{"level": "info", "message": "ready"}\n' + text,
     "in Markdown": lambda text: f"```json\n{text}\n```\n",
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-32, gzipped": lambda text: gzip.compress(f"\ufeff{text}".encode("utf-32-be")),
     "gzipped": lambda text: gzip.compress(text.encode()),
 }
 
@@ -128,7 +130,7 @@ def test_a_bad_case_is_named_by_file_line_and_field(tmp_path, line, message):
         (lambda text: text[: text.rindex("]}")], "cut off"),
         (lambda text: text.replace("vectors/1", "vectors/9"), "this version reads"),
         (lambda text: text.replace('"level"', '"levle"'), "unknown field `levle`"),
-        (lambda text: text.encode("utf-16"), "UTF-8"),
+        (lambda text: text.encode("utf-16")[:-1], "damaged"),
         (lambda text: gzip.compress(text.encode())[:-30], "gzip data is cut off"),
         (lambda text: f"{LINE[20:]}\n{LINE}", ":1"),
         (lambda text: f"{CASE}\n{LINE}", ":1"),

@@ -1,14 +1,16 @@
-"""Opening what users give us to read: a path or standard input, gzipped or not."""
+"""Reading text: from a path or standard input, gzipped or not, in UTF-8, UTF-16 or UTF-32."""
 
+import codecs
 import gzip
 import io
+import json
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from vectors.errors import BadInput, printable
 
@@ -16,8 +18,9 @@ Source: TypeAlias = str | os.PathLike[str]
 """A path, or `-` for standard input."""
 
 MAX_CHARACTERS = 1 << 30
-"""The most text held at once: one line, or all of a file that cannot be read line by line."""
+"""The most text held at once."""
 
+_BLOCK_BYTES = 1 << 16
 _GZIP_FIRST_BYTE = b"\x1f"
 
 
@@ -25,29 +28,23 @@ def source_name(source: Source) -> str:
     return "standard input" if os.fspath(source) == "-" else printable(os.fspath(source))
 
 
+def as_text(content: bytes, errors: str = "replace") -> str:
+    r"""Bytes as the text that a file of them gives.
+
+    >>> as_text("a\r\nb".encode("utf-16"))
+    'a\nb'
+    """
+    return _decoder(content, errors).decode(content, final=True)
+
+
+def read_text(source: Source, errors: str = "replace", limit: int = MAX_CHARACTERS) -> str:
+    """All of a source, with any byte-order mark dropped and every line end made `\\n`. `errors` is `open`'s."""
+    return read_rest(_blocks(source, errors), source_name(source), limit)
+
+
 def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
-    """The lines of UTF-8 text, with any byte-order mark dropped and every line end made `\\n`. `errors` is `open`'s."""
-    name = source_name(source)
-    try:
-        with ExitStack() as stack:
-            raw: Any = sys.stdin.buffer if os.fspath(source) == "-" else stack.enter_context(Path(source).open("rb"))
-            if not hasattr(raw, "peek"):
-                raw = io.BufferedReader(raw)
-            if not (first := raw.peek(1)[:1]):
-                return  # A terminal would wait for a second end of input.
-            binary: IO[bytes] | gzip.GzipFile = gzip.GzipFile(fileobj=raw) if first == _GZIP_FIRST_BYTE else raw
-            text = io.TextIOWrapper(binary, "utf-8-sig", errors)
-            stack.callback(lambda: text.closed or text.detach())  # standard input stays open
-            while line := text.readline(MAX_CHARACTERS):
-                if len(line) == MAX_CHARACTERS:
-                    raise BadInput(f"a line is past the limit of {MAX_CHARACTERS:,} characters", place=name)
-                yield line
-    except UnicodeDecodeError:
-        raise BadInput("this is not UTF-8 text; save it as UTF-8, not UTF-16 or a code page", place=name) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise BadInput(f"the gzip data is cut off or damaged ({error})", place=name) from None
-    except OSError as error:
-        raise BadInput(error.strerror or str(error), place=name) from None
+    """The lines of `read_text`, lazily."""
+    return iter(Text(source, errors).take_line, "")
 
 
 def read_rest(lines: Iterator[str], name: str, limit: int = MAX_CHARACTERS) -> str:
@@ -58,3 +55,67 @@ def read_rest(lines: Iterator[str], name: str, limit: int = MAX_CHARACTERS) -> s
         if text.tell() > limit:
             raise BadInput(f"this is past the limit of {limit:,} characters", place=name)
     return text.getvalue()
+
+
+class Text:
+    """A position in a source. Only `held` is in memory, and no more is waited for than is needed."""
+
+    def __init__(self, source: Source, errors: str, limit: int = MAX_CHARACTERS) -> None:
+        self.name, self.limit = source_name(source), limit
+        self.held, self.position, self.line_number = "", 0, 1
+        self._blocks = _blocks(source, errors)
+
+    @property
+    def place(self) -> str:
+        return f"{self.name}:{self.line_number}"
+
+    def move_to(self, position: int) -> None:
+        self.line_number += self.held.count("\n", self.position, position)
+        self.position = position
+
+    def read_on(self, is_enough: Callable[[str], bool] = bool) -> bool:
+        """Drop what is behind the position, and add blocks until one is enough. False at the end of the source."""
+        blocks = [self.held[self.position :]]
+        if (size := len(blocks[0])) > self.limit:
+            raise BadInput(f"this is past the limit of {self.limit:,} characters", place=self.place)
+        for block in self._blocks:
+            blocks.append(block)
+            if (size := size + len(block)) > self.limit or is_enough(block):
+                break
+        self.held, self.position = "".join(blocks), 0
+        return len(blocks) > 1
+
+    def take_line(self) -> str:
+        """The rest of the line, with its end. It is empty only at the end of the source."""
+        while not (end := self.held.find("\n", self.position) + 1) and self.read_on(lambda block: "\n" in block):
+            pass
+        line = self.held[self.position : end or None]
+        self.move_to(self.position + len(line))
+        return line
+
+
+def _decoder(start: bytes, errors: str) -> io.IncrementalNewlineDecoder:
+    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(json.detect_encoding(start))(errors), True)
+
+
+def _blocks(source: Source, errors: str) -> Iterator[str]:
+    """Text as it arrives, so that a program at the other end of a pipe may wait for an answer."""
+    name = source_name(source)
+    try:
+        with ExitStack() as stack:
+            raw: Any = sys.stdin.buffer if os.fspath(source) == "-" else stack.enter_context(Path(source).open("rb"))
+            if not hasattr(raw, "peek"):
+                raw = io.BufferedReader(raw)
+            if not (first := raw.peek(1)[:1]):
+                return  # A terminal would wait for a second end of input.
+            binary = gzip.GzipFile(fileobj=raw) if first == _GZIP_FIRST_BYTE else raw
+            decoder = _decoder(binary.peek(4), errors)
+            while block := binary.read1(_BLOCK_BYTES):
+                yield decoder.decode(block)
+            yield decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        raise BadInput("this is damaged or in a code page; save it as UTF-8", place=name) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise BadInput(f"the gzip data is cut off or damaged ({error})", place=name) from None
+    except OSError as error:
+        raise BadInput(error.strerror or str(error), place=name) from None
