@@ -11,7 +11,8 @@ from vectors import codec
 from vectors.cairo.calls import call_of
 from vectors.cairo.decoder import answer_in
 from vectors.cairo.modules import MISMATCH, name_of_test
-from vectors.cairo.output import Output, Verdict, scan
+from vectors.cairo.output import Output, Verdict
+from vectors.cairo.runners import scan
 from vectors.cairo.serde import from_felts
 from vectors.cases import Case
 from vectors.checking.checker import check_case

@@ -23,11 +23,12 @@ _token = re.compile(
     )""",
     re.VERBOSE,
 ).match
+_rows = re.compile(rf"(?:\s*+{ROW}[ \t,]*+$)++", re.MULTILINE).match
 _WORDS = {"true": True, "false": False}
 
 
 class NoLiteral(Exception):
-    """The text there is something else."""
+    """The text at that place is not a list, tuple or struct of numbers."""
 
 
 def number(text: str) -> int:
@@ -38,6 +39,12 @@ def row(text: str) -> Items:
     """The numbers and bools of some lines that are each a `ROW`."""
     words = text.lower().replace(",", " ").split()
     return [_WORDS[word] if word in _WORDS else int(word, 16 if "x" in word else 10) for word in words]
+
+
+def read_rows(text: str, start: int) -> tuple[Items, int]:
+    """The items of the lines from `start` on that hold only numbers and bools, and where those lines end."""
+    found = _rows(text, start)
+    return (row(found[0]), found.end()) if found else ([], start)
 
 
 def read_literal(text: str, start: int) -> tuple[Items, int]:
@@ -89,7 +96,7 @@ def _items(text: str, position: int, closing: str | None, depth: int) -> tuple[l
 
 
 def _in_order(items: list[Any]) -> Items:
-    """A struct's values in Cairo's order, which `pprint` and `jq -S` do not keep."""
+    """The values of a struct's named fields, in Cairo's order: `pprint` and `jq -S` sort them by name."""
     if str not in map(type, items):
         return items
     names = items[::2]

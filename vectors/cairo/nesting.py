@@ -43,6 +43,13 @@ def is_flat(items: Items) -> bool:
     return {*map(type, items)} <= {int, bool}
 
 
+def one_deep(items: Items, refusal: str) -> Items:
+    """The items, for a runner that takes no array inside an array. `refusal` says what it would do with one."""
+    if not all(is_flat(item) for item in items if isinstance(item, list)):
+        raise BadInput(f"the arguments hold an array of arrays or tensors, which {refusal}")
+    return items
+
+
 def _serialize(kind: Kind, queue: deque[Any], felts: list[int]) -> None:
     match kind:
         case TensorKind():

@@ -1,0 +1,48 @@
+"""cairo1-run, the runner of cairo-vm. It shows and takes each array in brackets, without its length."""
+
+import re
+from functools import partial
+from typing import Any
+
+from fixedpoint.formats import PRIME
+from ops.kinds import Kind
+from vectors.cairo.literals import NoLiteral, read_all
+from vectors.cairo.nesting import Items, nested, one_deep
+from vectors.cairo.output import Value
+from vectors.cairo.runners.cairo_run import read_returned
+from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Scanner, damaged_result, read_run_panic
+from vectors.cairo.serde import to_felts
+
+
+def _read_result(scanner: Scanner, found: re.Match[str]) -> int:
+    scanner.output.errors.clear()
+    line, end = scanner.rest_of_line(found.end())
+    try:
+        items = read_all(line)
+    except NoLiteral:
+        raise damaged_result(line) from None
+    if items:
+        scanner.output.results.append(Value(items, "nested"))
+    return end
+
+
+def _spaced(items: Items) -> str:
+    """With no newline at the end, on which cairo1-run 1.0.0-rc3 crashes."""
+    return " ".join(f"[{_spaced(item)}]" if isinstance(item, list) else str(item % PRIME) for item in items)
+
+
+def _arguments(kind: Kind, values: Any) -> str:
+    refusal = "cairo1-run cannot read; use cairo1-run-proof, which is one Serde array for main to deserialize"
+    return _spaced(one_deep(nested(kind, values), refusal))
+
+
+MARKS = [
+    Mark(r"(?i:Program output) ?:(?=[^\S\n]*+\S)", _read_result),
+    Mark(r"Return values ?: ", partial(read_returned, layout="serde")),  # up to 1.0.0-rc0
+    Mark(r"Run panicked with: ", read_run_panic),
+]
+
+ARGUMENTS: dict[str, ArgumentWriter] = {
+    "cairo1-run": _arguments,
+    "cairo1-run-proof": lambda kind, values: _spaced([to_felts(values, kind)]),
+}
