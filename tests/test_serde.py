@@ -60,6 +60,18 @@ def test_layouts(value, cairo_type, felts):
     assert from_felts(felts, cairo_type) == value
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("cubit::f128::types::fixed::Fixed", "cubit_f128"),
+        ("Span::<@cubit::f64::Fixed>", "Span<cubit_f64>"),
+        ("(Tensor<f64::types::fixed::Fixed>, cubit::f128::types::Fixed)", "(Tensor<cubit_f64>, cubit_f128)"),
+    ],
+)
+def test_cubits_types_are_told_apart_by_their_paths(written, meant):
+    assert as_kind(written) == as_kind(meant)
+
+
 def test_values_of_another_type_are_refused():
     with pytest.raises(TypeError, match="expected a tensor of i8"):
         to_felts(Tensor((1,), [1], "i32"), "Tensor<i8>")

@@ -1,4 +1,4 @@
-"""Cairo types as users write them, such as `Tensor<fp16x16>`, and as kinds in which `T` is filled in."""
+"""Cairo types as users write them, such as `Tensor<fp16x16>`, and the kinds that stand for them."""
 
 import re
 from collections import deque
@@ -21,12 +21,14 @@ _EXAMPLES = "such as fp16x16, Tensor<i8>, Span<usize> or (Tensor<fp8x23>, i32)"
 
 
 def as_kind(cairo_type: TypeLike) -> Kind:
-    """The kind that a type's text stands for. Letter case, module paths and `@` make no difference."""
+    """The kind that a type's text stands for. Letter case, `@` and most module paths make no difference."""
     if isinstance(cairo_type, Kind):
         return cairo_type
     if len(cairo_type) > _MAX_CHARACTERS:
         raise BadInput(f"a type has at most {_MAX_CHARACTERS} characters", "type")
-    bare = re.sub(r"@|::(?=<)|\b\w+::(?!<)", "", cairo_type.lower())
+    # Both of cubit's types are called Fixed, and only their paths tell them apart.
+    named = re.sub(r"\b(f64|f128)::(?:\w+::)*+fixed\b", r"cubit_\1", cairo_type.lower())
+    bare = re.sub(r"@|::(?=<)|\b\w+::(?!<)", "", named)
     words = deque(re.findall(r"\w+|\S", f"({bare})"))
     try:
         kind = _parse(words, 0)
@@ -40,7 +42,7 @@ def as_kind(cairo_type: TypeLike) -> Kind:
 
 
 def _parse(words: deque[str], depth: int) -> Kind:
-    """Raises `IndexError` where the words end or go astray."""
+    """Raises `IndexError` if the words end early or do not form a type."""
     if depth > MAX_DEPTH:
         raise ValueError(f"a type is nested at most {MAX_DEPTH} deep")
     word = words.popleft()
@@ -70,6 +72,8 @@ def _expect(words: deque[str], word: str) -> None:
 def _format(word: str) -> Format:
     if not word.isidentifier():
         raise IndexError
+    if word == "fixed":
+        raise ValueError("cubit has two types called Fixed; write cubit::f64::Fixed or cubit::f128::Fixed")
     return _ALIASES.get(word) or as_format(word)
 
 
@@ -88,7 +92,7 @@ def concrete(kind: Kind, dtype: Format) -> Kind:
 
 
 def shown_kind(value: Any) -> Kind:
-    """The type that a Python value shows. A plain integer is a felt."""
+    """The type of a Python value, told from the value alone. A plain integer is a felt."""
     match value:
         case Tensor():
             return TensorKind(value.dtype)
