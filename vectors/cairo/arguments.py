@@ -20,7 +20,7 @@ def encode(case: Case, runner: str) -> str:
     """
     try:
         call = call_of(case)
-        return encode_values(call.arguments(case), runner, [parameter.kind for parameter in call.parameters])
+        return encode_values(case.arguments(), runner, [parameter.kind for parameter in call.parameters])
     except Unsupported as reason:
         raise BadInput(str(reason), place=case.place) from None
 

@@ -8,10 +8,8 @@ from fixedpoint import Format, Unsupported
 from fixedpoint.fixed_format import FixedFormat
 from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.registry import Operator, Parameter
-from vectors import codec
 from vectors.cairo.types import concrete, format_of
 from vectors.cases import Case
-from vectors.errors import BadInput
 
 TENSOR_PATH = "orion::operators::tensor::Tensor"
 
@@ -38,18 +36,7 @@ class Call:
     """The path that Cairo calls."""
 
     def arguments(self, case: Case) -> list[Any]:
-        """`case.arguments()`, also where the twin need not read them because Orion refuses the type."""
-        if (values := case.arguments()) or not self.parameters:
-            return values
-        try:
-            return [
-                codec.decode_field(p.kind, case.args[p.name], self.dtype, p.name) if p.name in case.args else p.default
-                for p in self.parameters
-            ]
-        except BadInput:
-            raise Unsupported(
-                f"the arguments are not of the type {self.dtype}, so Cairo cannot be given them"
-            ) from None
+        return case.arguments()
 
 
 def call_of(case: Case) -> Call:
@@ -88,7 +75,7 @@ def _number_function(method: str, dtype: Format, parameters: tuple[Parameter, ..
         impl = f"{type_name(source)}{trait}{_capital(type_name(target))}"
     else:
         return f"{_module(dtype)}::{_title(dtype)}Impl::{method}"
-    # Named by its trait, an impl is found beside the type.
+    # Given only the trait, the compiler looks for the impl in the type's own module.
     return f"{trait}::{method}" if is_cubit(dtype) or impl in _LEFT_TO_CUBIT else f"{_module(dtype)}::{impl}::{method}"
 
 

@@ -25,13 +25,13 @@ def nested(kind: Kind, value: Any) -> Items:
         case TupleKind():
             return [cell for pair in zip(kind.items, value, strict=True) for cell in nested(*pair)]
         case TextKind(variants=variants) if len(variants) > 2:
-            # Such an enum holds the distance to jump in a match, not the variant's index (Sierra's `enm.rs`).
+            # An enum of three or more variants stores a jump offset, not the variant's index (Sierra's `enm.rs`).
             return [2 * (len(variants) - variants.index(value)) - 1]
     return signed_felts(kind, value)
 
 
 def serialized(kind: Kind, items: Items) -> list[int]:
-    """The Serde felts of a value that was printed nested. No runner prints an Option's variant that way."""
+    """The Serde felts of a value that was printed nested. There an Option shows as `None` or as its value."""
     queue, felts = deque(items), list[int]()
     _serialize(kind, queue, felts)
     if queue:

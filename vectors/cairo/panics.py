@@ -54,7 +54,10 @@ def _bytes(felt: int) -> bytes:
 
 
 def skip_text(text: str, position: int, felt: int) -> int:
-    """Where the `('text')` after a felt ends. It is not escaped: only the felt tells how often it holds `')`."""
+    """Where the `('text')` after a felt ends.
+
+    The text is not escaped and may itself hold `')`, so the felt's bytes are used to count those.
+    """
     if not text.startswith(" ('", position):
         return position
     end, limit = position + 3, position + 400
@@ -67,7 +70,8 @@ def skip_text(text: str, position: int, felt: int) -> int:
 def read_panic(text: str, position: int, *, full_stop: bool = True) -> tuple[Panic, int]:
     """One item, or several in brackets or parentheses, and where they end.
 
-    A quoted string is not escaped, so what follows shows its end: for a lone one, a `full_stop` or a new line.
+    A quoted string is not escaped. One that stands alone ends at a quote that is last on its line, but for the
+    `full_stop` that most runners add.
     """
     closing = {"[": "]", "(": ")"}.get(text[position : position + 1])
     string_end = _listed_string_end if closing else _sentence_end if full_stop else _line_end
