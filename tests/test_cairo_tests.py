@@ -1,17 +1,14 @@
-"""Scarb packages of tests, and the verdict on what a runner printed. No Cairo is run here."""
+"""Scarb packages of tests. No Cairo is run here."""
 
-import json
 import re
 import tomllib
 
 import pytest
 
 import vectors
-from fixedpoint.formats import PRIME
 from ops.registry import OPERATORS
-from tests.support import fpvec
 from vectors import BadInput, Case
-from vectors.cairo import compare, write_package
+from vectors.cairo import write_package
 
 
 def tensor(dtype, *data):
@@ -131,91 +128,3 @@ def test_an_edited_file_stops_all_writing(tmp_path):
         write_package([*CASES, Case("fp.neg", "fp8x23", {"a": "1"})], tmp_path)
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     assert write_package(CASES, tmp_path, force=True).tests == 3
-
-
-def log_of(verdicts, announced=None):
-    """A log as cairo-test prints it. A verdict is "ok", "ignored" or the cause of a failure."""
-    names = {f"tests::module::case_{getattr(case, 'id', case)}": verdict for case, verdict in verdicts.items()}
-    failures = {name: cause for name, cause in names.items() if cause not in ("ok", "ignored")}
-    lines = [f"running {announced or len(names)} tests"]
-    lines += [f"test {name} ... {'fail' if name in failures else verdict}" for name, verdict in names.items()]
-    return "\n".join([*lines, "failures:", *(f"   {name} - {cause}." for name, cause in failures.items())])
-
-
-def mismatch(*felts):
-    return f"Panicked with (0x6d69736d61746368 ('mismatch'), {', '.join(hex(felt % PRIME) for felt in felts)})"
-
-
-@pytest.mark.parametrize(
-    ("case", "output", "difference"),
-    [
-        (TINY, "Run completed successfully, returning [0, 1]", None),
-        (TINY, "Run completed successfully, returning [0, 0]", "only the sign of zero"),
-        (TINY, log_of({"mine": "ok"}) + "\n[0, 1]", None),
-        (JOINED, "Program Output : [2] [-128 4]", "data[1], index [1]: expected 5"),
-        (JOINED, "Error: Panicked with 0x61 ('a').", "expected a result, got the panic 'a'"),
-        (ALONE, 'Error: Panicked with "Input tensors must be > 1".', None),
-    ],
-)
-def test_one_run(case, output, difference):
-    comparison = compare(case, output)
-    assert comparison.ok == (difference is None)
-    assert (difference or "1 passed, 0 failed") in str(comparison)
-
-
-@pytest.mark.parametrize(
-    ("case", "cause", "shown"),
-    [
-        (JOINED, mismatch(1, 2, 2, -127, 5), "expected -128 (-128), got -127"),
-        (JOINED, mismatch(1, 2, 1, 5), "the result is malformed"),
-        (JOINED, mismatch(1, 2, 2, -128, 5), "the twin's result, but the test expects another"),
-        (JOINED, "Panicked with 0x6d69736d61746368 ('mismatch')", "it panicked with 'mismatch'"),
-        (ALONE, "Panicked with 0x61 ('a')", "got the panic 'a'"),
-        (ALONE, "expected panic but finished successfully", "The expected panic is 'Input tensors must be > 1'"),
-    ],
-)
-def test_a_log_gives_the_failed_cases_with_their_inputs(case, cause, shown):
-    comparison = compare(CASES, log_of({TINY: "ok", case: cause}))
-    assert (comparison.ok, comparison.passed, comparison.failed, comparison.absent) == (False, 1, 1, 1)
-    assert comparison.failures[0].args == case.args
-    assert shown in str(comparison) and 'args.tensors: [{"dtype":"i8"' in str(comparison)
-
-
-def test_a_log_passes_only_if_it_is_whole_and_right():
-    assert compare(CASES, log_of({TINY: "ok", ALONE: "ignored"})).ok
-    assert compare(CASES, f"[PASS] tests::mul_{TINY.id} (gas: ~1)").ok
-    assert compare(CASES, log_of({TINY: "ok"}, announced=3)).unfinished == 2
-    assert not compare(CASES, log_of({TINY: "ok"}, announced=3))
-    assert not compare(CASES, log_of({TINY: "ok", "other": "Panicked with 0x1"}))
-    assert not compare(TINY.with_answer({"ok": "0"}), log_of({TINY: "ok"}))
-    capped = compare(CASES, log_of(dict.fromkeys(CASES, "Panicked with 0x1")), most=1)
-    assert (capped.failed, len(capped.failures)) == (3, 1)
-
-
-def test_printed_values_are_matched_by_the_ids_in_their_labels():
-    comparison = compare(CASES, f"{JOINED.id}: [1, 2, 2, -128, 5]\ncase {TINY.id} = [0, 0]")
-    assert (comparison.passed, [failure.id for failure in comparison.failures]) == (1, [TINY.id])
-
-
-@pytest.mark.parametrize(
-    ("cases", "output", "cause"),
-    [
-        ([], "[0, 1]", "there is no case"),
-        (CASES, "[0, 1]", "give an --id"),
-        ([TINY], log_of({JOINED: "ok"}), "none of the tests that ran"),
-        (CASES, "Error: failed to compile: .", "the runner failed"),
-    ],
-)
-def test_outputs_that_allow_no_verdict(cases, output, cause):
-    with pytest.raises(BadInput, match=cause):
-        compare(cases, output)
-
-
-def test_the_commands(tmp_path):
-    (tmp_path / "cases").mkdir()
-    (tmp_path / "cases" / "a.jsonl").write_text("\n".join(json.dumps(case.to_json()) for case in CASES))
-    assert json.loads(fpvec("cairo", "cases", "--out", "package", "--json", cwd=tmp_path).stdout)["tests"] == 3
-    run = fpvec("compare", "cases", "--json", stdin=log_of({TINY: mismatch(0, 0), ALONE: "ok"}), cwd=tmp_path)
-    assert (run.returncode, json.loads(run.stdout)["failures"][0]["args"]) == (1, TINY.args)
-    assert fpvec("compare", "cases", "--id", TINY.id, stdin="[0, 1]", cwd=tmp_path).returncode == 0
-    assert fpvec("compare", "cases", "--id", TINY.id, stdin="[0, 2]", cwd=tmp_path).returncode == 2

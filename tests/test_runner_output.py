@@ -19,6 +19,7 @@ CAPTURES = [entry for entry in json.loads((RUNNERS / "expected.json").read_text(
 SAVED = {
     "as printed": lambda data: data,
     "on Windows": lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
+    "by PowerShell": lambda data: data.decode(errors="replace").replace("\n", "\r\n").encode("utf-16"),
     "with blank lines": lambda data: b"\n\n" + data.replace(b"\n", b"\n\n"),
     "with a title": lambda data: b"Run 3 of 2024-05-01 [draft], caf\xe9\n\n" + data,
     "with build lines": lambda data: (
@@ -37,6 +38,7 @@ OTHER = "[1, 1, 1, 7, 0]"
 BYTES = {"ok": {"dtype": "i8", "shape": [2], "data": ["-128", "5"]}}
 BAD_SHAPE = "0x626164207368617065 ('bad shape')"
 PANIC = {"panic": "bad shape"}
+HASH = -(3**158)
 MAGIC = "0x46a6158a16a947e5916b2a2ca68501a45e93d7110e81aa2d6438b1c57c879a3"
 
 
@@ -72,6 +74,35 @@ def test_captures(entry, saved):
         ("Program output:\n1\n2\n2\n-128\n5\nResources:\n  steps: 1,234\nSaving output to: 1", "Tensor<i8>", BYTES),
         ('{"status":"executing","message":"a"}\n{"program_output":"1\\n2\\n2\\n-128\\n5"}', "Tensor<i8>", BYTES),
         ('{\n  "program_output": "-7",\n  "resources": {"sizes": [1]}\n}', "i32", {"ok": "-7"}),
+        ('{"output":"42","resources":null}', "u8", {"ok": "42"}),
+        ('{"output":"Program output:\\n1\\n2\\n2\\n-128\\n5","resources":null}', "Tensor<i8>", BYTES),
+        (f'{{"output": "y = {SERDE}"}}', FIXED, VECTOR),
+        ("Program output:\n0\n42\nSaving output to: a", "u8", {"ok": "42"}),
+        ("Program output:\n0\n1\n2\n2\n-128\n5", "Tensor<i8>", BYTES),
+        ("Program output:\n0\n0\n1", "fp16x16", {"ok": "-0"}),
+        ("Program output:\n0\n1", "fp16x16", {"ok": "-0"}),
+        ('{"program_output":"0\\n1"}', "Option<u8>", {"ok": "1"}),
+        (f"Program output:\n1\nSaving output to: a\nerror: Panicked with {BAD_SHAPE}.", "u8", PANIC),
+        (
+            "Program output:\n1\nResources:\n\tsteps: 9\n\tmemory holes: 0\n\tbuiltins: ()\n\tsyscalls: ()\n"
+            f"Saving output to: a\nerror: Panicked with {BAD_SHAPE}.",
+            "u8",
+            PANIC,
+        ),
+        (f"Program output:\n1\n3\n{HASH}\n42", "u8", {"ok": "42"}),
+        (f"Program output:\n1\n7\n{HASH}\n1\n2\n2\n-128\n5", "Tensor<i8>", BYTES),
+        (
+            '["0x6","0x2","0x1","0x1","0x1","0x78000","0x0"]',
+            FIXED,
+            {"ok": {"dtype": "fp16x16", "shape": [1, 1], "data": ["491520"]}},
+        ),
+        ("Response Raw: [0x2, 0x3, 0x1]", "fp16x16", {"ok": "-3"}),
+        ('["0x2", "0x1", "0x5"]', "Span<u32>", {"ok": ["1", "5"]}),
+        ("[5, 1, 2, 2, -128, 5]", "Tensor<i8>", BYTES),
+        ("Program output:\n0\n5\n1\n2\n2\n-128\n5", "Tensor<i8>", BYTES),
+        (f"   demo::t - panicked with [{int.from_bytes(b'bad shape')} ('bad shape'), ].", FIXED, PANIC),
+        ('   demo::t - Panicked with "at 10:00:01 error: a".', FIXED, {"panic": "at 10:00:01 error: a"}),
+        ("test a::b ... ok\nerror: no", None, {"tests": {"a::b": "ok"}, "errors": ["error: no"]}),
         (f"error: Panicked with {BAD_SHAPE}.", FIXED, PANIC),
         (json.dumps({"type": "error", "message": 'Panicked with "bad shape".'}), FIXED, PANIC),
         (f"Collected 1 test(s)\n{SERDE}\n[PASS] a::b (l1_gas: ~0, l2_gas: ~40000)", FIXED, VECTOR),
@@ -171,7 +202,15 @@ def test_other_forms(text, cairo_type, answer):
         (f"x: {SERDE}\nError: VirtualMachine(Memory)", FIXED, "the runner failed"),
         ("Program Output : 5\nProgram Output : 6", "i8", "2 runs"),
         (f"Program Output : 5\nRun panicked with [{BAD_SHAPE}].", "i8", "several runs"),
-        (SERDE.encode("utf-16"), FIXED, "UTF-16"),
+        ("Program output:\n0\n1\nSaving output to: a", "Option<u8>", "Scarb 2.10.*both fit"),
+        ('{"output":"Program output:\\n0\\n1\\n0\\n0","resources":null}', FIXED, "Scarb 2.10.*both fit"),
+        ('{"program_output":"0\\n42"}', "u8", "ends after 1"),
+        ('{"output":"Program output:\\n1\\n2:0"}', "u8", "cut off or damaged"),
+        (f"Program output:\n1\n4\n{HASH}\n7", "u8", "ends after 1"),
+        ('["0x6","0x2","0x1","0x1","0x1","0x78000","0x2"]', FIXED, "a sign is 0 to 1"),
+        (f"x: {SERDE}\ny: [5, 1, 1, 1, 7, 0]", FIXED, "2 printed values"),
+        ("shape: [2, 3, 1]", "fp16x16", "a sign is 0 to 1"),
+        ("[3, 1]", "Fixed", "cubit::f64::Fixed or cubit::f128::Fixed"),
         ("[" * 5000, FIXED, "nested more than 24 deep"),
     ],
 )
@@ -227,6 +266,8 @@ def test_the_command(tmp_path):
     (path := tmp_path / "log.gz").write_bytes(gzip.compress(b"caf\xe9\r\n" + SERDE.encode()))
     run = fpvec("decode", "--type", FIXED, path)
     assert (run.returncode, json.loads(run.stdout)) == (0, VECTOR)
+    path.write_text(SERDE, "utf-16")
+    assert json.loads(fpvec("decode", "--type", FIXED, path).stdout) == VECTOR
     run = fpvec("decode", "--type", FIXED, stdin=f"Error: Panicked with {BAD_SHAPE}.")
     assert (run.returncode, json.loads(run.stdout)) == (0, PANIC)
     run = fpvec("decode", "--type", FIXED, RUNNERS / "cairo-run-2.6.3_return_tensor.txt")

@@ -1,10 +1,9 @@
 """The verdict on what a runner printed for one case, or on a test run's log for many."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
-
-import msgspec
 
 from fixedpoint import Unsupported
 from vectors import codec
@@ -12,71 +11,27 @@ from vectors.cairo.calls import call_of
 from vectors.cairo.decoder import answer_in
 from vectors.cairo.modules import MISMATCH, name_of_test
 from vectors.cairo.output import Output, Verdict
+from vectors.cairo.report import Comparison, Failure
 from vectors.cairo.runners import scan
+from vectors.cairo.selection import ids_in, with_repeats
 from vectors.cairo.serde import from_felts
 from vectors.cases import Case
 from vectors.checking.checker import check_case
-from vectors.checking.findings import Finding
-from vectors.errors import BadInput, brief, plural, printable
-
-_ids = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall
-_SHOWN_CHARACTERS = 2000
-
-
-class Failure(msgspec.Struct, omit_defaults=True):
-    """A case that Cairo did not answer as the twin does, or a failed test of no known case."""
-
-    test: str | None = None
-    id: str | None = None
-    op: str | None = None
-    dtype: str | None = None
-    args: dict[str, Any] | None = None
-    finding: Finding | None = None
-    """The difference from the twin, where the output shows what Cairo gave."""
-    reason: str | None = None
-
-    def __str__(self) -> str:
-        if self.finding:
-            lines = [f"{self.finding.status.upper()} {self.finding}"]
-        else:
-            lines = [printable(f"FAILED {self.op} {self.dtype} case {self.id}" if self.id else "FAILED")]
-        details = {"test": self.test, "reason": self.reason}
-        details |= {f"args.{name}": msgspec.json.encode(value).decode() for name, value in (self.args or {}).items()}
-        return "\n".join(lines + [f"  {name}: {_shortened(text)}" for name, text in details.items() if text])
-
-
-class Comparison(msgspec.Struct):
-    """The counts cover every case. `failures` holds the first few."""
-
-    passed: int = 0
-    failed: int = 0
-    absent: int = 0
-    """Cases that the output says nothing of: their tests were filtered out, ignored or never written."""
-    unfinished: int = 0
-    """Tests that the log announces and has no verdict for."""
-    failures: list[Failure] = []
-
-    @property
-    def ok(self) -> bool:
-        return self.passed > 0 and not (self.failed or self.unfinished)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        lines = list(map(str, self.failures))
-        if hidden := self.failed - len(lines):
-            lines.append(f"... and {hidden} more")
-        if self.unfinished:
-            lines.append(f"The log is cut off: there is no verdict for {plural(self.unfinished, 'test')}")
-        absent = f", {self.absent} not in the output" if self.absent else ""
-        return "\n".join([*lines, f"{self.passed} passed, {self.failed} failed{absent}"])
+from vectors.errors import BadInput
 
 
 def compare(
-    cases: Case | Iterable[Case], output: str | bytes, *, label: str | None = None, most: int = 20
+    cases: Case | Iterable[Case],
+    output: str | bytes,
+    *,
+    label: str | None = None,
+    partial: bool = False,
+    most: int = 20,
 ) -> Comparison:
     """Compare what a runner printed with the twin's answer, bit for bit.
+
+    It is `ok` only if every case ran and agreed, and the output is whole and holds no error. `partial` allows cases
+    that did not run, and tests that were ignored or filtered out.
 
     Among several cases, a test is matched by the id in its name, and a printed value by the id in its label.
     `label` picks the printed value of a single case, and `most` caps the failures that are kept.
@@ -84,92 +39,120 @@ def compare(
     >>> print(compare(Case("fp.mul", "fp16x16", {"a": "-1", "b": "1"}), "Program Output : 0 true"))
     1 passed, 0 failed
     """
-    found, comparison = scan(output), Comparison()
-    for outcome in _outcomes(iter([cases] if isinstance(cases, Case) else cases), found, label):
-        if isinstance(outcome, Failure):
-            comparison.failed += 1
-            comparison.failures += [outcome][: most - len(comparison.failures)]
+    judge = _Judge(scan(output), label, Comparison(partial=partial), most)
+    for case, is_repeat in with_repeats([cases] if isinstance(cases, Case) else cases):
+        if is_repeat:
+            judge.comparison.repeated += 1
         else:
-            comparison.passed += outcome
-            comparison.absent += not outcome
-    comparison.unfinished = max(0, found.awaited)
-    return comparison
+            judge.take(case)
+    return judge.finish()
 
 
-def select(cases: Iterable[Case], id: str | None = None) -> Case:
-    """The only case, or the one with this id. The start of an id will do, and so will a test's name."""
-    start = next(iter(_ids(id.lower())), id.lower()) if id else ""
-    chosen: list[Case] = []
-    for case in _distinct(cases):
-        if case.id == id:
-            return case
-        if len(chosen) < 2 and case.id.lower().startswith(start):
-            chosen.append(case)
-        if len(chosen) == 2 and not id:
-            break
-    if not chosen:
-        raise BadInput(f"no case has the id {brief(id)}" if id else "there is no case")
-    if len(chosen) > 1:
-        raise BadInput(
-            f"there are several cases, such as {brief(chosen[0].id)} and {brief(chosen[1].id)}; give an --id"
-        )
-    return chosen[0]
+class _Judge:
+    """Matches cases with the tests and printed values of an output, and then accounts for the rest of it."""
 
+    def __init__(self, output: Output, label: str | None, comparison: Comparison, most: int) -> None:
+        self.output, self.label, self.comparison, self.most = output, label, comparison, most
+        self.tests_by_case = defaultdict[str, list[str]](list)
+        """The full names of tests, under each `name_of_test` that they may stand for."""
+        self.printed_by_id = defaultdict[str, Output](Output)
+        if label is None:
+            for name in output.tests:
+                for key in {name.rpartition("::")[2], *(f"case_{id}" for id in ids_in(name))}:
+                    self.tests_by_case[key].append(name)
+            for value in output.printed:
+                for id in ids_in(value.label):
+                    self.printed_by_id[id].printed.append(value)
+        self.unmatched_tests, self.unmatched_ids = dict(output.tests), set(self.printed_by_id)
+        self.first_absent: Case | None = None
 
-def _distinct(cases: Iterable[Case]) -> Iterator[Case]:
-    seen = set[str]()
-    for case in cases:
-        if case.id not in seen:
-            seen.add(case.id)
-            yield case
-
-
-def _outcomes(cases: Iterator[Case], output: Output, label: str | None) -> Iterator[Failure | bool]:
-    """For each case a failure, `True` for agreement, or `False` if the output says nothing of it."""
-    tests: dict[str, list[str]] = {}
-    for name in output.tests if label is None else ():
-        for key in {name.rpartition("::")[2], *(f"case_{id}" for id in _ids(name))}:
-            tests.setdefault(key, []).append(name)
-    printed: dict[str, Output] = {}
-    for value in output.printed if label is None else ():
-        for id in _ids(value.label):
-            printed.setdefault(id, Output()).printed.append(value)
-    first, absent, claimed = list[Case](), 0, set[str]()
-    for case in _distinct(cases):
-        names = [name for name in tests.get(name_of_test(case), ()) if output.tests[name].status != "ignored"]
-        failed = [name for name in names if output.tests[name].status == "fail"]
+    def take(self, case: Case) -> None:
+        verdicts = {name: self.output.tests[name] for name in self.tests_by_case.get(name_of_test(case), ())}
+        passed = [name for name, verdict in verdicts.items() if verdict.status == "ok"]
+        failed = [name for name, verdict in verdicts.items() if verdict.status == "fail"]
+        for name in verdicts:
+            self.unmatched_tests.pop(name, None)
+        self.unmatched_ids.discard(case.id)
         if failed:
-            yield from (_failed_test(case, name, output.tests[name]) for name in failed)
-        elif case.id in printed:
-            yield _judged(case, _answer(case, printed[case.id], None))
-        elif names:  # the test expected the case's own answer, which need not be the twin's
-            yield _judged(case, case.answer, names[0]) if case.answer else True
+            for name in failed:
+                self._count(_failed_test(case, name, verdicts[name]))
+        elif case.id in self.printed_by_id:
+            self._count(_judged(case, _answer(case, self.printed_by_id[case.id], None)))
+        elif passed:  # The test expected the case's own answer, which may differ from the twin's.
+            self._count(_judged(case, case.answer, passed[0]) if case.answer else None)
         else:
-            first, absent = first or [case], absent + 1
-            continue
-        claimed.update(names, [case.id])
-    if claimed:
-        yield from [False] * absent
-        for name, verdict in output.tests.items():
-            if verdict.status == "fail" and name not in claimed:
-                yield Failure(name, reason=f"it is none of these cases; {_cause(verdict)}")
-    else:
-        _check_one_run(absent, output, label)
-        yield _judged(first[0], _answer(first[0], output, label))
+            self._count_absent(case)
+
+    def finish(self) -> Comparison:
+        output, comparison = self.output, self.comparison
+        panics = output.panics
+        if comparison.passed or comparison.failed:
+            passed_tests = sum(verdict.status == "ok" for verdict in self.unmatched_tests.values())
+            comparison.unrelated = passed_tests + len(self.unmatched_ids)
+        elif self._judge_only_case():
+            panics = []
+        for name, verdict in self.unmatched_tests.items():
+            if verdict.status == "fail":
+                self._count(Failure(name, reason=f"it is none of these cases; {_cause(verdict)}"))
+        comparison.unfinished = sum(run.unfinished for run in output.tally.runs)
+        comparison.left_out = output.tally.left_out
+        comparison.problems = [
+            *(f"in the output: {line[:200]}" for line in output.errors),
+            *(f"a run panicked with '{panic.message[:200]}'" for panic in panics),
+            *output.tally.faults(),
+        ]
+        return comparison
+
+    def _judge_only_case(self) -> bool:
+        """An output that names no case is the answer to a single one. Returns whether that answer is its panic."""
+        case, comparison = self.first_absent, self.comparison
+        if case is None:
+            raise BadInput("there is no case")
+        if self.label is None and any(map(ids_in, self.output.tests)):
+            raise BadInput(
+                "none of the tests that ran is of these cases; give the vectors that the tests were written from"
+            )
+        if comparison.absent > 1:
+            self.output.check_not_failed_early()
+            if not (self.output.tests or self.output.results or self.output.printed or self.output.panics):
+                faults = "".join(f"; {fault}" for fault in islice(self.output.tally.faults(), 1))
+                raise BadInput(f"the output holds no test's verdict and no result{faults}")
+            raise BadInput(
+                f"there are {comparison.absent} cases, and no test's name or label in the output holds an id; "
+                "give an --id"
+            )
+        comparison.absent, comparison.absent_ids, comparison.untestable = 0, [], {}
+        answer = _answer(case, self.output, self.label)
+        self._count(_judged(case, answer))
+        if "panic" in answer and len(self.unmatched_tests) == 1:
+            # A lone test may serve as `main`. Its panic is then the answer, and not a second failure.
+            self.unmatched_tests = {name: test for name, test in self.unmatched_tests.items() if not test.panic}
+        return "panic" in answer
+
+    def _count(self, failure: Failure | None) -> None:
+        if failure is None:
+            self.comparison.passed += 1
+            return
+        self.comparison.failed += 1
+        if len(self.comparison.failures) < self.most:
+            self.comparison.failures.append(failure)
+
+    def _count_absent(self, case: Case) -> None:
+        comparison = self.comparison
+        self.first_absent = self.first_absent or case
+        comparison.absent += 1
+        if (reason := _why_no_test(case)) is not None:
+            comparison.untestable[reason] = comparison.untestable.get(reason, 0) + 1
+        elif len(comparison.absent_ids) < self.most:
+            comparison.absent_ids.append(case.id)
 
 
-def _check_one_run(cases: int, output: Output, label: str | None) -> None:
-    """An output that names no case can only be the answer to a single one."""
-    if not cases:
-        raise BadInput("there is no case")
-    if label is None and any(map(_ids, output.tests)):
-        raise BadInput(
-            "none of the tests that ran is of these cases; give the vectors that the tests were written from"
-        )
-    if cases > 1 and output.errors and not (output.tests or output.results):
-        raise BadInput(f"the runner failed before it had a result: {output.errors[0][:200]}")
-    if cases > 1:
-        raise BadInput(f"there are {cases} cases, and no test's name or label in the output holds an id; give an --id")
+def _why_no_test(case: Case) -> str | None:
+    try:
+        call_of(case)
+    except Unsupported as reason:
+        return str(reason)
+    return (case if case.answer else case.answered()).unsupported
 
 
 def _answer(case: Case, output: Output, label: str | None) -> dict[str, Any]:
@@ -179,9 +162,9 @@ def _answer(case: Case, output: Output, label: str | None) -> dict[str, Any]:
         return {"unsupported": str(reason)}
 
 
-def _judged(case: Case, answer: dict[str, Any], test: str | None = None) -> Failure | bool:
+def _judged(case: Case, answer: dict[str, Any], test: str | None = None) -> Failure | None:
     finding = check_case(case.with_answer(answer))
-    return finding is None or Failure(test, case.id, case.op, case.dtype, case.args, finding)
+    return None if finding is None else Failure(test, case.id, case.op, case.dtype, case.args, finding)
 
 
 def _failed_test(case: Case, name: str, verdict: Verdict) -> Failure:
@@ -199,20 +182,19 @@ def _failed_test(case: Case, name: str, verdict: Verdict) -> Failure:
             failure.reason = f"the result is malformed: {error}"
             return failure
         answer = {"ok": codec.encode(kind, result, case.format)}
-        stale = "Cairo gave the twin's result, but the test expects another"
+        if_twin_agrees = "Cairo gave the twin's result, but the test expects another"
     elif message == MISMATCH or message.startswith("assertion "):  # the test's own panic, not the operator's
         return failure
     else:
         answer = {"panic": message}
-        stale = "Cairo gave the twin's panic, but the test expects another, or the other of short string and ByteArray"
+        if_twin_agrees = (
+            "Cairo gave the twin's panic, but the test expects another text, "
+            "or a short string where this is a ByteArray, or the reverse"
+        )
     failure.finding = check_case(case.with_answer(answer))
-    failure.reason = None if failure.finding else stale
+    failure.reason = None if failure.finding else if_twin_agrees
     return failure
 
 
 def _cause(verdict: Verdict) -> str:
     return f"it panicked with '{verdict.panic.message}'" if verdict.panic else verdict.note or "the log gives no cause."
-
-
-def _shortened(text: str) -> str:
-    return printable(text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}... (--json has it all)")

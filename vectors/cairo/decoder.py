@@ -1,4 +1,4 @@
-"""From a runner's output to one answer. Where the output allows two, there is none."""
+"""From a runner's output to one answer. An output that can be read in two ways is refused."""
 
 from math import prod
 from typing import Any
@@ -35,7 +35,8 @@ def decode(output: str | bytes, cairo_type: TypeLike | None = None, *, label: st
     if kind is None and found.tests:
         ignored = [name for name, verdict in found.tests.items() if verdict.status == "ignored"]
         tests = {name: verdict.status for name, verdict in found.tests.items() if verdict.status != "ignored"}
-        return {"tests": tests, "ignored": ignored} if ignored else {"tests": tests}
+        others = {"ignored": ignored, "errors": found.errors}
+        return {"tests": tests} | {key: lines for key, lines in others.items() if lines}
     return answer_in(found, kind, label)
 
 
@@ -54,18 +55,17 @@ def answer_in(output: Output, kind: Kind | None, label: str | None = None) -> di
 
 
 def _value_in(output: Output, kind: Kind | None, label: str | None) -> Any:
-    """The runner's own word, a panic or a result, comes before anything that the program printed."""
+    """A panic or a result that the runner reports is preferred to anything that the program printed."""
     if label is None:
         _raise_panic(output)
-        if output.errors and not (output.results or output.tests):
-            raise BadInput(f"the runner failed before it had a result: {output.errors[0][:200]}")
+        output.check_not_failed_early()
     if kind is None:
         raise BadInput("there is no test's verdict or panic here, and a result needs its type, such as 'Tensor<i8>'")
-    printed = [_with_caption_as_label(value, kind) for value in output.printed]
+    printed = [_unwrapped(_with_caption_as_label(value, kind), kind) for value in output.printed]
     if label is not None:
         return _printed(_labelled(printed, label), kind)
     if results := [result for result in output.results if not _is_addresses(result, kind)]:
-        values = [_read(result, kind) for result in results]
+        values = [_read(_unwrapped(result, kind), kind) for result in results]
         if any(value != values[0] for value in values):
             raise BadInput(f"this is the output of {len(values)} runs, whose results differ; give one run")
         return values[0]
@@ -79,7 +79,7 @@ def _value_in(output: Output, kind: Kind | None, label: str | None) -> Any:
 
 
 def _with_caption_as_label(value: Value, kind: Kind) -> Value:
-    """`'y'.print()` labels the felts after it. It is taken so only where it cannot be the value's own first felt."""
+    """A short string printed before a value, as by `'y'.print()`, is its label, if the type cannot start with it."""
     if value.layout != "debug" or len(value.items) < 2:
         return value
     first, rest = value.items[0], value.items[1:]
@@ -87,6 +87,28 @@ def _with_caption_as_label(value: Value, kind: Kind) -> Value:
     before_number = isinstance(kind, ElementKind) and len(rest) == 2 and rest[0] in _PRINTED_BOOLS
     caption = short_string(first) if (before_tensor or before_number) and first not in _PRINTED_BOOLS else None
     return Value(rest, "debug", caption.strip(" :=")) if caption else value
+
+
+def _unwrapped(value: Value, kind: Kind) -> Value:
+    """An `Array<felt252>` that holds a serialized value is serialized in turn, which puts its length first.
+
+    The length is dropped only if the felts do not fit the type with it. A number has too little structure to tell by,
+    so before a number it is dropped only in a contract's answer.
+    """
+    felts = value.items
+    may_be_wrapped = value.layout == "contract" or (value.layout in ("serde", "scarb") and holds_array(kind))
+    if not (may_be_wrapped and len(felts) > 1 and felts[0] == len(felts) - 1) or _fits(felts, kind):
+        return value
+    inner = Value(felts[1:], "serde", value.label)
+    return inner if (_may_be(inner, kind) if isinstance(kind, TensorKind) else _fits(inner.items, kind)) else value
+
+
+def _fits(felts: list[int], kind: Kind) -> bool:
+    try:
+        from_felts(felts, kind)
+    except BadInput:
+        return False
+    return True
 
 
 def _raise_panic(output: Output) -> None:
@@ -126,7 +148,10 @@ def _printed(printed: list[Value], kind: Kind) -> Any:
 
 
 def _may_be(value: Value, kind: Kind) -> bool:
-    """Whether a printed value is of the type, if only a damaged one: an input must not stand in for a bad result."""
+    """Whether a printed value looks like one of the type, whole or damaged.
+
+    A damaged result has to count. Otherwise an input that was printed too would be taken for the result.
+    """
     felts = value.items
     if value.layout == "cut":
         return True
@@ -141,17 +166,21 @@ def _may_be(value: Value, kind: Kind) -> bool:
         return False
     size, count, data = prod(felts[1 : rank + 1]), felts[rank + 1], len(felts) - rank - 2
     width = felts_per_element(format_of(kind))
-    if data == 0:  # an empty tensor, or else a shape such as [1, 2, 2]
+    if data == 0:  # Either an empty tensor, or only a shape such as [1, 2, 2].
         return bool(size == count == 0)
     if size != count:
         return data in (size * width, count * width)
-    # A whole tensor of integers is no damaged one of fixed point, nor the reverse.
+    # Felts that make a whole tensor of integers are not a damaged tensor of fixed point, nor the reverse.
     other_width = 1 if width == 2 else 2
     return bool(data != count * other_width)
 
 
 def _is_addresses(result: Value, kind: Kind) -> bool:
-    """Whether returned cells stand for arrays, each a start and an end, or at least cannot hold the type's arrays."""
+    """Whether returned cells show arrays only by their addresses.
+
+    They do if the type holds an array, unless the value is `None`. They also do if they do not fit the type, and look
+    like pairs of a start and an end.
+    """
     cells = result.items
     if result.layout != "cells":
         return result.layout == "addresses"
@@ -167,6 +196,8 @@ def _is_addresses(result: Value, kind: Kind) -> bool:
 def _read(value: Value, kind: Kind) -> Any:
     if value.layout == "cut":
         raise BadInput(f"a printed list is cut off or abridged after {plural(len(value.items), 'item')}; give it whole")
+    if value.layout == "scarb" and value.items[0] == 0:
+        value = _without_success_flag(value, kind)
     try:
         if value.layout == "nested":
             return _read_nested(value, kind)
@@ -174,6 +205,19 @@ def _read(value: Value, kind: Kind) -> Any:
     except BadInput as error:
         advice = f"check the type and that the output is whole, or print the result: {PRINT_SERDE}"
         raise BadInput(f"the output does not fit the type: {error.problem}; {advice}") from None
+
+
+def _without_success_flag(value: Value, kind: Kind) -> Value:
+    """Scarb 2.10 prints 0 before the result, and later versions do not. Only the type can tell which this is."""
+    rest = _unwrapped(Value(value.items[1:], "scarb"), kind)
+    if not _fits(rest.items, kind):
+        return value
+    if _fits(value.items, kind):
+        raise BadInput(
+            "the first 0 is either part of the result or, with Scarb 2.10, no part of it, and both fit the type; "
+            "give the result's felts alone, without the lines around them"
+        )
+    return rest
 
 
 def _as_serde(value: Value, kind: Kind) -> list[int]:

@@ -5,20 +5,22 @@ from typing import Literal, TypeAlias
 
 from vectors.cairo.nesting import Items
 from vectors.cairo.panics import Panic
-from vectors.sources import Source, read_lines, read_rest, source_name
+from vectors.cairo.tallies import Status, Tally
+from vectors.errors import BadInput
+from vectors.sources import Source, read_text
 
-Layout: TypeAlias = Literal["serde", "debug", "cells", "addresses", "nested", "cut"]
+Layout: TypeAlias = Literal["serde", "contract", "scarb", "debug", "cells", "addresses", "nested", "cut"]
 """How a value's items are to be read.
 
 - serde: Serde felts.
+- contract: Serde felts in hex, as a contract's answer is shown. They may be wrapped in an `Array<felt252>`.
+- scarb: Serde felts from `scarb execute`, of a version that may be 2.10, which puts a 0 before them.
 - debug: the felts of `[DEBUG]` lines, which are Serde felts or what Orion's `.print()` gives.
 - cells: returned memory cells, in which an array shows only as its two addresses.
 - addresses: returned cells that are known to be addresses.
 - nested: a struct's fields in a row, with a list for each array.
 - cut: the start of a list whose end is missing.
 """
-
-Status: TypeAlias = Literal["ok", "fail", "ignored"]
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,23 @@ class Output:
     panics: list[Panic] = field(default_factory=list)
     """The panics outside tests."""
     tests: dict[str, Verdict] = field(default_factory=dict)
-    awaited: int = 0
-    """The number of tests that were announced, less the number of verdicts."""
+    tally: Tally = field(default_factory=Tally)
     errors: list[str] = field(default_factory=list)
-    """The runner's error lines since it last finished a run."""
+    """The lines that report an error or a crash."""
+    errors_before_result: int = 0
+    """How many of those stand above the last run that came to its end."""
+
+    def note_end_of_run(self) -> None:
+        self.errors_before_result = len(self.errors)
+
+    def check_not_failed_early(self) -> None:
+        """Raises `BadInput` if the output ends in an error, with no result or verdict before it."""
+        if (errors := self.errors[self.errors_before_result :]) and not (self.results or self.tests):
+            raise BadInput(f"the runner failed before it had a result: {errors[0][:200]}")
+
+    def count_verdict(self, name: str, status: Status) -> Verdict:
+        self.tally.current_run().verdicts[status] += 1
+        return self.note_verdict(name, status)
 
     def note_verdict(self, name: str, status: Status) -> Verdict:
         """If the log holds several runs of one test, a failure outweighs a pass, and a pass outweighs `ignored`."""
@@ -60,4 +75,4 @@ class Output:
 
 def read_output(source: Source) -> str:
     """The text of a file or of standard input. Runners print the bytes of felts, which need not be UTF-8."""
-    return read_rest(read_lines(source, errors="replace"), source_name(source))
+    return read_text(source, errors="replace")

@@ -85,6 +85,9 @@ def compare(
     output: Annotated[str, typer.Argument(help="What the runner printed: a file, or - for standard input.")] = "-",
     case_id: CaseId = None,
     label: Label = None,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Allow cases that did not run, and tests ignored or filtered out.")
+    ] = False,
     most: Annotated[int, typer.Option(min=0, help="How many failures to show.")] = 20,
     as_json: AsJson = False,
 ) -> None:
@@ -93,6 +96,6 @@ def compare(
         raise BadInput("only one of CASE and OUTPUT can be standard input")
     prompt_for(case, output)
     cases = load(case) if case_id is None else cairo.select(load(case), case_id)
-    comparison = cairo.compare(cases, cairo.read_output(output), label=label, most=most)
+    comparison = cairo.compare(cases, cairo.read_output(output), label=label, partial=partial, most=most)
     print_report(comparison, as_json)
     raise typer.Exit(0 if comparison.ok else 1)

@@ -5,7 +5,7 @@ import re
 from vectors.cairo.output import Output
 from vectors.cairo.runners import cairo1_run, cairo_run, cairo_test, contract, diagnostics, execute, printed, snforge
 from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Marks, Scanner
-from vectors.errors import BadInput
+from vectors.sources import as_text
 
 # Where two marks match at one place, the earlier wins. `printed` is last, since it takes any opening bracket.
 _TABLE: tuple[tuple[list[Mark], dict[str, ArgumentWriter]], ...] = (
@@ -29,9 +29,7 @@ _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-9;:?]*+[A-Za-z]|\(B|\][0-9]++;[^\a\x1
 def scan(text: str | bytes) -> Output:
     """All that an output holds. It may be of any runner, or of several."""
     if isinstance(text, bytes):
-        text = text.decode(errors="replace")
-    if text.startswith("\ufffd\ufffd") and "\0" in text[2:4]:
-        raise BadInput("this is UTF-16 text, as Windows PowerShell's > writes; save it as UTF-8")
+        text = as_text(text)
     output = Output()
     Scanner(re.sub(r"\r\n?", "\n", _TERMINAL_CODES.sub("", text.removeprefix("\ufeff"))), _MARKS, output).run()
     return output

@@ -15,7 +15,7 @@ from vectors.cairo.serde import to_felts
 
 
 def _read_result(scanner: Scanner, found: re.Match[str]) -> int:
-    scanner.output.errors.clear()
+    scanner.output.note_end_of_run()
     line, end = scanner.rest_of_line(found.end())
     try:
         items = read_all(line)

@@ -16,7 +16,7 @@ from vectors.errors import BadInput, brief
 
 def read_returned(scanner: Scanner, found: re.Match[str], layout: Layout = "cells") -> int:
     """A result that is one list of felts."""
-    scanner.output.errors.clear()
+    scanner.output.note_end_of_run()
     try:
         items, end = read_literal(scanner.text, found.end())
     except NoLiteral:

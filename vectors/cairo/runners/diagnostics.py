@@ -2,20 +2,40 @@
 
 import re
 
-from vectors.cairo.runners.scanner import Mark, Scanner, skip
+from vectors.cairo.runners.scanner import Mark, Scanner, read_error, skip
+
+# A CI service puts a time stamp before each line, and a container its name and a bar.
+_LINE_START = r"""^(?:[^"',\n]{0,120}?:\d\d:\d\d\S*+|[\w.-]{1,60}+ *+\|)?[ \t]*+"""
+_ERROR = r"(?:[Ee]rror(?:\[\w++\])?:|ERROR:|\[ERROR\]) "
+# Other marks read these: cairo-test's summary, a panic, and a list that the program printed with the label `error`.
+_NO_ERROR = r"test result|.*(?:Panicked|Run panicked) with|\[-?\d"
+_SIGNAL = r"(?:Killed|Terminated|Aborted|Segmentation fault|Bus error|Illegal instruction)"
+_CRASHES = (
+    r"thread '[^'\n]{1,100}'.{0,20} (?:panicked at|has overflowed its stack)",
+    r"fatal runtime error: ",
+    r"memory allocation of \d++ bytes failed",
+    r"could not compile `",
+    r"failed to compile: ",
+    r"command not found",
+    r"make(?:\[\d++\])?: \*\*\* ",
+    r"##\[error\]",  # GitHub Actions
+    rf"{_SIGNAL}(?= \(core dumped\)|: \d++$|  |[ \t]*+$)",  # the shell, when a signal ends its command
+)
 
 
-def _read_error(scanner: Scanner, found: re.Match[str]) -> int:
-    scanner.output.errors.append(line := found[0].strip())
+def _read_labelled_error(scanner: Scanner, found: re.Match[str]) -> int:
+    end = read_error(scanner, found)
+    count = len(scanner.output.errors)
     # The program itself may have printed the line, with `error:` as the label of a value.
-    scanner.scan_within(line.partition(" ")[2])
-    return found.end()
+    scanner.scan_within(scanner.text[found.end() : end])
+    del scanner.output.errors[count:]  # One line is one error, whatever else it says.
+    return end
 
 
 MARKS = [
     # Skipped, because the lists in them are no results: the source that a warning quotes, and an echoed command.
     Mark(r"--> .{1,300}?:\d++:\d++\S*+\s*+.*(?:\n[ \t\d]*+(?:\||_++\^).*)*+", skip),
     Mark(r"--arg\w*+[ =].*", skip),
-    Mark(r"^[ \t]*+(?:[Ee]rror(?:\[\w++\])?:|\[ERROR\]) (?!test result|.*[Pp]anicked with|\[-?\d).*", _read_error),
-    Mark(r"thread '\w+'.{0,20} panicked at.*", _read_error),
+    Mark(rf"{_LINE_START}{_ERROR}(?!{_NO_ERROR})", _read_labelled_error),
+    Mark("|".join(_CRASHES), read_error),
 ]

@@ -4,7 +4,7 @@ import re
 
 from fixedpoint.formats import PRIME
 from vectors.cairo.literals import NUMBER, ROW, WORD, NoLiteral, number, read_all, read_literal, read_rows, row
-from vectors.cairo.output import Value
+from vectors.cairo.output import Layout, Value
 from vectors.cairo.panics import skip_text, with_strings
 from vectors.cairo.runners.scanner import Mark, Scanner
 
@@ -17,6 +17,7 @@ _debug_felt = re.compile(
 ).match
 _more_lists = re.compile(rf"(?:[ ]*+\[(?:{NUMBER}|{WORD}|[ ])*+\])++").match
 _cut_list = re.compile(rf"\[ ?(?P<felts>{ROW})[ \t,]*+(?:\.\.\.|…|$)", re.MULTILINE).match
+_is_hex_list = re.compile(r"""\[\s*+["']?0[xX]""").match
 _ends_label = re.compile(r"[ \t]*+[=:]").match
 _precedes_name = re.compile(r"[ \t]*+[=:][ \t]*+[A-Za-z]").match
 _follows_name = re.compile(r"(?<=[\w\]])").match
@@ -71,7 +72,8 @@ def _read_brackets(scanner: Scanner, found: re.Match[str]) -> int:
         return end
     value = items[0] if is_felts else items
     if value and str not in map(type, value):
-        scanner.output.printed.append(Value(value, "serde" if is_felts else "nested", scanner.label_before(start)))
+        layout: Layout = "nested" if not is_felts else "contract" if _is_hex_list(text, start) else "serde"
+        scanner.output.printed.append(Value(value, layout, scanner.label_before(start)))
     scanner.label_start = end
     return end
 

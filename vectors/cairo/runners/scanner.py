@@ -37,7 +37,8 @@ class Marks:
 
     def __init__(self, marks: Iterable[Mark]) -> None:
         self.by_group: dict[str | None, Mark] = {f"mark{number}": mark for number, mark in enumerate(marks)}
-        pattern = "|".join(f"(?P<{group}>{mark.pattern})" for group, mark in self.by_group.items())
+        # An empty group after each mark names it. One around it would make the search several times slower.
+        pattern = "|".join(f"(?:{mark.pattern})(?P<{group}>)" for group, mark in self.by_group.items())
         self.search = re.compile(pattern, re.MULTILINE).search
 
 
@@ -82,6 +83,18 @@ def read_run_panic(scanner: Scanner, found: re.Match[str]) -> int:
     panic, end = read_panic(scanner.text, found.end())
     scanner.output.panics.append(panic)
     return end
+
+
+def read_error(scanner: Scanner, found: re.Match[str]) -> int:
+    """The rest of the line is a message, which makes any comparison fail."""
+    line, end = scanner.rest_of_line(found.start())
+    scanner.output.errors.append(line)
+    return end
+
+
+def read_failures_heading(scanner: Scanner, found: re.Match[str]) -> int:
+    scanner.output.tally.mentions_failure = True
+    return found.end()
 
 
 def damaged_result(line: str) -> BadInput:

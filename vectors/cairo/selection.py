@@ -1,0 +1,59 @@
+"""Telling cases apart by their ids."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from vectors.cases import Case
+from vectors.errors import BadInput, brief
+
+ids_in = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall
+"""The ids in a test's name or a label, of the form that a case's content gives."""
+
+
+def select(cases: Iterable[Case], id: str | None = None) -> Case:
+    """The only case, or the one with this id. The start of an id will do, and so will a test's name."""
+    start = next(iter(ids_in(id.lower())), id.lower()) if id else ""
+    exact, chosen = None, list[Case]()
+    for case, is_repeat in with_repeats(case for case in cases if case.id == id or case.id.lower().startswith(start)):
+        if case.id == id:
+            exact = exact or case
+        elif not is_repeat and len(chosen) < 2:
+            chosen.append(case)
+        if len(chosen) == 2 and not id:
+            break
+    if exact:
+        return exact
+    if not chosen:
+        raise BadInput(f"no case has the id {brief(id)}" if id else "there is no case")
+    if len(chosen) > 1:
+        raise BadInput(
+            f"there are several cases, such as {brief(chosen[0].id)} and {brief(chosen[1].id)}; give an --id"
+        )
+    return chosen[0]
+
+
+def with_repeats(cases: Iterable[Case]) -> Iterator[tuple[Case, bool]]:
+    """Each case, and whether it came before. Raises `BadInput` if one id stands for two different cases."""
+    seen: dict[str, tuple[bytes, bytes | None, str]] = {}
+    for case in cases:
+        question, answer = _digest([case.op, case.dtype, case.args]), _digest(case.answer) if case.answer else None
+        if case.id not in seen:
+            seen[case.id] = question, answer, case.place
+            yield case, False
+            continue
+        earlier_question, earlier_answer, place = seen[case.id]
+        if (answer is None) != (earlier_answer is None):  # A case without an answer expects the twin's.
+            twin = _digest(case.answered().answer)
+            answer, earlier_answer = answer or twin, earlier_answer or twin
+        if (question, answer) != (earlier_question, earlier_answer):
+            raise BadInput(f"{place or 'an earlier case'} has this id too, and differs", "id", case.place)
+        yield case, True
+
+
+def _digest(value: Any) -> bytes:
+    """Kept in place of the value, since the cases of a folder may not fit in memory together."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).digest()
