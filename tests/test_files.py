@@ -59,6 +59,7 @@ SAVED = {
     "in Markdown": lambda text: f"```json\n{text}\n```\n",
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-32, gzipped": lambda text: gzip.compress(f"\ufeff{text}".encode("utf-32-be")),
+    "a title in a code page": lambda text: f"R\u00e9sultats\n{text}".encode("cp1252"),
     "gzipped": lambda text: gzip.compress(text.encode()),
 }
 
@@ -77,7 +78,7 @@ def test_places_survive_reformatting(tmp_path, document):
 
 
 def test_files_may_be_concatenated(tmp_path, document):
-    assert len(read(tmp_path, document + LINE + "\n" + document)) == 2 * len(json.loads(document)["cases"]) + 1
+    assert len(read(tmp_path, f"{document}{LINE}\n\ufeff{document}")) == 2 * len(json.loads(document)["cases"]) + 1
 
 
 def changed(**fields):
@@ -114,6 +115,9 @@ def concat(**tensor):
         (changed(**{"\x1b[2J\n": 1}), r":2: \x1b[2J\n: unknown field"),
         ('{"op":' + "[" * 10**5 + "}", ":2: this JSON is nested too deeply"),
         ("[" * 10**5, ":2: this JSON is nested too deeply"),
+        (LINE.replace('"ok"', '"ok": "1", "ok"'), ":2: the field 'ok' stands twice"),
+        (LINE.replace('"b"', '"a":"\\u003a","b":"2","b"').replace(" ", ""), ":2: the field 'a' stands twice"),
+        (changed(id="\ud800"), ":2: this is damaged or in a code page"),
         ("some words", ":2: the JSON is cut off or broken"),
     ],
     ids=lambda value: value[-30:],
@@ -135,6 +139,14 @@ def test_a_bad_case_is_named_by_file_line_and_field(tmp_path, line, message):
         (lambda text: f"{LINE[20:]}\n{LINE}", ":1"),
         (lambda text: f"{CASE}\n{LINE}", ":1"),
         (lambda text: f"{LINE.upper()}\n{LINE}", ":1"),
+        (lambda text: f"{LINE[-5:]}\n{LINE}", ":1"),
+        (lambda text: f"{LINE[:4]}\n{LINE}", ":1"),
+        (lambda text: f"[INFO] {LINE}\n{LINE}", ":1"),
+        (lambda text: "\0" * 70 + f"\n{LINE}", "cases.json"),
+        (lambda text: text.replace("\n]}", '\n],"cases":[]}'), "repeated or unknown field `cases`"),
+        (lambda text: text.replace('"flags":["', '"flags":["\u00e9').encode("cp1252"), ":2: .* code page"),
+        (lambda text: " \n", "no cases"),
+        (lambda text: "[]", "no cases"),
         (lambda text: "nothing but words", "no JSON case"),
     ],
 )

@@ -20,9 +20,14 @@ ROWS = [[1.5, -2, 0], [0.25, 4, 1000]]
 TENSOR = {"dtype": "fp16x16", "shape": [3], "data": ["98304", "-0", "7"]}
 
 
-def read(folder, text, ports=ONE):
-    (path := folder / "in.txt").write_bytes(text.encode())
-    return [[p if isinstance(p, Tensor) else p.tolist() for p in sample.parts] for sample in read_inputs(ports, path)]
+def read(folder, text, ports=ONE, **options):
+    (path := folder / "in.txt").write_bytes(text.encode() if isinstance(text, str) else text)
+    samples = read_inputs(ports, path, **options)
+    return [[part if isinstance(part, Tensor) else part.tolist() for part in sample.parts] for sample in samples]
+
+
+def wide(width):
+    return [Port("x", REAL, (None, width))]
 
 
 @pytest.mark.parametrize(
@@ -36,6 +41,13 @@ def read(folder, text, ports=ONE):
         "1.5\t-2\t0\n0.25\t4\t1000\n",
         " 1.5  -2 0\n0.25 4 1000\n",
         "[INFO] started\n[12:00] writing\n[1.5, -2, 0]\n\n[0.25, 4, 1e3]\n",
+        "```csv\n1.5,\u22122,0\n0.25,4,1000\n```\n",
+        "a,b,c\r\n1.5,-2,0\r\n0.25,4,1000\r\n".encode("utf-16"),
+        "Gr\u00f6\u00dfe,\u00b0C,\u20ac\n1.5,-2,0\n0.25,4,1000\n".encode("cp1252"),
+        'Rows:,2,\nMarch 3, 2024\na,"b, c",d\n"1,5",-2,0\n"0,25",4,1000\n',
+        "\u0412\u0435\u0441,\u0427\u0430\u0441,\u0413\u043e\u0434\n1.5,-2,0\n0.25,4,1000\n".encode("cp1251"),
+        json.dumps(ROWS).encode("utf-32"),
+        "Results, run, first half\n" + json.dumps(ROWS),
         json.dumps(ROWS),
         json.dumps(ROWS, indent=2),
         "\n".join(json.dumps({"x": row}, indent=1) for row in ROWS),
@@ -44,6 +56,78 @@ def read(folder, text, ports=ONE):
 )
 def test_every_layout_gives_the_same_rows(tmp_path, text):
     assert read(tmp_path, text) == [[row] for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "rows"),
+    [
+        ("Export 2024\n0.5,1.25", {}, [[0.5, 1.25]]),
+        ("Export 2024\nx,y\n0.5,1.25", {}, [[0.5, 1.25]]),
+        ("Export 2024\nx\n0.5", {}, [[0.5]]),
+        ("2024-03-01\n0.5,1.25", {}, [[0.5, 1.25]]),
+        ('"0,5","1,25"\n"1,125",2', {}, [[0.5, 1.25], [1.125, 2]]),
+        ("[Infinity, 1.25]\n[1, 2]", {}, [[np.inf, 1.25], [1, 2]]),
+        ("-inf,Infinity\n1,2", {}, [[-np.inf, np.inf], [1, 2]]),
+        ("0,1", {}, [[0, 1]]),
+        ("x,y\n0,1\n1,0", {}, [[0, 1], [1, 0]]),
+        ("0,1\n0.5,1.25", {"header": True}, [[0.5, 1.25]]),
+        ("0,1\n0.5,1.25", {"header": False}, [[0, 1], [0.5, 1.25]]),
+        ("Export 2024\n2019,2020\n0.5,1.25", {"header": True}, [[0.5, 1.25]]),
+        ("x,y\n0.5,1.25", {"header": True}, [[0.5, 1.25]]),
+        ("x,y\nm,kg\n0.5,1.25", {"skip_lines": 2}, [[0.5, 1.25]]),
+        ("1,234.5\t2,000\n1\t2", {"decimal": "."}, [[1234.5, 2000], [1, 2]]),
+        ("1.234,5;2.000", {"decimal": ","}, [[1234.5, 2000]]),
+        ("0,5\n1,250", {"decimal": ","}, [[0.5], [1.25]]),
+    ],
+)
+def test_titles_headers_and_decimal_marks(tmp_path, text, options, rows):
+    assert read(tmp_path, text, wide(len(rows[0])), **options) == [[row] for row in rows]
+
+
+@pytest.mark.parametrize("below", ["0.5,1.25", "0.5\t1.25", "0.5 1.25", "[0.5, 1.25]"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        *("NA,NA", "NA", "null;null", "None None", "True,False", "<NA>,<NA>", "#VALUE!,#REF!", "x,y\nNA,NA"),
+        *("oops,1", "1,oops", "0.5 oops", ",1.25", "0.5", "1,234.5\t2,000.5", "50%,20%", "(1, 2)", "a,1,2"),
+        *("[null, 1]", "[nan, 1]", "[oops, 2]", "[1 2]", "x = [1, 2]", "array([1., 2.])", '25"]}', "ab\0\0"),
+        'INFO {"x": [1, 2]}',
+    ],
+)
+def test_a_bad_first_row_never_passes_for_a_title(tmp_path, first, below):
+    with pytest.raises(BadInput, match=rf"in\.txt:{len(first.splitlines())}: "):
+        read(tmp_path, f"{first}\n{below}\n", wide(2))
+
+
+@pytest.mark.parametrize(
+    ("text", "width", "options", "message"),
+    [
+        ("0,1\n0.5,1.25", 2, {}, ":1: this row may be data or the columns' numbers; give --no-header or --header"),
+        ("0,1\n3,4", 2, {}, ":1: this row may be data"),
+        ("0\n0.5", 1, {}, ":1: this row may be data"),
+        ("x,y\nm,kg\n1,2", 2, {}, ":2: column 1: .* 'm'; if this line is no input, give --skip-lines 2"),
+        ("x,y\nerror\n1,2", 2, {}, ":2: column 1"),
+        ("x,y\nNA,NA\n1,2", 2, {"header": True}, ":2: column 1"),
+        ("x,y\n1,2", 2, {"header": False}, ":1: column 1"),
+        ("missing,missing\n1,2", 2, {}, ":1: column 1"),
+        ("?,-\n1,2", 2, {}, ":1: column 1"),
+        ("1.5kg,2kg\n1,2", 2, {}, ":1: column 1"),
+        (",y\n0,0.5", 2, {}, ":1: column 1"),
+        ('x\n""\n1', 1, {}, ":2: column 1"),
+        ('"1,234","2,000"', 2, {}, ":1: the comma in '1,234' may be decimal or not; give --decimal"),
+        ("0,5;1\n1.234;2", 2, {}, ":2: column 1: .* with --decimal"),
+        ("1,2", 2, {"decimal": ";"}, "the decimal mark is"),
+    ],
+)
+def test_what_is_ambiguous_is_named(tmp_path, text, width, options, message):
+    with pytest.raises(BadInput, match=message):
+        read(tmp_path, text, wide(width), **options)
+
+
+def test_rows_that_are_passed_over_are_told(tmp_path):
+    skipped = []
+    assert read(tmp_path, "0,1\n1,2\n,\n3,4", wide(2), header=True, on_skip=skipped.append) == [[[1, 2]], [[3, 4]]]
+    assert [place[-2:] for place in skipped] == [":1", ":3"]
 
 
 def test_tensors_keep_their_bits(tmp_path):
@@ -99,6 +183,7 @@ def test_several_inputs_come_by_name_in_order_or_from_a_file_each(tmp_path):
         ('["65536","0","0"]', ":1: expected real numbers"),
         ("[[1,2,3],[1,2]]", ":1: expected real numbers in rows of equal length"),
         ("[1,null,3]", ":1: expected real numbers"),
+        ('{"x": [1,2,3], "x": [4,5,6]}', ":1: the field 'x' stands twice"),
         ('{"y": [1,2,3]}', ":1: expected a tensor, or an object with 'x'"),
         (json.dumps(TENSOR | {"shape": [10**9, 10**9]}), "past the limit"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),

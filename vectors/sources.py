@@ -73,23 +73,30 @@ class Text:
         self.line_number += self.held.count("\n", self.position, position)
         self.position = position
 
-    def read_on(self, is_enough: Callable[[str], bool] = bool) -> bool:
-        """Drop what is behind the position, and add blocks until one is enough. False at the end of the source."""
+    def read_on(self, is_enough: Callable[[str], bool] = bool, most: int = MAX_CHARACTERS) -> bool:
+        """Drop what is behind the position, and add blocks until one is enough or `most` characters are held.
+
+        False at the end of the source.
+        """
         blocks = [self.held[self.position :]]
         if (size := len(blocks[0])) > self.limit:
             raise BadInput(f"this is past the limit of {self.limit:,} characters", place=self.place)
         for block in self._blocks:
             blocks.append(block)
-            if (size := size + len(block)) > self.limit or is_enough(block):
+            if (size := size + len(block)) > min(most, self.limit) or is_enough(block):
                 break
         self.held, self.position = "".join(blocks), 0
         return len(blocks) > 1
 
+    def line(self, most: int = 2 * MAX_CHARACTERS) -> str:
+        """The rest of the line with its end, cut after `most` characters. It is empty only at the end of the source."""
+        while not (end := self.held.find("\n", self.position, self.position + most) + 1):
+            if len(self.held) - self.position >= most or not self.read_on(lambda block: "\n" in block, most):
+                return self.held[self.position : self.position + most]
+        return self.held[self.position : end]
+
     def take_line(self) -> str:
-        """The rest of the line, with its end. It is empty only at the end of the source."""
-        while not (end := self.held.find("\n", self.position) + 1) and self.read_on(lambda block: "\n" in block):
-            pass
-        line = self.held[self.position : end or None]
+        line = self.line()
         self.move_to(self.position + len(line))
         return line
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from ops.tensor import Tensor
-from vectors.cli.app import AsJson, Force, app, counted, print_json, progress
+from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
 from vectors.codec import encode_tensor
-from vectors.errors import BadInput, printable
+from vectors.errors import BadInput, plural, printable
 
 if TYPE_CHECKING:
-    from vectors.models import Result
+    from vectors.models import ModelReport, Result
 
 RealType: TypeAlias = Annotated[
     str, typer.Option("--dtype", metavar="TYPE", help="What floats become: fp16x16, fp8x23, fp32x32, fp64x64, ...")
@@ -47,6 +47,12 @@ def _print_results(results: Iterable["Result"], total: int | None, *, as_json: b
     return refusal
 
 
+def _refusal_in(report: "ModelReport") -> BadInput | None:
+    refused = sum(figures.refused for figures in report.types if figures.dtype == report.dtype)
+    problem = f"the report leaves out {plural(refused, 'refused input')}; without --report, each line gives its reason"
+    return BadInput(problem) if refused else None
+
+
 @app.command()
 def run(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL.onnx", help="The model.")],
@@ -58,6 +64,14 @@ def run(
             help="Real numbers in .npy, CSV or JSON, an input to a row; or tensors in JSON or .cairo. "
             "Without it, standard input. A model with several inputs may take a file for each.",
         ),
+    ] = None,
+    header: Annotated[
+        bool | None,
+        typer.Option("--header/--no-header", help="Whether a table's first row is a header. By default, names are."),
+    ] = None,
+    skip_lines: Annotated[int, typer.Option(min=0, metavar="N", help="Pass over the first lines of each file.")] = 0,
+    decimal: Annotated[
+        str | None, typer.Option(metavar="MARK", help="A table's decimal mark, . or , where the other parts thousands.")
     ] = None,
     dtype: RealType = "fp16x16",
     rounding: RoundingName = "truncate",
@@ -80,7 +94,10 @@ def run(
         check_picture(plot)
     model = models.Model(model_file, dtype, rounding)
     files = files or ["-"]
-    inputs: Iterable[Any] = models.read_inputs(model.inputs, *files)
+    skipped: list[str] = []
+    inputs: Iterable[Any] = models.read_inputs(
+        model.inputs, *files, header=header, skip_lines=skip_lines, decimal=decimal, on_skip=skipped.append
+    )
     total = count_inputs(model.inputs, files[0])
     # Standard input can be read only once, and no bar may be drawn over what is being typed.
     if save or (plot and not report) or ("-" in files and sys.stdin.isatty()):
@@ -94,11 +111,13 @@ def run(
             figures = models.explain(model, samples)
         if plot:
             models.plot_report(figures, plot, force=force)
-    refusal = None
     if report:
-        (print_json if as_json else print)(figures)
+        print_report(figures, as_json)
+        refusal = _refusal_in(figures)
     else:
         refusal = _print_results(model.run_all(inputs), total, as_json=as_json)
+    if skipped:
+        print(f"fpvec: note: passed over {plural(len(skipped), 'row')}, such as {skipped[0]}", file=sys.stderr)
     for departure in model.departures:
         print(f"fpvec: note: {departure}", file=sys.stderr)
     if refusal:

@@ -1,7 +1,8 @@
 """Reading an ONNX file into nodes and arrays."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from pathlib import Path
@@ -35,6 +36,8 @@ class Port:
     name: str
     element: np.dtype[Any]
     shape: Dimensions | None
+    mixes_rows: Callable[[tuple[int, ...]], bool] = field(default=lambda _: False, compare=False, repr=False)
+    """Whether the model works along an open first axis, given the rest of the shape. `Model` sets it."""
 
 
 @dataclass(eq=False)
@@ -86,6 +89,8 @@ class Graph:
     weights: dict[str, Array]
     inputs: list[Port]
     outputs: list[str]
+    defaults: list[str]
+    """The weights that are also declared as inputs."""
 
 
 def read_graph(source: Any) -> Graph:
@@ -177,7 +182,9 @@ class _Reader:
                     self.array(attribute.t)
         weights = {tensor.name: self.array(tensor) for tensor in graph.initializer}
         inputs = [_port(entry) for entry in graph.input if entry.name not in weights]
-        return Graph([Node(node, opsets) for node in graph.node], weights, inputs, [o.name for o in graph.output])
+        defaults = [entry.name for entry in graph.input if entry.name in weights]
+        nodes = [Node(node, opsets) for node in graph.node]
+        return Graph(nodes, weights, inputs, [output.name for output in graph.output], defaults)
 
     def array(self, tensor: Any) -> Array:
         """A tensor's elements. External ones move into the tensor, so that onnx itself never opens a file."""

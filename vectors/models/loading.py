@@ -3,18 +3,16 @@
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
 from fixedpoint import DTypeLike, Format
 from fixedpoint.reals import Rounding
 from ops.tensor import Tensor
 from vectors.codec import decode_tensor
 from vectors.errors import BadInput, brief, suggestion
 from vectors.models.graph import Array, read_graph
-from vectors.models.inputs.files import MAX_CHARACTERS, read_npy
+from vectors.models.inputs.files import numbers_text, read_npy
 from vectors.models.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.reader import read_weights
-from vectors.sources import Source, read_lines, read_rest, source_name
+from vectors.sources import Source, source_name
 
 
 def load_weights(
@@ -32,17 +30,23 @@ def load_weights(
         if suffix == ".npy":
             return converted(read_npy(source), "")
         if suffix != ".onnx":
-            return decode_tensor(msgspec.json.decode(read_rest(read_lines(source), place, MAX_CHARACTERS)))
+            return _json_tensor(source)
         arrays = read_graph(source).weights
         if name is None:
             return {key: converted(array, key) for key, array in arrays.items()}
         if name not in arrays:
             raise BadInput(f"the model has no weights {brief(name)}{suggestion(name, arrays)}")
         return converted(arrays[name], name)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise BadInput(f"expected .cairo, .onnx, .npy or one tensor in JSON ({error})", place=place) from None
     except BadInput as error:
         raise error.at(place) from None
+
+
+def _json_tensor(source: Source) -> Tensor:
+    text = numbers_text(source)
+    list(text.take_titles(lambda line: line.startswith("{") or '"data"' in line))
+    if text.peek() != "{":
+        raise BadInput("expected .cairo, .onnx, .npy or one tensor in JSON")
+    return decode_tensor(text.take_only_value())
 
 
 def _converted(array: Array, name: str, real: Format, rounding: Rounding) -> Tensor:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from ops.registry import NUMBERS
 from ops.tensor import Shape, Tensor, wrap
 from vectors.errors import BadInput, brief
 from vectors.models.batches import Batch, Failure
-from vectors.models.graph import Graph, read_graph
+from vectors.models.graph import Graph, Port, read_graph
 from vectors.models.inputs.samples import Sample, fitted, misfit, sample_of, without_batch
+from vectors.models.mixing import mixes_rows
 from vectors.models.plan import Plan
 from vectors.models.results import Result
 from vectors.models.stacking import needs_no_batch
@@ -50,7 +52,10 @@ class Model:
     def __init__(self, source: Any, dtype: DTypeLike = "fp16x16", rounding: str = "truncate") -> None:
         f, self.rounding = real_format(dtype), rounding_named(rounding)
         self.graph = source if isinstance(source, Graph) else read_graph(source)
-        self.dtype, self.inputs = f, self.graph.inputs
+        self.dtype = f
+        self.inputs = [
+            replace(port, mixes_rows=lru_cache(_PLANS)(partial(self._mixes_rows, port))) for port in self.graph.inputs
+        ]
         if not self.inputs:
             raise BadInput("the model has no input")
         for port in self.inputs:
@@ -68,6 +73,15 @@ class Model:
         plan = Plan(self.graph, shapes, self.dtype, self.rounding)
         self.departures = list(dict.fromkeys(self.departures + plan.departures))
         return plan
+
+    def _mixes_rows(self, given: Port, rest: Shape) -> bool:
+        def shape(port: Port, rows: int) -> Shape:
+            """Another input's open dimensions are taken to be this one's."""
+            known = (rows, *rest, *[1] * len(port.shape or ()))
+            return (rows, *rest) if port is given else tuple(d or known[n] for n, d in enumerate(port.shape or ()))
+
+        ports = self.graph.inputs
+        return mixes_rows(lambda rows: Plan(self.graph, [shape(p, rows) for p in ports], self.dtype, self.rounding))
 
     def run(self, given: Any) -> Tensor | list[Tensor]:
         """The output for one input. Raises as `Result.unwrap` does."""
@@ -88,10 +102,13 @@ class Model:
 
     def groups(self, inputs: Iterable[Any]) -> Iterator[Group]:
         """The inputs in order. Those before one that cannot be read come before its error."""
-        group, layout, size = None, None, 0
+        group, layout, size, harmless = None, None, 0, set[str]()
         try:
             for number, given in enumerate(inputs, 1):
                 sample = sample_of(given, self.inputs, f"input {number}")
+                if not harmless.issuperset(sample.unused):
+                    self._check_unused(sample)
+                    harmless.update(sample.unused)
                 if group and sample.layout != layout:
                     yield group
                     group = None
@@ -118,6 +135,18 @@ class Model:
             for index, (value, shape) in enumerate(zip(plan.inputs, group.shapes, strict=True))
         ]
         return Batch(plan, columns, failures, is_bare=is_bare)
+
+    def _check_unused(self, sample: Sample) -> None:
+        """A field such as a label is passed over, but not one that may be meant for the model."""
+        weights = {name.lower(): name for name in self.graph.weights}
+        inputs = {"input", *(port.name.lower() for port in self.inputs)}
+        for name in sample.unused:
+            close = get_close_matches(name[:60], self.graph.defaults, 1, cutoff=0.75)
+            if meant := weights.get(name.lower()) or next(iter(close), None):
+                problem = f"the model has its own value for {brief(meant)}, which Orion gets as a constant"
+                raise BadInput(f"{problem}; remove this field, or that initializer", name[:60], sample.place)
+            if name.lower() in inputs:
+                raise BadInput("another field or file also gives this input", name[:60], sample.place)
 
     def _fits(self, sample: Sample) -> Iterator[tuple[Shape, bool]]:
         for part, port in zip(sample.parts, self.inputs, strict=True):

@@ -1,61 +1,88 @@
 """Reading a model's inputs from files: `.npy`, JSON, CSV, and tensors in Cairo source."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
-import msgspec
 import numpy as np
 
+from ops.tensor import Shape
 from vectors.codec import decode_tensor
-from vectors.errors import BadInput, brief
-from vectors.models.graph import Array, Port
-from vectors.models.inputs.rows import is_title, read_rows
-from vectors.models.inputs.samples import Part, Sample, fitted, misfit, numbers, sample_of, without_batch
+from vectors.errors import BadInput, brief, plural
+from vectors.json_text import JsonText
+from vectors.models.graph import MAX_ELEMENTS, Array, Port
+from vectors.models.inputs.rows import Table, how_to_skip, starts_row
+from vectors.models.inputs.samples import Part, Sample, fitted, misfit, numbers, row_width, sample_of, without_batch
 from vectors.models.weights.reader import read_weights
-from vectors.sources import Source, read_lines, read_rest, source_name
+from vectors.sources import Source, source_name
 
 MAX_CHARACTERS = 1 << 28
-"""In a line, or in JSON that runs over several."""
+"""In one JSON value."""
 
 # A log line may begin with a bracket too: `[INFO] ...`, `[12:00] ...`.
-_starts_json = re.compile(r"\s*+(?:\{|\[\s*+(?:[\[\]{\"]|$|(?:[-+.\deE]++|true|false|NaN)\s*+(?:,|\]\s*+$|$)))").match
-_SPACE = re.compile(r"\s*")
-_decode_at = json.JSONDecoder().raw_decode
+_starts_json = re.compile(
+    r'\{|\[\s*+(?:[\[\]{"]|$|(?:[-+.\deE]++|true|false|null|NaN|-?Infinity)\s*+(?:,|\]\s*+$|$))|.*"\s*+:\s*+\['
+).match
 
 
-def read_inputs(ports: Sequence[Port], *sources: Source) -> Iterator[Sample]:
-    """The inputs in a file, lazily, for a model's `inputs`. With several of those, there may be a file for each."""
+def read_inputs(
+    ports: Sequence[Port],
+    *sources: Source,
+    header: bool | None = None,
+    skip_lines: int = 0,
+    decimal: str | None = None,
+    on_skip: Callable[[str], object] = lambda place: None,
+) -> Iterator[Sample]:
+    """The inputs in a file, lazily, for a model's `inputs`. With several of those, there may be a file for each.
+
+    `header`, `skip_lines` and `decimal` are the options of `fpvec run`. `on_skip` is told the place of each row that is
+    passed over: one of empty cells, or a header that could have been data.
+    """
+    if decimal not in (None, ".", ","):
+        raise BadInput(f"the decimal mark is . or , and not {brief(decimal)}")
+
+    def read(source: Source, ports: Sequence[Port]) -> Iterator[Sample]:
+        table = Table(row_width(ports[0]) if len(ports) == 1 else None, header, decimal, on_skip)
+        return _read(source, ports, table, skip_lines)
+
     if len(sources) == 1:
-        yield from _read(sources[0], ports)
+        yield from read(sources[0], ports)
         return
     if len(sources) != len(ports):
         raise BadInput(f"give one file, or one for each input of the model, which has {len(ports)}")
-    for samples in zip_longest(*(_read(source, [port]) for source, port in zip(sources, ports, strict=True))):
+    for samples in zip_longest(*(read(source, [port]) for source, port in zip(sources, ports, strict=True))):
         if None in samples:
             raise BadInput("this file has fewer inputs than another", place=source_name(sources[samples.index(None)]))
-        yield Sample(tuple(sample.parts[0] for sample in samples), samples[0].place)
+        unused = tuple(name for sample in samples for name in sample.unused)
+        yield Sample(tuple(sample.parts[0] for sample in samples), samples[0].place, unused)
 
 
 def count_inputs(ports: Sequence[Port], source: Source) -> int | None:
     """How many inputs a file holds, where that is known without reading it."""
     if Path(source).suffix.lower() != ".npy":
         return None
-    return 1 if _is_one(array := read_npy(source), ports[0]) or not array.ndim else len(array)
+    array, port = read_npy(source), ports[0]
+    return 1 if _is_one(array, port) or not array.ndim or _joined(array.shape[1:], port) else len(array)
 
 
-def _read(source: Source, ports: Sequence[Port]) -> Iterator[Sample]:
+def numbers_text(source: Source) -> JsonText:
+    return JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
+
+
+def _read(source: Source, ports: Sequence[Port], table: Table, skip_lines: int) -> Iterator[Sample]:
     name, suffix = source_name(source), Path(source).suffix.lower()
     if suffix == ".npy":
         samples = _split(read_npy(source), ports, name)
     elif suffix == ".cairo":
         samples = iter([sample_of(read_weights(source), ports, name)])
     else:
-        samples = (sample for place, value in _values(source) for sample in _samples(value, ports, place))
+        text = numbers_text(source)
+        while text.line_number <= skip_lines and text.take_line():
+            pass
+        samples = _in_text(text, ports, table)
     if (first := next(samples, None)) is None:
         raise BadInput("there is no input here: expected JSON, or rows of numbers", place=name)
     yield first
@@ -74,48 +101,37 @@ def read_npy(source: Source) -> Array:
         raise BadInput(f"this is not a .npy file of numbers: {error!s:.100}", place=source_name(source)) from None
 
 
-def _values(source: Source) -> Iterator[tuple[str, Any]]:
-    """Each JSON value or each row of a table, with its file and line."""
-    name, lines = source_name(source), read_lines(source)
-    numbered = ((number, _bounded(line, f"{name}:{number}")) for number, line in enumerate(lines, 1))
-    for number, line in numbered:
-        if _starts_json(line):
-            yield from _json_values(chain([(number, line)], numbered), name)
-        elif not is_title(line):
-            yield from read_rows(chain([(number, line)], numbered), name)
+def _in_text(text: JsonText, ports: Sequence[Port], table: Table) -> Iterator[Sample]:
+    above = list(text.take_titles(lambda line: _starts_json(line) or starts_row(line)))
+    if not text.peek():
+        return
+    if not _starts_json(text.line(1 << 16)):
+        yield from _of_rows(table.rows(above, text), ports)
+        return
+    for place, line in above:
+        if not table.is_title(line):
+            raise BadInput(f"expected JSON, got {brief(line.strip())}{how_to_skip(place)}", place=place)
+    while text.peek():
+        for place, value in text.take_run():
+            yield from _samples(value, ports, place)
 
 
-def _bounded(line: str, place: str) -> str:
-    if len(line) > MAX_CHARACTERS:
-        raise BadInput(f"a line has at most {MAX_CHARACTERS:,} characters", place=place)
-    return line
-
-
-def _json_values(numbered: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[str, Any]]:
-    for number, line in numbered:
-        try:
-            values = [] if line.isspace() else [(f"{name}:{number}", msgspec.json.decode(line))]
-        except (msgspec.DecodeError, RecursionError):
-            rest = read_rest(chain([line], (line for _, line in numbered)), name, MAX_CHARACTERS)
-            yield from _spread_out(rest, name, number)
-        else:
-            yield from values
-
-
-def _spread_out(text: str, name: str, line: int) -> Iterator[tuple[str, Any]]:
-    """JSON values that run over several lines each."""
-    counted = end = 0
-    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
-        line += text.count("\n", counted, start)
-        counted = start
-        try:
-            value, end = _decode_at(text, start)
-        except json.JSONDecodeError as error:
-            line += text[start : error.pos].rstrip().count("\n")
-            raise BadInput(f"the JSON is cut off or broken: {error.msg.lower()}", place=f"{name}:{line}") from None
-        except (RecursionError, ValueError):
-            raise BadInput("this JSON is nested too deeply, or has too long a number", place=f"{name}:{line}") from None
-        yield f"{name}:{line}", value
+def _of_rows(rows: Iterator[tuple[str, Array]], ports: Sequence[Port]) -> Iterator[Sample]:
+    """Each row is an input, or all are one."""
+    if not (first := next(rows, None)):
+        return
+    rows, width = chain([first], rows), len(first[1])
+    if len(ports) > 1 or not (shape := _joined((width,), ports[0])):
+        yield from (sample for place, row in rows for sample in _samples(row, ports, place))
+        return
+    content = bytearray()
+    for place, row in rows:
+        if len(row) != width:
+            raise BadInput(f"this row has {plural(len(row), 'number')}, and the first has {width}", place=place)
+        content += row.tobytes()
+        if len(content) > MAX_ELEMENTS * row.itemsize:
+            raise BadInput(f"one input is past the limit of {MAX_ELEMENTS:,} elements", place=place)
+    yield Sample((np.frombuffer(content).reshape(shape),), first[0])
 
 
 def _samples(value: Any, ports: Sequence[Port], place: str) -> Iterator[Sample]:
@@ -145,10 +161,14 @@ def _part(value: Any) -> Part:
 
 def _of_object(value: dict[str, Any], ports: Sequence[Port], place: str) -> Sample:
     """A tensor, or an object with a field for each of the model's inputs. A lone one may be called `input`."""
-    if all(port.name in value for port in ports) and "dtype" not in value:
-        return Sample(tuple(_part(value[port.name]) for port in ports), place)
-    if len(ports) == 1 and ("input" in value or _is_tensor(value)):
-        return Sample((_part(value.get("input", value)),), place)
+    names = [port.name for port in ports]
+    if "dtype" in value or not all(name in value for name in names):
+        names = ["input"] if len(ports) == 1 and "input" in value else []
+    if names:
+        unused = tuple(name for name in value if name not in names)
+        return Sample(tuple(_part(value[name]) for name in names), place, unused)
+    if len(ports) == 1 and _is_tensor(value):
+        return Sample((decode_tensor(value),), place)
     wanted = " and ".join(brief(port.name) for port in ports)
     raise BadInput(f"expected a tensor, or an object with {wanted}, got the fields {brief(list(value))}")
 
@@ -159,6 +179,14 @@ def _is_one(array: Array, port: Port) -> bool:
     return fit is not None and (without_batch(port) is None or fit[0][0] == 1)
 
 
+def _joined(row: Shape, port: Port) -> Shape | None:
+    """The shape of one input made of such rows, with -1 for their number, if the model does not keep them apart."""
+    if not (port.shape and port.shape[0] is None and (fit := fitted(row, port))):
+        return None
+    (count, *rest), left_out = fit
+    return (-1, *rest) if count == 1 and (left_out or len(row) == 1) and port.mixes_rows(tuple(rest)) else None
+
+
 def _split(array: Array, ports: Sequence[Port], place: str) -> Iterator[Sample]:
     """An array is one input, or else each of its rows is."""
     if len(ports) > 1:
@@ -166,7 +194,9 @@ def _split(array: Array, ports: Sequence[Port], place: str) -> Iterator[Sample]:
     port = ports[0]
     if _is_one(array, port):
         yield Sample((array,), place)
-    elif array.ndim > 1 and array.size and fitted(array.shape[1:], port):
-        yield from (Sample((row,), f"{place}, row {number}") for number, row in enumerate(array, 1))
-    else:
+    elif not (array.ndim > 1 and array.size and fitted(array.shape[1:], port)):
         raise BadInput(misfit(array.shape, port), place=place)
+    elif shape := _joined(array.shape[1:], port):
+        yield Sample((array.reshape(shape),), place)
+    else:
+        yield from (Sample((row,), f"{place}, row {number}") for number, row in enumerate(array, 1))

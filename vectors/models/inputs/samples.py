@@ -21,6 +21,8 @@ class Sample:
 
     parts: tuple[Part, ...]
     place: str = ""
+    unused: tuple[str, ...] = ()
+    """The other fields of the object that it was read from."""
 
     @property
     def layout(self) -> list[tuple[type, Any, Shape]]:
@@ -82,6 +84,12 @@ def fitted(shape: Shape, port: Port) -> tuple[Shape, bool] | None:
     if len(shape) <= 1 and len(whole) == len(port.shape) and prod(shape) == prod(whole):
         return whole, rest is not None
     return None
+
+
+def row_width(port: Port) -> int | None:
+    """How many numbers make one input, unless that is left open."""
+    shape = without_batch(port) or port.shape
+    return None if shape is None or None in shape else prod(d or 0 for d in shape)
 
 
 def misfit(shape: Shape, port: Port) -> str:

@@ -10,7 +10,7 @@ from fixedpoint import Format
 from fixedpoint.fixed_format import FixedFormat, with_sign
 from fixedpoint.formats import BOOL, IntegerFormat
 from vectors.errors import BadInput, brief
-from vectors.sources import read_lines, read_rest
+from vectors.sources import read_text
 
 MAX_CHARACTERS = 1 << 28
 
@@ -41,7 +41,7 @@ class Scanner:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.text = re.sub(r"//.*", "", read_rest(read_lines(path), str(path), MAX_CHARACTERS))
+        self.text = re.sub(r"//.*", "", read_text(path, limit=MAX_CHARACTERS))
         self.position = 0
         self.take("")
 
