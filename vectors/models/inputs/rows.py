@@ -97,7 +97,7 @@ class Table:
         if self.header is False:
             return False
         place, cells = head[0][0], [cell.strip() for cell in self._split(head[0][1])[1]]
-        if all(_is_name(cell) and not _is_datum(cell) for cell in cells) and len(set(cells)) == len(cells):
+        if len({cell for cell in cells if _is_name(cell) and not _is_datum(cell)}) == len(cells) == self.width:
             return True
         if self.header:
             self.on_skip(place)
