@@ -22,7 +22,7 @@ def folded(node: Node, inputs: Sequence[Value | None], outputs: Sequence[Value])
         shape = np.array(given[0].shape, np.int64)
         cut = slice(node.attributes.get("start"), node.attributes.get("end"))
         return [shape[cut] if node.op == "Shape" else shape.prod()]
-    if any(value.constant is None for value in given):
+    if node.op == "SplitToSequence" or any(value.constant is None for value in given):
         return None
     if node.op == "Identity":
         return [np.asarray(given[0].constant)]

@@ -11,6 +11,7 @@ from ops.kinds import ElementKind, Kind, ListKind, OptionKind, TensorKind, Tuple
 from ops.registry import OPERATORS
 from ops.tensor import Shape, Tensor
 from vectors.errors import brief
+from vectors.models.departures import Departure
 from vectors.models.graph import MAX_ELEMENTS, Array, Node
 from vectors.models.meaning import standard
 from vectors.models.steps import Step, Use
@@ -50,8 +51,7 @@ class Lowering:
         self.outputs = outputs
         """As ONNX infers them."""
         self.steps: list[Step] = []
-        self.departures: list[str] = []
-        """Where Orion takes the call and gives a panic or a result that is not ONNX's, how it differs."""
+        self.departures: list[Departure] = []
         self._standard, self._read = standard(node), set[str]()
 
     def __getitem__(self, index: int) -> Value:
@@ -79,6 +79,16 @@ class Lowering:
         return [
             name for name in given if name not in self._read and not np.array_equal(given[name], defaults.get(name, ()))
         ]
+
+    def note(self, departure: Departure, applies: object = True) -> None:
+        """Say that Orion takes the call, and on ordinary values panics or gives a result that is not ONNX's."""
+        if applies and departure not in self.departures:
+            self.departures.append(departure)
+
+    def converted(self, constant: Any) -> Array:
+        """What is left of real numbers in the model's type."""
+        value = constant if isinstance(constant, Value) else self.conversion.constant(constant)
+        return self.conversion.tensor(value, self.conversion.dtype).to_float()
 
     def known(self, value: Value) -> Array:
         if value.constant is None:
@@ -133,7 +143,7 @@ class Lowering:
             template = [self._argument(kind, argument, dtype) for kind, argument in pairs]
         except (TypeError, ValueError) as error:
             raise Unsupported(f"{name} cannot take its arguments: {error}") from None
-        self.steps.append(step := Step(self.node, operator, dtype, template, []))
+        self.steps.append(step := Step(self.node, operator, dtype, template, [], self.departures))
         step.results += [Value(f or dtype, varies=step.varies) for f in _formats(operator.signature.result, count)]
         return step.results
 

@@ -23,8 +23,12 @@ SMALL = 4096
 
 _ON_REALS = {f"com.microsoft.QLinear{op}": op for op in ("Add", "Mul", "LeakyRelu", "Concat")}
 """onnxruntime's quantized operators. Each dequantizes, does what one of ONNX's does, and quantizes."""
+_BY_NUMPY: dict[str, Callable[..., Array]] = {"Squeeze": np.squeeze, "Unsqueeze": np.expand_dims}
+"""Before opset 13 the reference takes their axes one at a time, which moves the later ones."""
 _QUANTIZE_PAIR = ("QuantizeLinear", "DequantizeLinear")
 _SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
+_NEGATIVE_AXES = ("Concat", "Flatten", "Slice", "Squeeze", "Unsqueeze")
+"""Exporters gave these negative axes before opset 11 defined them, and its inference is the first to count them."""
 
 
 def quantized_parts(node: Node, inputs: Sequence[Any]) -> tuple[list[list[Any]], list[Any]]:
@@ -57,12 +61,27 @@ def _rebuilt(node: Node, op: str, inputs: Sequence[str], opset: int) -> Node:
     return Node(proto, {"": opset})
 
 
+def _inferable(node: Node) -> tuple[Node, dict[str, Array]]:
+    """A node with the same outputs, whose shapes ONNX infers rightly; and any constants that only this one takes."""
+    if node.op in ("GreaterOrEqual", "LessOrEqual"):  # some of their versions have no inference
+        return _rebuilt(node, "Greater", node.proto.input, max(node.opset, 13)), {}
+    if node.op == "Slice" and node.opset < 10:
+        lists = {f"{node.name} {name}": node.attributes.get(name) for name in ("starts", "ends", "axes")}
+        given = {name: np.array(items) for name, items in lists.items() if items is not None}
+        if any(array.dtype != np.int64 or array.ndim != 1 for array in given.values()):
+            raise Unsupported("it is not valid: its bounds and axes are lists of integers")
+        return Node(onnx().helper.make_node("Slice", [*node.proto.input, *given], node.proto.output), {"": 11}), given
+    return Node(node.proto, {"": 11}) if node.op in _NEGATIVE_AXES and node.opset < 11 else node, {}
+
+
 def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
     """The type and shape of each output that ONNX can tell. Raises `Unsupported` for a node that is not valid."""
     library, plain = onnx(), standard(node)
     if plain.schema is None:
         raise Unsupported(f"it is not in opset {node.opset}")
     given = {name: value for name, value in zip(node.proto.input, inputs, strict=True) if value}
+    plain, constants = _inferable(plain)
+    given |= {name: Value(None, array.dtype, array.shape, name, array) for name, array in constants.items()}
     if node.op in _SHAPE_INPUT and any(v and (v.size or 0) > MAX_RANK for v in inputs[_SHAPE_INPUT[node.op] :]):
         raise Unsupported(f"a tensor has at most {MAX_RANK} dimensions")
     types, data = {}, {}
@@ -85,6 +104,8 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
         return {name: (np.dtype(given[plain.proto.input[0]].element), shape) for name, (_, shape) in typed.items()}
     if node.op == "ai.onnx.ml.ArrayFeatureExtractor":
         return {name: (element, _extracted(*inputs)) for name, (element, _) in typed.items()}
+    if node.op in ("GatherND", "Transpose") and all(value.size is not None for value in given.values()):
+        return {name: (element, shape or ()) for name, (element, shape) in typed.items()}  # a scalar gets no shape
     return typed
 
 
@@ -125,6 +146,10 @@ def _evaluator(node: Node) -> Evaluator:
         return _reference(Node(plain.proto, {"": max(plain.opset, 21)}))
     if node.op in ("Softmax", "LogSoftmax"):
         return lambda inputs: [_softmax(node, inputs[0])]
+    if node.op in _BY_NUMPY and (axes := node.attributes.get("axes")):
+        return lambda inputs: [_BY_NUMPY[node.op](inputs[0], tuple(axes))]
+    if node.op == "Scatter":  # the reference has only its later name
+        return _reference(_rebuilt(node, "ScatterElements", node.proto.input, 11))
     reference = _reference(node)
     return (lambda inputs: reference(_bounded_conv(node, inputs))) if node.op == "Conv" else reference
 

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
+from typing import Any
+
+import numpy as np
 
 from fixedpoint import Format, Unsupported
 from fixedpoint.reals import Rounding
@@ -19,6 +22,7 @@ from vectors.models.values import Value, format_for
 
 RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
 
+_CHOOSING = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder")
 _OTHER_TRAITS = (
     "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
     "LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor "
@@ -53,8 +57,6 @@ class Plan:
             for port, shape in zip(graph.inputs, shapes, strict=True)
         ]
         self.layers: list[Layer] = []
-        self.departures: list[str] = []
-        """For each node that Orion computes otherwise than ONNX whatever the input, a sentence that says how."""
         self.elements = 0
         """How many there are in all the values of one run, as far as that does not depend on the data."""
         self.shared: dict[Value, Tensor] = {}
@@ -75,6 +77,12 @@ class Plan:
         self._count(self.outputs[1:])
         self.is_single = len(graph.outputs) == 1 and graph.outputs[0] not in self._sequences
 
+    @property
+    def departures(self) -> list[str]:
+        """A sentence for each way in which a node leaves ONNX: on ordinary values, or on those run so far."""
+        notes = ((layer.node, departure) for layer in self.layers for departure in layer.departures)
+        return [printable(f"{node} departs from ONNX: {departure.text}") for node, departure in notes]
+
     def _count(self, values: Sequence[Value]) -> None:
         self.elements += sum(prod(filter(None, value.shape or ())) for value in values)
         if self.elements > MAX_ELEMENTS:
@@ -87,7 +95,7 @@ class Plan:
         if value is None or value.format is None:
             raise BadInput(f"no node makes the output {brief(name)} in a type that Orion has")
         if value.constant is not None:
-            self.shared[value] = self.conversion.tensor(value, value.format)
+            self.shared[value.source or value] = self.conversion.tensor(value, value.format)
         return [value]
 
     def _add(self, node: Node) -> None:
@@ -129,7 +137,8 @@ class Plan:
             if name not in typed:
                 raise Unsupported(f"ONNX cannot tell the type of {brief(name)}")
             element, shape = typed[name]
-            outputs.append(Value(format_for(element, self.conversion.dtype), element, shape, name, varies=True))
+            f, is_label = format_for(element, self.conversion.dtype), _makes_labels(node, inputs, element)
+            outputs.append(Value(f, element, shape, name, varies=True, is_label=is_label))
         self._values.update((value.name, value) for value in outputs)
         return outputs
 
@@ -141,7 +150,6 @@ class Plan:
             raise Unsupported(f"it is not valid: {error}") from None
         if unread := lowering.unread():
             raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
-        self.departures += (printable(f"{node} departs from ONNX: {how}") for how in lowering.departures)
         results = [made] if isinstance(made, Value) else list(made)
         if node.op == "SplitToSequence":
             self._values[inferred[0].name], self._sequences[inferred[0].name] = None, results
@@ -153,7 +161,15 @@ class Plan:
             outputs = inferred
             for output, result in zip(outputs, named, strict=True):
                 output.stand_for(result)
-        self.layers.append(Layer(node, inputs, outputs, lowering.steps))
+        self.layers.append(Layer(node, inputs, outputs, lowering.steps, lowering.departures))
+
+
+def _makes_labels(node: Node, inputs: list[Value | None], element: np.dtype[Any]) -> bool:
+    """Bytes that come from reals are quantized amounts. Any wider integers that do are classes or places."""
+    given = [value for value in inputs if value]
+    from_reals = element.itemsize > 1 and any(value.is_real for value in given)
+    chooses = node.op in _CHOOSING or any(value.is_label for value in given)
+    return element.kind == "b" or (element.kind in "iu" and (from_reals or chooses))
 
 
 def _why_missing(node: Node) -> str:

@@ -8,6 +8,7 @@ from fixedpoint import Format, Unsupported
 from ops.kinds import ElementKind, Kind, TensorKind
 from ops.registry import Operator
 from ops.tensor import Tensor
+from vectors.models.departures import Call, Departure, note_symptoms
 from vectors.models.graph import Node
 from vectors.models.values import Value, retyped
 
@@ -43,6 +44,8 @@ class Step:
     template: list[Any]
     """The arguments, with a `Use` wherever one is still to be computed."""
     results: list[Value]
+    departures: list[Departure]
+    """The node's, to which a run adds those that its values bring about."""
 
     @property
     def items(self) -> Iterator[Any]:
@@ -67,11 +70,13 @@ class Step:
         return list(map(filled, self.template))
 
     def run(self, fetch: Callable[[Value], Tensor]) -> list[Tensor]:
-        result = self.operator(self.dtype, self.arguments(fetch))
-        tensors = [result] if isinstance(result, Tensor) else list(result)
-        if len(tensors) != len(self.results):
-            raise Unsupported(f"{self.operator.name} gives {len(tensors)} tensors, and ONNX {len(self.results)}")
-        return tensors
+        call = Call.of(self.operator, self.dtype, self.arguments(fetch))
+        note_symptoms(call, self.departures)
+        if call.panic:
+            raise call.panic
+        if len(call.results) != len(self.results):
+            raise Unsupported(f"{self.operator.name} gives {len(call.results)} tensors, and ONNX {len(self.results)}")
+        return call.results
 
 
 @dataclass(eq=False)
@@ -82,3 +87,4 @@ class Layer:
     inputs: list[Value | None]
     outputs: list[Value]
     steps: list[Step]
+    departures: list[Departure]

@@ -30,6 +30,8 @@ class Value:
     constant: Array | None = None
     varies: bool = False
     """Whether it depends on the input."""
+    is_label: bool = False
+    """Whether it holds labels, indices or truth values, which are the same or not, and have no distance."""
     source: "Value | None" = None
     """For a node's output, the input or the result of a call that holds its elements."""
 

@@ -1,11 +1,17 @@
 """Nodes that work element by element."""
 
+from collections.abc import Iterable
+from itertools import zip_longest
+
 import numpy as np
 
 from fixedpoint import Unsupported
 from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import BOOL, U32
+from vectors.models.departures import Call, Departure, watch
+from vectors.models.graph import Dimensions
 from vectors.models.lowering import Lowering
+from vectors.models.nodes.symptoms import TABLE
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
@@ -38,37 +44,78 @@ LOGIC = {"And": BOOL, "Not": BOOL, "Or": U32, "Xor": U32}
 
 ELEMENTWISE = {*DIRECT, *WITH_ATTRIBUTES, *LOGIC, "Clip", "Equal", "Max", "Min", "Where"}
 
+CROSSED_BOUNDS = Departure("Orion's clip gives the lower bound to what is below it, even where the bounds are crossed")
+HALVES = Departure("Orion rounds halves away from zero, and ONNX to even")
+LOST_CONSTANT = Departure("a small epsilon, scale or divisor loses its bits in this type")
+NO_SIGN = Departure("Orion's is_inf panics unless it is to look for a sign that the type has")
+NOT_STRETCHED = Departure("Orion stretches a dimension of 1 only between tensors of equal rank")
+SCALARS = Departure("Orion panics on this tensor of rank 0")
+STAIRCASE = Departure("Orion's erf is a staircase, up to 0.011 off")
+STEEP_LEAK = Departure("Orion's leaky_relu panics unless alpha is less than 1")
+
+_ALWAYS = {"Cos": TABLE, "Erf": STAIRCASE, "Round": HALVES, "Sin": TABLE}
+
+
+def note_broadcast(node: Lowering, shapes: Iterable[Dimensions | None]) -> None:
+    """Orion broadcasts each operand in turn with the result so far."""
+    common, *others = [shape for shape in shapes if shape is not None] or [()]
+    for shape in others:
+        short, long = sorted((common, shape), key=len)
+        node.note(SCALARS, not long)
+        stretches = any(a == 1 != b for a, b in zip(short[::-1], long[::-1], strict=False))
+        node.note(NOT_STRETCHED, stretches and len(short) < len(long))
+        common = tuple(b if a == 1 else a for a, b in zip_longest(short[::-1], long[::-1], fillvalue=1))[::-1]
+
+
+def _broadcast(node: Lowering) -> list[Value | None]:
+    note_broadcast(node, (value.shape for value in node.inputs if value))
+    return node.inputs
+
 
 @rule(*DIRECT)
 def direct(node: Lowering) -> Value:
-    return node.call(DIRECT[node.node.op], *node.inputs)
+    op = node.node.op
+    result = node.call(DIRECT[op], *_broadcast(node))
+    if op in _ALWAYS:
+        node.note(_ALWAYS[op])
+    if op == "Div" and node[1].is_real and node[1].constant is not None:
+        node.note(LOST_CONSTANT, np.count_nonzero(node.converted(node[1])) < np.count_nonzero(node[1].constant))
+    return result
 
 
 @rule(*WITH_ATTRIBUTES)
 def with_attributes(node: Lowering) -> Value:
     name, *attributes = WITH_ATTRIBUTES[node.node.op]
-    return node.call(name, node[0], *map(node.attribute, attributes))
+    numbers = list(map(node.attribute, attributes))
+    result = node.call(name, node[0], *numbers)
+    node.note(STEEP_LEAK, node.node.op == "LeakyRelu" and node.converted(numbers[0]) >= 1)
+    if node.node.op == "IsInf":
+        negative, positive = numbers
+        node.note(NO_SIGN, not positive and (not negative or node[0].format is U32))
+    return result
 
 
 @rule(*LOGIC)
 def logic(node: Lowering) -> Value:
-    return node.call(f"tensor.{node.node.op.lower()}", *node.inputs, dtype=LOGIC[node.node.op])
+    return node.call(f"tensor.{node.node.op.lower()}", *_broadcast(node), dtype=LOGIC[node.node.op])
 
 
 @rule("Equal")
 def equal(node: Lowering) -> Value:
-    return node.call("tensor.equal", *node.inputs, dtype=U32 if node[0].format is BOOL else None)
+    return node.call("tensor.equal", *_broadcast(node), dtype=U32 if node[0].format is BOOL else None)
 
 
 @rule("Where")
 def where(node: Lowering) -> Value:
-    """Orion's condition has the type of the other two."""
+    """Orion's condition has the type of the other two, and it stretches each of the three to the result."""
+    for index in range(3):
+        note_broadcast(node, [node.outputs[0].shape, node[index].shape])
     return node.call("tensor.where", *node.inputs, dtype=node[1].format)
 
 
 @rule("Max", "Min")
 def extreme(node: Lowering) -> Value:
-    return node.call(f"tensor.{node.node.op.lower()}", node.inputs)
+    return node.call(f"tensor.{node.node.op.lower()}", _broadcast(node))
 
 
 @rule("Clip")
@@ -83,7 +130,15 @@ def clip(node: Lowering) -> Value:
             limit = f.max_magnitude / f.one if isinstance(f, FixedFormat) else max(f.low * outward, f.high * outward)
             bound = None if bound.constant.item() * outward > limit else bound
         bounds.append(bound)
+    low, high = (bound.constant if bound else None for bound in bounds)
+    node.note(CROSSED_BOUNDS, low is not None and high is not None and low.item() > high.item())
     return node.call("tensor.clip", node[0], *bounds)
+
+
+@watch(CROSSED_BOUNDS, "tensor.clip")
+def _bounds_are_crossed(call: Call) -> object:
+    _, low, high = call.arguments
+    return low is not None and high is not None and low > high
 
 
 @rule("Cast")

@@ -3,11 +3,19 @@
 import numpy as np
 
 from fixedpoint import Unsupported
-from fixedpoint.formats import BOOL, U32
+from fixedpoint.formats import BOOL, I32, U32
 from vectors.errors import brief
+from vectors.models.departures import Call, Departure, watch
 from vectors.models.lowering import Lowering
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
+
+FEATURE_VECTOR = Departure("Orion gives the features of a vector as a vector, and ONNX as a matrix of one row")
+MALFORMED_UNIQUE = Departure("Orion's unique loses elements where a dimension lies between the first and the axis")
+REVERSAL = Departure("Orion reverses only a matrix of two elements or more, and panics on a length of 0")
+SCATTERED_ROWS = Departure("Orion's scatter_nd panics unless the indices' leading dimensions are all equal")
+SCATTER_RANK = Departure("Orion's scatter_nd panics on an index that is not less than the rank")
+TOLERANT_UNIQUE = Departure("Orion's unique compares slices with its tolerant ==, so unequal ones can merge")
 
 
 def _unsigned(node: Lowering, indices: Value, sizes: int | tuple[int, ...]) -> Value:
@@ -58,9 +66,13 @@ def scatter(node: Lowering) -> Value:
 def scatter_nd(node: Lowering) -> Value:
     if node.shape(node[1])[-1] != 1:
         raise Unsupported("Orion replaces only whole slices along the first axis")
-    indices, reduction = _unsigned(node, node[1], node.shape(node[0])[0]), _reduction(node)
+    length, rank = node.shape(node[0])[0], node.rank(node[0])
+    indices, reduction = _unsigned(node, node[1], length), _reduction(node)
     if reduction not in (None, "none") and len(np.unique(node.known(indices))) != indices.size:
         raise Unsupported("Orion applies only the last update to a slice")
+    largest = length - 1 if indices.constant is None else indices.constant.max(initial=0)
+    node.note(SCATTER_RANK, largest >= rank > 1)
+    node.note(SCATTERED_ROWS, len(set(node.shape(node[1])[:-1])) > 1)
     return node.call("tensor.scatter_nd", node[0], node[2], indices, reduction)
 
 
@@ -76,12 +88,22 @@ def nonzero(node: Lowering) -> Value:
 
 @rule("Unique")
 def unique(node: Lowering) -> list[Value]:
-    return node.call_many("tensor.unique", node[0], node.axis(), node.flag("sorted"))
+    if (axis := node.axis()) is not None and (shape := node[0].shape):
+        node.note(TOLERANT_UNIQUE, node[0].format not in (I32, U32) and shape[axis] != 1)
+        node.note(MALFORMED_UNIQUE, any(size != 1 for size in shape[1:axis]))
+    return node.call_many("tensor.unique", node[0], axis, node.flag("sorted"))
 
 
 @rule("ReverseSequence")
 def reverse_sequence(node: Lowering) -> Value:
+    shape = node[0].shape or ()
+    node.note(REVERSAL, node[0].size == 1 or any(size != 1 for size in shape[2:]))
     return node.call("tensor.reverse_sequence", node[0], node[1], node.axis("batch_axis"), node.axis("time_axis"))
+
+
+@watch(REVERSAL, "tensor.reverse_sequence")
+def _has_length_of_zero(call: Call) -> object:
+    return not call.arguments[1].codes.all()
 
 
 @rule("OneHot")
@@ -98,6 +120,7 @@ def onehot(node: Lowering) -> Value:
 
 @rule("ai.onnx.ml.ArrayFeatureExtractor")
 def array_feature_extractor(node: Lowering) -> Value:
+    node.note(FEATURE_VECTOR, node.rank(node[0]) == 1)
     indices = node[1] if node.rank(node[1]) == 1 else node.reshaped(node[1], [-1])
     return node.call("tensor.array_feature_extractor", node[0], indices)
 

@@ -3,41 +3,68 @@
 from collections.abc import Sequence
 from math import prod
 
+from vectors.models.departures import Departure
 from vectors.models.lowering import Lowering
+from vectors.models.nodes.elementwise import LOST_CONSTANT, note_broadcast
+from vectors.models.nodes.reductions import KEPT_AXIS, note_count
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
-
-def _note_batches(node: Lowering) -> None:
-    if max(node.rank(node[0]), node.rank(node[1])) > 2:
-        node.departures.append("Orion multiplies only vectors and matrices, and takes no higher rank for a batch")
+BATCHES = Departure("Orion multiplies only vectors and matrices, and takes no higher rank for a batch")
+DILATION = Departure("Orion's conv panics on any dilation")
+LARGE_KERNEL = Departure("Orion's conv panics unless the kernel fits the image before padding")
+MANY_AXES = Departure("Orion's conv on four or more spatial axes takes the wrong weights for a padded window")
+ONE_AXIS = Departure("Orion's conv on one spatial axis misreads later channels and images")
+THIRD_AXIS = Departure("Orion's conv on three spatial axes clips the third at the length of the second")
+WIDE_PADDING = Departure("Orion's conv misreads or panics on a window that lies beyond the image, in the padding")
 
 
 @rule("MatMul")
 def matmul(node: Lowering) -> Value:
-    _note_batches(node)
+    rank = max(node.rank(node[0]), node.rank(node[1]))
+    node.note(BATCHES, rank > 2)
+    node.note(KEPT_AXIS, rank == 1)
     return node.call("tensor.matmul", node[0], node[1])
 
 
 @rule("Gemm")
 def gemm(node: Lowering) -> Value:
-    _note_batches(node)
+    node.note(BATCHES, node.rank(node[0]) > 2)
+    if bias := node.optional(2):
+        note_broadcast(node, [node.outputs[0].shape, bias.shape])
     factors = node.attribute("alpha"), node.attribute("beta")
-    return node.call("nn.gemm", node[0], node[1], node.optional(2), *factors, node.flag("transA"), node.flag("transB"))
+    return node.call("nn.gemm", node[0], node[1], bias, *factors, node.flag("transA"), node.flag("transB"))
 
 
 @rule("Conv")
 def conv(node: Lowering) -> Value:
     (count, _, *image), (_, channels, *kernel) = node.shape(node[0]), node.shape(node[1])
     dilations, group, strides = map(node.attribute, ("dilations", "group", "strides"))
-    if max(dilations or [1]) > 1:
-        node.departures.append("Orion's conv panics on any dilation")
-    if len(image) > 3 or (len(image) == 1 and count * channels > 1):
-        node.departures.append("Orion's conv is right only on two or three spatial axes, or one with a single channel")
     window = [(size - 1) * gap + 1 for size, gap in zip(kernel, dilations or [1] * len(kernel), strict=True)]
     pads = _pads(node, image, window, strides or [1] * len(image))
+    node.note(DILATION, max(dilations or [1]) > 1)
+    if len(image) == 1:
+        # Orion steps by these counts where it needs sizes. With groups it takes one image at a time.
+        misreads_images = group == 1 and count not in (1, channels * image[0])
+        node.note(ONE_AXIS, misreads_images or channels not in (1, image[0]))
+    _note_windows(node, image, kernel, strides or [1] * len(image), pads or [0] * len(image))
     attributes = None, dilations, group, node.attribute("kernel_shape"), pads, strides
     return node.call("nn.conv", node[0], node[1], node.optional(2), *attributes)
+
+
+def _note_windows(
+    node: Lowering, image: Sequence[int], kernel: Sequence[int], strides: Sequence[int], pads: Sequence[int]
+) -> None:
+    # Through a clipped kernel of many axes, Orion steps by its lengths where it needs its strides.
+    misplaces = any(size not in (1, prod(kernel[axis + 1 :])) for axis, size in enumerate(kernel[:-1]))
+    for axis, positions in enumerate(node.shape(node.outputs[0])[2:]):
+        length, size, first = image[axis], kernel[axis], -pads[axis]
+        last = first + (positions - 1) * strides[axis]
+        node.note(LARGE_KERNEL, size > length)
+        node.note(WIDE_PADDING, first + size < 0 or last > length)
+        node.note(MANY_AXES, len(image) > 3 and misplaces and (first < 0 or last + size > length))
+        if axis == 2 and len(image) == 3:
+            node.note(THIRD_AXIS, min(last + size, length) != min(last + size, image[1]))
 
 
 def _pads(node: Lowering, image: Sequence[int], kernel: Sequence[int], strides: Sequence[int]) -> list[int] | None:
@@ -65,6 +92,8 @@ def softmax(node: Lowering) -> Value:
 @rule("LayerNormalization")
 def layer_normalization(node: Lowering) -> list[Value]:
     node.ignore("stash_type")
-    return node.call_many(
-        "tensor.layer_normalization", node[0], node[1], node.optional(2), node.axis(), node.attribute("epsilon"), None
-    )
+    axis, epsilon = node.axis(), node.attribute("epsilon")
+    results = node.call_many("tensor.layer_normalization", node[0], node[1], node.optional(2), axis, epsilon, None)
+    node.note(LOST_CONSTANT, epsilon and not node.converted(epsilon))
+    note_count(node, prod(size or 1 for size in (node[0].shape or ())[axis:]))
+    return results

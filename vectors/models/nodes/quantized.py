@@ -1,16 +1,30 @@
 """Quantized nodes. Orion's tensors are i8, and its scales and zero points both have the model's type."""
 
+from math import prod
+
 import numpy as np
 
 from fixedpoint import Unsupported
+from vectors.models.departures import Departure, watch
 from vectors.models.lowering import Lowering
 from vectors.models.meaning import quantized_parts
+from vectors.models.nodes.elementwise import LOST_CONSTANT, note_broadcast
+from vectors.models.nodes.reductions import KEPT_AXIS
+from vectors.models.nodes.symptoms import overflows
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
 QUANTIZE = ("QuantizeLinear", "com.microsoft.QuantizeLinear")
 DEQUANTIZE = ("DequantizeLinear", "com.microsoft.DequantizeLinear")
 PAIRWISE = ("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
+
+FRACTIONAL_ZERO_POINT = Departure("Orion's dynamic quantization keeps a fractional zero point, and panics on zeros")
+NO_SATURATION = Departure("Orion panics on -128, going in or coming out, and on an overflow before it saturates")
+TRUNCATES = Departure("Orion adds the zero point and truncates, where ONNX rounds to nearest")
+UNEQUAL_BATCHES = Departure("Orion does not broadcast one batch of matrices over another")
+
+_QLINEAR = [f"tensor.qlinear_{name}" for name in ("add", "concat", "leakyrelu", "matmul", "mul")]
+watch(NO_SATURATION, "tensor.quantize_linear", "tensor.dequantize_linear", *_QLINEAR)(overflows)
 
 
 def _check_int8(*values: Value) -> None:
@@ -42,6 +56,20 @@ def _operands(node: Lowering, axes: tuple[int | None, ...] = ()) -> tuple[list[l
     return operands, _parameters(node, node.outputs[0], result[0], result[1], None)
 
 
+def _note_scales(node: Lowering, factors: list[Value], divisors: list[Value]) -> None:
+    """One step of an operand moves the result by this ratio of scales."""
+    if any(scale.constant is None for scale in factors + divisors):
+        node.note(TRUNCATES, divisors)
+        return
+    with np.errstate(all="ignore"):  # a scale may have become zero
+        true, ratio = (prod(map(f, factors)) / prod(map(f, divisors)) for f in (node.known, node.converted))
+        # Past this share, the largest int8 is half a step off.
+        node.note(LOST_CONSTANT, not np.allclose(ratio, true, rtol=1 / 256, atol=0))
+        node.note(TRUNCATES, divisors and np.any(ratio % 1))
+    if len(factors) > 1:  # a product is truncated first, which a divisor of few bits magnifies
+        _note_scales(node, divisors, [])
+
+
 @rule(*QUANTIZE, *DEQUANTIZE)
 def convert(node: Lowering) -> Value:
     node.ignore("saturate", "output_dtype", "precision")
@@ -49,28 +77,36 @@ def convert(node: Lowering) -> Value:
     if node.attribute("block_size"):
         raise Unsupported("Orion has no quantization by blocks")
     _check_int8(node.outputs[0] if quantizing else node[0])
+    node.note(TRUNCATES, quantizing)
     parameters = _parameters(node, node[0], node[1], node.optional(2), node.attribute("axis"))
+    _note_scales(node, *(([], [node[1]]) if quantizing else ([node[1]], [])))
     name = "tensor.quantize_linear" if quantizing else "tensor.dequantize_linear"
     return node.call(name, node[0], *parameters, dtype=node.conversion.dtype)
 
 
 @rule("DynamicQuantizeLinear")
 def dynamic_quantize(node: Lowering) -> list[Value]:
+    node.note(FRACTIONAL_ZERO_POINT)
+    node.note(KEPT_AXIS)
     return node.call_many("tensor.dynamic_quantize_linear", node[0])
 
 
 @rule(*PAIRWISE)
 def pairwise(node: Lowering) -> Value:
     (a, b), result = _operands(node)
+    note_broadcast(node, [a[0].shape, b[0].shape])
+    for factors in [[a[1], b[1]]] if node.node.op.endswith("Mul") else [[a[1]], [b[1]]]:
+        _note_scales(node, factors, result[:1])
     return node.call(f"tensor.qlinear_{node.node.op[-3:].lower()}", *a, *b, *result)
 
 
 @rule("QLinearMatMul")
 def matmul(node: Lowering) -> Value:
     left, right = node.shape(node[0]), node.shape(node[3])
-    if left[:-2] != right[:-2]:
-        node.departures.append("Orion does not broadcast one batch of matrices over another")
+    node.note(UNEQUAL_BATCHES, left[:-2] != right[:-2])
+    node.note(KEPT_AXIS, len(left) == len(right) == 1)
     (a, b), result = _operands(node, (max(len(left) - 2, 0), -1))
+    _note_scales(node, [a[1], b[1]], result[:1])
     return node.call("tensor.qlinear_matmul", *a, *b, *result)
 
 
@@ -81,6 +117,8 @@ def concat(node: Lowering) -> Value:
         raise Unsupported("Orion joins two tensors or more")
     tensors, scales, zero_points = map(list, zip(*operands, strict=True))
     axis = node.from_start(node.attribute("axis"), node.outputs[0])
+    for scale in scales:
+        _note_scales(node, [scale], result[:1])
     return node.call("tensor.qlinear_concat", tensors, scales, zero_points, *result, axis)
 
 
@@ -90,4 +128,7 @@ def leaky_relu(node: Lowering) -> Value:
     for before, after in zip(operand[1:], result, strict=True):
         if before is not after and not np.array_equal(node.known(before), node.known(after)):
             raise Unsupported("Orion's result keeps the scale and zero point of its input")
-    return node.call("tensor.qlinear_leakyrelu", *operand, node.attribute("alpha"))
+    alpha = node.attribute("alpha")
+    node.note(TRUNCATES, alpha % 1)
+    _note_scales(node, [operand[1]], result[:1])
+    return node.call("tensor.qlinear_leakyrelu", *operand, alpha)

@@ -3,7 +3,10 @@
 from math import prod
 
 from fixedpoint import Unsupported
+from fixedpoint.formats import IntegerFormat, NumberFormat
+from vectors.models.departures import Departure
 from vectors.models.lowering import Lowering
+from vectors.models.nodes.symptoms import STEP_OVERFLOWS
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
@@ -17,6 +20,15 @@ _ONE_AXIS = {
     "ReduceSumSquare": "reduce_sum_square",
 }
 
+KEPT_AXIS = Departure("Orion gives shape [1] where ONNX gives a scalar")
+MEAN_OF_MEANS = Departure("Orion's mean of integers truncates after each axis")
+
+
+def note_count(node: Lowering, terms: int) -> None:
+    """Orion counts the terms of a mean in the element type."""
+    f = node[0].format
+    node.note(STEP_OVERFLOWS, isinstance(f, NumberFormat) and terms * f.one > f.high)
+
 
 def _axes(node: Lowering) -> list[int]:
     """No axes means all of them, unless the node says that it means none."""
@@ -29,6 +41,10 @@ def _axes(node: Lowering) -> list[int]:
 @rule(*_MANY_AXES)
 def reduce_many_axes(node: Lowering) -> Value:
     axes = _axes(node)
+    if node.node.op == "ReduceMean":
+        lengths = [size for axis, size in enumerate(node[0].shape or ()) if axis in axes and size != 1]
+        note_count(node, max(filter(None, lengths), default=1))
+        node.note(MEAN_OF_MEANS, isinstance(node[0].format, IntegerFormat) and len(lengths) > 1)
     return node.call(f"tensor.{_MANY_AXES[node.node.op]}", node[0], axes or None, node.flag("keepdims"), not axes)
 
 
@@ -37,6 +53,7 @@ def reduce_one_axis(node: Lowering) -> Value:
     """Several axes are moved to the end and merged, since Orion takes one."""
     name, axes, keepdims = f"tensor.{_ONE_AXIS[node.node.op]}", _axes(node), node.flag("keepdims")
     if len(axes) == 1:
+        node.note(KEPT_AXIS, node.node.op == "ReduceProd" and node.outputs[0].shape == ())
         return node.call(name, node[0], axes[0], keepdims)
     x, shape = node[0], node.shape(node[0])
     kept = [axis for axis in range(len(shape)) if axis not in axes]
@@ -48,6 +65,7 @@ def reduce_one_axis(node: Lowering) -> Value:
 
 @rule("ArgMax", "ArgMin")
 def position_of_extreme(node: Lowering) -> Value:
+    node.note(KEPT_AXIS, node.outputs[0].shape == ())
     flags = node.flag("keepdims"), node.flag("select_last_index")
     return node.call(f"tensor.{node.node.op.lower()}", node[0], node.axis(), *flags)
 

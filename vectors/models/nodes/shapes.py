@@ -1,9 +1,14 @@
 """Nodes that make, reshape, join and cut tensors."""
 
 from fixedpoint import Unsupported
+from vectors.models.departures import Departure
 from vectors.models.lowering import Lowering
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
+
+HAMMING = Departure("Orion's Hamming window has the constant 25/46, where ONNX has 0.54 from opset 29")
+RANDOM = Departure("Orion's random numbers are its own, and run from low to high + 1")
+SPLIT_AXIS = Departure("Orion cuts along axis 1, whatever it is asked")
 
 
 @rule("Reshape")
@@ -64,25 +69,25 @@ def slice_(node: Lowering) -> Value:
     return node.call("tensor.slice", node[0], starts, ends, range(len(shape)), steps)
 
 
-def _split_axis(node: Lowering) -> int:
-    axis = node.from_start(node.attribute("axis"))
-    if axis != 1 and node.rank(node[0]) > 1:
-        node.departures.append("Orion cuts along axis 1, whatever it is asked")
-    return axis
+def _note_split(node: Lowering, axis: int, count: int) -> None:
+    """A single part comes out whole, unless it is too short to span axis 1 as well."""
+    shape = node.shape(node[0])
+    node.note(SPLIT_AXIS, axis != 1 and len(shape) > 1 and (count > 1 or (count and shape[axis] < shape[1])))
 
 
 @rule("Split")
 def split(node: Lowering) -> list[Value]:
     node.ignore("num_outputs", "split")
-    axis = _split_axis(node)
+    axis = node.from_start(node.attribute("axis"))
     sizes = [node.shape(output)[axis] for output in node.outputs]
+    _note_split(node, axis, len(sizes))
     return node.call_many("tensor.split", node[0], axis, None, sizes, count=len(sizes))
 
 
 @rule("SplitToSequence")
 def split_to_sequence(node: Lowering) -> list[Value]:
     """A single number is the size of the pieces in ONNX, and their count in Orion, so each size is spelled out."""
-    axis, keepdims = _split_axis(node), node.attribute("keepdims")
+    axis, keepdims = node.from_start(node.attribute("axis")), node.attribute("keepdims")
     length, given = node.shape(node[0])[axis], node.optional(1)
     sizes = node.integers("split", 1)
     if length > 1 << 16:
@@ -92,6 +97,7 @@ def split_to_sequence(node: Lowering) -> list[Value]:
     if sizes and len(sizes) == 1:
         return [node.call("tensor.identity", node[0])]
     count = len(sizes) if sizes else length
+    _note_split(node, axis, count)
     return node.call_many("tensor.split_to_sequence", node[0], axis, keepdims, sizes, count=count)
 
 
@@ -131,6 +137,7 @@ def range_(node: Lowering) -> Value:
 @rule("BlackmanWindow", "HammingWindow", "HannWindow")
 def window(node: Lowering) -> Value:
     node.ignore("output_datatype")
+    node.note(HAMMING, "alpha" in node.node.defaults)
     name = f"tensor.{node.node.op.removesuffix('Window').lower()}_window"
     return node.call(name, node[0], node.attribute("periodic"), dtype=node.outputs[0].format)
 
@@ -141,5 +148,6 @@ def random_uniform_like(node: Lowering) -> Value:
     seed = node.attribute("seed")
     if seed is not None and not seed.is_integer():
         raise Unsupported("Orion's seed is a whole number")
+    node.note(RANDOM)
     arguments = node[0], node.attribute("high"), node.attribute("low"), None if seed is None else int(seed)
     return node.call("tensor.random_uniform_like", *arguments, dtype=node.outputs[0].format)

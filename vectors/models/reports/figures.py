@@ -36,7 +36,7 @@ class FirstPanic(Struct):
 
 
 class TypeFigures(Struct):
-    """The whole model in one type. The errors are those of its outputs, on the inputs that ran to the end."""
+    """The whole model in one type. The errors are those of its outputs but labels, on inputs that ran to the end."""
 
     dtype: str
     inputs: int = 0
@@ -47,7 +47,7 @@ class TypeFigures(Struct):
     max_error: float | None = None
     mean_error: float | None = None
     same_argmax: float | None = None
-    """The share of those inputs whose largest output is the float model's largest."""
+    """The share of those inputs whose largest score, labels, indices and truth values are the float model's."""
     unsupported: str | None = None
 
 

@@ -98,9 +98,7 @@ class _Trial:
         batch = self.model.batch(group)
         self._count_failures(batch, group)
         live = self._add_layers(batch, truth)
-        scores = next((value for value in batch.plan.outputs if value.is_real), None)  # labels may come first
-        for value in batch.plan.outputs:
-            self._add_output(*_pair(batch, value, truth, live), is_scores=value is scores)
+        self._add_outputs(batch, truth, live)
 
     def _share(self, group: Group) -> int:
         """How many of a group's inputs this type runs."""
@@ -133,7 +131,8 @@ class _Trial:
             figures.panics += sum(isinstance(batch.failures[row].error, CairoPanic) for row in stopped)
             for value in values:
                 if value.format is figures.format:
-                    figures.add(*_pair(batch, value, truth, live))
+                    got, true = _pair(batch, value, truth, live)
+                    figures.add(got, None if value.is_label else true)
                     if stopped and value.name in truth:
                         figures.foresee(truth[value.name][stopped])
         return live
@@ -151,11 +150,23 @@ class _Trial:
                 self.first_panic = FirstPanic(number, sample.place, node.name, node.op, *details)
         self.totals.inputs += batch.size
 
-    def _add_output(self, got: Array, true: Array | None, *, is_scores: bool) -> None:
-        self.outputs.add(got, true)
-        if is_scores and true is not None and true.size == got.size > len(got):
-            ours, theirs = (scores.reshape(len(got), -1).argmax(1) for scores in (got, true))
-            self._same, self._ranked = self._same + int((ours == theirs).sum()), self._ranked + len(got)
+    def _add_outputs(self, batch: Batch, truth: dict[str, Array], live: Array) -> None:
+        scores = next((value for value in batch.plan.outputs if value.is_real), None)  # labels may come first
+        agreements = []
+        for value in batch.plan.outputs:
+            got, true = _pair(batch, value, truth, live)
+            if true is None or not 0 < got.size == true.size:
+                continue
+            ours, theirs = got.reshape(len(got), -1), true.reshape(len(got), -1)
+            if value.is_label:
+                agreements.append((ours == theirs).all(1))
+                continue
+            self.outputs.add(got, true)
+            if value is scores and ours.shape[1] > 1:
+                agreements.append(ours.argmax(1) == theirs.argmax(1))
+        if agreements:
+            self._same += int(np.all(agreements, 0).sum())
+            self._ranked += len(agreements[0])
 
     def finished(self) -> TypeFigures:
         fixed = [figures.headroom for figures in self.layers.values() if isinstance(figures.format, FixedFormat)]

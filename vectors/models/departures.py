@@ -1,0 +1,73 @@
+"""Notes on where Orion leaves ONNX.
+
+A rule gives a note beforehand where the node's shapes, attributes and type show that it departs on ordinary values.
+Where only some values make it depart, Orion's calls are watched, and the note comes with the first such input.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from fixedpoint import CairoPanic, Format
+from ops.registry import Operator
+from ops.tensor import Tensor
+
+DEPARTURES: list["Departure"] = []
+
+
+@dataclass(frozen=True)
+class Departure:
+    """One way in which Orion panics, or gives another shape or value, where ONNX has an answer."""
+
+    text: str
+
+    def __post_init__(self) -> None:
+        DEPARTURES.append(self)
+
+
+@dataclass
+class Call:
+    """A call that Orion has made. If it panicked there are no results."""
+
+    operator: Operator
+    dtype: Format
+    arguments: list[Any]
+    results: list[Tensor] = field(default_factory=list)
+    panic: CairoPanic | None = None
+
+    @classmethod
+    def of(cls, operator: Operator, dtype: Format, arguments: list[Any]) -> "Call":
+        try:
+            result = operator(dtype, arguments)
+        except CairoPanic as panic:
+            return cls(operator, dtype, arguments, panic=panic)
+        return cls(operator, dtype, arguments, [result] if isinstance(result, Tensor) else list(result))
+
+    @property
+    def tensors(self) -> Iterator[Tensor]:
+        """Those among the arguments."""
+        for argument in self.arguments:
+            yield from (item for item in (argument if type(argument) is list else [argument]) if type(item) is Tensor)
+
+
+Symptom: TypeAlias = Callable[[Call], object]
+"""True of a call that departs."""
+
+_WATCHES: dict[str, list[tuple[Departure, Symptom]]] = {}
+
+
+def watch(departure: Departure, *operators: str) -> Callable[[Symptom], Symptom]:
+    """Give a note to each node for which a call of one of these operators of Orion's shows the symptom."""
+
+    def enter(symptom: Symptom) -> Symptom:
+        for name in operators:
+            _WATCHES.setdefault(name, []).append((departure, symptom))
+        return symptom
+
+    return enter
+
+
+def note_symptoms(call: Call, notes: list[Departure]) -> None:
+    for departure, symptom in _WATCHES.get(call.operator.name, ()):
+        if departure not in notes and symptom(call):
+            notes.append(departure)

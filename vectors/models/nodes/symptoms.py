@@ -1,0 +1,143 @@
+"""Departures from ONNX that only some values bring about, in operators of several families."""
+
+from contextlib import suppress
+from math import log
+from typing import Any, cast
+
+import numpy as np
+
+from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import NumberFormat
+from fixedpoint.panics import UNWRAP_FAILED
+from fixedpoint.records import FP32X32
+from ops import registry
+from ops.tensor import Tensor, wrap
+from vectors.models.departures import Call, Departure, watch
+
+BEYOND_LIMIT = Departure("Orion's searches and open bounds stop at a limit that lies inside the type's range")
+EMPTY = Departure("Orion panics on this tensor with no elements")
+EXPONENTIAL = Departure("Orion takes exp(abs(x)) on the way, so it panics far from zero on either side")
+FEW_BITS = Departure("Orion goes through a number so small that few of its bits are left")
+INFINITY = Departure("Orion takes the raw magnitude 2^32 - 1 for infinity")
+POWER = Departure("Orion's negative or fractional power starts from a reciprocal or a logarithm, which can panic")
+SIGNED_ZERO = Departure("Orion's negative zero is less than zero, is not zero, and is NaN")
+SMALL_LOGARITHM = Departure("Orion takes the logarithm of a small number through its reciprocal, which overflows")
+STEP_OVERFLOWS = Departure("a square, product, sum or count on Orion's way overflows, though the result may fit")
+TABLE = Departure("Orion's tables of sines and arctangents panic on some ordinary values")
+WIDE = Departure("Orion's wide types go wrong where their tables for exp, log and erf end")
+
+_FEW_UNITS = 64
+"""A number of fewer raw units than this is off by more than 1%."""
+
+
+def _names(trait: str, names: str) -> list[str]:
+    return [f"{trait}.{name}" for name in names.split()]
+
+
+def _reals(tensor: Tensor) -> Any:
+    return tensor.to_float().astype(np.float64, copy=False)
+
+
+def overflows(call: Call) -> bool:
+    return call.panic is not None and call.panic.message.endswith(("Overflow", "Underflow", "overflow", UNWRAP_FAILED))
+
+
+@watch(EMPTY, *registry.OPERATORS)
+def _panics_on_empty(call: Call) -> object:
+    return call.panic and any(tensor.size == 0 for tensor in call.tensors)
+
+
+@watch(EXPONENTIAL, *_names("tensor", "cosh exp reduce_log_sum_exp sinh tanh"))
+@watch(EXPONENTIAL, *_names("nn", "logsoftmax sigmoid softmax softplus"))
+@watch(TABLE, *_names("tensor", "acos asin atan blackman_window hamming_window hann_window"))
+def _panics(call: Call) -> object:
+    return call.panic and not _panics_on_empty(call)
+
+
+watch(SMALL_LOGARITHM, "tensor.log", "tensor.reduce_log_sum")(overflows)
+watch(STEP_OVERFLOWS, "nn.hard_sigmoid", "nn.softsign")(overflows)
+watch(STEP_OVERFLOWS, *_names("tensor", "acosh asinh layer_normalization range reduce_l2 reduce_mean"))(overflows)
+
+
+@watch(STEP_OVERFLOWS, "tensor.div")
+def _integer_quotient_overflows(call: Call) -> bool:
+    return not isinstance(call.dtype, FixedFormat) and overflows(call)
+
+
+@watch(POWER, "tensor.pow")
+def _power_panics(call: Call) -> object:
+    return _panics(call) and ((exponents := _reals(call.arguments[1])) != np.abs(np.trunc(exponents))).any()
+
+
+@watch(FEW_BITS, "tensor.cosh", "tensor.sinh")
+def _divides_by_small_exponential(call: Call) -> object:
+    return call.results and _reals(call.arguments[0]).min(initial=0) < _least_exponent(call)
+
+
+@watch(FEW_BITS, "nn.softmax", "nn.logsoftmax", "tensor.reduce_log_sum_exp")
+def _adds_small_exponentials(call: Call) -> object:
+    x, axis = call.arguments[:2]
+    if not (call.results and x.size):
+        return False
+    least = (_least_exponent(call) + log(x.shape[axis])) * cast(FixedFormat, call.dtype).one
+    return x.codes.max(axis, keepdims=True).min() < least
+
+
+@watch(FEW_BITS, "nn.logsoftmax")
+def _has_small_share(call: Call) -> object:
+    parts = call.results and (call.arguments[0], *call.results)
+    return any(_reals(part).min(initial=0) < _least_exponent(call) for part in parts)
+
+
+@watch(FEW_BITS, "tensor.layer_normalization")
+def _has_small_variance(call: Call) -> object:
+    return call.results and _reals(call.results[2]).max() ** 2 * _FEW_UNITS > cast(FixedFormat, call.dtype).one
+
+
+def _least_exponent(call: Call) -> float:
+    return log(_FEW_UNITS / cast(FixedFormat, call.dtype).one)
+
+
+@watch(BEYOND_LIMIT, *_names("tensor", "argmax argmin clip reduce_min"))
+def _passes_nominal_limit(call: Call) -> object:
+    codes, (least, most) = call.arguments[0].codes, cast(NumberFormat, call.dtype).nominal_range
+    if codes.size == 0:
+        return call.results and call.results[0].size
+    return int(codes.min()) < least or int(codes.max()) > most
+
+
+@watch(INFINITY, "tensor.is_inf")
+def _finds_infinity(call: Call) -> object:
+    """No input is infinite, since it would not fit the type."""
+    return call.results and call.results[0].codes.any()
+
+
+@watch(SIGNED_ZERO, *_names("tensor", "argmax argmin equal greater greater_equal is_nan less less_equal nonzero"))
+@watch(SIGNED_ZERO, *_names("tensor", "pow shrink sqrt unique"))
+def _sign_of_zero_matters(call: Call) -> bool:
+    f = call.dtype
+    if not (isinstance(f, FixedFormat) and any((tensor.codes == NEGATIVE_ZERO).any() for tensor in call.tensors)):
+        return False
+    unsigned = [
+        wrap(np.where(item.codes == NEGATIVE_ZERO, 0, item.codes), f) if type(item) is Tensor else item
+        for item in call.arguments
+    ]
+    ours, theirs = call.results, Call.of(call.operator, f, unsigned).results
+    return len(ours) != len(theirs) or not all(map(np.array_equal, map(_reals, ours), map(_reals, theirs)))
+
+
+@watch(SIGNED_ZERO, "tensor.range")
+def _has_signed_zero(call: Call) -> bool:
+    return isinstance(call.dtype, FixedFormat) and NEGATIVE_ZERO in map(call.dtype.code, call.arguments)
+
+
+@watch(WIDE, *_names("tensor", "acosh asinh cosh erf exp log pow reduce_log_sum sinh"))
+def _wide_type_strays(call: Call) -> bool:
+    """FP32x32 has longer tables, so it shows what the answer should be."""
+    if call.dtype not in registry.WIDE or call.panic:
+        return False
+    with suppress(ValueError):  # an argument does not fit
+        items = [Tensor.from_float(_reals(item), FP32X32) if type(item) is Tensor else item for item in call.arguments]
+        better = Call.of(call.operator, FP32X32, items).results
+        return not (better and np.allclose(_reals(call.results[0]), _reals(better[0]), rtol=0.005, atol=0.005))
+    return True
