@@ -147,6 +147,7 @@ def test_a_bad_case_is_named_by_file_line_and_field(tmp_path, line, message):
         (lambda text: text.replace('"flags":["', '"flags":["\u00e9').encode("cp1252"), ":2: .* code page"),
         (lambda text: " \n", "no cases"),
         (lambda text: "[]", "no cases"),
+        (lambda text: f"{LINE}\n[]\n{LINE}", ":2: there are no cases"),
         (lambda text: "nothing but words", "no JSON case"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,7 +19,7 @@ MAX_TITLES = 100_000
 
 _GLANCE = 1 << 16  # characters of a line that tell whether the data starts there
 _LONGEST_WORD = len("-Infinity")
-_space = re.compile(r"[\s\ufeff]*+").match  # files that were joined keep their byte-order marks
+_space = re.compile(r"[\s\ufeff]++").match  # files that were joined keep their byte-order marks
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
@@ -31,13 +32,14 @@ class JsonText(Text):
 
     def peek(self) -> str:
         """Move to the next character that is neither space nor a Markdown fence. It is empty at the end."""
-        while True:
-            self.move_to(_space(self.held, self.position).end())  # type: ignore[union-attr]
-            first = self.held[self.position : self.position + 1]
+        while not "!" <= (first := self.held[self.position : self.position + 1]) <= "~" or first == "`":
             if first == "`" and re.fullmatch(r"```\w*+\s*+", self.line(100)):
                 self.take_line()
+            elif space := _space(self.held, self.position):
+                self.move_to(space.end())
             elif first or not self.read_on():
-                return first
+                break
+        return first
 
     def take_titles(self, starts_data: Callable[[str], object]) -> Iterator[tuple[str, str]]:
         """Each line above the data, with its place. What is left of a damaged value counts as data."""
@@ -75,10 +77,9 @@ class JsonText(Text):
 
     def take_run(self, comma: str = "", but_for: str = "") -> Iterator[tuple[str, Any]]:
         """The next value, and quickly those that start like it on a line each, up to a line that holds `but_for`."""
-        start = f"{comma}\n{self.peek()}"
+        start, gap = f"{comma}\n{self.peek()}", len(comma) + 1
         yield self.take_value()
-        held, position, gap, name = self.held, self.position, len(start) - 1, self.name
-        number = self.line_number
+        held, position, number, name = self.held, self.position, self.line_number, self.name
         while held.startswith(start, position) and (end := held.find("\n", position + gap)) > 0:
             line = held[position + gap : end].removesuffix(comma)
             if (but_for and but_for in line) or (value := _if_sound(line)) is None:
@@ -124,7 +125,8 @@ class JsonText(Text):
         """`None` if the value may go on in text that is not yet read."""
         try:
             value, end = _decode_at(self.held, self.position)
-            _encode(value)  # raises for text that is not Unicode
+            if not self.held.isascii() or self.held.find("\\u", self.position, end) > 0:
+                _encode(value)  # raises for text that is not Unicode
         except json.JSONDecodeError as error:
             if may_be_cut and (error.msg.startswith("Unterminated") or self._is_at_the_edge(error.pos)):
                 return None
@@ -220,11 +222,9 @@ def _is_cut_off(text: str) -> bool:
 
 
 def _object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name, value in fields:
-        if name in found:
-            raise BadInput(f"the field {brief(name)} stands twice in one object")
-        found[name] = value
+    if len(found := dict(fields)) < len(fields):
+        ((name, _),) = Counter(name for name, _ in fields).most_common(1)
+        raise BadInput(f"the field {brief(name)} stands twice in one object")
     return found
 
 

@@ -59,12 +59,14 @@ def _objects_in(source: Source) -> Found:
     if list(text.take_titles(_may_be_a_case)) and not text.peek():
         raise BadInput("there is no JSON case here", place=f"{text.name}:1")
     while first := text.peek():
-        if first == "[":
-            yield from text.take_items()
-        elif text.starts_with(_DOCUMENT):
-            yield from _document(text)
-        else:
+        place = text.place
+        if first != "[" and not text.starts_with(_DOCUMENT):
             yield from text.take_run(but_for='"cases"')
+        elif one := next(listed := text.take_items() if first == "[" else _document(text), None):
+            yield one
+            yield from listed
+        elif text.peek():
+            raise BadInput("there are no cases in this list", place=place)
 
 
 def _may_be_a_case(line: str) -> bool:
