@@ -126,7 +126,7 @@ def test_what_is_ambiguous_is_named(tmp_path, text, width, options, message):
 
 def test_rows_that_are_passed_over_are_told(tmp_path):
     skipped = []
-    assert read(tmp_path, "0,1\n1,2\n,\n3,4", wide(2), header=True, on_skip=skipped.append) == [[[1, 2]], [[3, 4]]]
+    assert read(tmp_path, "7,8\n1,2\n,\n3,4", wide(2), header=True, on_skip=skipped.append) == [[[1, 2]], [[3, 4]]]
     assert [place[-2:] for place in skipped] == [":1", ":3"]
 
 

@@ -122,6 +122,6 @@ def test_a_refused_input_fails_the_command_with_any_option(tmp_path, options, ro
 def test_the_command_settles_a_header_and_counts_what_it_passes_over(tmp_path):
     onnx.save(build([node("Relu", "x", "y")], {"x": ["N", 2]}), tmp_path / "m.onnx")
     options = "--header", "--skip-lines", "1", "--decimal", ","
-    run = fpvec("run", "m.onnx", *options, cwd=tmp_path, stdin="1;2\n0;1\n;\n1.000,5;2\n")
+    run = fpvec("run", "m.onnx", *options, cwd=tmp_path, stdin="1;2\n7;8\n;\n1.000,5;2\n")
     assert (run.returncode, run.stdout) == (0, "[1000.5, 2.0]\n")
     assert "passed over 2 rows, such as standard input:" in run.stderr

@@ -7,7 +7,9 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from vectors.errors import BadInput
+from vectors.models.graph import Graph
 from vectors.models.plan import Plan
+from vectors.models.stacking import stacks
 from vectors.models.steps import Layer
 from vectors.models.values import Value
 
@@ -16,18 +18,21 @@ _RESHAPING = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
 _TAKING_SHAPES = ("Reshape", "Slice", "ConstantOfShape")
 
 
-def mixes_rows(planned: Callable[[int], Plan]) -> bool:
-    """Whether a row's result may depend on the others, or on its position. `planned` takes a number of rows.
+def mixes_rows(graph: Graph, planned: Callable[[int], Plan]) -> bool:
+    """Whether a row's result may depend on the others, or on its position. `planned` takes a number of rows."""
+    one = _valid_plan(planned, 1)
+    if one and all(map(stacks, one.layers)) and not any(node.op in ("Shape", "Size") for node in graph.nodes):
+        return False  # the usual case, which needs no more plans
+    if few := _valid_plan(planned, 2):
+        for count in (_MANY, 3):
+            if many := _valid_plan(planned, count):
+                return _mixes(few, many, count)
+    # The model does not take any number of rows after all. It may be written for one.
+    return not (one and all(value.shape is not None and value.shape[:1] in ((), (1,)) for value in one.outputs))
 
-    The rows lie along the axis of each value that grows with their number, so two plans are compared.
-    """
-    few, many, count = _valid_plan(planned, 2), None, 3
-    if few and not (many := _valid_plan(planned, count := _MANY)):
-        many = _valid_plan(planned, count := 3)
-    if not (few and many):
-        # The model does not take any number of rows after all. It may be written for one.
-        one = _valid_plan(planned, 1)
-        return not (one and all(value.shape is not None and value.shape[:1] in ((), (1,)) for value in one.outputs))
+
+def _mixes(few: Plan, many: Plan, count: int) -> bool:
+    """Follow the rows through the layers. They lie along the axis of each value that grows with their number."""
     if [layer.node for layer in few.layers] != [layer.node for layer in many.layers]:
         return True
     axes = {value: 0 for value, other in zip(few.inputs, many.inputs, strict=True) if value.shape != other.shape}

@@ -80,8 +80,12 @@ class Model:
             known = (rows, *rest, *[1] * len(port.shape or ()))
             return (rows, *rest) if port is given else tuple(d or known[n] for n, d in enumerate(port.shape or ()))
 
-        ports = self.graph.inputs
-        return mixes_rows(lambda rows: Plan(self.graph, [shape(p, rows) for p in ports], self.dtype, self.rounding))
+        def planned(rows: int) -> Plan:
+            """Only the plan for one row is kept, with its notes. The others are trials."""
+            shapes = tuple(shape(port, rows) for port in self.graph.inputs)
+            return self.plan(shapes) if rows == 1 else Plan(self.graph, shapes, self.dtype, self.rounding)
+
+        return mixes_rows(self.graph, planned)
 
     def run(self, given: Any) -> Tensor | list[Tensor]:
         """The output for one input. Raises as `Result.unwrap` does."""

@@ -99,10 +99,11 @@ class Table:
         place, cells = head[0][0], [cell.strip() for cell in self._split(head[0][1])[1]]
         if len({cell for cell in cells if _is_name(cell) and not _is_datum(cell)}) == len(cells) == self.width:
             return True
-        if self.header:
-            self.on_skip(place)
-        elif len(head) > 1 and cells == list(map(str, range(len(cells)))):
+        is_numbered = cells == list(map(str, range(len(cells))))
+        if self.header is None and is_numbered and len(head) > 1:
             raise BadInput("this row may be data or the columns' numbers; give --no-header or --header", place=place)
+        if self.header and not is_numbered:
+            self.on_skip(place)
         return bool(self.header)
 
     def _numbers(self, line: str) -> Array:
