@@ -145,6 +145,7 @@ def test_a_bad_case_is_named_by_file_line_and_field(tmp_path, line, message):
         (lambda text: "\0" * 70 + f"\n{LINE}", "cases.json"),
         (lambda text: text.replace("\n]}", '\n],"cases":[]}'), "repeated or unknown field `cases`"),
         (lambda text: text.replace('"flags":["', '"flags":["\u00e9').encode("cp1252"), ":2: .* code page"),
+        (lambda text: text.replace(",\n", "\n", 1), ":3: .*expecting ','"),
         (lambda text: " \n", "no cases"),
         (lambda text: "[]", "no cases"),
         (lambda text: f"{LINE}\n[]\n{LINE}", ":2: there are no cases"),

@@ -167,14 +167,9 @@ def substance(folder):
     for entry in json.loads((folder / MANIFEST).read_bytes())["files"]:
         content = (folder / entry["path"]).read_bytes()
         text = (gzip.decompress(content) if entry["path"].endswith(".gz") else content).decode()
-        # Commas between cases, and the header, are not part of the substance.
-        cases = [json.JSONDecoder().raw_decode(text, start)[0] for start in case_starts(text)]
+        cases = json.loads(text)["cases"]
         found[entry["path"]] = entry["count"], sorted(json.dumps(case | {"flags": 0}, sort_keys=True) for case in cases)
     return found
-
-
-def case_starts(text):
-    return [start for start in range(len(text)) if text.startswith('{"id"', start)]
 
 
 @settings(max_examples=600)

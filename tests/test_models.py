@@ -131,7 +131,7 @@ def test_a_classifier_as_skl2onnx_writes_it():
     model, (labels, _) = Model(graph), onnxruntime_outputs(graph, {"x": ROWS / 4})
     assert [result.ok[0].data[0] for result in model.run_all(ROWS / 4)] == labels.tolist()
     report = explain(model, ROWS / 4, types=())
-    assert (report.layers[-1].max_error, report.types[0].same_argmax) == (0, 1)
+    assert (report.layers[-1].max_error, report.types[0].same_argmax) == (None, 1)
 
 
 def test_inputs_that_panic_leave_the_rest_as_they_are_alone():

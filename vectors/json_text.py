@@ -98,28 +98,29 @@ class JsonText(Text):
 
     def take_items(self) -> Iterator[tuple[str, Any]]:
         """The items of the next list, which is never held whole."""
-        self.take("[")
-        while not self.takes("]"):
+        for _ in self._between("[", "]"):
             yield from self.take_run(",")
-            self.takes(",")
 
     def take_names(self) -> Iterator[Any]:
         """The names in the next object. The caller takes each one's value."""
-        self.take("{")
-        while not self.takes("}"):
-            _, name = self.take_value()
-            self.take(":")
+        for _ in self._between("{", "}"):
+            name = self.take_value()[1]
+            self._take(":")
             yield name
-            self.takes(",")
 
-    def takes(self, mark: str) -> bool:
-        if found := self.peek() == mark:
-            self.position += 1
-        return found
+    def _between(self, opening: str, closing: str) -> Iterator[None]:
+        """Stop at each member. A comma may follow the last, as it does when the line below was deleted."""
+        self._take(opening)
+        while self.peek() != closing:
+            yield
+            if self.peek() != closing:
+                self._take(",")
+        self._take(closing)
 
-    def take(self, mark: str) -> None:
-        if not self.takes(mark):
+    def _take(self, mark: str) -> None:
+        if self.peek() != mark:
             raise self._broken(f"expecting {mark!r}", self.position)
+        self.position += 1
 
     def _parsed(self, *, may_be_cut: bool) -> tuple[Any, int] | None:
         """`None` if the value may go on in text that is not yet read."""

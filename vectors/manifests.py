@@ -24,7 +24,7 @@ _ManifestReader: TypeAlias = Callable[[Path], Manifest]
 _is_vector_file = re.compile(r"\.(?:json|jsonl|ndjson)(?:\.gz)?$", re.IGNORECASE).search
 # What macOS keeps beside a file, Emacs's locks, and our own drafts and locks.
 _is_never_read = re.compile(r"\._.*|\.#.*|\..*\.(?:part|old|lock)", re.DOTALL).fullmatch
-_ADVICE = "generate it again, or delete the manifest to take the files as they are"
+_ADVICE = "generate it again with --force, or delete the manifest to take the files as they are"
 
 
 def read_manifest(path: Path) -> Manifest:
