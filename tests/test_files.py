@@ -232,7 +232,7 @@ def test_only_our_own_files_are_replaced_unasked(tmp_path, name):
     assert vectors.check(vectors.load(tmp_path)).ok
 
 
-def test_an_interrupt_leaves_earlier_files_whole_and_listed(tmp_path):
+def test_an_interrupt_leaves_no_file(tmp_path):
     def interrupt_the_second(cases):
         for case in cases:
             yield case
@@ -241,8 +241,7 @@ def test_an_interrupt_leaves_earlier_files_whole_and_listed(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         vectors.write(vectors.suites("fp.add", "fp.mul", dtype="fp8x23", count=5), tmp_path, watch=interrupt_the_second)
-    assert sorted(path.name for path in tmp_path.rglob("*") if path.is_file()) == ["fp8x23.json", "manifest.json"]
-    assert vectors.check(vectors.load(tmp_path / "manifest.json")).passed == 5
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("dtype", ["fp16x16", "fp32x32", "fp64x64", "i8", "u32", "i64", "u64"])
