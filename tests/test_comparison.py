@@ -128,8 +128,6 @@ def test_a_log_passes_only_if_it_is_right(log):
         ({TINY: "ok"}, 0, 2, 0),
         ({TINY: "ok"}, 2, 2, 2),
         (PASSING | {ALONE: "ignored"}, 0, 1, 1),
-        (PASSING | {"other": "ignored"}, 0, 0, 1),
-        (PASSING, 5, 0, 5),
     ],
 )
 def test_a_partial_run_fails_unless_it_is_allowed(log, verdicts, filtered, absent, left_out):
@@ -137,6 +135,11 @@ def test_a_partial_run_fails_unless_it_is_allowed(log, verdicts, filtered, absen
     assert (comparison.ok, comparison.absent, comparison.left_out) == (False, absent, left_out)
     assert "give --partial" in str(comparison) and len(comparison.absent_ids) == absent
     assert passes(log(verdicts, filtered), partial=True)
+
+
+@each_runner
+def test_other_tests_may_be_left_out(log):
+    assert passes(log(PASSING | {"other": "ignored"}, 5))
 
 
 def test_a_partial_run_needs_a_case_that_ran():

@@ -54,7 +54,7 @@ class Case:
             if type(parts["args"]) is not dict:
                 raise BadInput(f"expected an object, got {brief(parts['args'])}", "args")
             flags = parts.get("flags", [])
-            if type(flags) is not list or any(type(flag) is not str for flag in flags):
+            if type(flags) is not list or (flags and any(type(flag) is not str for flag in flags)):
                 raise BadInput(f"expected a list of names, got {brief(flags)}", "flags")
             if type(parts.get("id", "")) is not str:
                 raise BadInput(f"expected a string, got {brief(parts['id'])}", "id")
@@ -72,9 +72,13 @@ class Case:
 
     @cached_property
     def id(self) -> str:
-        """As given, or else the first 16 hex digits of the SHA-256 of `op`, `dtype` and `args`."""
-        content = {"op": self.op, "dtype": self.dtype, "args": self.args}
-        return self.given_id or hashlib.sha256(_sorted_json(content)).hexdigest()[:16]
+        """As given, or else `content_id`."""
+        return self.given_id or self.content_id
+
+    @property
+    def content_id(self) -> str:
+        """The first 16 hex digits of the SHA-256 of `op`, `dtype` and `args`."""
+        return hashlib.sha256(_sorted_json({"op": self.op, "dtype": self.dtype, "args": self.args})).hexdigest()[:16]
 
     @property
     def ok(self) -> Any:
@@ -165,7 +169,10 @@ def operator_name(name: Any) -> str:
 
 
 def read_answer(parts: dict[str, Any]) -> dict[str, Any]:
-    answer = {name: parts[name] for name in ANSWERS if name in parts}
+    answer: dict[str, Any] = {}
+    for name in ANSWERS:
+        if name in parts:
+            answer[name] = parts[name]
     if len(answer) > 1:
         raise BadInput("a case has one answer", " and ".join(answer))
     for name, text in answer.items():

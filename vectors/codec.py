@@ -8,7 +8,7 @@ import numpy as np
 
 from fixedpoint import Format, as_format
 from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import BOOL, Codes
+from fixedpoint.formats import BOOL, FORMATS, Codes
 from ops.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.limits import check_size
 from ops.tensor import Tensor, adopt, checked_shape
@@ -99,7 +99,7 @@ def decode_format(name: Any) -> Format:
     if type(name) is not str:
         raise BadInput(f"expected a type's name, got {brief(name)}", "dtype")
     try:
-        return as_format(name)
+        return FORMATS.get(name) or as_format(name)
     except ValueError as error:
         raise BadInput(str(error), "dtype") from None
 

@@ -72,7 +72,7 @@ def as_listed(cases: Iterable[Case], path: Path, entry: ListedFile) -> Iterator[
     for case in cases:
         count += 1
         if has_changed:
-            own_id = Case(case.op, case.dtype, case.args).id
+            own_id = case.content_id
             if own_id != (case.given_id or "").lower():
                 raise BadInput(f"this is not the hash of the case, so it has changed; {_ADVICE}", "id", case.place)
             if own_id in ids or not entry.path.startswith(f"{case.op}/{case.dtype}."):

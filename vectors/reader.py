@@ -13,7 +13,6 @@ from vectors.documents import SCHEMA, Document
 from vectors.errors import BadInput, brief
 from vectors.json_text import JsonText
 from vectors.manifests import as_listed, files_in
-from vectors.manifests import read_manifest as read_manifest
 from vectors.sources import Source, source_name
 
 _FIELD = "(?i:id|op|dtype|args|ok|panic|unsupported|flags|schema|cases)"

@@ -1,6 +1,5 @@
 """Writing vector files and their manifest."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterable
@@ -15,7 +14,7 @@ from vectors.cases import Case
 from vectors.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
 from vectors.errors import BadInput
 from vectors.files import Drafts, compressed_as_named, locked
-from vectors.reader import read_manifest
+from vectors.manifests import read_manifest, sha256_of
 from vectors.recipes import NOTES
 from vectors.references import reference_of
 
@@ -67,7 +66,7 @@ def write(
 
     def is_ours(path: Path) -> bool:
         name = path.relative_to(folder).as_posix()
-        return path == manifest or (name in listed and listed[name].sha256 == _sha256(path))
+        return path == manifest or (name in listed and listed[name].sha256 == sha256_of(path))
 
     with Drafts(force=force, is_ours=is_ours) as drafts:
         for suite in suites:
@@ -77,7 +76,7 @@ def write(
             path = Path(folder, name)
             with drafts.open(path) as raw, compressed_as_named(path, raw) as stream:
                 count = write_document(stream, watch(suite), suite)
-            written[name] = ListedFile(name, count, _sha256(drafts.draft_of(path)))
+            written[name] = ListedFile(name, count, sha256_of(drafts.draft_of(path)))
             if path.exists() and not is_ours(path):  # refuse now, and not after all the other files
                 with locked(manifest.parent):
                     listed = _listed(manifest, force)
@@ -101,8 +100,3 @@ def _listed(manifest: Path, force: bool) -> dict[str, ListedFile]:
             return {}
         raise
     return {file.path: file for file in files if not force or (manifest.parent / file.path).is_file()}
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -94,7 +94,7 @@ def compare(trial):
     # An index that is computed, and turns out negative, is refused only now.
     refusal = result.unsupported if "operator takes" in (result.unsupported or "") else ""
     shapes = [None if value.size is None else value.shape for value in plan.outputs]
-    return Comparison(trial, expected, result, refusal, shapes, foreseen, _notes(plan.departures))
+    return Comparison(trial, expected, result, refusal, shapes, foreseen, _notes(model.departures))
 
 
 def _notes(sentences):

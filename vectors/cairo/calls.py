@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 from fixedpoint import Format, Unsupported
 from fixedpoint.fixed_format import FixedFormat
@@ -34,9 +33,6 @@ class Call:
     result: Kind
     function: str
     """The path that Cairo calls."""
-
-    def arguments(self, case: Case) -> list[Any]:
-        return case.arguments()
 
 
 def call_of(case: Case) -> Call:

@@ -69,7 +69,7 @@ class Module:
 
     def add(self, case: Case) -> None:
         """Add a test that expects the case's answer."""
-        pairs = zip(self.call.parameters, self.call.arguments(case), strict=True)
+        pairs = zip(self.call.parameters, case.arguments(), strict=True)
         expected, parts = self._expected(case), len(self._parts)
         arguments = "".join(f"\n        {self._literal(parameter.kind, value)}," for parameter, value in pairs)
         run = f"run({arguments}\n    )" if arguments else "run()"

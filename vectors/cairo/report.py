@@ -57,11 +57,11 @@ class Comparison(msgspec.Struct):
     problems: list[str] = []
     """Errors, crashes, and signs that the output is not whole."""
     partial: bool = False
-    """Whether absent cases and tests that were left out are allowed."""
+    """Whether absent cases are allowed."""
 
     @property
     def ok(self) -> bool:
-        return self._all_that_ran_agreed and (self.partial or not (self.absent or self.left_out))
+        return self._all_that_ran_agreed and (self.partial or not self.absent)
 
     @property
     def _all_that_ran_agreed(self) -> bool:

@@ -75,7 +75,7 @@ class Join:
     def pairs(self, cases: Iterable[Case]) -> Iterator[tuple[Case, Answer | None, bool]]:
         """Each case, its answer if there is one, and whether the vectors have had this case before."""
         for case in cases:
-            key, content = case.id.lower(), Case(case.op, case.dtype, case.args).id
+            key, content = case.id.lower(), case.content_id
             again = key in self._asked
             if self._asked.setdefault(key, content) != content:
                 raise BadInput(f"an earlier case with other content is also {brief(case.id)}", "id", case.place)

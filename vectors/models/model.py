@@ -62,7 +62,7 @@ class Model:
             if format_for(port.element, f) is None:
                 raise Unsupported(f"the input {brief(port.name)} is {port.element}, and Orion has no type for that")
         self.departures: list[str] = []
-        """For each node that Orion computes otherwise than ONNX whatever the input, a sentence that says how."""
+        """A sentence for each way in which a node leaves ONNX: on ordinary values, or on the inputs run so far."""
         self.plan = lru_cache(_PLANS)(self._planned)
         """The calls for inputs of some shapes."""
         usual = [port.shape if (rest := without_batch(port)) is None else (1, *rest) for port in self.inputs]
@@ -71,8 +71,11 @@ class Model:
 
     def _planned(self, shapes: tuple[Shape, ...]) -> Plan:
         plan = Plan(self.graph, shapes, self.dtype, self.rounding)
-        self.departures = list(dict.fromkeys(self.departures + plan.departures))
+        self._take_departures(plan)
         return plan
+
+    def _take_departures(self, plan: Plan) -> None:
+        self.departures = list(dict.fromkeys(self.departures + plan.departures))
 
     def _mixes_rows(self, given: Port, rest: Shape) -> bool:
         def shape(port: Port, rows: int) -> Shape:
@@ -138,7 +141,9 @@ class Model:
             self._column(group.samples, index, value, failures).reshape(len(group.samples), *shape[is_bare:])
             for index, (value, shape) in enumerate(zip(plan.inputs, group.shapes, strict=True))
         ]
-        return Batch(plan, columns, failures, is_bare=is_bare)
+        batch = Batch(plan, columns, failures, is_bare=is_bare)
+        self._take_departures(plan)
+        return batch
 
     def _check_unused(self, sample: Sample) -> None:
         """A field such as a label is passed over, but not one that may be meant for the model."""
