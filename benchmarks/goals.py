@@ -11,7 +11,8 @@ from apytypes import APyFixed, APyFixedArray
 import ops
 from benchmarks.peers import onnxruntime_call
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
-from fixedpoint import FP16x16, FP16x16W, FP32x32, arrays, running
+from fixedpoint import FP16x16, FP16x16W, FP32x32, running
+from fixedpoint.execution import arrays
 from fixedpoint.functions import sin
 from ops import Tensor
 

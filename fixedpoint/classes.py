@@ -2,9 +2,8 @@
 
 from typing import Self
 
-from fixedpoint import functions, records
-from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO
-from fixedpoint.formats import FELT, I8, I32, PRIME, U8
+from fixedpoint import formats, functions
+from fixedpoint.formats import FELT, I8, I32, INFINITY, NEGATIVE_ZERO, PRIME, U8
 from fixedpoint.number import Fixed, blame, unary
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
@@ -93,7 +92,7 @@ class FP16x16(OrionFixed):
     """A 32-bit magnitude with 16 fraction bits."""
 
     __slots__ = ()
-    format = records.FP16X16
+    format = formats.FP16X16
 
     def widen(self) -> "FP16x16W":
         """The same value with a 64-bit magnitude."""
@@ -104,7 +103,7 @@ class FP8x23(OrionFixed):
     """A 32-bit magnitude with 23 fraction bits."""
 
     __slots__ = ()
-    format = records.FP8X23
+    format = formats.FP8X23
 
     def widen(self) -> "FP8x23W":
         """The same value with a 64-bit magnitude."""
@@ -115,7 +114,7 @@ class FP16x16W(OrionFixed):
     """FP16x16 with a 64-bit magnitude."""
 
     __slots__ = ()
-    format = records.FP16X16_WIDE
+    format = formats.FP16X16_WIDE
 
     def narrow(self) -> FP16x16 | None:
         """The same value with a 32-bit magnitude, or `None` if it does not fit."""
@@ -126,7 +125,7 @@ class FP8x23W(OrionFixed):
     """FP8x23 with a 64-bit magnitude."""
 
     __slots__ = ()
-    format = records.FP8X23_WIDE
+    format = formats.FP8X23_WIDE
 
     def narrow(self) -> FP8x23 | None:
         """The same value with a 32-bit magnitude, or `None` if it does not fit."""
@@ -137,25 +136,25 @@ class FP32x32(OrionFixed):
     """A 64-bit magnitude with 32 fraction bits."""
 
     __slots__ = ()
-    format = records.FP32X32
+    format = formats.FP32X32
 
 
 class FP64x64(OrionFixed):
     """A 128-bit magnitude with 64 fraction bits."""
 
     __slots__ = ()
-    format = records.FP64X64
+    format = formats.FP64X64
 
 
 class CubitF64(CubitFixed):
     """cubit's `f64`: FP32x32 with a repaired `sin_fast`, and with series behind `sin` and its kin."""
 
     __slots__ = ()
-    format = records.CUBIT_F64
+    format = formats.CUBIT_F64
 
 
 class CubitF128(CubitFixed):
     """cubit's `f128`: FP64x64 with a repaired `sin_fast`, and with series behind `sin` and its kin."""
 
     __slots__ = ()
-    format = records.CUBIT_F128
+    format = formats.CUBIT_F128

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, ClassVar, Self, TypeVar, overload
 
-from fixedpoint import functions, reals
-from fixedpoint.fixed_format import FixedFormat, magnitude, with_sign
-from fixedpoint.formats import BOOL, FELT, U8, U16, U32, U64, U128, Format
+from fixedpoint import functions
+from fixedpoint.formats import BOOL, FELT, U8, U16, U32, U64, U128, FixedFormat, Format, magnitude, reals, with_sign
+from fixedpoint.formats.reals import Rounding
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
-from fixedpoint.reals import Rounding
 
 F = TypeVar("F", bound="Fixed")
 

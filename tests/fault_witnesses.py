@@ -6,8 +6,8 @@ A number is a raw value, a nested list is a tensor, and an answer that is a sent
 import numpy as np
 
 from fixedpoint import as_format
-from ops.kinds import ElementKind, ListKind, OptionKind, TensorKind
-from ops.registry import OPERATORS
+from ops.core.kinds import ElementKind, ListKind, OptionKind, TensorKind
+from ops.core.registry import OPERATORS
 from vectors import Case
 
 ONE, HALF, MAX = 1 << 16, 1 << 15, (1 << 32) - 1

@@ -13,7 +13,7 @@ import sys
 
 import pytest
 
-from ops.registry import OPERATORS
+from ops.core.registry import OPERATORS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

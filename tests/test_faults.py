@@ -7,7 +7,7 @@ import pytest
 
 import vectors
 from fixedpoint.formats import FORMATS
-from ops.registry import OPERATORS
+from ops.core.registry import OPERATORS
 from tests.fault_witnesses import WITNESSES, witness
 from tests.support import REFERENCE
 from vectors.checking.checker import check_case

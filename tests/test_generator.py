@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 import vectors
-from ops.registry import MISSING, OPERATORS
+from ops.core.registry import MISSING, OPERATORS
 from tests.support import REFERENCE, ROOT
 from vectors.coverage import coverage_table
 

@@ -17,14 +17,15 @@ from hypothesis import strategies as st
 
 import ops
 import vectors
-from fixedpoint import CairoPanic, FP16x16, arrays, engine, running
-from fixedpoint.compiled import compiler, lookup, loops, products
+from fixedpoint import CairoPanic, FP16x16, running
+from fixedpoint.compiled import compiler, loops, matrix_loops, table_loops
+from fixedpoint.execution import arrays, engine
+from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import FORMATS, I8
 from fixedpoint.functions import exp, sin, sqrt, tanh
-from fixedpoint.products import matrix_product
 from ops import Tensor
+from ops.core.registry import NUMBERS, OPERATORS
 from ops.quantized.conversion import quantized
-from ops.registry import NUMBERS, OPERATORS
 from tests.support import ROOT, outcome, python
 
 COMPILED = [f for f in NUMBERS if not f.storage.hasobject]
@@ -208,12 +209,12 @@ def elementwise(algorithm, f, arrays_in, constants=0, out=None):
 
 FIXED, WIDE = FP16x16.format, FP16x16.format.wide
 BUILDERS = {
-    "interleave": lookup.build_interleave,
-    "linear": lookup.build_linear,
-    "gather": lambda: lookup.build_gather(np.dtype(np.int64)),
-    "matmul": lambda: products.build(FIXED, "columns"),
-    "thin matmul": lambda: products.build(FIXED, "rows"),
-    "wide dot": lambda: products.build(WIDE, "depth"),
+    "interleave": table_loops.build_interleave,
+    "linear": table_loops.build_linear,
+    "gather": lambda: table_loops.build_gather(np.dtype(np.int64)),
+    "matmul": lambda: matrix_loops.build(FIXED, "columns"),
+    "thin matmul": lambda: matrix_loops.build(FIXED, "rows"),
+    "wide dot": lambda: matrix_loops.build(WIDE, "depth"),
     "quantize": elementwise(quantized, FIXED, 1, 3, I8),
     **{f"{f} {name}": elementwise(getattr(type(f), name), f, 2) for f in (FIXED, WIDE, I8) for name in ("sub", "div")},
     **{algorithm.__name__: elementwise(algorithm, WIDE, 1) for algorithm in (exp, sin, sqrt, tanh)},

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ops
 from fixedpoint import CairoPanic, as_format, running
-from fixedpoint.products import bounded_products
+from fixedpoint.execution.matrices import bounded_products
 from ops import Tensor
 from tests.support import outcome, python
 

@@ -3,7 +3,7 @@
 import pytest
 
 import vectors
-from ops.registry import MISSING
+from ops.core.registry import MISSING
 from tests.support import PUBLIC, REFERENCE, needs_public
 
 MALFORMED = REFERENCE / "orion" / "malformed.jsonl.gz"

@@ -9,7 +9,7 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, as_format, running
 from ops import Tensor, TooLarge
-from ops.registry import OPERATORS
+from ops.core.registry import OPERATORS
 from ops.shapes import distinct
 from ops.shapes.grouping import group, group_rows
 from tests.support import outcome

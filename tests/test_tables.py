@@ -8,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ops
-from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, arrays, running
+from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, running
+from fixedpoint.execution import arrays
 from fixedpoint.formats import I8
 from ops import Tensor
-from ops.lookup import join_through
+from ops.core.table_join import join_through
+from ops.core.tensor import wrap
 from ops.quantized import plans
 from ops.quantized.conversion import QLINEAR_TYPES, quantized
 from ops.quantized.reciprocal import quantize_quickly
-from ops.tensor import wrap
 from tests.support import outcome, python
 
 SPEEDS = ["plain", "compiled"]

@@ -9,7 +9,7 @@ import msgspec
 
 from fixedpoint import CairoPanic, Format, Unsupported
 from ops import limits
-from ops.registry import MISSING, OPERATORS, Operator
+from ops.core.registry import MISSING, OPERATORS, Operator
 from vectors import codec
 from vectors.errors import BadInput, brief, suggestion
 

@@ -11,7 +11,6 @@ from fixedpoint.fixed_format import FixedFormat
 from fixedpoint.formats import BOOL, FORMATS, Codes
 from ops.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.limits import check_size
-from ops.tensor import Tensor, adopt, checked_shape
 from vectors.errors import BadInput, brief, suggestion
 
 _INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"

@@ -4,10 +4,10 @@ from typing import Any
 
 from fixedpoint import Format
 from fixedpoint.formats import I64, Codes
-from ops.kinds import CountKind
+from ops.core.kinds import CountKind
+from ops.core.tensor import Tensor, wrap
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import OneTensorKind, OutputKind, TensorType, tensor_of
-from ops.tensor import Tensor, wrap
 from vectors import codec
 from vectors.errors import BadInput
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ops.registry import MISSING, Operator
+from ops.core.registry import MISSING, Operator
 from vectors.generator import find_operators
 
 

@@ -6,9 +6,8 @@ from math import prod
 from typing import Any, TypeVar
 
 from fixedpoint import Format
-from fixedpoint.fixed_format import FixedFormat, with_sign
-from fixedpoint.formats import NumberFormat
-from ops.tensor import Shape, Tensor, wrap
+from fixedpoint.formats import FixedFormat, NumberFormat, with_sign
+from ops.core.tensor import Shape, Tensor, wrap
 
 T = TypeVar("T")
 

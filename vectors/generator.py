@@ -9,9 +9,9 @@ from math import prod
 from mmap import mmap
 
 from fixedpoint import DTypeLike, Format, as_format
+from ops.core.registry import MISSING, OPERATORS, Operator
+from ops.core.tensor import Shape, checked_shape
 from ops.limits import TooLarge
-from ops.registry import MISSING, OPERATORS, Operator
-from ops.tensor import Shape, checked_shape
 from vectors.cases import MAX_ELEMENTS, Case, operator_name
 from vectors.draw import Draw
 from vectors.errors import BadInput

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fixedpoint import functions
-from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import FixedFormat
 
 
 class Truth(NamedTuple):

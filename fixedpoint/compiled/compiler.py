@@ -14,12 +14,11 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from fixedpoint import primitives
+from fixedpoint.compiled import CannotCompile, Entry
 from fixedpoint.compiled import primitives as replacements
+from fixedpoint.compiled.format_type import OPTIONS, allow_method
 from fixedpoint.compiled.processor import FEATURES
-from fixedpoint.compiled.records import OPTIONS, allow_method
-from fixedpoint.engine import CannotCompile, Entry
-from fixedpoint.formats import Format
+from fixedpoint.formats import Format, primitives
 
 
 def compile_function(template: Any, signature: Any, algorithm: Any = None, f: Format | None = None) -> Entry:

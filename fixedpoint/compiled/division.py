@@ -6,7 +6,7 @@ from numba import int64, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import register_jitable
 
-from fixedpoint.compiled.records import OPTIONS
+from fixedpoint.compiled.format_type import OPTIONS
 
 _LOW_HALF = uint64(0xFFFFFFFF)
 _DIGIT_BITS = 21

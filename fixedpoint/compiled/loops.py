@@ -7,10 +7,10 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from fixedpoint.compiled import CannotCompile, Entry
 from fixedpoint.compiled.compiler import compile_function
+from fixedpoint.compiled.format_type import met_trouble, watch
 from fixedpoint.compiled.primitives import serves
-from fixedpoint.compiled.records import met_trouble, watch
-from fixedpoint.engine import CannotCompile, Entry
 from fixedpoint.formats import FORMATS
 
 # compile_function binds these two anew for each kernel.

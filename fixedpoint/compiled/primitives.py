@@ -12,10 +12,9 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import register_jitable
 
 from fixedpoint.compiled.division import shifted_quotient
+from fixedpoint.compiled.format_type import OPTIONS, note_trouble
 from fixedpoint.compiled.processor import FEATURES
-from fixedpoint.compiled.records import OPTIONS, note_trouble
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import I64
+from fixedpoint.formats import I64, FixedFormat
 
 _LOW_HALF = uint64(0xFFFFFFFF)
 _HALF_BITS = uint64(32)

@@ -4,7 +4,7 @@ from ops.maths.extremes import *
 from ops.maths.functions import *
 from ops.maths.logic import *
 from ops.maths.randomness import *
+from ops.maths.ranges import *
 from ops.maths.reductions import *
-from ops.maths.sequences import *
 from ops.maths.sums import *
 from ops.maths.tolerance import *

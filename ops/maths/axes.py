@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import Codes
-from ops.checks import check_axis, from_front
+from ops.core.checks import check_axis, from_front
+from ops.core.tensor import Shape, Tensor, from_flat
 from ops.limits import check_size
-from ops.tensor import Shape, Tensor, from_flat
 
 Fold: TypeAlias = Callable[[Any, Codes, int], Codes]
 """Given a format, codes and a valid axis: one code for each lane along that axis, in row-major order."""

@@ -13,12 +13,12 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, I64, U32, Codes, NumberFormat
-from ops.checks import from_front
-from ops.elementwise import broadcast
-from ops.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
+from ops.core.broadcasting import broadcast
+from ops.core.checks import from_front
+from ops.core.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
+from ops.core.registry import NUMBERS, operator
+from ops.core.tensor import Tensor, from_flat, wrap
 from ops.maths.axes import reduce_axes, reduced_shape
-from ops.registry import NUMBERS, operator
-from ops.tensor import Tensor, from_flat, wrap
 
 __all__ = ["argmax", "argmin", "clip", "max", "max_in_tensor", "min", "min_in_tensor", "reduce_min"]
 

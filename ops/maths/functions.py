@@ -5,14 +5,24 @@ from typing import Annotated, TypeAlias, cast
 import numpy as np
 
 from fixedpoint import CairoPanic, functions
-from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import BOOL, U8, U32, NumberFormat
+from fixedpoint.formats import (
+    BOOL,
+    FP8X23,
+    FP16X16,
+    FP32X32,
+    FP64X64,
+    INFINITY,
+    NEGATIVE_ZERO,
+    U8,
+    U32,
+    FixedFormat,
+    NumberFormat,
+)
 from fixedpoint.panics import NOT_SUPPORTED
-from fixedpoint.records import FP8X23, FP16X16, FP32X32, FP64X64
-from ops.elementwise import map_elements, map_pairs
-from ops.kinds import BoolTensor, CountKind, Element
-from ops.registry import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE, operator
-from ops.tensor import Tensor, from_flat, wrap
+from ops.core.elementwise import map_elements, map_pairs
+from ops.core.kinds import BoolTensor, CountKind, Element
+from ops.core.registry import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE, operator
+from ops.core.tensor import Tensor, from_flat, wrap
 
 __all__ = [
     "abs",

@@ -9,17 +9,17 @@ from math import prod
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.arrays import Algorithm
-from fixedpoint.fixed_format import magnitude, with_sign
-from fixedpoint.formats import BOOL, I32, U32, Codes
+from fixedpoint.execution.arrays import Algorithm
+from fixedpoint.formats import BOOL, I32, U32, Codes, magnitude, with_sign
+from fixedpoint.formats.primitives import require
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, NOT_SUPPORTED
-from fixedpoint.primitives import require
-from ops.checks import row_major_steps
-from ops.elementwise import broadcast, broadcast_shape, map_pairs
-from ops.kinds import BoolTensor, I32Tensor, U32Tensor
+from ops.core.broadcasting import broadcast, broadcast_shape
+from ops.core.checks import row_major_steps
+from ops.core.elementwise import map_pairs
+from ops.core.kinds import BoolTensor, I32Tensor, U32Tensor
+from ops.core.registry import FIXED, NUMBERS, ORION, SIGNED_INTEGERS, operator
+from ops.core.tensor import Tensor, wrap
 from ops.limits import check_size
-from ops.registry import FIXED, NUMBERS, ORION, SIGNED_INTEGERS, operator
-from ops.tensor import Tensor, wrap
 
 __all__ = [
     "and_",

@@ -5,12 +5,12 @@ from typing import cast
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat
-from ops.elementwise import map_elements
-from ops.kinds import Element, Usize
+from fixedpoint.formats import FixedFormat
+from ops.core.elementwise import map_elements
+from ops.core.kinds import Element, Usize
+from ops.core.registry import FIXED, operator
+from ops.core.tensor import Tensor, wrap
 from ops.maths import pedersen
-from ops.registry import FIXED, operator
-from ops.tensor import Tensor, wrap
 
 __all__ = ["random_uniform_like"]
 

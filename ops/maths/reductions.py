@@ -4,17 +4,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from fixedpoint import CairoPanic, arrays
-from fixedpoint.formats import BOOL, I8, Codes, NumberFormat
-from fixedpoint.records import FP32X32, FP64X64
-from ops.checks import as_i32
-from ops.elementwise import map_elements
-from ops.kinds import Usize
+from fixedpoint import CairoPanic
+from fixedpoint.execution import arrays
+from fixedpoint.formats import BOOL, FP32X32, FP64X64, I8, Codes, NumberFormat
+from ops.core.checks import as_i32
+from ops.core.elementwise import map_elements
+from ops.core.kinds import Usize
+from ops.core.registry import FIXED, NUMBERS, operator
+from ops.core.tensor import Tensor, wrap
 from ops.maths import functions
 from ops.maths.axes import lanes_of, reduced_shape
 from ops.maths.sums import summed
-from ops.registry import FIXED, NUMBERS, operator
-from ops.tensor import Tensor, wrap
 
 __all__ = ["reduce_l1", "reduce_l2", "reduce_log_sum", "reduce_log_sum_exp", "reduce_prod", "reduce_sum_square"]
 

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import cast
 
-from fixedpoint import CairoPanic, arrays
+from fixedpoint import CairoPanic
+from fixedpoint.execution import arrays
 from fixedpoint.formats import Codes, NumberFormat
-from ops.checks import check_axis
-from ops.kinds import Int32, Usize
+from ops.core.checks import check_axis
+from ops.core.kinds import Int32, Usize
+from ops.core.registry import NUMBERS, operator
+from ops.core.tensor import Tensor, wrap
 from ops.maths.axes import lanes_of, reduce_axes
 from ops.maths.totals import running_totals, totals_until_overflow
-from ops.registry import NUMBERS, operator
-from ops.tensor import Tensor, wrap
 
 __all__ = ["cumsum", "reduce_mean", "reduce_sum"]
 

@@ -3,12 +3,11 @@
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat, magnitude
-from fixedpoint.formats import BOOL
+from fixedpoint.formats import BOOL, FixedFormat, magnitude
 from fixedpoint.panics import UNWRAP_FAILED
-from ops.elementwise import apply_shaped
-from ops.registry import ORION, operator
-from ops.tensor import Tensor
+from ops.core.elementwise import apply_shaped
+from ops.core.registry import ORION, operator
+from ops.core.tensor import Tensor
 
 __all__ = ["eq"]
 

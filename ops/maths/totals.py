@@ -11,11 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.arrays import Mask
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import I64, Codes, NumberFormat
+from fixedpoint.execution.arrays import Mask
+from fixedpoint.formats import I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat
+from ops.core.tensor import Shape
 from ops.maths.axes import lanes_of
-from ops.tensor import Shape
 
 Place: TypeAlias = tuple[int, int, int]
 

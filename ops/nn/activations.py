@@ -5,12 +5,12 @@ from typing import cast
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat, magnitude
+from fixedpoint.formats import FixedFormat, magnitude
 from fixedpoint.functions import exp, ln
-from ops.elementwise import map_elements
-from ops.kinds import Element
-from ops.registry import IMPLEMENTED_FOR, NOT_WIDE, operator
-from ops.tensor import Tensor, wrap
+from ops.core.elementwise import map_elements
+from ops.core.kinds import Element
+from ops.core.registry import IMPLEMENTED_FOR, NOT_WIDE, operator
+from ops.core.tensor import Tensor, wrap
 
 __all__ = ["hard_sigmoid", "leaky_relu", "relu", "sigmoid", "softplus", "softsign", "thresholded_relu"]
 

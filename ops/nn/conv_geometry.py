@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, U32
-from fixedpoint.primitives import require
-from ops.checks import as_i32, out_of_bounds, product
-from ops.tensor import Shape
+from fixedpoint.formats.primitives import require
+from ops.core.checks import as_i32, out_of_bounds, usize_product
+from ops.core.tensor import Shape
 
 UNROLLED_AXES = 3
 """Orion has code of its own for one, two and three spatial axes, and one more version for the rest."""
@@ -83,7 +83,7 @@ def _refuse_dilations(filters: Shape, attributes: Attributes) -> None:
     for index, dilation in enumerate(dilations):
         spread.append(_dilated(filters[first + index], dilation))
         _dilated(entry(attributes.kernel_shape, index, "kernel_shape"), dilation)
-    U32.sub(product(reversed(spread)), 1)
+    U32.sub(usize_product(reversed(spread)), 1)
     entry(filters, 1, "the shape of W")
     raise CairoPanic("incompatible step value", "Orion's conv fails on every dilation but 1")
 

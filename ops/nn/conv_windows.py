@@ -14,10 +14,10 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, Codes
 from fixedpoint.panics import OUT_OF_GAS, UNWRAP_FAILED
-from ops.checks import out_of_bounds, row_major_steps
+from ops.core.checks import out_of_bounds, row_major_steps
+from ops.core.tensor import Shape
 from ops.limits import TooLarge
 from ops.nn.conv_geometry import UNROLLED_AXES, Axis
-from ops.tensor import Shape
 
 MAX_TAPS = 1 << 24
 """The most terms in all the distinct windows together. Each window counts as `_WINDOW_COST` more."""

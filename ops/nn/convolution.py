@@ -11,18 +11,19 @@ from typing import Annotated, Any, TypeAlias, cast
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fixedpoint import CairoPanic, arrays
+from fixedpoint import CairoPanic
+from fixedpoint.execution import arrays
 from fixedpoint.formats import Codes, NumberFormat
+from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from fixedpoint.primitives import require
-from ops.checks import product, row_major_steps
-from ops.kinds import Element, TextKind, Usize
+from ops.core.checks import row_major_steps, usize_product
+from ops.core.kinds import Element, TextKind, Usize
+from ops.core.registry import IMPLEMENTED_FOR, operator
+from ops.core.tensor import Tensor, from_flat, wrap
 from ops.limits import check_size
 from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, spatial_axes
-from ops.nn.conv_products import convolve, padded_images, pads_with_zeros
+from ops.nn.conv_matrices import convolve, padded_images, pads_with_zeros
 from ops.nn.conv_windows import Failure, Windows, find_windows, offsets
-from ops.registry import IMPLEMENTED_FOR, operator
-from ops.tensor import Tensor, from_flat, wrap
 
 __all__ = ["conv"]
 
@@ -130,7 +131,7 @@ class _Convolution:
         self.axes = spatial_axes(image, filters, attributes)
         self.batch, self.groups, self.filters, self.channels = x.shape[0], groups, filters[0], image[1]
         self.shape = (self.batch, groups * self.filters, *(axis.positions for axis in self.axes))
-        product(reversed((image[0], filters[0], *self.shape[2:])))  # Orion counts the outputs in a usize
+        usize_product(reversed((image[0], filters[0], *self.shape[2:])))  # Orion counts the outputs in a usize
         require(self.f, check_size(self.shape) > 0, "u32_sub Overflow", "there is no image or no filter")
         self.positions = prod(self.shape[2:])
         check_size((self.batch + self.filters, groups, self.channels))

@@ -5,15 +5,15 @@ from typing import cast
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
+from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import Codes, NumberFormat
-from fixedpoint.products import matrix_product
-from ops.arithmetic import arithmetic
-from ops.checks import out_of_bounds
-from ops.elementwise import map_elements
-from ops.kinds import Element
+from ops.core.checks import out_of_bounds
+from ops.core.elementwise import map_elements
+from ops.core.kinds import Element
+from ops.core.registry import IMPLEMENTED_FOR, NUMBERS, operator
+from ops.core.tensor import Tensor, wrap
 from ops.limits import check_size
-from ops.registry import IMPLEMENTED_FOR, NUMBERS, operator
-from ops.tensor import Tensor, wrap
+from ops.maths.arithmetic import arithmetic
 
 __all__ = ["gemm", "linear", "matmul"]
 

@@ -6,20 +6,19 @@ from typing import cast
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat, magnitude
-from fixedpoint.formats import I32, U32
+from fixedpoint.formats import I32, U32, FixedFormat, magnitude
+from fixedpoint.formats.primitives import require
 from fixedpoint.functions import exp, ln, sqrt
 from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
-from fixedpoint.primitives import require
-from ops.arithmetic import arithmetic
-from ops.checks import as_i32, check_axis
-from ops.elementwise import map_elements, map_pairs
-from ops.kinds import Element, Int32, Usize
+from ops.core.checks import as_i32, check_axis
+from ops.core.elementwise import map_elements, map_pairs
+from ops.core.kinds import Element, Int32, Usize
+from ops.core.registry import FIXED, NOT_WIDE, operator
+from ops.core.tensor import Tensor, from_flat, wrap
+from ops.maths.arithmetic import arithmetic
 from ops.maths.functions import square
 from ops.maths.sums import summed
-from ops.registry import FIXED, NOT_WIDE, operator
 from ops.shapes.reshaping import reshaped
-from ops.tensor import Tensor, from_flat, wrap
 
 __all__ = ["layer_normalization", "logsoftmax", "softmax", "softmax_zero"]
 

@@ -3,17 +3,18 @@
 from functools import partial
 from typing import Any
 
-from fixedpoint import DTypeLike, Format, arrays
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import I8, NumberFormat
-from fixedpoint.lookup import EVERY_I8, Gathering
-from ops.arithmetic import arithmetic
-from ops.elementwise import apply_shaped, broadcast_shape, map_elements, map_pairs
-from ops.kinds import I8Tensor, Scale
+from fixedpoint import DTypeLike, Format
+from fixedpoint.execution import arrays
+from fixedpoint.execution.byte_tables import EVERY_I8, Gathering
+from fixedpoint.formats import I8, FixedFormat, NumberFormat
+from ops.core.broadcasting import broadcast_shape
+from ops.core.elementwise import apply_shaped, map_elements, map_pairs
+from ops.core.kinds import I8Tensor, Scale
+from ops.core.registry import FIXED, NOT_WIDE, SIGNED_INTEGERS, operator
+from ops.core.tensor import Shape, Tensor
+from ops.maths.arithmetic import arithmetic
 from ops.quantized import plans
 from ops.quantized.reciprocal import quantize_quickly
-from ops.registry import FIXED, NOT_WIDE, SIGNED_INTEGERS, operator
-from ops.tensor import Shape, Tensor
 
 __all__ = ["dequantize_linear", "quantize_linear"]
 

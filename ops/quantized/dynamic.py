@@ -2,13 +2,12 @@
 
 from typing import cast
 
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import U32
-from ops.elementwise import map_elements
-from ops.kinds import U32Tensor
+from fixedpoint.formats import U32, FixedFormat
+from ops.core.elementwise import map_elements
+from ops.core.kinds import U32Tensor
+from ops.core.registry import FIXED, operator
+from ops.core.tensor import Tensor, wrap
 from ops.quantized.conversion import saturated
-from ops.registry import FIXED, operator
-from ops.tensor import Tensor, wrap
 
 __all__ = ["dynamic_quantize_linear"]
 

@@ -8,10 +8,11 @@ which is where the order of panics is written.
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from fixedpoint import Fixed, Format, arrays
+from fixedpoint import Fixed, Format
+from fixedpoint.execution import arrays
+from fixedpoint.execution.byte_tables import Gathering
 from fixedpoint.formats import I8, Codes
-from fixedpoint.lookup import Gathering
-from ops.tensor import Shape, Tensor, wrap
+from ops.core.tensor import Shape, Tensor, wrap
 
 Plan: TypeAlias = Callable[[Sequence[Tensor]], Tensor | None]
 

@@ -5,16 +5,16 @@ from functools import partial
 from typing import Any, cast
 
 from fixedpoint import DTypeLike, Format
+from fixedpoint.execution.byte_tables import EVERY_I8, Gathering, every_pair
 from fixedpoint.formats import I8, NumberFormat
-from fixedpoint.lookup import EVERY_I8, Gathering, every_pair
-from ops.arithmetic import arithmetic
-from ops.elementwise import map_elements
-from ops.kinds import Element, I8Tensor, Scale
-from ops.lookup import TableJoin
+from ops.core.elementwise import map_elements
+from ops.core.kinds import Element, I8Tensor, Scale
+from ops.core.registry import operator
+from ops.core.table_join import TableJoin
+from ops.core.tensor import Shape, Tensor, wrap
+from ops.maths.arithmetic import arithmetic
 from ops.quantized import plans
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
-from ops.registry import operator
-from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["qlinear_add", "qlinear_leakyrelu", "qlinear_mul"]
 

@@ -8,11 +8,10 @@ The result is therefore `(x + z * s) / s` in raw units, truncated once, and `s` 
 from contextlib import suppress
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat, magnitude
-from fixedpoint.formats import I8
-from fixedpoint.primitives import require
-from ops.elementwise import map_elements
-from ops.tensor import Tensor
+from fixedpoint.formats import I8, FixedFormat, magnitude
+from fixedpoint.formats.primitives import require
+from ops.core.elementwise import map_elements
+from ops.core.tensor import Tensor
 
 _WORTH = 1000  # elements
 _LARGEST_SCALE = 1 << 23  # raw, so that 128 of them stay within 2^30

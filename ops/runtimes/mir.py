@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import I32, I64, U8
-from ops.joining import Fault, join, joined_shape
-from ops.kinds import Int32
-from ops.lookup import join_through
-from ops.registry import operator
+from ops.core.joining import Fault, join, joined_shape
+from ops.core.kinds import Int32
+from ops.core.registry import operator
+from ops.core.table_join import join_through
+from ops.core.tensor import Tensor
 from ops.runtimes.floats import F32, F64
 from ops.runtimes.quantization import (
     OneTensor,
@@ -23,7 +24,6 @@ from ops.runtimes.quantization import (
     tensor_of,
     type_of,
 )
-from ops.tensor import Tensor
 
 __all__ = ["concat"]
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import I8, I16, I32, I64, U8, U16, U32, Codes
-from ops.kinds import CountKind, TensorKind, TextKind
-from ops.registry import operator
+from ops.core.kinds import CountKind, TensorKind, TextKind
+from ops.core.registry import operator
+from ops.core.tensor import Shape, Tensor, wrap
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import (
     OneTensor,
@@ -21,7 +22,6 @@ from ops.runtimes.quantization import (
     tensor_of,
     type_of,
 )
-from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["OMQuantizationData", "data_at", "dequantize", "quantization_type", "quantize", "set_data_at"]
 

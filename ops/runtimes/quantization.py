@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from fixedpoint import DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import I32, I64
-from ops.kinds import Kind
+from ops.core.kinds import Kind
+from ops.core.tensor import Tensor, wrap
 from ops.runtimes.floats import F32
-from ops.tensor import Tensor, wrap
 
 Scales: TypeAlias = Tensor | float | Sequence[float] | NDArray[Any]
 ZeroPoints: TypeAlias = int | Sequence[int] | NDArray[Any]

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fixedpoint import CairoPanic, Format, Unsupported, arrays
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import I32, Codes
-from ops.checks import check_axis, out_of_bounds, product
-from ops.kinds import I32Tensor, Usize
+from fixedpoint import CairoPanic, Format, Unsupported
+from fixedpoint.execution import arrays
+from fixedpoint.formats import I32, Codes, FixedFormat
+from ops.core.checks import check_axis, out_of_bounds, usize_product
+from ops.core.kinds import I32Tensor, Usize
+from ops.core.registry import NUMBERS, operator
+from ops.core.tensor import Tensor, wrap
 from ops.limits import TooLarge, check_size
 from ops.maths.tolerance import SHAPE_ONLY, is_close
-from ops.registry import NUMBERS, operator
 from ops.shapes.grouping import Groups, group, group_rows
-from ops.tensor import Tensor, wrap
 
 __all__ = ["unique"]
 
@@ -77,7 +77,7 @@ def _exact_census(groups: Groups, ascending: bool) -> _Census:
 
 def _slice_census(x: Tensor, axis: int, ascending: bool) -> _Census:
     count = x.shape[axis]
-    product(reversed((*x.shape[:axis], min(count, 1), *x.shape[axis + 1 :])))
+    usize_product(reversed((*x.shape[:axis], min(count, 1), *x.shape[axis + 1 :])))
     if count == 0:
         raise out_of_bounds(f"there is no slice along axis {axis} of shape {list(x.shape)}")
     if x.size == 0 or x.dtype.name in SHAPE_ONLY:

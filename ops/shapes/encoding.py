@@ -6,15 +6,14 @@ from typing import cast
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import U32, Codes
-from ops.checks import NO_AXIS, check_unravels
-from ops.kinds import Element, U32Tensor, Usize
+from fixedpoint.formats import U32, Codes, FixedFormat
+from ops.core.checks import NO_AXIS, check_unravels
+from ops.core.kinds import Element, U32Tensor, Usize
+from ops.core.registry import NOT_WIDE, NUMBERS, operator
+from ops.core.tensor import Tensor, wrap
 from ops.limits import check_size
-from ops.registry import NOT_WIDE, NUMBERS, operator
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
-from ops.tensor import Tensor, wrap
 
 __all__ = ["label_encoder", "nonzero", "onehot"]
 

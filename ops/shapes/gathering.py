@@ -5,21 +5,21 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, U32, Codes
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
-from ops.checks import (
+from ops.core.checks import (
     NO_AXIS,
     check_axis,
     check_divisor,
     check_offsets,
     from_front,
     out_of_bounds,
-    product,
     row_major_steps,
     shaped,
+    usize_product,
 )
-from ops.kinds import I32Tensor, Int32, U32Tensor, Usize
+from ops.core.kinds import I32Tensor, Int32, U32Tensor, Usize
+from ops.core.registry import ORION, operator
+from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
-from ops.registry import ORION, operator
-from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["array_feature_extractor", "compress", "gather", "gather_elements", "gather_nd"]
 
@@ -27,7 +27,7 @@ __all__ = ["array_feature_extractor", "compress", "gather", "gather_elements", "
 def _take(x: Tensor, positions: Codes, axis: int) -> Tensor:
     """`np.take`, for positions that are in range unless the result is empty."""
     shape = (*x.shape[:axis], *positions.shape, *x.shape[axis + 1 :])
-    if (size := product(shape)) == 0:
+    if (size := usize_product(shape)) == 0:
         return shaped(shape, x.dtype.pack([]), x.dtype)
     if size > x.size or len(shape) > x.ndim:
         check_size(shape)
@@ -57,7 +57,7 @@ def gather(x: Tensor, /, indices: I32Tensor, axis: Int32 | None = None) -> Tenso
     """
     positions, axis = _resolved(x, indices, axis)
     check_divisor(min(x.shape[: axis + 1]), "a dimension up to the axis")
-    product(reversed(x.shape[axis:]))
+    usize_product(reversed(x.shape[axis:]))
     return _take(x, positions, axis)
 
 
@@ -69,8 +69,8 @@ def gather_elements(x: Tensor, /, indices: I32Tensor, axis: Int32 | None = None)
     are the tensor's, and on the last axis when the shapes are equal. On an axis between, it drifts and often panics.
     """
     positions, axis = _resolved(x, indices, axis)
-    dimension, inner = x.shape[axis], product(x.shape[axis + 1 :])
-    product(x.shape[axis:])
+    dimension, inner = x.shape[axis], usize_product(x.shape[axis + 1 :])
+    usize_product(x.shape[axis:])
     check_divisor(dimension, "the dimension of the axis")
     if indices.size == 0:
         return shaped(indices.shape, x.dtype.pack([]), x.dtype)
@@ -102,9 +102,9 @@ def gather_nd(x: Tensor, /, indices: U32Tensor, batch_dims: Usize | None = None)
     batch, depth = x.shape[batch_dims:], indices.shape[-1]
     if not 1 <= depth <= len(batch):
         raise CairoPanic("check indices", f"a row of indices needs 1 to {len(batch)} of them, not {depth}")
-    shape, width = (*indices.shape[:-1], *batch[depth:]), product(batch[depth:])
-    product((batch_dims, *indices.shape[:-1][:batch_dims]))
-    batch_size, indices_per_batch = product(batch), product(indices.shape[batch_dims:])
+    shape, width = (*indices.shape[:-1], *batch[depth:]), usize_product(batch[depth:])
+    usize_product((batch_dims, *indices.shape[:-1][:batch_dims]))
+    batch_size, indices_per_batch = usize_product(batch), usize_product(indices.shape[batch_dims:])
     if indices.size:
         check_divisor(min(batch[:depth]), "an indexed dimension")
     if indices.size == 0 or width == 0:
@@ -146,7 +146,7 @@ def compress(x: Tensor, /, condition: U32Tensor, axis: Usize | None = None) -> T
     check_axis(x.shape, axis, INDEX_OUT_OF_BOUNDS)
     if condition.size > x.shape[axis]:
         raise CairoPanic("index out of bound", f"{condition.size} conditions for a dimension of {x.shape[axis]}")
-    product(x.shape[axis + 1 :])
+    usize_product(x.shape[axis + 1 :])
     return _take(x, positions, axis)
 
 
@@ -157,7 +157,7 @@ def array_feature_extractor(x: Tensor, /, indices: U32Tensor) -> Tensor:
         raise CairoPanic("Indices must be a 1D tensor", f"the indices have shape {list(indices.shape)}")
     if not x.shape:
         raise CairoPanic("u32_sub Overflow", "the tensor has rank 0")
-    product(reversed(x.shape))
+    usize_product(reversed(x.shape))
     if indices.size and all(x.shape[:-1]) and (largest := indices.codes.max()) >= x.shape[-1]:
         raise CairoPanic("Indices out of range", f"there is no index {largest} in a last dimension of {x.shape[-1]}")
     return _take(x, indices.codes, x.ndim - 1)

@@ -7,11 +7,11 @@ import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.formats import U32
-from ops.checks import check_divisor, check_unravels, out_of_bounds, product, row_major_steps, shaped
-from ops.kinds import Element, Usize
+from ops.core.checks import check_divisor, check_unravels, out_of_bounds, row_major_steps, shaped, usize_product
+from ops.core.kinds import Element, Usize
+from ops.core.registry import ORION, operator
+from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
-from ops.registry import ORION, operator
-from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["at", "constant_of_shape", "new", "optional", "ravel_index", "stride", "unravel_index"]
 
@@ -31,7 +31,7 @@ def constant_of_shape(shape: Sequence[Usize], value: Element, *, dtype: DTypeLik
     Tensor((1, 2), [7, 7], 'u32')
     """
     f = cast(Format, dtype)
-    product(shape)
+    usize_product(shape)
     check_size(shape)
     return wrap(np.full(shape, f.pack(f.code(value))), f)
 
@@ -45,7 +45,7 @@ def optional(x: Tensor, /) -> Tensor | None:
 @operator("tensor", ORION)
 def stride(x: Tensor, /) -> Sequence[Usize]:
     """For each axis, how far apart two neighbours lie in the flat data."""
-    product(reversed(x.shape))
+    usize_product(reversed(x.shape))
     return list(row_major_steps(x.shape))
 
 
@@ -68,7 +68,7 @@ def ravel_index(x: Tensor, /, indices: Sequence[Usize]) -> Usize:
 def unravel_index(x: Tensor, /, index: Usize) -> Sequence[Usize]:
     """The indices of an offset in the flat data. Past the end, the first index simply goes on growing."""
     check_unravels(x)
-    check_divisor(product(x.shape), "the number of elements")
+    check_divisor(usize_product(x.shape), "the number of elements")
     indices = []
     for step in row_major_steps(x.shape):
         indices.append(index // step)

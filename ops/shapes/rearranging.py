@@ -7,11 +7,11 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, I64
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from ops.checks import as_i32, check_axis, out_of_bounds, product, quotient
-from ops.kinds import CountKind, TextKind, U32Tensor, Usize
-from ops.registry import IMPLEMENTED_FOR, NUMBERS, ORION, operator
+from ops.core.checks import as_i32, check_axis, out_of_bounds, quotient, usize_product
+from ops.core.kinds import CountKind, TextKind, U32Tensor, Usize
+from ops.core.registry import IMPLEMENTED_FOR, NUMBERS, ORION, operator
+from ops.core.tensor import Tensor, wrap
 from ops.shapes.reshaping import reshaped, transposed
-from ops.tensor import Tensor, wrap
 
 __all__ = ["depth_to_space", "reverse_sequence", "space_to_depth", "trilu"]
 
@@ -85,7 +85,7 @@ def depth_to_space(tensor: Tensor, blocksize: Usize, mode: Annotated[str, TextKi
     """
     batch, channels, height, width = _image_shape(tensor, blocksize)
     as_i32(max(height, width))
-    depth = as_i32(quotient(channels, product((blocksize, blocksize)), "the size of a block"))
+    depth = as_i32(quotient(channels, usize_product((blocksize, blocksize)), "the size of a block"))
     shape = [batch, depth, I32.mul(height, blocksize), I32.mul(width, blocksize)]
     if mode == "DCR":
         blocks, axes = [blocksize, blocksize, depth], (0, 3, 4, 1, 5, 2)

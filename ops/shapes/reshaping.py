@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from fixedpoint import CairoPanic
-from ops.checks import as_i32, check_axis, check_unravels, out_of_bounds, product, quotient, shaped
-from ops.kinds import Int32, Usize
+from ops.core.checks import as_i32, check_axis, check_unravels, out_of_bounds, quotient, shaped, usize_product
+from ops.core.kinds import Int32, Usize
+from ops.core.registry import NUMBERS, ORION, operator
+from ops.core.tensor import Tensor, wrap
 from ops.limits import check_size
-from ops.registry import NUMBERS, ORION, operator
-from ops.tensor import Tensor, wrap
 
 __all__ = ["flatten", "identity", "reshape", "squeeze", "transpose", "unsqueeze"]
 
@@ -41,7 +41,7 @@ def transposed(x: Tensor, axes: Sequence[int]) -> Tensor:
     if x.ndim == 2:
         return wrap(x.codes.T, x.dtype)
     check_unravels(x)
-    if max(axes) < x.ndim and product(shape := [x.shape[axis] for axis in axes]) == 0:
+    if max(axes) < x.ndim and usize_product(shape := [x.shape[axis] for axis in axes]) == 0:
         return shaped(shape, x.codes.ravel(), x.dtype)  # a repeated axis is noticed only when an element is read
     if sorted(axes) != list(range(x.ndim)):
         raise out_of_bounds(f"{list(axes)} is no permutation of the axes of shape {list(x.shape)}")
@@ -61,7 +61,7 @@ def reshape(x: Tensor, /, target_shape: Sequence[Int32], allowzero: bool = False
 
 
 def reshaped(x: Tensor, target_shape: Sequence[int], allowzero: bool = False) -> Tensor:
-    size = x.size or product(x.shape)
+    size = x.size or usize_product(x.shape)
     shape, known, inferred = list(target_shape), 1, None
     for axis, dimension in enumerate(target_shape):
         if dimension == -1:
@@ -74,7 +74,7 @@ def reshaped(x: Tensor, target_shape: Sequence[int], allowzero: bool = False) ->
         if dimension == 0 and not allowzero:
             check_axis(x.shape, axis, "Dimension out of bounds for using original dimension value")
             shape[axis] = x.shape[axis]
-        known = product((known, shape[axis]))
+        known = usize_product((known, shape[axis]))
     if inferred is not None:
         shape[inferred] = quotient(size, known, "the product of the other dimensions")
     return shaped(shape, x.codes, x.dtype)
@@ -84,7 +84,7 @@ def reshaped(x: Tensor, target_shape: Sequence[int], allowzero: bool = False) ->
 def flatten(x: Tensor, /, axis: Usize) -> Tensor:
     """A matrix whose rows run over the dimensions before `axis`. Unlike ONNX's, the axis cannot equal the rank."""
     check_axis(x.shape, axis)
-    rows = product(x.shape[:axis])
+    rows = usize_product(x.shape[:axis])
     columns = quotient(x.size, rows, "the number of rows")
     return reshaped(x, [as_i32(rows), as_i32(columns)])
 

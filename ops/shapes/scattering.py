@@ -8,15 +8,16 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from fixedpoint import CairoPanic, arrays
+from fixedpoint import CairoPanic
+from fixedpoint.execution import arrays
 from fixedpoint.formats import U32, Codes, NumberFormat
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
-from ops.checks import check_axis, check_divisor, check_offsets, out_of_bounds, product
-from ops.kinds import TextKind, U32Tensor, Usize
-from ops.registry import NUMBERS, operator
+from ops.core.checks import check_axis, check_divisor, check_offsets, out_of_bounds, usize_product
+from ops.core.kinds import TextKind, U32Tensor, Usize
+from ops.core.registry import NUMBERS, operator
+from ops.core.tensor import Shape, Tensor, wrap
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
-from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["scatter", "scatter_nd"]
 
@@ -76,7 +77,7 @@ def _largest(indices: Tensor) -> int:
 
 
 def _targets_on_first_axis(shape: Shape, indices: Tensor) -> Codes:
-    slice_size = product(shape[1:])
+    slice_size = usize_product(shape[1:])
     check_divisor(shape[-1], "the last dimension")
     columns = np.arange(prod(indices.shape[1:]))
     if shape[-1] < indices.shape[-1]:
@@ -118,7 +119,7 @@ def scatter_nd(x: Tensor, /, updates: Tensor, indices: U32Tensor, reduction: Red
         check_axis(updates.shape, 0, INDEX_OUT_OF_BOUNDS)
     if any(dimension != updates.shape[0] for dimension in leading):
         raise CairoPanic("must be same", f"each of {leading} must be the updates' first dimension, {updates.shape[0]}")
-    slice_size = product(x.shape[1:])
+    slice_size = usize_product(x.shape[1:])
     if x.size == 0:
         return x
     rows = group(indices.codes.ravel())

@@ -7,12 +7,12 @@ from itertools import accumulate, pairwise
 from fixedpoint import CairoPanic
 from fixedpoint.formats import U32
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from ops.checks import as_i32, check_axis, check_unravels, out_of_bounds, quotient
-from ops.kinds import U32Tensor, Usize
+from ops.core.checks import as_i32, check_axis, check_unravels, out_of_bounds, quotient
+from ops.core.kinds import U32Tensor, Usize
+from ops.core.registry import ORION, operator
+from ops.core.tensor import Tensor, wrap
 from ops.limits import TooLarge
-from ops.registry import ORION, operator
 from ops.shapes.reshaping import reshaped
-from ops.tensor import Tensor, wrap
 
 __all__ = ["slice", "split", "split_to_sequence"]
 

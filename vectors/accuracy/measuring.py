@@ -10,9 +10,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from fixedpoint import CairoPanic, DTypeLike, Format
-from fixedpoint.fixed_format import FixedFormat, with_sign
-from ops.registry import OPERATORS
-from ops.scalars import EVERY_FIXED
+from fixedpoint.formats import FixedFormat, with_sign
+from ops.core.registry import EVERY_FIXED, OPERATORS
 from vectors.errors import BadInput, brief, suggestion
 from vectors.generator import named_formats
 from vectors.searching import last_where

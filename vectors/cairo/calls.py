@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
+from ops.core.signatures import Parameter
+
 from fixedpoint import Format, Unsupported
 from fixedpoint.fixed_format import FixedFormat
 from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind

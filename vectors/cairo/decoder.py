@@ -4,9 +4,8 @@ from math import prod
 from typing import Any
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import FELT, BoolFormat
-from ops.kinds import ElementKind, Kind, OptionKind, TensorKind
+from fixedpoint.formats import FELT, BoolFormat, FixedFormat
+from ops.core.kinds import ElementKind, Kind, OptionKind, TensorKind
 from ops.limits import MAX_RANK
 from vectors import codec
 from vectors.cairo.nesting import is_flat, serialized

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any, TypeAlias
 
-from ops.kinds import Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.kinds import Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from vectors.cairo.serde import NONE, SOME, data_felts, signed_felts
 from vectors.cairo.types import felts_per_element, format_of, memory_cells
 from vectors.errors import BadInput

@@ -10,11 +10,10 @@ from math import prod
 from typing import Any
 
 from fixedpoint import Format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import BOOL, FELT, PRIME, U32
-from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from fixedpoint.formats import BOOL, FELT, PRIME, U32, FixedFormat
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.tensor import Tensor, wrap
 from ops.limits import MAX_RANK, check_size
-from ops.tensor import Tensor, wrap
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind
 from vectors.errors import BadInput, brief, plural
 

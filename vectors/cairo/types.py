@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from fixedpoint import Fixed, Format, as_format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import FELT, U32
-from ops.kinds import FLAG, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
-from ops.tensor import Tensor
+from fixedpoint.formats import FELT, U32, FixedFormat
+from ops.core.kinds import FLAG, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.tensor import Tensor
 from vectors.errors import BadInput, brief
 
 TypeLike: TypeAlias = Kind | str

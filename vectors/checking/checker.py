@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
-from ops.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from vectors import codec
 from vectors.cases import Case
 from vectors.checking.answers import Answer, Join

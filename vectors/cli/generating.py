@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ops.registry import MISSING
+from ops.core.registry import MISSING
 from vectors import generator, writer
 from vectors.cases import evaluate
 from vectors.cli.app import (

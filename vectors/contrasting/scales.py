@@ -6,8 +6,8 @@ from typing import get_args
 import numpy as np
 from msgspec import Struct
 
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.reals import Rounding, code_of_real
+from fixedpoint.formats import FixedFormat
+from fixedpoint.formats.reals import Rounding, code_of_real
 from ops.quantized.conversion import QLINEAR_TYPES
 from vectors.columns import aligned
 from vectors.errors import BadInput

@@ -3,9 +3,9 @@
 from typing import Any, ClassVar, Self
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat, with_sign
-from ops.elementwise import map_elements
-from ops.tensor import wrap
+from fixedpoint.formats import FixedFormat, with_sign
+from ops.core.elementwise import map_elements
+from ops.core.tensor import wrap
 from vectors.faults import rounding
 from vectors.faults.ports import Arguments, Call, FixedVariant, Port
 

@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
-from fixedpoint.primitives import require
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
+from fixedpoint.formats.primitives import require
 from vectors.faults import rounding
 from vectors.faults.ports import (
     Arguments,

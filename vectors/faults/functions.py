@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from fixedpoint import tables
-from fixedpoint.fixed_format import magnitude, with_sign
+from fixedpoint.formats import magnitude, tables, with_sign
 from vectors.faults import rounding
 from vectors.faults.ports import Arguments, Call, FixedVariant
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fixedpoint.formats import Codes
-from ops.tensor import Tensor, wrap
+from ops.core.tensor import Tensor, wrap
 from vectors.faults.ports import Arguments, Call, Port, map_values
 
 

@@ -13,10 +13,9 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from fixedpoint import CairoPanic, Fixed, Format
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import Codes, IntegerFormat, NumberFormat
-from ops.registry import Operator
-from ops.tensor import Tensor, wrap
+from fixedpoint.formats import NEGATIVE_ZERO, Codes, FixedFormat, IntegerFormat, NumberFormat
+from ops.core.registry import Operator
+from ops.core.tensor import Tensor, wrap
 from vectors import codec
 from vectors.cases import Case
 

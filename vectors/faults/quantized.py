@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar
 
-from fixedpoint.fixed_format import FixedFormat, magnitude, with_sign
-from ops.joining import orion_joined_shape
-from ops.tensor import wrap
+from fixedpoint.formats import FixedFormat, magnitude, with_sign
+from ops.core.joining import orion_joined_shape
+from ops.core.tensor import wrap
 from vectors.faults import rounding
 from vectors.faults.ports import Arguments, Call, FixedVariant, Port, map_values
 

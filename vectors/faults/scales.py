@@ -5,9 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import Codes
-from fixedpoint.records import FP8X23, FP16X16, FP32X32
+from fixedpoint.formats import FP8X23, FP16X16, FP32X32, Codes, FixedFormat
 from vectors.faults.arithmetic import PRODUCTS, QUOTIENTS, SUMS
 from vectors.faults.ports import Arguments, Call, FixedVariant, Port, map_codes
 

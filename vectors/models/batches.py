@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import Codes
 from ops import limits
-from ops.tensor import Tensor, wrap
+from ops.core.tensor import Tensor, wrap
 from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.plan import RUN_TOO_LARGE, Plan

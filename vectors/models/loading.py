@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from fixedpoint import DTypeLike, Format
-from fixedpoint.reals import Rounding
-from ops.tensor import Tensor
+from fixedpoint.formats.reals import Rounding
+from ops.core.tensor import Tensor
 from vectors.codec import decode_tensor
 from vectors.errors import BadInput, brief, suggestion
 from vectors.models.graph import Array, read_graph

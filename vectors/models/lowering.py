@@ -6,10 +6,10 @@ from typing import Any, cast
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.reals import Rounding
-from ops.kinds import ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
-from ops.registry import OPERATORS
-from ops.tensor import Shape, Tensor
+from fixedpoint.formats.reals import Rounding
+from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.registry import OPERATORS
+from ops.core.tensor import Shape, Tensor
 from vectors.errors import brief
 from vectors.models.departures import Departure
 from vectors.models.graph import MAX_ELEMENTS, Array, Node

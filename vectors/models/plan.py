@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.reals import Rounding
-from ops.registry import MISSING
-from ops.tensor import Shape, Tensor
+from fixedpoint.formats.reals import Rounding
+from ops.core.registry import MISSING
+from ops.core.tensor import Shape, Tensor
 from vectors.errors import BadInput, brief, printable
 from vectors.models import meaning
 from vectors.models.folding import ONLY_FOLDED, folded

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fixedpoint import CairoPanic, Unsupported
-from fixedpoint.fixed_format import FixedFormat
-from ops.tensor import Tensor
+from fixedpoint.formats import FixedFormat
+from ops.core.tensor import Tensor
 from vectors.codec import encode_tensor
 from vectors.errors import BadInput, brief, printable
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fixedpoint import CairoPanic
-from ops.tensor import Tensor
+from ops.core.tensor import Tensor
 from vectors.cases import Case
 from vectors.errors import BadInput
 from vectors.files import compressed_as_named, replacing

@@ -1,6 +1,6 @@
 """Which layers give the same bits when the first axis changes: when inputs are joined along it, or it is left out."""
 
-from ops.tensor import Tensor
+from ops.core.tensor import Tensor
 from vectors.models.graph import Dimensions
 from vectors.models.nodes.elementwise import ELEMENTWISE
 from vectors.models.nodes.quantized import DEQUANTIZE, PAIRWISE, QUANTIZE

@@ -8,11 +8,10 @@ from typing import Any, cast, get_args
 import numpy as np
 
 from fixedpoint import DTypeLike, Format, Unsupported, as_format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import BOOL, I8, I32, U32
-from fixedpoint.reals import Rounding
-from ops.registry import NUMBERS
-from ops.tensor import Tensor, wrap
+from fixedpoint.formats import BOOL, I8, I32, U32, FixedFormat
+from fixedpoint.formats.reals import Rounding
+from ops.core.registry import NUMBERS
+from ops.core.tensor import Tensor, wrap
 from vectors.errors import BadInput, brief
 from vectors.models.graph import Array, Dimensions
 

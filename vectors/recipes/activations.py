@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, cast
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import I32
-from ops.tensor import Tensor, wrap
+from fixedpoint.formats import I32, NEGATIVE_ZERO, FixedFormat
+from ops.core.tensor import Tensor, wrap
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.book import Arguments, Edge, boundary_codes, edges, flag, random_inputs

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from ops.tensor import Shape
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
+from ops.core.tensor import Shape
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.book import Arguments, Edge, boundary_codes, edges, random_inputs

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from fixedpoint import Format
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
-from ops.registry import Operator
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
+from ops.core.registry import Operator
 from vectors.draw import Draw
 
 Arguments: TypeAlias = Sequence[Any]

@@ -6,9 +6,9 @@ from math import prod
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, I32
 from ops import Tensor
+from ops.core.tensor import Shape
 from ops.runtimes.cann.products import BASE, DTYPES, FLOAT4, MAX_RANK, PRODUCTS
 from ops.runtimes.floats import BFLOAT16, E8M0, F32
-from ops.tensor import Shape
 from vectors.draw import Draw
 from vectors.recipes.book import BAD_AXIS, BAD_SHAPE, BOUNDARY, EMPTY, Arguments, Edge, edges, flag, random_inputs
 from vectors.recipes.one import BAD_DTYPE, BIT_PATTERNS, any_bits, extreme_bits, joinable_shapes

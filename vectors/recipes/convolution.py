@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
+from ops.core.tensor import Tensor
 from ops.nn.convolution import AUTO_PADS
-from ops.tensor import Tensor
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.book import Arguments, Edge, edges, flag, random_inputs

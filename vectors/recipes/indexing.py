@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from math import prod
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import I32, U32
-from ops.checks import NO_AXIS
+from fixedpoint.formats import I32, NEGATIVE_ZERO, U32, FixedFormat
+from ops.core.checks import NO_AXIS
+from ops.core.tensor import Tensor
 from ops.shapes.scattering import REDUCTIONS
-from ops.tensor import Tensor
 from vectors.draw import Draw
 from vectors.recipes.book import (
     BAD_AXIS,

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from math import prod
 
 from fixedpoint import Format
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import U32
-from ops.tensor import Tensor
+from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
+from ops.core.tensor import Tensor
 from vectors.draw import Draw
 from vectors.recipes.book import BOUNDARY, NEGATIVE_ZERO_FLAG, boundary_codes
 

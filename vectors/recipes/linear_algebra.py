@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from ops.tensor import Tensor, wrap
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
+from ops.core.tensor import Tensor, wrap
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.book import Arguments, Edge, edges, flag, random_inputs

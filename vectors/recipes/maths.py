@@ -7,11 +7,10 @@ from math import prod
 from typing import cast
 
 from fixedpoint import CairoPanic, functions
-from fixedpoint.arrays import Algorithm
-from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import BOOL, Format, NumberFormat
+from fixedpoint.execution.arrays import Algorithm
+from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, FixedFormat, Format, NumberFormat
 from ops import Tensor
-from ops.tensor import Shape
+from ops.core.tensor import Shape
 from vectors.draw import Draw
 from vectors.recipes.book import (
     BAD_SHAPE,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fixedpoint.fixed_format import with_sign
-from fixedpoint.tables import Slots
+from fixedpoint.formats import with_sign
+from fixedpoint.formats.tables import Slots
 from vectors.draw import Draw
 from vectors.recipes.book import (
     BOUNDARY,

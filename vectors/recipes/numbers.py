@@ -6,9 +6,8 @@ from itertools import product
 from typing import Any, cast
 
 from fixedpoint import CairoPanic, functions
-from fixedpoint.fixed_format import INFINITY, NEGATIVE_ZERO, FixedFormat, magnitude
-from fixedpoint.formats import FELT, PRIME
-from ops.registry import OPERATORS
+from fixedpoint.formats import FELT, INFINITY, NEGATIVE_ZERO, PRIME, FixedFormat, magnitude
+from ops.core.registry import OPERATORS
 from vectors.draw import Draw
 from vectors.recipes.book import (
     BOUNDARY,

@@ -8,9 +8,9 @@ import numpy as np
 from fixedpoint import Format
 from fixedpoint.formats import I32, U8
 from ops import QuantizedTensor, Tensor, TensorType
+from ops.core.tensor import Shape
 from ops.runtimes import luci
 from ops.runtimes.floats import F32
-from ops.tensor import Shape
 from vectors import codec_runtimes as codec_runtimes  # it enters these operators' JSON forms in the codec
 from vectors.draw import Draw
 from vectors.recipes.book import (

@@ -5,9 +5,8 @@ from functools import partial
 from math import prod
 from typing import Any
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import I8
-from ops.tensor import Shape, Tensor
+from fixedpoint.formats import I8, NEGATIVE_ZERO, FixedFormat
+from ops.core.tensor import Shape, Tensor
 from vectors.draw import Draw
 from vectors.recipes import book
 from vectors.recipes.arithmetic import BROADCAST_EDGES, JOIN_EDGES, broadcastable, join_shapes

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import product
 from math import isqrt
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import I32, U32
+from fixedpoint.formats import I32, NEGATIVE_ZERO, U32, FixedFormat
 from ops import Tensor
 from vectors.draw import Draw
 from vectors.recipes.book import (

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from math import prod
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import U32
+from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
 from ops import Tensor
 from vectors.draw import Draw
 from vectors.recipes.book import (

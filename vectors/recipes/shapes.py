@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import prod
 
 from fixedpoint.formats import I32, I64, U32
-from ops.tensor import Tensor
+from ops.core.tensor import Tensor
 from vectors.draw import Draw
 from vectors.recipes.book import (
     BAD_AXIS,

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import I8
+from fixedpoint.formats import I8, FixedFormat
 from vectors.draw import Draw
 from vectors.recipes.book import Edge, edges, flag
 from vectors.recipes.number_functions import TABLE_JOINT

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from fixedpoint import DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import BOOL, I8, I16, I32, I64, U8, U16, U32, IntegerFormat
+from ops.core.tensor import Tensor, wrap
 from ops.runtimes.cann.products import DTYPES, FLOAT4, FLOAT8, WIDE_UNSIGNED, invalid
 from ops.runtimes.floats import BFLOAT16, COMPLEX64, F16, F32, F64, FloatFormat
-from ops.tensor import Tensor, wrap
 
 _LADDER = ((BOOL,), (I8, U8), (I16,), (I32,), (I64,), (F16, BFLOAT16), (F32,), (F64,), (COMPLEX64,))
 _RUNG = {f: rung for rung, formats in enumerate(_LADDER) for f in formats}

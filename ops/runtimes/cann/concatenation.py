@@ -6,13 +6,13 @@ from typing import Annotated, Any, TypeAlias
 
 from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import I64
-from ops.joining import join, joined_shape
-from ops.kinds import ANY_TENSOR, CountKind, Kind
-from ops.registry import Types, operator
+from ops.core.joining import join, joined_shape
+from ops.core.kinds import ANY_TENSOR, CountKind, Kind
+from ops.core.registry import Types, operator
+from ops.core.tensor import Tensor
 from ops.runtimes.cann.casting import cast_exactly, check_output_cast, promote
 from ops.runtimes.cann.memory import byte_count
 from ops.runtimes.cann.products import DTYPES, FLOAT4, MAX_RANK, NULL_POINTER, Product, find_product, invalid
-from ops.tensor import Tensor
 
 
 class DTypeKind(Kind):

@@ -6,9 +6,9 @@ import numpy as np
 
 from fixedpoint import DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import BOOL
+from ops.core.tensor import Tensor, checked_shape, wrap
 from ops.limits import check_size
 from ops.runtimes.cann.products import DTYPES, FLOAT4
-from ops.tensor import Tensor, checked_shape, wrap
 
 
 def byte_count(size: int, f: Format) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ops.tensor import Shape, Tensor, wrap
+from ops.core.tensor import Shape, Tensor, wrap
 from vectors.faults.ports import Arguments, map_values
 
 Index = tuple[int, ...]

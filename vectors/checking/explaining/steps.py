@@ -4,8 +4,8 @@ from typing import Any
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import NumberFormat
+from ops.core.tensor import Tensor
 from ops.quantized.conversion import dequantized, lower_clamp, quantized
-from ops.tensor import Tensor
 from vectors.checking.explaining.narrowing import Index, narrowed
 from vectors.faults.ports import Arguments
 from vectors.faults.quantized import DEQUANTIZING, QUANTIZING

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.fixed_format import FixedFormat
-from ops.registry import Operator
-from ops.tensor import Tensor
+from fixedpoint.formats import FixedFormat
+from ops.core.registry import Operator
+from ops.core.tensor import Tensor
 from vectors.checking.differences import first_difference
 from vectors.checking.explaining.narrowing import narrowed
 from vectors.checking.findings import Suspect

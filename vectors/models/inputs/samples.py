@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ops.tensor import Shape, Tensor
+from ops.core.tensor import Shape, Tensor
 from vectors.errors import BadInput, brief
 from vectors.models.graph import Array, Dimensions, Port
 

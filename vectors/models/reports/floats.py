@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Unsupported
-from ops.tensor import Tensor
+from ops.core.tensor import Tensor
 from vectors.models import meaning
 from vectors.models.graph import Array
 from vectors.models.model import Group

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import BOOL
-from fixedpoint.records import FP8X23, FP16X16, FP32X32, FP64X64
-from ops.tensor import Tensor, wrap
+from fixedpoint.formats import BOOL, FP8X23, FP16X16, FP32X32, FP64X64, FixedFormat
+from ops.core.tensor import Tensor, wrap
 from vectors.models.batches import Batch
 from vectors.models.graph import Array, Node
 from vectors.models.inputs.samples import Sample

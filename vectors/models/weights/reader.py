@@ -6,10 +6,9 @@ from math import prod
 from pathlib import Path
 
 from fixedpoint import Format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import U32
-from ops.registry import ORION
-from ops.tensor import Tensor, checked_shape, wrap
+from fixedpoint.formats import U32, FixedFormat
+from ops.core.registry import ORION
+from ops.core.tensor import Tensor, checked_shape, wrap
 from vectors.errors import BadInput, brief
 from vectors.models.folders import file_within
 from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Literal, Scanner, code_of

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import NoReturn, TypeAlias
 
 from fixedpoint import Format
-from fixedpoint.fixed_format import FixedFormat, with_sign
-from fixedpoint.formats import BOOL, IntegerFormat
+from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, with_sign
 from vectors.errors import BadInput, brief
 from vectors.sources import read_text
 

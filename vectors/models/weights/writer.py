@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from fixedpoint.fixed_format import FixedFormat, magnitude
-from ops.kinds import ElementKind, TensorKind
-from ops.registry import ORION
-from ops.tensor import Tensor
+from fixedpoint.formats import FixedFormat, magnitude
+from ops.core.kinds import ElementKind, TensorKind
+from ops.core.registry import ORION
+from ops.core.tensor import Tensor
 from vectors.cairo.calls import element_name, type_paths
 from vectors.errors import BadInput, brief
 from vectors.files import write_sources

@@ -1,8 +1,8 @@
 """The functions that are flat between jumps: rounding, the sign, and Orion's `erf`."""
 
-from fixedpoint.fixed_format import FixedFormat, magnitude, with_sign
+from fixedpoint.formats import FixedFormat, magnitude, with_sign
+from fixedpoint.formats.primitives import require
 from fixedpoint.panics import NOT_SUPPORTED
-from fixedpoint.primitives import require
 
 
 def abs_(f: FixedFormat, a: int) -> int:

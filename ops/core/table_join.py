@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from math import prod
 
-from fixedpoint.lookup import Interleaving
-from ops.tensor import Tensor, adopt
+from fixedpoint.execution.byte_tables import Interleaving
+from ops.core.tensor import Tensor, adopt
 
 
 class TableJoin:

@@ -5,10 +5,25 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from fixedpoint import Format, functions
-from fixedpoint.formats import FELT, I8, I32, U8, U16, U32, U64, U128
-from fixedpoint.records import CUBIT_F64, CUBIT_F128, FP8X23, FP16X16, FP32X32, FP64X64
-from ops.kinds import ELEMENT, FLAG, ElementKind, Kind, OptionKind
-from ops.registry import FIXED, WIDE, Operator, Parameter, Signature, Types
+from fixedpoint.formats import (
+    CUBIT_F64,
+    CUBIT_F128,
+    FELT,
+    FP8X23,
+    FP16X16,
+    FP32X32,
+    FP64X64,
+    I8,
+    I32,
+    U8,
+    U16,
+    U32,
+    U64,
+    U128,
+)
+from ops.core.kinds import ELEMENT, FLAG, ElementKind, Kind, OptionKind
+from ops.core.registry import FIXED, WIDE, Operator, Types
+from ops.core.signatures import Parameter, Signature
 
 CUBIT: Types = (CUBIT_F64, CUBIT_F128)
 EVERY_FIXED: Types = (*FIXED, *CUBIT)

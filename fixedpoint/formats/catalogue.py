@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from fixedpoint.constants import FRACTION_16, FRACTION_23, FRACTION_32, FRACTION_64
-from fixedpoint.fixed_format import FixedFormat
+from fixedpoint.formats import FixedFormat
+from fixedpoint.formats.constants import FRACTION_16, FRACTION_23, FRACTION_32, FRACTION_64
 
 FP16X16_WIDE = FixedFormat(
     "fp16x16wide",

@@ -19,7 +19,7 @@ import numpy as np
 
 from fixedpoint import Fixed, Format
 from fixedpoint.formats import BOOL, I8, I32, U32
-from ops.tensor import Elements, Tensor, wrap
+from ops.core.tensor import Elements, Tensor, wrap
 
 
 class Kind:

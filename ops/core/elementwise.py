@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import CairoPanic, Format, arrays
-from fixedpoint.arrays import Algorithm, Operand
+from fixedpoint import CairoPanic, Format
+from fixedpoint.execution import arrays
+from fixedpoint.execution.arrays import Algorithm, Operand
 from fixedpoint.formats import Codes
 from fixedpoint.panics import DIVISION_BY_ZERO
-from ops.checks import out_of_bounds, row_major_steps
+from ops.core.checks import out_of_bounds, row_major_steps
+from ops.core.tensor import Shape, Tensor, adopt
 from ops.limits import check_size
-from ops.tensor import Shape, Tensor, adopt
 
 _COPIED = 2000  # up to this many elements, copying is quicker than making a broadcast view
 

@@ -8,8 +8,8 @@ import numpy as np
 from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import I32, U32, Codes
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
+from ops.core.tensor import Shape, Tensor, from_flat
 from ops.limits import MAX_RANK, check_size
-from ops.tensor import Shape, Tensor, from_flat
 
 NO_AXIS = 999
 """Orion turns an axis of `None` into this number, so the number means `None` too."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import engine
+from fixedpoint.execution import engine
 from fixedpoint.formats import Codes
 
 EVERY_I8 = np.arange(256, dtype=np.uint8).view(np.int8)

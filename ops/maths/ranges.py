@@ -5,16 +5,14 @@ from typing import cast
 import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike, Fixed, functions
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import I64, Codes, NumberFormat
+from fixedpoint.formats import FP8X23, FP16X16, I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat
 from fixedpoint.panics import OUT_OF_GAS
-from fixedpoint.records import FP8X23, FP16X16
-from ops.elementwise import map_elements, map_pairs
-from ops.kinds import Element, Usize
+from ops.core.elementwise import map_elements, map_pairs
+from ops.core.kinds import Element, Usize
+from ops.core.registry import NUMBERS, WIDE, operator
+from ops.core.tensor import Tensor, wrap
 from ops.limits import check_size
 from ops.maths.functions import square
-from ops.registry import NUMBERS, WIDE, operator
-from ops.tensor import Tensor, wrap
 
 __all__ = ["blackman_window", "hamming_window", "hann_window", "range"]
 

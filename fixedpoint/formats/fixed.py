@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import tables
-from fixedpoint.constants import Constants
-from fixedpoint.formats import FORMATS, Format, NumberFormat, OneOrMany
+from fixedpoint.formats import FORMATS, Format, NumberFormat, OneOrMany, tables
+from fixedpoint.formats.constants import Constants
+from fixedpoint.formats.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
 from fixedpoint.panics import UNWRAP_FAILED
-from fixedpoint.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
 
 NEGATIVE_ZERO = ~0
 INFINITY = (1 << 32) - 1

@@ -9,8 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
-from fixedpoint.formats import Codes
+from fixedpoint.formats import NEGATIVE_ZERO, Codes, FixedFormat, magnitude, with_sign
 
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 

@@ -1,8 +1,8 @@
 """Elementwise arithmetic on two tensors, after Orion's `math/arithmetic.cairo`."""
 
-from ops.elementwise import map_pairs
-from ops.registry import NUMBERS, operator
-from ops.tensor import Tensor
+from ops.core.elementwise import map_pairs
+from ops.core.registry import NUMBERS, operator
+from ops.core.tensor import Tensor
 
 __all__ = ["add", "div", "mul", "sub"]
 

@@ -6,10 +6,10 @@ import numpy as np
 from numba import from_dtype, int8, int64, types, uint8, uint64
 from numba.extending import register_jitable
 
+from fixedpoint.compiled import Entry
 from fixedpoint.compiled.byte_vectors import WIDTH, move, stack_bytes, translate, weighted_sum
 from fixedpoint.compiled.compiler import compile_function
-from fixedpoint.compiled.records import OPTIONS
-from fixedpoint.engine import Entry
+from fixedpoint.compiled.format_type import OPTIONS
 
 _BYTES = types.Array(types.uint8, 1, "C", readonly=True)
 _SCRATCH = 1 << 14

@@ -12,11 +12,12 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import intrinsic, register_jitable
 
+from fixedpoint.compiled import CannotCompile, Entry
 from fixedpoint.compiled.compiler import compile_function
+from fixedpoint.compiled.format_type import OPTIONS, watch
 from fixedpoint.compiled.lanes import LANES, add_across, load, reserve, spread, store
 from fixedpoint.compiled.primitives import serves
-from fixedpoint.compiled.records import OPTIONS, watch
-from fixedpoint.engine import CannotCompile, Entry, share
+from fixedpoint.execution.engine import share
 from fixedpoint.formats import Codes, Format
 
 FORMAT = ""  # compile_function binds this anew for each kernel

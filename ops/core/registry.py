@@ -7,11 +7,10 @@ from functools import cached_property, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from fixedpoint import CairoPanic, Format, Unsupported, as_format
-from fixedpoint.formats import BOOL, I8, I32, U32
+from fixedpoint.formats import BOOL, FP8X23, FP8X23_WIDE, FP16X16, FP16X16_WIDE, FP32X32, FP64X64, I8, I32, U32
 from fixedpoint.panics import NOT_SUPPORTED
-from fixedpoint.records import FP8X23, FP8X23_WIDE, FP16X16, FP16X16_WIDE, FP32X32, FP64X64
-from ops.kinds import Kind, TensorKind, kind_of
-from ops.tensor import SYMBOLS
+from ops.core.kinds import Kind, TensorKind, kind_of
+from ops.core.tensor import SYMBOLS
 
 P = ParamSpec("P")
 R = TypeVar("R")

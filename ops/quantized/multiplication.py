@@ -6,13 +6,13 @@ import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike
 from fixedpoint.panics import DIVISION_BY_ZERO
-from ops.checks import out_of_bounds
-from ops.kinds import I8Tensor, Scale
+from ops.core.checks import out_of_bounds
+from ops.core.kinds import I8Tensor, Scale
+from ops.core.registry import operator
+from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
-from ops.nn.linear_algebra import product
+from ops.nn.linear_algebra import multiply_codes
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, lower_clamp, quantize
-from ops.registry import operator
-from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["qlinear_matmul"]
 
@@ -29,7 +29,7 @@ def _batched_product(a: Tensor, b: Tensor, a_shape: Shape, b_shape: Shape) -> Te
     count = min(wanted, a.size // (rows * depth), b.size // (depth * columns) if columns else wanted)
     left = a.codes.ravel()[: count * rows * depth].reshape(count, rows, depth)
     right = b.codes.ravel()[: count * depth * columns].reshape(count, depth, columns)
-    results = [product(a.dtype, *pair) for pair in zip(left, right, strict=True)]
+    results = [multiply_codes(a.dtype, *pair) for pair in zip(left, right, strict=True)]
     if count < wanted:
         raise out_of_bounds(f"there are {wanted} matrices on the left and only {count} on the right")
     return wrap(np.array(results).reshape(*batch, rows, columns), a.dtype)
@@ -58,5 +58,9 @@ def qlinear_matmul(
         raise CairoPanic("dim missmatch", f"the ranks are {a.ndim} and {b.ndim}")
     left, right = dequantize(a, a_scale, a_zero_point), dequantize(b, b_scale, b_zero_point)
     f = left.dtype
-    real = _batched_product(left, right, a.shape, b.shape) if batched else wrap(product(f, left.codes, right.codes), f)
+    real = (
+        _batched_product(left, right, a.shape, b.shape)
+        if batched
+        else wrap(multiply_codes(f, left.codes, right.codes), f)
+    )
     return quantize(real, y_scale, y_zero_point, lower_clamp(f))

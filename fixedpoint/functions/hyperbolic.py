@@ -1,7 +1,7 @@
 """The hyperbolic functions, after `math/hyp.cairo`. Each is its textbook formula, with no care for overflow."""
 
-from fixedpoint.exponential import exp, ln, sqrt
-from fixedpoint.fixed_format import FixedFormat, magnitude, with_sign
+from fixedpoint.formats import FixedFormat, magnitude, with_sign
+from fixedpoint.functions.exponential import exp, ln, sqrt
 
 
 def _halve(a: int) -> int:

@@ -3,10 +3,10 @@
 Each has two forms: by a table, which is the `_fast` one, and by a series. The format says which the bare name means.
 """
 
-from fixedpoint.exponential import polynomial, sqrt
-from fixedpoint.fixed_format import FixedFormat, magnitude, with_sign
-from fixedpoint.primitives import offset_in_slot, require, shift_divide
-from fixedpoint.tables import Slots
+from fixedpoint.formats import FixedFormat, magnitude, with_sign
+from fixedpoint.formats.primitives import offset_in_slot, require, shift_divide
+from fixedpoint.formats.tables import Slots
+from fixedpoint.functions.exponential import polynomial, sqrt
 
 _SINE_TERMS = 8
 

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedpoint import engine
+from fixedpoint.execution import engine
 from fixedpoint.formats import Codes, Format
 from fixedpoint.panics import CairoPanic
 

@@ -6,10 +6,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fixedpoint import CairoPanic
-from ops.kinds import Usize
+from ops.core.kinds import Usize
+from ops.core.registry import NUMBERS, operator
+from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
-from ops.registry import NUMBERS, operator
-from ops.tensor import Shape, Tensor, wrap
 
 __all__ = ["concat"]
 

@@ -8,9 +8,8 @@ from typing import Any, NoReturn, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fixedpoint import CairoPanic, DTypeLike, Fixed, Format, as_format, reals
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import FORMATS, Codes
+from fixedpoint import CairoPanic, DTypeLike, Fixed, Format, as_format
+from fixedpoint.formats import FORMATS, NEGATIVE_ZERO, Codes, FixedFormat, reals
 from ops.limits import MAX_DIMENSION, MAX_RANK, check_rank
 
 Shape: TypeAlias = tuple[int, ...]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import arrays, engine
+from fixedpoint.execution import arrays, engine
 from fixedpoint.formats import I64, Codes, Format, NumberFormat
 from fixedpoint.panics import CairoPanic
 
@@ -114,6 +114,6 @@ def _declared(f: Format, lanes_along: str) -> engine.Kernel:
 
 
 def _build(f: Format, lanes_along: str) -> engine.Entry:
-    from fixedpoint.compiled import products
+    from fixedpoint.compiled import matrix_loops
 
-    return products.build(f, lanes_along)
+    return matrix_loops.build(f, lanes_along)

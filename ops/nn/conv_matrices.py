@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from fixedpoint import Format
+from fixedpoint.execution.matrices import bounded_products
 from fixedpoint.formats import Codes
-from fixedpoint.products import bounded_products
-from ops.checks import row_major_steps
+from ops.core.checks import row_major_steps
 from ops.nn.conv_geometry import UNROLLED_AXES, Axis
 
 _PATCH_ELEMENTS = 1 << 19  # copied out of the images at a time

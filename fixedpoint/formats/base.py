@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedpoint.formats.primitives import fit_integer, multiply_integers, require
 from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
-from fixedpoint.primitives import fit_integer, multiply_integers, require
 
 Codes: TypeAlias = NDArray[Any]
 OneOrMany = TypeVar("OneOrMany", int, Codes)

@@ -1,7 +1,7 @@
 """Powers, roots and logarithms, after Orion's `math/core.cairo` and cubit's `math/ops.cairo`."""
 
-from fixedpoint.fixed_format import FixedFormat, magnitude
-from fixedpoint.primitives import highest_bit, require, scaled_root
+from fixedpoint.formats import FixedFormat, magnitude
+from fixedpoint.formats.primitives import highest_bit, require, scaled_root
 
 MUST_BE_POSITIVE = "must be positive"
 
