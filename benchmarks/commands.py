@@ -13,7 +13,8 @@ import onnx
 
 import vectors
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
-from ops.core.registry import NUMBERS, OPERATORS
+from ops.core.registry import OPERATORS
+from ops.core.traits import NUMBERS
 from tests.onnx_models import mlp
 
 SMALL_CASES = ("fp.mul", "fp.exp", "tensor.add", "tensor.matmul", "nn.softmax", "tensor.qlinear_concat", "nn.conv")

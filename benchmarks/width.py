@@ -14,7 +14,7 @@ import numpy as np
 import ops
 from benchmarks.timing import describe_machine, duration, print_header, print_row
 from fixedpoint import CairoPanic, Unsupported, as_format, running
-from ops.core.registry import ORION
+from ops.core.traits import ORION
 from vectors.draw import Draw
 from vectors.generator import find_operators
 from vectors.recipes import book

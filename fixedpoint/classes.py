@@ -4,7 +4,7 @@ from typing import Self
 
 from fixedpoint import formats, functions
 from fixedpoint.formats import FELT, I8, I32, INFINITY, NEGATIVE_ZERO, PRIME, U8
-from fixedpoint.number import Fixed, blame, unary
+from fixedpoint.number import Fixed, name_operation, unary
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
 
@@ -65,7 +65,7 @@ class OrionFixed(Fixed):
     def _whole_within(self, largest: int, operation: str) -> int:
         if abs(int(self)) > largest:
             panic = CairoPanic(UNWRAP_FAILED, f"Orion converts the magnitude first, and it is above {largest}")
-            raise blame(panic, operation, self.raw_text)
+            raise name_operation(panic, operation, self.raw_text)
         return int(self)
 
     def into_i32(self) -> int:

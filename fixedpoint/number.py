@@ -9,7 +9,22 @@ from fractions import Fraction
 from typing import Any, ClassVar, Self, TypeVar, overload
 
 from fixedpoint import functions
-from fixedpoint.formats import BOOL, FELT, U8, U16, U32, U64, U128, FixedFormat, Format, magnitude, reals, with_sign
+from fixedpoint.formats import (
+    BOOL,
+    FELT,
+    FORMATS,
+    U8,
+    U16,
+    U32,
+    U64,
+    U128,
+    FixedFormat,
+    Format,
+    magnitude,
+    reals,
+    register,
+    with_sign,
+)
 from fixedpoint.formats.reals import Rounding
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
@@ -19,7 +34,7 @@ F = TypeVar("F", bound="Fixed")
 _allocate = object.__new__
 
 
-def blame(panic: CairoPanic, operation: str, *operands: str) -> CairoPanic:
+def name_operation(panic: CairoPanic, operation: str, *operands: str) -> CairoPanic:
     panic.operator, panic.operands = f"fp.{operation.rstrip('_')}", operands
     return panic
 
@@ -32,7 +47,7 @@ def unary(algorithm: Callable[[FixedFormat, int], int], summary: str) -> Callabl
         try:
             result._code = algorithm(self.format, self._code)
         except CairoPanic as panic:
-            blame(panic, algorithm.__name__, self.raw_text)
+            name_operation(panic, algorithm.__name__, self.raw_text)
             raise
         return result
 
@@ -50,7 +65,7 @@ def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F
         try:
             result._code = algorithm(cls.format, self._code, other._code)
         except CairoPanic as panic:
-            blame(panic, algorithm.__name__, self.raw_text, other.raw_text)
+            name_operation(panic, algorithm.__name__, self.raw_text, other.raw_text)
             raise
         return result
 
@@ -84,7 +99,9 @@ class Fixed:
             return
         if hasattr(cls.format, "number"):
             raise TypeError(f"{cls.format.name} already has a class")
-        object.__setattr__(cls.format, "number", cls)
+        vars(cls.format)["number"] = cls
+        if FORMATS.get(cls.format.name) is cls.format:
+            register(cls.format, cls.__name__.lower())
 
     def __new__(cls, mag: int, sign: bool = False) -> Self:
         return cls._of(with_sign(cls._checked_magnitude(mag), bool(BOOL.code(sign))))
@@ -109,7 +126,7 @@ class Fixed:
         try:
             return cls._of(cls.format.from_whole(cls._checked_magnitude(mag), bool(BOOL.code(sign))))
         except CairoPanic as panic:
-            blame(panic, "new_unscaled", f"{'-' if sign else ''}{mag}")
+            name_operation(panic, "new_unscaled", f"{'-' if sign else ''}{mag}")
             raise
 
     @classmethod
@@ -117,7 +134,7 @@ class Fixed:
         """A signed raw value; a felt above P/2 is written negative. Panics if it does not fit."""
         raw = FELT.code(value)
         if abs(raw) > cls.format.max_magnitude:
-            raise blame(CairoPanic(UNWRAP_FAILED, "the felt is too large"), "from_felt", str(raw))
+            raise name_operation(CairoPanic(UNWRAP_FAILED, "the felt is too large"), "from_felt", str(raw))
         return cls._of(with_sign(abs(raw), raw < 0))
 
     @classmethod

@@ -1,5 +1,8 @@
 """The ways in which a computation can end without a value."""
 
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
 UNWRAP_FAILED = "Option::unwrap failed."
 DIVISION_BY_ZERO = "Division by 0"
 INDEX_OUT_OF_BOUNDS = "Index out of bounds"
@@ -21,6 +24,12 @@ class CairoPanic(Exception):
         self.operator = ""
         self.element: tuple[int, ...] | None = None
         self.operands: tuple[str, ...] = ()
+
+    def renumbered(self, place_of: Callable[[int], Iterable[Any]]) -> Self:
+        """This panic, with the number of the failed item turned into that item's place in a larger result."""
+        (index,) = self.element or (0,)
+        self.element = tuple(map(int, place_of(index)))
+        return self
 
     def __str__(self) -> str:
         text = f"'{self.message}'"

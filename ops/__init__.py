@@ -1,14 +1,29 @@
-"""Orion's Tensor and its operators, each under Orion's name and with Orion's parameters."""
+"""Orion's Tensor and its operators, each under Orion's name and with Orion's parameters.
+
+In a signature, `Tensor` and `T` are a tensor and a number of the trait's type, and `Tensor[i8]` one of just that type.
+"""
+
+import sys
+from typing import TYPE_CHECKING
 
 from fixedpoint import CairoPanic as CairoPanic
 from fixedpoint import Unsupported as Unsupported
-from ops.core.joining import *
+from ops.core import elementwise, registry
 from ops.core.tensor import Tensor as Tensor
 from ops.limits import TooLarge as TooLarge
 from ops.maths import *
-from ops.maths import scalars as scalars
-from ops.maths.arithmetic import *
 from ops.nn import *
 from ops.quantized import *
 from ops.runtimes import *
 from ops.shapes import *
+
+# A new operator needs these two, which the docs show by the short names.
+sys.modules.update({"ops.elementwise": elementwise, "ops.registry": registry})
+
+if not TYPE_CHECKING:  # `help` lists what is named here, and type checkers read the imports above instead
+    __all__ = [
+        name
+        for name, value in globals().items()
+        if getattr(value, "__module__", "").startswith(("ops.", "fixedpoint."))
+    ]
+    __all__ += ["cann", "luci", "mir", "onert"]

@@ -13,7 +13,7 @@ import vectors
 from fixedpoint import CairoPanic, FP16x16, functions, running
 from fixedpoint.execution import arrays
 from fixedpoint.formats import CUBIT_F64, FP8X23, FP8X23_WIDE, FP16X16, FP16X16_WIDE, FP32X32
-from ops.core.registry import EVERY_FIXED
+from ops.core.traits import EVERY_FIXED
 from vectors import accuracy
 from vectors.truths import TRUTHS
 

@@ -12,8 +12,9 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, FP32x32, as_format, running
 from ops import Tensor
-from ops.core.registry import NUMBERS, OPERATORS
+from ops.core.registry import OPERATORS
 from ops.core.tensor import wrap
+from ops.core.traits import NUMBERS
 from ops.maths import pedersen
 from tests.support import outcome
 from vectors.codec import decode

@@ -11,7 +11,7 @@ from fixedpoint import FP16x16, FP64x64, as_format
 from fixedpoint.formats import PRIME
 from ops import Tensor
 from ops.core.kinds import TextKind
-from ops.core.registry import ORION
+from ops.core.traits import ORION
 from tests.support import REFERENCE, fpvec
 from vectors import BadInput, Case, codec
 from vectors.cairo import decode_value, encode, encode_values, from_felts, to_felts

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import ops
 from fixedpoint import CairoPanic, FP8x23, FP16x16, FP32x32, FP64x64, Unsupported
 from ops import Tensor
-from ops.core.registry import FIXED
+from ops.core.traits import FIXED
 
 
 def test_elements_come_back_by_index_data_and_iteration():

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops import Tensor
-from ops.core.registry import ORION
 from ops.core.tensor import wrap
+from ops.core.traits import ORION
 from tests.support import fpvec
 from vectors import BadInput
 from vectors.models import load_weights, read_weights, write_modules, write_weights

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Format, as_format
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import BOOL, FORMATS, Codes
-from ops.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from fixedpoint.formats import BOOL, FORMATS, Codes, FixedFormat
+from ops.core.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.tensor import Tensor, adopt, checked_shape
 from ops.limits import check_size
 from vectors.errors import BadInput, brief, suggestion
 

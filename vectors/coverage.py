@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ops.core.registry import MISSING, Operator
+from ops.core.registry import MISSING, OPERATORS, Operator
 from vectors.generator import find_operators
 
 
@@ -27,12 +27,9 @@ def _coverage(operator: Operator) -> Coverage:
     )
 
 
-_MATRIX_TRAITS = ("fp.", "tensor.", "nn.")
-
-
 def coverage_table(rows: list[Coverage]) -> str:
     """Markdown: Orion's operators against their types, then other runtimes' operators with theirs."""
-    matrix = [row for row in rows if row.op.startswith(_MATRIX_TRAITS)]
+    matrix = [row for row in rows if OPERATORS[row.op].trait.cairo]
     widest_first = sorted(matrix, key=lambda row: (row.op.startswith("fp."), -len(row.types)))
     types = list(dict.fromkeys(name for row in widest_first for name in row.types + row.refused))
     cells = [

@@ -11,11 +11,11 @@ from typing import TypeAlias
 
 import msgspec
 
+from ops.core.traits import TRAITS
 from vectors.cases import MAX_ELEMENTS, Case
 from vectors.documents import MANIFEST_NAME, MANIFEST_SCHEMA, ListedFile, Manifest
 from vectors.errors import BadInput, plural
 from vectors.json_text import JsonText
-from vectors.references import BY_TRAIT
 from vectors.sources import Source, Text
 
 Listed: TypeAlias = dict[Path, ListedFile]
@@ -142,7 +142,7 @@ def _listed_in(folder: Path, names: Iterable[str], read: _ManifestReader) -> Lis
 
 
 def _is_named_for_an_operator(folder: Path) -> bool:
-    return bool(folder.suffix) and folder.stem in BY_TRAIT
+    return bool(folder.suffix) and folder.stem in TRAITS
 
 
 def _was_generated(path: Path) -> bool:

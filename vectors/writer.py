@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -16,24 +16,24 @@ from vectors.errors import BadInput
 from vectors.files import Drafts, compressed_as_named, locked
 from vectors.manifests import read_manifest, sha256_of
 from vectors.recipes import NOTES
-from vectors.references import reference_of
 
 _encode = msgspec.json.encode
 
 
 def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Suite | None = None) -> int:
     """Write cases as one vector file, and return their number. `suite` is what generated them, if anything did."""
-    count, flags, sources = 0, set[str](), set[tuple[str, str]]()
+    count, flags, sources = 0, set[str](), dict[tuple[str, str], Mapping[str, str]]()
     # The header explains the flags that occur, so the cases wait in a spool.
     with SpooledTemporaryFile(1 << 22) as body:
         for case in cases:
             body.write((b",\n" if count else b"\n") + _encode(case.to_json()))
             count += 1
             flags.update(case.flags)
-            sources.add((case.op, case.dtype))
+            if (case.op, case.dtype) not in sources:
+                sources[case.op, case.dtype] = case.operator.revisions(case.format)
         header = Document(
             schema=SCHEMA,
-            reference={name: text for source in sorted(sources) for name, text in reference_of(*source).items()},
+            reference={name: text for source in sorted(sources) for name, text in sources[source].items()},
             notes={flag: NOTES[flag] for flag in sorted(flags) if flag in NOTES},
             cases=[],
         )

@@ -16,22 +16,29 @@ from numba.extending import overload
 
 from fixedpoint.compiled import CannotCompile, Entry
 from fixedpoint.compiled import primitives as replacements
-from fixedpoint.compiled.format_type import OPTIONS, allow_method
+from fixedpoint.compiled.format_type import OPTIONS, allow_method, fingerprint, watcher
 from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.formats import Format, primitives
 
 
 def compile_function(template: Any, signature: Any, algorithm: Any = None, f: Format | None = None) -> Entry:
-    """Compile `template`, whose globals `ALGORITHM` and `FORMAT` stand for these two.
+    """Compile `template`, whose globals `ALGORITHM` and `watch()` give these two.
 
     The result skips Numba's dispatch, so it checks nothing: its arguments must be just those of the signature.
     """
     if numba.config.DISABLE_JIT:
         raise CannotCompile
-    function = FunctionType(template.__code__, template.__globals__ | {"ALGORITHM": algorithm, "FORMAT": str(f)})
+    function = FunctionType(
+        template.__code__, template.__globals__ | {"ALGORITHM": algorithm, "watch": f and watcher(f)}
+    )
     # Numba's cache watches only the template's own file. So all else that shapes the code goes into the name,
     # which also gives each kernel files of its own, with no index for two processes to race on.
-    facts = [_package_digest(), str(signature), str(f), *(_admit(algorithm, type(f), set()) if algorithm else ())]
+    facts = [
+        _package_digest(),
+        str(signature),
+        f and fingerprint(f),
+        *(_admit(algorithm, type(f), set()) if algorithm else ()),
+    ]
     facts += [numba.__version__, sys.version, str(numba.config.CPU_NAME), *sorted(FEATURES)]
     function.__qualname__ = f"{template.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
     options = {**OPTIONS, "forceinline": False, "nogil": True}
@@ -61,7 +68,7 @@ def _through_cache(dispatcher: Any, signature: Any) -> Entry:
 
 @cache
 def _package_digest() -> str:
-    sources = sorted(Path(primitives.__file__).parent.rglob("*.py"))
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

@@ -4,7 +4,9 @@ There a format is a type: its fields are compile-time constants and its methods 
 Its only run-time value is a pointer to the flag that the primitives raise when they meet trouble.
 """
 
+import hashlib
 from collections.abc import Callable
+from dataclasses import fields
 from functools import cache
 from inspect import Parameter, Signature
 from types import FunctionType
@@ -18,7 +20,7 @@ from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, overload_method, register_model
 
-from fixedpoint.formats import FORMATS
+from fixedpoint.formats import Format
 
 # Without reference counts or division checks, and fully inlined, a loop has no calls left and can be vectorized.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
@@ -26,18 +28,18 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 _FLAG = ir.IntType(1)
 
 
-class RecordType(types.Type):
-    """A format, or a record nested in one, named by its path: `fp16x16`, `fp16x16.wide`."""
+class FormatType(types.Type):
+    """A format, or a part of one such as its constants. Equal paths mean equal contents."""
 
-    def __init__(self, path: str, record: Any) -> None:
-        super().__init__(f"Record({path})")
-        self.path, self.record = path, record
+    def __init__(self, path: str, contents: Any) -> None:
+        super().__init__(f"Format({path})")
+        self.path, self.format = path, contents
 
 
-@register_model(RecordType)
-class _RecordModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, record_type: RecordType) -> None:
-        super().__init__(manager, record_type, _FLAG.as_pointer())
+@register_model(FormatType)
+class _FormatModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, f: FormatType) -> None:
+        super().__init__(manager, f, _FLAG.as_pointer())
 
 
 def _constant(value: Any) -> Any:
@@ -47,56 +49,62 @@ def _constant(value: Any) -> Any:
 
 @infer_getattr
 class _Fields(AttributeTemplate):
-    key = RecordType
+    key = FormatType
 
-    def generic_resolve(self, record_type: RecordType, name: str) -> Any:
-        if isinstance(getattr(type(record_type.record), name, None), FunctionType):
+    def generic_resolve(self, f: FormatType, name: str) -> Any:
+        if isinstance(getattr(type(f.format), name, None), FunctionType):
             return None
-        value = _constant(getattr(record_type.record, name))
+        value = _constant(getattr(f.format, name))
         if isinstance(value, np.ndarray):
             return types.Array(types.int64, value.ndim, "C", readonly=True)
         if isinstance(value, bool):
             return types.boolean
         if isinstance(value, int):
             if value.bit_length() > 63:
-                raise TypeError(f"{record_type.path}.{name} does not fit an int64, so only a primitive may read it")
+                raise TypeError(f"{f.path}.{name} does not fit an int64, so only a primitive may read it")
             return types.int64
-        return types.literal(value) if isinstance(value, str) else RecordType(f"{record_type.path}.{name}", value)
+        return types.literal(value) if isinstance(value, str) else FormatType(f"{f.path}.{name}", value)
 
 
-@lower_getattr_generic(RecordType)
-def _lower_field(context: Any, builder: Any, record_type: RecordType, flag: Any, name: str) -> Any:
-    field_type = context.typing_context.resolve_getattr(record_type, name)
-    if isinstance(field_type, RecordType):
+@lower_getattr_generic(FormatType)
+def _lower_field(context: Any, builder: Any, f: FormatType, flag: Any, name: str) -> Any:
+    field_type = context.typing_context.resolve_getattr(f, name)
+    if isinstance(field_type, FormatType):
         return flag
-    return context.get_constant_generic(builder, field_type, _constant(getattr(record_type.record, name)))
+    return context.get_constant_generic(builder, field_type, _constant(getattr(f.format, name)))
 
 
 @cache
 def allow_method(name: str, parameters: int) -> None:
     """Let compiled code call the method of this name, on whichever class the format has."""
 
-    def choose(record_type: RecordType, *arguments: Any) -> Callable[..., Any] | None:
-        method = getattr(type(record_type.record), name, None)
+    def choose(f: FormatType, *arguments: Any) -> Callable[..., Any] | None:
+        method = getattr(type(f.format), name, None)
         return method if isinstance(method, FunctionType) else None
 
     # Numba matches a call's arguments against this signature, so it must have no star.
     vars(choose)["__signature__"] = Signature(
         [Parameter(f"x{i}", Parameter.POSITIONAL_OR_KEYWORD) for i in range(parameters)]
     )
-    overload_method(RecordType, name, jit_options=OPTIONS, strict=False)(choose)
+    overload_method(FormatType, name, jit_options=OPTIONS, strict=False)(choose)
 
 
-@intrinsic(prefer_literal=True)
-def watch(_: Any, name: Any) -> Any:
-    """The named format, with a flag that is down."""
+def fingerprint(f: Format) -> str:
+    """A name that only formats of the same class and fields share, and that is the same in every process."""
+    values = (getattr(f, field.name) for field in fields(f) if field.init)
+    facts = [type(f), *(fingerprint(value) if isinstance(value, Format) else value for value in values)]
+    return f"{f}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
+
+
+def watcher(f: Format) -> Any:
+    """A function for compiled code that gives this format, with a flag that is down."""
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
         flag = cgutils.alloca_once(builder, _FLAG)
         builder.store(_FLAG(0), flag)
         return flag
 
-    return RecordType(name.literal_value, FORMATS[name.literal_value])(name), generate
+    return intrinsic(lambda _: (FormatType(fingerprint(f), f)(), generate))
 
 
 @intrinsic

@@ -9,13 +9,13 @@ from numba.extending import intrinsic
 
 from fixedpoint.compiled import CannotCompile, Entry
 from fixedpoint.compiled.compiler import compile_function
-from fixedpoint.compiled.format_type import met_trouble, watch
+from fixedpoint.compiled.format_type import met_trouble
 from fixedpoint.compiled.primitives import serves
-from fixedpoint.formats import FORMATS
+from fixedpoint.formats import Format
 
 # compile_function binds these two anew for each kernel.
 ALGORITHM: Any = None
-FORMAT = ""
+watch: Any = None
 
 
 @intrinsic
@@ -40,7 +40,7 @@ def _codes_at(_: Any, operands: Any, index: Any) -> Any:
 def elements(start: Any, stop: Any, out: Any, trouble: Any, operands: Any) -> Any:
     troubled = False
     for index in range(start, stop):
-        f = watch(FORMAT)
+        f = watch()
         out[index] = ALGORITHM(f, *_codes_at(operands, index))
         trouble[index] = met_trouble(f)
         troubled |= met_trouble(f)
@@ -50,7 +50,7 @@ def elements(start: Any, stop: Any, out: Any, trouble: Any, operands: Any) -> An
 def rows(start: Any, stop: Any, out: Any, trouble: Any, operands: Any) -> Any:
     troubled = False
     for index in range(start, stop):
-        f = watch(FORMAT)
+        f = watch()
         row = out[index]
         for column in range(len(row)):
             row[column] = 0
@@ -60,9 +60,9 @@ def rows(start: Any, stop: Any, out: Any, trouble: Any, operands: Any) -> Any:
     return troubled
 
 
-def build(loop: str, algorithm: Any, name: str, out: np.dtype[Any], *layout: tuple[np.dtype[Any], int] | None) -> Entry:
+def build(loop: str, algorithm: Any, f: Format, out: np.dtype[Any], *layout: tuple[np.dtype[Any], int] | None) -> Entry:
     """`layout` has each array operand's dtype and rank, and `None` for a single code."""
-    if not serves(FORMATS[name]):
+    if not serves(f):
         raise CannotCompile
     template, rank = (elements, 1) if loop == "elements" else (rows, 2)
     operands = [types.Array(from_dtype(x[0]), x[1], "C", readonly=True) if x else types.int64 for x in layout]
@@ -70,4 +70,4 @@ def build(loop: str, algorithm: Any, name: str, out: np.dtype[Any], *layout: tup
     signature = types.boolean(
         types.uint64, types.uint64, types.Array(from_dtype(out), rank, "C"), types.boolean[::1], types.Tuple(operands)
     )
-    return compile_function(template, signature, algorithm, FORMATS[name])
+    return compile_function(template, signature, algorithm, f)

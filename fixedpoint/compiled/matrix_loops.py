@@ -5,31 +5,24 @@ at a time. If the total so far and the magnitudes of a block's terms together st
 term and each partial sum. Otherwise the element is marked as doubtful, and left to the checked algorithm.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
 from numba.extending import intrinsic, register_jitable
 
-from fixedpoint.compiled import CannotCompile, Entry
+from fixedpoint.compiled import DOUBTFUL, TILE_COLUMNS, TILE_ROWS, CannotCompile, Entry
 from fixedpoint.compiled.compiler import compile_function
-from fixedpoint.compiled.format_type import OPTIONS, watch
+from fixedpoint.compiled.format_type import OPTIONS
 from fixedpoint.compiled.lanes import LANES, add_across, load, reserve, spread, store
-from fixedpoint.compiled.primitives import serves
-from fixedpoint.execution.engine import share
-from fixedpoint.formats import Codes, Format
+from fixedpoint.compiled.primitives import half_products, serves
+from fixedpoint.formats import Format
 
-FORMAT = ""  # compile_function binds this anew for each kernel
+watch: Any = None  # compile_function binds this anew for each kernel
 
-_DOUBTFUL = 1 << 62
-_PRODUCTS_PER_THREAD = 1 << 21
-_MEMORY_COST = 8  # of reading or writing an element, in products
-_TILE_ROWS, _TILE_COLUMNS = 64, 256
 _PANEL_DEPTH = 64  # so that a panel fills half of a small first-level cache
 _BLOCK_DEPTH = 256
-_TERM_BITS = 54  # a block of such terms stays below _DOUBTFUL
-_LOW_HALF = 0xFFFFFFFF
+_TERM_BITS = 54  # a block of such terms stays below DOUBTFUL
 
 _inlined = register_jitable(**OPTIONS)
 
@@ -37,7 +30,7 @@ _inlined = register_jitable(**OPTIONS)
 @intrinsic
 def _widths(_: Any, f: Any) -> Any:
     """The bits of the fraction and of the magnitude, as constants. Only an integer type has no fraction."""
-    widths = getattr(f.record, "fraction_bits", 0), f.record.high.bit_length()
+    widths = getattr(f.format, "fraction_bits", 0), f.format.high.bit_length()
     pair = types.UniTuple(types.int64, 2)
     return pair(f), lambda context, builder, *_: context.get_constant_generic(builder, pair, widths)
 
@@ -54,13 +47,12 @@ def _add_terms(f: Any, sums: Any, a: Any, b: Any) -> Any:
     """Add the products of two split operands to: all magnitudes, those of negative terms, and the bits in excess."""
     (a_size, a_negative), (b_size, b_negative) = a, b
     shift, bits = _widths(f)
-    term = (a_size & _LOW_HALF) * (b_size & _LOW_HALF) >> shift
+    high, middle, low = half_products(a_size, b_size)
     if bits <= 32:
+        term = low >> shift
         excess = term >> _TERM_BITS
     else:
-        high = (a_size >> 32) * (b_size >> 32)
-        middle = (a_size >> 32) * (b_size & _LOW_HALF) + (a_size & _LOW_HALF) * (b_size >> 32)
-        term = term + (high << 64 - shift) + (middle << 32 - shift)
+        term = (low >> shift) + (high << 64 - shift) + (middle << 32 - shift)
         excess = high + (middle >> 32) >> _TERM_BITS - 1 - (64 - shift)
     return sums[0] + term, sums[1] + (term & (a_negative ^ b_negative)), sums[2] | excess
 
@@ -73,16 +65,16 @@ def _close_block(f: Any, codes: Any, sums: Any, limit: Any) -> Any:
     doubtful = (spread(limit) < size + magnitudes) | (spread(0) < excess)
     total = (size ^ negative) - negative + magnitudes - negatives - negatives
     codes = total + (total < 0) if _widths(f)[0] else total
-    return codes ^ ((codes ^ _DOUBTFUL) & doubtful), doubtful
+    return codes ^ ((codes ^ DOUBTFUL) & doubtful), doubtful
 
 
 @_inlined
 def _tile(index: Any, out: Any) -> Any:
     """Which matrix of the stack, and the tile's top, bottom, left and right."""
     _, rows, columns = out.shape
-    down, across = (rows + _TILE_ROWS - 1) // _TILE_ROWS, (columns + _TILE_COLUMNS - 1) // _TILE_COLUMNS
-    top, left = index // across % down * _TILE_ROWS, index % across * _TILE_COLUMNS
-    return index // across // down, (top, min(top + _TILE_ROWS, rows), left, min(left + _TILE_COLUMNS, columns))
+    down, across = (rows + TILE_ROWS - 1) // TILE_ROWS, (columns + TILE_COLUMNS - 1) // TILE_COLUMNS
+    top, left = index // across % down * TILE_ROWS, index % across * TILE_COLUMNS
+    return index // across // down, (top, min(top + TILE_ROWS, rows), left, min(left + TILE_COLUMNS, columns))
 
 
 @_inlined
@@ -112,7 +104,7 @@ def _fill_tile(f: Any, out: Any, a: Any, b: Any, tile: Any, limit: Any) -> Any:
 
 def along_columns(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -> Any:
     """Tiles of `a @ b`."""
-    f, doubts = watch(FORMAT), spread(0)
+    f, doubts = watch(), spread(0)
     for index in range(start, stop):
         matrix, tile = _tile(index, out)
         doubts = doubts | _fill_tile(f, out[matrix], a[matrix], b[matrix], tile, limit)
@@ -121,8 +113,8 @@ def along_columns(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -
 
 def along_rows(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -> Any:
     """Tiles of `a @ b.T`, for a `b.T` that fits in one panel. Each is made transposed, so with a row in each lane."""
-    f, doubts = watch(FORMAT), spread(0)
-    factors, products = reserve(_PANEL_DEPTH, _TILE_ROWS), reserve(LANES, _TILE_ROWS)
+    f, doubts = watch(), spread(0)
+    factors, products = reserve(_PANEL_DEPTH, TILE_ROWS), reserve(LANES, TILE_ROWS)
     for index in range(start, stop):
         matrix, (top, bottom, _, columns) = _tile(index, out)
         for k in range(np.uint64(a.shape[2])):
@@ -137,7 +129,7 @@ def along_rows(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -> A
 
 def along_depth(start: Any, stop: Any, out: Any, a: Any, b: Any, limit: Any) -> Any:
     """Tiles of `a @ b.T`, with the terms of one element side by side in the lanes."""
-    f, zero = watch(FORMAT), spread(0)
+    f, zero = watch(), spread(0)
     doubts = zero
     for index in range(start, stop):
         matrix, (top, bottom, left, right) = _tile(index, out)
@@ -165,22 +157,12 @@ def _add_row_terms(f: Any, sums: Any, a: Any, row: Any, b: Any, column: Any, k: 
     return _add_terms(f, sums, _split(f, load(a, row, k, count)), _split(f, load(b, column, k, count)))
 
 
-def _multiply(entry: Entry, takes_transposed: bool, a: Codes, b: Codes, limit: int) -> tuple[Codes, Any]:
-    (matrices, rows, depth), columns = a.shape, b.shape[2]
-    out = np.empty((matrices, rows, columns), np.int64)
-    tiles = matrices * -(-rows // _TILE_ROWS) * -(-columns // _TILE_COLUMNS)
-    threads = (out.size * depth + _MEMORY_COST * (a.size + b.size + out.size)) // _PRODUCTS_PER_THREAD
-    operands = np.ascontiguousarray(a), np.ascontiguousarray(b.swapaxes(1, 2) if takes_transposed else b)
-    doubted = share(entry, tiles, threads, out, *operands, min(limit, _DOUBTFUL - 1))
-    return out, out == _DOUBTFUL if doubted else None
-
-
 def build(f: Format, lanes_along: str) -> Entry:
-    """A function of two stacks of matrices and the limit: their products as int64, and where doubtful or `None`."""
+    """A kernel of a range of tiles, the result, two stacks of matrices and the limit. It says if any is doubtful."""
     # Past 32 bits a term is put together from halves, whose highest product must be shifted into `_TERM_BITS`.
     if not serves(f) or (f.high.bit_length() > 32 and getattr(f, "fraction_bits", 0) <= 64 - _TERM_BITS):
         raise CannotCompile
     template = {"columns": along_columns, "rows": along_rows, "depth": along_depth}[lanes_along]
     operand = types.Array(from_dtype(f.storage), 3, "C", readonly=True)
     signature = types.boolean(types.int64, types.int64, types.int64[:, :, ::1], operand, operand, types.int64)
-    return partial(_multiply, compile_function(template, signature, f=f), template is not along_columns)
+    return compile_function(template, signature, f=f)

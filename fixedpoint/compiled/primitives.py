@@ -14,21 +14,21 @@ from numba.extending import register_jitable
 from fixedpoint.compiled.division import shifted_quotient
 from fixedpoint.compiled.format_type import OPTIONS, note_trouble
 from fixedpoint.compiled.processor import FEATURES
-from fixedpoint.formats import I64, FixedFormat
+from fixedpoint.formats import I64, FixedFormat, Format
 
 _LOW_HALF = uint64(0xFFFFFFFF)
 _HALF_BITS = uint64(32)
 
 
-def serves(record: Any) -> bool:
+def serves(f: Format) -> bool:
     """Whether these are exact in a format. They split magnitudes into halves of 32 bits, and multiply in 64."""
-    if isinstance(record, FixedFormat):
-        return 0 < record.fraction_bits <= 32 and record.fraction_bits < record.magnitude_bits <= 64
-    return bool(record.high - record.low < 1 << 32)
+    if isinstance(f, FixedFormat):
+        return 0 < f.fraction_bits <= 32 and f.fraction_bits < f.magnitude_bits <= 64
+    return bool(f.high - f.low < 1 << 32)
 
 
 def _largest(f: Any) -> Any:
-    return uint64(min(f.record.max_magnitude, I64.high))
+    return uint64(min(f.format.max_magnitude, I64.high))
 
 
 @register_jitable(**OPTIONS)
@@ -42,6 +42,13 @@ def _within(f: Any, trouble: Any, value: Any, largest: Any) -> Any:
     """`_unless` for a product. A mask costs less than a choice, and the next step need not wait for the check."""
     note_trouble(f, trouble)
     return int64(value & largest)
+
+
+@register_jitable(**OPTIONS)
+def half_products(a: Any, b: Any) -> Any:
+    """`a * b` as its parts at 2^64, 2^32 and 1. Four 32-bit products can be vectorized, and one of 128 bits cannot."""
+    a_high, a_low, b_high, b_low = a >> _HALF_BITS, a & _LOW_HALF, b >> _HALF_BITS, b & _LOW_HALF
+    return a_high * b_high, a_high * b_low + a_low * b_high, a_low * b_low
 
 
 def require(f: Any, *_: Any) -> Any:
@@ -63,35 +70,32 @@ def offset_in_slot(f: Any, *_: Any) -> Any:
 
 
 def scale_whole(f: Any, *_: Any) -> Any:
-    shift = uint64(f.record.fraction_bits)
+    shift = uint64(f.format.fraction_bits)
     largest = _largest(f) >> shift
     return lambda f, whole: _unless(f, uint64(whole) > largest, uint64(whole) << shift)
 
 
 def multiply_shift(f: Any, *_: Any) -> Any:
-    largest, shift = _largest(f), uint64(f.record.fraction_bits)
+    largest, shift = _largest(f), uint64(f.format.fraction_bits)
     high_shift, middle_shift = uint64(64) - shift, _HALF_BITS - shift
 
     def narrow(f: Any, a: Any, b: Any) -> Any:
-        product = (uint64(a) & _LOW_HALF) * (uint64(b) & _LOW_HALF) >> shift
+        product = half_products(uint64(a), uint64(b))[2] >> shift
         return _within(f, product > largest, product, largest)
 
     def wide(f: Any, a: Any, b: Any) -> Any:
-        # Four 32-bit products can be vectorized, which one 128-bit product cannot.
-        a_high, a_low = uint64(a) >> _HALF_BITS, uint64(a) & _LOW_HALF
-        b_high, b_low = uint64(b) >> _HALF_BITS, uint64(b) & _LOW_HALF
-        high, middle = a_high * b_high, a_high * b_low + a_low * b_high
+        high, middle, low = half_products(uint64(a), uint64(b))
         upper = (high << high_shift) + (middle << middle_shift)
-        product = upper + (a_low * b_low >> shift)
+        product = upper + (low >> shift)
         spilled = (high > largest >> high_shift) | (middle > largest >> middle_shift)
         return _within(f, spilled | ((upper | product) > largest), product, largest)
 
-    return narrow if f.record.magnitude_bits <= 32 else wide
+    return narrow if f.format.magnitude_bits <= 32 else wide
 
 
 def shift_divide(f: Any, *_: Any) -> Any:
-    largest, shift = _largest(f), f.record.fraction_bits
-    bits, always_fits = int(largest).bit_length(), f.record.magnitude_bits + shift <= 64
+    largest, shift = _largest(f), f.format.fraction_bits
+    bits, always_fits = int(largest).bit_length(), f.format.magnitude_bits + shift <= 64
     # Multiplying by a reciprocal beats the processor's divider only with AVX-512's eight lanes.
     by_hardware = "+avx512cd" not in FEATURES
 
@@ -119,8 +123,8 @@ def _root_digits(pending: Any, digits: Any) -> Any:
 
 
 def scaled_root(f: Any, *_: Any) -> Any:
-    shift = f.record.fraction_bits
-    digits = (f.record.magnitude_bits + shift + 1) // 2
+    shift = f.format.fraction_bits
+    digits = (f.format.magnitude_bits + shift + 1) // 2
 
     def narrow(f: Any, a: Any) -> Any:
         return _root_digits(uint64(a) << uint64(64 - 2 * digits + shift), digits)[0]

@@ -1,4 +1,4 @@
-"""The compiled loops that apply tables. `fixedpoint.lookup` prepares their arguments, and has their plain forms."""
+"""The compiled loops that apply tables. `execution.byte_tables` prepares their arguments, and has their plain forms."""
 
 from typing import Any
 

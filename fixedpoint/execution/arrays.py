@@ -5,8 +5,8 @@ primitives. Its compiled form only notices trouble. The plain form then reruns t
 exact panic or to supply a value that is too large for an int64.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from time import perf_counter
 from typing import Any, TypeAlias
@@ -14,8 +14,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedpoint.compiled import Entry
 from fixedpoint.execution import engine
-from fixedpoint.formats import Codes, Format
+from fixedpoint.execution.threads import share
+from fixedpoint.formats import Codes, Format, holds_python_ints
 from fixedpoint.panics import CairoPanic
 
 Algorithm: TypeAlias = Callable[..., Any]
@@ -28,8 +30,6 @@ SMALL = 64
 _STEPS_PER_THREAD = 1 << 16
 _PLAIN_STEPS = 1 << 16  # run between two looks at the clock
 _LEAST, _GREATEST = -(1 << 63), (1 << 63) - 1
-
-_kernels: dict[tuple[Any, ...], engine.Kernel] = {}
 
 
 def apply(algorithm: Algorithm, f: Format, *operands: Operand, out: Format | None = None) -> Codes:
@@ -60,6 +60,27 @@ def map_rows(
     return _Rows(algorithm, f, operands, out or f, shape, steps).run()
 
 
+def growing_ranges(count: int, first: int, longest: int = sys.maxsize) -> Iterator[range]:
+    """`range(count)` in pieces, each eight times as long as the last, so that an early panic is found early."""
+    start, length = 0, max(first, 1)
+    while start < count:
+        yield range(start, min(start + length, count))
+        start, length = start + length, max(min(8 * length, longest), 1)
+
+
+def with_supplied(codes: Codes, places: Any, supplied: Codes) -> Codes:
+    """A kernel's result, with the plain path's codes in the places where the kernel met trouble."""
+    codes = codes.astype(np.promote_types(codes.dtype, supplied.dtype), copy=False)
+    codes[places] = supplied
+    return codes
+
+
+def as_int64(codes: Codes) -> tuple[Codes, Mask]:
+    """Python's integers as int64, with 0 in place of each that is too large, and where those are."""
+    too_large = (codes < _LEAST) | (codes > _GREATEST)
+    return np.where(too_large, 0, codes).astype(np.int64), too_large
+
+
 class _Job:
     """Independent items, and the order in which the two speeds take them."""
 
@@ -77,58 +98,45 @@ class _Job:
         raise NotImplementedError
 
     def machine_operands(self) -> _Machine | None:
-        """The operands in machine integers, their dtypes and ranks, and the items that they misstate; or `None`."""
+        """The operands in machine integers, their dtypes and ranks, and the items that do not fit; or `None`."""
         raise NotImplementedError
 
     def run(self) -> Codes:
         small = self.count * self.steps < SMALL
         if small and not engine.any_compiled():
             return self._run_plain(range(self.count))
-        if self.f.storage.hasobject or self.out.storage.hasobject or not (machine := self.machine_operands()):
+        if not (self.f.compiles and self.out.compiles) or not (machine := self.machine_operands()):
             return self._run_plain(range(self.count))
-        operands, layout, misstated = machine
-        key = (self.loop, self.algorithm, self.f.name, self.out.storage, *layout)
-        kernel = _kernels.get(key) or _kernels.setdefault(key, engine.Kernel(partial(_build, *key)))
+        operands, layout, too_large = machine
+        kernel = engine.kernel("loops.build", self.loop, self.algorithm, self.f, self.out.storage, *layout)
         if entry := kernel.entry():
-            return self._run_compiled(entry, operands, misstated)
+            return self._run_compiled(entry, operands, too_large)
         if small:
             return self._run_plain(range(self.count))
         # Plain work comes in growing pieces, each timed to foresee the rest.
-        done, size = 0, max(SMALL // self.steps, 1)
         pieces = []
-        while entry is None:
-            items = range(done, min(done + size, self.count))
+        for items in growing_ranges(self.count, SMALL // self.steps, _PLAIN_STEPS // self.steps):
             started = perf_counter()
             pieces.append(self._run_plain(items))
             kernel.ran_plain(seconds := perf_counter() - started)
-            if (done := items.stop) == self.count:
-                return np.concatenate(pieces)
-            entry = kernel.entry(expected_seconds=seconds / size * (self.count - done))
-            size = min(size * 8, max(_PLAIN_STEPS // self.steps, 1))
-        return self._run_compiled(entry, operands, misstated)
+            if (rest := self.count - items.stop) and (entry := kernel.entry(seconds / len(items) * rest)):
+                return self._run_compiled(entry, operands, too_large)
+        return np.concatenate(pieces)
 
     def _run_plain(self, items: range | list[int]) -> Codes:
         codes = self.out.pack(self.plain(items))
         return codes if len(self.shape) == 1 else codes.reshape(len(items), self.shape[1])
 
-    def _run_compiled(self, entry: engine.Entry, operands: list[Operand], misstated: Mask | None) -> Codes:
+    def _run_compiled(self, entry: Entry, operands: list[Operand], too_large: Mask | None) -> Codes:
         codes, trouble = np.empty(self.shape, self.out.storage), np.empty(self.count, bool)
         threads = self.count * self.steps // _STEPS_PER_THREAD
-        if not engine.share(entry, self.count, threads, codes, trouble, tuple(operands)) and misstated is None:
+        if not share(entry, self.count, threads, codes, trouble, tuple(operands)) and too_large is None:
             return codes
-        items = np.flatnonzero(trouble if misstated is None else trouble | misstated)
-        for start in range(0, len(items), SMALL):  # in pieces, since the first item nearly always raises
-            piece = items[start : start + SMALL].tolist()
-            supplied = self._run_plain(piece)
-            codes = codes.astype(np.promote_types(codes.dtype, supplied.dtype), copy=False)
-            codes[piece] = supplied
+        items = np.flatnonzero(trouble if too_large is None else trouble | too_large)
+        for piece in growing_ranges(len(items), 1):
+            places = items[piece.start : piece.stop].tolist()
+            codes = with_supplied(codes, places, self._run_plain(places))
         return codes
-
-
-def _build(*key: Any) -> engine.Entry:
-    from fixedpoint.compiled import loops
-
-    return loops.build(*key)
 
 
 class _Elements(_Job):
@@ -159,21 +167,20 @@ class _Elements(_Job):
     def machine_operands(self) -> _Machine | None:
         operands: list[Operand] = []
         layout: list[Any] = []
-        misstated = None
+        too_large = None
         for operand in self.operands:
             if isinstance(operand, int):
                 if not _LEAST <= operand <= _GREATEST:
                     return None
                 layout.append(None)
             else:
-                if operand.dtype.hasobject:
-                    beyond = (operand < _LEAST) | (operand > _GREATEST)
-                    misstated = beyond if misstated is None else misstated | beyond
-                    operand = np.where(beyond, 0, operand).astype(np.int64)
+                if holds_python_ints(operand):
+                    operand, beyond = as_int64(operand)
+                    too_large = beyond if too_large is None else too_large | beyond
                 operand = operand.ravel()  # which makes it contiguous
                 layout.append((operand.dtype, 1))
             operands.append(operand)
-        return operands, layout, misstated
+        return operands, layout, too_large
 
 
 class _Rows(_Job):
@@ -194,7 +201,7 @@ class _Rows(_Job):
 
     def plain(self, items: range | list[int]) -> list[Any]:
         # A memoryview gives Python's integers, where an array would give NumPy's, which wrap.
-        operands = [x if isinstance(x, int) or x.dtype.hasobject else x.data for x in self.operands]
+        operands = [x if isinstance(x, int) or holds_python_ints(x) else x.data for x in self.operands]
         rows = []
         for index in items:
             row = [0] * self.shape[1]
@@ -207,6 +214,6 @@ class _Rows(_Job):
         return rows
 
     def machine_operands(self) -> _Machine | None:
-        if all(_LEAST <= x <= _GREATEST if isinstance(x, int) else not x.dtype.hasobject for x in self.operands):
+        if all(_LEAST <= x <= _GREATEST if isinstance(x, int) else not holds_python_ints(x) for x in self.operands):
             return list(self.operands), [None if isinstance(x, int) else (x.dtype, x.ndim) for x in self.operands], None
         return None

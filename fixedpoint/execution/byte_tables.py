@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cache, cached_property, partial
-from importlib import import_module
+from functools import cached_property
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from fixedpoint.execution import engine
-from fixedpoint.formats import Codes
+from fixedpoint.execution.threads import share
+from fixedpoint.formats import Codes, holds_python_ints
 
 EVERY_I8 = np.arange(256, dtype=np.uint8).view(np.int8)
 """In the order of a table."""
@@ -24,12 +24,7 @@ _LOOKUPS_PER_THREAD = 1 << 17
 _NOTHING = np.empty(0, np.uint8)
 
 
-def _build(name: str, *arguments: Any) -> engine.Entry:
-    entry: engine.Entry = getattr(import_module("fixedpoint.compiled.lookup"), name)(*arguments)
-    return entry
-
-
-_interleave = engine.Kernel(partial(_build, "build_interleave"))
+_interleave = engine.kernel("table_loops.build_interleave")
 
 
 class Interleaving:
@@ -66,7 +61,7 @@ class Interleaving:
             return None if poisoned else out
         threads = self._size // _BYTES_PER_THREAD
         for group, layout, tables, padding in self._groups:
-            if engine.share(entry, self._items, threads, out, layout, tables, *inputs[group], *padding):
+            if share(entry, self._items, threads, out, layout, tables, *inputs[group], *padding):
                 return None
         return out
 
@@ -94,17 +89,12 @@ class Interleaving:
         return False
 
 
-_linear = engine.Kernel(partial(_build, "build_linear"))
+_linear = engine.kernel("table_loops.build_linear")
 
 
 def every_pair() -> tuple[Codes, Codes]:
     """The two i8 inputs of each entry in a table of 65,536."""
     return np.repeat(EVERY_I8, 256), np.tile(EVERY_I8, 256)
-
-
-@cache
-def _gather(dtype: np.dtype[Any]) -> engine.Kernel:
-    return engine.Kernel(partial(_build, "build_gather", dtype))
 
 
 class Gathering:
@@ -116,7 +106,7 @@ class Gathering:
 
     def __init__(self, table: Codes, poison: int, plane: Sequence[Fraction] = ()) -> None:
         self._table, self._poison, self._plane = table, poison, plane
-        self._kernel = None if table.dtype.hasobject else _gather(table.dtype)
+        self._kernel = None if holds_python_ints(table) else engine.kernel("table_loops.build_gather", table.dtype)
 
     @cached_property
     def _form(self) -> tuple[int, ...] | None:
@@ -137,10 +127,10 @@ class Gathering:
         out = np.empty(size, self._table.dtype)
         if self._kernel and (entry := self._kernel.entry()):
             if self._form and (entry_by_form := _linear.entry()):
-                poisoned = engine.share(entry_by_form, size, size // _BYTES_PER_THREAD, out, self._form, first, second)
+                poisoned = share(entry_by_form, size, size // _BYTES_PER_THREAD, out, self._form, first, second)
                 return None if poisoned else out
             threads = size // _LOOKUPS_PER_THREAD
-            return None if engine.share(entry, size, threads, out, self._table, self._poison, first, second) else out
+            return None if share(entry, size, threads, out, self._table, self._poison, first, second) else out
         started = perf_counter()
         step = _BLOCK // 8  # NumPy widens each index to 8 bytes
         for start in range(0, size, step):

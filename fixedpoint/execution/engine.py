@@ -1,4 +1,4 @@
-"""Choosing between the two speeds, and sharing compiled work between cores."""
+"""Choosing between the two speeds: plain Python, or a kernel that Numba compiles."""
 
 import os
 import sys
@@ -8,18 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from queue import SimpleQueue
+from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
+from fixedpoint.compiled import CannotCompile, Entry
+
 Speed: TypeAlias = Literal["auto", "plain", "compiled"]
-Entry: TypeAlias = Callable[..., Any]
 
 NUMBA_LOAD_SECONDS = 0.25
 """What it costs to import Numba and read a first kernel from its cache. Plain work goes on until it has cost that."""
 KERNEL_LOAD_SECONDS = 0.002
 """The same for each further kernel."""
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _speed: ContextVar[Speed] = ContextVar("speed", default="auto")
 _plain_seconds = 0.0
@@ -44,10 +43,6 @@ def running(choice: Speed) -> Iterator[None]:
 def any_compiled() -> bool:
     """Whether it is worth looking for a kernel that is ready."""
     return "numba" in sys.modules or _speed.get() == "compiled"
-
-
-class CannotCompile(Exception):
-    """There is no kernel for this work, for a reason that is no fault, such as Numba being switched off."""
 
 
 class Kernel:
@@ -88,42 +83,13 @@ class Kernel:
         self._plain_seconds += seconds
 
 
-def share(entry: Entry, count: int, threads: int, *arguments: Any) -> bool:
-    """Run `entry(start, stop, *arguments)` over `count` items, and tell whether any part met trouble.
-
-    Whoever is free takes the next part, the caller included, so nothing waits for a worker that is busy elsewhere.
-    """
-    if threads <= 1 or CORES == 1:
-        return bool(entry(0, count, *arguments))
-    parts = min(threads, count, 4 * CORES)
-    waiting = iter(range(parts))
-    results: SimpleQueue[bool] = SimpleQueue()
-
-    def take_parts() -> None:
-        for part in waiting:
-            results.put(entry(count * part // parts, count * (part + 1) // parts, *arguments))
-
-    jobs = _workers()
-    for _ in range(min(parts, CORES) - 1):
-        jobs.put(take_parts)
-    take_parts()
-    return any([results.get() for _ in range(parts)])  # noqa: C419  # every part must have ended
-
-
 @cache
-def _workers() -> SimpleQueue[Callable[[], None]]:
-    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-
-    def serve() -> None:
-        while True:
-            jobs.get()()
-
-    for _ in range(CORES - 1):
-        threading.Thread(target=serve, daemon=True).start()
-    return jobs
+def kernel(builder: str, *arguments: Any) -> Kernel:
+    """The kernel that a function in `fixedpoint.compiled`, such as `loops.build`, makes from these arguments."""
+    module, function = builder.split(".")
+    return Kernel(lambda: getattr(import_module(f"fixedpoint.compiled.{module}"), function)(*arguments))
 
 
 if hasattr(os, "register_at_fork"):
-    # A child inherits no workers, and must not inherit a compiler that another thread is half-way through using.
-    os.register_at_fork(after_in_child=_workers.cache_clear)
+    # A child must not inherit a compiler that another thread is half-way through using.
     os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)

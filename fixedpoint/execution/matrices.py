@@ -1,19 +1,22 @@
 """Matrix products. `dot` defines them; a faster kernel supplies the elements that are provably free of overflow."""
 
-from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from fixedpoint.compiled import DOUBTFUL, TILE_COLUMNS, TILE_ROWS, Entry
 from fixedpoint.execution import arrays, engine
-from fixedpoint.formats import I64, Codes, Format, NumberFormat
+from fixedpoint.execution.arrays import as_int64, growing_ranges, with_supplied
+from fixedpoint.execution.threads import share
+from fixedpoint.formats import Codes, Format, NumberFormat, holds_python_ints
 from fixedpoint.panics import CairoPanic
 
 _PLAIN_SECONDS_PER_TERM = 3e-7
 _FIRST_BAND_TERMS = 1 << 26
 _FIRST_CHECKED_TERMS = 1 << 16
-_GROWTH = 8
+_TERMS_PER_THREAD = 1 << 21
+_MEMORY_COST = 8  # of reading or writing an element, in terms
 
 
 def dot(f: NumberFormat, index: int, out: Any, places: Any, a: Any, b: Any) -> None:
@@ -30,14 +33,9 @@ def matrix_product(f: Format, a: Codes, b: Codes) -> Codes:
     (rows, depth), columns = a.shape, b.shape[1]
     if 0 in (rows, depth, columns):
         return np.zeros((rows, columns), f.storage)
-    # Bands of rows grow, so that an early panic is found early.
-    bands, top, height = [], 0, max(_FIRST_BAND_TERMS // b.size, 128)
-    if rows <= height:
+    if rows <= (height := max(_FIRST_BAND_TERMS // b.size, 128)):
         return _band(f, a, b, 0)
-    while top < rows:
-        bands.append(_band(f, a[top : top + height], b, top))
-        top, height = top + height, height * _GROWTH
-    return np.concatenate(bands)
+    return np.concatenate([_band(f, a[band.start : band.stop], b, band.start) for band in growing_ranges(rows, height)])
 
 
 def bounded_products(f: Format, a: Codes, b: Codes, limit: int) -> Codes | None:
@@ -45,21 +43,24 @@ def bounded_products(f: Format, a: Codes, b: Codes, limit: int) -> Codes | None:
 
     It is `None` unless the fast kernel is at hand, and shows that no term or partial sum has a magnitude past `limit`.
     """
-    multiply = _kernel(f, a[0], b[0]).entry(a.size * b.shape[2] * _PLAIN_SECONDS_PER_TERM)
-    if multiply is None:
+    along = _lane_direction(a[0], b[0])
+    if not (f.compiles and (entry := _kernel(f, along).entry(a.size * b.shape[2] * _PLAIN_SECONDS_PER_TERM))):
         return None
-    codes, doubtful = multiply(a, b, limit)
+    codes, doubtful = _multiply(entry, along, a, b, limit)
     return codes.astype(f.storage, copy=False) if doubtful is None else None
 
 
 def _band(f: Format, a: Codes, b: Codes, top: int) -> Codes:
-    shape, terms = (a.shape[0], b.shape[1]), a.size * b.shape[1]
-    kernel = None if f.storage.hasobject else _kernel(f, a, b)
-    if kernel and (multiply := kernel.entry(terms * _PLAIN_SECONDS_PER_TERM)):
-        if a.dtype.hasobject or b.dtype.hasobject:
-            codes, doubtful = _beyond_machine(multiply, a, b, f.high)
+    shape, terms, along = (a.shape[0], b.shape[1]), a.size * b.shape[1], _lane_direction(a, b)
+    kernel = _kernel(f, along) if f.compiles else None
+    if kernel and (entry := kernel.entry(terms * _PLAIN_SECONDS_PER_TERM)):
+        if holds_python_ints(a) or holds_python_ints(b):
+            # A magnitude from 2^63 puts only its own row or column in doubt.
+            (left, left_beyond), (right, right_beyond) = as_int64(a), as_int64(b)
+            codes, doubtful = _multiply(entry, along, left[None], right[None], f.high)
+            doubtful = left_beyond.any(1, keepdims=True) | right_beyond.any(0) | (doubtful is not None and doubtful)
         else:
-            codes, doubtful = multiply(a[None], b[None], f.high)
+            codes, doubtful = _multiply(entry, along, a[None], b[None], f.high)
         codes = codes[0].astype(f.storage, copy=False)
         return codes if doubtful is None else _settle(f, codes, np.flatnonzero(doubtful), a, b, top)
     started = perf_counter()
@@ -69,51 +70,40 @@ def _band(f: Format, a: Codes, b: Codes, top: int) -> Codes:
     return codes
 
 
-def _beyond_machine(multiply: engine.Entry, a: Codes, b: Codes, limit: int) -> tuple[Codes, Any]:
-    """A magnitude from 2^63 puts only its own row or column in doubt."""
-    a_beyond, b_beyond = ((x < I64.low) | (x > I64.high) for x in (a, b))
-    left, right = np.where(a_beyond, 0, a).astype(np.int64), np.where(b_beyond, 0, b).astype(np.int64)
-    codes, doubtful = multiply(left[None], right[None], limit)
-    misstated = a_beyond.any(axis=1, keepdims=True) | b_beyond.any(axis=0)
-    return codes, misstated if doubtful is None else misstated | doubtful
+def _multiply(entry: Entry, along: str, a: Codes, b: Codes, limit: int) -> tuple[Codes, Any]:
+    """The products of two stacks of matrices as int64, and where they are doubtful, or `None` if nowhere."""
+    (matrices, rows, depth), columns = a.shape, b.shape[2]
+    out = np.empty((matrices, rows, columns), np.int64)
+    tiles = matrices * -(-rows // TILE_ROWS) * -(-columns // TILE_COLUMNS)
+    threads = (out.size * depth + _MEMORY_COST * (a.size + b.size + out.size)) // _TERMS_PER_THREAD
+    operands = np.ascontiguousarray(a), np.ascontiguousarray(b if along == "columns" else b.swapaxes(1, 2))
+    doubted = share(entry, tiles, threads, out, *operands, min(limit, DOUBTFUL - 1))
+    return out, out == DOUBTFUL if doubted else None
 
 
 def _settle(f: Format, codes: Codes, places: Codes, a: Codes, b: Codes, top: int) -> Codes:
-    """Supply the doubtful elements in order, in growing pieces, since the first often panics."""
-    columns = np.ascontiguousarray(b.T)
-    done, count = 0, max(_FIRST_CHECKED_TERMS // a.shape[1], 1)
-    while (piece := places[done : done + count]).size:
-        supplied = _checked(f, piece, a, columns, top)
-        codes = codes.astype(np.promote_types(codes.dtype, supplied.dtype), copy=False)
-        codes.put(piece, supplied)
-        done, count = done + count, count * _GROWTH
-    return codes
+    """Supply the doubtful elements, in order."""
+    flat, columns = codes.ravel(), np.ascontiguousarray(b.T)
+    for piece in growing_ranges(len(places), _FIRST_CHECKED_TERMS // a.shape[1]):
+        some = places[piece.start : piece.stop]
+        flat = with_supplied(flat, some, _checked(f, some, a, columns, top).ravel())
+    return flat.reshape(codes.shape)
 
 
 def _checked(f: Format, places: Codes, a: Codes, columns: Codes, top: int) -> Codes:
     try:
         return arrays.map_rows(dot, f, (len(places), 1), a.shape[1], places, a, columns)
     except CairoPanic as panic:
-        (index,) = panic.element or (0,)
-        row, column = divmod(places.item(index), len(columns))
-        panic.element = (top + row, column)
-        raise
+        raise panic.renumbered(lambda index: divmod(top * len(columns) + places[index], len(columns))) from None
 
 
-def _kernel(f: Format, a: Codes, b: Codes) -> engine.Kernel:
+def _lane_direction(a: Codes, b: Codes) -> str:
     """Lanes run along the columns, unless those are too few to fill them or the rows too few to repay a transpose."""
     (rows, depth), columns = a.shape, b.shape[1]
     if columns < 6:
-        return _declared(f, "rows" if depth < min(11 * columns, 32) else "depth")
-    return _declared(f, "depth" if depth >= 32 and rows < 16 and b.flags.f_contiguous else "columns")
+        return "rows" if depth < min(11 * columns, 32) else "depth"
+    return "depth" if depth >= 32 and rows < 16 and b.flags.f_contiguous else "columns"
 
 
-@cache
-def _declared(f: Format, lanes_along: str) -> engine.Kernel:
-    return engine.Kernel(partial(_build, f, lanes_along))
-
-
-def _build(f: Format, lanes_along: str) -> engine.Entry:
-    from fixedpoint.compiled import matrix_loops
-
-    return matrix_loops.build(f, lanes_along)
+def _kernel(f: Format, along: str) -> engine.Kernel:
+    return engine.kernel("matrix_loops.build", f, along)

@@ -1,26 +1,21 @@
-"""Element types. Each value of a type is held as one integer, its *code*."""
+"""What every element type has, and the table of the types by name."""
 
 import operator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedpoint.formats.primitives import fit_integer, multiply_integers, require
-from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
-
 Codes: TypeAlias = NDArray[Any]
 OneOrMany = TypeVar("OneOrMany", int, Codes)
+AnyFormat = TypeVar("AnyFormat", bound="Format")
 
 FORMATS: dict[str, "Format"] = {}
-"""Every element type by name. The set is open: making a `Format` adds it."""
+"""Every registered element type by name."""
 
 ALIASES: dict[str, "Format"] = {}
 """Other names in lower case, such as NumPy's `int8`. They are read and never written."""
-
-PRIME = 2**251 + 17 * 2**192 + 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,14 +28,22 @@ class Format:
     """The least and the greatest code."""
     storage: np.dtype[Any]
 
-    def __post_init__(self) -> None:
-        if FORMATS.setdefault(self.name, self) is not self:
-            raise ValueError(f"there is already a type named {self.name}")
+    plain_only: ClassVar[bool] = False
+    """Whether its algorithms must stay plain Python, as those of a deliberate fault must."""
+
+    @property
+    def exceeds_machine(self) -> bool:
+        """Whether no machine integer suits its codes, so that they are stored as Python's integers."""
+        return self.storage.hasobject
+
+    @property
+    def compiles(self) -> bool:
+        return not (self.plain_only or self.exceeds_machine)
 
     @property
     def native(self) -> np.dtype[Any] | None:
         """The NumPy type that holds these values as they are, if there is one."""
-        return None if self.storage.hasobject else self.storage
+        return None if self.exceeds_machine else self.storage
 
     def element(self, code: int) -> Any:
         """The Python value of a code."""
@@ -89,31 +92,37 @@ class Format:
         return self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if FORMATS.get(self.name) is not self:
+            raise TypeError(f"a format is pickled by its name, and this {self.name} is not registered")
         return as_format, (self.name,)
 
 
-class BoolFormat(Format):
-    def element(self, code: int) -> bool:
-        return bool(code)
-
-    def code(self, element: Any) -> int:
-        if not isinstance(element, bool | np.bool_):
-            raise TypeError(f"expected True or False, got {type(element).__name__}")
-        return int(element)
-
-    def raw_text(self, code: int) -> str:
-        return "true" if code else "false"
+def register(f: AnyFormat, *aliases: str) -> AnyFormat:
+    """Make a format known by its name, in cases and wherever a `dtype` is taken."""
+    if FORMATS.setdefault(f.name, f) is not f:
+        raise ValueError(f"there is already a type named {f.name}")
+    ALIASES.update(dict.fromkeys(aliases, f))
+    return f
 
 
+def holds_python_ints(codes: Codes) -> bool:
+    """Whether an array holds Python's integers: because its format does, or because a code has outgrown an int64."""
+    return codes.dtype.hasobject
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NumberFormat(Format):
     """A type with Orion's arithmetic. The methods are algorithms on codes, which run plain or compiled.
 
     Codes order and compare exactly as Orion's values do, and zero's code is 0, so `<` and `==` need no method.
     """
 
-    @cached_property
-    def one(self) -> int:
-        raise NotImplementedError
+    one: int = field(init=False)
+    quantize_clamp: int = -128
+    qlinear_clamp: int = -128
+    """The lower clamp of `quantize_linear`, and of the qlinear operators. Orion's conversion to i8 refuses -128."""
+    eq_reads_data: bool = True
+    """Whether Orion's `==` on tensors compares the elements. For some types its loop over them never starts."""
 
     @property
     def nominal_range(self) -> tuple[int, int]:
@@ -141,58 +150,6 @@ class NumberFormat(Format):
         raise NotImplementedError
 
 
-class IntegerFormat(NumberFormat):
-    """One of Cairo's integer types. A code is the value itself."""
-
-    @cached_property
-    def one(self) -> int:
-        return 1
-
-    @property
-    def nominal_range(self) -> tuple[int, int]:
-        return max(self.low, -self.high), self.high
-
-    @cached_property
-    def zero_divisor(self) -> str:
-        """Cairo 2.6 cannot divide signed integers, so Orion does that itself and has its own text."""
-        return "divisor cannot be 0" if self.low else DIVISION_BY_ZERO
-
-    def add(self, a: int, b: int) -> int:
-        return fit_integer(self, a + b, "add")
-
-    def sub(self, a: int, b: int) -> int:
-        return fit_integer(self, a - b, "sub")
-
-    def mul(self, a: int, b: int) -> int:
-        return multiply_integers(self, a, b)
-
-    def div(self, a: int, b: int) -> int:
-        require(self, b != 0, self.zero_divisor, "a division by zero")
-        quotient = self.mul(a, -1 if a < 0 else 1) // max(self.mul(b, -1 if b < 0 else 1), 1)
-        # Orion's signed division (numbers.cairo, I32Div) finds its sign from the product, which can overflow.
-        return -quotient if self.low < 0 and self.mul(a, b) < 0 else quotient
-
-    def from_i8(self, value: int) -> int:
-        return value
-
-    def to_i8(self, a: int) -> int:
-        require(self, -128 <= a <= 127, UNWRAP_FAILED, "the result is outside i8")
-        return a
-
-
-def _integer(name: str) -> IntegerFormat:
-    bits, signed = int(name[1:]), name[0] == "i"
-    low = -(1 << bits - 1) if signed else 0
-    return IntegerFormat(name, low, low + (1 << bits) - 1, np.dtype(f"{name[0]}{bits // 8}" if bits <= 64 else object))
-
-
-I8, I16, I32, I64 = map(_integer, ("i8", "i16", "i32", "i64"))
-U8, U16, U32, U64, U128 = map(_integer, ("u8", "u16", "u32", "u64", "u128"))
-BOOL = BoolFormat("bool", 0, 1, np.dtype(bool))
-FELT = Format("felt252", -(PRIME // 2), PRIME // 2, np.dtype(object))
-ALIASES.update({f.storage.name: f for f in (I8, I16, I32, I64, U8, U16, U32, U64)})
-
-
 class HasFormat(Protocol):
     format: ClassVar[Any]
 
@@ -200,18 +157,22 @@ class HasFormat(Protocol):
 DTypeLike: TypeAlias = Format | str | type[HasFormat] | type[bool]
 
 
-def as_format(dtype: DTypeLike) -> Format:
+def as_format(dtype: DTypeLike | None) -> Format:
     """The format that a name or alias, in any letter case, or a number class stands for."""
     if isinstance(dtype, Format):
         return dtype
     if isinstance(dtype, str):
-        name = dtype.lower()
-        # The class FP16x16W is the type fp16x16wide, and CubitF64 is cubit_f64.
-        found = FORMATS.get(name) or FORMATS.get(f"{name}ide") or FORMATS.get(name.replace("cubit", "cubit_"))
-        if (found := found or ALIASES.get(name)) is None:
+        if (found := FORMATS.get(dtype.lower()) or ALIASES.get(dtype.lower())) is None:
             raise ValueError(f"unknown type {dtype[:40]!r}; the types are {', '.join(FORMATS)}")
         return found
-    found = BOOL if dtype is bool else getattr(dtype, "format", None)
+    found = FORMATS["bool"] if dtype is bool else getattr(dtype, "format", None)
     if not isinstance(found, Format):
         raise TypeError(f"expected a type's name or class, such as 'i8' or FP16x16, got {dtype!r}")
     return found
+
+
+def as_number_format(dtype: Any) -> NumberFormat:
+    """`as_format`, where the type must have arithmetic."""
+    if not isinstance(f := dtype if isinstance(dtype, Format) else as_format(dtype), NumberFormat):
+        raise TypeError(f"expected a type of numbers, got {f}")
+    return f

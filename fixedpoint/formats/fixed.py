@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint.formats import FORMATS, Format, NumberFormat, OneOrMany, tables
+from fixedpoint.formats import tables
+from fixedpoint.formats.base import FORMATS, Format, NumberFormat, OneOrMany, as_format
 from fixedpoint.formats.constants import Constants
 from fixedpoint.formats.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
 from fixedpoint.panics import UNWRAP_FAILED
@@ -60,25 +61,21 @@ class FixedFormat(NumberFormat):
     always_by_table: bool = True
     """Whether `sin` and its kin are just their `_fast` forms."""
     sine_repaired: bool = False
-    """Whether the sine table has all its slots, and serves an angle that lies before the start of its slot."""
+    """Whether the sine table has all its slots, and accepts an angle that lies before the start of its slot."""
 
     low: int = field(init=False)
     high: int = field(init=False)
     max_magnitude: int = field(init=False)
     storage: np.dtype[Any] = field(init=False)
     number: Any = field(init=False)
-    """The class of its values, which enters itself here."""
+    """The class of its values. Defining that class sets this field."""
 
     def __post_init__(self) -> None:
         largest = (1 << self.magnitude_bits) - 1
         storage = np.dtype(np.int64 if self.magnitude_bits <= 64 else object)
-        for name, value in {"low": ~largest, "high": largest, "max_magnitude": largest, "storage": storage}.items():
-            object.__setattr__(self, name, value)
-        super().__post_init__()
-
-    @cached_property
-    def one(self) -> int:
-        return 1 << self.fraction_bits
+        vars(self).update(
+            low=~largest, high=largest, max_magnitude=largest, storage=storage, one=1 << self.fraction_bits
+        )
 
     @cached_property
     def pi(self) -> int:
@@ -181,3 +178,10 @@ class FixedFormat(NumberFormat):
         whole = (~a if a < 0 else a) >> self.fraction_bits
         require(self, whole <= 127, UNWRAP_FAILED, "Orion fits the magnitude into an i8 first, and it is 128 or more")
         return -whole if a < 0 else whole
+
+
+def as_fixed_format(dtype: Any) -> FixedFormat:
+    """`as_format`, where the type must be fixed point."""
+    if not isinstance(f := dtype if isinstance(dtype, Format) else as_format(dtype), FixedFormat):
+        raise TypeError(f"expected a fixed-point type, got {f}")
+    return f

@@ -1,4 +1,4 @@
-"""The door between real numbers and codes. Nothing else in this package touches a float."""
+"""Converting between real numbers and codes. Nothing else in this package touches a float."""
 
 import numbers
 from decimal import Decimal, InvalidOperation
@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fixedpoint.formats import NEGATIVE_ZERO, Codes, FixedFormat, magnitude, with_sign
+from fixedpoint.formats.base import Codes
+from fixedpoint.formats.fixed import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
 
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 
@@ -99,7 +100,7 @@ def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Co
     if array.dtype.kind not in "fiu":
         raise TypeError(f"expected real numbers, got an array of {array.dtype}")
     flat = array.ravel()
-    codes = None if f.storage.hasobject else _machine_codes(f, flat, nearest)
+    codes = None if f.exceeds_machine else _machine_codes(f, flat, nearest)
     return (_long_codes(f, flat, nearest) if codes is None else codes).reshape(array.shape)
 
 

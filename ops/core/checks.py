@@ -15,10 +15,10 @@ NO_AXIS = 999
 """Orion turns an axis of `None` into this number, so the number means `None` too."""
 
 
-def product(dimensions: Iterable[int]) -> int:
+def usize_product(dimensions: Iterable[int]) -> int:
     """A running product in `usize`, which can overflow before it meets a 0.
 
-    So an empty tensor with vast dimensions panics wherever Orion takes a product, and some calls serve only for that.
+    So an empty tensor with vast dimensions can panic. Some callers drop the result, and only want that panic.
     """
     total = 1
     for dimension in dimensions:
@@ -81,6 +81,6 @@ def check_unravels(x: Tensor) -> None:
 
 def shaped(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:
     """Orion's `TensorTrait::new`, for a shape that has not been checked."""
-    if product(shape) == codes.size and (codes.size == 0 or len(shape) > MAX_RANK):
+    if usize_product(shape) == codes.size and (codes.size == 0 or len(shape) > MAX_RANK):
         check_size(shape)
     return from_flat(shape, codes, dtype)

@@ -1,15 +1,6 @@
-"""Running an algorithm over tensors, with Orion's broadcasting (`tensor/helpers.cairo`).
+"""Running an algorithm on each element of a tensor, or on each broadcast pair of two."""
 
-Shapes are matched as in NumPy, with three departures:
-- an operand of lower rank is not stretched along its own dimensions of 1, so its index runs off its data;
-- 0 against 1 gives 1, and then there is no element to read;
-- two tensors of rank 0 have no index to unravel.
-"""
-
-from functools import lru_cache
-from itertools import zip_longest
-from math import prod
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -17,20 +8,8 @@ from fixedpoint import CairoPanic, Format
 from fixedpoint.execution import arrays
 from fixedpoint.execution.arrays import Algorithm, Operand
 from fixedpoint.formats import Codes
-from fixedpoint.panics import DIVISION_BY_ZERO
-from ops.core.checks import out_of_bounds, row_major_steps
+from ops.core.broadcasting import spread
 from ops.core.tensor import Shape, Tensor, adopt
-from ops.limits import check_size
-
-_COPIED = 2000  # up to this many elements, copying is quicker than making a broadcast view
-
-
-@lru_cache(maxsize=256)
-def broadcast_shape(first: Shape, second: Shape) -> Shape:
-    pairs = list(zip_longest(reversed(first), reversed(second), fillvalue=1))
-    if any(a != b and a != 1 and b != 1 for a, b in pairs):
-        raise CairoPanic("tensors shape must match", f"{list(first)} does not broadcast with {list(second)}")
-    return tuple(map(max, reversed(pairs)))
 
 
 def map_elements(algorithm: Algorithm, x: Tensor, *constants: int, out: Format | None = None) -> Tensor:
@@ -42,23 +21,13 @@ def map_pairs(algorithm: Algorithm, a: Tensor, b: Tensor, *constants: int, out: 
     """`algorithm(a.dtype, x, y, *constants)` for each broadcast pair of elements."""
     if a.shape == b.shape and a.shape:
         return apply_shaped(algorithm, a.dtype, a.shape, [a.codes.ravel(), b.codes.ravel(), *constants], out)
-    shape, (left, right), failure = _spread(a, b)
+    shape, (left, right), failure = spread(a, b)
     second = right.item(0) if b.size == 1 and right.size else right.ravel()
     if failure is None:
         return apply_shaped(algorithm, a.dtype, shape, [left.ravel(), second, *constants], out)
     # The elements before the bad index are computed first, and may panic first.
     _apply(algorithm, a.dtype, shape, [left, second, *constants], out)
     raise failure
-
-
-def broadcast(a: Tensor, b: Tensor) -> tuple[Codes, Codes]:
-    """Both tensors' codes in their common shape, for work that cannot panic by itself."""
-    if a.shape == b.shape and a.shape:
-        return a.codes, b.codes
-    _, (left, right), failure = _spread(a, b)
-    if failure is not None:
-        raise failure
-    return left, right
 
 
 def apply_shaped(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand], out: Format | None) -> Tensor:
@@ -71,7 +40,7 @@ def _apply(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand
         return arrays.apply(algorithm, f, *operands, out=out)
     except CairoPanic as panic:
         (index,) = panic.element or (0,)
-        panic.element = tuple(map(int, np.unravel_index(index, shape)))
+        panic.renumbered(partial(np.unravel_index, shape=shape))
         # An i8 operand of a fixed-point algorithm is a plain integer, not a code.
         panic.operands = tuple(
             str(x.item(index)) if x.dtype == np.int8 else f.raw_text(x.item(index))
@@ -79,39 +48,3 @@ def _apply(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand
             if not isinstance(x, int)
         )
         raise
-
-
-def _stretched(codes: Codes, shape: Shape) -> Codes:
-    if codes.shape == shape:
-        return codes
-    if prod(shape) > _COPIED:
-        return np.broadcast_to(codes, shape)
-    copy = np.empty(shape, codes.dtype)
-    copy[...] = codes
-    return copy
-
-
-def _spread(*tensors: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
-    """The common shape and each operand spread over it; or, with the panic, flat and cut off where indexing fails."""
-    shape = broadcast_shape(*(tensor.shape for tensor in tensors))
-    if not shape:
-        raise CairoPanic("shape cannot be empty", "both tensors have rank 0")
-    if not 0 < prod(shape) <= max(tensor.size for tensor in tensors):
-        check_size(shape)
-    if 0 in shape:
-        return shape, [np.empty(shape, tensor.codes.dtype) for tensor in tensors], None
-    if any(tensor.size == 0 and tensor.ndim == len(shape) for tensor in tensors):
-        raise CairoPanic(DIVISION_BY_ZERO, "Orion takes an index modulo a dimension of 0")
-    unstretched = [t for t in tensors if t.ndim < len(shape) and t.shape != shape[len(shape) - t.ndim :]]
-    if not unstretched:
-        return shape, [_stretched(tensor.codes, shape) for tensor in tensors], None
-    (short,) = unstretched
-    trailing = shape[len(shape) - short.ndim :]
-    strides = row_major_steps(short.shape)
-    offsets = np.ravel(sum(i * s for i, s in zip(np.indices(trailing, sparse=True), strides, strict=True)))
-    valid = int(np.argmax(offsets >= short.size))
-    step = f"Orion does not stretch {list(short.shape)} to {list(shape)}, because its rank is lower"
-    before = [
-        t.codes.ravel()[offsets[:valid]] if t is short else _stretched(t.codes, shape).flat[:valid] for t in tensors
-    ]
-    return shape, before, out_of_bounds(step)

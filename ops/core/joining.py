@@ -5,17 +5,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fixedpoint import CairoPanic
-from ops.core.kinds import Usize
-from ops.core.registry import NUMBERS, operator
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
 
-__all__ = ["concat"]
-
-Fault: TypeAlias = Literal["rank", "shape"]
-Refusal: TypeAlias = Callable[[Fault, str], Exception]
-"""Makes a runtime's own error from a fault and its description."""
+Mismatch: TypeAlias = Literal["rank", "shape"]
+Refusal: TypeAlias = Callable[[Mismatch, str], Exception]
+"""Makes a runtime's own error from a mismatch and its description."""
 
 
 def joined_shape(shapes: Sequence[Shape], axis: int, refusal: Refusal) -> Shape:
@@ -34,27 +29,3 @@ def joined_shape(shapes: Sequence[Shape], axis: int, refusal: Refusal) -> Shape:
 def join(tensors: Sequence[Tensor], axis: int) -> Tensor:
     """Copy tensors of one type, whose shapes `joined_shape` has passed, side by side."""
     return wrap(np.concatenate([tensor.codes for tensor in tensors], axis), tensors[0].dtype)
-
-
-def _orion_refusal(fault: Fault, step: str) -> CairoPanic:
-    return CairoPanic("Dimension not the same" if fault == "rank" else "Shape is not the same", step)
-
-
-def orion_joined_shape(tensors: Sequence[Tensor], axis: int) -> Shape:
-    """The checks of Orion's `math/concat.cairo`, in its order."""
-    if len(tensors) < 2:
-        raise CairoPanic("Input tensors must be > 1", "Orion joins two tensors or more")
-    if axis >= tensors[0].ndim:
-        raise CairoPanic("Out of bounds for dimension", f"there is no axis {axis} in shape {list(tensors[0].shape)}")
-    return joined_shape([tensor.shape for tensor in tensors], axis, _orion_refusal)
-
-
-@operator("tensor", NUMBERS)
-def concat(tensors: Sequence[Tensor], axis: Usize) -> Tensor:
-    """Join two tensors or more along an axis, which cannot be negative.
-
-    >>> concat([Tensor((1, 2), [1, 2], "i32"), Tensor((1, 1), [3], "i32")], axis=1)
-    Tensor((1, 3), [1, 2, 3], 'i32')
-    """
-    orion_joined_shape(tensors, axis)
-    return join(tensors, axis)

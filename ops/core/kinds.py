@@ -33,6 +33,25 @@ class Kind:
         """The value as operators expect it. Raises `TypeError` or `ValueError` where Cairo would not compile."""
         raise NotImplementedError
 
+    def __str__(self) -> str:
+        """How `help` shows it."""
+        match self:
+            case ElementKind(format=Format() as f) | CountKind(format=f):
+                return "bool" if f is BOOL else "int"
+            case ElementKind():
+                return "T"
+            case TensorKind():
+                return "Tensor" + (f"[{self.format}]" if self.format else "") + " | T" * self.or_number
+            case TextKind():
+                return " | ".join(map(repr, self.variants)) or "str"
+            case OptionKind():
+                return f"{self.item} | None"
+            case ListKind():
+                return f"list[{self.item}]"
+            case TupleKind():
+                return f"tuple[{', '.join(map(str, self.items))}]"
+        return type(self).__name__.removesuffix("Kind")
+
 
 @dataclass(frozen=True)
 class ElementKind(Kind):

@@ -1,4 +1,4 @@
-"""One description per operator. Decoding, generating, Cairo calls and the coverage table all derive from it."""
+"""Declaring operators. Decoding, generating, Cairo calls and the coverage table all derive from a declaration."""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -7,54 +7,19 @@ from functools import cached_property, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from fixedpoint import CairoPanic, Format, Unsupported, as_format
-from fixedpoint.formats import BOOL, FP8X23, FP8X23_WIDE, FP16X16, FP16X16_WIDE, FP32X32, FP64X64, I8, I32, U32
 from fixedpoint.panics import NOT_SUPPORTED
-from ops.core.kinds import Kind, TensorKind, kind_of
+from ops.core.signatures import Signature, read_signature, readable_signature
 from ops.core.tensor import SYMBOLS
+from ops.core.traits import CUBIT, CUBIT_REVISIONS, TRAITS, Trait, Types
+from ops.core.traits import NUMBERS as NUMBERS
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Types = tuple[Format, ...]
-
-WIDE: Types = (FP16X16_WIDE, FP8X23_WIDE)
-NOT_WIDE: Types = (FP16X16, FP8X23, FP32X32, FP64X64)
-FIXED: Types = (FP16X16, FP8X23, *WIDE, FP32X32, FP64X64)
-SIGNED_INTEGERS: Types = (I8, I32)
-INTEGERS: Types = (*SIGNED_INTEGERS, U32)
-NUMBERS: Types = (*FIXED, *INTEGERS)
-ORION: Types = (*NUMBERS, BOOL)
-
-IMPLEMENTED_FOR: dict[str, Types] = {"tensor": ORION, "nn": (*NOT_WIDE, *INTEGERS)}
-"""The types for which Orion implements each trait at all. Where an operator does not work for one, it panics."""
 
 MISSING = ("tensor.resize", "nn.grid_sample", "nn.conv_transpose", "nn.col2im")
 """Orion has these, and this library does not."""
 
 OPERATORS: dict[str, "Operator"] = {}
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    """As Orion and the vector files have it."""
-    kind: Kind
-    snapshot: bool = False
-    """Whether Cairo takes it as `@value`."""
-    default: Any = inspect.Parameter.empty
-
-
-@dataclass(frozen=True)
-class Signature:
-    parameters: tuple[Parameter, ...]
-    result: Kind
-    run: Callable[[Format, Sequence[Any]], Any]
-    """The operator itself, given `T` and accepted arguments in order."""
-
-    @cached_property
-    def names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The required parameters, and those with a default."""
-        required = tuple(p.name for p in self.parameters if p.default is inspect.Parameter.empty)
-        return required, tuple(p.name for p in self.parameters if p.name not in required)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +34,12 @@ class Operator:
     refused_late: Types = ()
     """Those of `refused` that the operator refuses by itself, since other checks or an empty tensor come first."""
 
-    def __post_init__(self) -> None:
-        if OPERATORS.setdefault(self.name, self) is not self:
-            raise ValueError(f"{self.name} is declared twice")
+    @property
+    def trait(self) -> Trait:
+        return TRAITS[self.name.partition(".")[0]]
+
+    def revisions(self, dtype: Format) -> Mapping[str, str]:
+        return CUBIT_REVISIONS if dtype in CUBIT else self.trait.revisions
 
     @cached_property
     def signature(self) -> Signature:
@@ -101,6 +69,11 @@ class Operator:
             raise
 
 
+def register(declared: Operator) -> None:
+    if OPERATORS.setdefault(declared.name, declared) is not declared:
+        raise ValueError(f"{declared.name} is declared twice")
+
+
 def operator(
     trait: str,
     types: Types,
@@ -123,11 +96,13 @@ def operator(
         declared = Operator(
             f"{trait}.{function.__name__.rstrip('_')}",
             types,
-            tuple(dtype for dtype in IMPLEMENTED_FOR.get(trait, ()) if not any(dtype is t for t in types)),
-            lambda: _read_signature(function, by_value, by_snapshot),
+            tuple(dtype for dtype in TRAITS[trait].types if dtype not in types),
+            lambda: read_signature(function, by_value, by_snapshot),
             (function.__doc__ or "").partition("\n")[0],
             refused_late,
         )
+
+        register(declared)
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
@@ -141,32 +116,12 @@ def operator(
             values = _bind(declared, args, kwargs)
             return declared(*_accept(declared, values, None if named is None else as_format(named)))
 
+        vars(checked)["__signature__"] = readable_signature(function)
         if symbol:
             SYMBOLS[symbol] = checked
         return checked
 
     return declare
-
-
-def _read_signature(function: Callable[..., Any], by_value: Collection[str], by_snapshot: Collection[str]) -> Signature:
-    python = inspect.signature(function, eval_str=True)
-    declared = [parameter for parameter in python.parameters.values() if parameter.name != "dtype"]
-    parameters = []
-    for parameter in declared:
-        name = "self" if parameter.kind is parameter.POSITIONAL_ONLY else parameter.name
-        kind = kind_of(parameter.annotation)
-        snapshot = name in by_snapshot or (isinstance(kind, TensorKind) and name not in by_value)
-        parameters.append(Parameter(name, kind, snapshot, parameter.default))
-    keywords = [parameter.name for parameter in declared if parameter.kind is parameter.KEYWORD_ONLY]
-    positional, takes_dtype = len(declared) - len(keywords), "dtype" in python.parameters
-
-    def run(dtype: Format, arguments: Sequence[Any]) -> Any:
-        if not (keywords or takes_dtype):
-            return function(*arguments)
-        named = dict(zip(keywords, arguments[positional:], strict=True))
-        return function(*arguments[:positional], **named, **({"dtype": dtype} if takes_dtype else {}))
-
-    return Signature(tuple(parameters), kind_of(python.return_annotation), run)
 
 
 def _bind(declared: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:

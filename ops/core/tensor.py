@@ -8,8 +8,17 @@ from typing import Any, NoReturn, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fixedpoint import CairoPanic, DTypeLike, Fixed, Format, as_format
-from fixedpoint.formats import FORMATS, NEGATIVE_ZERO, Codes, FixedFormat, reals
+from fixedpoint import CairoPanic, DTypeLike, Fixed, Format
+from fixedpoint.formats import (
+    FORMATS,
+    NEGATIVE_ZERO,
+    Codes,
+    FixedFormat,
+    as_fixed_format,
+    as_format,
+    holds_python_ints,
+    reals,
+)
 from ops.limits import MAX_DIMENSION, MAX_RANK, check_rank
 
 Shape: TypeAlias = tuple[int, ...]
@@ -55,32 +64,32 @@ class Tensor:
         f = next((f for f in FORMATS.values() if f.native is not None and f.native == native), None)
         if f is None:
             raise TypeError(f"no tensor type holds NumPy's {source.dtype}; for fixed point use Tensor.from_float")
-        return _entered(np.array(source, native, order="C", copy=copy or None).view(f.storage), f)
+        return _wrap_checked(np.array(source, native, order="C", copy=copy or None).view(f.storage), f)
 
     @staticmethod
     def from_mag_sign(mags: ArrayLike, signs: ArrayLike, dtype: DTypeLike) -> "Tensor":
         """Raw magnitudes and their signs, as Cairo holds them. Negative zeros are kept."""
-        f = _fixed(as_format(dtype), "from_mag_sign")
+        f = as_fixed_format(dtype)
         magnitudes, negative = _integers(mags, 0, f.max_magnitude, f), _integers(signs, 0, 1, f, "sign").astype(bool)
         if magnitudes.shape != negative.shape:
             raise ValueError(f"the magnitudes have shape {magnitudes.shape} and the signs {negative.shape}")
-        return _entered(np.where(negative, np.asarray(~magnitudes, magnitudes.dtype), magnitudes), f)
+        return _wrap_checked(np.where(negative, np.asarray(~magnitudes, magnitudes.dtype), magnitudes), f)
 
     @staticmethod
     def from_raw(raw: ArrayLike, dtype: DTypeLike) -> "Tensor":
         """Signed raw values: the value times 2^fraction_bits, or for an integer type the value itself."""
         f = as_format(dtype)
         if not isinstance(f, FixedFormat):
-            return _entered(_integers(raw, f.low, f.high, f), f)
+            return _wrap_checked(_integers(raw, f.low, f.high, f), f)
         values = _integers(raw, -f.max_magnitude, f.max_magnitude, f)
         values -= values < 0
-        return _entered(values, f)
+        return _wrap_checked(values, f)
 
     @staticmethod
     def from_float(values: ArrayLike, dtype: DTypeLike, rounding: reals.Rounding = "truncate") -> "Tensor":
         """Truncate, or round to `"nearest"`, as `Fixed.from_float` does. Raises `ValueError` on what does not fit."""
-        f = _fixed(as_format(dtype), "from_float")
-        return _entered(reals.codes_of_floats(f, values, rounding), f)
+        f = as_fixed_format(dtype)
+        return _wrap_checked(reals.codes_of_floats(f, values, rounding), f)
 
     def to_numpy(self) -> NDArray[Any]:
         """A read-only array of the elements. Fixed point has `to_raw`, `to_float`, `mag` and `sign` instead."""
@@ -109,14 +118,14 @@ class Tensor:
     @property
     def mag(self) -> NDArray[Any]:
         """The raw magnitudes: unsigned integers of the type's width, or Python integers where that is 128 bits."""
-        bits = _fixed(self.dtype, "mag").magnitude_bits
+        bits = as_fixed_format(self.dtype).magnitude_bits
         magnitudes = np.where(self.sign, np.asarray(~self.codes, self.codes.dtype), self.codes)
         return magnitudes.astype(f"u{bits // 8}" if bits <= 64 else object)
 
     @property
     def sign(self) -> NDArray[np.bool_]:
         """True where the sign is set, as it is for negative zero."""
-        _fixed(self.dtype, "sign")
+        as_fixed_format(self.dtype)
         return np.asarray(self.codes < 0)
 
     @property
@@ -188,7 +197,7 @@ class Tensor:
         return isinstance(other, Tensor) and self.dtype is other.dtype and np.array_equal(self.codes, other.codes)
 
     def __hash__(self) -> int:
-        bits = tuple(self.codes.flat) if self.codes.dtype.hasobject else self.codes.tobytes()
+        bits = tuple(self.codes.flat) if holds_python_ints(self.codes) else self.codes.tobytes()
         return hash((self.dtype.name, self.shape, bits))
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
@@ -270,23 +279,18 @@ def checked_shape(shape: Iterable[int]) -> Shape:
     return dimensions
 
 
-def _entered(codes: Codes, dtype: Format) -> Tensor:
+def _wrap_checked(codes: Codes, dtype: Format) -> Tensor:
+    """`wrap`, for an array whose shape comes from the user."""
     if codes.ndim > MAX_RANK or not 0 < codes.size <= MAX_DIMENSION:
         checked_shape(codes.shape)
     return wrap(codes, dtype)
-
-
-def _fixed(dtype: Format, what: str) -> FixedFormat:
-    if not isinstance(dtype, FixedFormat):
-        raise TypeError(f"{what} is for fixed-point types, not {dtype}")
-    return dtype
 
 
 def _integers(values: ArrayLike, low: int, high: int, f: Format, what: str = "raw value") -> Codes:
     """A range-checked copy of some integers, stored as the codes of `f` are."""
     # Left to itself, NumPy reads a list of both small and 64-bit integers as floats.
     array = values if isinstance(values, np.ndarray) else np.array(values, object)
-    if array.dtype.hasobject:
+    if holds_python_ints(array):
         array = np.array([operator.index(value) for value in array.ravel().tolist()], object).reshape(array.shape)
     elif array.dtype.kind not in "iub":
         raise TypeError(f"each {what} is an integer, and these are {array.dtype}")

@@ -1,5 +1,7 @@
 """Elementwise functions, comparisons, reductions and windows."""
 
+from ops.maths import scalars as scalars
+from ops.maths.arithmetic import *
 from ops.maths.extremes import *
 from ops.maths.functions import *
 from ops.maths.logic import *

@@ -1,8 +1,9 @@
 """Elementwise arithmetic on two tensors, after Orion's `math/arithmetic.cairo`."""
 
 from ops.core.elementwise import map_pairs
-from ops.core.registry import NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor
+from ops.core.traits import NUMBERS
 
 __all__ = ["add", "div", "mul", "sub"]
 

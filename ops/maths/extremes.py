@@ -1,4 +1,4 @@
-"""Least and greatest elements, and where they are.
+"""Least and greatest elements, and where they are, after Orion's `math/min*.cairo`, `max*.cairo` and `arg*.cairo`.
 
 Most of Orion's searches start from the type's `min_value` or `max_value`, which lie inside its range.
 An element beyond them is then never chosen.
@@ -7,17 +7,17 @@ An element beyond them is then never chosen.
 import builtins
 from collections.abc import Sequence
 from math import prod
-from typing import cast
 
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import I32, I64, U32, Codes, NumberFormat
+from fixedpoint.formats import I32, I64, U32, Codes, NumberFormat, as_number_format, holds_python_ints
 from ops.core.broadcasting import broadcast
 from ops.core.checks import from_front
 from ops.core.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
-from ops.core.registry import NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
+from ops.core.traits import NUMBERS
 from ops.maths.axes import reduce_axes, reduced_shape
 
 __all__ = ["argmax", "argmin", "clip", "max", "max_in_tensor", "min", "min_in_tensor", "reduce_min"]
@@ -34,7 +34,7 @@ def _index_of_extreme(x: Tensor, axis: int, keepdims: bool | None, last: bool | 
     indices = x.shape[axis] - 1 - found if last else found
     if x.ndim > 1:  # only a vector's search starts from its own first element
         best = np.take_along_axis(codes, found, axis)
-        least, most = cast(NumberFormat, x.dtype).nominal_range
+        least, most = as_number_format(x.dtype).nominal_range
         if greatest:
             indices *= best >= least if last else best > least
         else:
@@ -66,7 +66,7 @@ def _least(f: NumberFormat, codes: Codes, axis: int) -> Codes:
     if codes.shape[axis] == 0:
         return np.tile(f.pack([most]), prod(reduced_shape(codes.shape, axis, keepdims=False)))
     least: Codes = codes.min(axis, keepdims=True)
-    return np.minimum(least, f.pack([most if least.dtype.hasobject else builtins.min(most, I64.high)]))
+    return np.minimum(least, f.pack([most if holds_python_ints(least) else builtins.min(most, I64.high)]))
 
 
 @operator("tensor", NUMBERS)
@@ -84,14 +84,14 @@ def reduce_min(
 @operator("tensor", NUMBERS)
 def min_in_tensor(x: Tensor, /) -> Element:
     """The least element, but at most the type's `max_value`, which is also the answer for an empty tensor."""
-    least: Element = x.dtype.element(_least(cast(NumberFormat, x.dtype), x.codes.ravel(), 0).item())
+    least: Element = x.dtype.element(_least(as_number_format(x.dtype), x.codes.ravel(), 0).item())
     return least
 
 
 @operator("tensor", NUMBERS)
 def max_in_tensor(x: Tensor, /) -> Element:
     """The greatest element, but at least the type's `min_value`, which is also the answer for an empty tensor."""
-    least, _ = cast(NumberFormat, x.dtype).nominal_range
+    least, _ = as_number_format(x.dtype).nominal_range
     greatest: Element = x.dtype.element(builtins.max(int(x.codes.max()), least) if x.size else least)
     return greatest
 
@@ -126,11 +126,11 @@ def clip(x: Tensor, /, min: Element | None = None, max: Element | None = None) -
     >>> clip(Tensor((3,), [-128, 0, 100], "i8"), max=6)
     Tensor((3,), [-127, 0, 6], 'i8')
     """
-    f = cast(NumberFormat, x.dtype)
+    f = as_number_format(x.dtype)
     least, most = f.nominal_range
     low, high = least if min is None else f.code(min), most if max is None else f.code(max)
     codes = x.codes.ravel()
-    if not codes.dtype.hasobject:  # a bound that no element can pass must not turn them into Python integers
+    if not holds_python_ints(codes):  # a bound that no element can pass must not turn them into Python integers
         low, high = builtins.max(low, I64.low), builtins.min(high, I64.high)
     lows, highs = f.pack([low]), f.pack([high])
     clipped = codes.clip(lows, highs) if low <= high else np.where(codes < lows, lows, highs)

@@ -1,6 +1,6 @@
-"""Functions of each element. The algorithms, with their errors and panics, are those of `fixedpoint.functions`."""
+"""Functions of each element, after Orion's `math/abs.cairo` and its siblings. See `fixedpoint.functions`."""
 
-from typing import Annotated, TypeAlias, cast
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
@@ -17,12 +17,14 @@ from fixedpoint.formats import (
     U32,
     FixedFormat,
     NumberFormat,
+    as_fixed_format,
 )
 from fixedpoint.panics import NOT_SUPPORTED
 from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import BoolTensor, CountKind, Element
-from ops.core.registry import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
+from ops.core.traits import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE
 
 __all__ = [
     "abs",
@@ -85,7 +87,7 @@ def neg(x: Tensor, /) -> Tensor:
     if isinstance(x.dtype, FixedFormat):
         return map_elements(FixedFormat.neg, x)
     # This one text lacks the exclamation mark.
-    return _refuse_elements(x, "not supported") if x.dtype == "u32" else map_elements(_integer_neg, x)
+    return _refuse_elements(x, "not supported") if x.dtype.low == 0 else map_elements(_integer_neg, x)
 
 
 @operator("tensor", (FP16X16, FP8X23, *WIDE, *SIGNED_INTEGERS), refused_late=(FP32X32, FP64X64))
@@ -223,7 +225,7 @@ def is_inf(x: Tensor, /, detect_negative: Switch | None = None, detect_positive:
     if detect_negative == 0:
         return wrap(x.codes == positive, BOOL)
     if detect_positive == 0:
-        return wrap((_refuse_elements(x) if f == "u32" else x).codes == negative, BOOL)
+        return wrap((_refuse_elements(x) if f.low == 0 else x).codes == negative, BOOL)
     return wrap((x.codes == positive) | (x.codes == negative), BOOL)
 
 
@@ -236,13 +238,13 @@ def _shrink(f: FixedFormat, a: int, bias: int, lambd: int) -> int:
 @operator("tensor", FIXED, by_value=("self",))
 def shrink(x: Tensor, /, bias: Element | None = None, lambd: Element | None = None) -> Tensor:
     """`x + bias` below `-lambd`, `x - bias` above `lambd`, and zero between. They default to 0 and 0.5."""
-    f = cast(FixedFormat, x.dtype)
+    f = as_fixed_format(x.dtype)
     return map_elements(_shrink, x, 0 if bias is None else f.code(bias), f.one // 2 if lambd is None else f.code(lambd))
 
 
 @operator("tensor", FIXED)
 def binarizer(x: Tensor, /, threshold: Element | None = None) -> Tensor:
     """One where an element is above `threshold`, which defaults to zero, and zero elsewhere."""
-    f = cast(FixedFormat, x.dtype)
+    f = as_fixed_format(x.dtype)
     above = x.codes.ravel() > (0 if threshold is None else f.code(threshold))
     return wrap((above * f.pack([f.one])).reshape(x.shape), f)

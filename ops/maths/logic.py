@@ -1,4 +1,4 @@
-"""Comparisons, logic and selection.
+"""Comparisons, logic and selection, after Orion's `math/less.cairo`, `and.cairo`, `where.cairo` and their siblings.
 
 Codes compare as Orion's values do: negative zero is less than zero, unequal to it, and true.
 Where ONNX gives bools, Orion mostly gives 0 and 1, as u32 or as i32.
@@ -17,8 +17,9 @@ from ops.core.broadcasting import broadcast, broadcast_shape
 from ops.core.checks import row_major_steps
 from ops.core.elementwise import map_pairs
 from ops.core.kinds import BoolTensor, I32Tensor, U32Tensor
-from ops.core.registry import FIXED, NUMBERS, ORION, SIGNED_INTEGERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import FIXED, NUMBERS, ORION, SIGNED_INTEGERS
 from ops.limits import check_size
 
 __all__ = [

@@ -1,15 +1,14 @@
 """Orion's pseudo-random tensor, after `math/random_uniform_like.cairo`."""
 
-from typing import cast
-
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import FixedFormat
+from fixedpoint.formats import FixedFormat, as_fixed_format
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element, Usize
-from ops.core.registry import FIXED, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import FIXED
 from ops.maths import pedersen
 
 __all__ = ["random_uniform_like"]
@@ -44,7 +43,7 @@ def random_uniform_like(
     Unlike ONNX, values run from `low` to `high + 1`. Each is `low` plus less than 2^32 raw units, so in FP32x32 and
     FP64x64 they stay close to `low`. Panics unless `high > low`, and if the width of the range overflows.
     """
-    f = cast(FixedFormat, tensor.dtype)
+    f = as_fixed_format(tensor.dtype)
     least, most = 0 if low is None else f.code(low), f.one if high is None else f.code(high)
     if most <= least:
         raise CairoPanic("high must be larger than low", f"raw {f.raw_text(most)} is not above {f.raw_text(least)}")

@@ -1,16 +1,25 @@
-"""Vectors made from a few numbers: a range, and the three windows."""
-
-from typing import cast
+"""Vectors made from a few numbers: a range and the three windows (`math/range.cairo`, `math/*_window.cairo`)."""
 
 import numpy as np
 
-from fixedpoint import CairoPanic, DTypeLike, Fixed, functions
-from fixedpoint.formats import FP8X23, FP16X16, I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat
+from fixedpoint import CairoPanic, DTypeLike, functions
+from fixedpoint.formats import (
+    FP8X23,
+    FP16X16,
+    I64,
+    NEGATIVE_ZERO,
+    Codes,
+    FixedFormat,
+    NumberFormat,
+    as_fixed_format,
+    as_number_format,
+)
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import Element, Usize
-from ops.core.registry import NUMBERS, WIDE, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NUMBERS, WIDE
 from ops.limits import check_size
 from ops.maths.functions import square
 
@@ -45,7 +54,7 @@ def range(start: Element, end: Element, step: Element, *, dtype: DTypeLike | Non
     >>> range(10, 0, -4, dtype="i8")
     Tensor((3,), [10, 6, 2], 'i8')
     """
-    f = cast(NumberFormat, dtype)
+    f = as_number_format(dtype)
     return wrap(_progression(f, f.code(start), f.code(end), f.code(step)), f)
 
 
@@ -55,7 +64,7 @@ def _angle(f: FixedFormat, position: int, sweep: int, period: int) -> int:
 
 def _angles(size: Element, periodic: int | None, half_turns: int) -> Tensor:
     """`half_turns * pi * n / period` for each whole `n` below `size`. Unlike ONNX, the default is symmetric."""
-    f = cast(Fixed, size).format
+    f = as_fixed_format(type(size))
     length = f.code(size)
     positions = wrap(_progression(f, 0, length, f.one), f)
     return map_elements(_angle, positions, half_turns * f.pi, length if periodic == 1 else f.sub(length, f.one))

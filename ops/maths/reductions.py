@@ -1,17 +1,18 @@
-"""Reductions along one axis: the product, and those that Orion composes from `reduce_sum`, a whole stage at a time."""
+"""Reductions along one axis (`math/reduce_*.cairo`): the product, and those that Orion builds on `reduce_sum`."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays
-from fixedpoint.formats import BOOL, FP32X32, FP64X64, I8, Codes, NumberFormat
+from fixedpoint.formats import BOOL, FP32X32, FP64X64, I8, Codes, NumberFormat, as_number_format
 from ops.core.checks import as_i32
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Usize
-from ops.core.registry import FIXED, NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import FIXED, NUMBERS
 from ops.maths import functions
 from ops.maths.axes import lanes_of, reduced_shape
 from ops.maths.sums import summed
@@ -100,7 +101,7 @@ def reduce_prod(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     """
     shape = reduced_shape(x.shape, axis, keepdims or x.ndim == 1)
     try:
-        return wrap(_products(cast(NumberFormat, x.dtype), lanes_of(x.codes, axis)).reshape(shape), x.dtype)
+        return wrap(_products(as_number_format(x.dtype), lanes_of(x.codes, axis)).reshape(shape), x.dtype)
     except CairoPanic as panic:
         panic.element = None  # it numbers a piece of the work, not an element
         raise

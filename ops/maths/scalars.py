@@ -1,4 +1,4 @@
-"""The number operations as `fp.*` operators, so that cases can name them."""
+"""The number operations of `fixed_point/core.cairo` as `fp.*` operators, so that cases can name them."""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -6,8 +6,6 @@ from typing import Any
 
 from fixedpoint import Format, functions
 from fixedpoint.formats import (
-    CUBIT_F64,
-    CUBIT_F128,
     FELT,
     FP8X23,
     FP16X16,
@@ -20,13 +18,12 @@ from fixedpoint.formats import (
     U32,
     U64,
     U128,
+    as_fixed_format,
 )
 from ops.core.kinds import ELEMENT, FLAG, ElementKind, Kind, OptionKind
-from ops.core.registry import FIXED, WIDE, Operator, Types
+from ops.core.registry import Operator, register
 from ops.core.signatures import Parameter, Signature
-
-CUBIT: Types = (CUBIT_F64, CUBIT_F128)
-EVERY_FIXED: Types = (*FIXED, *CUBIT)
+from ops.core.traits import CUBIT, EVERY_FIXED, FIXED, WIDE, Types
 
 _ONE = {"a": ELEMENT}
 _TWO = {"a": ELEMENT, "b": ELEMENT}
@@ -45,7 +42,7 @@ def _declare(
     refused: Types = (),
 ) -> None:
     signature = Signature(tuple(Parameter(*item) for item in parameters.items()), result, run)
-    Operator(f"fp.{name}", types, refused, lambda: signature, summary)
+    register(Operator(f"fp.{name}", types, refused, lambda: signature, summary))
 
 
 def _declare_symbol(
@@ -64,8 +61,7 @@ def _declare_method(
 ) -> None:
     """A method or class method of the number classes, whose docstring gives the summary."""
     method = method or name
-    example: Any = types[0]
-    summary = (getattr(example.number, method).__doc__ or "").partition("\n")[0]
+    summary = (getattr(as_fixed_format(types[0]).number, method).__doc__ or "").partition("\n")[0]
     _declare(
         name, summary, lambda f, arguments: getattr(f.number, method)(*arguments), parameters, result, types, refused
     )

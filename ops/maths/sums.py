@@ -1,15 +1,18 @@
-"""Sums, means and running sums. Terms are added in order, and any partial sum can overflow."""
+"""Sums, means and running sums, after Orion's `math/reduce_sum.cairo`, `reduce_mean.cairo` and `cumsum.cairo`.
+
+Terms are added in order, and any partial sum can overflow.
+"""
 
 from collections.abc import Sequence
-from typing import cast
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays
-from fixedpoint.formats import Codes, NumberFormat
+from fixedpoint.formats import Codes, NumberFormat, as_number_format
 from ops.core.checks import check_axis
 from ops.core.kinds import Int32, Usize
-from ops.core.registry import NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NUMBERS
 from ops.maths.axes import lanes_of, reduce_axes
 from ops.maths.totals import running_totals, totals_until_overflow
 
@@ -95,4 +98,4 @@ def cumsum(x: Tensor, /, axis: Usize, exclusive: bool | None = None, reverse: bo
     check_axis(x.shape, axis)
     if x.size == 0:
         return x
-    return wrap(running_totals(cast(NumberFormat, x.dtype), x.codes, axis, bool(exclusive), bool(reverse)), x.dtype)
+    return wrap(running_totals(as_number_format(x.dtype), x.codes, axis, bool(exclusive), bool(reverse)), x.dtype)

@@ -3,16 +3,14 @@
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import BOOL, FixedFormat, magnitude
+from fixedpoint.formats import BOOL, FixedFormat, NumberFormat, magnitude
 from fixedpoint.panics import UNWRAP_FAILED
 from ops.core.elementwise import apply_shaped
-from ops.core.registry import ORION, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor
+from ops.core.traits import ORION
 
 __all__ = ["eq"]
-
-SHAPE_ONLY = ("i8", "fp64x64")
-"""The types whose loop over the data never starts."""
 
 
 def is_close(f: FixedFormat, a: int, b: int) -> bool:
@@ -37,7 +35,7 @@ def eq(lhs: Tensor, rhs: Tensor) -> bool:
         return False
     if rhs.ndim < lhs.ndim:
         raise CairoPanic(UNWRAP_FAILED, "the right tensor has fewer axes than the left")
-    if f.name in SHAPE_ONLY:
+    if isinstance(f, NumberFormat) and not f.eq_reads_data:
         return True
     if rhs.size < lhs.size:
         raise CairoPanic(UNWRAP_FAILED, "the right tensor has no elements")

@@ -12,7 +12,7 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution.arrays import Mask
-from fixedpoint.formats import I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat
+from fixedpoint.formats import I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat, holds_python_ints
 from ops.core.tensor import Shape
 from ops.maths.axes import lanes_of
 
@@ -77,7 +77,7 @@ class _PartialSums:
         self._f = f
         raw: Codes = f.raw_value(terms) if isinstance(f, FixedFormat) else terms.astype(np.int64)
         # Only 64-bit magnitudes can pass an int64. Their halves are added apart, to keep Python's integers out.
-        in_halves = f.high > I64.high and not raw.dtype.hasobject and not _always_fits(f, raw)
+        in_halves = f.high > I64.high and not holds_python_ints(raw) and not _always_fits(f, raw)
         self._low, self._high = (raw & _LOW_HALF, raw >> _HALF) if in_halves else (raw, None)
         _accumulate(self._low, backward)
         if self._high is not None:
@@ -126,7 +126,7 @@ def _always_fits(f: NumberFormat, terms: Codes) -> bool:
     """Whether no partial sum can leave the format, nor the array's own integers."""
     length = terms.shape[1]
     least, greatest = int(terms.min(initial=0)) * length, int(terms.max(initial=0)) * length
-    room = f.high if terms.dtype.hasobject else min(f.high, I64.high)
+    room = f.high if holds_python_ints(terms) else min(f.high, I64.high)
     return bool(-room <= least and greatest <= room)
 
 

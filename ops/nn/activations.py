@@ -1,16 +1,15 @@
 """Elementwise activations, after Orion's `nn/functional`."""
 
-from typing import cast
-
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import FixedFormat, magnitude
+from fixedpoint.formats import FixedFormat, as_fixed_format, magnitude
 from fixedpoint.functions import exp, ln
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element
-from ops.core.registry import IMPLEMENTED_FOR, NOT_WIDE, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NN_TYPES, NOT_WIDE
 
 __all__ = ["hard_sigmoid", "leaky_relu", "relu", "sigmoid", "softplus", "softsign", "thresholded_relu"]
 
@@ -36,7 +35,7 @@ def _softplus(f: FixedFormat, x: int) -> int:
     return ln(f, f.add(f.one, exp(f, x)))
 
 
-@operator("nn", IMPLEMENTED_FOR["nn"])
+@operator("nn", NN_TYPES)
 def relu(tensor: Tensor) -> Tensor:
     """Each element, or zero where it is less. Negative zero is less.
 
@@ -53,7 +52,7 @@ def leaky_relu(inputs: Tensor, alpha: Element) -> Tensor:
     Unlike ONNX, it panics unless `alpha` is less than one.
     """
     slope = inputs.dtype.code(alpha)
-    if slope >= cast(FixedFormat, inputs.dtype).one:
+    if slope >= as_fixed_format(inputs.dtype).one:
         raise CairoPanic("alpha must be less than 1", f"alpha is {alpha}")
     return map_elements(_leaky_relu, inputs, slope)
 

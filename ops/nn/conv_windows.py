@@ -47,15 +47,15 @@ class Failure(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """The windows up to the first that fails, as flat tables. Windows that are clipped alike are of one *kind*."""
+    """The windows up to the first that fails, as flat tables. Windows that are clipped alike have one *pattern*."""
 
     failure: Failure | None
     corners: Codes
-    kinds: Codes
-    """For each position: how far its window has moved from the first, and its kind."""
+    patterns: Codes
+    """For each position: how far its window has moved from the first, and its pattern."""
     reaches: Codes
     bounds: Codes
-    """For each kind: the length of data that it needs past its corner, and where its taps start and end."""
+    """For each pattern: the length of data that it needs past its corner, and where its taps start and end."""
     image_taps: Codes
     filter_taps: Codes
 
@@ -86,8 +86,8 @@ def _tabulate(axes: tuple[Axis, ...], image_size: int, filter_size: int) -> Wind
     shape = tuple([axis.positions for axis in axes])
     steps, position_steps = row_major_steps([axis.length for axis in axes]), row_major_steps(shape)
     corners = offsets(shape, tuple([axis.stride * step for axis, step in zip(axes, steps, strict=True)])).ravel()
-    # Kind 0 reads nothing. It stays at the positions past a failure.
-    kinds, reaches, bounds = np.zeros(shape, np.int64), [_NOTHING_READ], [0, 0]
+    # Pattern 0 reads nothing. It stays at the positions past a failure.
+    patterns, reaches, bounds = np.zeros(shape, np.int64), [_NOTHING_READ], [0, 0]
     image_taps, filter_taps = [_NO_TAPS], [_NO_TAPS]
     failure, edges = _position_overflow(axes, position_steps), _far_edges(axes)
     for positions in _clipped_alike(axes, edges):
@@ -101,14 +101,14 @@ def _tabulate(axes: tuple[Axis, ...], image_size: int, filter_size: int) -> Wind
         except CairoPanic as panic:
             failure = Failure(first, panic.message, panic.step)
             break
-        kinds[positions], corner = len(reaches), corners.item(first)
+        patterns[positions], corner = len(reaches), corners.item(first)
         image_taps.append(offsets(image.shape, steps).ravel() + (image.start - corner))
         reaches.append(image.reach - corner)
         bounds.append(bounds[-1] + len(filter_taps[-1]))
         if bounds[-1] + len(reaches) * _WINDOW_COST > MAX_TAPS:
             raise TooLarge(f"the clipped windows of this convolution have more than {MAX_TAPS:,} terms")
     taps = np.concatenate(image_taps), np.concatenate(filter_taps)
-    return Windows(failure, corners, kinds.ravel(), np.array(reaches), np.array(bounds), *taps)
+    return Windows(failure, corners, patterns.ravel(), np.array(reaches), np.array(bounds), *taps)
 
 
 _remembered_windows = lru_cache(maxsize=64)(_tabulate)

@@ -6,20 +6,21 @@ Orion never compares the shapes of `X` and `W`: it slices their flat data, and p
 
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Annotated, Any, TypeAlias, cast
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays
-from fixedpoint.formats import Codes, NumberFormat
+from fixedpoint.formats import Codes, NumberFormat, as_number_format, holds_python_ints
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from ops.core.checks import row_major_steps, usize_product
 from ops.core.kinds import Element, TextKind, Usize
-from ops.core.registry import IMPLEMENTED_FOR, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
+from ops.core.traits import NN_TYPES
 from ops.limits import check_size
 from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, spatial_axes
 from ops.nn.conv_matrices import convolve, padded_images, pads_with_zeros
@@ -34,7 +35,7 @@ _LEAST_PRODUCT_TERMS = 1 << 13  # fewer do not repay copying out the patches
 _FIRST_BAND_TERMS = 1 << 22
 
 
-@operator("nn", IMPLEMENTED_FOR["nn"])
+@operator("nn", NN_TYPES)
 def conv(
     X: Tensor,
     W: Tensor,
@@ -76,7 +77,7 @@ def conv(
 
 def _with_late_bias(result: Tensor, bias: Codes) -> Tensor:
     """With groups the bias comes last, and Orion takes as many maps from each image as there are biases."""
-    f, (batch, filters), positions = cast(NumberFormat, result.dtype), result.shape[:2], prod(result.shape[2:])
+    f, (batch, filters), positions = as_number_format(result.dtype), result.shape[:2], prod(result.shape[2:])
     check_size((batch, len(bias), positions))
     wanted = offsets((batch, len(bias)), (filters, 1)).ravel()
     present = wanted[np.logical_and.accumulate(wanted < batch * filters)]
@@ -100,7 +101,7 @@ def _feature_map(
     image_starts: Any,
     filter_starts: Any,
     corners: Any,
-    kinds: Any,
+    patterns: Any,
     bounds: Any,
     image_taps: Any,
     filter_taps: Any,
@@ -114,7 +115,7 @@ def _feature_map(
         weights = filter_starts[index % filters, channel]
         for position in range(min(len(row), steps - (index * channels + channel) * len(row))):
             start, total = image_starts[image, channel] + corners[position], 0
-            for tap in range(bounds[kinds[position]], bounds[kinds[position] + 1]):
+            for tap in range(bounds[patterns[position]], bounds[patterns[position] + 1]):
                 total = f.add(total, f.mul(x[start + image_taps[tap]], w[weights + filter_taps[tap]]))
             row[position] = f.add(row[position], total)
 
@@ -123,7 +124,7 @@ class _Convolution:
     """Where each channel of each image and filter lies in the flat data. Orion convolves each group by itself."""
 
     def __init__(self, x: Tensor, w: Tensor, groups: int, attributes: Attributes) -> None:
-        self.f, self.x, self.w = cast(NumberFormat, x.dtype), x.codes.ravel(), w.codes.ravel()
+        self.f, self.x, self.w = as_number_format(x.dtype), x.codes.ravel(), w.codes.ravel()
         image, filters = x.shape, w.shape
         if groups > 1:
             image, filters = (1, entry(filters, 1, "the shape of W"), *image[2:]), (filters[0] // groups, *filters[1:])
@@ -136,7 +137,9 @@ class _Convolution:
         self.positions = prod(self.shape[2:])
         check_size((self.batch + self.filters, groups, self.channels))
         if x.size == 0 or w.size == 0:
-            check_size((prod(self.shape), self.channels))  # no data vouches for these steps
+            check_size(
+                (prod(self.shape), self.channels)
+            )  # with an empty input, nothing else bounds the number of steps
 
         self.image_size, self.group_weights = prod(image), prod(filters)
         # With one spatial axis, Orion steps by the counts of images and channels where it needs their sizes.
@@ -188,7 +191,7 @@ class _Convolution:
             yield windows.failure
         # Within a group, every image is read as the first is.
         starts = self.image_starts[: 1 if self.groups > 1 else None, 0]
-        reaches = windows.corners + windows.reaches[windows.kinds]
+        reaches = windows.corners + windows.reaches[windows.patterns]
         if starts.item(-1) + (longest := reaches.max()) > self.image_size:
             image, channel = divmod(int((starts + longest > self.image_size).argmax()), self.channels)
             position = int((starts[image, channel] + reaches > self.image_size).argmax())
@@ -198,27 +201,22 @@ class _Convolution:
     def _checked(self, windows: Windows, bias: Codes, steps: int) -> Codes:
         steps_per_map = self.channels * self.positions
         starts = self.image_starts.reshape(-1, self.channels), self.filter_starts.reshape(-1, self.channels)
-        tables = windows.corners, windows.kinds, windows.bounds, windows.image_taps, windows.filter_taps
+        tables = windows.corners, windows.patterns, windows.bounds, windows.image_taps, windows.filter_taps
         operands = (steps, self.filters, self.x, self.w, bias, *starts, *tables)
         terms, maps = max(steps_per_map * self.filter_size, 1), -(-steps // steps_per_map)
-        # Bands of maps grow, so that an early panic is found early.
         bands = [np.empty((0, self.positions), self.f.storage)]
-        first, height = 0, max(_FIRST_BAND_TERMS // terms, 1)
-        while first < maps:
-            shape = (min(height, maps - first), self.positions)
-            try:
-                bands.append(arrays.map_rows(_feature_map, self.f, shape, terms, first, *operands))
-            except CairoPanic as panic:
-                (index,) = panic.element or (0,)
-                panic.element = divmod(first + index, self.shape[1])
-                raise
-            first, height = first + height, height * 8
+        try:
+            for band in arrays.growing_ranges(maps, _FIRST_BAND_TERMS // terms):
+                shape = (len(band), self.positions)
+                bands.append(arrays.map_rows(_feature_map, self.f, shape, terms, band.start, *operands))
+        except CairoPanic as panic:
+            raise panic.renumbered(lambda index: divmod(band.start + index, self.shape[1])) from None
         return np.concatenate(bands)
 
     def _by_products(self, bias: Codes) -> Codes | None:
         """The sums without the bias; or `None` if the job is small, irregular, or may be near an overflow."""
         terms = prod(self.shape) * self.channels * self.filter_size
-        if terms < _LEAST_PRODUCT_TERMS or self.x.dtype.hasobject or self.w.dtype.hasobject:
+        if terms < _LEAST_PRODUCT_TERMS or holds_python_ints(self.x) or holds_python_ints(self.w):
             return None
         if self.filter_size != prod(axis.kernel for axis in self.axes) or not pads_with_zeros(self.axes):
             return None

@@ -1,24 +1,23 @@
 """Matrix products, after Orion's `linalg/matmul.cairo`, `gemm.cairo` and `linear.cairo`."""
 
-from typing import cast
-
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.execution.matrices import matrix_product
-from fixedpoint.formats import Codes, NumberFormat
+from fixedpoint.formats import Codes, as_number_format
 from ops.core.checks import out_of_bounds
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element
-from ops.core.registry import IMPLEMENTED_FOR, NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NN_TYPES, NUMBERS
 from ops.limits import check_size
 from ops.maths.arithmetic import arithmetic
 
 __all__ = ["gemm", "linear", "matmul"]
 
 
-def product(f: Format, a: Codes, b: Codes) -> Codes:
+def multiply_codes(f: Format, a: Codes, b: Codes) -> Codes:
     """Orion's `matmul` on codes."""
     if a.ndim > 2 and b.ndim > 2:
         raise CairoPanic("supports only 1D and 2D matmul", f"the ranks are {a.ndim} and {b.ndim}")
@@ -51,7 +50,7 @@ def _as_orion_reads(f: Format, a: Codes, b: Codes) -> tuple[Codes, Codes]:
 
 
 def _scaled(x: Tensor, factor: Element | None) -> Tensor:
-    f = cast(NumberFormat, x.dtype)
+    f = as_number_format(x.dtype)
     return x if factor is None else map_elements(type(f).mul, x, f.code(factor))
 
 
@@ -71,10 +70,10 @@ def matmul(x: Tensor, /, other: Tensor) -> Tensor:
     >>> Tensor((2, 2), [1, 2, 3, 4], "i32") @ Tensor((2,), [10, 1], "i32")
     Tensor((2,), [12, 34], 'i32')
     """
-    return wrap(product(x.dtype, x.codes, other.codes), x.dtype)
+    return wrap(multiply_codes(x.dtype, x.codes, other.codes), x.dtype)
 
 
-@operator("nn", IMPLEMENTED_FOR["nn"], by_value=("A", "B"))
+@operator("nn", NN_TYPES, by_value=("A", "B"))
 def gemm(
     A: Tensor,
     B: Tensor,
@@ -92,14 +91,14 @@ def gemm(
     >>> gemm(a, a, Tensor((1,), [100], "i32"), alpha=2, transB=True)
     Tensor((1, 1), [110], 'i32')
     """
-    result = _scaled(wrap(product(A.dtype, _transposed(A, transA), _transposed(B, transB)), A.dtype), alpha)
+    result = _scaled(wrap(multiply_codes(A.dtype, _transposed(A, transA), _transposed(B, transB)), A.dtype), alpha)
     return result if C is None else arithmetic("add", result, _scaled(C, beta))
 
 
-@operator("nn", IMPLEMENTED_FOR["nn"], by_value=("inputs", "weights", "bias"))
+@operator("nn", NN_TYPES, by_value=("inputs", "weights", "bias"))
 def linear(inputs: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     """`weights @ inputs + bias`, for one vector of inputs. `gemm` takes a batch."""
     for name, tensor, rank in (("input", inputs, 1), ("weights", weights, 2), ("bias", bias, 1)):
         if tensor.ndim != rank:
             raise CairoPanic(f"{name} tensor must be {rank}D", f"its shape is {list(tensor.shape)}")
-    return arithmetic("add", wrap(product(inputs.dtype, weights.codes, inputs.codes), inputs.dtype), bias)
+    return arithmetic("add", wrap(multiply_codes(inputs.dtype, weights.codes, inputs.codes), inputs.dtype), bias)

@@ -1,20 +1,23 @@
-"""The softmax family and layer normalization. Each stage covers the whole tensor before the next can panic."""
+"""The softmax family and layer normalization (`nn/functional/*softmax*.cairo`, `math/layer_normalization.cairo`).
+
+Each stage covers the whole tensor before the next can panic.
+"""
 
 from math import prod
-from typing import cast
 
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import I32, U32, FixedFormat, magnitude
+from fixedpoint.formats import I32, U32, FixedFormat, as_fixed_format, magnitude
 from fixedpoint.formats.primitives import require
 from fixedpoint.functions import exp, ln, sqrt
 from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
 from ops.core.checks import as_i32, check_axis
 from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import Element, Int32, Usize
-from ops.core.registry import FIXED, NOT_WIDE, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
+from ops.core.traits import FIXED, NOT_WIDE
 from ops.maths.arithmetic import arithmetic
 from ops.maths.functions import square
 from ops.maths.sums import summed
@@ -28,13 +31,13 @@ def _exp_or_zero(f: FixedFormat, x: int) -> int:
 
 
 def _narrowed_quotient(f: FixedFormat, part: int, whole: int, largest: int) -> int:
-    """A part is at most its whole, so the narrow type divides as the wide one does."""
+    """The part is at most the whole, so dividing in the wide type gives the narrow type's bits."""
     require(f, magnitude(whole) <= largest, UNWRAP_FAILED, "the sum of the exponentials does not fit the narrow type")
     return f.div(part, whole)
 
 
 def _widened(x: Tensor) -> Tensor:
-    return wrap(x.codes, cast(FixedFormat, x.dtype).wide)
+    return wrap(x.codes, as_fixed_format(x.dtype).wide)
 
 
 def _shares(x: Tensor, powers: Tensor, totals: Tensor) -> Tensor:
@@ -68,7 +71,7 @@ def softmax_zero(tensor: Tensor, axis: Usize) -> Tensor:
     check_axis(tensor.shape, axis)
     totals = summed(powers, axis)
     if tensor.ndim > 1:
-        totals = wrap(np.where(totals.codes == 0, cast(FixedFormat, totals.dtype).one, totals.codes), totals.dtype)
+        totals = wrap(np.where(totals.codes == 0, as_fixed_format(totals.dtype).one, totals.codes), totals.dtype)
     return _shares(tensor, powers, totals)
 
 
@@ -91,7 +94,7 @@ def _row_means(rows: Tensor, length: int) -> Tensor:
     require(
         rows.dtype, totals.size > 0, DIVISION_BY_ZERO, "there is no row, and Orion takes an index modulo their count"
     )
-    return map_elements(type(cast(FixedFormat, rows.dtype)).div, totals, length)
+    return map_elements(type(as_fixed_format(rows.dtype)).div, totals, length)
 
 
 def _reciprocal(f: FixedFormat, x: int) -> int:
@@ -121,7 +124,7 @@ def layer_normalization(
     >>> [part.to_float().tolist() for part in layer_normalization(x, scale)]
     [[[-3.0, 3.0]], [[3.0]], [[0.5]]]
     """
-    f = cast(FixedFormat, x.dtype)
+    f = as_fixed_format(x.dtype)
     first = _first_normalized_axis(-1 if axis is None else axis, x.ndim)
     matrix_shape = [prod(x.shape[:first]), prod(x.shape[first:])]
     require(f, max(matrix_shape) <= U32.high, "u32_mul Overflow", "the rows or columns are too many for a usize")

@@ -8,13 +8,14 @@ from typing import Any
 from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.execution.byte_tables import EVERY_I8
 from fixedpoint.formats import NumberFormat
-from ops.core.joining import join, orion_joined_shape
+from ops.core.joining import join
 from ops.core.kinds import I8Tensor, Scale, Usize
 from ops.core.registry import operator
 from ops.core.table_join import TableJoin
 from ops.core.tensor import Shape, Tensor, from_flat, wrap
 from ops.quantized import plans
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
+from ops.shapes.concatenation import orion_joined_shape
 
 __all__ = ["qlinear_concat"]
 

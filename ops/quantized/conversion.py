@@ -6,12 +6,13 @@ from typing import Any
 from fixedpoint import DTypeLike, Format
 from fixedpoint.execution import arrays
 from fixedpoint.execution.byte_tables import EVERY_I8, Gathering
-from fixedpoint.formats import I8, FixedFormat, NumberFormat
+from fixedpoint.formats import I8, NumberFormat, as_number_format
 from ops.core.broadcasting import broadcast_shape
 from ops.core.elementwise import apply_shaped, map_elements, map_pairs
 from ops.core.kinds import I8Tensor, Scale
-from ops.core.registry import FIXED, NOT_WIDE, SIGNED_INTEGERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor
+from ops.core.traits import FIXED, NOT_WIDE, SIGNED_INTEGERS
 from ops.maths.arithmetic import arithmetic
 from ops.quantized import plans
 from ops.quantized.reciprocal import quantize_quickly
@@ -22,14 +23,9 @@ QLINEAR_TYPES = (*NOT_WIDE, *SIGNED_INTEGERS)
 
 
 def lower_clamp(f: Format, *, alone: bool = False) -> int:
-    """The code at which quantizing saturates downward: in `quantize_linear` alone, or inside a qlinear operator.
-
-    Orion passes this bound per type, and mostly as -128, which its own conversion to i8 then refuses.
-    """
-    if isinstance(f, FixedFormat):
-        return f.from_whole(127 if alone and f == "fp16x16" else 128, True)
-    # An integer's `new_unscaled(128, true)` drops the sign.
-    return 128 if f == "i32" and not alone else -127
+    """The code at which quantizing saturates downward: in `quantize_linear` alone, or inside a qlinear operator."""
+    f = as_number_format(f)
+    return f.code_of_raw((f.quantize_clamp if alone else f.qlinear_clamp) * f.one)
 
 
 def dequantized(f: NumberFormat, quantized: int, scale: int, zero_point: int) -> int:
@@ -75,7 +71,7 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
 def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> plans.Plan:
     table, panicked = arrays.attempt(dequantized, f, EVERY_I8, scale, zero_point)
     taken = set(table[~panicked].tolist())
-    # Only an i8 table can take every value. Its 127 then looks poisoned, which costs a rerun and no more.
+    # The poison is a code that no entry has. An i8 table may have them all: then 127 serves, and only costs a rerun.
     table[panicked] = unused = next((code for code in range(-128, 129) if code not in taken and code <= f.high), 127)
     return plans.gathering(Gathering(table, unused), shape, f)
 

@@ -1,12 +1,11 @@
 """`dynamic_quantize_linear`, after Orion's `quantization/dynamic_quantize_linear.cairo`."""
 
-from typing import cast
-
-from fixedpoint.formats import U32, FixedFormat
+from fixedpoint.formats import U32, FixedFormat, as_fixed_format
 from ops.core.elementwise import map_elements
 from ops.core.kinds import U32Tensor
-from ops.core.registry import FIXED, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import FIXED
 from ops.quantized.conversion import saturated
 
 __all__ = ["dynamic_quantize_linear"]
@@ -22,7 +21,7 @@ def dynamic_quantize_linear(x: Tensor, /) -> tuple[U32Tensor, Tensor, Tensor]:
 
     Unlike ONNX's, the zero point is not rounded to an integer, and a tensor of zeros panics.
     """
-    f = cast(FixedFormat, x.dtype)
+    f = as_fixed_format(x.dtype)
     least, greatest = int(x.codes.min(initial=0)), int(x.codes.max(initial=0))
     scale = f.div(f.sub(greatest, least), 255 * f.one)
     zero_point = saturated(f.sub(0, f.div(least, scale)), 0, 255 * f.one)

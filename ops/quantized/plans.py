@@ -1,4 +1,4 @@
-"""Remembering how a quantized call was served, so that the next one like it skips the checks and the tables' making.
+"""Remembering the tables of a quantized call, so that the next call like it need not check its arguments or make them.
 
 An i8 has 256 values, so with one scale per tensor an operator is a table. Its entries come from the same algorithms
 as any other result. A plan that meets a poisoned entry gives `None`, and the operator then runs stage by stage,

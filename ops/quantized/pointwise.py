@@ -1,12 +1,12 @@
-"""`qlinear_add`, `qlinear_mul` and `qlinear_leakyrelu`: dequantize, compute, quantize."""
+"""Dequantize, compute, quantize: Orion's `qlinear_add.cairo`, `qlinear_mul.cairo` and `qlinear_leakyrelu.cairo`."""
 
 from fractions import Fraction
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from fixedpoint import DTypeLike, Format
 from fixedpoint.execution.byte_tables import EVERY_I8, Gathering, every_pair
-from fixedpoint.formats import I8, NumberFormat
+from fixedpoint.formats import I8, NumberFormat, as_format, as_number_format
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element, I8Tensor, Scale
 from ops.core.registry import operator
@@ -36,7 +36,7 @@ def _pair_entry(
     return quantized(f, f.mul(left, right) if multiply else f.add(left, right), y_scale, y_zero_point, low)
 
 
-def _plane(f: Any, codes: list[int]) -> tuple[Fraction, ...]:
+def _plane(f: NumberFormat, codes: list[int]) -> tuple[Fraction, ...]:
     """The exact sum's slope in each input, and its value where both are 0."""
     a_scale, a_zero, b_scale, b_zero, y_scale, y_zero = (Fraction(f.raw_value(code), f.one) for code in codes)
     if y_scale == 0:
@@ -45,7 +45,7 @@ def _plane(f: Any, codes: list[int]) -> tuple[Fraction, ...]:
 
 
 def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> plans.Plan:
-    f, codes = parameters[0].dtype, [parameter.codes.item() for parameter in parameters]
+    f, codes = as_number_format(parameters[0].dtype), [parameter.codes.item() for parameter in parameters]
     table = plans.byte_table(_pair_entry, f, *every_pair(), multiply, *codes, lower_clamp(f))
     return plans.gathering(Gathering(table, plans.POISON, () if multiply else _plane(f, codes)), shape, I8)
 
@@ -143,7 +143,7 @@ def qlinear_leakyrelu(
 
     Unlike onnxruntime's, it has no output scale or zero point, and uses the input's again.
     """
-    f = cast(Format, dtype)
+    f = as_format(dtype)
     slope = f.code(alpha)
     parameters: tuple[Any, ...] = (a_scale, a_zero_point, wrap([slope], f))
     if (result := plans.by_plan("leakyrelu", [a], parameters, partial(_leaky_plan, a, f, parameters), 256)) is not None:

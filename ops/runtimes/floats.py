@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedpoint import Format
-from fixedpoint.formats import ALIASES, Codes
+from fixedpoint.formats import Codes, register
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,24 +151,22 @@ def _patterns(bits: int) -> tuple[int, int, np.dtype[Any]]:
     return 0, (1 << bits) - 1, np.dtype(f"u{max(bits // 8, 1)}")
 
 
-# `Tensor.from_numpy` tries the types in this order, so an array of NumPy's own never loads ml_dtypes.
-F16 = FloatFormat("f16", *_patterns(16), "float16")
-F32 = FloatFormat("f32", *_patterns(32), "float32")
-F64 = FloatFormat("f64", *_patterns(64), "float64")
-COMPLEX64 = FloatFormat("complex64", *_patterns(64), "complex64")
-BFLOAT16 = ShortFloatFormat("bfloat16", *_patterns(16), "bfloat16")
-HIFLOAT8 = TinyFloatFormat("hifloat8", *_patterns(8), "", _hifloat8)
-E5M2 = TinyFloatFormat("e5m2", *_patterns(8), "float8_e5m2", _e5m2)
-E4M3FN = TinyFloatFormat("e4m3fn", *_patterns(8), "float8_e4m3fn", _e4m3fn)
-E8M0 = TinyFloatFormat("e8m0", *_patterns(8), "float8_e8m0fnu", _e8m0)
-E1M2 = TinyFloatFormat("e1m2", *_patterns(4), "", lambda code: _minifloat(code, 1, 2, bias=1))
-E2M1 = TinyFloatFormat("e2m1", *_patterns(4), "float4_e2m1fn", lambda code: _minifloat(code, 2, 1, bias=1))
+def _tiny(name: str, bits: int, numpy_name: str, rule: Callable[[int], float], *layouts: str) -> TinyFloatFormat:
+    """Libraries write a layout such as e4m3 after many prefixes."""
+    prefixes = ("", f"float{bits}_", f"float{bits}", f"fp{bits}_", f"f{bits}_", f"f{bits}")
+    aliases = [prefix + layout for prefix in prefixes for layout in (name, *layouts)]
+    return register(TinyFloatFormat(name, *_patterns(bits), numpy_name, rule), *aliases)
 
-ALIASES.update(float16=F16, half=F16, float32=F32, float=F32, float64=F64, double=F64)
-ALIASES.update(c64=COMPLEX64, bf16=BFLOAT16, hif8=HIFLOAT8)
-_LAYOUTS = {f.name: f for f in (E5M2, E4M3FN, E8M0, E1M2, E2M1)} | {"e4m3": E4M3FN, "e8m0fnu": E8M0, "e2m1fn": E2M1}
-ALIASES.update(
-    (prefix.format(bits=f.high.bit_length()) + layout, f)
-    for layout, f in _LAYOUTS.items()
-    for prefix in ("", "float{bits}_", "float{bits}", "fp{bits}_", "f{bits}_", "f{bits}")
-)
+
+# `Tensor.from_numpy` tries the types in this order, so an array of NumPy's own never loads ml_dtypes.
+F16 = register(FloatFormat("f16", *_patterns(16), "float16"), "float16", "half")
+F32 = register(FloatFormat("f32", *_patterns(32), "float32"), "float32", "float")
+F64 = register(FloatFormat("f64", *_patterns(64), "float64"), "float64", "double")
+COMPLEX64 = register(FloatFormat("complex64", *_patterns(64), "complex64"), "c64")
+BFLOAT16 = register(ShortFloatFormat("bfloat16", *_patterns(16), "bfloat16"), "bf16")
+HIFLOAT8 = register(TinyFloatFormat("hifloat8", *_patterns(8), "", _hifloat8), "hif8")
+E5M2 = _tiny("e5m2", 8, "float8_e5m2", _e5m2)
+E4M3FN = _tiny("e4m3fn", 8, "float8_e4m3fn", _e4m3fn, "e4m3")
+E8M0 = _tiny("e8m0", 8, "float8_e8m0fnu", _e8m0, "e8m0fnu")
+E1M2 = _tiny("e1m2", 4, "", lambda code: _minifloat(code, 1, 2, bias=1))
+E2M1 = _tiny("e2m1", 4, "float4_e2m1fn", lambda code: _minifloat(code, 2, 1, bias=1), "e2m1fn")

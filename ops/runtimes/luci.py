@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import BOOL, I8, I16, I32, I64, U8, U16, U32, U64
-from ops.core.joining import Fault, join, joined_shape
+from ops.core.joining import Mismatch, join, joined_shape
 from ops.core.kinds import Int32
 from ops.core.registry import operator
 from ops.core.tensor import wrap
@@ -53,8 +53,8 @@ def pack(inputs: Sequence[OneTensor], axis: Int32, values_count: Int32, output: 
     return output.label(join(slices, axis))
 
 
-def _refusal(fault: Fault, step: str) -> CairoPanic:
-    return CairoPanic(f"{fault}_mismatch", f"with the new axis in place, {step}")
+def _refusal(mismatch: Mismatch, step: str) -> CairoPanic:
+    return CairoPanic(f"{mismatch}_mismatch", f"with the new axis in place, {step}")
 
 
 def _check_quantization(inputs: Sequence[TensorType], output: TensorType) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import I32, I64, U8
-from ops.core.joining import Fault, join, joined_shape
+from ops.core.joining import Mismatch, join, joined_shape
 from ops.core.kinds import Int32
 from ops.core.registry import operator
 from ops.core.table_join import join_through
@@ -68,8 +68,8 @@ def concat(inputs: Sequence[OneTensor], axis: Int32, output: Output) -> OneTenso
     return output.label(_join_rescaled(tensors, list(map(type_of, inputs)), axis, output))
 
 
-def _refusal(fault: Fault, step: str) -> CairoPanic:
-    return CairoPanic(f"{fault}_mismatch", step)
+def _refusal(mismatch: Mismatch, step: str) -> CairoPanic:
+    return CairoPanic(f"{mismatch}_mismatch", step)
 
 
 def _affine(tensor_type: TensorType, role: str, whose: str) -> Affine:

@@ -1,5 +1,6 @@
 """The operators that move, pick and reshape elements."""
 
+from ops.shapes.concatenation import *
 from ops.shapes.distinct import *
 from ops.shapes.encoding import *
 from ops.shapes.gathering import *

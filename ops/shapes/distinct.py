@@ -7,13 +7,14 @@ import numpy as np
 
 from fixedpoint import CairoPanic, Format, Unsupported
 from fixedpoint.execution import arrays
-from fixedpoint.formats import I32, Codes, FixedFormat
+from fixedpoint.formats import I32, Codes, FixedFormat, as_number_format
 from ops.core.checks import check_axis, out_of_bounds, usize_product
 from ops.core.kinds import I32Tensor, Usize
-from ops.core.registry import NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NUMBERS
 from ops.limits import TooLarge, check_size
-from ops.maths.tolerance import SHAPE_ONLY, is_close
+from ops.maths.tolerance import is_close
 from ops.shapes.grouping import Groups, group, group_rows
 
 __all__ = ["unique"]
@@ -21,10 +22,10 @@ __all__ = ["unique"]
 MAX_COMPARISONS = 2**27
 """The most pairs of slices that `unique` compares with a tolerance. A pair counts once for each 256 of its length."""
 
-_BATCH = 128  # slices sifted between two looks at that limit
+_BATCH = 128  # slices compared between two looks at that limit
 
 
-class _Census(NamedTuple):
+class _Distinct(NamedTuple):
     """`kept` has the position of each item in the result. The rest are Orion's other three outputs."""
 
     kept: Codes
@@ -48,13 +49,13 @@ def unique(
     """
     ascending = sorted is not False
     if axis is None:
-        census = _exact_census(group(x.codes.ravel()), ascending)
+        found = _distinct_by_bits(group(x.codes.ravel()), ascending)
     else:
         check_axis(x.shape, axis)
-        census = _slice_census(x, axis, ascending)
-        _check_assembly(x, axis, len(census.kept))
-    firsts, labels, counts = (wrap(positions, I32) for positions in census[1:])
-    return wrap(x.codes.take(census.kept, axis), x.dtype), firsts, labels, counts
+        found = _distinct_slices(x, axis, ascending)
+        _check_assembly(x, axis, len(found.kept))
+    firsts, labels, counts = (wrap(positions, I32) for positions in found[1:])
+    return wrap(x.codes.take(found.kept, axis), x.dtype), firsts, labels, counts
 
 
 def _check_assembly(x: Tensor, axis: int, count: int) -> None:
@@ -67,48 +68,48 @@ def _check_assembly(x: Tensor, axis: int, count: int) -> None:
         raise Unsupported(f"Orion's unique returns shape {[*before, count, *after]} with only {made} elements")
 
 
-def _exact_census(groups: Groups, ascending: bool) -> _Census:
+def _distinct_by_bits(groups: Groups, ascending: bool) -> _Distinct:
     firsts, labels, counts = groups.firsts, groups.labels, groups.counts
     if ascending:
-        return _Census(firsts, firsts, labels, counts)
+        return _Distinct(firsts, firsts, labels, counts)
     by_appearance = group(firsts)
-    return _Census(by_appearance.keys, by_appearance.keys, by_appearance.labels[labels], counts[by_appearance.order])
+    return _Distinct(by_appearance.keys, by_appearance.keys, by_appearance.labels[labels], counts[by_appearance.order])
 
 
-def _slice_census(x: Tensor, axis: int, ascending: bool) -> _Census:
+def _distinct_slices(x: Tensor, axis: int, ascending: bool) -> _Distinct:
     count = x.shape[axis]
     usize_product(reversed((*x.shape[:axis], min(count, 1), *x.shape[axis + 1 :])))
     if count == 0:
         raise out_of_bounds(f"there is no slice along axis {axis} of shape {list(x.shape)}")
-    if x.size == 0 or x.dtype.name in SHAPE_ONLY:
+    if x.size == 0 or not as_number_format(x.dtype).eq_reads_data:
         check_size([count])
-        return _Census(np.array([0]), np.array([0]), np.zeros(count, np.int32), np.array([count]))
+        return _Distinct(np.array([0]), np.array([0]), np.zeros(count, np.int32), np.array([count]))
     slices = np.moveaxis(x.codes, axis, 0).reshape(count, -1)
     groups = group_rows(slices)
     if not isinstance(x.dtype, FixedFormat):
-        return _exact_census(groups, ascending)
+        return _distinct_by_bits(groups, ascending)
     try:
-        return _tolerant_census(x.dtype, slices, groups, ascending)
+        return _distinct_by_tolerance(x.dtype, slices, groups, ascending)
     except CairoPanic as panic:
         raise CairoPanic(panic.message, f"in the relative difference of two slices, {panic.step}") from None
 
 
-def _tolerant_census(f: Format, slices: Codes, groups: Groups, ascending: bool) -> _Census:
+def _distinct_by_tolerance(f: Format, slices: Codes, groups: Groups, ascending: bool) -> _Distinct:
     """Closeness is neither symmetric nor transitive, so sorting cannot find it, and Orion's passes may disagree.
 
     Slices with the same bits fare alike, so only the first of each takes part.
     """
-    _, positions, copy_of, copies = _exact_census(groups, ascending=False)
+    _, positions, copy_of, copies = _distinct_by_bits(groups, ascending=False)
     distinct = slices[positions]
-    kept = _sift(f, distinct)
+    kept = _unlike_earlier(f, distinct)
     if ascending:
         kept = kept[groups.labels[positions[kept]].argsort()]
     firsts, counts = arrays.map_rows(_occurrences, f, (len(kept), 2), len(distinct), distinct, kept, copies, out=I32).T
     labels = arrays.map_rows(_first_close, f, (len(distinct), 1), len(kept), distinct, kept, out=I32)
-    return _Census(positions[kept], positions[firsts], labels[copy_of, 0], counts)
+    return _Distinct(positions[kept], positions[firsts], labels[copy_of, 0], counts)
 
 
-def _sift(f: Format, slices: Codes) -> Codes:
+def _unlike_earlier(f: Format, slices: Codes) -> Codes:
     """The slices that are close to none kept before them."""
     count, length = slices.shape
     kept = np.array([0])

@@ -1,16 +1,16 @@
-"""Operators that turn values into positions or labels: `nonzero`, `onehot` and `label_encoder`."""
+"""Turning values into positions or labels (`tensor/core.cairo`, `math/onehot.cairo`, `ml/label_encoder.cairo`)."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.formats import U32, Codes, FixedFormat
+from fixedpoint.formats import U32, Codes, as_fixed_format
 from ops.core.checks import NO_AXIS, check_unravels
 from ops.core.kinds import Element, U32Tensor, Usize
-from ops.core.registry import NOT_WIDE, NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NOT_WIDE, NUMBERS
 from ops.limits import check_size
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
@@ -43,7 +43,7 @@ def onehot(x: Tensor, /, depth: Usize, axis: Usize | None = None, values: Sequen
 
     A negative element counts from the end. One that is not whole, as negative zero is not, selects nothing.
     """
-    f = cast(FixedFormat, x.dtype)
+    f = as_fixed_format(x.dtype)
     if len(values) != 2:
         raise CairoPanic("Wrong values dimensions", f"there are {len(values)} values, not an off and an on")
     off_and_on = f.pack([f.from_whole(value, False) for value in values])

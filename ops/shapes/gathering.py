@@ -17,8 +17,9 @@ from ops.core.checks import (
     usize_product,
 )
 from ops.core.kinds import I32Tensor, Int32, U32Tensor, Usize
-from ops.core.registry import ORION, operator
+from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, wrap
+from ops.core.traits import ORION
 from ops.limits import check_size
 
 __all__ = ["array_feature_extractor", "compress", "gather", "gather_elements", "gather_nd"]

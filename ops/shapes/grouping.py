@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fixedpoint.formats import Codes
+from fixedpoint.formats import Codes, holds_python_ints
 
 
 class Groups(NamedTuple):
@@ -47,7 +47,7 @@ def group_rows(rows: Codes) -> Groups:
     """Group the rows of a matrix that is not empty, in lexicographic order. The keys mean nothing."""
     if rows.shape[1] == 1:
         return group(rows[:, 0])
-    if rows.dtype.hasobject:
+    if holds_python_ints(rows):
         rows = group(rows.ravel()).labels.reshape(rows.shape)
     # As unsigned big-endian bytes, rows sort as their numbers do.
     least = int(rows.min())

@@ -1,16 +1,16 @@
 """Making a tensor, and finding an element in its flat data (`tensor/core.cairo`)."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 
-from fixedpoint import CairoPanic, DTypeLike, Format
-from fixedpoint.formats import U32
+from fixedpoint import CairoPanic, DTypeLike
+from fixedpoint.formats import U32, as_format
 from ops.core.checks import check_divisor, check_unravels, out_of_bounds, row_major_steps, shaped, usize_product
 from ops.core.kinds import Element, Usize
-from ops.core.registry import ORION, operator
+from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, wrap
+from ops.core.traits import ORION
 from ops.limits import check_size
 
 __all__ = ["at", "constant_of_shape", "new", "optional", "ravel_index", "stride", "unravel_index"]
@@ -19,7 +19,7 @@ __all__ = ["at", "constant_of_shape", "new", "optional", "ravel_index", "stride"
 @operator("tensor", ORION)
 def new(shape: Sequence[Usize], data: Sequence[Element], *, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor from its shape and its flat, row-major data, which must fill it."""
-    f = cast(Format, dtype)
+    f = as_format(dtype)
     return shaped(shape, f.pack([f.code(element) for element in data]), f)
 
 
@@ -30,7 +30,7 @@ def constant_of_shape(shape: Sequence[Usize], value: Element, *, dtype: DTypeLik
     >>> constant_of_shape([1, 2], 7, dtype="u32")
     Tensor((1, 2), [7, 7], 'u32')
     """
-    f = cast(Format, dtype)
+    f = as_format(dtype)
     usize_product(shape)
     check_size(shape)
     return wrap(np.full(shape, f.pack(f.code(value))), f)

@@ -1,4 +1,4 @@
-"""Operators that move elements by a fixed pattern: reversed sequences, triangles and blocks."""
+"""Moving elements by a fixed pattern (`reverse_sequence.cairo`, `trilu.cairo`, `depth_to_space.cairo` and back)."""
 
 from typing import Annotated
 
@@ -9,8 +9,9 @@ from fixedpoint.formats import I32, I64
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from ops.core.checks import as_i32, check_axis, out_of_bounds, quotient, usize_product
 from ops.core.kinds import CountKind, TextKind, U32Tensor, Usize
-from ops.core.registry import IMPLEMENTED_FOR, NUMBERS, ORION, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NN_TYPES, NUMBERS, ORION
 from ops.shapes.reshaping import reshaped, transposed
 
 __all__ = ["depth_to_space", "reverse_sequence", "space_to_depth", "trilu"]
@@ -76,7 +77,7 @@ def _image_shape(tensor: Tensor, blocksize: int) -> tuple[int, ...]:
     return tensor.shape
 
 
-@operator("nn", IMPLEMENTED_FOR["nn"])
+@operator("nn", NN_TYPES)
 def depth_to_space(tensor: Tensor, blocksize: Usize, mode: Annotated[str, TextKind("felt252")] = "DCR") -> Tensor:
     """Spread channels into square blocks of an image. Any mode but `DCR`, in capitals, means `CRD`.
 
@@ -94,7 +95,7 @@ def depth_to_space(tensor: Tensor, blocksize: Usize, mode: Annotated[str, TextKi
     return reshaped(transposed(reshaped(tensor, [batch, *blocks, height, width]), axes), shape)
 
 
-@operator("nn", IMPLEMENTED_FOR["nn"])
+@operator("nn", NN_TYPES)
 def space_to_depth(tensor: Tensor, blocksize: Usize) -> Tensor:
     """Gather square blocks of an image into channels: the inverse of `depth_to_space` in mode `DCR`."""
     batch, channels, height, width = _image_shape(tensor, blocksize)

@@ -8,8 +8,9 @@ import numpy as np
 from fixedpoint import CairoPanic
 from ops.core.checks import as_i32, check_axis, check_unravels, out_of_bounds, quotient, shaped, usize_product
 from ops.core.kinds import Int32, Usize
-from ops.core.registry import NUMBERS, ORION, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NUMBERS, ORION
 from ops.limits import check_size
 
 __all__ = ["flatten", "identity", "reshape", "squeeze", "transpose", "unsqueeze"]

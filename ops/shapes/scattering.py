@@ -14,8 +14,9 @@ from fixedpoint.formats import U32, Codes, NumberFormat
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
 from ops.core.checks import check_axis, check_divisor, check_offsets, out_of_bounds, usize_product
 from ops.core.kinds import TextKind, U32Tensor, Usize
-from ops.core.registry import NUMBERS, operator
+from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, wrap
+from ops.core.traits import NUMBERS
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
 
@@ -162,9 +163,7 @@ def _folded(x: Tensor, targets: Codes, values: Codes, bounds: Codes, reduction: 
     try:
         return arrays.map_rows(_fold, x.dtype, (len(targets), 1), len(values) // len(targets), *operands).ravel()
     except CairoPanic as panic:
-        (index,) = panic.element or (0,)
-        panic.element = tuple(map(int, np.unravel_index(targets[index], x.shape)))
-        raise
+        raise panic.renumbered(lambda index: np.unravel_index(targets[index], x.shape)) from None
 
 
 def _fold(f: NumberFormat, index: int, row: Any, initial: Any, values: Any, bounds: Any, multiplies: int) -> None:

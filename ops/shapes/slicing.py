@@ -9,8 +9,9 @@ from fixedpoint.formats import U32
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from ops.core.checks import as_i32, check_axis, check_unravels, out_of_bounds, quotient
 from ops.core.kinds import U32Tensor, Usize
-from ops.core.registry import ORION, operator
+from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import ORION
 from ops.limits import TooLarge
 from ops.shapes.reshaping import reshaped
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fixedpoint import Unsupported
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from ops.tensor import wrap
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
+from ops.core.tensor import wrap
 from tests.onnx_models import as_list, onnx, onnxruntime_outputs
 from tests.random_nodes.drawing import Trial
 from vectors.models import Model, UnsupportedNodes, meaning

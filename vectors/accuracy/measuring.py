@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.formats import FixedFormat, with_sign
-from ops.core.registry import EVERY_FIXED, OPERATORS
+from ops.core.registry import OPERATORS
+from ops.core.traits import EVERY_FIXED
 from vectors.errors import BadInput, brief, suggestion
 from vectors.generator import named_formats
 from vectors.searching import last_where

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fixedpoint import Unsupported
-from ops.kinds import TupleKind
+from ops.core.kinds import TupleKind
 from vectors.cairo.calls import call_of
 from vectors.cairo.runners import RUNNERS
 from vectors.cairo.types import TypeLike, as_kind, shown_kind

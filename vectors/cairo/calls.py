@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
-from ops.core.signatures import Parameter
-
 from fixedpoint import Format, Unsupported
-from fixedpoint.fixed_format import FixedFormat
-from ops.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
-from ops.registry import Operator, Parameter
+from fixedpoint.formats import FixedFormat
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.registry import Operator
+from ops.core.signatures import Parameter
 from vectors.cairo.types import concrete, format_of
 from vectors.cases import Case
 

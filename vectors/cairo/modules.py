@@ -3,12 +3,11 @@
 import re
 from typing import Any
 
-from ops.core.signatures import Parameter
-
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import FixedFormat, magnitude
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
+from ops.core.signatures import Parameter
 from vectors import codec
 from vectors.cairo.calls import TENSOR_PATH, Call, element_name, type_name, type_paths
 from vectors.cairo.serde import signed_felts

@@ -10,12 +10,12 @@ from pathlib import Path
 import msgspec
 
 from fixedpoint import Unsupported
+from ops.core.traits import CUBIT_REVISIONS, ORION_REVISIONS
 from vectors.cairo.calls import Call, call_of, is_cubit
 from vectors.cairo.modules import Module, name_of_test
 from vectors.cases import Case
 from vectors.errors import BadInput, brief, plural, printable
 from vectors.files import write_sources
-from vectors.references import CUBIT, ORION
 
 PACKAGE_NAME = "fpvec_tests"
 SCARB_VERSION = "2.6.4"
@@ -23,8 +23,8 @@ SCARB_VERSION = "2.6.4"
 _SHOWN_REASONS = 10
 _PACKAGE_FILES = ("src/*_[0-9]*.cairo", "cubit/src/*.cairo", "cubit/Scarb.toml", "cubit/.tool-versions")
 _DEPENDENCIES = {
-    "orion": f'{{ git = "https://github.com/gizatechxyz/orion.git", tag = "{ORION["orion"].split()[0]}" }}',
-    "cubit": f'{{ git = "https://github.com/influenceth/cubit.git", rev = "{CUBIT["cubit"]}" }}',
+    "orion": f'{{ git = "https://github.com/gizatechxyz/orion.git", tag = "{ORION_REVISIONS["orion"].split()[0]}" }}',
+    "cubit": f'{{ git = "https://github.com/influenceth/cubit.git", rev = "{CUBIT_REVISIONS["cubit"]}" }}',
 }
 _is_path = re.compile(r"[A-Za-z_]\w*(?:::[A-Za-z_]\w*)+", re.ASCII).fullmatch
 
@@ -140,7 +140,7 @@ def _manifest(library: str, modules: Iterable[Module], root: Path, dependency: s
         f'name = "{PACKAGE_NAME}"',
         'version = "0.1.0"',
         'edition = "2023_10"',
-        f'cairo-version = "{ORION["cairo"]}"',
+        f'cairo-version = "{ORION_REVISIONS["cairo"]}"',
         "",
         "[dependencies]",
         *(f"{name} = {source}" for name, source in dependencies.items()),

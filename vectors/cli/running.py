@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from ops.tensor import Tensor
+from ops.core.tensor import Tensor
 from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
 from vectors.codec import encode_tensor
 from vectors.errors import BadInput, plural, printable

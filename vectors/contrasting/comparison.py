@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import I8, NumberFormat
-from ops.core.joining import orion_joined_shape
 from ops.core.tensor import Shape, Tensor
 from ops.quantized.conversion import per_tensor
+from ops.shapes.concatenation import orion_joined_shape
 from vectors.cases import Case
 from vectors.contrasting.report import CaseContrast, Contrast, Element, Summary
 from vectors.contrasting.rules import Outcome, Requantization

@@ -83,6 +83,7 @@ class Port:
 class Variant(Port, NumberFormat):
     """A port with arithmetic of its own."""
 
+    plain_only = True
     family: ClassVar[type[Format]]
     real: Any
     budget: Budget
@@ -98,12 +99,8 @@ class Variant(Port, NumberFormat):
 
     @classmethod
     def of(cls, real: Format, budget: Budget) -> Any:
-        variant = object.__new__(_counting(cls))  # type: ignore[arg-type]
-        record = {field.name: getattr(real, field.name) for field in fields(real) if field.name != "number"}
-        # Python's integers as storage keep it off the compiled kernels, which are the real format's.
-        own = {"storage": np.dtype(object), "real": real, "budget": budget}
-        for name, value in (record | own | cls.changes(real)).items():
-            object.__setattr__(variant, name, value)
+        variant = _counting(cls)(**{field.name: getattr(real, field.name) for field in fields(real) if field.init})  # type: ignore[arg-type]
+        vars(variant).update(cls.changes(real), real=real, budget=budget)
         return variant
 
     @classmethod

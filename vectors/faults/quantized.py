@@ -3,8 +3,8 @@
 from typing import Any, ClassVar
 
 from fixedpoint.formats import FixedFormat, magnitude, with_sign
-from ops.core.joining import orion_joined_shape
 from ops.core.tensor import wrap
+from ops.shapes.concatenation import orion_joined_shape
 from vectors.faults import rounding
 from vectors.faults.ports import Arguments, Call, FixedVariant, Port, map_values
 
@@ -68,12 +68,9 @@ class SaturatesToI8(FixedVariant):
     operators = QUANTIZING
     lenient = True
 
-    def from_whole(self, whole: int, negative: bool) -> int:
-        return super().from_whole(128 if negative and whole == 127 else whole, negative)  # FP16x16's own lower clamp
-
-    def from_i8(self, value: int) -> int:
-        code: int = self.real.from_i8(value)
-        return code
+    @classmethod
+    def changes(cls, f: Any) -> dict[str, Any]:
+        return {"quantize_clamp": -128}
 
     def to_i8(self, a: int) -> int:
         return rounding.truncate(self.raw_value(a), self.one)
@@ -87,7 +84,7 @@ class ClampsAtMinus127(FixedVariant):
 
     @classmethod
     def affects(cls, op: str, f: Any) -> bool:
-        return op in QLINEAR or f != "fp16x16"
+        return op in QLINEAR or f.quantize_clamp != -127
 
     def to_i8(self, a: int) -> int:
         return max(rounding.truncate(self.raw_value(a), self.one), -127)

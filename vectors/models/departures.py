@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic, Format
-from ops.registry import Operator
-from ops.tensor import Tensor
+from ops.core.registry import Operator
+from ops.core.tensor import Tensor
 
 DEPARTURES: list["Departure"] = []
 

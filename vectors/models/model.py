@@ -11,8 +11,8 @@ import numpy as np
 
 from fixedpoint import DTypeLike, Unsupported
 from fixedpoint.formats import Codes
-from ops.core.registry import NUMBERS
 from ops.core.tensor import Shape, Tensor, wrap
+from ops.core.traits import NUMBERS
 from vectors.errors import BadInput, brief
 from vectors.models.batches import Batch, Failure
 from vectors.models.graph import Graph, Port, read_graph

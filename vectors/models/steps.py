@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from fixedpoint import Format, Unsupported
-from ops.kinds import ElementKind, Kind, TensorKind
-from ops.registry import Operator
-from ops.tensor import Tensor
+from ops.core.kinds import ElementKind, Kind, TensorKind
+from ops.core.registry import Operator
+from ops.core.tensor import Tensor
 from vectors.models.departures import Call, Departure, note_symptoms
 from vectors.models.graph import Node
 from vectors.models.values import Value, retyped

@@ -10,8 +10,8 @@ import numpy as np
 from fixedpoint import DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import BOOL, I8, I32, U32, FixedFormat
 from fixedpoint.formats.reals import Rounding
-from ops.core.registry import NUMBERS
 from ops.core.tensor import Tensor, wrap
+from ops.core.traits import NUMBERS
 from vectors.errors import BadInput, brief
 from vectors.models.graph import Array, Dimensions
 

@@ -5,7 +5,7 @@ from functools import partial
 from math import prod
 from typing import Any
 
-from fixedpoint.formats import I8, NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import I8, NEGATIVE_ZERO, FixedFormat, as_number_format
 from ops.core.tensor import Shape, Tensor
 from vectors.draw import Draw
 from vectors.recipes import book
@@ -49,7 +49,9 @@ def _pair(draw: Draw, shape: Shape, low: int, high: int) -> Pair:
 def _output(draw: Draw, shape: Shape, low: int, high: int) -> Pair:
     """With i32 scales, Orion succeeds only where the output saturates upward, so the zero point mostly sees to that."""
     scale, zero_point = _pair(draw, shape, low, high)
-    return scale, draw.tensor(scale.shape, 128, 300) if draw.dtype == "i32" and draw.chance(75) else zero_point
+    return scale, draw.tensor(scale.shape, 128, 300) if as_number_format(draw.dtype).qlinear_clamp > 0 and draw.chance(
+        75
+    ) else zero_point
 
 
 @random_inputs("tensor.quantize_linear")

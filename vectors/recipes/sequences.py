@@ -70,7 +70,7 @@ def window(draw: Draw) -> Arguments:
 @edges(*WINDOWS)
 def window_edges(draw: Draw) -> Iterator[Edge]:
     sizes = [(EMPTY, 0, 1), (EMPTY, -3, 1), (ZERO_DIVISOR, 1, 1), (TRUNCATION, 1, 2), (TRUNCATION, 7, 2)]
-    if draw.dtype == "fp8x23":
+    if draw.dtype.high // draw.code(1) < 512:
         sizes += [(OVERFLOW, 200, 1), (OVERFLOW, 1023, 2)]
     for (reason, *ratio), periodic in product(sizes, (0, 1, 2)):
         yield reason, (draw.number(*ratio), periodic)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import BOOL, I8, I16, I32, I64, U8, U16, U32, U64
-from ops.core.registry import Types
+from ops.core.traits import Types
 from ops.runtimes.floats import BFLOAT16, COMPLEX64, E1M2, E2M1, E4M3FN, E5M2, E8M0, F16, F32, F64, HIFLOAT8
 
 BASE: Types = (F16, F32, F64, I8, I16, I32, I64, U8, BOOL, COMPLEX64)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from fixedpoint.formats import PRIME
-from ops.kinds import Kind
+from ops.core.kinds import Kind
 from vectors.cairo.literals import NoLiteral, read_all
 from vectors.cairo.nesting import Items, nested, one_deep
 from vectors.cairo.output import Value

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from fixedpoint.formats import PRIME
-from ops.kinds import Kind
+from ops.core.kinds import Kind
 from vectors.cairo.literals import NoLiteral, read_literal
 from vectors.cairo.nesting import Items, is_flat, nested, one_deep
 from vectors.cairo.output import Layout, Value

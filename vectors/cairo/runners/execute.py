@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from fixedpoint.formats import PRIME
-from ops.kinds import Kind
+from ops.core.kinds import Kind
 from vectors.cairo.literals import read_rows
 from vectors.cairo.nesting import Items
 from vectors.cairo.output import Layout, Value

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ops.kinds import Kind
+from ops.core.kinds import Kind
 from vectors.cairo.output import Output, Verdict
 from vectors.cairo.panics import read_panic
 from vectors.errors import BadInput, brief

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ops.tensor import Shape
+from ops.core.tensor import Shape
 from vectors.codec import decode_tensor
 from vectors.errors import BadInput, brief, plural
 from vectors.json_text import JsonText

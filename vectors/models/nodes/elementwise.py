@@ -6,8 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from fixedpoint import Unsupported
-from fixedpoint.fixed_format import FixedFormat
-from fixedpoint.formats import BOOL, U32
+from fixedpoint.formats import BOOL, U32, FixedFormat
 from vectors.models.departures import Call, Departure, watch
 from vectors.models.graph import Dimensions
 from vectors.models.lowering import Lowering

@@ -6,12 +6,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from fixedpoint.fixed_format import NEGATIVE_ZERO, FixedFormat
-from fixedpoint.formats import NumberFormat
+from fixedpoint.formats import FP32X32, NEGATIVE_ZERO, FixedFormat, NumberFormat
 from fixedpoint.panics import UNWRAP_FAILED
-from fixedpoint.records import FP32X32
-from ops import registry
-from ops.tensor import Tensor, wrap
+from ops.core import traits
+from ops.core.tensor import Tensor, wrap
 from vectors.models.departures import Call, Departure, watch
 
 BEYOND_LIMIT = Departure("Orion's searches and open bounds stop at a limit that lies inside the type's range")
@@ -134,7 +132,7 @@ def _has_signed_zero(call: Call) -> bool:
 @watch(WIDE, *_names("tensor", "acosh asinh cosh erf exp log pow reduce_log_sum sinh"))
 def _wide_type_strays(call: Call) -> bool:
     """FP32x32 has longer tables, so it shows what the answer should be."""
-    if call.dtype not in registry.WIDE or call.panic:
+    if call.dtype not in traits.WIDE or call.panic:
         return False
     with suppress(ValueError):  # an argument does not fit
         items = [Tensor.from_float(_reals(item), FP32X32) if type(item) is Tensor else item for item in call.arguments]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fixedpoint import Format
 from fixedpoint.formats import U32, FixedFormat
-from ops.core.registry import ORION
 from ops.core.tensor import Tensor, checked_shape, wrap
+from ops.core.traits import ORION
 from vectors.errors import BadInput, brief
 from vectors.models.folders import file_within
 from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Literal, Scanner, code_of

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fixedpoint.formats import FixedFormat, magnitude
 from ops.core.kinds import ElementKind, TensorKind
-from ops.core.registry import ORION
 from ops.core.tensor import Tensor
+from ops.core.traits import ORION
 from vectors.cairo.calls import element_name, type_paths
 from vectors.errors import BadInput, brief
 from vectors.files import write_sources
