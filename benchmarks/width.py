@@ -15,9 +15,9 @@ import ops
 from benchmarks.timing import describe_machine, duration, print_header, print_row
 from fixedpoint import CairoPanic, Unsupported, as_format, running
 from ops.core.traits import ORION
-from vectors.draw import Draw
-from vectors.generator import find_operators
-from vectors.recipes import book
+from vectors.cases.selection import find_operators
+from vectors.generating.draw import Draw
+from vectors.generating.recipes import declaring
 
 SHAPES = {
     10: [(2, 5), (10,), (1, 2, 5), (1, 1, 2, 5)],
@@ -49,7 +49,7 @@ def seconds(call):
 
 def measure(operator, dtype, size, attempts):
     """The first attempt that Orion answers, and its seconds for `size` elements of its largest input or output."""
-    recipe = book.RANDOM.get(operator.name) or partial(book.any_arguments, operator)
+    recipe = declaring.RANDOM.get(operator.name) or partial(declaring.any_arguments, operator)
     for attempt in attempts:
         try:
             arguments = recipe(QuickDraw(0, operator.name, dtype, attempt, SHAPES[size][attempt % 4]))

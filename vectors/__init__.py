@@ -1,22 +1,22 @@
 """Test vectors: generating, reading, answering and checking cases. Whatever `fpvec` does, an import does.
 
-The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrasting` and `models`.
+The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrast` and `models`.
 """
 
 from importlib import import_module
 from types import ModuleType
 
-from vectors.cases import Case, evaluate
+from vectors.cases.case import Case, evaluate
+from vectors.cases.coverage import operators
 from vectors.checking.answers import load_answers, questions
 from vectors.checking.checker import check, check_answer, check_case
 from vectors.checking.findings import Finding, Report
 from vectors.checking.testing import assert_agrees, each_case
-from vectors.coverage import operators
-from vectors.documents import json_schema
 from vectors.errors import BadInput
-from vectors.generator import generate, suites
-from vectors.reader import load
-from vectors.writer import write
+from vectors.files.documents import json_schema
+from vectors.files.reader import load
+from vectors.files.writer import write
+from vectors.generating.generator import generate, suites
 
 __all__ = [
     "BadInput",
@@ -41,6 +41,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("accuracy", "cairo", "contrasting", "models"):
+    if name not in ("accuracy", "cairo", "contrast", "contrasting", "models"):
         raise AttributeError(f"module 'vectors' has no attribute {name!r}")
     return import_module(f"vectors.{name}")

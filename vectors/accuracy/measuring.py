@@ -13,10 +13,10 @@ from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.formats import FixedFormat, with_sign
 from ops.core.registry import OPERATORS
 from ops.core.traits import EVERY_FIXED
+from vectors.cases.selection import named_formats
 from vectors.errors import BadInput, brief, suggestion
-from vectors.generator import named_formats
-from vectors.searching import last_where
-from vectors.truths import TRUTHS
+from vectors.generating.searching import last_where
+from vectors.generating.truths import TRUTHS
 
 SAMPLES = 2001
 MAX_SAMPLES = 5_000_000

@@ -8,7 +8,7 @@ from typing import Any
 from vectors.accuracy.measuring import Accuracy, Sample
 from vectors.accuracy.reporting import label, panic_share
 from vectors.errors import BadInput, import_extra
-from vectors.pictures import BLUE, RED, check_picture, new_figure, save_picture
+from vectors.files.pictures import BLUE, RED, check_picture, new_figure, save_picture
 
 MAX_ROWS = 40
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from vectors.accuracy.measuring import FAR_OFF, Accuracy, Stretch, Study
 from vectors.columns import aligned
-from vectors.truths import TRUTHS
+from vectors.generating.truths import TRUTHS
 
 _HEADINGS = ("function", "type", "range", "worst raw", "as a value", "at", "mean raw", "panics")
 _TEXT_COLUMNS = 3

@@ -8,7 +8,7 @@ from ops.core.kinds import TupleKind
 from vectors.cairo.calls import call_of
 from vectors.cairo.runners import RUNNERS
 from vectors.cairo.types import TypeLike, as_kind, shown_kind
-from vectors.cases import Case
+from vectors.cases.case import Case
 from vectors.errors import BadInput, brief
 
 

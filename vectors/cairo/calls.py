@@ -9,7 +9,7 @@ from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, T
 from ops.core.registry import Operator
 from ops.core.signatures import Parameter
 from vectors.cairo.types import concrete, format_of
-from vectors.cases import Case
+from vectors.cases.case import Case
 
 TENSOR_PATH = "orion::operators::tensor::Tensor"
 

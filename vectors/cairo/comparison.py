@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 from fixedpoint import Unsupported
-from vectors import codec
 from vectors.cairo.calls import call_of
 from vectors.cairo.decoder import answer_in
 from vectors.cairo.modules import MISMATCH, name_of_test
@@ -15,7 +14,8 @@ from vectors.cairo.report import Comparison, Failure
 from vectors.cairo.runners import scan
 from vectors.cairo.selection import ids_in, with_repeats
 from vectors.cairo.serde import from_felts
-from vectors.cases import Case
+from vectors.cases import codec
+from vectors.cases.case import Case
 from vectors.checking.checker import check_case
 from vectors.errors import BadInput
 

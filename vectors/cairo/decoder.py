@@ -7,13 +7,13 @@ from fixedpoint import CairoPanic
 from fixedpoint.formats import FELT, BoolFormat, FixedFormat
 from ops.core.kinds import ElementKind, Kind, OptionKind, TensorKind
 from ops.limits import MAX_RANK
-from vectors import codec
 from vectors.cairo.nesting import is_flat, serialized
 from vectors.cairo.output import Output, Value
 from vectors.cairo.panics import short_string
 from vectors.cairo.runners import scan
 from vectors.cairo.serde import NONE, from_felts
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, holds_array, memory_cells
+from vectors.cases import codec
 from vectors.errors import BadInput, brief, plural
 
 PRINT_SERDE = 'let mut felts = array![]; result.serialize(ref felts); println!("result: {:?}", felts);'

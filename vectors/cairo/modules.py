@@ -8,11 +8,11 @@ from fixedpoint.formats import FixedFormat, magnitude
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
 from ops.core.signatures import Parameter
-from vectors import codec
 from vectors.cairo.calls import TENSOR_PATH, Call, element_name, type_name, type_paths
 from vectors.cairo.serde import signed_felts
 from vectors.cairo.types import format_of
-from vectors.cases import Case
+from vectors.cases import codec
+from vectors.cases.case import Case
 from vectors.errors import BadInput
 
 MISMATCH = "mismatch"

@@ -7,7 +7,7 @@ from vectors.cairo.nesting import Items
 from vectors.cairo.panics import Panic
 from vectors.cairo.tallies import Status, Tally
 from vectors.errors import BadInput
-from vectors.sources import Source, read_text
+from vectors.files.sources import Source, read_text
 
 Layout: TypeAlias = Literal["serde", "contract", "scarb", "debug", "cells", "addresses", "nested", "cut"]
 """How a value's items are to be read.

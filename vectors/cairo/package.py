@@ -13,9 +13,9 @@ from fixedpoint import Unsupported
 from ops.core.traits import CUBIT_REVISIONS, ORION_REVISIONS
 from vectors.cairo.calls import Call, call_of, is_cubit
 from vectors.cairo.modules import Module, name_of_test
-from vectors.cases import Case
+from vectors.cases.case import Case
 from vectors.errors import BadInput, brief, plural, printable
-from vectors.files import write_sources
+from vectors.files.replacing import write_sources
 
 PACKAGE_NAME = "fpvec_tests"
 SCARB_VERSION = "2.6.4"

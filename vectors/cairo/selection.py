@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from vectors.cases import Case
+from vectors.cases.case import Case
 from vectors.errors import BadInput, brief
 
 ids_in = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall

@@ -4,13 +4,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from vectors import codec
-from vectors.cases import ANSWERS, Case, operator_name, read_answer
+from vectors.cases import codec
+from vectors.cases.case import ANSWERS, Case, operator_name, read_answer
 from vectors.checking.differences import Difference, identical
 from vectors.checking.findings import Finding
 from vectors.errors import BadInput, brief
-from vectors.reader import read_objects
-from vectors.sources import Source
+from vectors.files.reader import read_objects
+from vectors.files.sources import Source
 
 _QUESTION: dict[str, Callable[[Any], Any]] = {
     "op": operator_name,

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
 from ops.core.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
-from vectors import codec
-from vectors.cases import Case
+from vectors.cases import codec
+from vectors.cases.case import Case
 from vectors.checking.answers import Answer, Join
 from vectors.checking.differences import Difference, first_difference, identical
 from vectors.checking.findings import Finding, Report

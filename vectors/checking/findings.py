@@ -5,7 +5,7 @@ from typing import Literal, Self, TypeAlias
 
 import msgspec
 
-from vectors.cases import Case
+from vectors.cases.case import Case
 from vectors.checking.differences import Difference
 from vectors.errors import plural, printable
 

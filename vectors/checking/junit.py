@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from xml.sax.saxutils import escape, quoteattr
 
-from vectors.cases import Case
+from vectors.cases.case import Case
 from vectors.checking.checker import Watcher
 from vectors.checking.findings import Finding
 from vectors.errors import printable
-from vectors.files import replacing
+from vectors.files.replacing import replacing
 
 _OPENING = '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="fpvec check"'
 

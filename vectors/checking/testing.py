@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from fixedpoint import CairoPanic
-from vectors import codec
-from vectors.cases import Case
+from vectors.cases import codec
+from vectors.cases.case import Case
 from vectors.checking.checker import check_answer
 from vectors.errors import BadInput
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 import msgspec
 import typer
 
-from vectors.cases import Case
-from vectors.reader import load
+from vectors.cases.case import Case
+from vectors.files.reader import load
 
 T = TypeVar("T")
 

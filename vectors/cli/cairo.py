@@ -21,8 +21,8 @@ from vectors.cli.app import (
     reading,
 )
 from vectors.errors import BadInput
-from vectors.files import replacing
-from vectors.reader import load
+from vectors.files.reader import load
+from vectors.files.replacing import replacing
 
 CaseId = Annotated[str | None, typer.Option("--id", help="The case to take from a file of several.")]
 Label = Annotated[str | None, typer.Option(help="Take the printed value that has this label.")]

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from vectors import contrasting
 from vectors.cli.app import AsJson, Paths, app, print_report, reading
-from vectors.contrasting.comparison import LISTED
+from vectors.contrast import contrast, scale_loss
+from vectors.contrast.comparison import LISTED
 from vectors.errors import BadInput
 
 
-@app.command()
-def contrast(
+@app.command("contrast")
+def contrast_runtimes(
     paths: Paths = None,
     most: Annotated[int, typer.Option(min=0, help="Elements to list for each case; 0 for the summary only.")] = LISTED,
     differing: Annotated[bool, typer.Option("--differing", help="List only elements on which they part.")] = False,
@@ -22,9 +22,9 @@ def contrast(
     report: object
     if scale is None:
         with reading(paths, "Contrasting cases") as cases:
-            report = contrasting.contrast(cases, most=most, differing=differing)
+            report = contrast(cases, most=most, differing=differing)
     elif paths:
         raise BadInput("give cases or a scale, not both", "--scale")
     else:
-        report = contrasting.scale_loss(scale)
+        report = scale_loss(scale)
     print_report(report, as_json)

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from ops.core.registry import MISSING
-from vectors import generator, writer
-from vectors.cases import evaluate
+from vectors.cases.case import evaluate
+from vectors.cases.coverage import coverage_table, operators
 from vectors.cli.app import (
     AlwaysJson,
     AsJson,
@@ -23,8 +23,9 @@ from vectors.cli.app import (
     progress,
     reading,
 )
-from vectors.coverage import coverage_table, operators
 from vectors.errors import BadInput, brief, plural, printable
+from vectors.files import writer
+from vectors.generating import generator
 
 OperatorNames = Annotated[
     list[str] | None, typer.Argument(metavar="OP", help="Names or patterns, such as 'fp.*'. By default, all.")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from ops.core.tensor import Tensor
+from vectors.cases.codec import encode_tensor
 from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
-from vectors.codec import encode_tensor
 from vectors.errors import BadInput, plural, printable
 
 if TYPE_CHECKING:
@@ -87,8 +87,8 @@ def run(
 ) -> None:
     """Run an ONNX model as Orion would: its exact output, or its panic, for each input."""
     from vectors import models
+    from vectors.files.pictures import check_picture
     from vectors.models.inputs.files import count_inputs
-    from vectors.pictures import check_picture
 
     if plot:
         check_picture(plot)

@@ -16,8 +16,8 @@ from fixedpoint import CairoPanic, Fixed, Format
 from fixedpoint.formats import NEGATIVE_ZERO, Codes, FixedFormat, IntegerFormat, NumberFormat
 from ops.core.registry import Operator
 from ops.core.tensor import Tensor, wrap
-from vectors import codec
-from vectors.cases import Case
+from vectors.cases import codec
+from vectors.cases.case import Case
 
 Arguments: TypeAlias = dict[str, Any]
 """By Orion's names, in Orion's order."""

@@ -6,13 +6,13 @@ from pathlib import Path
 from fixedpoint import DTypeLike, Format
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor
-from vectors.codec import decode_tensor
+from vectors.cases.codec import decode_tensor
 from vectors.errors import BadInput, brief, suggestion
+from vectors.files.sources import Source, source_name
 from vectors.models.graph import Array, read_graph
 from vectors.models.inputs.files import numbers_text, read_npy
 from vectors.models.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.reader import read_weights
-from vectors.sources import Source, source_name
 
 
 def load_weights(

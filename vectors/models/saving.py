@@ -9,16 +9,16 @@ from typing import Any
 
 from fixedpoint import CairoPanic
 from ops.core.tensor import Tensor
-from vectors.cases import Case
+from vectors.cases.case import Case
 from vectors.errors import BadInput
-from vectors.files import compressed_as_named, replacing
+from vectors.files.reader import load
+from vectors.files.replacing import compressed_as_named, replacing
+from vectors.files.sources import read_lines
+from vectors.files.writer import write_document
 from vectors.models.batches import Batch
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.model import Model
 from vectors.models.plan import Plan
-from vectors.reader import load
-from vectors.sources import read_lines
-from vectors.writer import write_document
 
 _FLAG = "Node"
 

@@ -5,7 +5,7 @@ import re
 from vectors.cairo.output import Output
 from vectors.cairo.runners import cairo1_run, cairo_run, cairo_test, contract, diagnostics, execute, printed, snforge
 from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Marks, Scanner
-from vectors.sources import as_text
+from vectors.files.sources import as_text
 
 # Where two marks match at one place, the earlier wins. `printed` is last, since it takes any opening bracket.
 _TABLE: tuple[tuple[list[Mark], dict[str, ArgumentWriter]], ...] = (

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from fixedpoint import CairoPanic
-from vectors.cases import Case
+from vectors.cases.case import Case
 from vectors.checking.explaining.steps import steps_to
 from vectors.checking.explaining.suspects import Inquiry, outcome
 from vectors.checking.findings import Finding

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from ops.core.tensor import Shape
-from vectors.codec import decode_tensor
+from vectors.cases.codec import decode_tensor
 from vectors.errors import BadInput, brief, plural
-from vectors.json_text import JsonText
+from vectors.files.json_text import JsonText
+from vectors.files.sources import Source, source_name
 from vectors.models.graph import MAX_ELEMENTS, Array, Port
 from vectors.models.inputs.rows import Table, how_to_skip, starts_row
 from vectors.models.inputs.samples import Part, Sample, fitted, misfit, numbers, row_width, sample_of, without_batch
 from vectors.models.weights.reader import read_weights
-from vectors.sources import Source, source_name
 
 MAX_CHARACTERS = 1 << 28
 """In one JSON value."""

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from vectors.errors import BadInput, brief
-from vectors.json_text import JsonText
+from vectors.files.json_text import JsonText
 from vectors.models.graph import Array
 
 Line: TypeAlias = tuple[str, str]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fixedpoint.formats import FP32X32, NEGATIVE_ZERO, FixedFormat, NumberFormat
 from fixedpoint.panics import UNWRAP_FAILED
-from ops.core import traits
+from ops.core import registry, traits
 from ops.core.tensor import Tensor, wrap
 from vectors.models.departures import Call, Departure, watch
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from vectors.errors import printable
+from vectors.files.pictures import BLUE, RED, check_picture, new_figure, save_picture
 from vectors.models.reports.figures import LayerFigures, ModelReport, TypeFigures
-from vectors.pictures import BLUE, RED, check_picture, new_figure, save_picture
 
 _PALE = "#9cc2e8"
 _MAX_LABELS = 60

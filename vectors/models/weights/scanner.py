@@ -9,7 +9,7 @@ from typing import NoReturn, TypeAlias
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, with_sign
 from vectors.errors import BadInput, brief
-from vectors.sources import read_text
+from vectors.files.sources import read_text
 
 MAX_CHARACTERS = 1 << 28
 

@@ -12,7 +12,7 @@ from ops.core.tensor import Tensor
 from ops.core.traits import ORION
 from vectors.cairo.calls import element_name, type_paths
 from vectors.errors import BadInput, brief
-from vectors.files import write_sources
+from vectors.files.replacing import write_sources
 
 CHUNK = 1000
 """Elements in one function, as in Giza's files."""

@@ -1,0 +1,207 @@
+"""The tables and other shortcuts behind the quantized operators give just what the stages give, at either speed."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ops
+from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, running
+from fixedpoint.execution import arrays
+from fixedpoint.formats import I8
+from ops import Tensor
+from ops.core.table_join import join_through
+from ops.core.tensor import wrap
+from ops.quantized import plans
+from ops.quantized.conversion import QLINEAR_TYPES, quantized
+from ops.quantized.reciprocal import quantize_quickly
+from tests.support import outcome, python
+
+SPEEDS = ["plain", "compiled"]
+ROW_LENGTHS = st.sampled_from([0, 1, 2, 3, 4, 7, 8, 15, 16, 31, 32, 33, 63, 64, 65, 127, 255, 256, 257, 1000])
+
+
+def check_join(rows, lengths, seed):
+    random = np.random.default_rng(seed)
+    arrays = [random.integers(0, 256, (rows, length), np.uint8) for length in lengths]
+    tables = [random.integers(0, 255, 256, np.uint8) for _ in lengths]
+    expected = np.hstack([table[array] for table, array in zip(tables, arrays, strict=True)])
+    tensors, tables = [Tensor.from_numpy(array) for array in arrays], [table.tobytes() for table in tables]
+    assert np.array_equal(join_through(tensors, tables, 1, poison=255).to_numpy(), expected)
+    if expected.size:
+        # Just one element is poisoned, wherever it falls in a vector.
+        zeros = [np.zeros_like(array) for array in arrays]
+        victim = random.choice([index for index, length in enumerate(lengths) if length])
+        zeros[victim].flat[random.integers(zeros[victim].size)] = 255
+        tensors, same = [Tensor.from_numpy(array) for array in zeros], [bytes(range(256))] * len(lengths)
+        assert join_through(tensors, same, 1, poison=255) is None
+        assert join_through(tensors, same, 1).to_numpy().sum() == 255
+
+
+@pytest.mark.parametrize("speed", SPEEDS)
+@given(st.sampled_from([0, 1, 2, 17, 600]), st.lists(ROW_LENGTHS, min_size=1, max_size=9), st.integers(0, 99))
+def test_joining_through_tables(speed, rows, lengths, seed):
+    with running(speed):
+        check_join(rows, lengths, seed)
+
+
+@pytest.mark.parametrize("speed", SPEEDS)
+@pytest.mark.parametrize(("rows", "lengths"), [(1, [1_500_001, 3, 70_000]), (3, [400_000, 1]), (250_000, [3, 5])])
+def test_joins_large_enough_for_threads(speed, rows, lengths):
+    with running(speed):
+        check_join(rows, lengths, 0)
+
+
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_joining_on_lesser_processors(features):
+    from llvmlite.binding import get_host_cpu_features
+
+    if features and not get_host_cpu_features().get("avx2"):
+        pytest.skip("this processor has no AVX2")
+    program = """
+from fixedpoint import running
+from fixedpoint.compiled.byte_vectors import WIDTH
+from tests.fixedpoint.execution.test_byte_tables import check_join
+with running("compiled"):
+    for length in range(1, 300):
+        check_join(9, [length, 33, 700 - length], length)
+print(WIDTH)
+"""
+    run = python("-c", program, env={"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features})
+    assert run.stdout.strip() == ("32" if features else "16"), run.stderr
+
+
+@st.composite
+def parameters(draw, f, count):
+    """Scales and zero points in turn: mostly ordinary, now and then anything."""
+    ordinary = (st.integers(max(f.one // 64, 1), 2 * f.one), st.integers(-3 * f.one, 3 * f.one))
+    wild = st.integers(f.low, f.high)
+    return [f.element(draw(wild if draw(st.integers(0, 11)) == 0 else ordinary[i % 2])) for i in range(count)]
+
+
+@st.composite
+def byte_tensors(draw, shape):
+    reach = draw(st.sampled_from([2, 20, 127, 128]))
+    random = np.random.default_rng(draw(st.integers(0, 99)))
+    return Tensor.from_numpy(random.integers(-reach, min(reach, 127) + 1, shape, np.int8))
+
+
+def assert_same_as_stages(speed, function, *arguments, **keywords):
+    with pytest.MonkeyPatch.context() as patch, running("plain"):
+        patch.setattr(plans, "_key", lambda *_: None)
+        expected = outcome(function, *arguments, **keywords)
+    with pytest.MonkeyPatch.context() as patch, running(speed):
+        patch.setattr(plans, "_CALL_COST", 1 << 20)
+        patch.setattr(plans, "_plans", {})
+        for _ in ("making the plan", "replaying it"):
+            assert outcome(function, *arguments, **keywords) == expected
+        assert any(map(callable, plans._plans.values()))
+
+
+@pytest.mark.parametrize("speed", SPEEDS)
+@pytest.mark.parametrize("f", QLINEAR_TYPES, ids=str)
+@given(data=st.data())
+def test_one_input_tables_match_the_stages(speed, f, data):
+    a, b = (data.draw(byte_tensors((3, data.draw(st.sampled_from([1, 5, 70]))))) for _ in range(2))
+    scale, zero, b_scale, b_zero, y_scale, y_zero = data.draw(parameters(f, 6))
+    assert_same_as_stages(
+        speed, ops.qlinear_concat, [a, b], [scale, b_scale], [zero, b_zero], y_scale, y_zero, 1, dtype=f
+    )
+    assert_same_as_stages(speed, ops.dequantize_linear, a, scale, zero, dtype=f)
+    assert_same_as_stages(speed, ops.qlinear_leakyrelu, a, scale, zero, b_zero, dtype=f)
+
+
+@pytest.mark.parametrize("function", [ops.qlinear_add, ops.qlinear_mul])
+@given(byte_tensors((700,)), byte_tensors((700,)), parameters(FP16x16.format, 6))
+def test_pair_tables_match_the_stages(function, a, b, values):
+    assert_same_as_stages("compiled", function, a, *values[:2], b, *values[2:])
+
+
+def test_a_pair_table_also_serves_without_numba():
+    a, b = (Tensor.from_numpy(np.random.default_rng(seed).integers(-127, 128, 20_000, np.int8)) for seed in (1, 2))
+    scale, zero = FP16x16(700), FP16x16.from_int(3)
+    assert_same_as_stages("plain", ops.qlinear_add, a, scale, zero, b, scale, zero, FP16x16(1900), zero)
+
+
+def test_the_earliest_stage_panics_not_the_earliest_element():
+    early, late = np.zeros((2, 5000), np.int8)
+    early[0], late[-1] = -127, -128
+    one, zero = FP16x16.from_int(1), FP16x16(0)
+    with pytest.raises(CairoPanic, match=r"i8_mul Overflow.*\[4999\].*dequantizing input 1"):
+        ops.qlinear_concat([Tensor.from_numpy(early), Tensor.from_numpy(late)], [one] * 2, [zero] * 2, one, -one, 0)
+
+
+def test_a_remembered_plan_does_not_excuse_bad_arguments():
+    x, one, zero = Tensor.from_numpy(np.ones((2, 600), np.int8)), FP16x16(65536), FP16x16(0)
+    good = {
+        "tensors": [x, x],
+        "scales": [one, one],
+        "zero_points": [zero, zero],
+        "y_scale": one,
+        "y_zero_point": zero,
+        "axis": 1,
+    }
+    assert ops.qlinear_concat(**good).shape == (2, 1200)
+    wide = Tensor.from_numpy(np.ones((2, 600), np.int32))
+    for change in (
+        {"axis": True},
+        {"axis": 1.0},
+        {"y_scale": FP8x23(65536)},
+        {"tensors": [x, wide]},
+        {"dtype": FP8x23},
+    ):
+        with pytest.raises(TypeError):
+            ops.qlinear_concat(**good | change)
+    with pytest.raises(CairoPanic, match="must have a scale"):
+        ops.qlinear_concat(**good | {"scales": [one], "zero_points": [one, zero, zero]})
+
+
+@pytest.mark.parametrize("speed", SPEEDS)
+@pytest.mark.parametrize("shape", [(1, 8_000_000), (1_000_000, 3)])
+def test_extra_memory_is_under_a_megabyte(speed, shape):
+    x, one, zero = Tensor.from_numpy(np.ones(shape, np.int8)), FP16x16(65536), FP16x16(0)
+    arguments = ([x, x], [one, one], [zero, zero], one + one, zero, 1)
+    with running(speed):
+        ops.qlinear_concat(*arguments)
+        tracemalloc.start()
+        size = ops.qlinear_concat(*arguments).size
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert size <= peak <= size + 1_000_000
+
+
+def test_the_documented_example_never_imports_numba():
+    program = """
+import sys, vectors
+from fixedpoint import FP16x16
+from ops import Tensor, qlinear_concat
+n = FP16x16.from_int
+a, b = Tensor((2, 2), [5] * 4, "i8"), Tensor((2, 2), [1] * 4, "i8")
+y = qlinear_concat([a, b], [n(2), n(4)], [n(5), n(0)], n(4), n(1), 0)
+print(y.shape, y.data, sorted({"numba", "llvmlite", "mpmath", "onnx", "matplotlib", "ml_dtypes"} & set(sys.modules)))
+"""
+    assert python("-c", program).stdout == "(4, 2) [1, 1, 1, 1, 2, 2, 2, 2] []\n"
+
+
+@pytest.mark.parametrize("f", [FP16x16.format, FP8x23.format, FP16x16W.format], ids=str)
+@given(st.integers(1, 2**23), st.integers(0, 23), st.integers(-128, 128), st.sampled_from([127, 128]))
+def test_quantizing_by_a_reciprocal_is_exact_at_every_step(f, scale, shrink, whole, floor):
+    scale, zero_point, low = (
+        min(scale >> shrink or 1, f.one),
+        f.from_whole(abs(whole), whole < 0),
+        f.from_whole(floor, True),
+    )
+    steps = (np.arange(-260, 261)[:, None] * scale + np.arange(-2, 3)).ravel()
+    limit = f.high * scale // f.one
+    edges = [f.high, f.low, -1, *(sign * min(limit + step, f.high) for sign in (1, -1) for step in (-1, 0, 1))]
+    codes = f.pack([*steps.clip(f.low // 2, f.high // 2).tolist(), *edges])
+    with running("compiled"):
+        expected, panics = arrays.attempt(quantized, f, codes, scale, zero_point, low, out=I8)
+        ordinary = ~panics & (np.arange(len(codes)) < len(steps)) & (abs(expected) < 127)
+        results = quantize_quickly(wrap(np.resize(codes[ordinary], 5000), f), scale, zero_point, low)
+        assert results.data == np.resize(expected[ordinary], 5000).tolist()
+        for index in [0, *np.flatnonzero(~ordinary)[::97], *range(len(steps) - 1, len(codes))]:
+            result = quantize_quickly(wrap(np.resize(codes[index : index + 1], 1000), f), scale, zero_point, low)
+            assert result is None or (not panics[index] and result[0] == expected[index])

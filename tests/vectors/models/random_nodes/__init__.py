@@ -1,0 +1,6 @@
+"""Random ONNX nodes of every supported kind, in a module for each family."""
+
+from tests.vectors.models.random_nodes import elementwise, indexing, layers, quantized, reductions, shapes
+from tests.vectors.models.random_nodes.drawing import GENERATORS, random_trial
+
+__all__ = ["GENERATORS", "elementwise", "indexing", "layers", "quantized", "random_trial", "reductions", "shapes"]

@@ -1,0 +1,109 @@
+"""A node in the twin and in ONNX, and how the two differ."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
+from ops.core.tensor import wrap
+from tests.vectors.models.onnx_models import as_list, onnx, onnxruntime_outputs
+from tests.vectors.models.random_nodes.drawing import Trial
+from vectors.models import Model, UnsupportedNodes, meaning
+from vectors.models.departures import DEPARTURES
+from vectors.models.graph import read_graph
+from vectors.models.values import format_for, real_format, tensor_of
+
+
+@dataclass
+class Comparison:
+    trial: Trial
+    expected: list
+    result: object = None
+    refusal: str = ""
+    planned_shapes: list = field(default_factory=list)
+    foreseen: set = field(default_factory=set)
+    """The notes before the run."""
+    notes: set = field(default_factory=set)
+
+    @property
+    def fails(self):
+        return self.result.ok is None
+
+    @property
+    def is_misshapen(self):
+        return not self.fails and [t.shape for t in as_list(self.result.ok)] != [a.shape for a in self.expected]
+
+    @property
+    def excess(self):
+        """By how much an element is further off than rounding explains."""
+        worst = 0
+        for output, array in zip([] if self.fails else as_list(self.result.ok), self.expected, strict=False):
+            if output.size != array.size:
+                return np.inf
+            true = array.astype(np.float64).ravel()
+            if isinstance(output.dtype, FixedFormat):
+                rounding = self.trial.error * (1 + np.abs(true))
+            else:
+                rounding = 0.999 * (array.dtype.kind == "f")  # an integer type drops a fraction
+            worst = (np.abs(output.to_float().ravel() - true) - rounding).max(initial=worst)
+        return worst
+
+    @property
+    def differs(self):
+        return not self.refusal and (self.fails or self.is_misshapen or self.excess > 0)
+
+    def __str__(self):
+        notes = [note.text for note in self.notes]
+        return f"{self.trial}\nOrion {self.refusal or self.result}\nONNX {self.expected}\nnotes {notes}"
+
+
+def reference_outputs(trial):
+    """ONNX's reference as `run --report` uses it, or `None` where it has no answer."""
+    graph = read_graph(trial.graph)
+    (node,), arrays = graph.nodes, trial.feeds | graph.weights
+    if node.op == "Unique" and not node.attributes["sorted"] and onnx.__version__.startswith("1.23."):
+        return None  # it sorts all the same
+    with suppress(Unsupported):
+        return meaning.evaluator(node)(list(map(arrays.get, node.proto.input)))
+
+
+def runtime_outputs(trial):
+    """onnxruntime's answer, or `None` where it lacks the type or the opset."""
+    with suppress(Exception):  # its errors have no base class of their own
+        return onnxruntime_outputs(trial.graph, trial.feeds)
+
+
+def compare(trial):
+    """`None` if ONNX has no answer, or if that or an input does not fit the type."""
+    if (expected := reference_outputs(trial)) is None and (expected := runtime_outputs(trial)) is None:
+        return None
+    try:
+        given = {name: _tensor(array, trial.dtype) for name, array in trial.feeds.items()}
+        for array in expected:
+            _tensor(np.trunc(array * 1.01) if array.dtype.kind == "f" else array, trial.dtype)
+    except ValueError:
+        return None
+    try:
+        model = Model(trial.graph, trial.dtype, trial.rounding)
+    except UnsupportedNodes as refusal:
+        return Comparison(trial, expected, refusal=str(refusal))
+    plan, foreseen = model.plan(tuple(array.shape for array in trial.feeds.values())), _notes(model.departures)
+    (result,) = model.run_all([given])
+    # An index that is computed, and turns out negative, is refused only now.
+    refusal = result.unsupported if "operator takes" in (result.unsupported or "") else ""
+    shapes = [None if value.size is None else value.shape for value in plan.outputs]
+    return Comparison(trial, expected, result, refusal, shapes, foreseen, _notes(model.departures))
+
+
+def _notes(sentences):
+    return {note for note in DEPARTURES if any(sentence.endswith(note.text) for sentence in sentences)}
+
+
+def _tensor(array, dtype):
+    """A negative zero stays one, as if an earlier node had made it."""
+    tensor = tensor_of(array, format_for(array.dtype, real_format(dtype)), "truncate")
+    if not isinstance(tensor.dtype, FixedFormat):
+        return tensor
+    return wrap(np.where((array == 0) & np.signbit(array), NEGATIVE_ZERO, tensor.codes), tensor.dtype)

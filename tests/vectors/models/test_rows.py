@@ -1,0 +1,127 @@
+"""Every input that `run` is given counts: rows that the model mixes, fields that name its weights, and refusals."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.support import fpvec
+from tests.vectors.models.onnx_models import build, mlp, node, onnx, onnxruntime_outputs, reals
+from vectors import BadInput
+from vectors.models import Model, read_inputs
+
+ROWS = [[1, 2], [3, 2], [0, 0]]
+WEIGHTS = {
+    "w": reals(2, 2),
+    "pair": reals(2),
+    "three": reals(3, 2),
+    "off_on": np.float32([0, 1]),
+    "depth": np.int64(2),
+    "first": np.int64(0),
+    "second": np.int64(1),
+    **{name: np.int64(value) for name, value in {"zero": [0], "one": [1], "many": [50], "rest": [-1]}.items()},
+    **{name: np.int64(value) for name, value in {"across": [2, -1], "down": [-1, 2], "single": [1, 2]}.items()},
+}
+BATCH_SIZE = [node("Shape", "x", "shape"), node("Gather", "shape, zero", "n")]
+MIXING = {
+    "softmax": [node("Softmax", "x", "y", axis=0)],
+    "softmax from the end": [node("Softmax", "x", "y", axis=-2)],
+    "softmax of the transpose": [node("Transpose", "x", "t"), node("Softmax", "t", "s"), node("Transpose", "s", "y")],
+    "mean": [node("ReduceMean", "x, zero", "y")],
+    "centred": [node("ReduceMean", "x, zero", "m"), node("Sub", "x, m", "y")],
+    "running sum": [node("CumSum", "x, first", "y")],
+    "attention": [node("Transpose", "x", "t"), node("MatMul", "x, t", "a"), node("MatMul", "a, x", "y")],
+    "the first rows": [node("Slice", "x, zero, many, zero", "y")],
+    "doubled": [node("Concat", "x, x", "y", axis=0)],
+    "triangle": [node("Trilu", "x", "y")],
+    "shuffled": [node("Reshape", "x, across", "r"), node("Transpose", "r", "y")],
+    "positions": [node("Add", "x, three", "y")],
+    "over their number": [*BATCH_SIZE, node("Cast", "n", "f", to=1), node("Div", "x, f", "y")],
+}
+APART = {
+    "softmax": [node("Softmax", "x", "y", axis=1)],
+    "dense": [node("Gemm", "x, w, pair", "y")],
+    "weights first": [node("Transpose", "x", "t"), node("MatMul", "w, t", "p"), node("Transpose", "p", "y")],
+    "squeezed": [node("ReduceSum", "x, one", "s"), node("Squeeze", "s", "y")],
+    "running sum": [node("CumSum", "x, second", "y")],
+    "normalized": [node("LayerNormalization", "x, pair", "y")],
+    "a column": [node("Gather", "x, second", "y", axis=1)],
+    "one hot": [node("ArgMax", "x", "a", axis=1, keepdims=0), node("OneHot", "a, depth, off_on", "y")],
+    "flat and back": [node("Reshape", "x, rest", "r"), node("Relu", "r", "s"), node("Reshape", "s, down", "y")],
+    "view": [*BATCH_SIZE, node("Concat", "n, rest", "to", axis=0), node("Reshape", "x, to", "y")],
+    "zeros": [node("Shape", "x", "shape"), node("ConstantOfShape", "shape", "z"), node("Add", "x, z", "y")],
+    "written for one": [node("Reshape", "x, single", "y")],
+}
+
+
+def graph_of(nodes, **options):
+    return build(nodes, {"x": ["T", 2]}, weights=WEIGHTS, **options)
+
+
+def samples(model, folder, text):
+    (folder / "in.txt").write_text(text)
+    return list(read_inputs(model.inputs, folder / "in.txt"))
+
+
+@pytest.mark.parametrize("name", MIXING)
+def test_rows_that_the_model_mixes_are_one_input(tmp_path, name):
+    (sample,) = samples(Model(graph_of(MIXING[name])), tmp_path, json.dumps(ROWS))
+    assert sample.parts[0].tolist() == ROWS
+
+
+@pytest.mark.parametrize("name", APART)
+def test_rows_that_it_keeps_apart_are_an_input_each(tmp_path, name):
+    found = samples(Model(graph_of(APART[name])), tmp_path, json.dumps(ROWS))
+    assert [sample.parts[0].tolist() for sample in found] == ROWS
+
+
+@pytest.mark.parametrize(("opset", "axis"), [(18, 0), (11, 0)])
+def test_a_softmax_down_the_rows_from_every_kind_of_file(tmp_path, opset, axis):
+    graph = graph_of([node("Softmax", "x", "y", axis=axis)], opset=opset)
+    model, (expected,) = Model(graph), onnxruntime_outputs(graph, {"x": np.float32(ROWS)})
+    np.save(tmp_path / "x.npy", ROWS)
+    table, array = samples(model, tmp_path, "a,b\n1,2\n3,2\n0,0\n"), samples(model, tmp_path, json.dumps(ROWS))
+    for inputs in (table, array, read_inputs(model.inputs, tmp_path / "x.npy")):
+        (result,) = model.run_all(inputs)
+        np.testing.assert_allclose(result.ok.to_float(), expected, atol=1e-3)
+    assert len(samples(model, tmp_path, f"{ROWS}\n{ROWS}")) == 2
+
+
+def test_a_column_is_one_vector_where_the_model_works_along_it(tmp_path):
+    for op, count in (("Softmax", 1), ("Relu", 3)):
+        assert len(samples(Model(build([node(op, "x", "y")], {"x": ["T"]})), tmp_path, "1\n2\n3\n")) == count
+
+
+@pytest.mark.parametrize(
+    ("field", "message"),
+    [
+        *((name, "has its own value for 'bias'") for name in ("bias", "Bias", "bais")),
+        ("scale", "has its own value for 'scale'"),
+        *((name, "also gives this input") for name in ("X", "input")),
+    ],
+)
+def test_a_field_that_may_be_an_input_is_refused(tmp_path, field, message):
+    nodes = [node("Add", "x, bias", "sum"), node("Mul", "sum, scale", "y")]
+    model = Model(build(nodes, {"x": [2], "bias": [2]}, weights={"bias": reals(2), "scale": reals(2)}))
+    lines = f'{{"x": [1, 2], "label": 3, "y": [0, 0]}}\n{{"x": [1, 2], "{field}": [5, 5]}}'
+    results = model.run_all(samples(model, tmp_path, lines))
+    assert next(results).ok == model.run([1, 2])
+    with pytest.raises(BadInput, match=f":2: {field}: .*{message}"):
+        next(results)
+
+
+@pytest.mark.parametrize("options", [["--report"], ["--report", "--save", "s.json"], ["--save", "s.json"]])
+@pytest.mark.parametrize("row", ["1e9,1", "NA,NA"])
+def test_a_refused_input_fails_the_command_with_any_option(tmp_path, options, row):
+    onnx.save(mlp((2, 2))[0], tmp_path / "m.onnx")
+    run = fpvec("run", "m.onnx", *options, cwd=tmp_path, stdin=f"x,y\n{row}\n0.5,1.25\n")
+    assert run.returncode == 2
+    assert "standard input:2" in run.stderr or "leaves out 1 refused input" in run.stderr
+
+
+def test_the_command_settles_a_header_and_counts_what_it_passes_over(tmp_path):
+    onnx.save(build([node("Relu", "x", "y")], {"x": ["N", 2]}), tmp_path / "m.onnx")
+    options = "--header", "--skip-lines", "1", "--decimal", ","
+    run = fpvec("run", "m.onnx", *options, cwd=tmp_path, stdin="1;2\n7;8\n;\n1.000,5;2\n")
+    assert (run.returncode, run.stdout) == (0, "[1000.5, 2.0]\n")
+    assert "passed over 2 rows, such as standard input:" in run.stderr

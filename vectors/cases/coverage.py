@@ -1,0 +1,51 @@
+"""Which operator works for which type, derived from the operators' declarations."""
+
+import msgspec
+
+from ops.core.registry import MISSING, OPERATORS, Operator
+from vectors.cases.selection import find_operators
+
+
+class Coverage(msgspec.Struct):
+    op: str
+    parameters: list[str]
+    types: list[str]
+    refused: list[str]
+    """Types for which Orion only panics with `not supported!`."""
+    summary: str
+
+
+def operators(*names: str) -> list[Coverage]:
+    """The named operators, or all, as `fpvec ops` lists them."""
+    return sorted(map(_coverage, find_operators(names or ["*"])), key=lambda row: row.op)
+
+
+def _coverage(operator: Operator) -> Coverage:
+    parameters = [parameter.name for parameter in operator.signature.parameters]
+    return Coverage(
+        operator.name, parameters, [*map(str, operator.types)], [*map(str, operator.refused)], operator.summary
+    )
+
+
+def coverage_table(rows: list[Coverage]) -> str:
+    """Markdown: Orion's operators against their types, then other runtimes' operators with theirs."""
+    matrix = [row for row in rows if OPERATORS[row.op].trait.cairo]
+    widest_first = sorted(matrix, key=lambda row: (row.op.startswith("fp."), -len(row.types)))
+    types = list(dict.fromkeys(name for row in widest_first for name in row.types + row.refused))
+    cells = [
+        [row.op, *("yes" if t in row.types else "panics" if t in row.refused else "" for t in types)] for row in matrix
+    ]
+    others = [[row.op, " ".join(row.types)] for row in rows if row not in matrix]
+    parts = [
+        _markdown(["Operator", *types], cells),
+        cells and "`panics`: Orion answers `not supported!`. Blank: it has no implementation.",
+        _markdown(["Operator", "Types"], others),
+        f"Missing here, though Orion has them: {', '.join(MISSING)}.",
+    ]
+    return "\n\n".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _markdown(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows] if rows else []
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

@@ -1,0 +1,31 @@
+"""The operators and types that a user names."""
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from fixedpoint import DTypeLike, Format, as_format
+from ops.core.registry import MISSING, OPERATORS, Operator
+from vectors.cases.case import operator_name
+from vectors.errors import BadInput
+
+
+def find_operators(names: Iterable[str]) -> list[Operator]:
+    """Operators by full name, by the part after the dot where that is unique, or by a pattern such as `fp.*`."""
+    found: dict[str, Operator] = {}
+    for name in names:
+        pattern = name.lower() if "." in name or "*" in name else f"*.{name.lower()}"
+        matches = [known for known in OPERATORS if fnmatchcase(known.lower(), pattern)]
+        if len(matches) > 1 and pattern != name.lower():
+            raise BadInput(f"{name} could be {' or '.join(matches)}")
+        for match in matches or [next((m for m in MISSING if fnmatchcase(m, pattern)), None) or operator_name(name)]:
+            if match in MISSING:
+                raise BadInput(f"Orion has {match}, but this library does not")
+            found[match] = OPERATORS[match]
+    return list(found.values())
+
+
+def named_formats(dtype: DTypeLike | Sequence[DTypeLike] | None) -> list[Format]:
+    """The distinct formats of one type, several or none. A name may be several, between commas."""
+    given = [dtype] if isinstance(dtype, str | Format | type) else dtype or ()
+    names = (name for each in given for name in (map(str.strip, each.split(",")) if isinstance(each, str) else [each]))
+    return list(dict.fromkeys(map(as_format, names)))

@@ -1,0 +1,150 @@
+"""A contrast's findings, as data and as text."""
+
+from itertools import combinations
+
+import msgspec
+from msgspec import Struct
+
+from vectors.columns import aligned
+from vectors.contrast.rules import CAUSES, Answer, Outcome
+from vectors.errors import plural, printable
+
+RUNTIMES = ("orion", "mir", "onnx")
+
+
+class Element(Struct):
+    """One element of the output. `x` is its int8 in the tensor numbered `input`."""
+
+    index: tuple[int, ...]
+    input: int
+    x: int
+    exact: float
+    """Before rounding and saturation."""
+    orion: Answer
+    mir: Answer
+    onnx: Answer
+
+    @property
+    def causes(self) -> str:
+        answers: dict[str, Answer] = {name: getattr(self, name) for name in RUNTIMES}
+        return ", ".join(f"{name}: {why}" for name, answer in answers.items() if (why := answer.cause or answer.panic))
+
+    def cells(self) -> list[str]:
+        numbers = [str(list(self.index)), str(self.input), str(self.x), f"{self.exact:.7g}"]
+        return [*numbers, *(_answer_text(getattr(self, name)) for name in RUNTIMES)]
+
+
+class CaseContrast(Struct, omit_defaults=True):
+    id: str
+    dtype: str
+    place: str
+    skipped: str | None = None
+    """Why there is nothing to compare."""
+    panic: str | None = None
+    """Orion's panic on the whole case. Its elements are then what each would give alone."""
+    scale_resolution: float | None = None
+    """One raw step as a part of the smallest scale: the most that a scale can have lost on becoming this type."""
+    elements: list[Element] = []
+    hidden: int = 0
+    """The elements that are not listed."""
+
+    def __str__(self) -> str:
+        lines = [printable(" ".join(filter(None, (self.place and f"{self.place}:", self.dtype, "case", self.id))))]
+        if self.skipped:
+            lines.append(f"skipped: {self.skipped}")
+        if self.panic:
+            lines.append(f"Orion panics with '{self.panic}'; its column shows what each element would give alone")
+        if self.scale_resolution:
+            lines.append(f"one raw step is {100 * self.scale_resolution:.2g}% of the smallest scale")
+        if self.elements:
+            header = ["index", "input", "x", "exact", *RUNTIMES]
+            figures = aligned([header, *(element.cells() for element in self.elements)])
+            causes = ["cause", *(element.causes for element in self.elements)]
+            lines += (f"{row}  {cause}".rstrip() for row, cause in zip(figures, causes, strict=True))
+        if self.hidden:
+            lines.append(f"... and {self.hidden} more")
+        return "\n  ".join(lines)
+
+
+class Accuracy(Struct):
+    """How far a runtime is from the exact values, in output steps, over the elements that it answers."""
+
+    answered: int = 0
+    panicked: int = 0
+    mean_error: float = 0.0
+    mean_distance: float = 0.0
+    worst_distance: float = 0.0
+    causes: dict[str, int] = {}
+    """How many elements each step moved off the ONNX rule."""
+
+    def add(self, answer: Answer, count: int) -> None:
+        self.panicked += count * (answer.panic is not None)
+        if answer.error is None:
+            return
+        self.answered += count
+        self.mean_error += (answer.error - self.mean_error) * count / self.answered
+        self.mean_distance += (abs(answer.error) - self.mean_distance) * count / self.answered
+        self.worst_distance = max(self.worst_distance, abs(answer.error))
+        if answer.cause:
+            self.causes[answer.cause] = self.causes.get(answer.cause, 0) + count
+
+    def cells(self) -> list[str]:
+        errors = [f"{self.mean_error:+.3f}", f"{self.mean_distance:.3f}", f"{self.worst_distance:.3f}"]
+        return [str(self.answered), str(self.panicked), *(errors if self.answered else ["-"] * 3)]
+
+
+class Pair(Struct):
+    """Two runtimes, over the elements that both answer."""
+
+    first: str
+    second: str
+    compared: int = 0
+    differing: int = 0
+
+    def __str__(self) -> str:
+        share = f" ({self.differing / self.compared:.1%})" if self.compared else ""
+        return f"{self.first} and {self.second} differ on {self.differing} of {self.compared}{share}"
+
+
+class Summary(Struct):
+    """The counts cover every element, listed or not."""
+
+    cases: int = 0
+    skipped: int = 0
+    elements: int = 0
+    runtimes: dict[str, Accuracy] = msgspec.field(default_factory=lambda: {name: Accuracy() for name in RUNTIMES})
+    pairs: list[Pair] = msgspec.field(default_factory=lambda: [Pair(*names) for names in combinations(RUNTIMES, 2)])
+
+    def add(self, outcome: Outcome, count: int) -> None:
+        self.elements += count
+        for name, accuracy in self.runtimes.items():
+            accuracy.add(getattr(outcome, name), count)
+        for pair in self.pairs:
+            first, second = getattr(outcome, pair.first).value, getattr(outcome, pair.second).value
+            if first is not None and second is not None:
+                pair.compared += count
+                pair.differing += count * (first != second)
+
+    def __str__(self) -> str:
+        header = ["runtime", "answered", "panicked", "mean error", "mean distance", "worst distance"]
+        lines = aligned([header, *([name, *accuracy.cells()] for name, accuracy in self.runtimes.items())])
+        lines += map(str, self.pairs)
+        for name, accuracy in self.runtimes.items():
+            for cause, count in sorted(accuracy.causes.items(), key=lambda item: -item[1]):
+                lines.append(f"{name}, {cause}, {count}: {CAUSES[cause]}")
+        title = f"{plural(self.cases, 'case')}, {self.skipped} skipped, {plural(self.elements, 'element')}"
+        return "\n  ".join([title, *lines])
+
+
+class Contrast(Struct):
+    cases: list[CaseContrast]
+    summary: Summary
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, [*self.cases, self.summary]))
+
+
+def _answer_text(answer: Answer) -> str:
+    if answer.value is None:
+        return "panic" if answer.panic else "-"
+    return f"{answer.value} ({answer.error:+.2f})"

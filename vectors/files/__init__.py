@@ -1,0 +1,1 @@
+"""Reading and writing files: text, JSON, vector files and their manifests."""

@@ -1,0 +1,153 @@
+"""Finding the vector files in a folder, and holding them to its manifest."""
+
+import hashlib
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+import msgspec
+
+from ops.core.traits import TRAITS
+from vectors.cases.case import MAX_ELEMENTS, Case
+from vectors.errors import BadInput, plural
+from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, ListedFile, Manifest
+from vectors.files.json_text import JsonText
+from vectors.files.sources import Source, Text
+
+Listed: TypeAlias = dict[Path, ListedFile]
+_ManifestReader: TypeAlias = Callable[[Path], Manifest]
+
+_is_vector_file = re.compile(r"\.(?:json|jsonl|ndjson)(?:\.gz)?$", re.IGNORECASE).search
+# What macOS keeps beside a file, Emacs's locks, and our own drafts and locks.
+_is_never_read = re.compile(r"\._.*|\.#.*|\..*\.(?:part|old|lock)", re.DOTALL).fullmatch
+_ADVICE = "generate it again with --force, or delete the manifest to take the files as they are"
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        return msgspec.convert(JsonText(path, MAX_ELEMENTS).take_only_value(), Manifest)
+    except (BadInput, msgspec.ValidationError) as error:
+        problem = error.problem if isinstance(error, BadInput) else error
+        raise BadInput(f"this is not a manifest of {MANIFEST_SCHEMA}: {problem}", place=str(path)) from None
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def files_in(source: Source) -> list[tuple[Source, ListedFile | None]]:
+    """A file itself, those below a folder, or those that a manifest lists; each with its entry, if it has one."""
+    path, read = Path(source), cache(read_manifest)
+    if os.fspath(source) == "-":
+        return [(source, None)]
+    files: Mapping[Path, ListedFile | None]
+    if path.is_dir():
+        files = _below(path, read)
+    elif path.name == MANIFEST_NAME:
+        files = _listed_by(path, read)
+        for folder in filter(_is_named_for_an_operator, path.parent.glob("*.*/")):
+            _listed_in(folder, (file.name for file in folder.iterdir()), read)
+    elif entry := _listed_in(path.parent, [path.name], read).get(path):
+        files = {path: entry}
+    else:
+        return [(source, None)]  # it may be a pipe
+    if not files:
+        raise BadInput("there is no .json or .jsonl file in this folder", place=os.fspath(source))
+    for file, entry in files.items():
+        if not file.is_file():
+            problem = "the manifest lists this file, and it is missing" if entry else "this leads to no plain file"
+            raise BadInput(problem, place=str(file))
+    return [(file, files[file]) for file in sorted(files)]
+
+
+def as_listed(cases: Iterable[Case], path: Path, entry: ListedFile) -> Iterator[Case]:
+    """The cases of a listed file. Their answers may have changed, but not the questions or their number."""
+    ids, count = set[str](), 0
+    has_changed = sha256_of(path) != entry.sha256
+    for case in cases:
+        count += 1
+        if has_changed:
+            own_id = case.content_id
+            if own_id != (case.given_id or "").lower():
+                raise BadInput(f"this is not the hash of the case, so it has changed; {_ADVICE}", "id", case.place)
+            if own_id in ids or not entry.path.startswith(f"{case.op}/{case.dtype}."):
+                raise BadInput(f"a copy has taken the place of a case of this file; {_ADVICE}", place=case.place)
+            ids.add(own_id)
+        yield case
+    if count != entry.count:
+        problem = f"the manifest counts {plural(entry.count, 'case')} in this file, and it has {count}"
+        raise BadInput(f"{problem}; {_ADVICE}", place=str(path))
+
+
+def _below(top: Path, read: _ManifestReader) -> dict[Path, ListedFile | None]:
+    found: list[Path] = []
+    listed: Listed = {}
+    for folder, entries in _walk(top):
+        # A link that leads nowhere may have led to a folder.
+        names = [entry.name for entry in entries if _is_vector_file(entry.name) or not entry.exists()]
+        if MANIFEST_NAME in names:
+            names.remove(MANIFEST_NAME)
+            listed |= _listed_by(folder / MANIFEST_NAME, read)
+        listed |= _listed_in(folder, names, read)
+        found += (folder / name for name in names)
+    # Through a link, a listed file may be found under another name.
+    others = [path for path in found if path not in listed]
+    known = set(map(os.path.realpath, listed if others else ()))
+    return {path: None for path in others if os.path.realpath(path) not in known} | listed
+
+
+def _walk(top: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder once, with all in it that is no folder. Links come last, so that a folder keeps its own name."""
+    waiting, seen = deque([top]), set[str]()
+    while waiting:
+        if (real := os.path.realpath(folder := waiting.popleft())) in seen:
+            continue
+        seen.add(real)
+        try:
+            entries = {entry: entry.is_dir() for entry in sorted(folder.iterdir()) if not _is_never_read(entry.name)}
+        except OSError as error:
+            raise BadInput(error.strerror or str(error), place=str(error.filename)) from None
+        yield folder, [entry for entry, is_folder in entries.items() if not is_folder]
+        for entry in filter(entries.get, entries):
+            (waiting.append if entry.is_symlink() else waiting.appendleft)(entry)
+
+
+def _listed_by(manifest: Path, read: _ManifestReader) -> Listed:
+    return {manifest.parent / entry.path: entry for entry in read(manifest).files}
+
+
+def _listed_in(folder: Path, names: Iterable[str], read: _ManifestReader) -> Listed:
+    """What the manifest above an operator's folder lists in it. Any of `names` that was generated must be there."""
+    places = {Path(os.path.abspath(folder)), Path(os.path.realpath(folder))}  # noqa: PTH100
+    above = [
+        (manifest, f"{place.name}/")
+        for place in sorted(filter(_is_named_for_an_operator, places))
+        if os.path.lexists(manifest := place.with_name(MANIFEST_NAME))
+    ]
+    listed = {
+        folder / entry.path.removeprefix(prefix): entry
+        for manifest, prefix in above
+        for entry in read(manifest).files
+        if entry.path.startswith(prefix)
+    }
+    for path in (folder / name for name in names if above):
+        if path not in listed and _was_generated(path):
+            raise BadInput(f"the manifest does not list this generated file; {_ADVICE}", place=str(path))
+    return listed
+
+
+def _is_named_for_an_operator(folder: Path) -> bool:
+    return bool(folder.suffix) and folder.stem in TRAITS
+
+
+def _was_generated(path: Path) -> bool:
+    """Whether a file has the header, and the name, that `generate` gives one."""
+    if not (_is_vector_file(path.name) and path.is_file()):
+        return False
+    (start := Text(path, "replace")).read_on()
+    return '"generator"' in start.held and f'"{path.name.partition(".")[0]}"' in start.held

@@ -1,0 +1,91 @@
+"""Reading cases from vector files, JSON Lines and folders of them."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from vectors.cases.case import MAX_ELEMENTS, Case
+from vectors.errors import BadInput, brief
+from vectors.files.documents import SCHEMA, Document
+from vectors.files.json_text import JsonText
+from vectors.files.manifests import as_listed, files_in
+from vectors.files.sources import Source, source_name
+
+_FIELD = "(?i:id|op|dtype|args|ok|panic|unsupported|flags|schema|cases)"
+_has_field = re.compile(rf"""["'\u201d]{_FIELD}["'\u201d]\s*+:""").search
+_opens_object = re.compile(rf"""(?:\[\s*+)?\{{\s*+(?:["'}}]|{_FIELD}\b|$)|\[\s*+\]?\s*+$""").match
+_is_one_object = re.compile(r'\{".*\}\s*+$').match
+# A case and a document both have `op` and `dtype`.
+_DOCUMENT = re.compile(
+    r'\{\s*+(?:"(?:op|dtype)"\s*+:[^,]*+,\s*+)*+"(?:schema|reference|generator|level|seed|notes|cases)"'
+)
+
+Found = Iterator[tuple[str, Any]]
+
+
+def load(*sources: Source) -> Iterator[Case]:
+    """The cases of files and folders, lazily. `-` is standard input. Raises `BadInput`, a `ValueError`."""
+    for source in sources:
+        for path, entry in files_in(source):
+            cases = _cases_in(path, may_be_empty=len(sources) == 1 and os.fspath(source) == "-")
+            yield from as_listed(cases, Path(path), entry) if entry else cases
+
+
+def read_objects(*sources: Source) -> Found:
+    """Each JSON value that should be a case or an answer, with its file and line."""
+    for source in sources:
+        for path, _ in files_in(source):
+            yield from _objects_in(path)
+
+
+def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
+    place = None
+    for place, value in _objects_in(source):
+        if type(value) is dict and "op" not in value and "args" not in value and "id" in value:
+            raise BadInput("this is an answer without its case; use fpvec check VECTORS --answers FILE", "op", place)
+        yield Case.from_json(value, place)
+    if place is None and not may_be_empty:
+        raise BadInput("there are no cases in this file", place=source_name(source))
+
+
+def _objects_in(source: Source) -> Found:
+    """A run of documents, lists of cases or cases."""
+    text = JsonText(source, MAX_ELEMENTS)
+    if list(text.take_titles(_may_be_a_case)) and not text.peek():
+        raise BadInput("there is no JSON case here", place=f"{text.name}:1")
+    while first := text.peek():
+        place = text.place
+        if first != "[" and not text.starts_with(_DOCUMENT):
+            yield from text.take_run(but_for='"cases"')
+        elif one := next(listed := text.take_items() if first == "[" else _document(text), None):
+            yield one
+            yield from listed
+        elif text.peek():
+            raise BadInput("there are no cases in this list", place=place)
+
+
+def _may_be_a_case(line: str) -> bool:
+    """Whole or damaged. A log may have lines of JSON too, but with other fields."""
+    return bool(_has_field(line) or (_opens_object(line) and not _is_one_object(line)))
+
+
+def _document(text: JsonText) -> Found:
+    place, header = text.place, dict[str, Any]()
+    for name in text.take_names():
+        if name not in Document.__struct_fields__ or name in header:
+            raise BadInput(f"repeated or unknown field `{name!s:.60}`", "header", text.place)
+        if name == "cases":
+            header[name] = []
+            yield from text.take_items()
+        else:
+            _, header[name] = text.take_value()
+        if header.get("schema", SCHEMA) != SCHEMA:
+            raise BadInput(f"this version reads {SCHEMA}, not {brief(header['schema'])}", "schema", place)
+    try:
+        msgspec.convert(header, Document)
+    except msgspec.ValidationError as error:
+        raise BadInput(str(error), "header", place) from None

@@ -1,0 +1,102 @@
+"""Writing vector files and their manifest."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import msgspec
+
+from vectors.cases.case import Case
+from vectors.errors import BadInput
+from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
+from vectors.files.manifests import read_manifest, sha256_of
+from vectors.files.replacing import Drafts, compressed_as_named, locked
+from vectors.generating import generator
+from vectors.generating.recipes import NOTES
+
+_encode = msgspec.json.encode
+
+
+def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Suite | None = None) -> int:
+    """Write cases as one vector file, and return their number. `suite` is what generated them, if anything did."""
+    count, flags, sources = 0, set[str](), dict[tuple[str, str], Mapping[str, str]]()
+    # The header explains the flags that occur, so the cases wait in a spool.
+    with SpooledTemporaryFile(1 << 22) as body:
+        for case in cases:
+            body.write((b",\n" if count else b"\n") + _encode(case.to_json()))
+            count += 1
+            flags.update(case.flags)
+            if (case.op, case.dtype) not in sources:
+                sources[case.op, case.dtype] = case.operator.revisions(case.format)
+        header = Document(
+            schema=SCHEMA,
+            reference={name: text for source in sorted(sources) for name, text in sources[source].items()},
+            notes={flag: NOTES[flag] for flag in sorted(flags) if flag in NOTES},
+            cases=[],
+        )
+        if suite:
+            header.op, header.dtype = suite.operator.name, suite.dtype.name
+            header.generator, header.level, header.seed = generator.VERSION, suite.level, suite.seed
+        stream.write(_encode(header).removesuffix(b"]}"))
+        body.seek(0)
+        shutil.copyfileobj(body, stream)
+    stream.write(b"\n]}\n")
+    return count
+
+
+def write(
+    suites: Iterable[generator.Suite],
+    folder: str | os.PathLike[str],
+    *,
+    compress: bool = False,
+    force: bool = False,
+    watch: Callable[[Iterable[Case]], Iterable[Case]] = iter,
+) -> list[ListedFile]:
+    """Write a file for each suite, as `OP/DTYPE.json`, and add them to the folder's manifest.
+
+    The folder changes all at once or not at all. Only files that the manifest vouches for are replaced, unless `force`
+    is set. `watch` may wrap the cases to show progress.
+    """
+    manifest = Path(folder, MANIFEST_NAME)
+    listed = _listed(manifest, force)
+    written: dict[str, ListedFile] = {}
+
+    def is_ours(path: Path) -> bool:
+        name = path.relative_to(folder).as_posix()
+        return path == manifest or (name in listed and listed[name].sha256 == sha256_of(path))
+
+    with Drafts(force=force, is_ours=is_ours) as drafts:
+        for suite in suites:
+            name = f"{suite.operator.name}/{suite.dtype}.json{'.gz' if compress else ''}"
+            if name in written:
+                raise BadInput("two of the suites would be this one file", place=name)
+            path = Path(folder, name)
+            with drafts.open(path) as raw, compressed_as_named(path, raw) as stream:
+                count = write_document(stream, watch(suite), suite)
+            written[name] = ListedFile(name, count, sha256_of(drafts.draft_of(path)))
+            if path.exists() and not is_ours(path):  # refuse now, and not after all the other files
+                with locked(manifest.parent):
+                    listed = _listed(manifest, force)
+                    drafts.check(path)
+        if written:
+            with locked(manifest.parent):
+                listed = _listed(manifest, force)  # another run may have added to it
+                files = [file for _, file in sorted((listed | written).items())]
+                with drafts.open(manifest) as raw:
+                    raw.write(msgspec.json.format(_encode(Manifest(MANIFEST_SCHEMA, files))) + b"\n")
+                drafts.publish()
+    return list(written.values())
+
+
+def _listed(manifest: Path, force: bool) -> dict[str, ListedFile]:
+    """What the manifest lists. A file that is gone stays listed unless `force` is set, so that `check` misses it."""
+    try:
+        files = read_manifest(manifest).files if manifest.exists() else []
+    except ValueError:
+        if force:
+            return {}
+        raise
+    return {file.path: file for file in files if not force or (manifest.parent / file.path).is_file()}

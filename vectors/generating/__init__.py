@@ -1,0 +1,1 @@
+"""Making cases: seeded draws, and a recipe for each operator."""

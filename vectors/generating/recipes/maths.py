@@ -1,0 +1,260 @@
+"""Inputs for elementwise functions and comparisons."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from math import prod
+from typing import cast
+
+from fixedpoint import CairoPanic, functions
+from fixedpoint.execution.arrays import Algorithm
+from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, FixedFormat, Format, NumberFormat
+from ops import Tensor
+from ops.core.tensor import Shape
+from vectors.generating.draw import Draw
+from vectors.generating.recipes.declaring import (
+    BAD_SHAPE,
+    BOUNDARY,
+    BROADCAST,
+    EMPTY,
+    OVERFLOW,
+    TRUNCATION,
+    Arguments,
+    Edge,
+    boundary_codes,
+    edges,
+    flag,
+    random_inputs,
+)
+from vectors.generating.recipes.small_tensors import boundary_flag, picks
+
+CROSSED = flag("CrossedBounds", "The lower bound is not below the upper one.")
+MISPLACED = flag("MisplacedInTable", "In some types, Orion looks a value up in a table slot that starts after it.")
+TOLERANCE = flag("Tolerance", "The difference is at or just past what Orion's == allows.")
+
+
+def _named(names: str) -> list[str]:
+    return [f"tensor.{name}" for name in names.split()]
+
+
+TABULATED = _named("sin cos atan asin acos")
+EXPONENTIAL = _named("exp sinh cosh tanh")
+UNARY = [*TABULATED, *EXPONENTIAL, *_named("abs neg sign ceil round sqrt log erf asinh acosh is_nan")]
+WHOLE_TENSOR = _named("min_in_tensor max_in_tensor")
+PAIRWISE = _named("equal greater greater_equal less less_equal or xor bitwise_and bitwise_or bitwise_xor")
+LISTS = _named("min max")
+
+SHAPE_PAIRS: list[tuple[str, Shape, Shape]] = [
+    (BROADCAST, (2, 1), (1, 3)),
+    (BROADCAST, (2, 3), (3,)),
+    (BROADCAST, (2, 3), (1,)),
+    (BROADCAST, (1,), (2, 3)),
+    (BROADCAST, (2,), ()),
+    (BAD_SHAPE, (2,), (3,)),
+    (EMPTY, (), ()),
+    (EMPTY, (0,), (0,)),
+    (EMPTY, (0,), (1,)),
+]
+
+
+def _stretchable(draw: Draw, shape: Shape) -> Shape:
+    return shape if draw.chance(60) else tuple([1 if draw.chance() else length for length in shape])
+
+
+def _alike(draw: Draw, shape: Shape, dtype: Format | None = None) -> Tensor:
+    """A tensor from few values half the time, so that zeros and equal elements are common."""
+    if draw.chance():
+        return draw.tensor(shape, dtype=dtype)
+    return picks(draw, boundary_codes(dtype or draw.dtype)[:5], shape, dtype)
+
+
+def _within(low: int, high: int) -> Callable[[Draw], Arguments]:
+    return lambda draw: (draw.tensor(low=low, high=high),)
+
+
+random_inputs(*EXPONENTIAL, "tensor.erf")(_within(-4, 4))
+random_inputs(*_named("sqrt log"))(_within(0, 100))
+random_inputs(*_named("asin acos"))(_within(-1, 1))
+random_inputs("tensor.acosh")(_within(1, 20))
+
+
+@random_inputs("tensor.is_nan")
+def with_negative_zeros(draw: Draw) -> Arguments:
+    return (_alike(draw, draw.shape()),)
+
+
+@edges(*UNARY, *WHOLE_TENSOR)
+def unary_edges(draw: Draw) -> Iterator[Edge]:
+    f = draw.dtype
+    for code in (*boundary_codes(f), *cast(NumberFormat, f).nominal_range, draw.code(2), draw.code(-2)):
+        yield boundary_flag(f, code), (draw.of_codes([code]),)
+    for shape in ((), (0,), (2, 0)):
+        yield EMPTY, (draw.tensor(shape, 1, 1),)
+
+
+@edges(*_named("ceil round"))
+def halves(draw: Draw) -> Iterator[Edge]:
+    for odd in (-5, -3, -1, 1, 3, 5):
+        half = draw.code(odd, 2)
+        yield TRUNCATION, (draw.of_codes([code for code in (half - 1, half, half + 1) if code >= draw.dtype.low]),)
+
+
+@edges(*EXPONENTIAL, *_named("asinh acosh"))
+def large_arguments(draw: Draw) -> Iterator[Edge]:
+    for whole, sign in product((6, 7, 11, 12, 22, 23, 28, 29, 33, 34, 44, 45, 255, 256, 1 << 17), (1, -1)):
+        yield OVERFLOW, (draw.of_codes([draw.code(sign * whole)]),)
+
+
+def _misplaced(algorithm: Algorithm, draw: Draw) -> Iterator[Edge]:
+    """The first of some values from 0 to 1 on which the algorithm panics."""
+    for step in range(1, 400):
+        try:
+            algorithm(draw.dtype, code := draw.code(step, 400))
+        except CairoPanic:
+            yield MISPLACED, (draw.of_codes([code]),)
+            return
+
+
+for _op in TABULATED:
+    edges(_op)(partial(_misplaced, getattr(functions, _op.removeprefix("tensor."))))
+
+
+@random_inputs("tensor.is_inf")
+def with_infinities(draw: Draw) -> Arguments:
+    x = picks(draw, _near_infinity(draw.dtype), draw.shape())
+    return x, *draw.choice([(None, None), (0, 1), (1, 0), (1, 1), (None, 0), (0, None), (2, 255)])
+
+
+def _near_infinity(f: Format) -> list[int]:
+    fixed = [INFINITY, ~INFINITY, INFINITY - 1] if isinstance(f, FixedFormat) else []
+    return [*boundary_codes(f), *fixed]
+
+
+@edges("tensor.is_inf")
+def infinity_edges(draw: Draw) -> Iterator[Edge]:
+    for switches in product((0, 1), repeat=2):
+        yield BOUNDARY, (draw.of_codes(_near_infinity(draw.dtype)), *switches)
+        yield EMPTY, (draw.tensor((0,)), *switches)
+
+
+@random_inputs("tensor.clip")
+def between_bounds(draw: Draw) -> Arguments:
+    return draw.tensor(), draw.optional(draw.element(-6, 1)), draw.optional(draw.element(1, 6))
+
+
+@edges("tensor.clip")
+def clip_edges(draw: Draw) -> Iterator[Edge]:
+    f = draw.dtype
+    x = draw.of_codes(boundary_codes(f))
+    yield BOUNDARY, (x, None, None)
+    for code in boundary_codes(f):
+        yield boundary_flag(f, code), (x, f.element(code), None)
+        yield boundary_flag(f, code), (x, None, f.element(code))
+    yield CROSSED, (x, draw.number(1), draw.number(0))
+
+
+@edges("tensor.binarizer")
+def threshold_edges(draw: Draw) -> Iterator[Edge]:
+    f = draw.dtype
+    for code in boundary_codes(f):
+        yield boundary_flag(f, code), (draw.of_codes(boundary_codes(f)), f.element(code))
+
+
+@edges("tensor.shrink")
+def shrink_edges(draw: Draw) -> Iterator[Edge]:
+    f = draw.dtype
+    x = draw.of_codes([*boundary_codes(f), draw.code(1, 2), draw.code(-1, 2)])
+    for code in boundary_codes(f):
+        yield boundary_flag(f, code), (x, f.element(code), None)
+        yield boundary_flag(f, code), (x, None, f.element(code))
+
+
+@random_inputs(*PAIRWISE)
+def pair(draw: Draw, dtype: Format | None = None) -> Arguments:
+    shape = draw.shape()
+    return _alike(draw, shape, dtype), _alike(draw, _stretchable(draw, shape), dtype)
+
+
+@edges(*PAIRWISE)
+def pair_edges(draw: Draw, dtype: Format | None = None) -> Iterator[Edge]:
+    codes = boundary_codes(dtype or draw.dtype)
+    yield BOUNDARY, (draw.of_codes(codes, (len(codes), 1), dtype), draw.of_codes(codes, (1, len(codes)), dtype))
+    for reason, *shapes in SHAPE_PAIRS:
+        yield reason, [draw.tensor(shape, 1, 2, dtype) for shape in shapes]
+
+
+random_inputs("tensor.and")(partial(pair, dtype=BOOL))
+edges("tensor.and")(partial(pair_edges, dtype=BOOL))
+
+
+@edges("tensor.and")
+def short_circuit(draw: Draw) -> Iterator[Edge]:
+    yield BROADCAST, (Tensor((1, 2), [True, False], BOOL), Tensor((1,), [True], BOOL))
+
+
+@random_inputs(*LISTS)
+def several(draw: Draw) -> Arguments:
+    shape = draw.shape()
+    return ([draw.tensor(shape), *(draw.tensor(_stretchable(draw, shape)) for _ in range(draw.below(3)))],)
+
+
+@edges(*LISTS)
+def list_edges(draw: Draw) -> Iterator[Edge]:
+    yield EMPTY, ([],)
+    for reason, tensors in pair_edges(draw):
+        yield reason, (list(tensors),)
+
+
+@random_inputs("tensor.where")
+def condition_and_pair(draw: Draw) -> Arguments:
+    condition, x = pair(draw)
+    return condition, x, draw.tensor(_stretchable(draw, condition.shape))
+
+
+@edges("tensor.where")
+def where_edges(draw: Draw) -> Iterator[Edge]:
+    for reason, (first, second) in pair_edges(draw):
+        yield reason, (first, second, first)
+        yield reason, (second, first, first)
+
+
+@random_inputs("tensor.pow")
+def base_and_exponent(draw: Draw) -> Arguments:
+    shape = draw.shape()
+    exponents = _stretchable(draw, shape)
+    if draw.chance():
+        return draw.tensor(shape, 1, 4), draw.tensor(exponents, -3, 3)
+    wholes = [draw.code(draw.between(-1, 4)) for _ in range(prod(exponents))]
+    return draw.tensor(shape, -4, 4), draw.of_codes(wholes, exponents)
+
+
+@edges("tensor.pow")
+def power_edges(draw: Draw) -> Iterator[Edge]:
+    exponents = [0, NEGATIVE_ZERO, draw.code(-1), draw.code(2), draw.code(1, 2), draw.code(129, 2)]
+    for base, exponent in product([*boundary_codes(draw.dtype), draw.code(2)], exponents):
+        yield boundary_flag(draw.dtype, base, exponent), (draw.of_codes([base]), draw.of_codes([exponent]))
+    for reason, *shapes in SHAPE_PAIRS:
+        yield reason, [draw.tensor(shape, 1, 2) for shape in shapes]
+
+
+@random_inputs("tensor.eq")
+def nearly_equal(draw: Draw) -> Arguments:
+    lhs = draw.tensor()
+    codes = lhs.codes.ravel().tolist()
+    if codes and draw.chance(70):
+        index = draw.below(len(codes))
+        nudged = codes[index] * draw.between(985, 1015) // 1000
+        codes[index] = nudged if isinstance(draw.dtype, FixedFormat) else draw.codes(1)[0]
+    return lhs, draw.of_codes(codes, lhs.shape)
+
+
+@edges("tensor.eq")
+def equality_edges(draw: Draw) -> Iterator[Edge]:
+    f = draw.dtype
+    for left, right in product(boundary_codes(f), repeat=2):
+        yield boundary_flag(f, left, right), (draw.of_codes([left]), draw.of_codes([right]))
+    if isinstance(f, FixedFormat) and f.tolerance:
+        for left, past in product((0, draw.code(1)), (0, 1)):
+            yield TOLERANCE, (draw.of_codes([left]), draw.of_codes([left + f.tolerance + past]))
+    for shapes in (((2,), (3,)), ((2,), (2, 2)), ((2, 2), (2,)), ((2,), (2, 0))):
+        yield BAD_SHAPE, [draw.tensor(shape, 1, 1) for shape in shapes]

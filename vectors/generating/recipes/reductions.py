@@ -1,0 +1,165 @@
+"""Inputs for the operators that work along axes."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from math import isqrt
+
+from fixedpoint.formats import I32, NEGATIVE_ZERO, U32, FixedFormat
+from ops import Tensor
+from vectors.generating.draw import Draw
+from vectors.generating.recipes.declaring import (
+    BAD_AXIS,
+    BOUNDARY,
+    CHECK_ORDER,
+    EMPTY,
+    NEGATIVE_ZERO_FLAG,
+    OVERFLOW,
+    TRUNCATION,
+    Arguments,
+    Edge,
+    boundary_codes,
+    edges,
+    flag,
+    random_inputs,
+)
+from vectors.generating.recipes.small_tensors import any_axis, boundary_flag
+
+PARTIAL_OVERFLOW = flag("PartialOverflow", "The whole sum or product fits, but one on the way to it may not.")
+LONG_AXIS = flag("LongAxis", "Orion counts the terms of a mean in the element type, which can overflow.")
+TIED = flag("TiedExtremes", "Several elements are the least or the greatest.")
+
+OVER_AXES = ("tensor.reduce_sum", "tensor.reduce_mean", "tensor.reduce_min")
+SEARCHES = ("tensor.argmax", "tensor.argmin")
+LOGARITHMS = ("tensor.reduce_log_sum", "tensor.reduce_log_sum_exp")
+SQUARES = ("tensor.reduce_l2", "tensor.reduce_sum_square")
+ALONG_ONE_AXIS = ("tensor.reduce_l1", "tensor.reduce_prod", *SQUARES, *LOGARITHMS)
+
+
+def _option(draw: Draw) -> bool | None:
+    return draw.optional(draw.chance())
+
+
+def _from_either_end(draw: Draw, axis: int, x: Tensor) -> int:
+    return axis - x.ndim * draw.chance()
+
+
+@random_inputs("tensor.reduce_mean", "tensor.reduce_min")
+def over_axes(draw: Draw) -> Arguments:
+    x = draw.tensor()
+    axes = draw.shuffled(range(x.ndim))[: draw.between(0, x.ndim)]
+    return x, draw.optional(axes), _option(draw), _option(draw)
+
+
+@random_inputs("tensor.reduce_sum")
+def over_signed_axes(draw: Draw) -> Arguments:
+    x, axes, *options = over_axes(draw)
+    return x, axes and [_from_either_end(draw, axis, x) for axis in axes], *options
+
+
+@random_inputs("tensor.cumsum", "tensor.argmin")
+def axis_and_options(draw: Draw) -> Arguments:
+    x = draw.tensor()
+    return x, any_axis(draw, x), _option(draw), _option(draw)
+
+
+@random_inputs("tensor.argmax")
+def signed_axis_and_options(draw: Draw) -> Arguments:
+    x, axis, *options = axis_and_options(draw)
+    return x, _from_either_end(draw, axis, x), *options
+
+
+def _along_one_axis(low: int, high: int) -> Callable[[Draw], Arguments]:
+    def recipe(draw: Draw) -> Arguments:
+        x = draw.tensor(low=low, high=high)
+        return x, any_axis(draw, x), draw.chance()
+
+    return recipe
+
+
+random_inputs("tensor.reduce_l1", "tensor.reduce_log_sum_exp")(_along_one_axis(-8, 8))
+random_inputs("tensor.reduce_prod", *SQUARES)(_along_one_axis(-4, 4))
+random_inputs("tensor.reduce_log_sum")(_along_one_axis(0, 8))
+
+
+def _hard_lanes(draw: Draw) -> Iterator[tuple[str, Tensor, int]]:
+    """A flag, a tensor and an axis, for any operator that works along one."""
+    f = draw.dtype
+    one, minus_one = draw.code(1), draw.code(-1)
+    for code in boundary_codes(f):
+        yield boundary_flag(f, code), draw.of_codes([code, code], (1, 2)), 1
+    yield BOUNDARY, draw.of_codes([f.low]), 0
+    yield BOUNDARY, draw.of_codes([f.high // 2 + 2, f.high // 2 + 1, f.low, f.low + 1], (2, 2)), 1
+    for lane in ([f.high, one, minus_one], [minus_one, one, f.high], [one, minus_one, f.low], [f.high, f.high, 0]):
+        yield PARTIAL_OVERFLOW, draw.of_codes(lane), 0
+    yield OVERFLOW, draw.of_codes([f.high // 2 + 1] * 4), 0
+    yield OVERFLOW, draw.of_codes([draw.code(1 << 17)]), 0
+    root = draw.code(isqrt(f.high // one))
+    yield OVERFLOW, draw.of_codes([root] * 3), 0
+    yield CHECK_ORDER, draw.of_codes([f.high, f.low, 0, f.low, f.high, 0], (3, 2)), 0
+    yield CHECK_ORDER, draw.of_codes([f.high, f.high]), 1
+    yield TRUNCATION, draw.of_codes([1, 1, 2, draw.code(-1, 3), draw.code(-2, 3), 1], (2, 3)), 1
+    if isinstance(f, FixedFormat):
+        yield NEGATIVE_ZERO_FLAG, draw.of_codes([NEGATIVE_ZERO, 0, NEGATIVE_ZERO, ~one, one]), 0
+    for shape in ((), (0,), (2, 0), (0, 2)):
+        yield EMPTY, draw.tensor(shape), 0
+    for shape, axis in (((3,), 1), ((2, 2), 2), ((2, 2), I32.high)):
+        yield BAD_AXIS, draw.tensor(shape, low=1, high=3), axis
+
+
+@edges(*ALONG_ONE_AXIS)
+def one_axis_edges(draw: Draw) -> Iterator[Edge]:
+    for reason, x, axis in _hard_lanes(draw):
+        yield reason, (x, axis, False)
+    yield BAD_AXIS, (draw.tensor((3,), 1, 3), 1, True)
+    yield BAD_AXIS, (draw.tensor((3,), 1, 3), U32.high, True)
+
+
+@edges("tensor.reduce_log_sum_exp")
+def large_exponentials(draw: Draw) -> Iterator[Edge]:
+    for whole in (22, 23, 44, 45):
+        yield OVERFLOW, (draw.of_codes([draw.code(whole)] * 2), 0, True)
+
+
+@edges(*OVER_AXES)
+def axes_edges(draw: Draw) -> Iterator[Edge]:
+    for reason, x, axis in _hard_lanes(draw):
+        yield reason, (x, [axis], False, None)
+    x = draw.tensor((2, 3))
+    for axes, keepdims in product(([0, 0], [0, 5], [0, 1, 2]), (False, True)):
+        yield BAD_AXIS, (x, axes, keepdims, None)
+    yield EMPTY, (x, [], None, True)
+    yield EMPTY, (x, None, None, True)
+    yield EMPTY, (draw.tensor(()), None, None, None)
+
+
+@edges("tensor.reduce_sum")
+def negative_axes(draw: Draw) -> Iterator[Edge]:
+    for shape, axes in (((2, 3), [-3]), ((2, 3), [1, -1]), ((2, 2, 2), [0, -3]), ((2, 2, 2), [2, -1])):
+        yield BAD_AXIS, (draw.tensor(shape), axes, None, None)
+
+
+@edges("tensor.reduce_mean")
+def long_means(draw: Draw) -> Iterator[Edge]:
+    longest = draw.dtype.high // draw.code(1)
+    if longest < 1000:
+        for length in (longest, longest + 1):
+            yield LONG_AXIS, (draw.of_codes([0] * length), None, None, None)
+
+
+@edges("tensor.cumsum")
+def running_edges(draw: Draw) -> Iterator[Edge]:
+    for (reason, x, axis), exclusive, reverse in product(_hard_lanes(draw), (False, True), (False, True)):
+        yield reason, (x, axis, exclusive, reverse)
+
+
+@edges(*SEARCHES)
+def search_edges(draw: Draw) -> Iterator[Edge]:
+    for (reason, x, axis), last in product(_hard_lanes(draw), (False, True)):
+        yield reason, (x, axis, False, last)
+    for shape, last in product(((4,), (1, 4)), (False, True)):
+        yield TIED, (draw.of_codes([0, 1, 0, 1], shape), len(shape) - 1, None, last)
+
+
+@edges("tensor.argmax")
+def negative_axis(draw: Draw) -> Iterator[Edge]:
+    yield BAD_AXIS, (draw.tensor((2, 2)), -3, None, None)
