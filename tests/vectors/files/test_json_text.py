@@ -73,7 +73,7 @@ def test_too_much_is_refused_before_it_is_built(tmp_path, monkeypatch, reader, b
     monkeypatch.setattr(json_text, "MAX_PARTS", 100_000)
     monkeypatch.setattr(json_text, "MAX_STRETCH", 200_000)
     monkeypatch.setattr(json_text, "MAX_TITLES", 1000)
-    monkeypatch.setattr("vectors.reader.MAX_ELEMENTS", 100_000)
+    monkeypatch.setattr("vectors.files.reader.MAX_ELEMENTS", 100_000)
     monkeypatch.setattr("vectors.models.inputs.files.MAX_ELEMENTS", 100_000)
     start, unit = BOMBS[bomb]
     megabyte = gzip.compress((unit * (10**6 // len(unit))).encode())

@@ -20,6 +20,7 @@ from ops import Tensor
 from tests.support import PUBLIC, ROOT, fpvec, needs_public
 from tests.vectors.models.onnx_models import build, mlp, node, onnx, onnxruntime_outputs, reals
 from vectors import BadInput
+from vectors.cases.codec import decode_tensor
 from vectors.models import Model, UnsupportedNodes, cases_of, explain, plot_report, read_inputs, save_cases
 
 f32, i8 = np.float32, np.int8
@@ -255,7 +256,7 @@ def test_the_command_prints_a_line_for_each_input(folder):
     run = fpvec("run", "mlp.onnx", "--input", "x.npy", "--json", cwd=folder)
     first, second, third = map(json.loads, run.stdout.splitlines())
     assert (run.returncode, run.stderr, second) == (0, "", {"panic": "u32_add Overflow"})
-    assert [vectors.codec.decode_tensor(line["ok"]) for line in (first, third)] == list(map(mlp_by_hand, ROWS[:2]))
+    assert [decode_tensor(line["ok"]) for line in (first, third)] == list(map(mlp_by_hand, ROWS[:2]))
 
 
 def test_the_command_runs_past_a_refused_input_and_then_fails(folder):
