@@ -1,15 +1,36 @@
 """Everything that needs Numba. Its modules are imported only when a kernel is worth loading."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+from zlib import crc32
 
 Entry: TypeAlias = Callable[..., Any]
 """The entry point of a compiled kernel."""
+
+
+# Without reference counts or division checks, and fully inlined, a loop has no calls left and can be vectorized.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+
+UNDECIDED = 1
+"""The cause of trouble that may be no panic, such as a magnitude that is too large for the kernel alone."""
 
 TILE_ROWS, TILE_COLUMNS = 64, 256
 """The part of a matrix product that is one item of work."""
 DOUBTFUL = 1 << 62
 """What a matrix kernel gives for an element that may have overflowed."""
+
+
+def cause_of(text: str) -> int:
+    """The number for one cause of panics. It is the same in every process, and is neither 0 nor `UNDECIDED`."""
+    return crc32(text.encode()) | 2
+
+
+class Build(NamedTuple):
+    """A kernel that is ready to be loaded."""
+
+    load: Callable[[], Entry]
+    compile_seconds: float
+    """An estimate, or 0 if the kernel is in the cache."""
 
 
 class CannotCompile(Exception):

@@ -5,7 +5,7 @@ import hashlib
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -14,56 +14,78 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from fixedpoint.compiled import CannotCompile, Entry
-from fixedpoint.compiled import primitives as replacements
-from fixedpoint.compiled.format_type import OPTIONS, allow_method, fingerprint, watcher
+from fixedpoint.compiled import OPTIONS, Build, CannotCompile, Entry, long_primitives
+from fixedpoint.compiled import primitives as short_primitives
+from fixedpoint.compiled.format_type import FormatType, allow_method, watcher
 from fixedpoint.compiled.processor import FEATURES
-from fixedpoint.formats import Format, primitives
+from fixedpoint.formats import primitives
+
+# What compiling takes, in the seconds of `execution.engine`'s prices.
+_SECONDS_PER_LOOP = 0.35
+_SECONDS_PER_FUNCTION = 0.08
 
 
-def compile_function(template: Any, signature: Any, algorithm: Any = None, f: Format | None = None) -> Entry:
-    """Compile `template`, whose globals `ALGORITHM` and `watch()` give these two.
+def prepare(
+    template: Any, signature: Any, algorithm: Any = None, f: FormatType | None = None, seconds: float = 0.0
+) -> Build:
+    """A kernel of `template`, whose globals `ALGORITHM` and `watch()` give these two.
 
-    The result skips Numba's dispatch, so it checks nothing: its arguments must be just those of the signature.
+    `seconds` is what a template takes to compile beyond a simple loop. The kernel skips Numba's dispatch, so it checks
+    nothing: its arguments must be just those of the signature.
     """
     if numba.config.DISABLE_JIT:
-        raise CannotCompile
+        raise CannotCompile("Numba is disabled")
     function = FunctionType(
         template.__code__, template.__globals__ | {"ALGORITHM": algorithm, "watch": f and watcher(f)}
     )
     # Numba's cache watches only the template's own file. So all else that shapes the code goes into the name,
     # which also gives each kernel files of its own, with no index for two processes to race on.
+    reached = set[FunctionType]()
     facts = [
         _package_digest(),
         str(signature),
-        f and fingerprint(f),
-        *(_admit(algorithm, type(f), set()) if algorithm else ()),
+        str(f),
+        *(_admit(algorithm, type(f.format), reached) if f and algorithm else ()),
     ]
     facts += [numba.__version__, sys.version, str(numba.config.CPU_NAME), *sorted(FEATURES)]
     function.__qualname__ = f"{template.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
-    options = {**OPTIONS, "forceinline": False, "nogil": True}
-    # Numba raises RuntimeError when it finds no folder that it may write to, and OSError when the disk is full.
-    with suppress(RuntimeError, OSError):
-        return _through_cache(numba.njit(cache=True, **options)(function), signature)
-    entry: Entry = numba.njit(**options)(function).compile(signature)
-    return entry
+    seconds += _SECONDS_PER_LOOP + _SECONDS_PER_FUNCTION * len(reached)
+    cached = _Cached(function)
+    return Build(partial(cached.load, signature), 0 if cached.is_whole() else seconds)
 
 
-def _through_cache(dispatcher: Any, signature: Any) -> Entry:
-    """Numba would run damaged machine code, so its files are used only if they match the checksum beside them."""
-    folder, name = Path(dispatcher.stats.cache_path), dispatcher.py_func.__qualname__
-    checksum = folder / f"{name}.sha256"
+class _Cached:
+    """A kernel's files in Numba's cache. Numba would run damaged machine code, so a checksum stands beside them."""
 
-    def digest() -> bytes:
-        return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob(f"*.{name}-*.nb?")))).digest()
+    def __init__(self, function: FunctionType) -> None:
+        self._function, self._name = function, function.__qualname__
+        self._options = {**OPTIONS, "forceinline": False, "nogil": True}
+        self._dispatcher = None
+        with suppress(RuntimeError):  # Numba finds no folder that it may write to
+            self._dispatcher = numba.njit(cache=True, **self._options)(function)
+            self._folder = Path(self._dispatcher.stats.cache_path)
 
-    if not (is_whole := checksum.is_file() and checksum.read_bytes() == digest()):
-        for path in folder.glob(f"*.{name}-*.nb?"):
-            path.unlink(missing_ok=True)
-    entry: Entry = dispatcher.compile(signature)
-    if not is_whole or dispatcher.stats.cache_misses:
-        checksum.write_bytes(digest())
-    return entry
+    def _files(self) -> list[Path]:
+        return sorted(self._folder.glob(f"*.{self._name}-*.nb?"))
+
+    def _checksum(self) -> bytes:
+        return hashlib.sha256(b"".join(path.read_bytes() for path in self._files())).digest()
+
+    def is_whole(self) -> bool:
+        with suppress(OSError):
+            return bool(self._dispatcher) and (self._folder / f"{self._name}.sha256").read_bytes() == self._checksum()
+        return False
+
+    def load(self, signature: Any) -> Entry:
+        entry: Entry | None = None
+        with suppress(OSError):  # the disk is full
+            if self._dispatcher:
+                for path in () if self.is_whole() else self._files():
+                    path.unlink(missing_ok=True)
+                entry = self._dispatcher.compile(signature)
+                if self._dispatcher.stats.cache_misses:
+                    (self._folder / f"{self._name}.sha256").write_bytes(self._checksum())
+        return entry or numba.njit(**self._options)(self._function).compile(signature)
 
 
 @cache
@@ -105,6 +127,11 @@ def _admit(function: FunctionType, format_class: type, seen: set[FunctionType]) 
 
 @cache
 def _register(function: FunctionType) -> None:
-    is_primitive = function.__module__ == primitives.__name__
-    choose = getattr(replacements, function.__name__) if is_primitive else lambda *_: function
-    overload(function, jit_options=OPTIONS, strict=False)(choose)
+    name = function.__name__
+
+    def replacement(f: FormatType, *arguments: Any) -> Any:
+        choose = getattr(long_primitives, name, None) if f.width == 128 else None
+        return (choose or getattr(short_primitives, name))(f, *arguments)
+
+    choose = replacement if function.__module__ == primitives.__name__ else lambda *_: function
+    overload(function, jit_options=OPTIONS, strict=False, prefer_literal=function is primitives.require)(choose)

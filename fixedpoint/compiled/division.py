@@ -1,15 +1,18 @@
-"""Division by multiplying, which vectorizes where the processor's own integer division does not."""
+"""Division by multiplying. Unlike the processor's own, it can be vectorized, and can go past 64 bits."""
 
+import operator
 from typing import Any
 
 from numba import int64, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
-from fixedpoint.compiled.format_type import OPTIONS
+from fixedpoint.compiled import OPTIONS
+from fixedpoint.compiled.int128 import bit_length, extended, high_word, int128
 
 _LOW_HALF = uint64(0xFFFFFFFF)
 _DIGIT_BITS = 21
+_LONG_DIGIT_BITS = 28
 
 
 @register_jitable(**OPTIONS)
@@ -35,7 +38,7 @@ def _next_digit(divisor: Any, inverse: Any, remainder: Any, quotient: Any, pendi
 
 @register_jitable(**OPTIONS)
 def shifted_quotient(a: Any, b: Any, shift: Any, bits: Any) -> Any:
-    """`(a << shift) // b` for magnitudes below 2^63, and whether `b` is 0 or the quotient needs more than `bits`.
+    """`(a << shift) // b` for magnitudes below 2^63, and whether the quotient needs more than `bits`.
 
     This is long division in digits of 21 bits. A digit may come out one too low, which the next one makes up for.
     """
@@ -48,4 +51,38 @@ def shifted_quotient(a: Any, b: Any, shift: Any, bits: Any) -> Any:
     state = _next_digit(divisor, inverse, *state)
     remainder, quotient, _ = _next_digit(divisor, inverse, *state) if bits > 2 * _DIGIT_BITS else state
     quotient = uint64(0) if exponent < 0 else quotient + uint64(remainder >= divisor)
-    return quotient, (b == 0) | (exponent > bits) | (quotient >> uint64(bits) != 0)
+    return quotient, (exponent > bits) | (quotient >> uint64(bits) != 0)
+
+
+@register_jitable(**OPTIONS)
+def long_shifted_quotient(a: Any, b: Any, shift: Any) -> Any:
+    """`(a << shift) // b` for int128 values that are not negative: its low 128 bits, and whether it has more.
+
+    It is `shifted_quotient` with digits of 28 bits, and with only as many of them as the quotient has.
+    """
+    a_room, b_room = 127 - bit_length(a | 1), 127 - bit_length(b | 1)
+    remainder, divisor = a << a_room, max(b, 1) << b_room
+    exponent = shift + b_room - a_room
+    if exponent < 0 or exponent > 128:
+        return extended(0), exponent > 128
+    inverse = ~uint64(0) // ((high_word(divisor) >> uint64(31)) + uint64(1))
+    has_more = (exponent == 128) & (remainder >= divisor)
+    quotient = extended(0)
+    while exponent:
+        width = min(exponent, _LONG_DIGIT_BITS) & 31  # the mask shows LLVM that the shifts are short
+        digit = (high_word(remainder) >> uint64(33)) * inverse >> uint64(62 - width)
+        remainder = (remainder << width) - digit * divisor
+        quotient = (quotient << width) + digit
+        exponent -= width
+    return quotient + (remainder - divisor >= 0), has_more
+
+
+@overload(operator.floordiv, jit_options=OPTIONS, strict=False)
+def _floor_divide(a: Any, b: Any) -> Any:
+    """Only for values that are not negative."""
+    return (lambda a, b: long_shifted_quotient(extended(a), extended(b), 0)[0]) if int128 in (a, b) else None
+
+
+@overload(operator.mod, jit_options=OPTIONS, strict=False)
+def _remainder(a: Any, b: Any) -> Any:
+    return (lambda a, b: a - a // b * b) if int128 in (a, b) else None

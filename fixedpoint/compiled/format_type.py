@@ -1,7 +1,7 @@
 """Formats inside compiled code.
 
 There a format is a type: its fields are compile-time constants and its methods are compiled from their Python source.
-Its only run-time value is a pointer to the flag that the primitives raise when they meet trouble.
+Its only run-time value is a pointer to where the primitives note trouble: as a flag, or as the number of its cause.
 """
 
 import hashlib
@@ -10,7 +10,7 @@ from dataclasses import fields
 from functools import cache
 from inspect import Parameter, Signature
 from types import FunctionType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from llvmlite import ir
@@ -20,31 +20,39 @@ from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, overload_method, register_model
 
-from fixedpoint.formats import Format
+from fixedpoint.compiled import OPTIONS
+from fixedpoint.compiled.int128 import int128
+from fixedpoint.formats import Format, to_long
 
-# Without reference counts or division checks, and fully inlined, a loop has no calls left and can be vectorized.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
-
-_FLAG = ir.IntType(1)
+_FLAG, _CAUSE = ir.IntType(1), ir.IntType(32)
 
 
 class FormatType(types.Type):
     """A format, or a part of one such as its constants. Equal paths mean equal contents."""
 
-    def __init__(self, path: str, contents: Any) -> None:
-        super().__init__(f"Format({path})")
-        self.path, self.format = path, contents
+    def __init__(self, path: str, contents: Any, width: int, tells_cause: bool) -> None:
+        super().__init__(f"Format({path}, {width}, {tells_cause})")
+        self.path, self.format, self.width, self.tells_cause = path, contents, width, tells_cause
+        self.integer = int128 if width == 128 else types.int64
+        """The type of its codes and of its integer fields."""
+        self.trouble = _CAUSE if tells_cause else _FLAG
+
+    @classmethod
+    def of(cls, f: Format, width: int = 64, *, tells_cause: bool = False) -> Self:
+        return cls(_fingerprint(f), f, width, tells_cause)
 
 
 @register_model(FormatType)
 class _FormatModel(models.PrimitiveModel):
     def __init__(self, manager: Any, f: FormatType) -> None:
-        super().__init__(manager, f, _FLAG.as_pointer())
+        super().__init__(manager, f, f.trouble.as_pointer())
 
 
-def _constant(value: Any) -> Any:
+def _constant(f: FormatType, name: str) -> Any:
     """A field as compiled code sees it. A tuple of integers becomes an array, which can be indexed at run time."""
-    return np.array(value, np.int64) if type(value) is tuple else value
+    if type(value := getattr(f.format, name)) is not tuple:
+        return value
+    return to_long(np.array(value, object)) if f.width == 128 else np.array(value, np.int64)
 
 
 @infer_getattr
@@ -54,16 +62,18 @@ class _Fields(AttributeTemplate):
     def generic_resolve(self, f: FormatType, name: str) -> Any:
         if isinstance(getattr(type(f.format), name, None), FunctionType):
             return None
-        value = _constant(getattr(f.format, name))
+        value = _constant(f, name)
         if isinstance(value, np.ndarray):
-            return types.Array(types.int64, value.ndim, "C", readonly=True)
+            return types.Array(f.integer, value.ndim, "C", readonly=True)
         if isinstance(value, bool):
             return types.boolean
         if isinstance(value, int):
-            if value.bit_length() > 63:
-                raise TypeError(f"{f.path}.{name} does not fit an int64, so only a primitive may read it")
-            return types.int64
-        return types.literal(value) if isinstance(value, str) else FormatType(f"{f.path}.{name}", value)
+            if value.bit_length() >= f.width:
+                raise TypeError(f"{f.path}.{name} does not fit a kernel, so only a primitive may read it")
+            return f.integer
+        if isinstance(value, str):
+            return types.literal(value)
+        return FormatType(f"{f.path}.{name}", value, f.width, f.tells_cause)
 
 
 @lower_getattr_generic(FormatType)
@@ -71,7 +81,7 @@ def _lower_field(context: Any, builder: Any, f: FormatType, flag: Any, name: str
     field_type = context.typing_context.resolve_getattr(f, name)
     if isinstance(field_type, FormatType):
         return flag
-    return context.get_constant_generic(builder, field_type, _constant(getattr(f.format, name)))
+    return context.get_constant_generic(builder, field_type, _constant(f, name))
 
 
 @cache
@@ -89,34 +99,41 @@ def allow_method(name: str, parameters: int) -> None:
     overload_method(FormatType, name, jit_options=OPTIONS, strict=False)(choose)
 
 
-def fingerprint(f: Format) -> str:
+def _fingerprint(f: Format) -> str:
     """A name that only formats of the same class and fields share, and that is the same in every process."""
     values = (getattr(f, field.name) for field in fields(f) if field.init)
-    facts = [type(f), *(fingerprint(value) if isinstance(value, Format) else value for value in values)]
+    facts = [type(f), *(_fingerprint(value) if isinstance(value, Format) else value for value in values)]
     return f"{f}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
 
 
-def watcher(f: Format) -> Any:
-    """A function for compiled code that gives this format, with a flag that is down."""
+def watcher(f: FormatType) -> Any:
+    """A function for compiled code that gives this format, with no trouble yet."""
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
-        flag = cgutils.alloca_once(builder, _FLAG)
-        builder.store(_FLAG(0), flag)
-        return flag
+        trouble = cgutils.alloca_once(builder, f.trouble)
+        builder.store(f.trouble(0), trouble)
+        return trouble
 
-    return intrinsic(lambda _: (FormatType(fingerprint(f), f)(), generate))
+    return intrinsic(lambda _: (f(), generate))
 
 
 @intrinsic
-def note_trouble(_: Any, f: Any, condition: Any) -> Any:
+def note_trouble(_: Any, f: Any, condition: Any, cause: Any) -> Any:
+    """If the condition holds, raise the flag; or where the kernel tells causes, keep this one if it is the first."""
+
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        flag, raised = arguments
-        builder.store(builder.or_(builder.load(flag), raised), flag)
+        trouble, holds, cause = arguments
+        before = builder.load(trouble)
+        if f.tells_cause:
+            is_first = builder.and_(holds, builder.icmp_unsigned("==", before, _CAUSE(0)))
+        builder.store(builder.select(is_first, cause, before) if f.tells_cause else builder.or_(before, holds), trouble)
         return context.get_dummy_value()
 
-    return types.none(f, types.boolean), generate
+    return types.none(f, types.boolean, types.uint32), generate
 
 
 @intrinsic
-def met_trouble(_: Any, f: Any) -> Any:
-    return types.boolean(f), lambda context, builder, _, arguments: builder.load(arguments[0])
+def trouble_of(_: Any, f: Any) -> Any:
+    """The flag, or the cause."""
+    result = types.uint32 if f.tells_cause else types.boolean
+    return result(f), lambda context, builder, _, arguments: builder.load(arguments[0])

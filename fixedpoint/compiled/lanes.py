@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from fixedpoint.compiled.format_type import OPTIONS
+from fixedpoint.compiled import OPTIONS
 
 LANES = 16
 

@@ -11,14 +11,14 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import intrinsic, register_jitable
 
-from fixedpoint.compiled import DOUBTFUL, TILE_COLUMNS, TILE_ROWS, CannotCompile, Entry
-from fixedpoint.compiled.compiler import compile_function
-from fixedpoint.compiled.format_type import OPTIONS
+from fixedpoint.compiled import DOUBTFUL, OPTIONS, TILE_COLUMNS, TILE_ROWS, Build, CannotCompile
+from fixedpoint.compiled.compiler import prepare
+from fixedpoint.compiled.format_type import FormatType
 from fixedpoint.compiled.lanes import LANES, add_across, load, reserve, spread, store
-from fixedpoint.compiled.primitives import half_products, serves
+from fixedpoint.compiled.primitives import half_products
 from fixedpoint.formats import Format
 
-watch: Any = None  # compile_function binds this anew for each kernel
+watch: Any = None  # prepare binds this anew for each kernel
 
 _PANEL_DEPTH = 64  # so that a panel fills half of a small first-level cache
 _BLOCK_DEPTH = 256
@@ -157,12 +157,12 @@ def _add_row_terms(f: Any, sums: Any, a: Any, row: Any, b: Any, column: Any, k: 
     return _add_terms(f, sums, _split(f, load(a, row, k, count)), _split(f, load(b, column, k, count)))
 
 
-def build(f: Format, lanes_along: str) -> Entry:
+def build(f: Format, lanes_along: str) -> Build:
     """A kernel of a range of tiles, the result, two stacks of matrices and the limit. It says if any is doubtful."""
     # Past 32 bits a term is put together from halves, whose highest product must be shifted into `_TERM_BITS`.
-    if not serves(f) or (f.high.bit_length() > 32 and getattr(f, "fraction_bits", 0) <= 64 - _TERM_BITS):
+    if 64 not in f.kernel_widths or (f.high.bit_length() > 32 and getattr(f, "fraction_bits", 0) <= 64 - _TERM_BITS):
         raise CannotCompile
     template = {"columns": along_columns, "rows": along_rows, "depth": along_depth}[lanes_along]
     operand = types.Array(from_dtype(f.storage), 3, "C", readonly=True)
     signature = types.boolean(types.int64, types.int64, types.int64[:, :, ::1], operand, operand, types.int64)
-    return compile_function(template, signature, f=f)
+    return prepare(template, signature, f=FormatType.of(f), seconds=1.5)

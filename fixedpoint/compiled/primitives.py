@@ -1,46 +1,44 @@
 """The primitives in 64 bits, each under the name of the plain one that it replaces.
 
-Each function here is given its arguments' types and returns the code to compile. On trouble that code raises the
-format's flag and goes on with a harmless value. A magnitude from 2^63 counts as trouble, whatever the format.
+Each function here is given its arguments' types and returns the code to compile. That code notes any trouble and goes
+on with a harmless value. A magnitude from 2^63 counts as trouble, whatever the format.
 Sums and products are unsigned, because LLVM assumes that signed ones never wrap.
 """
 
 from typing import Any
 
-from numba import int64, uint64
+from numba import int64, types, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import register_jitable
 
+from fixedpoint.compiled import OPTIONS, UNDECIDED, cause_of
 from fixedpoint.compiled.division import shifted_quotient
-from fixedpoint.compiled.format_type import OPTIONS, note_trouble
+from fixedpoint.compiled.format_type import note_trouble
 from fixedpoint.compiled.processor import FEATURES
-from fixedpoint.formats import I64, FixedFormat, Format
+from fixedpoint.formats import I64
+from fixedpoint.panics import DIVISION_BY_ZERO
 
 _LOW_HALF = uint64(0xFFFFFFFF)
 _HALF_BITS = uint64(32)
+_BEFORE_SLOT, _ZERO_DIVISOR = cause_of("before its slot"), cause_of(DIVISION_BY_ZERO)
 
 
-def serves(f: Format) -> bool:
-    """Whether these are exact in a format. They split magnitudes into halves of 32 bits, and multiply in 64."""
-    if isinstance(f, FixedFormat):
-        return 0 < f.fraction_bits <= 32 and f.fraction_bits < f.magnitude_bits <= 64
-    return bool(f.high - f.low < 1 << 32)
-
-
-def _largest(f: Any) -> Any:
-    return uint64(min(f.format.max_magnitude, I64.high))
+def _limit(f: Any, name: str) -> tuple[Any, int]:
+    """The largest magnitude, and the cause of going past it."""
+    largest = f.format.max_magnitude
+    return uint64(min(largest, I64.high)), cause_of(name) if largest <= I64.high else UNDECIDED
 
 
 @register_jitable(**OPTIONS)
-def _unless(f: Any, trouble: Any, value: Any) -> Any:
-    note_trouble(f, trouble)
+def _unless(f: Any, trouble: Any, cause: Any, value: Any) -> Any:
+    note_trouble(f, trouble, cause)
     return 0 if trouble else int64(value)
 
 
 @register_jitable(**OPTIONS)
-def _within(f: Any, trouble: Any, value: Any, largest: Any) -> Any:
+def _within(f: Any, trouble: Any, cause: Any, value: Any, largest: Any) -> Any:
     """`_unless` for a product. A mask costs less than a choice, and the next step need not wait for the check."""
-    note_trouble(f, trouble)
+    note_trouble(f, trouble, cause)
     return int64(value & largest)
 
 
@@ -51,60 +49,65 @@ def half_products(a: Any, b: Any) -> Any:
     return a_high * b_high, a_high * b_low + a_low * b_high, a_low * b_low
 
 
-def require(f: Any, *_: Any) -> Any:
-    return lambda f, condition, message, step="": note_trouble(f, not condition)
+def require(f: Any, condition: Any, message: Any, *_: Any) -> Any:
+    cause = cause_of(message.literal_value) if isinstance(message, types.StringLiteral) else UNDECIDED
+    return lambda f, condition, message, step="": note_trouble(f, not condition, cause)
 
 
 def add_magnitudes(f: Any, *_: Any) -> Any:
-    largest = _largest(f)
+    largest, cause = _limit(f, "sum")
 
     def add(f: Any, a: Any, b: Any) -> Any:
         total = uint64(a) + uint64(b)
-        return _unless(f, total > largest, total)
+        return _unless(f, total > largest, cause, total)
 
     return add
 
 
 def offset_in_slot(f: Any, *_: Any) -> Any:
-    return lambda f, x, start: _unless(f, x < start, x - start)
+    def offset(f: Any, x: Any, start: Any) -> Any:
+        note_trouble(f, x < start, _BEFORE_SLOT)
+        return max(x - start, 0)
+
+    return offset
 
 
 def scale_whole(f: Any, *_: Any) -> Any:
-    shift = uint64(f.format.fraction_bits)
-    largest = _largest(f) >> shift
-    return lambda f, whole: _unless(f, uint64(whole) > largest, uint64(whole) << shift)
+    (largest, cause), shift = _limit(f, "scaling"), uint64(f.format.fraction_bits)
+    return lambda f, whole: _unless(f, uint64(whole) > largest >> shift, cause, uint64(whole) << shift)
 
 
 def multiply_shift(f: Any, *_: Any) -> Any:
-    largest, shift = _largest(f), uint64(f.format.fraction_bits)
+    (largest, cause), shift = _limit(f, "result"), uint64(f.format.fraction_bits)
     high_shift, middle_shift = uint64(64) - shift, _HALF_BITS - shift
 
     def narrow(f: Any, a: Any, b: Any) -> Any:
         product = half_products(uint64(a), uint64(b))[2] >> shift
-        return _within(f, product > largest, product, largest)
+        return _within(f, product > largest, cause, product, largest)
 
     def wide(f: Any, a: Any, b: Any) -> Any:
         high, middle, low = half_products(uint64(a), uint64(b))
         upper = (high << high_shift) + (middle << middle_shift)
         product = upper + (low >> shift)
         spilled = (high > largest >> high_shift) | (middle > largest >> middle_shift)
-        return _within(f, spilled | ((upper | product) > largest), product, largest)
+        return _within(f, spilled | ((upper | product) > largest), cause, product, largest)
 
     return narrow if f.format.magnitude_bits <= 32 else wide
 
 
 def shift_divide(f: Any, *_: Any) -> Any:
-    largest, shift = _largest(f), f.format.fraction_bits
+    (largest, cause), shift = _limit(f, "result"), f.format.fraction_bits
     bits, always_fits = int(largest).bit_length(), f.format.magnitude_bits + shift <= 64
     # Multiplying by a reciprocal beats the processor's divider only with AVX-512's eight lanes.
     by_hardware = "+avx512cd" not in FEATURES
 
     def divide(f: Any, a: Any, b: Any) -> Any:
+        note_trouble(f, b == 0, _ZERO_DIVISOR)
         if by_hardware and (always_fits or a >> (64 - shift) == 0):
             quotient = (uint64(a) << uint64(shift)) // max(uint64(b), uint64(1))
-            return _unless(f, (b == 0) | (quotient > largest), quotient)
-        quotient, trouble = shifted_quotient(a, b, shift, bits)
-        return _unless(f, trouble, quotient)
+            return _unless(f, quotient > largest, cause, quotient)
+        quotient, too_large = shifted_quotient(a, b, shift, bits)
+        return _unless(f, too_large, cause, quotient)
 
     return divide
 
@@ -148,12 +151,12 @@ def highest_bit(f: Any, *_: Any) -> Any:
 
 
 def fit_integer(f: Any, *_: Any) -> Any:
-    return lambda f, value, operation: _unless(f, (value < f.low) | (value > f.high), value)
+    return lambda f, value, operation: _unless(f, (value < f.low) | (value > f.high), UNDECIDED, value)
 
 
 def multiply_integers(f: Any, *_: Any) -> Any:
     def multiply(f: Any, a: Any, b: Any) -> Any:
         product = int64(uint64(a) * uint64(b))
-        return _unless(f, (product < f.low) | (product > f.high), product)
+        return _unless(f, (product < f.low) | (product > f.high), UNDECIDED, product)
 
     return multiply

@@ -6,10 +6,9 @@ import numpy as np
 from numba import from_dtype, int8, int64, types, uint8, uint64
 from numba.extending import register_jitable
 
-from fixedpoint.compiled import Entry
+from fixedpoint.compiled import OPTIONS, Build
 from fixedpoint.compiled.byte_vectors import WIDTH, move, stack_bytes, translate, weighted_sum
-from fixedpoint.compiled.compiler import compile_function
-from fixedpoint.compiled.format_type import OPTIONS
+from fixedpoint.compiled.compiler import prepare
 
 _BYTES = types.Array(types.uint8, 1, "C", readonly=True)
 _SCRATCH = 1 << 14
@@ -109,18 +108,16 @@ def linear(start: Any, stop: Any, out: Any, form: Any, first: Any, second: Any) 
     return least == -128
 
 
-def build_linear() -> Entry:
-    return compile_function(
-        linear, types.boolean(uint64, uint64, int8[::1], types.UniTuple(types.int32, 5), _BYTES, _BYTES)
-    )
+def build_linear() -> Build:
+    return prepare(linear, types.boolean(uint64, uint64, int8[::1], types.UniTuple(types.int32, 5), _BYTES, _BYTES))
 
 
-def build_interleave() -> Entry:
+def build_interleave() -> Build:
     layout = types.Array(types.int64, 1, "C", readonly=True)
-    return compile_function(interleave, types.boolean(int64, int64, uint8[::1], layout, *[_BYTES] * 5))
+    return prepare(interleave, types.boolean(int64, int64, uint8[::1], layout, *[_BYTES] * 5), seconds=0.5)
 
 
-def build_gather(dtype: np.dtype[Any]) -> Entry:
+def build_gather(dtype: np.dtype[Any]) -> Build:
     entry = from_dtype(dtype)
     table = types.Array(entry, 1, "C", readonly=True)
-    return compile_function(gather, types.boolean(uint64, uint64, entry[::1], table, entry, _BYTES, _BYTES))
+    return prepare(gather, types.boolean(uint64, uint64, entry[::1], table, entry, _BYTES, _BYTES))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint.execution import engine
+from fixedpoint.execution import engine, memory
 from fixedpoint.execution.threads import share
 from fixedpoint.formats import Codes, holds_python_ints
 
@@ -53,7 +53,7 @@ class Interleaving:
                 return None
             end_to_end = np.frombuffer(translated, dtype)
             return end_to_end if self._rows == 1 else end_to_end[self._order]
-        out = np.empty(self._size, dtype)
+        out = memory.empty((self._size,), dtype)
         if (entry := _interleave.entry()) is None:
             started = perf_counter()
             poisoned = self._plain(inputs, out)
@@ -124,7 +124,7 @@ class Gathering:
     def __call__(self, first: Codes, second: Codes = _NOTHING) -> Codes | None:
         """The flat result, or `None` if it is poisoned. The inputs must be flat, contiguous and of one size."""
         size = len(first)
-        out = np.empty(size, self._table.dtype)
+        out = memory.empty((size,), self._table.dtype)
         if self._kernel and (entry := self._kernel.entry()):
             if self._form and (entry_by_form := _linear.entry()):
                 poisoned = share(entry_by_form, size, size // _BYTES_PER_THREAD, out, self._form, first, second)

@@ -1,4 +1,9 @@
-"""Choosing between the two speeds: plain Python, or a kernel that Numba compiles."""
+"""Choosing between the two speeds: plain Python, or a kernel that Numba compiles.
+
+Importing Numba, loading a kernel from its cache and compiling one all take time, and are lost if the work then ends.
+So they are paid for out of an allowance: a share of the time that plain work has taken, and will surely still take.
+That keeps the whole within 1.5 times what plain work alone would have taken.
+"""
 
 import os
 import sys
@@ -9,19 +14,33 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
+from time import perf_counter
+from timeit import repeat
 from typing import Any, Literal, TypeAlias
 
-from fixedpoint.compiled import CannotCompile, Entry
+from fixedpoint.compiled import Build, CannotCompile, Entry
 
 Speed: TypeAlias = Literal["auto", "plain", "compiled"]
 
-NUMBA_LOAD_SECONDS = 0.25
-"""What it costs to import Numba and read a first kernel from its cache. Plain work goes on until it has cost that."""
-KERNEL_LOAD_SECONDS = 0.002
-"""The same for each further kernel."""
+SMALL = 64
+"""A job of fewer steps than this is not timed, and takes a kernel only if one may be at hand."""
+STEP_SECONDS = 1e-7
+"""What one arithmetic step takes in plain Python, at the least."""
+_CALL_SECONDS = 2e-6  # what a prepared call saves apart from its steps
 
-_speed: ContextVar[Speed] = ContextVar("speed", default="auto")
-_plain_seconds = 0.0
+SHARE = 0.4
+"""Of plain work, for the allowance. It is under a half because the prices are estimates."""
+
+# Prices, in seconds on a machine where `_YARDSTICK` takes `_YARDSTICK_SECONDS`.
+_IMPORT_NUMBA = 0.15
+_IMPORT_COMPILER = 0.03
+_FIRST_LOAD = 0.11
+_LOAD = 0.005
+_YARDSTICK, _YARDSTICK_SECONDS = "for i in range(1000): i * i >> 3", 26e-6
+
+speed: ContextVar[Speed] = ContextVar("speed", default="auto")
+_allowance = 0.0
+_any_loaded = False
 _building = threading.Lock()
 
 
@@ -33,54 +52,86 @@ def running(choice: Speed) -> Iterator[None]:
     """
     if choice not in ("auto", "plain", "compiled"):
         raise ValueError(f"the speed is 'auto', 'plain' or 'compiled', not {choice!r}")
-    token = _speed.set(choice)
+    token = speed.set(choice)
     try:
         yield
     finally:
-        _speed.reset(token)
+        speed.reset(token)
 
 
 def any_compiled() -> bool:
     """Whether it is worth looking for a kernel that is ready."""
-    return "numba" in sys.modules or _speed.get() == "compiled"
+    return _any_loaded or speed.get() == "compiled"
+
+
+@cache
+def _slowness() -> float:
+    return min(repeat(_YARDSTICK, number=1, repeat=5)) / _YARDSTICK_SECONDS
 
 
 class Kernel:
-    """Compiled code that is loaded only when the plain work which it would have saved has paid for it."""
+    """Compiled code that is loaded only when that pays."""
 
-    def __init__(self, build: Callable[[], Entry]) -> None:
-        self._build: Callable[[], Entry] | None = build
-        self._entry: Entry | None = None
+    def __init__(self, prepare: Callable[[], Build]) -> None:
+        self.loaded: Entry | None = None
+        self.failure: Exception | None = None
+        self._prepare = prepare
+        self._build: Build | None = None
         self._plain_seconds = 0.0
+        self._price = _LOAD
+        """What its next step was last found to cost. Until plain work reaches that, there is nothing to weigh."""
 
     def entry(self, expected_seconds: float = 0.0) -> Entry | None:
-        """The compiled function, or `None` if work that takes this long when plain should stay plain."""
-        if (speed := _speed.get()) == "plain":
+        """The compiled function, or `None` if work that takes at least this long when plain should stay plain."""
+        if (choice := speed.get()) == "plain":
             return None
-        if self._build and (speed == "compiled" or self._pays(expected_seconds)):
-            with _building:
-                self._load()
-        return self._entry
-
-    def _load(self) -> None:
-        """Try once. Whatever goes wrong, the plain path still has the answer."""
-        try:
-            self._entry = self._entry or (self._build() if self._build else None)
-        except CannotCompile:
-            pass
-        except Exception as error:
-            warnings.warn(f"a kernel failed to compile, so plain Python runs: {error!r:.500}", RuntimeWarning, 2)
-        self._build = None
-
-    def _pays(self, expected_seconds: float) -> bool:
-        return self._plain_seconds + expected_seconds >= KERNEL_LOAD_SECONDS and (
-            "numba" in sys.modules or _plain_seconds + expected_seconds >= NUMBA_LOAD_SECONDS
-        )
+        if self.loaded is None and self.failure is None:
+            if choice == "compiled":
+                self._load(None)
+            elif self._plain_seconds + expected_seconds >= self._price:
+                self._load(expected_seconds)
+        return self.loaded
 
     def ran_plain(self, seconds: float) -> None:
-        global _plain_seconds
-        _plain_seconds += seconds
-        self._plain_seconds += seconds
+        global _allowance
+        if speed.get() == "auto":
+            _allowance += SHARE * seconds
+            self._plain_seconds += seconds
+
+    def missed(self, steps: int) -> None:
+        """Count a prepared call that this kernel was not at hand for, if the plain path will not count it."""
+        if steps < SMALL:
+            self.ran_plain(_CALL_SECONDS + (0 if _any_loaded else steps * STEP_SECONDS))
+
+    def _load(self, expected: float | None) -> None:
+        """Take the steps that are affordable, or with `None` all. Whatever goes wrong, the plain path is left."""
+        global _allowance, _any_loaded
+        with _building:
+            started = perf_counter()
+            try:
+                # Only after the import is it known whether the kernel is cached, so the import may be for nothing.
+                if self._build is None and (expected is None or _import_price() <= _allowance + SHARE * expected):
+                    self._build = self._prepare()
+                if self._build and not self.loaded and (expected is None or self._pays(self._build, expected)):
+                    self.loaded, _any_loaded = self._build.load(), True
+                    _allowance += expected or 0
+            except Exception as error:
+                self.failure = error
+                if not isinstance(error, CannotCompile):
+                    warnings.warn(f"a kernel failed to compile, so Python runs: {error!r:.500}", RuntimeWarning, 2)
+            if expected is not None:
+                _allowance -= perf_counter() - started
+
+    def _pays(self, build: Build, expected: float) -> bool:
+        self._price = (build.compile_seconds or _LOAD) * _slowness()
+        price = self._price + (0 if _any_loaded else _FIRST_LOAD * _slowness())
+        return self._price <= self._plain_seconds + expected and price <= _allowance + expected
+
+
+def _import_price() -> float:
+    if "fixedpoint.compiled.compiler" in sys.modules:
+        return _LOAD * _slowness()
+    return (_IMPORT_COMPILER + _IMPORT_NUMBA * ("numba" not in sys.modules)) * _slowness()
 
 
 @cache

@@ -1,15 +1,16 @@
 """Matrix products. `dot` defines them; a faster kernel supplies the elements that are provably free of overflow."""
 
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from fixedpoint.compiled import DOUBTFUL, TILE_COLUMNS, TILE_ROWS, Entry
-from fixedpoint.execution import arrays, engine
-from fixedpoint.execution.arrays import as_int64, growing_ranges, with_supplied
+from fixedpoint.execution import arrays, engine, memory
+from fixedpoint.execution.arrays import growing_ranges, with_supplied
 from fixedpoint.execution.threads import share
-from fixedpoint.formats import Codes, Format, NumberFormat, holds_python_ints
+from fixedpoint.formats import I64, Codes, Format, NumberFormat, Stored, stored_alike
 from fixedpoint.panics import CairoPanic
 
 _PLAIN_SECONDS_PER_TERM = 3e-7
@@ -28,14 +29,32 @@ def dot(f: NumberFormat, index: int, out: Any, places: Any, a: Any, b: Any) -> N
     out[0] = total
 
 
-def matrix_product(f: Format, a: Codes, b: Codes) -> Codes:
+def matrix_product(f: Format, a: Stored, b: Stored) -> Stored:
     """The product of two matrices of codes. The earliest element's panic is raised, with its row and column."""
     (rows, depth), columns = a.shape, b.shape[1]
     if 0 in (rows, depth, columns):
         return np.zeros((rows, columns), f.storage)
     if rows <= (height := max(_FIRST_BAND_TERMS // b.size, 128)):
         return _band(f, a, b, 0)
-    return np.concatenate([_band(f, a[band.start : band.stop], b, band.start) for band in growing_ranges(rows, height)])
+    bands = [_band(f, a[band.start : band.stop], b, band.start) for band in growing_ranges(rows, height)]
+    return np.concatenate(stored_alike(bands))
+
+
+def small_product(f: Format, rows: int, depth: int, columns: int) -> Callable[[Stored, Stored], Codes | None] | None:
+    """`matrix_product` with its choices made beforehand. The function gives `None` where it has no sure result."""
+    if 64 not in f.kernel_widths or not 0 < (terms := rows * depth * columns) < _FIRST_CHECKED_TERMS:
+        return None
+    along = _lane_direction(rows, depth, columns)
+    kernel = _kernel(f, along)
+
+    def multiply(a: Stored, b: Stored) -> Codes | None:
+        if (entry := kernel.entry()) is None or not a.dtype == b.dtype == f.storage:
+            kernel.missed(terms)
+            return None
+        codes, doubtful = _multiply(entry, along, a.reshape(1, rows, depth), b.reshape(1, depth, columns), f.high)
+        return codes.astype(f.storage, copy=False) if doubtful is None else None
+
+    return multiply
 
 
 def bounded_products(f: Format, a: Codes, b: Codes, limit: int) -> Codes | None:
@@ -43,37 +62,36 @@ def bounded_products(f: Format, a: Codes, b: Codes, limit: int) -> Codes | None:
 
     It is `None` unless the fast kernel is at hand, and shows that no term or partial sum has a magnitude past `limit`.
     """
-    along = _lane_direction(a[0], b[0])
-    if not (f.compiles and (entry := _kernel(f, along).entry(a.size * b.shape[2] * _PLAIN_SECONDS_PER_TERM))):
+    along = _lane_direction(a.shape[1], a.shape[2], b.shape[2])
+    seconds = a.size * b.shape[2] * _PLAIN_SECONDS_PER_TERM
+    if not (64 in f.kernel_widths and (entry := _kernel(f, along).entry(seconds))):
         return None
     codes, doubtful = _multiply(entry, along, a, b, limit)
     return codes.astype(f.storage, copy=False) if doubtful is None else None
 
 
-def _band(f: Format, a: Codes, b: Codes, top: int) -> Codes:
-    shape, terms, along = (a.shape[0], b.shape[1]), a.size * b.shape[1], _lane_direction(a, b)
-    kernel = _kernel(f, along) if f.compiles else None
+def _band(f: Format, a: Stored, b: Stored, top: int) -> Stored:
+    shape, terms = (a.shape[0], b.shape[1]), a.size * b.shape[1]
+    along = _lane_direction(a.shape[0], a.shape[1], b.shape[1], b.flags.f_contiguous)
+    kernel = _kernel(f, along) if 64 in f.kernel_widths and a.dtype == b.dtype == f.storage else None
     if kernel and (entry := kernel.entry(terms * _PLAIN_SECONDS_PER_TERM)):
-        if holds_python_ints(a) or holds_python_ints(b):
-            # A magnitude from 2^63 puts only its own row or column in doubt.
-            (left, left_beyond), (right, right_beyond) = as_int64(a), as_int64(b)
-            codes, doubtful = _multiply(entry, along, left[None], right[None], f.high)
-            doubtful = left_beyond.any(1, keepdims=True) | right_beyond.any(0) | (doubtful is not None and doubtful)
-        else:
-            codes, doubtful = _multiply(entry, along, a[None], b[None], f.high)
+        codes, doubtful = _multiply(entry, along, a[None], b[None], f.high)
         codes = codes[0].astype(f.storage, copy=False)
         return codes if doubtful is None else _settle(f, codes, np.flatnonzero(doubtful), a, b, top)
+    places = np.arange(shape[0] * shape[1])
+    if kernel is None or kernel.failure or terms < engine.SMALL:
+        return _checked(f, places, a, b.T, top).reshape(shape)
     started = perf_counter()
-    codes = _checked(f, np.arange(shape[0] * shape[1]), a, b.T, top).reshape(shape)
-    if kernel and terms >= arrays.SMALL:
-        kernel.ran_plain(perf_counter() - started)
+    with engine.running("plain"):  # this time counts toward the fast kernel, not toward one for `dot`
+        codes = _checked(f, places, a, b.T, top).reshape(shape)
+    kernel.ran_plain(perf_counter() - started)
     return codes
 
 
 def _multiply(entry: Entry, along: str, a: Codes, b: Codes, limit: int) -> tuple[Codes, Any]:
     """The products of two stacks of matrices as int64, and where they are doubtful, or `None` if nowhere."""
     (matrices, rows, depth), columns = a.shape, b.shape[2]
-    out = np.empty((matrices, rows, columns), np.int64)
+    out = memory.empty((matrices, rows, columns), I64.storage)
     tiles = matrices * -(-rows // TILE_ROWS) * -(-columns // TILE_COLUMNS)
     threads = (out.size * depth + _MEMORY_COST * (a.size + b.size + out.size)) // _TERMS_PER_THREAD
     operands = np.ascontiguousarray(a), np.ascontiguousarray(b if along == "columns" else b.swapaxes(1, 2))
@@ -81,7 +99,7 @@ def _multiply(entry: Entry, along: str, a: Codes, b: Codes, limit: int) -> tuple
     return out, out == DOUBTFUL if doubted else None
 
 
-def _settle(f: Format, codes: Codes, places: Codes, a: Codes, b: Codes, top: int) -> Codes:
+def _settle(f: Format, codes: Codes, places: Codes, a: Codes, b: Codes, top: int) -> Stored:
     """Supply the doubtful elements, in order."""
     flat, columns = codes.ravel(), np.ascontiguousarray(b.T)
     for piece in growing_ranges(len(places), _FIRST_CHECKED_TERMS // a.shape[1]):
@@ -90,19 +108,18 @@ def _settle(f: Format, codes: Codes, places: Codes, a: Codes, b: Codes, top: int
     return flat.reshape(codes.shape)
 
 
-def _checked(f: Format, places: Codes, a: Codes, columns: Codes, top: int) -> Codes:
+def _checked(f: Format, places: Codes, a: Stored, columns: Stored, top: int) -> Stored:
     try:
-        return arrays.map_rows(dot, f, (len(places), 1), a.shape[1], places, a, columns)
+        return arrays.Rows(dot, f, (places, a, columns), f, (len(places), 1), 2 * a.shape[1]).run()
     except CairoPanic as panic:
         raise panic.renumbered(lambda index: divmod(top * len(columns) + places[index], len(columns))) from None
 
 
-def _lane_direction(a: Codes, b: Codes) -> str:
+def _lane_direction(rows: int, depth: int, columns: int, is_transposed: bool = False) -> str:
     """Lanes run along the columns, unless those are too few to fill them or the rows too few to repay a transpose."""
-    (rows, depth), columns = a.shape, b.shape[1]
     if columns < 6:
         return "rows" if depth < min(11 * columns, 32) else "depth"
-    return "depth" if depth >= 32 and rows < 16 and b.flags.f_contiguous else "columns"
+    return "depth" if depth >= 32 and rows < 16 and is_transposed else "columns"
 
 
 def _kernel(f: Format, along: str) -> engine.Kernel:

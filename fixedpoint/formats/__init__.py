@@ -4,3 +4,4 @@ from fixedpoint.formats.base import *
 from fixedpoint.formats.catalogue import *
 from fixedpoint.formats.fixed import *
 from fixedpoint.formats.integers import *
+from fixedpoint.formats.storage import *

@@ -2,12 +2,14 @@
 
 import operator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Codes: TypeAlias = NDArray[Any]
+from fixedpoint.formats.storage import Codes
+
 OneOrMany = TypeVar("OneOrMany", int, Codes)
 AnyFormat = TypeVar("AnyFormat", bound="Format")
 
@@ -33,12 +35,18 @@ class Format:
 
     @property
     def exceeds_machine(self) -> bool:
-        """Whether no machine integer suits its codes, so that they are stored as Python's integers."""
+        """Whether no machine integer suits its codes, so that NumPy computes with them as Python's integers."""
         return self.storage.hasobject
 
-    @property
-    def compiles(self) -> bool:
-        return not (self.plain_only or self.exceeds_machine)
+    @cached_property
+    def kernel_widths(self) -> tuple[int, ...]:
+        """The widths, in bits, of the compiled primitives that are exact in this format."""
+        return (64,) if self.high - self.low < 1 << 32 and not self.plain_only else ()  # a product must fit 64 bits
+
+    @cached_property
+    def token(self) -> object:
+        """What stands for this very format in a key. It hashes far more quickly than the format does."""
+        return object()
 
     @property
     def native(self) -> np.dtype[Any] | None:
@@ -103,11 +111,6 @@ def register(f: AnyFormat, *aliases: str) -> AnyFormat:
         raise ValueError(f"there is already a type named {f.name}")
     ALIASES.update(dict.fromkeys(aliases, f))
     return f
-
-
-def holds_python_ints(codes: Codes) -> bool:
-    """Whether an array holds Python's integers: because its format does, or because a code has outgrown an int64."""
-    return codes.dtype.hasobject
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -78,6 +78,14 @@ class FixedFormat(NumberFormat):
         )
 
     @cached_property
+    def kernel_widths(self) -> tuple[int, ...]:
+        """The primitives shift a product by at most half their width. In 64 bits they stop at magnitudes of 2^63."""
+        fraction, bits = self.fraction_bits, self.magnitude_bits
+        if self.plain_only or not (0 < fraction < bits <= 128 and fraction <= 64):
+            return ()
+        return (128,) if fraction > 32 or bits > 64 else (64, 128) if bits == 64 else (64,)
+
+    @cached_property
     def pi(self) -> int:
         return self.constants.pi
 

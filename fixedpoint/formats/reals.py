@@ -9,8 +9,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fixedpoint.formats.base import Codes
 from fixedpoint.formats.fixed import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
+from fixedpoint.formats.storage import LONG, Codes, Stored
 
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 
@@ -90,7 +90,7 @@ def round_decimal(f: FixedFormat, code: int, places: int) -> Fraction:
     return -size if code < 0 else size
 
 
-def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Codes:
+def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Stored:
     """`code_of_real` for a whole array."""
     nearest = _is_nearest(rounding)
     array = np.asarray(values)
@@ -99,9 +99,13 @@ def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Co
         return f.pack([code_of_real(f, exact_real(value), rounding) for value in exact.flat]).reshape(exact.shape)
     if array.dtype.kind not in "fiu":
         raise TypeError(f"expected real numbers, got an array of {array.dtype}")
-    flat = array.ravel()
+    if not (flat := array.ravel()).size:
+        return f.pack([]).reshape(array.shape)
     codes = None if f.exceeds_machine else _machine_codes(f, flat, nearest)
-    return (_long_codes(f, flat, nearest) if codes is None else codes).reshape(array.shape)
+    codes = _long_codes(f, flat, nearest) if codes is None else codes
+    if codes is None:
+        codes = f.pack([code_of_real(f, value, rounding) for value in flat.tolist()])
+    return codes.reshape(array.shape)
 
 
 def _needs_exact_reading(values: ArrayLike, array: NDArray[Any]) -> bool:
@@ -127,17 +131,35 @@ def _machine_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes |
     return codes
 
 
-def _long_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes:
-    """The codes by way of Python's integers. Refuses the first value that does not fit."""
-    if flat.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            scaled = (np.rint if nearest else np.trunc)(flat.astype(np.float64) * float(f.one))
-    else:
-        scaled = flat.astype(object) * f.one
-    if not (fits := np.abs(scaled) < f.max_magnitude + 1).all():
-        raise _does_not_fit(f, flat[fits.argmin()])
-    raw = np.frompyfunc(int, 1, 1)(scaled)
-    return f.pack(raw - (scaled < 0))
+def _long_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Stored | None:
+    """The codes as long ones, or `None` if one does not fit that or the format."""
+    bound = 2.0 ** (min(f.magnitude_bits, 127) - f.fraction_bits)
+    if f.magnitude_bits < 64 or (flat.dtype.kind != "f" and not np.abs(flat.astype(float)).max() < _EXACT_IN_FLOAT64):
+        return None
+    codes = np.empty(flat.size, LONG)
+    for start in range(0, flat.size, _BLOCK // 4):
+        block, out = (
+            flat[start : start + _BLOCK // 4].astype(np.float64, copy=False),
+            codes[start : start + _BLOCK // 4],
+        )
+        rest = np.abs(block)
+        if not rest.max() < bound:
+            return None
+        # The magnitude is cut into 64 high bits and two pieces of 32, since NumPy is slow to make a uint64 of a float.
+        rest *= 2.0 ** (f.fraction_bits - 64)
+        pieces = []
+        for _ in range(2):
+            pieces.append((whole := np.floor(rest)).astype(np.int64))
+            rest -= whole
+            rest *= 2.0**32
+        high, low = pieces[0], pieces[1] << 32
+        # Rounding up never carries: a float with a fraction down there has no bits in the high word.
+        low += (np.rint(rest, out=rest) if nearest else rest).astype(np.int64)
+        signs = ((block < 0) & ((high | low) != 0)).astype(np.int64)
+        np.negative(signs, out=signs)
+        np.bitwise_xor(high, signs, out["high"])
+        np.bitwise_xor(low, signs, out["low"].view(np.int64))
+    return codes
 
 
 def floats_of_codes(f: FixedFormat, codes: Codes) -> NDArray[np.float64]:

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from fixedpoint.formats import stored_alike
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
 
@@ -28,4 +29,4 @@ def joined_shape(shapes: Sequence[Shape], axis: int, refusal: Refusal) -> Shape:
 
 def join(tensors: Sequence[Tensor], axis: int) -> Tensor:
     """Copy tensors of one type, whose shapes `joined_shape` has passed, side by side."""
-    return wrap(np.concatenate([tensor.codes for tensor in tensors], axis), tensors[0].dtype)
+    return wrap(np.concatenate(stored_alike([tensor.stored for tensor in tensors]), axis), tensors[0].dtype)

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from fixedpoint import CairoPanic, Format, Unsupported, as_format
 from fixedpoint.panics import NOT_SUPPORTED
+from ops.core.prepared import PreparedCalls
 from ops.core.signatures import Signature, read_signature, readable_signature
 from ops.core.tensor import SYMBOLS
 from ops.core.traits import CUBIT, CUBIT_REVISIONS, TRAITS, Trait, Types
@@ -46,6 +47,14 @@ class Operator:
         return self.describe()
 
     @cached_property
+    def arity(self) -> int:
+        return len(self.signature.parameters)
+
+    @cached_property
+    def prepared(self) -> PreparedCalls | None:
+        return calls if (calls := PreparedCalls(self.signature)).is_possible else None
+
+    @cached_property
     def _type_names(self) -> frozenset[str]:
         return frozenset(dtype.name for dtype in (*self.types, *self.refused_late))
 
@@ -63,6 +72,8 @@ class Operator:
         """Run on arguments that their kinds have accepted."""
         try:
             self.check_type(dtype)
+            if self.prepared and (result := self.prepared.serve(dtype, arguments)) is not None:
+                return result
             return self.signature.run(dtype, arguments)
         except CairoPanic as panic:
             panic.operator = self.name
@@ -82,14 +93,12 @@ def operator(
     by_snapshot: Collection[str] = (),
     refused_late: Types = (),
     symbol: str = "",
-    shortcut: Callable[..., Any] | None = None,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Declare a function as the operator `trait.name`, and check its callers' arguments against its annotations.
 
     A positional-only parameter is Orion's `self`. A keyword-only `dtype` is not Orion's: it lets a caller name `T`,
     and the function always receives `T` there. Cairo takes bare tensors as snapshots and all else by value; `by_value`
-    and `by_snapshot` name the exceptions. `symbol` makes it the Tensor's `+` or the like. `shortcut` sees the raw
-    arguments first, and returns the result or `None`.
+    and `by_snapshot` name the exceptions. `symbol` makes it the Tensor's `+` or the like.
     """
 
     def declare(function: Callable[P, R]) -> Callable[P, R]:
@@ -106,14 +115,10 @@ def operator(
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            if shortcut:
-                try:
-                    if (result := shortcut(*args, **kwargs)) is not None:
-                        return result
-                except TypeError:
-                    pass  # The checks below say what is wrong with the arguments.
-            named = kwargs.pop("dtype", None)
-            values = _bind(declared, args, kwargs)
+            named = kwargs.pop("dtype", None) if kwargs else None
+            values = args if len(args) == declared.arity and not kwargs else _bind(declared, args, kwargs)
+            if named is None and (calls := declared.prepared) and (result := calls.replay(values)) is not None:
+                return result
             return declared(*_accept(declared, values, None if named is None else as_format(named)))
 
         vars(checked)["__signature__"] = readable_signature(function)
@@ -127,8 +132,6 @@ def operator(
 def _bind(declared: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:
     """Every parameter's value, in order. `inspect.Signature.bind` would take longer than most small operators."""
     parameters = declared.signature.parameters
-    if len(args) == len(parameters) and not kwargs:
-        return args
     if len(args) > len(parameters):
         raise TypeError(f"{declared.name} takes {len(parameters)} arguments, not {len(args)}")
     rest = {parameter.name: parameter.default for parameter in parameters[len(args) :]}

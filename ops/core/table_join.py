@@ -22,7 +22,7 @@ class TableJoin:
 
     def __call__(self, tensors: Sequence[Tensor]) -> Tensor | None:
         """The joined tensor, or `None` if any of its bytes is the poison."""
-        flat = self._interleave([tensor.codes.ravel() for tensor in tensors], self._dtype.storage)
+        flat = self._interleave([tensor.stored.ravel() for tensor in tensors], self._dtype.storage)
         return None if flat is None else adopt(flat, self._shape, self._dtype)
 
 

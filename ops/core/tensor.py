@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any, NoReturn, TypeAlias, overload
 
@@ -11,13 +12,20 @@ from numpy.typing import ArrayLike, NDArray
 from fixedpoint import CairoPanic, DTypeLike, Fixed, Format
 from fixedpoint.formats import (
     FORMATS,
+    I64,
     NEGATIVE_ZERO,
     Codes,
     FixedFormat,
+    Stored,
     as_fixed_format,
     as_format,
+    code_of,
+    computable,
     holds_python_ints,
+    is_long,
     reals,
+    stored_alike,
+    to_long,
 )
 from ops.limits import MAX_DIMENSION, MAX_RANK, check_rank
 
@@ -26,6 +34,7 @@ Shape: TypeAlias = tuple[int, ...]
 SYMBOLS: dict[str, Callable[..., "Tensor"]] = {}
 """The operator behind each of `+ - * / @`. Operators enter themselves here, since they import this module."""
 
+_LONG_FROM = 64  # elements. Fewer mostly take the plain path, which wants Python's integers.
 _SHOWN = 12  # elements in a repr
 
 
@@ -41,11 +50,12 @@ class Tensor:
     (3, Tensor((2,), [3, 4], 'i8'), [1, 2, 3, 4])
     """
 
-    __slots__ = ("codes", "dtype", "shape")
+    __slots__ = ("_python_ints", "dtype", "shape", "stored")
     shape: Shape
     dtype: Format
-    codes: Codes
-    """The elements' codes, for operators: a read-only, C-contiguous array of this shape."""
+    stored: Stored
+    """The elements' codes, perhaps long, for kernels and for moving them: a read-only, C-contiguous array."""
+    _python_ints: Codes
 
     def __new__(cls, shape: Iterable[int], data: Iterable[Any], dtype: DTypeLike | None = None) -> "Tensor":
         """`dtype` may be left out where the data are fixed-point numbers, which show it."""
@@ -54,7 +64,7 @@ class Tensor:
         if dtype is None and not (elements and isinstance(elements[0], Fixed)):
             raise TypeError("name the dtype: only fixed-point numbers show theirs")
         f = as_format(type(elements[0]) if dtype is None else dtype)
-        return from_flat(dimensions, f.pack([f.code(element) for element in elements]), f)
+        return _wrap_checked(from_flat(dimensions, f.pack([f.code(element) for element in elements]), f).stored, f)
 
     @staticmethod
     def from_numpy(array: ArrayLike, *, copy: bool = True) -> "Tensor":
@@ -129,24 +139,36 @@ class Tensor:
         return np.asarray(self.codes < 0)
 
     @property
+    def codes(self) -> Codes:
+        """The elements' codes, for NumPy to compute with: a read-only, C-contiguous array of this shape."""
+        if (stored := self.stored).dtype.kind != "V":
+            return stored
+        if not hasattr(self, "_python_ints"):
+            object.__setattr__(self, "_python_ints", computable(stored))
+            self._python_ints.flags.writeable = False
+        return self._python_ints
+
+    @property
     def data(self) -> "Elements":
-        return Elements(self.codes.reshape(-1), self.dtype)
+        return Elements(self.stored.reshape(-1), self.dtype)
 
     @property
     def size(self) -> int:
-        return self.codes.size
+        return self.stored.size
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
     def __len__(self) -> int:
-        return len(self.codes)
+        return len(self.stored)
 
     def __getitem__(self, index: Any) -> Any:
         """NumPy's indexing: an element where every axis has an integer, and otherwise a tensor."""
-        picked = self.codes[index]
-        return wrap(picked, self.dtype) if isinstance(picked, np.ndarray) else self.dtype.element(int(picked))
+        if isinstance(index, str):  # which would pick a half of each long code
+            raise IndexError(f"a tensor is indexed as a NumPy array of numbers is, not by {index[:40]!r}")
+        picked = self.stored[index]
+        return wrap(picked, self.dtype) if isinstance(picked, np.ndarray) else self.dtype.element(code_of(picked))
 
     def __iter__(self) -> Iterator[Any]:
         """Along the first axis."""
@@ -164,23 +186,20 @@ class Tensor:
     def __bool__(self) -> NoReturn:
         raise TypeError("a tensor is neither true nor false; test its size or its data")
 
-    def _symbol(self, symbol: str, other: "Tensor") -> "Tensor":
-        return SYMBOLS[symbol](self, other) if isinstance(other, Tensor) else NotImplemented
-
     def __add__(self, other: "Tensor") -> "Tensor":
-        return self._symbol("+", other)
+        return SYMBOLS["+"](self, other) if isinstance(other, Tensor) else NotImplemented
 
     def __sub__(self, other: "Tensor") -> "Tensor":
-        return self._symbol("-", other)
+        return SYMBOLS["-"](self, other) if isinstance(other, Tensor) else NotImplemented
 
     def __mul__(self, other: "Tensor") -> "Tensor":
-        return self._symbol("*", other)
+        return SYMBOLS["*"](self, other) if isinstance(other, Tensor) else NotImplemented
 
     def __truediv__(self, other: "Tensor") -> "Tensor":
-        return self._symbol("/", other)
+        return SYMBOLS["/"](self, other) if isinstance(other, Tensor) else NotImplemented
 
     def __matmul__(self, other: "Tensor") -> "Tensor":
-        return self._symbol("@", other)
+        return SYMBOLS["@"](self, other) if isinstance(other, Tensor) else NotImplemented
 
     def __neg__(self) -> "Tensor":
         return SYMBOLS["unary -"](self)
@@ -194,10 +213,14 @@ class Tensor:
     __array_ufunc__ = None  # or NumPy would take `array + tensor` apart element by element
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tensor) and self.dtype is other.dtype and np.array_equal(self.codes, other.codes)
+        if not (isinstance(other, Tensor) and self.dtype is other.dtype):
+            return False
+        own, others = stored_alike([self.stored, other.stored])
+        return np.array_equal(own, others)
 
     def __hash__(self) -> int:
-        bits = tuple(self.codes.flat) if holds_python_ints(self.codes) else self.codes.tobytes()
+        # Equal tensors may be stored in different ways.
+        bits = tuple(self.codes.ravel().tolist()) if self.dtype.high > I64.high else self.stored.tobytes()
         return hash((self.dtype.name, self.shape, bits))
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
@@ -206,7 +229,7 @@ class Tensor:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return wrap, (self.codes, self.dtype)
+        return wrap, (self.stored, self.dtype)
 
     def __repr__(self) -> str:
         return f"Tensor({self.shape}, {self.data!r}, {self.dtype.name!r})"
@@ -228,10 +251,10 @@ class Elements(Sequence[Any]):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return Elements(self._codes[index], self._dtype)
-        return self._dtype.element(self._codes.item(index))
+        return self._dtype.element(code_of(self._codes[index]))
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._dtype.element, self._codes.tolist())
+        return map(self._dtype.element, computable(self._codes).tolist())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Elements | list | tuple) and list(self) == list(other)
@@ -242,13 +265,16 @@ class Elements(Sequence[Any]):
         return f"[{', '.join([*map(repr, self[:3]), '...', *map(repr, self[-3:])])}]"
 
 
-_set_shape, _set_dtype, _set_codes = (vars(Tensor)[name].__set__ for name in ("shape", "dtype", "codes"))
+class _Unfinished:
+    """A tensor while its fields are set, which takes half as long as going around `Tensor.__setattr__`."""
+
+    __slots__ = Tensor.__slots__
 
 
 def wrap(codes: Any, dtype: Format) -> Tensor:
     """A tensor that takes over an array of valid codes, or a single one. This is how operators make their results."""
-    if type(codes) is not np.ndarray or codes.dtype is not dtype.storage:
-        codes = dtype.pack(codes)
+    if type(codes) is not np.ndarray or (codes.dtype is not dtype.storage and not is_long(codes)):
+        codes = np.asarray(codes) if isinstance(codes, np.void) else dtype.pack(codes)
     if not (codes.flags.c_contiguous and codes.flags.aligned):
         codes = codes.copy()
     return adopt(codes, codes.shape, dtype)
@@ -257,11 +283,11 @@ def wrap(codes: Any, dtype: Format) -> Tensor:
 def adopt(codes: Codes, shape: Shape, dtype: Format) -> Tensor:
     """`wrap` for a contiguous array that is already stored as it should be, and is flat or has this shape."""
     codes.setflags(False)  # type: ignore[call-arg]  # `write`, by position since that is twice as quick
-    tensor = object.__new__(Tensor)
-    _set_shape(tensor, shape)
-    _set_dtype(tensor, dtype)
-    _set_codes(tensor, codes if codes.ndim == len(shape) else codes.reshape(shape))
-    return tensor
+    tensor: Any = _Unfinished()
+    tensor.shape, tensor.dtype = shape, dtype
+    tensor.stored = codes if codes.ndim == len(shape) else codes.reshape(shape)
+    tensor.__class__ = Tensor
+    return tensor  # type: ignore[no-any-return]
 
 
 def from_flat(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:
@@ -280,9 +306,12 @@ def checked_shape(shape: Iterable[int]) -> Shape:
 
 
 def _wrap_checked(codes: Codes, dtype: Format) -> Tensor:
-    """`wrap`, for an array whose shape comes from the user."""
+    """`wrap` for a user's array, whose shape is unchecked, and which may well be given to many kernels."""
     if codes.ndim > MAX_RANK or not 0 < codes.size <= MAX_DIMENSION:
         checked_shape(codes.shape)
+    if holds_python_ints(codes) and codes.size >= _LONG_FROM and dtype.kernel_widths:
+        with suppress(OverflowError):
+            codes = to_long(codes)
     return wrap(codes, dtype)
 
 

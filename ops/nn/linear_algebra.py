@@ -1,15 +1,19 @@
 """Matrix products, after Orion's `linalg/matmul.cairo`, `gemm.cairo` and `linear.cairo`."""
 
+from collections.abc import Sequence
+from math import prod
+
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.execution.matrices import matrix_product
-from fixedpoint.formats import Codes, as_number_format
+from fixedpoint.execution.matrices import matrix_product, small_product
+from fixedpoint.formats import Stored, as_number_format
 from ops.core.checks import out_of_bounds
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element
+from ops.core.prepared import Blank, NeedsData
 from ops.core.registry import operator
-from ops.core.tensor import Tensor, wrap
+from ops.core.tensor import Tensor, adopt, wrap
 from ops.core.traits import NN_TYPES, NUMBERS
 from ops.limits import check_size
 from ops.maths.arithmetic import arithmetic
@@ -17,7 +21,7 @@ from ops.maths.arithmetic import arithmetic
 __all__ = ["gemm", "linear", "matmul"]
 
 
-def multiply_codes(f: Format, a: Codes, b: Codes) -> Codes:
+def multiply_codes(f: Format, a: Stored, b: Stored) -> Stored:
     """Orion's `matmul` on codes."""
     if a.ndim > 2 and b.ndim > 2:
         raise CairoPanic("supports only 1D and 2D matmul", f"the ranks are {a.ndim} and {b.ndim}")
@@ -35,7 +39,7 @@ def multiply_codes(f: Format, a: Codes, b: Codes) -> Codes:
     return result.reshape(-1) if a.ndim == 1 or b.ndim == 1 else result
 
 
-def _as_orion_reads(f: Format, a: Codes, b: Codes) -> tuple[Codes, Codes]:
+def _as_orion_reads(f: Format, a: Stored, b: Stored) -> tuple[Stored, Stored]:
     """Orion never compares the inner dimensions, and has no batches: it cuts two matrices from the flat data."""
     (rows, depth), columns = a.shape[:2], b.shape[1]
     if rows == 0 or columns == 0:
@@ -49,15 +53,30 @@ def _as_orion_reads(f: Format, a: Codes, b: Codes) -> tuple[Codes, Codes]:
     return left, right
 
 
+def _prepared(x: Tensor, other: Tensor) -> Blank:
+    """A small product whose shapes fit as they would in NumPy."""
+    if not (0 < x.ndim <= 2 and 0 < other.ndim <= 2 and x.shape[-1] == other.shape[0]):
+        raise NeedsData
+    f, shape = x.dtype, x.shape[:-1] + other.shape[1:] or (1,)
+    if (multiply := small_product(f, prod(x.shape[:-1]), x.shape[-1], prod(other.shape[1:]))) is None:
+        raise NeedsData
+
+    def run(tensors: Sequence[Tensor]) -> Tensor | None:
+        codes = multiply(tensors[0].stored, tensors[1].stored)
+        return None if codes is None else adopt(codes, shape, f)
+
+    return Blank.of(shape, f, [x, other], run)
+
+
 def _scaled(x: Tensor, factor: Element | None) -> Tensor:
     f = as_number_format(x.dtype)
     return x if factor is None else map_elements(type(f).mul, x, f.code(factor))
 
 
-def _transposed(x: Tensor, wanted: bool) -> Codes:
+def _transposed(x: Tensor, wanted: bool) -> Stored:
     if wanted and x.ndim not in (1, 2):
         raise CairoPanic("shape and axes length unequal", f"gemm cannot transpose a tensor of rank {x.ndim}")
-    return x.codes.T if wanted else x.codes
+    return x.stored.T if wanted else x.stored
 
 
 @operator("tensor", NUMBERS, symbol="@")
@@ -70,7 +89,9 @@ def matmul(x: Tensor, /, other: Tensor) -> Tensor:
     >>> Tensor((2, 2), [1, 2, 3, 4], "i32") @ Tensor((2,), [10, 1], "i32")
     Tensor((2,), [12, 34], 'i32')
     """
-    return wrap(multiply_codes(x.dtype, x.codes, other.codes), x.dtype)
+    if type(x) is Blank:
+        return _prepared(x, other)
+    return wrap(multiply_codes(x.dtype, x.stored, other.stored), x.dtype)
 
 
 @operator("nn", NN_TYPES, by_value=("A", "B"))
@@ -101,4 +122,4 @@ def linear(inputs: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     for name, tensor, rank in (("input", inputs, 1), ("weights", weights, 2), ("bias", bias, 1)):
         if tensor.ndim != rank:
             raise CairoPanic(f"{name} tensor must be {rank}D", f"its shape is {list(tensor.shape)}")
-    return arithmetic("add", wrap(multiply_codes(inputs.dtype, weights.codes, inputs.codes), inputs.dtype), bias)
+    return arithmetic("add", wrap(multiply_codes(inputs.dtype, weights.stored, inputs.stored), inputs.dtype), bias)

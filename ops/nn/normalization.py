@@ -37,7 +37,7 @@ def _narrowed_quotient(f: FixedFormat, part: int, whole: int, largest: int) -> i
 
 
 def _widened(x: Tensor) -> Tensor:
-    return wrap(x.codes, as_fixed_format(x.dtype).wide)
+    return wrap(x.stored, as_fixed_format(x.dtype).wide)
 
 
 def _shares(x: Tensor, powers: Tensor, totals: Tensor) -> Tensor:

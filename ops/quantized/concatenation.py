@@ -7,9 +7,10 @@ from typing import Any
 
 from fixedpoint import CairoPanic, DTypeLike, Format
 from fixedpoint.execution.byte_tables import EVERY_I8
-from fixedpoint.formats import NumberFormat
+from fixedpoint.formats import I8, NumberFormat
 from ops.core.joining import join
 from ops.core.kinds import I8Tensor, Scale, Usize
+from ops.core.prepared import Run
 from ops.core.registry import operator
 from ops.core.table_join import TableJoin
 from ops.core.tensor import Shape, Tensor, from_flat, wrap
@@ -39,13 +40,7 @@ def _join_reshaped(real: Sequence[Tensor], shape: Shape, axis: int) -> Tensor:
     return from_flat(shape, join(parts, 1).codes, real[0].dtype)
 
 
-def _replay(tensors: Any, scales: Any, zero_points: Any, y_scale: Any, y_zero_point: Any, axis: Any) -> Tensor | None:
-    if type(axis) is int and len(tensors) == len(scales) == len(zero_points):
-        return plans.replay(axis, tensors, (*scales, *zero_points, y_scale, y_zero_point))
-    return None
-
-
-@operator("tensor", QLINEAR_TYPES, shortcut=_replay)
+@operator("tensor", QLINEAR_TYPES)
 def qlinear_concat(
     tensors: Sequence[I8Tensor],
     scales: Sequence[Scale],
@@ -74,13 +69,13 @@ def qlinear_concat(
     parameters: list[Any] = [*scales, *zero_points, y_scale, y_zero_point]
     f: Format = parameters[0].dtype
 
-    def make() -> plans.Plan:
+    def make() -> Run:
         codes, count = [parameter.codes.item() for parameter in parameters], len(tensors)
         tables = [_table(f, codes[index], codes[count + index], *codes[-2:]) for index in range(count)]
         return TableJoin(tensors, tables, axis, plans.POISON % 256)
 
-    if (result := plans.by_plan(axis, tensors, parameters, make, 256 * len(tensors))) is not None:
-        return result
+    if plans.is_preparing(tensors[0], parameters):
+        return plans.by_table(tensors, shape, I8, make, 256 * len(tensors))
     real = []
     try:
         for arguments in zip(tensors, scales, zero_points, strict=True):

@@ -8,8 +8,9 @@ from fixedpoint.execution import arrays
 from fixedpoint.execution.byte_tables import EVERY_I8, Gathering
 from fixedpoint.formats import I8, NumberFormat, as_number_format
 from ops.core.broadcasting import broadcast_shape
-from ops.core.elementwise import apply_shaped, map_elements, map_pairs
+from ops.core.elementwise import map_elements, map_pairs, map_together
 from ops.core.kinds import I8Tensor, Scale
+from ops.core.prepared import Blank, Run
 from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor
 from ops.core.traits import FIXED, NOT_WIDE, SIGNED_INTEGERS
@@ -18,6 +19,8 @@ from ops.quantized import plans
 from ops.quantized.reciprocal import quantize_quickly
 
 __all__ = ["dequantize_linear", "quantize_linear"]
+
+_TABLE_FROM = 4096  # elements, where another operator dequantizes and the table is not kept
 
 QLINEAR_TYPES = (*NOT_WIDE, *SIGNED_INTEGERS)
 
@@ -68,8 +71,9 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
     return map_pairs(_shifted_to_i8, arithmetic("div", x, scale), zero_point, low, out=I8)
 
 
-def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> plans.Plan:
-    table, panicked = arrays.attempt(dequantized, f, EVERY_I8, scale, zero_point)
+def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> Run:
+    attempt = arrays.attempt(dequantized, f, EVERY_I8, scale, zero_point)
+    table, panicked = attempt.codes, attempt.panicked
     taken = set(table[~panicked].tolist())
     # The poison is a code that no entry has. An i8 table may have them all: then 127 serves, and only costs a rerun.
     table[panicked] = unused = next((code for code in range(-128, 129) if code not in taken and code <= f.high), 127)
@@ -79,11 +83,13 @@ def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> 
 def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
     if single := per_tensor(scale, zero_point):
         make = partial(_dequantizing_plan, x.shape, scale.dtype, *single)
-        if (result := plans.by_plan("dequantize", [x], (scale, zero_point), make, 256)) is not None:
+        if type(x) is Blank:
+            return plans.by_table([x], x.shape, scale.dtype, make, 256)
+        if x.size >= _TABLE_FROM and (result := make()([x])) is not None:
             return result
-        return apply_shaped(dequantized, scale.dtype, x.shape, [x.codes.ravel(), *single], None)
+        return map_together(dequantized, scale.dtype, [x], single, None)
     _check_per_axis(x, scale, zero_point)
-    converted = apply_shaped(_from_i8, scale.dtype, x.shape, [x.codes.ravel()], None)
+    converted = map_together(_from_i8, scale.dtype, [x], (), None)
     return arithmetic("mul", arithmetic("sub", converted, zero_point), scale)
 
 
@@ -101,11 +107,7 @@ def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tens
     return quantize(x, y_scale, y_zero_point, lower_clamp(x.dtype, alone=True))
 
 
-def _replay_dequantize(x: Any, /, x_scale: Any, x_zero_point: Any) -> Tensor | None:
-    return plans.replay("dequantize", [x], (x_scale, x_zero_point))
-
-
-@operator("tensor", QLINEAR_TYPES, shortcut=_replay_dequantize)
+@operator("tensor", QLINEAR_TYPES)
 def dequantize_linear(x: I8Tensor, /, x_scale: Scale, x_zero_point: Scale, *, dtype: DTypeLike | None = None) -> Tensor:
     """`(x - x_zero_point) * x_scale`, in the type of the scale.
 

@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from fixedpoint import CairoPanic, DTypeLike
+from fixedpoint.formats import stored_alike
 from fixedpoint.panics import DIVISION_BY_ZERO
 from ops.core.checks import out_of_bounds
 from ops.core.kinds import I8Tensor, Scale
@@ -32,7 +33,7 @@ def _batched_product(a: Tensor, b: Tensor, a_shape: Shape, b_shape: Shape) -> Te
     results = [multiply_codes(a.dtype, *pair) for pair in zip(left, right, strict=True)]
     if count < wanted:
         raise out_of_bounds(f"there are {wanted} matrices on the left and only {count} on the right")
-    return wrap(np.array(results).reshape(*batch, rows, columns), a.dtype)
+    return wrap(np.array(stored_alike(results)).reshape(*batch, rows, columns), a.dtype)
 
 
 @operator("tensor", QLINEAR_TYPES)
@@ -61,6 +62,6 @@ def qlinear_matmul(
     real = (
         _batched_product(left, right, a.shape, b.shape)
         if batched
-        else wrap(multiply_codes(f, left.codes, right.codes), f)
+        else wrap(multiply_codes(f, left.stored, right.stored), f)
     )
     return quantize(real, y_scale, y_zero_point, lower_clamp(f))

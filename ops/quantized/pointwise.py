@@ -9,6 +9,7 @@ from fixedpoint.execution.byte_tables import EVERY_I8, Gathering, every_pair
 from fixedpoint.formats import I8, NumberFormat, as_format, as_number_format
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element, I8Tensor, Scale
+from ops.core.prepared import Run
 from ops.core.registry import operator
 from ops.core.table_join import TableJoin
 from ops.core.tensor import Shape, Tensor, wrap
@@ -44,7 +45,7 @@ def _plane(f: NumberFormat, codes: list[int]) -> tuple[Fraction, ...]:
     return a_scale / y_scale, b_scale / y_scale, y_zero - (a_zero * a_scale + b_zero * b_scale) / y_scale
 
 
-def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> plans.Plan:
+def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> Run:
     f, codes = as_number_format(parameters[0].dtype), [parameter.codes.item() for parameter in parameters]
     table = plans.byte_table(_pair_entry, f, *every_pair(), multiply, *codes, lower_clamp(f))
     return plans.gathering(Gathering(table, plans.POISON, () if multiply else _plane(f, codes)), shape, I8)
@@ -52,30 +53,13 @@ def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> 
 
 def _binary(name: str, a: Tensor, b: Tensor, *parameters: Any) -> Tensor:
     a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point = parameters
-    if a.shape == b.shape and a.shape:
-        make = partial(_pair_plan, name == "mul", a.shape, parameters)
-        if (result := plans.by_plan(name, (a, b), parameters, make, 256 * 256)) is not None:
-            return result
+    if a.shape == b.shape and a.shape and plans.is_preparing(a, parameters):
+        return plans.by_table([a, b], a.shape, I8, partial(_pair_plan, name == "mul", a.shape, parameters), 256 * 256)
     real = arithmetic(name, dequantize(a, a_scale, a_zero_point), dequantize(b, b_scale, b_zero_point))
     return quantize(real, y_scale, y_zero_point, lower_clamp(real.dtype))
 
 
-def _replay_binary(
-    name: str,
-    a: Any,
-    /,
-    a_scale: Any,
-    a_zero_point: Any,
-    b: Any,
-    b_scale: Any,
-    b_zero_point: Any,
-    y_scale: Any,
-    y_zero_point: Any,
-) -> Tensor | None:
-    return plans.replay(name, (a, b), (a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point))
-
-
-@operator("tensor", QLINEAR_TYPES, shortcut=partial(_replay_binary, "add"))
+@operator("tensor", QLINEAR_TYPES)
 def qlinear_add(
     a: I8Tensor,
     /,
@@ -99,7 +83,7 @@ def qlinear_add(
     return _binary("add", a, b, a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point)
 
 
-@operator("tensor", QLINEAR_TYPES, shortcut=partial(_replay_binary, "mul"))
+@operator("tensor", QLINEAR_TYPES)
 def qlinear_mul(
     a: I8Tensor,
     /,
@@ -125,17 +109,13 @@ def _leaky_entry(f: NumberFormat, x: int, scale: int, zero_point: int, alpha: in
     return quantized(f, _leaked(f, dequantized(f, x, scale, zero_point), alpha), scale, zero_point, low)
 
 
-def _leaky_plan(a: Tensor, f: Format, parameters: tuple[Tensor, ...]) -> plans.Plan:
+def _leaky_plan(a: Tensor, f: Format, parameters: tuple[Tensor, ...]) -> Run:
     codes = [parameter.codes.item() for parameter in parameters]
     table = plans.byte_table(_leaky_entry, f, EVERY_I8, *codes, lower_clamp(f))
     return TableJoin([a], [table.tobytes()], 0, plans.POISON % 256)
 
 
-def _replay_leaky(a: Any, /, a_scale: Any, a_zero_point: Any, alpha: Any) -> Tensor | None:
-    return None if isinstance(alpha, Tensor) else plans.replay("leakyrelu", [a], (a_scale, a_zero_point, alpha))
-
-
-@operator("tensor", QLINEAR_TYPES, shortcut=_replay_leaky)
+@operator("tensor", QLINEAR_TYPES)
 def qlinear_leakyrelu(
     a: I8Tensor, /, a_scale: Scale, a_zero_point: Scale, alpha: Element, *, dtype: DTypeLike | None = None
 ) -> I8Tensor:
@@ -146,8 +126,8 @@ def qlinear_leakyrelu(
     f = as_format(dtype)
     slope = f.code(alpha)
     parameters: tuple[Any, ...] = (a_scale, a_zero_point, wrap([slope], f))
-    if (result := plans.by_plan("leakyrelu", [a], parameters, partial(_leaky_plan, a, f, parameters), 256)) is not None:
-        return result
+    if plans.is_preparing(a, parameters):
+        return plans.by_table([a], a.shape, I8, partial(_leaky_plan, a, f, parameters), 256)
     return quantize(
         map_elements(_leaked, dequantize(a, a_scale, a_zero_point), slope), a_scale, a_zero_point, lower_clamp(f)
     )

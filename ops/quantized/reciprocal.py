@@ -30,7 +30,7 @@ def _quantized(f: FixedFormat, code: int, offset: int, reach: int, cap: int, fac
 def quantize_quickly(x: Tensor, scale: int, zero_point: int, low: int) -> Tensor | None:
     """The quantized tensor, or `None` where this does not apply or Orion may panic."""
     f = x.dtype
-    if x.size < _WORTH or not isinstance(f, FixedFormat) or not f.compiles:
+    if x.size < _WORTH or not isinstance(f, FixedFormat) or 64 not in f.kernel_widths:
         return None
     whole, fraction = divmod(f.raw_value(zero_point), f.one)
     if fraction or abs(whole) > 128 or not 0 < scale <= min(f.one, _LARGEST_SCALE):

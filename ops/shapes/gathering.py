@@ -32,7 +32,7 @@ def _take(x: Tensor, positions: Codes, axis: int) -> Tensor:
         return shaped(shape, x.dtype.pack([]), x.dtype)
     if size > x.size or len(shape) > x.ndim:
         check_size(shape)
-    return wrap(x.codes.take(positions, axis), x.dtype)
+    return wrap(x.stored.take(positions, axis), x.dtype)
 
 
 def _resolved(x: Tensor, indices: Tensor, axis: int | None) -> tuple[Codes, int]:

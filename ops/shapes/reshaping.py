@@ -40,13 +40,13 @@ def transposed(x: Tensor, axes: Sequence[int]) -> Tensor:
     if len(axes) != x.ndim:
         raise CairoPanic("shape and axes length unequal", f"{len(axes)} axes cannot permute shape {list(x.shape)}")
     if x.ndim == 2:
-        return wrap(x.codes.T, x.dtype)
+        return wrap(x.stored.T, x.dtype)
     check_unravels(x)
     if max(axes) < x.ndim and usize_product(shape := [x.shape[axis] for axis in axes]) == 0:
-        return shaped(shape, x.codes.ravel(), x.dtype)  # a repeated axis is noticed only when an element is read
+        return shaped(shape, x.stored.ravel(), x.dtype)  # a repeated axis is noticed only when an element is read
     if sorted(axes) != list(range(x.ndim)):
         raise out_of_bounds(f"{list(axes)} is no permutation of the axes of shape {list(x.shape)}")
-    return wrap(np.transpose(x.codes, axes), x.dtype)
+    return wrap(np.transpose(x.stored, axes), x.dtype)
 
 
 @operator("tensor", ORION)
@@ -78,7 +78,7 @@ def reshaped(x: Tensor, target_shape: Sequence[int], allowzero: bool = False) ->
         known = usize_product((known, shape[axis]))
     if inferred is not None:
         shape[inferred] = quotient(size, known, "the product of the other dimensions")
-    return shaped(shape, x.codes, x.dtype)
+    return shaped(shape, x.stored, x.dtype)
 
 
 @operator("tensor", NUMBERS)
@@ -98,7 +98,7 @@ def squeeze(x: Tensor, /, axes: Sequence[Usize] | None = None) -> Tensor:
     that this brings to the front is removed twice: `[0, 1]` panics on shape `[1, 1, 3]`.
     """
     if axes is None:
-        return wrap(x.codes.squeeze(), x.dtype)
+        return wrap(x.stored.squeeze(), x.dtype)
     shape = list(x.shape)
     for axis in axes:
         check_axis(x.shape, axis, "axis out of accepted range")
@@ -107,7 +107,7 @@ def squeeze(x: Tensor, /, axes: Sequence[Usize] | None = None) -> Tensor:
         if any(dimension != 1 for place, dimension in enumerate(shape) if place in places):
             raise CairoPanic("shape entry not equal to one", f"axis {axis} is taken for {sorted(places)} of {shape}")
         shape = [dimension for place, dimension in enumerate(shape) if place not in places]
-    return wrap(x.codes.reshape(shape), x.dtype)
+    return wrap(x.stored.reshape(shape), x.dtype)
 
 
 @operator("tensor", NUMBERS)
@@ -121,4 +121,4 @@ def unsqueeze(x: Tensor, /, axes: Sequence[Usize]) -> Tensor:
     inserted, kept = set(axes), iter(x.shape)
     shape = [1 if axis in inserted else next(kept) for axis in range(rank)]
     check_size(shape)
-    return wrap(x.codes.reshape(shape), x.dtype)
+    return wrap(x.stored.reshape(shape), x.dtype)

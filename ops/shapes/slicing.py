@@ -50,7 +50,7 @@ def slice(
         named = axes.index(axis) if axis in axes else None
         bounds = (0, dimension, 1) if named is None else (starts[named], ends[named], steps[named])
         ranges.append(_range(dimension, *bounds))
-    return wrap(x.codes[tuple(ranges)], x.dtype)
+    return wrap(x.stored[tuple(ranges)], x.dtype)
 
 
 def _range(dimension: int, start: int, end: int, step: int) -> builtins.slice:
@@ -127,4 +127,4 @@ def _parts(x: Tensor, axis: int, sizes: list[int]) -> list[Tensor]:
         raise CairoPanic("u32_add Overflow", f"the sizes add up to {sum(sizes)}, which no usize holds")
     cuts = [builtins.slice(*bounds) for bounds in pairwise(accumulate(sizes, initial=0))]
     # Orion passes `slice` the range of axis 0 and the range of `axis`, and forgets to say which axes they are.
-    return [wrap(x.codes[:, cut] if axis else x.codes[(cut, cut)[: x.ndim]], x.dtype) for cut in cuts]
+    return [wrap(x.stored[:, cut] if axis else x.stored[(cut, cut)[: x.ndim]], x.dtype) for cut in cuts]

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, running
-from fixedpoint.compiled import compiler, loops, matrix_loops, table_loops
+from fixedpoint.compiled import Build, compiler, loops, matrix_loops, table_loops
 from fixedpoint.execution import arrays, engine
 from fixedpoint.execution.matrices import matrix_product
-from fixedpoint.formats import I8
+from fixedpoint.formats import FP64X64, I8, LONG, computable
 from fixedpoint.functions import exp, sin, sqrt, tanh
 from ops import Tensor
 from ops.core.registry import OPERATORS
@@ -28,7 +28,6 @@ from ops.core.traits import NUMBERS
 from ops.quantized.conversion import quantized
 from tests.support import ROOT, outcome, python
 
-COMPILED = [f for f in NUMBERS if not f.storage.hasobject]
 TENSOR_OPERATORS = sorted(name for name in OPERATORS if name.startswith(("tensor.", "nn.")))
 FLOAT_INSTRUCTION = re.compile(
     r"\b(f(add|sub|mul|div|rem|neg|cmp|pext|ptrunc|pto[su]i)|[su]itofp)\b|@llvm\.\S*f(16|32|64)\b"
@@ -46,7 +45,7 @@ def at_both_speeds(function, *arguments):
 @pytest.mark.parametrize(("turn", "name"), list(enumerate(TENSOR_OPERATORS)))
 def test_every_operator_gives_its_plain_bits_and_panics(turn, name):
     """On FP16x16, and on the other types in turn: all pairs would take an hour to compile."""
-    types = [f for f in COMPILED if f in OPERATORS[name].types] or OPERATORS[name].types
+    types = OPERATORS[name].types
     with running("plain"):
         cases = list(vectors.generate(name, dtype=[types[0], types[turn % len(types)]]))
     for case in cases:
@@ -64,7 +63,7 @@ def codes_of(f):
     return magnitudes | magnitudes.map(lambda m: ~m) if f.low else magnitudes
 
 
-@pytest.mark.parametrize("f", COMPILED, ids=str)
+@pytest.mark.parametrize("f", NUMBERS, ids=str)
 @pytest.mark.parametrize("name", ["add", "sub", "mul", "div"])
 @given(data=st.data())
 def test_arithmetic_agrees_on_every_pair(f, name, data):
@@ -74,19 +73,22 @@ def test_arithmetic_agrees_on_every_pair(f, name, data):
         array.setflags(write=False)
     algorithm = getattr(type(f), name)
     for operands in ((left, right), (left[::-2], right[::-2])):
-        (plain, plain_panics), (compiled, compiled_panics) = at_both_speeds(arrays.attempt, algorithm, f, *operands)
-        assert (plain.tolist(), plain_panics.tolist()) == (compiled.tolist(), compiled_panics.tolist())
+        plain, compiled = (
+            (attempt.panicked.tolist(), attempt.codes[~attempt.panicked].tolist())
+            for attempt in at_both_speeds(arrays.attempt, algorithm, f, *operands)
+        )
+        assert plain == compiled
 
 
 def test_division_without_avx512():
     run = python(
         "-m", "pytest", "-q", __file__, "-k", "every_pair and div and fp", cwd=ROOT, env={"NUMBA_CPU_NAME": "generic"}
     )
-    assert "5 passed" in run.stdout, run.stdout
+    assert "6 passed" in run.stdout, run.stdout
 
 
 @pytest.mark.parametrize(
-    "size", [0, 1, arrays.SMALL - 1, arrays.SMALL, arrays.SMALL + 1, 2 * arrays._STEPS_PER_THREAD + 1]
+    "size", [0, 1, arrays.SMALL - 1, arrays.SMALL, arrays.SMALL + 1, 2 * arrays.STEPS_PER_THREAD + 1]
 )
 def test_the_first_panic_is_raised_at_every_threshold(size):
     values = np.full(size, 1.5)
@@ -125,7 +127,7 @@ def test_several_threads_at_once():
 
 
 def test_the_choice_of_speed_belongs_to_one_thread_or_task():
-    kernel = engine.Kernel(lambda: print)
+    kernel = engine.Kernel(lambda: Build(lambda: print, 0))
 
     async def task(speed):
         with running(speed):
@@ -179,7 +181,7 @@ def test_a_new_format_gets_the_plain_bits(fraction_bits, magnitude_bits):
     reach = 1 << (magnitude_bits + fraction_bits) // 2 - 3
     a, b = random.integers(-reach, reach, (2, 8, 8))
     for job in (partial(matrix_product, f, a, b), partial(arrays.apply, type(f).mul, f, a.ravel(), b.ravel())):
-        assert np.array_equal(*at_both_speeds(job))
+        assert np.array_equal(*map(computable, at_both_speeds(job)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
@@ -201,8 +203,9 @@ def halve_as_float(f, a):
 
 
 def elementwise(algorithm, f, arrays_in, constants=0, out=None):
-    layout = [(f.storage, 1)] * arrays_in + [None] * constants
-    return lambda: loops.build("elements", algorithm, f, (out or f).storage, *layout)
+    storage = LONG if f.exceeds_machine else f.storage
+    layout = [(storage, 1)] * arrays_in + [None] * constants
+    return lambda: loops.build("elements", algorithm, f, f.kernel_widths[0], out.storage if out else storage, *layout)
 
 
 FIXED, WIDE = FP16x16.format, FP16x16.format.wide
@@ -216,18 +219,19 @@ BUILDERS = {
     "quantize": elementwise(quantized, FIXED, 1, 3, I8),
     **{f"{f} {name}": elementwise(getattr(type(f), name), f, 2) for f in (FIXED, WIDE, I8) for name in ("sub", "div")},
     **{algorithm.__name__: elementwise(algorithm, WIDE, 1) for algorithm in (exp, sin, sqrt, tanh)},
+    **{f"long {algorithm.__name__}": elementwise(algorithm, FP64X64, 1) for algorithm in (sin, sqrt)},
 }
 
 
 def llvm_of(build, monkeypatch):
     dispatchers = []
 
-    def uncached(dispatcher, signature):
-        dispatchers.append(numba.jit(**dispatcher.targetoptions)(dispatcher.py_func))
+    def uncached(cached, signature):
+        dispatchers.append(numba.njit(**cached._options)(cached._function))
         return dispatchers[-1].compile(signature)
 
-    monkeypatch.setattr(compiler, "_through_cache", uncached)
-    build()
+    monkeypatch.setattr(compiler._Cached, "load", uncached)
+    build().load()
     (module,) = dispatchers[0].inspect_llvm().values()
     return module
 

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 import ops
 from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, running
-from fixedpoint.execution import arrays
+from fixedpoint.execution import arrays, memory
 from fixedpoint.formats import I8
 from ops import Tensor
+from ops.core.prepared import PreparedCalls
+from ops.core.registry import OPERATORS
 from ops.core.table_join import join_through
 from ops.core.tensor import wrap
 from ops.quantized import plans
@@ -89,15 +91,16 @@ def byte_tensors(draw, shape):
 
 
 def assert_same_as_stages(speed, function, *arguments, **keywords):
+    declared = OPERATORS[f"tensor.{function.__name__}"]
     with pytest.MonkeyPatch.context() as patch, running("plain"):
-        patch.setattr(plans, "_key", lambda *_: None)
+        patch.setitem(vars(declared), "prepared", None)
         expected = outcome(function, *arguments, **keywords)
     with pytest.MonkeyPatch.context() as patch, running(speed):
         patch.setattr(plans, "_CALL_COST", 1 << 20)
-        patch.setattr(plans, "_plans", {})
-        for _ in ("making the plan", "replaying it"):
+        patch.setitem(vars(declared), "prepared", calls := PreparedCalls(declared.signature))
+        for _ in ("seeing the call", "preparing it", "replaying it"):
             assert outcome(function, *arguments, **keywords) == expected
-        assert any(map(callable, plans._plans.values()))
+        assert any(map(callable, calls._runs.values()))
 
 
 @pytest.mark.parametrize("speed", SPEEDS)
@@ -165,6 +168,7 @@ def test_extra_memory_is_under_a_megabyte(speed, shape):
     arguments = ([x, x], [one, one], [zero, zero], one + one, zero, 1)
     with running(speed):
         ops.qlinear_concat(*arguments)
+        memory._spare.clear()
         tracemalloc.start()
         size = ops.qlinear_concat(*arguments).size
         _, peak = tracemalloc.get_traced_memory()
@@ -198,10 +202,10 @@ def test_quantizing_by_a_reciprocal_is_exact_at_every_step(f, scale, shrink, who
     edges = [f.high, f.low, -1, *(sign * min(limit + step, f.high) for sign in (1, -1) for step in (-1, 0, 1))]
     codes = f.pack([*steps.clip(f.low // 2, f.high // 2).tolist(), *edges])
     with running("compiled"):
-        expected, panics = arrays.attempt(quantized, f, codes, scale, zero_point, low, out=I8)
-        ordinary = ~panics & (np.arange(len(codes)) < len(steps)) & (abs(expected) < 127)
+        expected, causes, _ = arrays.attempt(quantized, f, codes, scale, zero_point, low, out=I8)
+        ordinary = (causes == 0) & (np.arange(len(codes)) < len(steps)) & (abs(expected) < 127)
         results = quantize_quickly(wrap(np.resize(codes[ordinary], 5000), f), scale, zero_point, low)
         assert results.data == np.resize(expected[ordinary], 5000).tolist()
         for index in [0, *np.flatnonzero(~ordinary)[::97], *range(len(steps) - 1, len(codes))]:
             result = quantize_quickly(wrap(np.resize(codes[index : index + 1], 1000), f), scale, zero_point, low)
-            assert result is None or (not panics[index] and result[0] == expected[index])
+            assert result is None or (not causes[index] and result[0] == expected[index])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import vectors
 from fixedpoint import CairoPanic, FP16x16, functions, running
 from fixedpoint.execution import arrays
-from fixedpoint.formats import CUBIT_F64, FP8X23, FP8X23_WIDE, FP16X16, FP16X16_WIDE, FP32X32
+from fixedpoint.formats import CUBIT_F64, CUBIT_F128, FP8X23, FP8X23_WIDE, FP16X16, FP16X16_WIDE, FP32X32, FP64X64
 from ops.core.traits import EVERY_FIXED
 from vectors import accuracy
 from vectors.generating.truths import TRUTHS
@@ -95,8 +95,8 @@ def test_the_sine_panics_where_orions_does():
 
 def test_cubit_repairs_the_sine():
     angles = np.arange(256) * CUBIT_F64.sine_table.step
-    assert arrays.attempt(functions.sin_fast, FP32X32, angles)[1].any()
-    assert not arrays.attempt(functions.sin_fast, CUBIT_F64, angles)[1].any()
+    assert arrays.attempt(functions.sin_fast, FP32X32, angles).panicked.any()
+    assert not arrays.attempt(functions.sin_fast, CUBIT_F64, angles).panicked.any()
 
 
 def result(algorithm, f, *codes):
@@ -137,13 +137,15 @@ def assert_speeds_agree(algorithm, f, rows):
     answers = []
     for speed in ("plain", "compiled"):
         with running(speed):
-            codes, panicked = arrays.attempt(algorithm, f, *columns)
-        answers.append((np.where(panicked, 0, codes).tolist(), panicked.tolist()))
+            attempt = arrays.attempt(algorithm, f, *columns)
+        panics = attempt.panics()
+        results = zip(attempt.codes.tolist(), attempt.causes.tolist(), strict=True)
+        answers.append([panics[cause].message if cause else code for code, cause in results])
     assert answers[0] == answers[1]
 
 
 # Compiling takes time, so the formats take turns. Between them they reach every branch of the compiled primitives.
-COMPILED = [FP16X16, CUBIT_F64, FP8X23_WIDE, FP32X32, FP8X23, FP16X16_WIDE]
+COMPILED = [FP16X16, CUBIT_F64, FP8X23_WIDE, FP64X64, FP32X32, FP8X23, FP16X16_WIDE, CUBIT_F128]
 
 
 @pytest.mark.parametrize(("turn", "name"), list(enumerate(functions.__all__)))
