@@ -4,9 +4,12 @@ import decimal
 import math
 import numbers
 import operator
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, ClassVar, Self, TypeVar, overload
+
+import numpy as np
 
 from fixedpoint import functions
 from fixedpoint.formats import (
@@ -32,6 +35,7 @@ F = TypeVar("F", bound="Fixed")
 
 
 _allocate = object.__new__
+_HASH_BITS = sys.hash_info.modulus.bit_length()  # Python hashes numbers modulo 2^this - 1
 
 
 def name_operation(panic: CairoPanic, operation: str, *operands: str) -> CairoPanic:
@@ -53,14 +57,17 @@ def unary(algorithm: Callable[[FixedFormat, int], int], summary: str) -> Callabl
 
     method.__name__ = method.__qualname__ = algorithm.__name__.rstrip("_")
     method.__doc__ = summary
+    vars(method)["algorithm"] = algorithm  # for a vectorized function
     return method
 
 
-def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F], F]:
-    def method(self: F, other: F) -> F:
+def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F | int], F]:
+    def method(self: F, other: Any) -> F:
         cls = type(self)
         if type(other) is not cls:
-            return NotImplemented  # type: ignore[no-any-return]
+            if not isinstance(other, _NUMBERS):
+                return NotImplemented  # type: ignore[no-any-return]
+            other = cls.exactly(other)
         result = _allocate(cls)
         try:
             result._code = algorithm(cls.format, self._code, other._code)
@@ -69,12 +76,22 @@ def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F
             raise
         return result
 
+    vars(method)["algorithm"] = algorithm
     return method
 
 
-def _comparison(compare: Callable[[int, int], bool]) -> Callable[[F, F], bool]:
-    def method(self: F, other: F) -> bool:
-        return compare(self._code, other._code) if type(other) is type(self) else NotImplemented
+def _reflected(method: Callable[[Any, Any], Any]) -> Callable[[F, int], F]:
+    def reflected(self: F, other: Any) -> Any:
+        return method(self.exactly(other), self) if isinstance(other, _NUMBERS) else NotImplemented
+
+    return reflected
+
+
+def _comparison(compare: Callable[[int, int], bool]) -> Callable[[F, F | int], bool]:
+    def method(self: F, other: Any) -> bool:
+        if type(other) is type(self):
+            return compare(self._code, other._code)
+        return compare(self._code, self.format.comparable(other)) if isinstance(other, _NUMBERS) else NotImplemented
 
     return method
 
@@ -82,7 +99,8 @@ def _comparison(compare: Callable[[int, int], bool]) -> Callable[[F, F], bool]:
 class Fixed:
     """A fixed-point number as Cairo holds it: a raw magnitude and a sign.
 
-    Values are immutable, `==` compares bits, and types never mix. Arithmetic gives Orion's bits or raises `CairoPanic`.
+    Values are immutable, and arithmetic gives Orion's bits or raises `CairoPanic`. An `int` converts exactly. Floats
+    and other types are refused.
 
     >>> from fixedpoint import FP16x16
     >>> x = FP16x16(98304, True)
@@ -91,6 +109,7 @@ class Fixed:
     """
 
     __slots__ = ("_code",)
+    __array_ufunc__ = None  # or NumPy's integers and floats would not ask this class
     _code: int
     format: ClassVar[FixedFormat]
 
@@ -143,6 +162,11 @@ class Fixed:
         return cls.from_float(operator.index(value))
 
     @classmethod
+    def exactly(cls, value: object) -> Self:
+        """A number of this type as it is, or an `int` converted. Anything else is refused, with what to write."""
+        return value if type(value) is cls else cls.from_int(cls.format.whole_number(value))
+
+    @classmethod
     def from_fraction(cls, value: Fraction, rounding: Rounding = "truncate") -> Self:
         """An exact ratio, rounded as by `from_float`."""
         if not isinstance(value, numbers.Rational):
@@ -190,6 +214,14 @@ class Fixed:
     __mul__ = _binary(FixedFormat.mul)
     __truediv__ = _binary(FixedFormat.div)
     __mod__ = _binary(FixedFormat.rem)
+    __pow__ = _binary(functions.pow_)
+    __radd__ = _reflected(__add__)
+    __rsub__ = _reflected(__sub__)
+    __rmul__ = _reflected(__mul__)
+    __rtruediv__ = _reflected(__truediv__)
+    __rmod__ = _reflected(__mod__)
+    __rpow__ = _reflected(__pow__)
+    __neg__ = unary(FixedFormat.neg, "The negation. Either zero keeps its sign.")
     __lt__ = _comparison(operator.lt)
     __le__ = _comparison(operator.le)
     __gt__ = _comparison(operator.gt)
@@ -224,28 +256,25 @@ class Fixed:
     acosh = unary(functions.acosh, "The inverse hyperbolic cosine. Panics below 1 and where the square overflows.")
     atanh = unary(functions.atanh, "The inverse hyperbolic tangent. Panics from a magnitude of 1.")
     __abs__ = abs
-    _pow = _binary(functions.pow_)
 
-    def pow(self, b: Self) -> Self:
+    def pow(self, b: Self | int) -> Self:
         """This number to the power `b`: by multiplying if `b` is whole, or else as `exp(b * ln(self))`."""
-        self.format.code(b)
-        return self._pow(b)
-
-    def __pow__(self, exponent: Self | int) -> Self:
-        """The exponent may also be an `int`, which is exact."""
-        return self._pow(self.from_int(exponent) if isinstance(exponent, int) else exponent)
-
-    def __neg__(self) -> Self:
-        return self._of(self.format.neg(self._code))
+        return self**b
 
     def __pos__(self) -> Self:
         return self
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._code == other._code
+        """Bits within one type, and the exact value against an `int` or another type. A float is refused."""
+        if type(other) is type(self):
+            return self._code == other._code
+        if isinstance(other, Fixed):
+            return (self.sign, self.mag * other.format.one) == (other.sign, other.mag * self.format.one)
+        return self._code == self.format.comparable(other) if isinstance(other, _NUMBERS) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(self._code)
+        """That of the exact value, as for Python's own numbers."""
+        return hash(self.into_felt252() << (_HASH_BITS - self.format.fraction_bits % _HASH_BITS))
 
     def __bool__(self) -> bool:
         return self.mag != 0
@@ -258,7 +287,8 @@ class Fixed:
         return -value if self.sign else value
 
     def __int__(self) -> int:
-        return int(self.to_fraction())
+        whole = self.mag >> self.format.fraction_bits
+        return -whole if self.sign else whole
 
     def __trunc__(self) -> int:
         return int(self)
@@ -320,3 +350,7 @@ class Fixed:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mag, self.sign)
+
+
+_NUMBERS: tuple[type, ...] = (Fixed, numbers.Number, np.bool_)
+"""What a number either mixes with or refuses by itself. Anything else, such as a tensor, is asked in turn."""

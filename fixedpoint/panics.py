@@ -15,6 +15,7 @@ class CairoPanic(Exception):
 
     `message` is Cairo's own text. `str()` adds what Cairo never tells, as far as it is known:
     the `operator`, the `element`, its `operands`, and the `step` that failed.
+    In a vectorized function, `line` is the file and line at which it arose.
     """
 
     def __init__(self, message: str, step: str = "") -> None:
@@ -24,6 +25,7 @@ class CairoPanic(Exception):
         self.operator = ""
         self.element: tuple[int, ...] | None = None
         self.operands: tuple[str, ...] = ()
+        self.line = ""
 
     def renumbered(self, place_of: Callable[[int], Iterable[Any]]) -> Self:
         """This panic, with the number of the failed item turned into that item's place in a larger result."""
@@ -35,6 +37,8 @@ class CairoPanic(Exception):
         text = f"'{self.message}'"
         if self.operator:
             text += f" in {self.operator}"
+        if self.line:
+            text += f" on {self.line}"
         if self.element is not None:
             text += f" at element {list(self.element)}"
         if self.operands:

@@ -10,6 +10,7 @@ from fixedpoint import CairoPanic as CairoPanic
 from fixedpoint import Unsupported as Unsupported
 from ops.core import elementwise, registry
 from ops.core.tensor import Tensor as Tensor
+from ops.core.vectorizing import *
 from ops.limits import TooLarge as TooLarge
 from ops.maths import *
 from ops.nn import *

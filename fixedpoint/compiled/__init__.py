@@ -1,8 +1,10 @@
 """Everything that needs Numba. Its modules are imported only when a kernel is worth loading."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 from zlib import crc32
+
+from fixedpoint.formats import Format
 
 Entry: TypeAlias = Callable[..., Any]
 """The entry point of a compiled kernel."""
@@ -14,6 +16,9 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 UNDECIDED = 1
 """The cause of trouble that may be no panic, such as a magnitude that is too large for the kernel alone."""
 
+Layout: TypeAlias = Format | tuple["Layout", ...] | None
+"""The types of a user's arguments or result: a format, `None` for a Python integer, or a tuple, perhaps a named one."""
+
 TILE_ROWS, TILE_COLUMNS = 64, 256
 """The part of a matrix product that is one item of work."""
 DOUBTFUL = 1 << 62
@@ -23,6 +28,11 @@ DOUBTFUL = 1 << 62
 def cause_of(text: str) -> int:
     """The number for one cause of panics. It is the same in every process, and is neither 0 nor `UNDECIDED`."""
     return crc32(text.encode()) | 2
+
+
+def members(holder: Any) -> Mapping[str, Any]:
+    """The constants and functions that compiled code may read from a module, a class or another object."""
+    return getattr(holder, "__dict__", {})
 
 
 class Build(NamedTuple):

@@ -3,7 +3,7 @@
 import dis
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -26,12 +26,18 @@ _SECONDS_PER_FUNCTION = 0.08
 
 
 def prepare(
-    template: Any, signature: Any, algorithm: Any = None, f: FormatType | None = None, seconds: float = 0.0
+    template: Any,
+    signature: Any,
+    algorithm: Any = None,
+    f: FormatType | None = None,
+    seconds: float = 0.0,
+    facts: Iterable[Any] = (),
 ) -> Build:
     """A kernel of `template`, whose globals `ALGORITHM` and `watch()` give these two.
 
-    `seconds` is what a template takes to compile beyond a simple loop. The kernel skips Numba's dispatch, so it checks
-    nothing: its arguments must be just those of the signature.
+    `seconds` is what a template takes to compile beyond a simple loop, and `facts` are whatever else shapes the code.
+    The kernel skips Numba's dispatch, so it checks nothing:
+    its arguments must be just those of the signature.
     """
     if numba.config.DISABLE_JIT:
         raise CannotCompile("Numba is disabled")
@@ -42,6 +48,7 @@ def prepare(
     # which also gives each kernel files of its own, with no index for two processes to race on.
     reached = set[FunctionType]()
     facts = [
+        *facts,
         _package_digest(),
         str(signature),
         str(f),
@@ -92,6 +99,11 @@ class _Cached:
 def _package_digest() -> str:
     sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def admit(algorithm: Any, format_class: type) -> None:
+    """Let compiled code call an algorithm."""
+    list(_admit(algorithm, format_class, set()))
 
 
 def _admit(function: FunctionType, format_class: type, seen: set[FunctionType]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The loops that carry an algorithm over arrays. Each takes a range of items, and says whether any met trouble."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,13 @@ def _unbox_flat(kind: _Flat, array: Any, c: Any) -> Any:
     return NativeValue(flat._getvalue(), cgutils.is_not_null(c.builder, failed))
 
 
-def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    pointer = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-    return context.unpack_value(builder, kind.dtype, pointer, align=None if kind.aligned else 8)
+def operand_at(context: Any, builder: Any, kind: Any, value: Any, index: Any, wanted: Any) -> Any:
+    """An array's element or a single code, in the integer type that is wanted."""
+    if isinstance(kind, types.Array):
+        data = context.make_array(kind)(context, builder, value).data
+        pointer = builder.gep(data, [index if kind.ndim else index.type(0)])
+        kind, value = kind.dtype, context.unpack_value(builder, kind.dtype, pointer, align=None if kind.aligned else 8)
+    return context.cast(builder, value, kind, wanted)
 
 
 @intrinsic
@@ -51,12 +56,8 @@ def _codes_at(_: Any, f: Any, operands: Any, index: Any) -> Any:
     result = types.UniTuple(f.integer, len(operands))
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        codes = []
-        for kind, value in zip(operands, cgutils.unpack_tuple(builder, arguments[1]), strict=True):
-            if isinstance(kind, types.Array):
-                place = arguments[2] if kind.ndim else arguments[2].type(0)
-                kind, value = kind.dtype, _element(context, builder, kind, value, place)
-            codes.append(context.cast(builder, value, kind, f.integer))
+        pairs = zip(operands, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
+        codes = [operand_at(context, builder, *pair, arguments[2], f.integer) for pair in pairs]
         return context.make_tuple(builder, result, codes)
 
     return result(f, operands, types.uint64), generate
@@ -89,22 +90,25 @@ def rows(start: Any, stop: Any, out: Any, operands: Any) -> Any:
     return trouble_of(f)
 
 
-def _array(dtype: np.dtype[Any], rank: int, readonly: bool = True) -> Any:
+def array_type(dtype: np.dtype[Any], rank: int, readonly: bool = True) -> Any:
     # LLVM would take an int128 to be aligned to 16 bytes, which NumPy does not promise.
     return types.Array(int128 if dtype == LONG else from_dtype(dtype), rank, "C", readonly, aligned=dtype != LONG)
+
+
+def operand_types(layout: Iterable[tuple[np.dtype[Any], int] | None], *, is_flat: bool = True) -> Any:
+    """`layout` has each array operand's dtype and rank, and `None` for a single code that fits an int64."""
+    kinds = [array_type(*x) if x else types.int64 for x in layout]
+    return types.Tuple([_Flat(kind) if is_flat and kind != types.int64 and kind.ndim else kind for kind in kinds])
 
 
 def build(
     loop: str, algorithm: Any, f: Format, width: int, out: np.dtype[Any], *layout: tuple[np.dtype[Any], int] | None
 ) -> Build:
-    """`layout` has each array operand's dtype and rank, and `None` for a single code that fits an int64."""
     if width not in f.kernel_widths:
         raise CannotCompile
     template = {"elements": elements, "attempts": attempts, "rows": rows}[loop]
-    operands = [_array(*x) if x else types.int64 for x in layout]
-    outputs = [_array(out, 1 + (template is rows), readonly=False), *[types.uint32[::1]] * (template is attempts)]
-    if template is not rows:
-        operands, outputs = ([_Flat(x) if getattr(x, "ndim", 0) else x for x in part] for part in (operands, outputs))
+    result = array_type(out, 2, readonly=False) if template is rows else _Flat(array_type(out, 1, readonly=False))
+    outputs = (result, types.uint32[::1]) if template is attempts else (result,)
     # Unsigned indices spare each access the check for a negative one.
-    signature = types.boolean(types.uint64, types.uint64, *outputs, types.Tuple(operands))
+    signature = types.boolean(types.uint64, types.uint64, *outputs, operand_types(layout, is_flat=template is not rows))
     return prepare(template, signature, algorithm, FormatType.of(f, width, tells_cause=template is attempts))

@@ -5,11 +5,11 @@ panic or to supply a value that is too large for the kernel.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import repeat
 from time import perf_counter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,7 +81,7 @@ class Attempt(NamedTuple):
 
 def attempt(algorithm: Algorithm, f: Format, *operands: Operand, out: Format | None = None) -> Attempt:
     """As `apply`, but go on past panics. Those that a kernel can tell apart cost no more than a result does."""
-    job = _Attempts(algorithm, f, operands, out or f)
+    job = Attempts(algorithm, f, operands, out or f)
     return Attempt(job.run(), job.causes, job.panic_at)
 
 
@@ -166,12 +166,16 @@ class _Job:
     def storage(self, width: int) -> np.dtype[Any]:
         return LONG if width == 128 and isinstance(self.out, FixedFormat) else self.out.storage
 
-    def kernel(self, width: int) -> engine.Kernel:
-        layout = [
+    def layout(self) -> list[tuple[np.dtype[Any], int] | None]:
+        return [
             (LONG, np.ndim(x)) if _needs_long(x) else None if isinstance(x, int) else (x.dtype, x.ndim)
             for x in self.operands
         ]
-        return engine.kernel("loops.build", self.loop, self.algorithm, self.f, width, self.storage(width), *layout)
+
+    def kernel(self, width: int) -> engine.Kernel:
+        return engine.kernel(
+            "loops.build", self.loop, self.algorithm, self.f, width, self.storage(width), *self.layout()
+        )
 
     def run(self) -> Stored:
         if self.count * self.steps < SMALL and not engine.any_compiled():
@@ -243,11 +247,13 @@ class Elements(_Job):
         self.count = len(operands[0])
         self.shape = (self.count,)
 
+    def columns(self, items: range) -> list[Iterable[int]]:
+        where = slice(items.start, items.stop)
+        return [repeat(x, len(items)) if isinstance(x, int) else computable(x[where]).tolist() for x in self.operands]
+
     def pending(self, items: range) -> Iterator[Any]:
         """The result of each item. It can be resumed after a panic."""
-        where = slice(items.start, items.stop)
-        columns = [repeat(x) if isinstance(x, int) else computable(x[where]).tolist() for x in self.operands]
-        return map(self.algorithm, repeat(self.f), *columns)
+        return map(self.algorithm, repeat(self.f), *self.columns(items))
 
     def plain(self, items: range) -> list[Any]:
         results: list[Any] = []
@@ -269,7 +275,9 @@ class Elements(_Job):
         return to_long(np.where(too_large, 0, operand)), too_large
 
 
-class _Attempts(Elements):
+class Attempts(Elements):
+    """The job of `attempt`."""
+
     loop = "attempts"
 
     def __init__(self, algorithm: Algorithm, f: Format, operands: Sequence[Any], out: Format) -> None:
@@ -282,9 +290,18 @@ class _Attempts(Elements):
             try:
                 results.extend(pending)
             except CairoPanic as panic:
-                self.causes[items[len(results)]] = cause_of(panic.message)
-                results.append(0)
+                panic.element = (index := items[len(results)],)
+                cause, filler = self.failed(panic)
+                self.causes[index] = cause_of(cause)
+                results.append(filler)
         return results
+
+    def failed(self, panic: CairoPanic) -> tuple[str, Any]:
+        """What tells this panic from others, and what stands in place of a result."""
+        return panic.message, 0
+
+    def subset(self, operands: Sequence[Operand], count: int) -> Self:
+        return type(self)(self.algorithm, self.f, operands, self.out)
 
     def panic_at(self, index: int) -> CairoPanic:
         try:
@@ -300,9 +317,7 @@ class _Attempts(Elements):
         undecided = self.causes == UNDECIDED
         if not len(places := np.flatnonzero(undecided if wrong is None else undecided | wrong)):
             return codes
-        rest = _Attempts(
-            self.algorithm, self.f, [x if isinstance(x, int) else x[places] for x in self.operands], self.out
-        )
+        rest = self.subset([x if isinstance(x, int) else x[places] for x in self.operands], len(places))
         supplied = rest._run(widths[1:])
         self.causes[places] = rest.causes
         return with_supplied(codes, places, supplied)

@@ -130,6 +130,21 @@ class FixedFormat(NumberFormat):
         code: int = element._code
         return code
 
+    def whole_number(self, value: Any) -> int:
+        """An integer that is mixed with numbers of this type. Anything else is refused, with what to write instead."""
+        if isinstance(value, int | np.integer) and not isinstance(value, bool):
+            return int(value)
+        name = self.number.__name__
+        if isinstance(value, float | np.floating):
+            advice = f"; write {name}.from_float({value})"
+        else:
+            advice = f"; write {name}.from_fraction(x.to_fraction())" * hasattr(value, "to_fraction")
+        raise TypeError(f"{name} mixes only with itself and int, not {type(value).__name__}{advice}")
+
+    def comparable(self, whole: Any) -> int:
+        """The code of an integer, to compare with. It may lie outside the type."""
+        return self.code_of_raw(self.whole_number(whole) << self.fraction_bits)
+
     def raw_text(self, code: int) -> str:
         return f"-{~code}" if code < 0 else str(code)
 

@@ -57,8 +57,8 @@ def code_of(item: Any) -> int:
 
 def shortened(long: Stored) -> Stored:
     """Long codes as int64 if they all fit, and otherwise as they are."""
-    low = long["low"].view(np.int64)
-    return low.copy() if np.array_equal(low >> 63, long["high"]) else long
+    low = long["low"].astype(np.int64)
+    return low if np.array_equal(low >> 63, long["high"]) else long
 
 
 def stored_alike(arrays: Sequence[Stored]) -> Sequence[Stored]:

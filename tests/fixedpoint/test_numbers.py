@@ -120,16 +120,34 @@ def test_values_are_immutable(name):
         setattr(FP16x16(1), name, 0)
 
 
-@pytest.mark.parametrize("other", [FP8x23(1), FP16x16W(1), 1, 1.0, Fraction(1)])
+@pytest.mark.parametrize("other", [FP8x23(1), FP16x16W(1), True, 1.0, np.float32(1), Fraction(1)])
 def test_types_never_mix(other):
     x = FP16x16(1)
-    assert x != other
     for function in (operator.add, operator.sub, operator.mul, operator.truediv, operator.mod, operator.lt):
         for pair in ((x, other), (other, x)):
             with pytest.raises(TypeError):
                 function(*pair)
     with pytest.raises(TypeError):
         x.pow(other)
+
+
+@pytest.mark.parametrize("function", [operator.add, operator.sub, operator.mul, operator.truediv, operator.mod, pow])
+@pytest.mark.parametrize("whole", [3, -2, np.int8(5)])
+def test_an_integer_converts_exactly_on_either_side(function, whole):
+    x, converted = FP16x16.from_int(2), FP16x16.from_int(whole)
+    assert (function(x, whole), function(whole, x)) == (function(x, converted), function(converted, x))
+    with pytest.raises(ValueError, match="does not fit"):
+        function(x, 1 << 16)
+
+
+def test_no_comparison_is_false_because_of_a_type():
+    one = FP16x16.ONE()
+    assert one == 1 == FP8x23.ONE() == one != FP8x23(65536)
+    assert hash(one) == hash(1) == hash(FP8x23.ONE())
+    assert hash(FP16x16(3, True)) == hash(Fraction(-3, 65536))
+    assert -(10**30) < FP16x16.NaN() < 0 <= FP16x16.ZERO() < 10**30
+    with pytest.raises(TypeError, match=r"write FP16x16.from_float\(1.0\)"):
+        operator.eq(one, 1.0)
 
 
 @given(numbers)

@@ -1,0 +1,1 @@
+"""Compiling a user's function of numbers as it stands. Start at `kernel.py`."""

@@ -1,0 +1,180 @@
+"""Handing a user's function to Numba, with each operation turned into a site whose meaning `operations` gives."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core import analysis, compiler, ir
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import build_definitions
+from numba.core.untyped_passes import DeadBranchPrune
+
+from fixedpoint.compiled import OPTIONS, UNDECIDED
+from fixedpoint.compiled.users import operations
+from fixedpoint.compiled.users.operations import Constant, Failure, Meaning
+from fixedpoint.compiled.users.sites import Site, perform
+from fixedpoint.compiled.users.values import Known, Refusal
+
+# Numba's meaning of these is Python's, for the types that a site can give.
+_LEFT_ALONE = {"build_tuple", "getitem", "static_getitem", "getiter", "iternext", "pair_first", "pair_second"}
+_LEFT_ALONE |= {"exhaust_iter", "cast", "null", "undef"}
+
+
+class Compilation:
+    """A user's function and those that it calls, each compiled once."""
+
+    def __init__(self) -> None:
+        self.reason = ""
+        """The first thing that could not be compiled."""
+        self.active: list[FunctionType] = []
+        self._dispatchers: dict[FunctionType, Any] = {}
+        self._numbers = count()
+        self._pipeline = type("Pipeline", (_Pipeline,), {"compilation": self})
+
+    def compiled(self, function: FunctionType) -> Any:
+        if function in self.active:
+            raise Refusal(f"{function.__name__} calls itself")
+        if function not in self._dispatchers:
+            options = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+            self._dispatchers[function] = numba.njit(pipeline_class=self._pipeline, **options)(function)
+        return self._dispatchers[function]
+
+    def site(self, meaning: Callable[..., Meaning], place: Any) -> Site:
+        def refuse(refusal: Refusal) -> None:
+            self.reason = self.reason or f"{Path(place.filename).name}:{place.line}: {refusal}"
+
+        return Site(meaning, next(self._numbers), self.compiled, refuse)
+
+
+class _Pipeline(compiler.CompilerBase):
+    compilation: Compilation
+
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_MakeSites, DeadBranchPrune)  # by then, `if x is None` is settled
+        passes.finalize()
+        self.state.compilation = self.compilation
+        return [passes]
+
+    def compile_extra(self, function: FunctionType) -> Any:
+        self.compilation.active.append(function)
+        try:
+            return super().compile_extra(function)
+        finally:
+            self.compilation.active.pop()
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _MakeSites(FunctionPass):
+    _name = "fixedpoint_make_sites"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        rewriter = _Rewriter(state.compilation, blocks)
+        for label, block in blocks.items():
+            start = rewriter.unset_flags(block) if label == min(blocks) else ()
+            block.body = [*start, *(new for old in block.body for new in rewriter.rewritten(old, block.scope))]
+        state.func_ir._definitions = build_definitions(blocks)
+        return True
+
+
+def _refused(what: str, *_: Any) -> Meaning:
+    raise Refusal(f"it uses {what}")
+
+
+def _check_is_set(is_set: bool) -> None:
+    if not is_set:
+        raise UnboundLocalError
+
+
+def _read_before_set(blocks: dict[int, Any]) -> set[str]:
+    """The variables that some path through a function reads before it sets them."""
+    names = analysis.compute_use_defs(blocks)
+    needed = {label: set(used) for label, used in names.usemap.items()}
+    for _ in blocks:  # no path without a repeat is longer
+        for label, block in blocks.items():
+            needed[label].update(*(needed[after] - names.defmap[label] for after in block.terminator.get_targets()))
+    return needed[min(blocks)]
+
+
+class _Rewriter:
+    def __init__(self, compilation: Compilation, blocks: dict[int, Any]) -> None:
+        self.compilation = compilation
+        self.slices = {s.target.name for b in blocks.values() for s in b.find_insts(ir.Assign) if _is_slice(s.value)}
+        entry = blocks[min(blocks)]
+        # Numba would read a variable that was never set as zero, so each that may be gets a flag.
+        self.flags = {name: entry.scope.redefine("$is_set", entry.loc) for name in sorted(_read_before_set(blocks))}
+
+    def unset_flags(self, block: Any) -> list[Any]:
+        return [ir.Assign(ir.Const(False, block.loc), flag, block.loc) for flag in self.flags.values()]
+
+    def rewritten(self, statement: Any, scope: Any) -> Iterator[Any]:
+        place, target = statement.loc, getattr(statement, "target", None) if isinstance(statement, ir.Assign) else None
+
+        def site(result: Any, meaning: Callable[..., Meaning], *operands: Any) -> Iterator[Any]:
+            function, known = scope.redefine("$perform", place), scope.redefine("$site", place)
+            yield ir.Assign(ir.Global("perform", perform, place), function, place)
+            yield ir.Assign(ir.Global("site", Known(self.compilation.site(meaning, place)), place), known, place)
+            call = ir.Expr.call(function, [known, *operands], (), place)
+            yield ir.Assign(call, result or scope.redefine("$nothing", place), place)
+
+        for variable in statement.list_vars()[: -1 if target else None]:
+            if flag := self.flags.get(variable.name):
+                yield from site(None, lambda is_set: operations.Call("user", _check_is_set, [is_set]), flag)
+        if isinstance(statement, ir.Raise):
+            yield from (
+                site(None, operations.raising, statement.exception)
+                if statement.exception
+                else site(None, lambda: Failure(UNDECIDED))
+            )
+            yield ir.StaticRaise(RuntimeError, (), place)
+        elif target and (operation := self._operation(statement.value)):
+            yield from site(target, *operation)
+        elif isinstance(statement, ir.Assign | ir.Jump | ir.Branch | ir.Return | ir.Del | ir.PopBlock):
+            yield statement
+        else:
+            yield from site(None, partial(_refused, "a statement that changes something"))
+            yield from [statement] * statement.is_terminator
+        if target and (flag := self.flags.get(target.name)):
+            yield ir.Assign(ir.Const(True, place), flag, place)
+
+    def _operation(self, value: Any) -> tuple[Any, ...] | None:
+        """The meaning of the right side of an assignment, and its operands; or `None` if Numba's own is right."""
+        if isinstance(value, ir.Const | ir.Global | ir.FreeVar):
+            is_plain = _is_slice(value) or (type(value) is ir.Const and _is_small(value.value))
+            return None if is_plain else (lambda: Constant(value.value),)
+        if not isinstance(value, ir.Expr):
+            return (partial(_refused, "yield"),) if isinstance(value, ir.Yield) else None
+        match value.op:
+            case "binop" | "inplace_binop":
+                function = value.fn if value.op == "binop" else value.immutable_fn
+                return partial(operations.operate, function), value.lhs, value.rhs
+            case "unary":
+                return partial(operations.operate, value.fn), value.value
+            case "getattr":
+                return partial(operations.attribute, value.attr), value.value
+            case "call" if not (value.vararg or value.varkwarg):
+                names, keywords = zip(*value.kws, strict=True) if value.kws else ((), ())
+                is_slice = value.func.name in self.slices
+                return None if is_slice else (partial(operations.call, names), value.func, *value.args, *keywords)
+            case "build_list":
+                value.op = "build_tuple"
+        return None if value.op in _LEFT_ALONE else (partial(_refused, _CONSTRUCTS.get(value.op, value.op)),)
+
+
+_CONSTRUCTS = {"call": "* or ** in a call", "build_map": "a dict", "build_set": "a set", "make_function": "a lambda"}
+
+
+def _is_slice(value: Any) -> bool:
+    return isinstance(value, ir.Global) and value.value is slice
+
+
+def _is_small(value: Any) -> bool:
+    return value is None or (isinstance(value, int) and abs(value) < 1 << 63)

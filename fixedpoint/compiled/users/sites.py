@@ -1,0 +1,109 @@
+"""Typing and lowering the operations of a user's function. Each is a *site*, and all are calls of `perform`.
+
+A site that fails returns from its function with a status that Numba's callers pass on, as they do an exception's.
+That status is the cause: it tells both the site and what went wrong there.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.core.imputils import lower_builtin
+from numba.core.typing.templates import AbstractTemplate, infer_global
+
+from fixedpoint.compiled import UNDECIDED
+from fixedpoint.compiled.users.operations import Call, Constant, Failure, Meaning, Operand, Repacking
+from fixedpoint.compiled.users.values import Known, Refusal, constant
+
+STATUS = ir.IntType(32)
+DECIDED = 4
+"""A bit of each status that is a panic's cause. Numba's own statuses are below it, or negative."""
+_UNDECIDED_STATUS = 2
+
+
+@dataclass(frozen=True)
+class Site:
+    meaning: Callable[..., Meaning]
+    """Takes the operands."""
+    number: int
+    compiled: Callable[[Any], Any]
+    """Gives Numba's form of a user's function."""
+    refuse: Callable[[Refusal], None]
+
+    def resolve(self, typing: Any, kinds: Any) -> tuple[Meaning, Any, Any, Any]:
+        """The meaning and its type; for a call also the function's type and the signature."""
+        try:
+            meaning = self.meaning(*(Operand(place, kind) for place, kind in enumerate(kinds)))
+            if not isinstance(meaning, Call):
+                return meaning, types.none if isinstance(meaning, Failure) else meaning.kind, None, None
+            function = self.compiled(meaning.function) if meaning.style == "user" else meaning.function
+        except Refusal as refusal:
+            self.refuse(refusal)
+            raise TypingError(str(refusal)) from None
+        typing.refresh()  # a step may have been registered just now
+        callee = typing.resolve_value_type(function)
+        signature = typing.resolve_function_type(callee, tuple(types.unliteral(a.kind) for a in meaning.arguments), {})
+        return (
+            meaning,
+            signature.return_type[0] if meaning.style == "step" else signature.return_type,
+            callee,
+            signature,
+        )
+
+
+def perform(site: Any, *operands: Any) -> Any:
+    """Exists only in compiled code."""
+
+
+@infer_global(perform)
+class _Typing(AbstractTemplate):
+    prefer_literal = True
+
+    def generic(self, kinds: Any, _: Any) -> Any:
+        return kinds[0].value.resolve(self.context, kinds[1:])[1](*kinds)
+
+
+@lower_builtin(perform, Known, types.VarArg(types.Any))
+def _lower(context: Any, builder: Any, outer: Any, values: Any) -> Any:
+    site = outer.args[0].value
+    meaning, _, callee, signature = site.resolve(context.typing_context, outer.args[1:])
+
+    def value_of(source: Operand | Constant) -> Any:
+        return (
+            values[1 + source.place]
+            if isinstance(source, Operand)
+            else constant(context, builder, source.kind, source.value)
+        )
+
+    def fail(cause: Any) -> None:
+        status = builder.and_(
+            builder.or_(builder.add(cause, STATUS(site.number << 3)), STATUS(DECIDED)), STATUS(2**31 - 1)
+        )
+        builder.ret(
+            builder.select(builder.icmp_unsigned("==", cause, STATUS(UNDECIDED)), STATUS(_UNDECIDED_STATUS), status)
+        )
+
+    if isinstance(meaning, Failure):
+        with builder.if_then(cgutils.true_bit):
+            fail(STATUS(meaning.cause))
+        return context.get_dummy_value()
+    if isinstance(meaning, Repacking):
+        source, order = value_of(meaning.source), meaning.order
+        if order is None or isinstance(order, int):
+            return source if order is None else builder.extract_value(source, order)
+        return context.make_tuple(builder, meaning.kind, [builder.extract_value(source, place) for place in order])
+    if not isinstance(meaning, Call):
+        return value_of(meaning)
+    pairs = zip(meaning.arguments, signature.args, strict=True)
+    arguments = [context.cast(builder, value_of(source), source.kind, kind) for source, kind in pairs]
+    result = context.get_function(callee, signature)(builder, arguments)
+    if meaning.style != "step":
+        return result
+    cause = context.cast(builder, builder.extract_value(result, 1), signature.return_type[1], types.uint32)
+    with cgutils.if_unlikely(builder, builder.icmp_unsigned("!=", cause, STATUS(0))):
+        fail(cause)
+    return builder.extract_value(result, 0)

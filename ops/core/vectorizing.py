@@ -1,0 +1,174 @@
+"""Running a user's own function of numbers over tensors."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property, partial, update_wrapper
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedpoint import CairoPanic, Fixed, Format, running
+from fixedpoint.compiled import Layout
+from fixedpoint.execution.arrays import Attempt, Operand
+from fixedpoint.execution.user_functions import Calls, UserFunction, layout_of, leaves, located, shaped_like
+from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, Stored, code_of, is_long, shortened
+from ops.core.tensor import Shape, Tensor, wrap
+from ops.limits import check_size
+
+__all__ = ["Vectorized", "vectorize"]
+
+
+class Outcomes(NamedTuple):
+    values: Any
+    """As from a call, with zero where an element panicked."""
+    causes: NDArray[np.uint32]
+    """0 where an element succeeded, and otherwise a key of `panics`."""
+    panics: dict[int, CairoPanic]
+    """The first panic of each cause. Elements with one cause panic with the same `message` on the same `line`."""
+
+
+class Vectorized:
+    """What `vectorize` gives."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.elementwise_function = function
+        self._callers = cache(partial(UserFunction, function))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The function of each broadcast element. Raises the first panic. With no tensor it is an ordinary call."""
+        args, kwargs = self._converted(args, kwargs)
+        if not any(isinstance(leaf, Tensor) for leaf in leaves((*args, *kwargs.values()))):
+            return self.elementwise_function(*args, **kwargs)
+        job, shape = self._job(args, kwargs, stops=True)
+        try:
+            stored = job.run()
+            if job.causes.any():
+                raise job.panic_at(int(job.causes.astype(bool).argmax()))
+        except CairoPanic as panic:
+            raise located(panic).renumbered(lambda index: np.unravel_index(index, shape)) from None
+        return _tensors(stored, job.result, shape)
+
+    def attempt(self, *args: Any, **kwargs: Any) -> tuple[Any, NDArray[np.object_]]:
+        """Go on past panics. Gives the values, zero at a panic, and an array of Cairo's text, empty at a success."""
+        values, causes, panics = self.outcomes(*args, **kwargs)
+        texts = np.full(causes.shape, "", object)
+        for cause, panic in panics.items():
+            texts[causes == cause] = panic.message
+        return values, texts
+
+    def outcomes(self, *args: Any, **kwargs: Any) -> Outcomes:
+        """As `attempt`, with the panics told apart by their line too."""
+        job, shape = self._job(*self._converted(args, kwargs), stops=False)
+        attempt = Attempt(job.run(), job.causes, job.panic_at)
+        panics = {cause: located(panic) for cause, panic in attempt.panics().items()}
+        for panic in panics.values():
+            panic.renumbered(lambda index: np.unravel_index(index, shape))
+        return Outcomes(_tensors(attempt.stored, job.result, shape), job.causes.reshape(shape), panics)
+
+    def why_plain(self, *args: Any, **kwargs: Any) -> str | None:
+        """Why the function cannot be compiled for arguments of these types, or `None` if it can. This compiles it."""
+        kernel = self._job(*self._converted(args, kwargs), stops=False)[0].kernel(128)
+        with running("compiled"):
+            return None if kernel.entry() else str(kernel.failure)
+
+    @cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.elementwise_function)
+
+    @cached_property
+    def _declared(self) -> dict[str, Layout]:
+        """The layouts that annotations give, by parameter and for `return`."""
+        with suppress(NameError, TypeError):  # an annotation names something that is not at hand
+            hints = get_type_hints(self.elementwise_function)
+            return {name: layout for name, hint in hints.items() if (layout := declared_layout(hint)) is not None}
+        return {}
+
+    def _converted(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The arguments, checked against the annotations. An `int` becomes the number that one asks for."""
+        bound = self._signature.bind(*args, **kwargs)
+        for name, value in bound.arguments.items():
+            if isinstance(f := self._declared.get(name), FixedFormat):
+                if isinstance(value, Tensor) and value.dtype is not f:
+                    raise TypeError(f"argument {name!r}: expected a tensor of {f}, got one of {value.dtype}")
+                bound.arguments[name] = value if isinstance(value, Tensor) else f.number.exactly(value)
+        return bound.args, bound.kwargs
+
+    def _job(self, args: tuple[Any, ...], kwargs: dict[str, Any], *, stops: bool) -> tuple[Calls, Shape]:
+        given = leaves(arguments := (*args, *kwargs.values()))
+        if not given:
+            raise TypeError("there is no argument to run the function over")
+        function = self._callers(len(arguments), tuple(kwargs))
+        shape = np.broadcast_shapes(*(leaf.shape for leaf in given if isinstance(leaf, Tensor)))
+        count = check_size(shape)
+        formats, operands = zip(*(_operand(leaf, shape) for leaf in given), strict=True)
+        layout = shaped_like(arguments, iter(formats))
+        result = self._declared.get("return") or _first_result(Calls(function, layout, None, operands, count, False))
+        return Calls(function, layout, result or next(filter(None, formats), BOOL), operands, count, stops), shape
+
+
+def vectorize(function: Callable[..., Any]) -> Vectorized:
+    """Run an ordinary function of numbers over tensors, which broadcast as in NumPy. It also serves as a decorator.
+
+    On large tensors Numba compiles the function. One that cannot be compiled runs as it is, with the same results.
+
+    >>> from fixedpoint import FP16x16
+    >>> @vectorize
+    ... def mean(a: FP16x16, b: FP16x16) -> FP16x16:
+    ...     return (a + b) / 2
+    >>> mean(Tensor.from_float([1, 4], FP16x16), 2).to_float().tolist()
+    [1.5, 3.0]
+    >>> mean.attempt(Tensor.from_float([1, 65535], FP16x16), 2)[1].tolist()
+    ['', 'u32_add Overflow']
+    """
+    return function if isinstance(function, Vectorized) else Vectorized(function)
+
+
+def declared_layout(hint: Any) -> Layout:
+    """The formats that an annotation names, or `None` unless it is a number class, bool, or a tuple of those."""
+    if hint is bool or (isinstance(hint, type) and issubclass(hint, Fixed)):
+        return BOOL if hint is bool else getattr(hint, "format", None)
+    fields = (
+        get_type_hints(hint).values()
+        if hasattr(hint, "_fields")
+        else get_args(hint)
+        if get_origin(hint) is tuple
+        else ()
+    )
+    parts = list(map(declared_layout, fields))
+    if not parts or any(part is None for part in parts):
+        return None
+    layout: Layout = hint(*parts) if hasattr(hint, "_fields") else tuple(parts)
+    return layout
+
+
+def _operand(value: Any, shape: Shape) -> tuple[Format | None, Operand]:
+    if isinstance(value, Tensor) and (value.dtype is BOOL or isinstance(value.dtype, FixedFormat | IntegerFormat)):
+        if value.size == 1:
+            return value.dtype, code_of(value.stored.flat[0])
+        return value.dtype, np.broadcast_to(value.stored, shape).ravel()
+    if isinstance(value, Fixed):
+        return value.format, value._code
+    if isinstance(value, int | np.integer):
+        return BOOL if type(value) is bool else None, int(value)
+    hint = "; write T.from_float(x) or Tensor.from_float(x, T)" * isinstance(value, float | np.ndarray | list)
+    raise TypeError(f"expected a tensor, a number, an int or a bool, got {type(value).__name__}{hint}")
+
+
+def _first_result(job: Calls) -> Layout:
+    """Without an annotation, the first element that succeeds shows what the function gives."""
+    for index in range(job.count):
+        with suppress(CairoPanic):
+            return layout_of(next(job.values(range(index, index + 1))))
+    return None
+
+
+def _tensors(stored: Stored, result: Layout, shape: Shape) -> Any:
+    def columns() -> Iterator[Tensor]:
+        for index, f in enumerate(leaves(result)):
+            column = stored[:, index].reshape(shape)
+            yield wrap(shortened(column) if is_long(column) and not f.exceeds_machine else column, f)
+
+    return shaped_like(result, columns())
