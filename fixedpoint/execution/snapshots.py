@@ -61,7 +61,8 @@ class Snapshot:
             yield self._seen[id(value)][0]
         else:
             self._seen[id(value)] = len(self._seen), value
-            yield type(value).__qualname__
+            # A cached kernel names the modules that it came from, and imports them.
+            yield type(value).__qualname__, str(getattr(value, "__module__", ""))
             for part in self._parts(value):
                 yield from self._facts(part)
             yield "end"

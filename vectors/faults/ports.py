@@ -120,7 +120,7 @@ class FixedVariant(Variant, FixedFormat):
     @classmethod
     def of(cls, real: Any, budget: Budget) -> Any:
         variant = super().of(real, budget)
-        symbols = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "mod": "rem"}
+        symbols = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "mod": "rem", "neg": "neg"}
         methods = {f"__{symbol}__": _number_method(name) for symbol, name in symbols.items()}
         type(real.number.__name__, (real.number,), {"__slots__": (), "format": variant, **methods})  # enters itself
         return variant
@@ -131,8 +131,8 @@ class FixedVariant(Variant, FixedFormat):
         return wide
 
 
-def _number_method(name: str) -> Callable[[Fixed, Fixed], Any]:
-    return lambda a, b: a.format.element(getattr(a.format, name)(a.format.code(a), a.format.code(b)))
+def _number_method(name: str) -> Callable[..., Fixed]:
+    return lambda a, *others: a.format.element(getattr(a.format, name)(*map(a.format.code, (a, *others))))
 
 
 @cache

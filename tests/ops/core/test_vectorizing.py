@@ -137,7 +137,7 @@ def changing_a_list(x):
 def test_what_cannot_compile_runs_plain_and_says_why(function, reason):
     x, vectorized = Tensor.from_float([1.5, -3, 300], F), ops.vectorize(function)
     assert_same_as_scalars(vectorized, x)
-    assert vectorized.why_plain(x).startswith("test_vectorize.py:")
+    assert vectorized.why_plain(x).startswith("test_vectorizing.py:")
     assert reason in vectorized.why_plain(x)
 
 
