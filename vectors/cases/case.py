@@ -10,7 +10,7 @@ import msgspec
 from fixedpoint import CairoPanic, Format, Unsupported
 from ops import limits
 from ops.core.registry import MISSING, OPERATORS, Operator
-from vectors.cases import codec
+from vectors.cases import codec, elements
 from vectors.errors import BadInput, brief, suggestion
 
 MAX_ELEMENTS = 20_000_000
@@ -50,7 +50,7 @@ class Case:
     def from_json(cls, value: Any, place: str = "") -> "Case":
         """Check a decoded JSON object's own fields. The arguments are checked when they are used."""
         try:
-            parts = codec.fields(value, ("op", "dtype", "args"), ("id", "flags", *ANSWERS))
+            parts = elements.fields(value, ("op", "dtype", "args"), ("id", "flags", *ANSWERS))
             if type(parts["args"]) is not dict:
                 raise BadInput(f"expected an object, got {brief(parts['args'])}", "args")
             flags = parts.get("flags", [])
@@ -58,7 +58,7 @@ class Case:
                 raise BadInput(f"expected a list of names, got {brief(flags)}", "flags")
             if type(parts.get("id", "")) is not str:
                 raise BadInput(f"expected a string, got {brief(parts['id'])}", "id")
-            op, dtype = operator_name(parts["op"]), codec.decode_format(parts["dtype"]).name
+            op, dtype = operator_name(parts["op"]), elements.decode_format(parts["dtype"]).name
             return cls(op, dtype, parts["args"], read_answer(parts), id=parts.get("id"), flags=flags, place=place)
         except BadInput as error:
             raise error.at(place) from None
@@ -94,7 +94,7 @@ class Case:
 
     @property
     def format(self) -> Format:
-        return codec.decode_format(self.dtype)
+        return elements.decode_format(self.dtype)
 
     @property
     def operator(self) -> Operator:
@@ -111,7 +111,7 @@ class Case:
         signature = operator.signature
         token = limits.max_elements.set(MAX_ELEMENTS)
         try:
-            codec.fields(self.args, *signature.names)
+            elements.fields(self.args, *signature.names)
             return [
                 codec.decode_field(p.kind, self.args[p.name], dtype, p.name) if p.name in self.args else p.default
                 for p in signature.parameters

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from vectors.cases import codec
+from vectors.cases import elements
 from vectors.cases.case import ANSWERS, Case, operator_name, read_answer
 from vectors.checking.differences import Difference, identical
 from vectors.checking.findings import Finding
@@ -14,7 +14,7 @@ from vectors.files.sources import Source
 
 _QUESTION: dict[str, Callable[[Any], Any]] = {
     "op": operator_name,
-    "dtype": lambda name: codec.decode_format(name).name,
+    "dtype": lambda name: elements.decode_format(name).name,
     "args": lambda args: args,
 }
 
@@ -35,7 +35,7 @@ class Answer(NamedTuple):
             if whole_case:
                 value = {"id": Case.from_json(value).id, **value}
             # An unknown field is refused: beside an `ok` copied from the case, it may hold the real answer.
-            parts = codec.fields(value, ("id",), (*ANSWERS, "op", "dtype", "args", "flags"))
+            parts = elements.fields(value, ("id",), (*ANSWERS, "op", "dtype", "args", "flags"))
             if type(parts["id"]) is not str:
                 raise BadInput(f"expected a string, got {brief(parts['id'])}", "id")
             if not (answer := read_answer(parts)):

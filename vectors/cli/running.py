@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from ops.core.tensor import Tensor
-from vectors.cases.codec import encode_tensor
+from vectors.cases.elements import encode_tensor
 from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
 from vectors.errors import BadInput, plural, printable
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from fixedpoint import DTypeLike, Format
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor
-from vectors.cases.codec import decode_tensor
+from vectors.cases.elements import decode_tensor
 from vectors.errors import BadInput, brief, suggestion
 from vectors.files.sources import Source, source_name
 from vectors.models.graph import Array, read_graph

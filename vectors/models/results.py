@@ -6,7 +6,7 @@ from typing import Any
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import FixedFormat
 from ops.core.tensor import Tensor
-from vectors.cases.codec import encode_tensor
+from vectors.cases.elements import encode_tensor
 from vectors.errors import BadInput, brief, printable
 
 

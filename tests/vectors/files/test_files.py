@@ -14,7 +14,7 @@ import vectors
 from fixedpoint import as_format
 from tests.support import ROOT
 from vectors import BadInput
-from vectors.cases import codec
+from vectors.cases import elements
 
 CASE = {"op": "fp.mul", "dtype": "fp16x16", "args": {"a": "-1", "b": "1"}, "ok": "-0"}
 LINE = json.dumps(CASE)
@@ -255,9 +255,9 @@ def test_a_long_list_is_read_as_its_elements_are(dtype, powers, step, negative):
     f = as_format(dtype)
     values = ["0", "-0", "5"] * 30 + [f"{'-' * negative}{2**power + step}" for power in powers]
     try:
-        expected = [codec.decode_element(value, f) for value in values]
+        expected = [elements.decode_element(value, f) for value in values]
     except BadInput:
         with pytest.raises(BadInput):
-            codec.decode_elements(values, f)
+            elements.decode_elements(values, f)
     else:
-        assert codec.decode_elements(values, f).tolist() == expected
+        assert elements.decode_elements(values, f).tolist() == expected

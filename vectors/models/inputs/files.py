@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ops.core.tensor import Shape
-from vectors.cases.codec import decode_tensor
+from vectors.cases.elements import decode_tensor
 from vectors.errors import BadInput, brief, plural
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
