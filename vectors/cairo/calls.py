@@ -8,25 +8,25 @@ from fixedpoint.formats import FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.registry import Operator
 from ops.core.signatures import Parameter
-from vectors.cairo.types import concrete, format_of
+from ops.core.traits import CUBIT
+from vectors.cairo.types import concrete, format_of, parts_of, unknown_kind
 from vectors.cases.case import Case
 
 TENSOR_PATH = "orion::operators::tensor::Tensor"
 
-_ORION_TRAITS = {"tensor": "Tensor", "nn": "NN"}
 _CORE_TRAITS = {
     **{method: method.title() for method in ("add", "sub", "mul", "div", "rem", "neg")},
     **dict.fromkeys(("eq", "ne"), "PartialEq"),
     **dict.fromkeys(("lt", "le", "gt", "ge"), "PartialOrd"),
 }
 _CONVERSIONS = ("into_", "try_into_", "widen", "narrow")
-# Orion's two largest types are cubit's under other names. Orion has its own impl of each core trait but these.
+# FP32x32 and FP64x64 are aliases of cubit's types. Orion does not define these impls for them, so cubit's apply.
 _LEFT_TO_CUBIT = {"FP32x32PartialEq", "FP64x64PartialEq", "FP32x32TryIntoU128", "FP64x64TryIntoU64"}
 
 
 @dataclass(frozen=True)
 class Call:
-    """One operator for one type. Its kinds are concrete."""
+    """One operator for one type, with that type in place of `T` in every kind."""
 
     operator: Operator
     dtype: Format
@@ -41,10 +41,18 @@ def call_of(case: Case) -> Call:
     return _call(case.operator, case.format)
 
 
+def with_expectation(case: Case) -> Case:
+    """The case with the answer that its test expects. Raises `Unsupported` if it can have no test."""
+    call_of(case)
+    if (answered := case if case.answer else case.answered()).unsupported is not None:
+        raise Unsupported(answered.unsupported)
+    return answered
+
+
 @cache
 def _call(operator: Operator, dtype: Format) -> Call:
     trait, _, method = operator.name.partition(".")
-    if trait != "fp" and trait not in _ORION_TRAITS:
+    if not operator.trait.cairo:
         raise Unsupported(f"{trait}.* is another runtime's, and has no Cairo")
     if not operator.implements(dtype):
         operator.check_type(dtype)
@@ -57,7 +65,7 @@ def _call(operator: Operator, dtype: Format) -> Call:
     if trait == "fp":
         function = _number_function(method, dtype, parameters, result)
     else:
-        impl = f"{_title(dtype)}{_ORION_TRAITS[trait]}{'PartialEq' if compares else ''}"
+        impl = f"{_title(dtype)}{operator.trait.cairo}{'PartialEq' if compares else ''}"
         function = f"orion::operators::{trait}::implementations::{trait}_{dtype}::{impl}::{method}"
     return Call(operator, dtype, parameters, result, function)
 
@@ -72,16 +80,12 @@ def _number_function(method: str, dtype: Format, parameters: tuple[Parameter, ..
         impl = f"{type_name(source)}{trait}{_capital(type_name(target))}"
     else:
         return f"{_module(dtype)}::{_title(dtype)}Impl::{method}"
-    # Given only the trait, the compiler looks for the impl in the type's own module.
-    return f"{trait}::{method}" if is_cubit(dtype) or impl in _LEFT_TO_CUBIT else f"{_module(dtype)}::{impl}::{method}"
-
-
-def is_cubit(f: Format) -> bool:
-    return f.name.startswith("cubit_")
+    # cubit's impls need no path: the compiler finds them in the module that defines the type.
+    return f"{trait}::{method}" if dtype in CUBIT or impl in _LEFT_TO_CUBIT else f"{_module(dtype)}::{impl}::{method}"
 
 
 def _module(f: Format) -> str:
-    if is_cubit(f):
+    if f in CUBIT:
         return f"cubit::{f.name.removeprefix('cubit_')}::types::fixed"
     return f"orion::numbers::fixed_point::implementations::{f}::core"
 
@@ -96,7 +100,7 @@ def _title(f: Format) -> str:
 
 def element_name(f: Format) -> str:
     if isinstance(f, FixedFormat):
-        return "Fixed" if is_cubit(f) else str(f.number.__name__)
+        return "Fixed" if f in CUBIT else str(f.number.__name__)
     return f.name
 
 
@@ -115,20 +119,17 @@ def type_name(kind: Kind) -> str:
             return f"{kind.cairo}<{type_name(kind.item)}>"
         case TupleKind():
             return f"({', '.join(map(type_name, kind.items))})"
-    raise TypeError(f"Cairo has no type for {kind}")
+    raise unknown_kind(kind)
 
 
 def type_paths(kind: Kind) -> set[str]:
     """What must be imported to write a type."""
-    match kind:
-        case ElementKind(format=FixedFormat() as f):
-            return {f"{_module(f)}::{element_name(f)}"}
-        case TensorKind():
-            return {TENSOR_PATH, *type_paths(ElementKind(kind.format))}
-        case TextKind() if kind.variants:
-            return {kind.cairo}
-        case OptionKind() | ListKind():
-            return type_paths(kind.item)
-        case TupleKind():
-            return set().union(*map(type_paths, kind.items))
-    return set()
+    paths = set[str]()
+    for part in parts_of(kind):
+        if isinstance(part, TensorKind):
+            paths.add(TENSOR_PATH)
+        if isinstance(part, TensorKind | ElementKind) and isinstance(f := part.format, FixedFormat):
+            paths.add(f"{_module(f)}::{element_name(f)}")
+        if isinstance(part, TextKind) and part.variants:
+            paths.add(part.cairo)
+    return paths

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from fixedpoint import Unsupported
-from vectors.cairo.calls import call_of
+from vectors.cairo.calls import call_of, with_expectation
 from vectors.cairo.decoder import answer_in
 from vectors.cairo.modules import MISMATCH, name_of_test
 from vectors.cairo.output import Output, Verdict
@@ -104,7 +104,7 @@ class _Judge:
         return comparison
 
     def _judge_only_case(self) -> bool:
-        """An output that names no case is the answer to a single one. Returns whether that answer is its panic."""
+        """Take an output that holds no case's id as the answer to the only case. Returns whether it is a panic."""
         case, comparison = self.first_absent, self.comparison
         if case is None:
             raise BadInput("there is no case")
@@ -125,7 +125,7 @@ class _Judge:
         answer = _answer(case, self.output, self.label)
         self._count(_judged(case, answer))
         if "panic" in answer and len(self.unmatched_tests) == 1:
-            # A lone test may serve as `main`. Its panic is then the answer, and not a second failure.
+            # The user ran the case inside a test. That test's panic is the answer, so it is not counted again.
             self.unmatched_tests = {name: test for name, test in self.unmatched_tests.items() if not test.panic}
         return "panic" in answer
 
@@ -141,18 +141,12 @@ class _Judge:
         comparison = self.comparison
         self.first_absent = self.first_absent or case
         comparison.absent += 1
-        if (reason := _why_no_test(case)) is not None:
-            comparison.untestable[reason] = comparison.untestable.get(reason, 0) + 1
-        elif len(comparison.absent_ids) < self.most:
-            comparison.absent_ids.append(case.id)
-
-
-def _why_no_test(case: Case) -> str | None:
-    try:
-        call_of(case)
-    except Unsupported as reason:
-        return str(reason)
-    return (case if case.answer else case.answered()).unsupported
+        try:
+            with_expectation(case)
+            if len(comparison.absent_ids) < self.most:
+                comparison.absent_ids.append(case.id)
+        except Unsupported as reason:
+            comparison.untestable[str(reason)] = comparison.untestable.get(str(reason), 0) + 1
 
 
 def _answer(case: Case, output: Output, label: str | None) -> dict[str, Any]:

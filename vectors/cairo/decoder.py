@@ -78,7 +78,7 @@ def _value_in(output: Output, kind: Kind | None, label: str | None) -> Any:
 
 
 def _with_caption_as_label(value: Value, kind: Kind) -> Value:
-    """A short string printed before a value, as by `'y'.print()`, is its label, if the type cannot start with it."""
+    """Take the first felt for a label, as `'y'.print()` prints one, if no value of the type can start with it."""
     if value.layout != "debug" or len(value.items) < 2:
         return value
     first, rest = value.items[0], value.items[1:]
@@ -89,10 +89,10 @@ def _with_caption_as_label(value: Value, kind: Kind) -> Value:
 
 
 def _unwrapped(value: Value, kind: Kind) -> Value:
-    """An `Array<felt252>` that holds a serialized value is serialized in turn, which puts its length first.
+    """Drop the length that stands first when a program returns its serialized result as an `Array<felt252>`.
 
-    The length is dropped only if the felts do not fit the type with it. A number has too little structure to tell by,
-    so before a number it is dropped only in a contract's answer.
+    It is dropped only if the felts do not fit the type with it. Two or three felts could look so by chance, so for a
+    type with no array it is dropped only from a contract's answer.
     """
     felts = value.items
     may_be_wrapped = value.layout == "contract" or (value.layout in ("serde", "scarb") and holds_array(kind))
@@ -175,10 +175,10 @@ def _may_be(value: Value, kind: Kind) -> bool:
 
 
 def _is_addresses(result: Value, kind: Kind) -> bool:
-    """Whether returned cells show arrays only by their addresses.
+    """Whether a result holds memory addresses in place of an array's content.
 
-    They do if the type holds an array, unless the value is `None`. They also do if they do not fit the type, and look
-    like pairs of a start and an end.
+    Returned cells do if the type holds an array, unless the value is `None`. They also do if they do not fit the type,
+    and look like pairs of a start and an end address.
     """
     cells = result.items
     if result.layout != "cells":

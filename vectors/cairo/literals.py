@@ -38,7 +38,7 @@ def number(text: str) -> int:
 def row(text: str) -> Items:
     """The numbers and bools of some lines that are each a `ROW`."""
     words = text.lower().replace(",", " ").split()
-    return [_WORDS[word] if word in _WORDS else int(word, 16 if "x" in word else 10) for word in words]
+    return [_WORDS[word] if word in _WORDS else number(word) for word in words]
 
 
 def read_rows(text: str, start: int) -> tuple[Items, int]:
@@ -63,7 +63,7 @@ def read_all(text: str) -> Items:
 
 
 def _group(text: str, opening: re.Match[str], depth: int) -> tuple[Items, int]:
-    """Only square brackets nest: the fields of a struct or a tuple stand in a row, as they do in memory."""
+    """The items in a pair of brackets. A list stays a list; a struct or a tuple is flattened, as it is in memory."""
     if depth > MAX_DEPTH:
         raise BadInput(f"the output has brackets nested more than {MAX_DEPTH} deep")
     items, end = _items(text, opening.end(), _CLOSING[opening["open"]], depth)

@@ -10,7 +10,7 @@ from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, T
 from ops.core.signatures import Parameter
 from vectors.cairo.calls import TENSOR_PATH, Call, element_name, type_name, type_paths
 from vectors.cairo.serde import signed_felts
-from vectors.cairo.types import format_of
+from vectors.cairo.types import format_of, unknown_kind
 from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.errors import BadInput
@@ -20,15 +20,15 @@ MISMATCH = "mismatch"
 
 MAX_TESTS = 200
 MAX_CHARACTERS = 200_000
-"""A module takes no more tests once it has reached either."""
+"""A module is full once it has that many tests, or this many characters."""
 
-# A function's frame is addressed with 16 bits, so a long array is made in parts. These sizes are in characters.
+# A Cairo function can address only 2^15 cells, so a long array is built by several. These sizes are in characters.
 _LONGEST_LITERAL = 4_000
 _LONGEST_PART = 16_000
 _GAS_FOR_A_LOOP = 100_000_000  # cairo-test's own limit, 2^32, takes many seconds to use up.
 _GAS_FOR_A_RESULT = 10**13
 
-# A case does not say how Orion panics. It uses a short string, but for longer texts and these a ByteArray.
+# A test must say whether its panic is a short string or a ByteArray. These are Orion's ByteArrays of 31 bytes or less.
 _BYTE_ARRAY_PANICS = {"Invalid dimension size", "high must be larger than low"}
 _RESERVED = {"self", "type", "in", "ref", "mod", "match", "loop", "impl", "use", "of", "as", "static", "const"}
 _is_word = re.compile(r"[A-Za-z0-9_]{1,64}").fullmatch
@@ -50,8 +50,8 @@ fn check(got: Array<felt252>, expected: Array<felt252>) {{
 
 
 def name_of_test(case: Case) -> str:
-    """An id that Cairo would not take in a name gives way to the one that the case's content has."""
-    return f"case_{case.id if _is_word(case.id) else Case(case.op, case.dtype, case.args).id}"
+    """From the case's id, or from its `content_id` if a Cairo name cannot hold that."""
+    return f"case_{case.id if _is_word(case.id) else case.content_id}"
 
 
 class Module:
@@ -130,7 +130,7 @@ fn run({", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)})
             case ListKind():
                 array = self._array(type_name(kind.item), [self._literal(kind.item, item) for item in value])
                 return f"{array}.span()" if kind.cairo == "Span" else array
-        raise TypeError(f"no parameter has the type {kind}")
+        raise unknown_kind(kind)
 
     def _array(self, item_type: str, items: list[str]) -> str:
         if not items:
@@ -143,7 +143,7 @@ fn run({", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)})
         return f"{self._part(f'() -> Array<{item_type}>', ['let mut items = array![];', *steps, 'items'])}()"
 
     def _part(self, signature: str, statements: list[str]) -> str:
-        # Unless a part hides how much memory it takes, that is added to its caller's offsets.
+        # Without `revoke_ap_tracking`, the cells that a part uses would count toward its caller's limit too.
         body = "".join(f"    {line}\n" for line in ["core::internal::revoke_ap_tracking();", *statements])
         name = f"part_{len(self._parts)}"
         self._parts.append(f"\n#[inline(never)]\nfn {name}{signature} {{\n{body}}}\n")

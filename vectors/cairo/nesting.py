@@ -3,9 +3,9 @@
 from collections import deque
 from typing import Any, TypeAlias
 
-from ops.core.kinds import Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from vectors.cairo.serde import NONE, SOME, data_felts, signed_felts
-from vectors.cairo.types import felts_per_element, format_of, memory_cells
+from vectors.cairo.types import felts_per_element, format_of, memory_cells, unknown_kind
 from vectors.errors import BadInput
 
 Items: TypeAlias = list[Any]
@@ -27,7 +27,9 @@ def nested(kind: Kind, value: Any) -> Items:
         case TextKind(variants=variants) if len(variants) > 2:
             # An enum of three or more variants stores a jump offset, not the variant's index (Sierra's `enm.rs`).
             return [2 * (len(variants) - variants.index(value)) - 1]
-    return signed_felts(kind, value)
+        case ElementKind() | CountKind() | TextKind():
+            return signed_felts(kind, value)
+    raise unknown_kind(kind)
 
 
 def serialized(kind: Kind, items: Items) -> list[int]:
@@ -73,8 +75,10 @@ def _serialize(kind: Kind, queue: deque[Any], felts: list[int]) -> None:
         case TupleKind():
             for item in kind.items:
                 _serialize(item, queue, felts)
-        case _:
+        case ElementKind() | CountKind():
             felts += _numbers([_next(queue) for _ in range(memory_cells(kind))])
+        case _:
+            raise unknown_kind(kind)
 
 
 def _next(queue: deque[Any]) -> Any:

@@ -51,7 +51,7 @@ class Output:
     errors: list[str] = field(default_factory=list)
     """The lines that report an error or a crash."""
     errors_before_result: int = 0
-    """How many of those stand above the last run that came to its end."""
+    """How many of those come before the end of the last finished run. They cannot be why it has no result."""
 
     def note_end_of_run(self) -> None:
         self.errors_before_result = len(self.errors)

@@ -10,9 +10,10 @@ from pathlib import Path
 import msgspec
 
 from fixedpoint import Unsupported
-from ops.core.traits import CUBIT_REVISIONS, ORION_REVISIONS
-from vectors.cairo.calls import Call, call_of, is_cubit
+from ops.core.traits import CUBIT, CUBIT_REVISIONS, ORION_REVISIONS
+from vectors.cairo.calls import Call, call_of, with_expectation
 from vectors.cairo.modules import Module, name_of_test
+from vectors.cairo.selection import with_repeats
 from vectors.cases.case import Case
 from vectors.errors import BadInput, brief, plural, printable
 from vectors.files.replacing import write_sources
@@ -86,28 +87,19 @@ def write_package(
 
 def _modules(cases: Iterable[Case], function: str | None) -> tuple[dict[str, Module], Counter[str]]:
     series: dict[tuple[str, str], list[Module]] = {}
-    seen: dict[str, Case] = {}
     skipped = Counter[str]()
-    for given in cases:
+    for given, is_repeat in with_repeats(cases, name_of_test):
         try:
-            call = call_of(given)
-            case = given if given.answer else given.answered()
-            if case.unsupported is not None:
-                raise Unsupported(case.unsupported)
-            if (earlier := seen.get(name := name_of_test(case))) is not None:
-                if earlier.to_json() | {"flags": []} != case.to_json() | {"flags": []}:
-                    raise BadInput(
-                        f"{earlier.place or 'an earlier case'} has this id too, and differs", "id", case.place
-                    )
+            call, case = call_of(given), with_expectation(given)
+            if is_repeat:
                 raise Unsupported("the case is a repeat")
             modules = series.setdefault((case.op, case.dtype), [])
             if not modules or modules[-1].is_full:
                 modules.append(Module(call, function and _own_function(function, call)))
             modules[-1].add(case)
-            seen[name] = case
         except Unsupported as reason:
             skipped[str(reason)] += 1
-    # Numbers of one width, so that no module's name starts another's: cairo-test filters by substring.
+    # The numbers are padded with zeros, since cairo-test filters by substring and `_1` would also match `_10`.
     return {
         f"{op.replace('.', '_').lower()}_{dtype}_{number:0{len(str(len(modules)))}}": module
         for (op, dtype), modules in series.items()
@@ -124,7 +116,7 @@ def _own_function(pattern: str, call: Call) -> str:
 
 
 def _library(module: Module) -> str:
-    return "cubit" if is_cubit(module.call.dtype) else "orion"
+    return "cubit" if module.call.dtype in CUBIT else "orion"
 
 
 def _manifest(library: str, modules: Iterable[Module], root: Path, dependency: str | os.PathLike[str] | None) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -11,7 +11,7 @@ from vectors.cases.case import Case
 from vectors.errors import BadInput, brief
 
 ids_in = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall
-"""The ids in a test's name or a label, of the form that a case's content gives."""
+"""Finds each `content_id`, which is 16 hex digits, in a test's name or a label."""
 
 
 def select(cases: Iterable[Case], id: str | None = None) -> Case:
@@ -36,16 +36,16 @@ def select(cases: Iterable[Case], id: str | None = None) -> Case:
     return chosen[0]
 
 
-def with_repeats(cases: Iterable[Case]) -> Iterator[tuple[Case, bool]]:
+def with_repeats(cases: Iterable[Case], id_of: Callable[[Case], str] = lambda c: c.id) -> Iterator[tuple[Case, bool]]:
     """Each case, and whether it came before. Raises `BadInput` if one id stands for two different cases."""
     seen: dict[str, tuple[bytes, bytes | None, str]] = {}
     for case in cases:
         question, answer = _digest([case.op, case.dtype, case.args]), _digest(case.answer) if case.answer else None
-        if case.id not in seen:
-            seen[case.id] = question, answer, case.place
+        if (id := id_of(case)) not in seen:
+            seen[id] = question, answer, case.place
             yield case, False
             continue
-        earlier_question, earlier_answer, place = seen[case.id]
+        earlier_question, earlier_answer, place = seen[id]
         if (answer is None) != (earlier_answer is None):  # A case without an answer expects the twin's.
             twin = _digest(case.answered().answer)
             answer, earlier_answer = answer or twin, earlier_answer or twin

@@ -14,7 +14,7 @@ from fixedpoint.formats import BOOL, FELT, PRIME, U32, FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.tensor import Tensor, wrap
 from ops.limits import MAX_RANK, check_size
-from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind
+from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind, unknown_kind
 from vectors.errors import BadInput, brief, plural
 
 SOME, NONE = 0, 1
@@ -35,7 +35,7 @@ def signed_felts(kind: Kind, value: Any) -> list[int]:
     """`to_felts`, with -x for P - x."""
     match kind:
         case ElementKind() | CountKind():
-            return element_felts([format_of(kind).code(value)], format_of(kind))
+            return _element_felts([format_of(kind).code(value)], format_of(kind))
         case TensorKind():
             tensor = kind.accept(value, FELT)
             return [tensor.ndim, *tensor.shape, tensor.size, *data_felts(tensor)]
@@ -47,14 +47,14 @@ def signed_felts(kind: Kind, value: Any) -> list[int]:
             return [len(value), *(felt for item in value for felt in signed_felts(kind.item, item))]
         case TupleKind():
             return [felt for pair in zip(kind.items, value, strict=True) for felt in signed_felts(*pair)]
-    raise TypeError(f"Cairo has no type for {kind}")
+    raise unknown_kind(kind)
 
 
 def data_felts(tensor: Tensor) -> list[int]:
-    return element_felts(tensor.codes.ravel().tolist(), tensor.dtype)
+    return _element_felts(tensor.codes.ravel().tolist(), tensor.dtype)
 
 
-def element_felts(codes: list[int], f: Format) -> list[int]:
+def _element_felts(codes: list[int], f: Format) -> list[int]:
     if not isinstance(f, FixedFormat):
         return list(map(int, codes))
     felts = [0] * (2 * len(codes))
@@ -92,7 +92,7 @@ class _Reader:
                 return [self.value(kind.item) for _ in range(self._number("a length", U32.high))]
             case TupleKind():
                 return tuple(map(self.value, kind.items))
-        raise TypeError(f"no result has the type {kind}")
+        raise unknown_kind(kind)
 
     def _tensor(self, f: Format) -> Tensor:
         shape = _in_range(self._take(self._number("a rank", MAX_RANK)), "a dimension", 0, U32.high)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from fixedpoint import Fixed, Format, as_format
 from fixedpoint.formats import FELT, U32, FixedFormat
-from ops.core.kinds import FLAG, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.kinds import FLAG, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.tensor import Tensor
 from vectors.errors import BadInput, brief
 
@@ -76,18 +76,25 @@ def _format(word: str) -> Format:
     return _ALIASES.get(word) or as_format(word)
 
 
+def unknown_kind(kind: Kind) -> TypeError:
+    """What each `match` on a kind ends with, so that a new kind cannot be mishandled in silence."""
+    return TypeError(f"the kind {kind} has no Cairo form here")
+
+
 def concrete(kind: Kind, dtype: Format) -> Kind:
     """An operator's kind with `dtype` in place of `T`. The rest of this package takes only such kinds."""
     match kind:
         case ElementKind():
             return ElementKind(kind.resolve(dtype))
         case TensorKind():
-            return TensorKind(kind.format or dtype, kind.or_number)
+            return replace(kind, format=kind.format or dtype)
         case ListKind() | OptionKind():
             return replace(kind, item=concrete(kind.item, dtype))
         case TupleKind():
             return TupleKind(tuple(concrete(item, dtype) for item in kind.items))
-    return kind
+        case CountKind() | TextKind():
+            return kind
+    raise unknown_kind(kind)
 
 
 def shown_kind(value: Any) -> Kind:
@@ -105,7 +112,7 @@ def shown_kind(value: Any) -> Kind:
             return TupleKind(tuple(map(shown_kind, value)))
         case list():
             return ListKind(shown_kind(value[0] if value else 0))
-    raise TypeError(f"name the Cairo type: {type(value).__name__} shows none")
+    raise TypeError(f"name the Cairo type: {type(value).__name__} does not tell it")
 
 
 def format_of(kind: ElementKind | CountKind | TensorKind) -> Format:
@@ -117,19 +124,28 @@ def felts_per_element(f: Format) -> int:
     return 2 if isinstance(f, FixedFormat) else 1
 
 
-def holds_array(kind: Kind) -> bool:
+def parts_of(kind: Kind) -> list[Kind]:
+    """A type, and every type within it."""
     match kind:
-        case OptionKind():
-            return holds_array(kind.item)
+        case ElementKind() | CountKind() | TensorKind() | TextKind():
+            return [kind]
+        case ListKind() | OptionKind():
+            return [kind, *parts_of(kind.item)]
         case TupleKind():
-            return any(map(holds_array, kind.items))
-    return isinstance(kind, TensorKind | ListKind)
+            return [kind, *(part for item in kind.items for part in parts_of(item))]
+    raise unknown_kind(kind)
+
+
+def holds_array(kind: Kind) -> bool:
+    return any(isinstance(part, TensorKind | ListKind) for part in parts_of(kind))
 
 
 def memory_cells(kind: Kind) -> int:
     """A value's size in Cairo's memory, where an array is two addresses and an enum is as large as its largest case."""
     match kind:
-        case ElementKind():
+        case TextKind():
+            return 1
+        case ElementKind() | CountKind():
             return felts_per_element(format_of(kind))
         case TensorKind():
             return 4
@@ -139,4 +155,4 @@ def memory_cells(kind: Kind) -> int:
             return 1 + memory_cells(kind.item)
         case TupleKind():
             return sum(map(memory_cells, kind.items))
-    return 1
+    raise unknown_kind(kind)

@@ -1,4 +1,4 @@
-"""A Starknet contract. It takes Serde felts, and the tools that call it print its answer as `printed` reads it."""
+"""A Starknet contract. It takes Serde felts. Its answer is a plain list, which the module `printed` reads."""
 
 from vectors.cairo.runners.scanner import ArgumentWriter
 from vectors.cairo.serde import to_felts

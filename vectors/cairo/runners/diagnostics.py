@@ -7,7 +7,7 @@ from vectors.cairo.runners.scanner import Mark, Scanner, read_error, skip
 # A CI service puts a time stamp before each line, and a container its name and a bar.
 _LINE_START = r"""^(?:[^"',\n]{0,120}?:\d\d:\d\d\S*+|[\w.-]{1,60}+ *+\|)?[ \t]*+"""
 _ERROR = r"(?:[Ee]rror(?:\[\w++\])?:|ERROR:|\[ERROR\]) "
-# Other marks read these: cairo-test's summary, a panic, and a list that the program printed with the label `error`.
+# These also follow `error:`, and other marks read them: cairo-test's summary, a panic, and a printed list.
 _NO_ERROR = r"test result|.*(?:Panicked|Run panicked) with|\[-?\d"
 _SIGNAL = r"(?:Killed|Terminated|Aborted|Segmentation fault|Bus error|Illegal instruction)"
 _CRASHES = (

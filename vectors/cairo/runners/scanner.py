@@ -1,4 +1,4 @@
-"""Reading an output once, from start to end, by the marks of all runners together.
+"""Reading an output once, from start to end. A *mark* is a phrase by which some runner starts a result or a verdict.
 
 A panic or a printed felt may quote anything, even a runner's own words. So whatever one mark's reader has taken is
 never searched for another mark.
@@ -23,7 +23,7 @@ _MAX_LABEL = 200
 
 @dataclass(frozen=True)
 class Mark:
-    """Words by which a runner starts something, and the function that reads it and returns where it ends."""
+    """A mark's pattern, and the function that reads what follows it and returns where that ends."""
 
     pattern: str
     """`^` and `$` are the ends of a line. The names of its groups must differ from those of every other mark."""
