@@ -243,6 +243,13 @@ def test_the_report_compares_the_types(convert):
     assert types["fp8x23"].same_argmax == 1
 
 
+def test_the_report_runs_every_input_in_the_widest_type_too():
+    rows = np.zeros((260, 64))
+    rows[-1] = 1e19
+    widest, _ = explain(Model(mlp((64, 64))[0]), rows, types=["fp64x64"]).types
+    assert (widest.inputs, widest.panics) == (260, 1)
+
+
 def test_the_report_names_a_type_that_the_weights_do_not_fit(tmp_path):
     graph = build([node("Mul", "x, k", "$y\x1b")], {"x": [1]}, "$y\x1b", {"k": f32([1000])})
     report = explain(Model(graph), [[0.5]])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import inf, isfinite, isqrt, log2, prod
+from math import inf, isfinite, log2
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from vectors.models.batches import Batch
 from vectors.models.graph import Array, Node
 from vectors.models.inputs.samples import Sample
 from vectors.models.model import Group, Model
-from vectors.models.plan import Plan
 from vectors.models.reports.figures import FirstPanic, LayerFigures, ModelReport, TypeFigures
 from vectors.models.reports.floats import FloatModel
 from vectors.models.values import Value
@@ -22,12 +21,9 @@ from vectors.models.values import Value
 COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)
 """The types that have Orion's NNTrait."""
 
-_PLAIN_STEPS = 1_000_000
-"""A 128-bit magnitude has no compiled form, so such a type is compared on the first inputs that take this much."""
-
 
 @dataclass
-class _Figures:
+class _LayerSummary:
     """A running summary of one layer."""
 
     name: str
@@ -52,8 +48,8 @@ class _Figures:
             self.total_error += float(errors.sum())
             self.compared += errors.size
 
-    def foresee(self, true: Array) -> None:
-        """Take in what the float model has where Orion gave nothing."""
+    def add_failed(self, true: Array) -> None:
+        """Count the float model's values toward the headroom, for inputs on which Orion failed at this layer."""
         magnitudes = np.abs(true.astype(np.float64))
         self.largest = max(self.largest, float(magnitudes[np.isfinite(magnitudes)].max(initial=0)))
 
@@ -73,15 +69,15 @@ class _Figures:
         return LayerFigures(self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics)
 
 
-class _Trial:
+class _TypeRun:
     """The model in one type, and what has been seen of it."""
 
     def __init__(self, model: Model, dtype: Format) -> None:
-        self.layers: dict[Node | str, _Figures] = {}
-        self.outputs = _Figures("", "", None)
+        self.layers: dict[Node | str, _LayerSummary] = {}
+        self.outputs = _LayerSummary("", "", None)
         self.totals = TypeFigures(dtype.name)
         self.first_panic: FirstPanic | None = None
-        self._same = self._ranked = self._steps = 0
+        self._same = self._ranked = 0
         self.model, self._is_chosen = model, dtype is model.dtype
         try:
             self.model = model if self._is_chosen else Model(model.graph, dtype, model.rounding)
@@ -89,30 +85,18 @@ class _Trial:
             self.totals.unsupported = str(reason)
 
     def add(self, group: Group, truth: dict[str, Array]) -> None:
-        if not self._is_chosen:
-            group = replace(group, samples=list(map(_as_reals, group.samples[: self._share(group)])))
-        if not group.samples:
+        if self.totals.unsupported:
             return
-        batch = self.model.batch(group)
+        if not self._is_chosen:
+            group = replace(group, samples=list(map(_as_reals, group.samples)))
+        try:
+            batch = self.model.batch(group)
+        except Unsupported as reason:  # with open dimensions, the nodes are judged only now
+            self.totals.unsupported = str(reason)
+            return
         self._count_failures(batch, group)
         live = self._add_layers(batch, truth)
         self._add_outputs(batch, truth, live)
-
-    def _share(self, group: Group) -> int:
-        """How many of a group's inputs this type runs."""
-        if self.totals.unsupported:
-            return 0
-        try:
-            cost = _steps(self.model.plan(group.shapes))
-        except Unsupported as reason:
-            self.totals.unsupported = str(reason)
-            return 0
-        if not self.model.dtype.storage.hasobject:
-            return len(group.samples)
-        at_least = 0 if self._steps else 1
-        count = min(len(group.samples), max((_PLAIN_STEPS - self._steps) // cost, at_least))
-        self._steps += count * cost
-        return count
 
     def _add_layers(self, batch: Batch, truth: dict[str, Array]) -> Array:
         """Measure the model's inputs, and then each layer. Returns which inputs ran to the end."""
@@ -123,7 +107,7 @@ class _Trial:
         parts: list[tuple[Node | None, Sequence[Value]]] = [(None, [value]) for value in batch.plan.inputs]
         for node, values in parts + [(layer.node, layer.outputs) for layer in batch.plan.layers if layer.outputs]:
             name, op = (node.name, node.op) if node else (values[0].name, "input")
-            figures = self.layers.setdefault(node or name, _Figures(name, op, values[0].format))
+            figures = self.layers.setdefault(node or name, _LayerSummary(name, op, values[0].format))
             stopped = stops.get(node, [])
             live[stopped] = False
             figures.panics += sum(isinstance(batch.failures[row].error, CairoPanic) for row in stopped)
@@ -132,7 +116,7 @@ class _Trial:
                     got, true = _pair(batch, value, truth, live)
                     figures.add(got, None if value.is_label else true)
                     if stopped and value.name in truth:
-                        figures.foresee(truth[value.name][stopped])
+                        figures.add_failed(truth[value.name][stopped])
         return live
 
     def _count_failures(self, batch: Batch, group: Group) -> None:
@@ -176,13 +160,13 @@ class _Trial:
 
 def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = COMPARED) -> ModelReport:
     """Each layer's range, headroom and error against the float model, the first panic, and how `types` compare."""
-    trials = {f: _Trial(model, f) for f in dict.fromkeys([*map(as_format, types), model.dtype])}
+    runs = {f: _TypeRun(model, f) for f in dict.fromkeys([*map(as_format, types), model.dtype])}
     floats = FloatModel()
     for group in model.groups(inputs):
         truth = floats.values(model.plan(group.shapes), group)
-        for trial in trials.values():
-            trial.add(group, truth)
-    chosen = trials[model.dtype]
+        for run in runs.values():
+            run.add(group, truth)
+    chosen = runs[model.dtype]
     return ModelReport(
         model.dtype.name,
         model.rounding,
@@ -190,7 +174,7 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         chosen.totals.panics,
         [figures.finished() for figures in chosen.layers.values()],
         chosen.first_panic,
-        [trial.finished() for trial in trials.values()],
+        [run.finished() for run in runs.values()],
         model.departures,
     )
 
@@ -200,19 +184,9 @@ def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> t
     column, true = batch.column(value), truth.get(value.name)
     if column is None or value.format is None:
         return np.empty(0), None
-    return wrap(column[live], value.format).to_float(), None if true is None else true[: batch.size][live]
+    return wrap(column[live], value.format).to_float(), None if true is None else true[live]
 
 
 def _as_reals(sample: Sample) -> Sample:
-    """For another type than the one that its tensors have."""
+    """The sample with its tensors as floats, so that it can run in another type."""
     return Sample(tuple(part.to_float() if isinstance(part, Tensor) else part for part in sample.parts), sample.place)
-
-
-def _steps(plan: Plan) -> int:
-    """About how many arithmetic steps one run takes. A product of matrices takes the root of its sizes' product."""
-    products = (
-        isqrt(prod(value.size or 1 for value in (*layer.inputs[:2], *layer.outputs) if value))
-        for layer in plan.layers
-        if layer.node.op in ("Gemm", "MatMul", "Conv")
-    )
-    return 1 + plan.elements + sum(products)
