@@ -31,11 +31,11 @@ class Format:
     storage: np.dtype[Any]
 
     plain_only: ClassVar[bool] = False
-    """Whether its algorithms must stay plain Python, as those of a deliberate fault must."""
+    """Whether its algorithms are never compiled. The deliberately wrong formats of `vectors.faults` set this."""
 
     @property
     def exceeds_machine(self) -> bool:
-        """Whether no machine integer suits its codes, so that NumPy computes with them as Python's integers."""
+        """Whether its codes are too wide for NumPy's integers, so that NumPy holds them as Python's."""
         return self.storage.hasobject
 
     @cached_property
@@ -45,7 +45,7 @@ class Format:
 
     @cached_property
     def token(self) -> object:
-        """What stands for this very format in a key. It hashes far more quickly than the format does."""
+        """An object to use as a dictionary key in place of this format, whose own hash and `==` are slow."""
         return object()
 
     @property
@@ -125,7 +125,7 @@ class NumberFormat(Format):
     qlinear_clamp: int = -128
     """The lower clamp of `quantize_linear`, and of the qlinear operators. Orion's conversion to i8 refuses -128."""
     eq_reads_data: bool = True
-    """Whether Orion's `==` on tensors compares the elements. For some types its loop over them never starts."""
+    """Whether Orion's `==` on tensors compares the elements. For some types it compares only the shapes."""
 
     @property
     def nominal_range(self) -> tuple[int, int]:
@@ -174,7 +174,7 @@ def as_format(dtype: DTypeLike | None) -> Format:
     return found
 
 
-def as_number_format(dtype: Any) -> NumberFormat:
+def as_number_format(dtype: DTypeLike | None) -> NumberFormat:
     """`as_format`, where the type must have arithmetic."""
     if not isinstance(f := dtype if isinstance(dtype, Format) else as_format(dtype), NumberFormat):
         raise TypeError(f"expected a type of numbers, got {f}")

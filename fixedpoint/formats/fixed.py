@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fixedpoint.formats import tables
-from fixedpoint.formats.base import FORMATS, Format, NumberFormat, OneOrMany, as_format
+from fixedpoint.formats.base import FORMATS, DTypeLike, Format, NumberFormat, OneOrMany, as_format
 from fixedpoint.formats.constants import Constants
 from fixedpoint.formats.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
 from fixedpoint.panics import UNWRAP_FAILED
@@ -20,7 +20,7 @@ NEGATIVE_ZERO = ~0
 INFINITY = (1 << 32) - 1
 """The magnitude that Orion calls infinite in every format. In FP32x32 it is just under 1."""
 
-_FORGOTTEN_SINE_SLOT = 160
+_MISSING_SINE_SLOT = 160
 
 
 def magnitude(code: int) -> int:
@@ -33,15 +33,15 @@ def with_sign(mag: int, negative: bool) -> int:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FixedFormat(NumberFormat):
-    """All that differs between two fixed-point types."""
+    """A fixed-point type. Its fields are all the ways in which Orion's and cubit's types differ from one another."""
 
     fraction_bits: int
     magnitude_bits: int
     constants: Constants
     largest_log2: int
-    """Where the table of highest bits ends."""
+    """The last entry of the table in which the Cairo source looks up the whole part of `log2`."""
     nominal_max: int
-    """The magnitude of `MAX()`, which is seldom the largest."""
+    """The magnitude of `MAX()`. In most types it is below the largest that fits."""
     tolerance: int = 0
     """The relative difference, raw, that Orion's `==` on tensors allows."""
     widens_to: "FixedFormat | None" = None
@@ -56,10 +56,10 @@ class FixedFormat(NumberFormat):
     sqrt_lost_bits: int = 0
     """The low bits of a square root that are zero because it is scaled after it is taken."""
     erf_excess_bits: int = 0
-    """How far too high `erf` is between 3.4 and 3.5, where the Cairo source takes the ONE of another format."""
+    """From 3.4 to 3.5, `erf` gives 2 to this power in place of 1: the Cairo source takes another format's ONE."""
     checks_asin_range: bool = False
     always_by_table: bool = True
-    """Whether `sin` and its kin are just their `_fast` forms."""
+    """Whether the circular functions use lookup tables, as their `_fast` forms do, and not series."""
     sine_repaired: bool = False
     """Whether the sine table has all its slots, and accepts an angle that lies before the start of its slot."""
 
@@ -79,7 +79,7 @@ class FixedFormat(NumberFormat):
 
     @cached_property
     def kernel_widths(self) -> tuple[int, ...]:
-        """The primitives shift a product by at most half their width. In 64 bits they stop at magnitudes of 2^63."""
+        """A width serves up to half as many fraction bits. 64-bit magnitudes need the second one from 2^63 on."""
         fraction, bits = self.fraction_bits, self.magnitude_bits
         if self.plain_only or not (0 < fraction < bits <= 128 and fraction <= 64):
             return ()
@@ -96,7 +96,7 @@ class FixedFormat(NumberFormat):
 
     @cached_property
     def sine_table(self) -> tables.Slots:
-        missing = () if self.sine_repaired else (_FORGOTTEN_SINE_SLOT,)
+        missing = () if self.sine_repaired else (_MISSING_SINE_SLOT,)
         return tables.sine_slots(self.fraction_bits, self.constants.sine_start_errors, missing)
 
     @cached_property
@@ -142,7 +142,7 @@ class FixedFormat(NumberFormat):
         raise TypeError(f"{name} mixes only with itself and int, not {type(value).__name__}{advice}")
 
     def comparable(self, whole: Any) -> int:
-        """The code of an integer, to compare with. It may lie outside the type."""
+        """An integer as a code, for comparisons only, since it is not checked against the type's range."""
         return self.code_of_raw(self.whole_number(whole) << self.fraction_bits)
 
     def raw_text(self, code: int) -> str:
@@ -203,7 +203,7 @@ class FixedFormat(NumberFormat):
         return -whole if a < 0 else whole
 
 
-def as_fixed_format(dtype: Any) -> FixedFormat:
+def as_fixed_format(dtype: DTypeLike | None) -> FixedFormat:
     """`as_format`, where the type must be fixed point."""
     if not isinstance(f := dtype if isinstance(dtype, Format) else as_format(dtype), FixedFormat):
         raise TypeError(f"expected a fixed-point type, got {f}")

@@ -1,8 +1,7 @@
 """The checked integer steps that every algorithm is built from.
 
-These are the only functions that differ between the two speeds. Here they work on Python's integers and raise.
-`compiled.primitives` has a namesake for each that works in 64 bits and only notes trouble.
-Each takes a format first. Magnitudes are never negative.
+Only these differ between plain and compiled code. Here they work on Python's integers and raise Cairo's panic.
+Their compiled versions, in `fixedpoint.compiled`, work in 64 or 128 bits and only flag the element for a plain rerun.
 """
 
 from math import isqrt
@@ -36,7 +35,7 @@ class Bounds(Protocol):
 
 
 def require(f: object, condition: bool, message: str, step: str = "") -> None:
-    """Cairo's `assert`. Compiled code carries on past a failure, so what follows must not hang or index wildly."""
+    """Cairo's `assert`. Compiled code goes on after a failure, so what follows must still end and index in range."""
     if not condition:
         raise CairoPanic(message, step)
 
@@ -53,7 +52,7 @@ def add_magnitudes(f: Widths, a: int, b: int) -> int:
 
 
 def offset_in_slot(f: Widths, x: int, start: int) -> int:
-    """An unsigned subtraction."""
+    """How far `x` is into a slot of a lookup table. Cairo subtracts unsigned, so it panics before the start."""
     if x < start:
         step = f"the reduced magnitude {x} lies before {start}, where the lookup table starts its slot"
         raise CairoPanic(f"u{f.magnitude_bits}_sub Overflow", step)

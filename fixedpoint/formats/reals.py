@@ -127,21 +127,18 @@ def _machine_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes |
             return None
         scaled = block * scale
         out[...] = np.rint(scaled, out=scaled) if nearest else scaled
-        out += np.right_shift(out, _SIGN_SHIFT, scaled.view(np.int64))
+        out += np.right_shift(out, _SIGN_SHIFT, scaled.view(np.int64))  # a negative raw value's code is one less
     return codes
 
 
 def _long_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Stored | None:
-    """The codes as long ones, or `None` if one does not fit that or the format."""
+    """The codes in 128 bits each, or `None` if one does not fit that or the format."""
     bound = 2.0 ** (min(f.magnitude_bits, 127) - f.fraction_bits)
     if f.magnitude_bits < 64 or (flat.dtype.kind != "f" and not np.abs(flat.astype(float)).max() < _EXACT_IN_FLOAT64):
         return None
     codes = np.empty(flat.size, LONG)
-    for start in range(0, flat.size, _BLOCK // 4):
-        block, out = (
-            flat[start : start + _BLOCK // 4].astype(np.float64, copy=False),
-            codes[start : start + _BLOCK // 4],
-        )
+    for start in range(0, flat.size, length := _BLOCK // 4):
+        block, out = flat[start : start + length].astype(np.float64, copy=False), codes[start : start + length]
         rest = np.abs(block)
         if not rest.max() < bound:
             return None
@@ -153,7 +150,7 @@ def _long_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Stored | N
             rest -= whole
             rest *= 2.0**32
         high, low = pieces[0], pieces[1] << 32
-        # Rounding up never carries: a float with a fraction down there has no bits in the high word.
+        # Rounding up never carries: a float with bits below the last raw unit has none in the high word.
         low += (np.rint(rest, out=rest) if nearest else rest).astype(np.int64)
         signs = ((block < 0) & ((high | low) != 0)).astype(np.int64)
         np.negative(signs, out=signs)

@@ -17,7 +17,7 @@ Stored: TypeAlias = NDArray[Any]
 
 LONG = np.dtype([("low", np.uint64), ("high", np.int64)])
 LONG_LIMIT = 1 << 127
-"""A long code is at least minus this, and less than it."""
+"""Long codes run from `-LONG_LIMIT` to `LONG_LIMIT - 1`."""
 LOW_WORD = (1 << 64) - 1
 
 

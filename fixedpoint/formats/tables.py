@@ -1,7 +1,7 @@
 """The lookup tables of Orion's and cubit's `lut.cairo`, derived from their formulas.
 
 Their authors computed them in double precision and scaled them to each format. Here the same doubles come from series
-in integers, so no platform's maths library has a say. Every double is held as a whole number of 2^-64.
+in integers, so they are the same on every platform. Every double is held as a whole number of 2^-64.
 """
 
 from collections.abc import Mapping
@@ -118,7 +118,7 @@ def _slots(points: list[tuple[int, int]], fraction_bits: int, start_errors: Mapp
 
 
 def sine_slots(fraction_bits: int, start_errors: Mapping[int, int], missing: tuple[int, ...]) -> Slots:
-    """The first quadrant. A slot that the Cairo source forgets falls through to the last."""
+    """The first quadrant. For a slot that is `missing` from the Cairo source, that source returns the last one."""
     step, *columns = _slots(_sine_points(), fraction_bits, start_errors)
     rows = [-1 if slot in missing else slot for slot in range(_SINE_SLOTS)]
     return Slots(step, *(tuple(column[row] for row in rows) for column in columns))

@@ -1,22 +1,9 @@
 """The functions of Orion's FixedTrait as algorithms on codes: `exp(f, a)`. Each runs plain or compiled."""
 
-from fixedpoint.functions.exponential import exp, exp2, ln, log2, log10, pow_, sqrt
-from fixedpoint.functions.hyperbolic import acosh, asinh, atanh, cosh, sinh, tanh
-from fixedpoint.functions.stepwise import abs_, ceil, erf, floor, round_, sign
-from fixedpoint.functions.trigonometric import (
-    acos,
-    acos_fast,
-    asin,
-    asin_fast,
-    atan,
-    atan_fast,
-    cos,
-    cos_fast,
-    sin,
-    sin_fast,
-    tan,
-    tan_fast,
-)
+from fixedpoint.functions.exponential import *
+from fixedpoint.functions.hyperbolic import *
+from fixedpoint.functions.stepwise import *
+from fixedpoint.functions.trigonometric import *
 
 __all__ = [
     "abs_",

@@ -14,7 +14,7 @@ def _horner(f: FixedFormat, total: int, coefficients: tuple[int, ...], x: int) -
 
 def polynomial(f: FixedFormat, coefficients: tuple[int, ...], x: int) -> int:
     """Horner's rule, truncating at each step."""
-    # In two parts, since LLVM unrolls only a short loop, and vectorizes the loop around it only if it has.
+    # Two short loops, since LLVM vectorizes the loop over a tensor's elements only if it can unroll these.
     return _horner(f, _horner(f, coefficients[0], coefficients[1:5], x), coefficients[5:], x)
 
 

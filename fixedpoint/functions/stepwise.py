@@ -1,4 +1,4 @@
-"""The functions that are flat between jumps: rounding, the sign, and Orion's `erf`."""
+"""The functions that are flat between jumps: rounding and the sign (`math/core.cairo`), and `math/erf.cairo`."""
 
 from fixedpoint.formats import FixedFormat, magnitude, with_sign
 from fixedpoint.formats.primitives import require

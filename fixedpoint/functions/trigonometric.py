@@ -12,7 +12,7 @@ _SINE_TERMS = 8
 
 
 def _interpolate(f: FixedFormat, table: Slots, x: int, may_precede_start: bool) -> int:
-    """The slots are found by a rounded step, so `x` can lie before the start of its own."""
+    """Linear interpolation. The table's step is rounded, so the slot found for `x` can start after `x`."""
     # This is `x // table.step`, but in a form that is vectorized when compiled.
     slot = min(shift_divide(f, x, table.step) >> f.fraction_bits, len(table.starts) - 1)
     start, low = table.starts[slot], table.lows[slot]
@@ -65,7 +65,7 @@ def _atan(f: FixedFormat, a: int, by_table: bool) -> int:
     return with_sign(magnitude(angle), a < 0)
 
 
-def _other_leg(f: FixedFormat, a: int) -> int:
+def _root_of_one_minus_square(f: FixedFormat, a: int) -> int:
     return sqrt(f, f.sub(f.one, f.mul(a, a)))
 
 
@@ -73,11 +73,11 @@ def _asin(f: FixedFormat, a: int, by_table: bool) -> int:
     require(f, magnitude(a) <= f.one or not f.checks_asin_range, "out of range", "the magnitude is above 1")
     if magnitude(a) == f.one:
         return with_sign(f.constants.half_pi, a < 0)
-    return _atan(f, f.div(a, _other_leg(f, a)), by_table)
+    return _atan(f, f.div(a, _root_of_one_minus_square(f, a)), by_table)
 
 
 def _acos(f: FixedFormat, a: int, by_table: bool) -> int:
-    angle = _asin(f, _other_leg(f, a), by_table)
+    angle = _asin(f, _root_of_one_minus_square(f, a), by_table)
     return f.sub(f.pi, angle) if a < 0 else angle
 
 

@@ -1,16 +1,19 @@
-"""How Orion's reductions read their axes, after `math/reduce_sum.cairo`, which its siblings copy."""
+"""How Orion's reductions read their axes, after `math/reduce_sum.cairo`, which the others copy.
+
+A *lane* is a run of elements along the reduced axis: those that make one element of the result.
+"""
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import Codes
+from fixedpoint.formats import Codes, NumberFormat, as_number_format
 from ops.core.checks import check_axis, from_front
 from ops.core.tensor import Shape, Tensor, from_flat
 from ops.limits import check_size
 
-Fold: TypeAlias = Callable[[Any, Codes, int], Codes]
+Fold: TypeAlias = Callable[[NumberFormat, Codes, int], Codes]
 """Given a format, codes and a valid axis: one code for each lane along that axis, in row-major order."""
 
 
@@ -33,17 +36,16 @@ def reduce_axes(
     """Fold one axis at a time, lowest first. Unlike ONNX, an empty list means every axis even with the no-op flag."""
     if axes is None and noop_with_empty_axes:
         return x
-    ordered = _ordered(x.shape, axes)
-    codes = x.codes
+    f, codes, ordered = as_number_format(x.dtype), x.codes, _ordered(x.shape, axes)
     for done, axis in enumerate(ordered):
         if codes.ndim == 1:
             # With one axis left Orion reduces it, whichever was asked for, and ignores any others.
-            codes = fold(x.dtype, codes, 0).reshape(())
+            codes = fold(f, codes, 0).reshape(())
             break
         if axis < done:
             raise CairoPanic("u32_sub Overflow", f"axis {axis} is named twice, once from the back")
         shape = reduced_shape(codes.shape, axis - done, keepdims=False)
-        codes = fold(x.dtype, codes, axis - done).reshape(shape)
+        codes = fold(f, codes, axis - done).reshape(shape)
     if keepdims is False:
         return from_flat(codes.shape, codes, x.dtype)
     check_axis(x.shape, ordered[-1])

@@ -130,7 +130,7 @@ def clip(x: Tensor, /, min: Element | None = None, max: Element | None = None) -
     least, most = f.nominal_range
     low, high = least if min is None else f.code(min), most if max is None else f.code(max)
     codes = x.codes.ravel()
-    if not holds_python_ints(codes):  # a bound that no element can pass must not turn them into Python integers
+    if not holds_python_ints(codes):  # a bound past int64 has no effect, but NumPy would turn to slow objects
         low, high = builtins.max(low, I64.low), builtins.min(high, I64.high)
     lows, highs = f.pack([low]), f.pack([high])
     clipped = codes.clip(lows, highs) if low <= high else np.where(codes < lows, lows, highs)

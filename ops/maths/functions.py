@@ -1,4 +1,4 @@
-"""Functions of each element, after Orion's `math/abs.cairo` and its siblings. See `fixedpoint.functions`."""
+"""Functions of each element, after Orion's `math/abs.cairo`, `math/exp.cairo` and so on."""
 
 from typing import Annotated, TypeAlias
 
@@ -56,7 +56,7 @@ __all__ = [
 Switch: TypeAlias = Annotated[int, CountKind(U8)]
 
 
-def _refuse_elements(x: Tensor, message: str = NOT_SUPPORTED) -> Tensor:
+def _refuse_unless_empty(x: Tensor, message: str = NOT_SUPPORTED) -> Tensor:
     """Orion refuses some types only when it meets an element, so an empty tensor passes."""
     if x.size:
         raise CairoPanic(message, f"Orion's implementation for {x.dtype} only panics")
@@ -86,8 +86,8 @@ def neg(x: Tensor, /) -> Tensor:
     """The negation. Either zero keeps its sign. Panics on the least i8 or i32, and on any u32."""
     if isinstance(x.dtype, FixedFormat):
         return map_elements(FixedFormat.neg, x)
-    # This one text lacks the exclamation mark.
-    return _refuse_elements(x, "not supported") if x.dtype.low == 0 else map_elements(_integer_neg, x)
+    # Unlike its usual text, Orion's has no exclamation mark here.
+    return _refuse_unless_empty(x, "not supported") if x.dtype.low == 0 else map_elements(_integer_neg, x)
 
 
 @operator("tensor", (FP16X16, FP8X23, *WIDE, *SIGNED_INTEGERS), refused_late=(FP32X32, FP64X64))
@@ -109,7 +109,7 @@ def round(x: Tensor, /) -> Tensor:
     >>> round(Tensor.from_float([0.5, 2.5, -1.25], "fp16x16")).to_float().tolist()
     [1.0, 3.0, -1.0]
     """
-    return map_elements(functions.round_, x) if isinstance(x.dtype, FixedFormat) else _refuse_elements(x)
+    return map_elements(functions.round_, x) if isinstance(x.dtype, FixedFormat) else _refuse_unless_empty(x)
 
 
 @operator("tensor", FIXED)
@@ -225,7 +225,7 @@ def is_inf(x: Tensor, /, detect_negative: Switch | None = None, detect_positive:
     if detect_negative == 0:
         return wrap(x.codes == positive, BOOL)
     if detect_positive == 0:
-        return wrap((_refuse_elements(x) if f.low == 0 else x).codes == negative, BOOL)
+        return wrap((_refuse_unless_empty(x) if f.low == 0 else x).codes == negative, BOOL)
     return wrap((x.codes == positive) | (x.codes == negative), BOOL)
 
 

@@ -1,4 +1,4 @@
-"""Comparisons, logic and selection, after Orion's `math/less.cairo`, `and.cairo`, `where.cairo` and their siblings.
+"""Comparisons, logic and selection, after Orion's `math/less.cairo`, `and.cairo`, `where.cairo` and so on.
 
 Codes compare as Orion's values do: negative zero is less than zero, unequal to it, and true.
 Where ONNX gives bools, Orion mostly gives 0 and 1, as u32 or as i32.
@@ -85,7 +85,7 @@ def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
     except CairoPanic as panic:
         if panic.message != INDEX_OUT_OF_BOUNDS or x.ndim < other.ndim:
             raise
-        # `&&` reads `other` only beside a true. So a bad index can pass, and then a misplaced one shows in the result.
+        # Cairo's `&&` reads `other` only where `x` is true, so only there does an index past its end panic.
         shape = broadcast_shape(x.shape, other.shape)
         indices = np.indices(shape, sparse=True)[x.ndim - other.ndim :]
         offsets = np.asarray(
@@ -124,7 +124,7 @@ def _or_bits(f: Format, a: int, b: int) -> int:
 
 
 def _xor_bits(f: Format, a: int, b: int) -> int:
-    return a ^ b  # two complements cancel
+    return a ^ b  # this is right for the signs too, since ~a ^ ~b is a ^ b
 
 
 def _refuse_bits(f: Format, a: int, b: int) -> int:
@@ -161,12 +161,12 @@ def _broadcast_three(*tensors: Tensor) -> list[Codes]:
     shape = broadcast_shape(first, broadcast_shape(second, third))
     if prod(shape) > max(tensor.size for tensor in tensors):
         check_size(shape)
-    # A dimension of 0 counts as 1 once it has met a 1, so it can end up against any length.
+    # Orion broadcasts 0 with 1 to give 1, so with three shapes an empty tensor can be stretched to any length.
     if prod(shape) and (empty_ranks := [tensor.ndim for tensor in tensors if tensor.size == 0]):
         message = DIVISION_BY_ZERO if len(shape) in empty_ranks else INDEX_OUT_OF_BOUNDS
         raise CairoPanic(message, "Orion broadcasts a dimension of 0, and then has no element to read")
-    frame = wrap(np.zeros(shape, bool), BOOL)
-    return [broadcast(frame, tensor)[1] for tensor in tensors]
+    full_size = wrap(np.zeros(shape, bool), BOOL)
+    return [broadcast(full_size, tensor)[1] for tensor in tensors]
 
 
 @operator("tensor", NUMBERS)

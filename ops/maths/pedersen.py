@@ -40,31 +40,31 @@ def hashes(seeds: Sequence[int]) -> list[int]:
 def _tables() -> list[list[Point]]:
     """For each digit of a seed, what each of its values adds.
 
-    Each table starts from a point of its own, so that no entry is the curve's zero. Together they are SHIFT + SECOND.
+    Each table is offset by a point, so that no entry is the point at infinity. The offsets add up to SHIFT + SECOND.
     """
     tables = [[_SHIFT], [_SECOND], [_SHIFT], [(_SHIFT[0], -_SHIFT[1])]]
     x, y = _FIRST
     for bit in range(_SEED_BITS):
         table = tables[bit // _DIGIT_BITS]
         table += _add(table, [(x, y)] * len(table))
-        x, y = _along_line((x, y), x, (3 * x * x + 1) * pow(2 * y, -1, PRIME))
+        x, y = _sum_by_slope((x, y), x, (3 * x * x + 1) * pow(2 * y, -1, PRIME))  # doubles the point
     return tables
 
 
 def _add(points: Sequence[Point], others: Sequence[Point]) -> list[Point]:
     """The sums of pairs with different x. One modular inverse serves them all, by Montgomery's trick."""
-    runs = [other[0] - point[0] for point, other in zip(points, others, strict=True)]
+    gaps = [other[0] - point[0] for point, other in zip(points, others, strict=True)]
     products = [1]
-    for run in runs:
-        products.append(products[-1] * run % PRIME)
+    for gap in gaps:
+        products.append(products[-1] * gap % PRIME)
     inverse = pow(products.pop(), -1, PRIME)
     sums = []
-    for point, (x, y), run, product in zip(points[::-1], others[::-1], runs[::-1], products[::-1], strict=True):
-        sums.append(_along_line(point, x, (y - point[1]) * product * inverse % PRIME))
-        inverse = inverse * run % PRIME
+    for point, (x, y), gap, product in zip(points[::-1], others[::-1], gaps[::-1], products[::-1], strict=True):
+        sums.append(_sum_by_slope(point, x, (y - point[1]) * product * inverse % PRIME))
+        inverse = inverse * gap % PRIME
     return sums[::-1]
 
 
-def _along_line(point: Point, other_x: int, slope: int) -> Point:
+def _sum_by_slope(point: Point, other_x: int, slope: int) -> Point:
     x = (slope * slope - point[0] - other_x) % PRIME
     return x, (slope * (point[0] - x) - point[1]) % PRIME

@@ -2,18 +2,8 @@
 
 import numpy as np
 
-from fixedpoint import CairoPanic, DTypeLike, functions
-from fixedpoint.formats import (
-    FP8X23,
-    FP16X16,
-    I64,
-    NEGATIVE_ZERO,
-    Codes,
-    FixedFormat,
-    NumberFormat,
-    as_fixed_format,
-    as_number_format,
-)
+from fixedpoint import CairoPanic, DTypeLike, Fixed, functions
+from fixedpoint.formats import FP8X23, FP16X16, I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat, as_number_format
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import Element, Usize
@@ -63,9 +53,9 @@ def _angle(f: FixedFormat, position: int, sweep: int, period: int) -> int:
 
 
 def _angles(size: Element, periodic: int | None, half_turns: int) -> Tensor:
-    """`half_turns * pi * n / period` for each whole `n` below `size`. Unlike ONNX, the default is symmetric."""
-    f = as_fixed_format(type(size))
-    length = f.code(size)
+    """`half_turns * pi * n / period` for each whole `n` below `size`. The period is `size - 1` unless periodic."""
+    assert isinstance(size, Fixed)
+    f, length = size.format, size.format.code(size)
     positions = wrap(_progression(f, 0, length, f.one), f)
     return map_elements(_angle, positions, half_turns * f.pi, length if periodic == 1 else f.sub(length, f.one))
 

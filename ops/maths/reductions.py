@@ -57,13 +57,13 @@ def reduce_log_sum(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
 @operator("tensor", (FP32X32, FP64X64), refused_late=(I8, BOOL))
 def reduce_log_sum_exp(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     """The logarithm of the sum of exponentials along an axis. The greatest is not taken out, so `exp` can overflow."""
-    if x.dtype in (I8, BOOL):  # their text lacks the exclamation mark
+    if x.dtype in (I8, BOOL):  # unlike Orion's usual text, theirs has no exclamation mark
         raise CairoPanic("not supported", f"Orion's implementation for {x.dtype} only panics")
     return reduce_log_sum(functions.exp(x), axis, keepdims)
 
 
-def _multiply_on(f: NumberFormat, index: int, row: Any, products: Any, lanes: Any, start: int, stop: int) -> None:
-    """Carry on the products of one block of lanes, over the factors from `start` to `stop`."""
+def _multiply_piece(f: NumberFormat, index: int, row: Any, products: Any, lanes: Any, start: int, stop: int) -> None:
+    """Multiply the `products` so far of the lanes `lanes[index]` by their factors from `start` to `stop`."""
     for lane in range(lanes.shape[2]):
         row[lane] = products[index, lane]
     for step in range(start, stop):
@@ -72,7 +72,7 @@ def _multiply_on(f: NumberFormat, index: int, row: Any, products: Any, lanes: An
 
 
 def _products(f: NumberFormat, lanes: Codes) -> Codes:
-    """Work that overflows is rerun in plain Python, so it goes in short pieces. Every overflow has the same text."""
+    """In short pieces, since one that overflows is rerun in plain Python. Any overflow gives the same panic text."""
     before, length, after = lanes.shape
     products = np.full((before, after), f.one, f.storage)
     if lanes.size == 0:
@@ -85,7 +85,7 @@ def _products(f: NumberFormat, lanes: Codes) -> Codes:
     for start in range(0, length, piece):
         stop = min(start + piece, length)
         products = arrays.map_rows(
-            _multiply_on, f, (before, after), (stop - start) * after, products, lanes, start, stop
+            _multiply_piece, f, (before, after), (stop - start) * after, products, lanes, start, stop
         )
     return products
 

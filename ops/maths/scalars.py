@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from fixedpoint import Format, functions
+from fixedpoint import functions
 from fixedpoint.formats import (
     FELT,
     FP8X23,
@@ -102,6 +102,5 @@ _declare_method("narrow", _ONE, OptionKind(_NARROW), WIDE)
 _declare_method("into_felt252", _ONE, ElementKind(FELT))
 _declare_method("into_i32", _ONE, ElementKind(I32), (FP16X16, FP8X23, *WIDE))
 _declare_method("try_into_i8", _ONE, OptionKind(ElementKind(I8)), FIXED)
-_target: Format
 for _target in (U8, U16, U32, U64, U128):
     _declare_method(f"try_into_{_target}", _ONE, OptionKind(ElementKind(_target)))

@@ -34,7 +34,7 @@ def summed(x: Tensor, axis: int, keepdims: bool = True) -> Tensor:
 def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
     length, most = codes.shape[axis], f.high // f.one
     if length > most and codes.size:
-        # Orion counts the terms in the element type, so the first lane overflows: by its sum, or else by its count.
+        # Orion counts the terms in the element type, which is too small. So the first lane's sum or count overflows.
         _sum(f, lanes_of(codes, axis)[0, : most + 1, 0], 0)
         try:
             f.add(most * f.one, f.one)
@@ -42,7 +42,7 @@ def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
             step = f"Orion counts the {length} terms in {f}, which stops at {most}"
             raise CairoPanic(overflow.message, step) from None
     totals, panic = totals_until_overflow(f, codes, axis)
-    # Each lane is divided before the next is added up.
+    # Orion divides each lane before it adds up the next, so a division's panic comes before a later sum's.
     means = arrays.apply(type(f).div, f, f.pack(totals), length * f.one)
     if panic:
         raise panic

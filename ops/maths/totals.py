@@ -1,7 +1,7 @@
 """Sums along an axis, with the overflow of every partial sum.
 
 Addition is exact until it overflows, so NumPy adds the raw values, and the format's own `add` or `sub` is called only
-to raise the panic of the first partial sum that is out of range. Arrays here are *lanes*: (before, axis, after).
+to raise the panic of the first partial sum that is out of range. Arrays have the three axes of `lanes_of`.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _LOW_HALF = (1 << _HALF) - 1
 
 
 def totals_until_overflow(f: NumberFormat, codes: Codes, axis: int) -> tuple[Codes, CairoPanic | None]:
-    """Each lane's sum from zero, flat. At the first lane that overflows they stop short, and its panic comes too."""
+    """The sums of the lanes before the first that overflows, flat; and that lane's panic, if there is one."""
     terms = lanes_of(codes, axis)
     if _always_fits(f, terms):
         # On short lanes, and on few long ones, `einsum` is several times as fast as `sum`.
@@ -60,7 +60,7 @@ def running_totals(f: NumberFormat, codes: Codes, axis: int, exclusive: bool, re
         zeros = np.zeros_like(lanes[:, :1])
         totals = np.concatenate((totals, zeros) if reverse else (zeros, totals), 1)
     elif isinstance(f, FixedFormat) and (lanes[:, 0] == NEGATIVE_ZERO).any():
-        # With no zero to start from, a sum of nothing but negative zeros stays negative.
+        # Orion starts from the first element and not from zero, so a sum of only negative zeros stays negative.
         unbroken = np.logical_and.accumulate(lanes == NEGATIVE_ZERO, 1)
         np.copyto(totals, NEGATIVE_ZERO, where=unbroken[:, -1:] if reverse else unbroken)
     return totals.reshape(codes.shape)
@@ -71,12 +71,12 @@ class _PartialSums:
 
     _low: Codes
     _high: Codes | None
-    """The sums' two halves; or the whole sums, and `None`."""
+    """The sums' low 32 bits and the rest. Where the sums need no splitting, `_low` has them and this is `None`."""
 
     def __init__(self, f: NumberFormat, terms: Codes, backward: bool = False) -> None:
         self._f = f
         raw: Codes = f.raw_value(terms) if isinstance(f, FixedFormat) else terms.astype(np.int64)
-        # Only 64-bit magnitudes can pass an int64. Their halves are added apart, to keep Python's integers out.
+        # Sums of 64-bit magnitudes can overflow int64. Adding their halves apart avoids Python's slow integers.
         in_halves = f.high > I64.high and not holds_python_ints(raw) and not _always_fits(f, raw)
         self._low, self._high = (raw & _LOW_HALF, raw >> _HALF) if in_halves else (raw, None)
         _accumulate(self._low, backward)

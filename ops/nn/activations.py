@@ -1,4 +1,4 @@
-"""Elementwise activations, after Orion's `nn/functional`."""
+"""Elementwise activations, after Orion's `nn/functional/relu.cairo`, `sigmoid.cairo` and so on."""
 
 import numpy as np
 

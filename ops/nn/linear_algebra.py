@@ -54,7 +54,7 @@ def _as_orion_reads(f: Format, a: Stored, b: Stored) -> tuple[Stored, Stored]:
 
 
 def _prepared(x: Tensor, other: Tensor) -> Blank:
-    """A small product whose shapes fit as they would in NumPy."""
+    """The prepared call (see `ops.core.prepared`) for a small product whose inner dimensions agree."""
     if not (0 < x.ndim <= 2 and 0 < other.ndim <= 2 and x.shape[-1] == other.shape[0]):
         raise NeedsData
     f, shape = x.dtype, x.shape[:-1] + other.shape[1:] or (1,)

@@ -40,8 +40,8 @@ def _widened(x: Tensor) -> Tensor:
     return wrap(x.stored, as_fixed_format(x.dtype).wide)
 
 
-def _shares(x: Tensor, powers: Tensor, totals: Tensor) -> Tensor:
-    """Orion narrows both sides before it divides, which gives up the range that widening gained."""
+def _divide_by_totals(x: Tensor, powers: Tensor, totals: Tensor) -> Tensor:
+    """`powers / totals`. Orion first narrows both to the type of `x`, so the total must fit that after all."""
     if powers.dtype is x.dtype:
         return arithmetic("div", powers, totals)
     return map_pairs(_narrowed_quotient, powers, totals, x.dtype.high, out=x.dtype)
@@ -58,7 +58,7 @@ def softmax(tensor: Tensor, axis: Int32 | None = None) -> Tensor:
     array([17625, 47910])
     """
     powers = map_elements(exp, _widened(tensor))
-    return _shares(tensor, powers, summed(powers, -1 if axis is None else axis))
+    return _divide_by_totals(tensor, powers, summed(powers, -1 if axis is None else axis))
 
 
 @operator("nn", NOT_WIDE)
@@ -72,14 +72,14 @@ def softmax_zero(tensor: Tensor, axis: Usize) -> Tensor:
     totals = summed(powers, axis)
     if tensor.ndim > 1:
         totals = wrap(np.where(totals.codes == 0, as_fixed_format(totals.dtype).one, totals.codes), totals.dtype)
-    return _shares(tensor, powers, totals)
+    return _divide_by_totals(tensor, powers, totals)
 
 
 @operator("nn", NOT_WIDE)
 def logsoftmax(tensor: Tensor, axis: Usize) -> Tensor:
     """The natural logarithm of `softmax`. It panics as that does, and also where a share is zero or next to it."""
     powers = map_elements(exp, _widened(tensor))
-    return map_elements(ln, _shares(tensor, powers, summed(powers, as_i32(axis, "axis"))))
+    return map_elements(ln, _divide_by_totals(tensor, powers, summed(powers, as_i32(axis, "axis"))))
 
 
 def _first_normalized_axis(axis: int, rank: int) -> int:
@@ -91,9 +91,8 @@ def _first_normalized_axis(axis: int, rank: int) -> int:
 
 def _row_means(rows: Tensor, length: int) -> Tensor:
     totals = summed(rows, 1)
-    require(
-        rows.dtype, totals.size > 0, DIVISION_BY_ZERO, "there is no row, and Orion takes an index modulo their count"
-    )
+    if totals.size == 0:
+        raise CairoPanic(DIVISION_BY_ZERO, "there is no row, and Orion takes an index modulo their count")
     return map_elements(type(as_fixed_format(rows.dtype)).div, totals, length)
 
 

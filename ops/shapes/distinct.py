@@ -22,7 +22,7 @@ __all__ = ["unique"]
 MAX_COMPARISONS = 2**27
 """The most pairs of slices that `unique` compares with a tolerance. A pair counts once for each 256 of its length."""
 
-_BATCH = 128  # slices compared between two looks at that limit
+_BATCH = 128  # slices compared before that limit is checked again
 
 
 class _Distinct(NamedTuple):
@@ -53,12 +53,12 @@ def unique(
     else:
         check_axis(x.shape, axis)
         found = _distinct_slices(x, axis, ascending)
-        _check_assembly(x, axis, len(found.kept))
+        _check_result_size(x, axis, len(found.kept))
     firsts, labels, counts = (wrap(positions, I32) for positions in found[1:])
     return wrap(x.codes.take(found.kept, axis), x.dtype), firsts, labels, counts
 
 
-def _check_assembly(x: Tensor, axis: int, count: int) -> None:
+def _check_result_size(x: Tensor, axis: int, count: int) -> None:
     """Orion assembles the result as if only the first dimension lay before the axis."""
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     made, needed = (prod(leading) * count * prod(after) for leading in (before[:1], before))
@@ -95,21 +95,23 @@ def _distinct_slices(x: Tensor, axis: int, ascending: bool) -> _Distinct:
 
 
 def _distinct_by_tolerance(f: Format, slices: Codes, groups: Groups, ascending: bool) -> _Distinct:
-    """Closeness is neither symmetric nor transitive, so sorting cannot find it, and Orion's passes may disagree.
+    """Orion's tolerant `==` is neither symmetric nor transitive, so each output takes a search of its own.
 
-    Slices with the same bits fare alike, so only the first of each takes part.
+    Slices with the same bits compare alike, so only the first of each is searched.
     """
     _, positions, copy_of, copies = _distinct_by_bits(groups, ascending=False)
     distinct = slices[positions]
-    kept = _unlike_earlier(f, distinct)
+    kept = _not_close_to_earlier(f, distinct)
     if ascending:
         kept = kept[groups.labels[positions[kept]].argsort()]
-    firsts, counts = arrays.map_rows(_occurrences, f, (len(kept), 2), len(distinct), distinct, kept, copies, out=I32).T
-    labels = arrays.map_rows(_first_close, f, (len(distinct), 1), len(kept), distinct, kept, out=I32)
+    firsts, counts = arrays.map_rows(
+        _first_position_and_count, f, (len(kept), 2), len(distinct), distinct, kept, copies, out=I32
+    ).T
+    labels = arrays.map_rows(_label, f, (len(distinct), 1), len(kept), distinct, kept, out=I32)
     return _Distinct(positions[kept], positions[firsts], labels[copy_of, 0], counts)
 
 
-def _unlike_earlier(f: Format, slices: Codes) -> Codes:
+def _not_close_to_earlier(f: Format, slices: Codes) -> Codes:
     """The slices that are close to none kept before them."""
     count, length = slices.shape
     kept = np.array([0])
@@ -147,12 +149,12 @@ def _mark_new(f: FixedFormat, _: int, row: Any, slices: Any, kept: Any, start: i
         row[offset] = 1 if is_new else 0
 
 
-def _occurrences(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any, copies: Any) -> None:
+def _first_position_and_count(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any, copies: Any) -> None:
     for position in range(slices.shape[0]):
         if _are_close(f, slices, position, kept[index]):
             row[0] = row[0] if row[1] else position
             row[1] += copies[position]
 
 
-def _first_close(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any) -> None:
+def _label(f: FixedFormat, index: int, row: Any, slices: Any, kept: Any) -> None:
     row[0] = _place_among(f, slices, kept, index)

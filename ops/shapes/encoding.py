@@ -95,7 +95,7 @@ def label_encoder(
     # Orion keys its dictionary by felts, which have one zero.
     by_key = group(f.raw_value(known))
     distinct, table = by_key.keys, np.concatenate([labels[by_key.lasts], default])
-    sought = group(f.raw_value(x.codes.ravel()))  # a search in rising order stays in the cache
+    sought = group(f.raw_value(x.codes.ravel()))  # sorted, so that the search stays in the processor's cache
     places = distinct.searchsorted(sought.keys)
     if distinct.size:
         places[distinct.take(places, mode="clip") != sought.keys] = len(distinct)

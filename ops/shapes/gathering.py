@@ -40,7 +40,7 @@ def _resolved(x: Tensor, indices: Tensor, axis: int | None) -> tuple[Codes, int]
     axis = from_front(x.shape, axis or 0)
     check_axis(x.shape, axis)
     dimension, codes = x.shape[axis], indices.codes
-    least = -dimension if dimension <= I32.high else 0  # Orion counts from the end in i32
+    least = -dimension if dimension <= I32.high else 0  # Orion adds a negative index to the dimension as i32
     lowest = codes.min(initial=0)
     if codes.size and (lowest < least or codes.max() >= dimension):
         index = codes.flat[((codes < least) | (codes >= dimension)).argmax()]
@@ -67,7 +67,7 @@ def gather_elements(x: Tensor, /, indices: I32Tensor, axis: Int32 | None = None)
     """One element for each index, along an axis that is by default 0.
 
     Orion reads the indices flat and never looks at their shape. It agrees with ONNX on axis 0 when the other dimensions
-    are the tensor's, and on the last axis when the shapes are equal. On an axis between, it drifts and often panics.
+    are the tensor's, and on the last axis when the shapes are equal. On any other it misreads, and often panics.
     """
     positions, axis = _resolved(x, indices, axis)
     dimension, inner = x.shape[axis], usize_product(x.shape[axis + 1 :])

@@ -1,4 +1,4 @@
-"""Moving elements by a fixed pattern (`reverse_sequence.cairo`, `trilu.cairo`, `depth_to_space.cairo` and back)."""
+"""Moving elements by a fixed pattern (`reverse_sequence.cairo`, `trilu.cairo`, `depth_to_space.cairo` and so on)."""
 
 from typing import Annotated
 

@@ -1,6 +1,6 @@
 """Writing updates into a copy of a tensor (`math/scatter.cairo`, `math/scatter_nd.cairo`).
 
-Each operator has its own way to find the flat *target* of an update. They share what happens then.
+Each operator finds the *target* of each update, its offset in the flat data, and `_updated` then writes them.
 """
 
 from math import prod
@@ -83,7 +83,7 @@ def _targets_on_first_axis(shape: Shape, indices: Tensor) -> Codes:
     columns = np.arange(prod(indices.shape[1:]))
     if shape[-1] < indices.shape[-1]:
         raise CairoPanic("u32_sub Overflow", "the last dimension of the indices is larger than the tensor's")
-    # An update that falls out of step with the tensor's rows is moved on by one row's difference in length.
+    # Where the indices' rows are shorter than the tensor's, Orion adds the difference once, not once for each row.
     out_of_step = columns % shape[-1] != columns % indices.shape[-1]
     columns += out_of_step * (shape[-1] - indices.shape[-1])
     return np.ravel(indices.codes.reshape(-1, len(columns)) * np.int64(slice_size) + columns)

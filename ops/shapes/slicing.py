@@ -107,7 +107,7 @@ def _checked_count(parts: int) -> int:
 
 def _even_sizes(dimension: int, count: int) -> list[int]:
     size = -quotient(-dimension, count, "the number of parts")
-    # The last part runs to the end, as long as Orion's size for it, which is one part too large, is not negative.
+    # Orion's size for an uneven last part is one whole part too large. `slice` clips that, unless it is negative.
     if size * (count - 2) > dimension:
         raise CairoPanic("u32_sub Overflow", f"{count} parts of size {size} run too far past {dimension}")
     sizes = [size] * _checked_count(count)

@@ -39,7 +39,7 @@ class Sample(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """Inputs from `low` to `high`. The ends are exact; between them it is known only of the samples."""
+    """A range of inputs that fail alike. Its ends are exact; between them only the samples were tried."""
 
     low: int
     high: int
@@ -53,7 +53,7 @@ class Accuracy:
     even: list[Sample]
     """Spread evenly over the study's range."""
     others: list[Sample]
-    """At the joints of the tables, next to 1, and over the whole format unless a range was asked for."""
+    """Where slots of the lookup tables begin, next to 1, and over the whole format unless a range was asked for."""
     stretches: list[Stretch]
 
     @property
@@ -111,7 +111,7 @@ class Study:
 
     def run(self) -> Accuracy:
         evenly = set(self._spread())
-        rest = {raw for raw in self._joints() if self.low <= raw <= self.high}
+        rest = {raw for raw in self._likely_panics() if self.low <= raw <= self.high}
         if self.whole_format:
             rest.update(self._octaves())
         even, others = (list(map(self.sample, sorted(inputs))) for inputs in (evenly, rest - evenly))
@@ -121,17 +121,17 @@ class Study:
         return Accuracy(self, even, others, list(self._stretches(searched)))
 
     def _spread(self) -> Iterator[int]:
-        """Both ends, and an input in each equal part. A plain grid would fall in step with the tables' slots."""
+        """Both ends, and an input in each equal part. An even grid could hit each table slot at the same spot."""
         span, parts = self.high - self.low, self.samples - 1
         for part in range(parts):
             yield self.low + span * ((part << 32) + part * _GOLDEN_RATIO % (1 << 32)) // (parts << 32)
         yield self.high
 
-    def _joints(self) -> Iterator[int]:
+    def _likely_panics(self) -> Iterator[int]:
         """Where panics lie that are too narrow for even samples: next to 1, and where table slots begin."""
         f, family = self.dtype, self.function.removesuffix("_fast")
         yield from (side * (f.one - (1 << bit)) for bit in range(f.fraction_bits) for side in (1, -1))
-        # The middles of the slots keep the panics of two neighbours apart.
+        # The middle of each slot is sampled too, so that the panics of two slots are not taken for one range.
         if TRUTHS[self.function].periodic:
             # The cosine is the sine of half_pi - x, and the tangent reads both.
             starts = {"sin": [0], "cos": [f.constants.half_pi], "tan": [0, f.constants.half_pi]}[family]
@@ -156,7 +156,7 @@ class Study:
         def fault(sample: Sample) -> tuple[str | None, bool]:
             return sample.panic, sample.far_off
 
-        def reach(index: int, direction: int) -> int:
+        def exact_end(index: int, direction: int) -> int:
             end = samples[index]
             if not 0 <= index + direction < len(samples):
                 return end.raw
@@ -167,7 +167,7 @@ class Study:
         for (panic, far_off), run in groupby(range(len(samples)), lambda index: fault(samples[index])):
             if panic or far_off:
                 indices = list(run)
-                yield Stretch(reach(indices[0], -1), reach(indices[-1], 1), panic)
+                yield Stretch(exact_end(indices[0], -1), exact_end(indices[-1], 1), panic)
 
 
 def _function(name: str) -> str:
@@ -185,7 +185,7 @@ def _fixed_format(f: Format) -> FixedFormat:
     return f
 
 
-def _end(f: FixedFormat, field: str, given: str | float | None, default: int) -> int:
+def _raw_bound(f: FixedFormat, field: str, given: str | float | None, default: int) -> int:
     try:
         return default if given is None else int(f.number.from_str(str(given)).into_felt252())
     except ValueError as error:
@@ -210,7 +210,10 @@ def studies(
         for f in formats:
             is_alias = not functions and name.endswith("_fast") and f.always_by_table
             if f in OPERATORS[f"fp.{name}"].types and not is_alias:
-                ends = _end(f, "low", low, ceil(truth.low * f.one)), _end(f, "high", high, floor(truth.high * f.one))
+                ends = (
+                    _raw_bound(f, "low", low, ceil(truth.low * f.one)),
+                    _raw_bound(f, "high", high, floor(truth.high * f.one)),
+                )
                 if ends[0] > ends[1]:
                     first, last = (float(Fraction(end, f.one)) for end in ends)
                     raise BadInput(f"the range of {name} would run from {first:g} down to {last:g}")

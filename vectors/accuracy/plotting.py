@@ -38,7 +38,7 @@ def _draw_range(axes: Any, result: Accuracy) -> None:
     study, one = result.study, result.study.dtype.one
     _draw_errors(axes, filter(study.covers, result.even + result.others), one, sizes=False)
     _mark_panics(axes, result.even, one, 0.95, 9)
-    # The panics that were sought out are only a few inputs wide. Full marks for them would fill the axis.
+    # The panics at table slots are only a few inputs wide, and full-size marks for them would fill the axis.
     _mark_panics(axes, filter(study.covers, result.others), one, 0.995, 2)
     axes.set_ylabel("error, raw units")
     axes.set_title(f"{label(study)}, {study.dtype} (panics: {panic_share(result)})")

@@ -72,7 +72,7 @@ def _compare(case: Case, found: CaseContrast, summary: Summary, most: int, diffe
     if smallest := min((abs(f.raw_value(pair[0])) for pair in [*targets, *(pair for _, pair in sources)]), default=0):
         found.scale_resolution = 1 / smallest
 
-    # An element's outcome follows from its value and its two quantizations, so each such key is worked out once.
+    # A key packs all that an outcome depends on: the element's value, its input's parameters and the output's.
     keys = (np.concatenate(pieces, axis) * len(targets) + choices).ravel()
     distinct, counts = np.unique(keys, return_counts=True)
     rule = lru_cache(maxsize=256)(partial(Requantization, f))
@@ -93,7 +93,7 @@ def _compare(case: Case, found: CaseContrast, summary: Summary, most: int, diffe
 
 
 def _spread(scale: Tensor, zero_point: Tensor, shape: Shape) -> tuple[list[Parameters], NDArray[np.int64]]:
-    """The pairs of a scale and a zero point, and their numbers in an array that broadcasts to `shape`."""
+    """Each pair of a scale and a zero point; and an array, broadcastable to `shape`, of indices into that list."""
     if single := per_tensor(scale, zero_point):
         return [single], np.zeros(1, np.int64)
     try:

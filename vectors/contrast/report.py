@@ -2,8 +2,7 @@
 
 from itertools import combinations
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from vectors.columns import aligned
 from vectors.contrast.rules import CAUSES, Answer, Outcome
@@ -26,8 +25,8 @@ class Element(Struct):
 
     @property
     def causes(self) -> str:
-        answers: dict[str, Answer] = {name: getattr(self, name) for name in RUNTIMES}
-        return ", ".join(f"{name}: {why}" for name, answer in answers.items() if (why := answer.cause or answer.panic))
+        answers = zip(RUNTIMES, (self.orion, self.mir, self.onnx), strict=True)
+        return ", ".join(f"{name}: {why}" for name, answer in answers if (why := answer.cause or answer.panic))
 
     def cells(self) -> list[str]:
         numbers = [str(list(self.index)), str(self.input), str(self.x), f"{self.exact:.7g}"]
@@ -66,7 +65,7 @@ class CaseContrast(Struct, omit_defaults=True):
         return "\n  ".join(lines)
 
 
-class Accuracy(Struct):
+class ErrorFigures(Struct):
     """How far a runtime is from the exact values, in output steps, over the elements that it answers."""
 
     answered: int = 0
@@ -112,13 +111,13 @@ class Summary(Struct):
     cases: int = 0
     skipped: int = 0
     elements: int = 0
-    runtimes: dict[str, Accuracy] = msgspec.field(default_factory=lambda: {name: Accuracy() for name in RUNTIMES})
-    pairs: list[Pair] = msgspec.field(default_factory=lambda: [Pair(*names) for names in combinations(RUNTIMES, 2)])
+    runtimes: dict[str, ErrorFigures] = field(default_factory=lambda: {name: ErrorFigures() for name in RUNTIMES})
+    pairs: list[Pair] = field(default_factory=lambda: [Pair(*names) for names in combinations(RUNTIMES, 2)])
 
     def add(self, outcome: Outcome, count: int) -> None:
         self.elements += count
-        for name, accuracy in self.runtimes.items():
-            accuracy.add(getattr(outcome, name), count)
+        for name, figures in self.runtimes.items():
+            figures.add(getattr(outcome, name), count)
         for pair in self.pairs:
             first, second = getattr(outcome, pair.first).value, getattr(outcome, pair.second).value
             if first is not None and second is not None:
@@ -127,10 +126,10 @@ class Summary(Struct):
 
     def __str__(self) -> str:
         header = ["runtime", "answered", "panicked", "mean error", "mean distance", "worst distance"]
-        lines = aligned([header, *([name, *accuracy.cells()] for name, accuracy in self.runtimes.items())])
+        lines = aligned([header, *([name, *figures.cells()] for name, figures in self.runtimes.items())])
         lines += map(str, self.pairs)
-        for name, accuracy in self.runtimes.items():
-            for cause, count in sorted(accuracy.causes.items(), key=lambda item: -item[1]):
+        for name, figures in self.runtimes.items():
+            for cause, count in sorted(figures.causes.items(), key=lambda item: -item[1]):
                 lines.append(f"{name}, {cause}, {count}: {CAUSES[cause]}")
         title = f"{plural(self.cases, 'case')}, {self.skipped} skipped, {plural(self.elements, 'element')}"
         return "\n  ".join([title, *lines])

@@ -15,7 +15,7 @@ from vectors.errors import BadInput
 _WIDEST_OFFSET = 255  # between an int8 and its zero point
 
 
-class Conversion(Struct):
+class ConvertedScale(Struct):
     dtype: str
     rounding: str
     raw: str
@@ -31,7 +31,7 @@ class Conversion(Struct):
 
 class ScaleLoss(Struct):
     float32: float
-    conversions: list[Conversion]
+    conversions: list[ConvertedScale]
     too_large_for: list[str]
 
     def __str__(self) -> str:
@@ -64,5 +64,5 @@ def scale_loss(scale: float) -> ScaleLoss:
             raw = code_of_real(f, exact, rounding)
             error = float(Fraction(raw, f.one) / exact - 1)
             steps = abs(error) * _WIDEST_OFFSET
-            loss.conversions.append(Conversion(f.name, rounding, str(raw), raw / f.one, error, steps))
+            loss.conversions.append(ConvertedScale(f.name, rounding, str(raw), raw / f.one, error, steps))
     return loss

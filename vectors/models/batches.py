@@ -1,4 +1,4 @@
-"""Running many inputs through a plan, with just the bits and panics of running each alone."""
+"""Running many inputs through a plan, with the same bits and panics as running each alone."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ops.core.tensor import Tensor, wrap
 from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.plan import RUN_TOO_LARGE, Plan
-from vectors.models.stacking import stacks
+from vectors.models.stacking import can_stack
 from vectors.models.steps import Step
 from vectors.models.values import Value
 
@@ -23,7 +23,7 @@ Rows: TypeAlias = NDArray[np.intp]
 Piece: TypeAlias = tuple[Rows, list[Codes]]
 """Some inputs of a batch, and for each of a step's results their codes, stacked."""
 
-_PARTS = 8  # into which a stack is cut when it panics
+_PARTS = 8  # when a call on stacked inputs panics, they are split into this many parts and run again
 
 
 @dataclass(frozen=True)
@@ -40,23 +40,23 @@ class Failure:
 class Batch:
     """The values of a plan for several inputs. An input that fails takes no part in the later steps.
 
-    `is_bare` says that the inputs, and so all values that depend on them, lack the first dimension of their shapes.
+    `lacks_batch` says that the inputs, and so all values that depend on them, lack the first dimension of their shapes.
     """
 
-    def __init__(self, plan: Plan, inputs: Sequence[Codes], failures: dict[int, Failure], *, is_bare: bool) -> None:
-        self.plan, self.failures, self.is_bare = plan, failures, is_bare
+    def __init__(self, plan: Plan, inputs: Sequence[Codes], failures: dict[int, Failure], lacks_batch: bool) -> None:
+        self.plan, self.failures, self.lacks_batch = plan, failures, lacks_batch
         self.size = len(inputs[0])
         self._columns = dict(zip(plan.inputs, inputs, strict=True))
-        self._room = MAX_ELEMENTS
+        self._elements_left = MAX_ELEMENTS
         for layer in plan.layers:
             for step in layer.steps:
-                self._run(step, stacks(layer))
+                self._run(step, can_stack(layer))
 
     def live(self) -> Rows:
         return np.delete(np.arange(self.size), list(self.failures))
 
     def column(self, value: Value) -> Codes | None:
-        """A value's codes for each input, or `None` if no input came that far. A failed input's mean nothing."""
+        """A value's codes for each input, or `None` if no input came that far. Ignore those of a failed input."""
         if (shared := self.plan.shared.get(value.source or value)) is not None:
             return np.broadcast_to(shared.codes, (self.size, *shared.shape))
         return self._columns.get(value.source or value)
@@ -73,13 +73,13 @@ class Batch:
         assert value.format
         column = self._columns[value.source or value]
         part = column[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else column[rows]
-        return wrap(part if self.is_bare else part.reshape(-1, *part.shape[2:]), value.format)
+        return wrap(part if self.lacks_batch else part.reshape(-1, *part.shape[2:]), value.format)
 
     def _run(self, step: Step, stackable: bool) -> None:
         if not len(rows := self.live()):
             return
-        # Shapes that depend on the data escape the plan's count.
-        token = limits.max_elements.set(self._room * len(rows))
+        # The plan could not count the elements of shapes that depend on the data, so they are limited here.
+        token = limits.max_elements.set(self._elements_left * len(rows))
         try:
             if not step.varies:
                 self._run_shared(step, rows)
@@ -92,13 +92,13 @@ class Batch:
 
     def _is_as_planned(self, value: Value) -> bool:
         """Orion's shapes are not always ONNX's."""
-        return self._columns[value.source or value].shape[1:] == (value.shape or ())[self.is_bare :]
+        return self._columns[value.source or value].shape[1:] == (value.shape or ())[self.lacks_batch :]
 
     def _run_shared(self, step: Step, rows: Rows) -> None:
         if not all(value in self.plan.shared for value in step.results):
             tensors = self._attempt(step, partial(self.tensor, 0), rows.tolist())
             self.plan.shared.update(zip(step.results, tensors or (), strict=False))
-            self._spend(sum(tensor.size for tensor in tensors or ()))
+            self._count_elements(sum(tensor.size for tensor in tensors or ()))
 
     def _attempt(self, step: Step, fetch: Callable[[Value], Tensor], rows: list[int]) -> list[Tensor] | None:
         try:
@@ -112,7 +112,7 @@ class Batch:
         return [] if tensors is None else [(np.array([row]), [tensor.codes[None] for tensor in tensors])]
 
     def _together(self, step: Step, rows: Rows) -> list[Piece]:
-        """One call for all, if it succeeds. Only a call on an input alone can tell that input's own panic."""
+        """One call for all the inputs. If it panics, they are split until each that panics has run alone."""
         if len(rows) <= 1:
             return [piece for row in rows.tolist() for piece in self._alone(step, row)]
         try:
@@ -120,7 +120,8 @@ class Batch:
         except (CairoPanic, Unsupported):
             parts = np.array_split(rows, min(_PARTS, len(rows)))
         else:
-            return [(rows, [result.codes if self.is_bare else result.codes.reshape(len(rows), -1, *result.shape[1:])])]
+            shape = result.shape if self.lacks_batch else (len(rows), -1, *result.shape[1:])
+            return [(rows, [result.codes.reshape(shape)])]
         return [piece for part in parts for piece in self._together(step, part)]
 
     def _keep(self, step: Step, pieces: list[Piece]) -> None:
@@ -131,9 +132,9 @@ class Batch:
                 survivors, column = column, np.zeros((self.size, *column.shape[1:]), column.dtype)
                 column[np.concatenate([rows for rows, _ in pieces])] = survivors
             self._columns[value] = column
-            self._spend(column.size // self.size)
+            self._count_elements(column.size // self.size)
 
-    def _spend(self, elements: int) -> None:
-        self._room -= elements
-        if self._room < 0:
+    def _count_elements(self, elements: int) -> None:
+        self._elements_left -= elements
+        if self._elements_left < 0:
             raise BadInput(RUN_TOO_LARGE)

@@ -1,4 +1,4 @@
-"""Notes on where Orion leaves ONNX.
+"""Notes on where Orion's answer differs from ONNX's.
 
 A rule gives a note beforehand where the node's shapes, attributes and type show that it departs on ordinary values.
 Where only some values make it depart, Orion's calls are watched, and the note comes with the first such input.
@@ -45,19 +45,19 @@ class Call:
 
     @property
     def tensors(self) -> Iterator[Tensor]:
-        """Those among the arguments."""
+        """The tensors among the arguments."""
         for argument in self.arguments:
             yield from (item for item in (argument if type(argument) is list else [argument]) if type(item) is Tensor)
 
 
 Symptom: TypeAlias = Callable[[Call], object]
-"""True of a call that departs."""
+"""A test of a finished call: whether its values made Orion depart from ONNX."""
 
 _WATCHES: dict[str, list[tuple[Departure, Symptom]]] = {}
 
 
 def watch(departure: Departure, *operators: str) -> Callable[[Symptom], Symptom]:
-    """Give a note to each node for which a call of one of these operators of Orion's shows the symptom."""
+    """Apply the decorated test to each call of these operators. Where it holds, the call's node gets the note."""
 
     def enter(symptom: Symptom) -> Symptom:
         for name in operators:

@@ -1,4 +1,4 @@
-"""Keeping a model to its own folder."""
+"""Finding the files that a model refers to, which must lie in its own folder."""
 
 import os
 from pathlib import Path

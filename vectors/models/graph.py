@@ -89,7 +89,7 @@ class Graph:
     weights: dict[str, Array]
     inputs: list[Port]
     outputs: list[str]
-    defaults: list[str]
+    default_inputs: list[str]
     """The weights that are also declared as inputs."""
 
 
@@ -127,6 +127,11 @@ def _stored_as(code: int) -> np.dtype[Any]:
     except KeyError:
         raise BadInput(f"ONNX has no element type {code}") from None
     return stored
+
+
+def size_of(shape: Dimensions | None) -> int | None:
+    """The number of elements, unless a dimension or the rank is left open."""
+    return None if shape is None or None in shape else prod(d or 0 for d in shape)
 
 
 def dimensions_of(tensor_type: Any) -> Dimensions | None:
@@ -174,7 +179,7 @@ class _Reader:
             raise BadInput("sparse weights cannot be read; save the model with dense ones")
         for node in graph.node:
             names = node.name, node.op_type, node.domain, *node.input, *node.output, *(a.name for a in node.attribute)
-            if bytes in map(type, names):  # as protobuf gives what it cannot decode
+            if bytes in map(type, names):  # protobuf gives bytes for text that it cannot decode
                 raise BadInput("a name in the model is not UTF-8 text")
             node.domain = _domain(node.domain)
             for attribute in node.attribute:
@@ -182,9 +187,9 @@ class _Reader:
                     self.array(attribute.t)
         weights = {tensor.name: self.array(tensor) for tensor in graph.initializer}
         inputs = [_port(entry) for entry in graph.input if entry.name not in weights]
-        defaults = [entry.name for entry in graph.input if entry.name in weights]
+        default_inputs = [entry.name for entry in graph.input if entry.name in weights]
         nodes = [Node(node, opsets) for node in graph.node]
-        return Graph(nodes, weights, inputs, [output.name for output in graph.output], defaults)
+        return Graph(nodes, weights, inputs, [output.name for output in graph.output], default_inputs)
 
     def array(self, tensor: Any) -> Array:
         """A tensor's elements. External ones move into the tensor, so that onnx itself never opens a file."""

@@ -1,7 +1,7 @@
 """What the table of nodes works with: one ONNX node, and a way to call Orion's operators for it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from vectors.models.values import Value, format_for, tensor_of
 
 
 class Conversion:
-    """A model's type and rounding, and its constants so converted: each once, however many nodes use it."""
+    """Converts a model's constants to Orion's types, each once however many nodes use it."""
 
     def __init__(self, dtype: Format, rounding: Rounding) -> None:
         self.dtype, self.rounding = dtype, rounding
@@ -44,12 +44,12 @@ class Conversion:
 
 
 class Lowering:
-    """One node on its way to Orion. Whatever Orion cannot express raises `Unsupported`, with the reason."""
+    """Turns one node into calls of Orion's operators. What Orion cannot express raises `Unsupported`."""
 
     def __init__(self, node: Node, inputs: list[Value | None], outputs: list[Value], conversion: Conversion) -> None:
-        self.node, self.inputs, self.conversion = node, inputs, conversion
+        self.node, self.op, self.opset, self.inputs, self.conversion = node, node.op, node.opset, inputs, conversion
         self.outputs = outputs
-        """As ONNX infers them."""
+        """The outputs, with the types and shapes that ONNX infers."""
         self.steps: list[Step] = []
         self.departures: list[Departure] = []
         self._standard, self._read = standard(node), set[str]()
@@ -63,7 +63,7 @@ class Lowering:
         return self.inputs[index] if index < len(self.inputs) else None
 
     def attribute(self, name: str) -> Any:
-        """As given, or the default in the model's opset, or `None`."""
+        """An attribute as given, or its default in the model's opset, or `None`."""
         self._read.add(name)
         return self._standard.attributes.get(name)
 
@@ -86,7 +86,7 @@ class Lowering:
             self.departures.append(departure)
 
     def converted(self, constant: Any) -> Array:
-        """What is left of real numbers in the model's type."""
+        """Real numbers after a round trip through the model's type, to show what they lose in it."""
         value = constant if isinstance(constant, Value) else self.conversion.constant(constant)
         return self.conversion.tensor(value, self.conversion.dtype).to_float()
 
@@ -108,7 +108,7 @@ class Lowering:
     def shape(self, value: Value) -> Shape:
         if value.size is None:
             raise Unsupported(f"the shape of {brief(value.name)} depends on the data")
-        return cast(Shape, value.shape)
+        return tuple(size or 0 for size in value.shape or ())
 
     def from_start(self, axis: int, value: Value | None = None) -> int:
         """An axis of the first input, or of another value, counted from the start as most of Orion needs it."""

@@ -24,11 +24,11 @@ SMALL = 4096
 _ON_REALS = {f"com.microsoft.QLinear{op}": op for op in ("Add", "Mul", "LeakyRelu", "Concat")}
 """onnxruntime's quantized operators. Each dequantizes, does what one of ONNX's does, and quantizes."""
 _BY_NUMPY: dict[str, Callable[..., Array]] = {"Squeeze": np.squeeze, "Unsqueeze": np.expand_dims}
-"""Before opset 13 the reference takes their axes one at a time, which moves the later ones."""
+"""Before opset 13, ONNX's reference applies their axes one at a time, which wrongly shifts the later ones."""
 _QUANTIZE_PAIR = ("QuantizeLinear", "DequantizeLinear")
 _SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
 _NEGATIVE_AXES = ("Concat", "Flatten", "Slice", "Squeeze", "Unsqueeze")
-"""Exporters gave these negative axes before opset 11 defined them, and its inference is the first to count them."""
+"""Exporters gave these negative axes before opset 11 allowed it, so their shapes are inferred as in opset 11."""
 
 
 def quantized_parts(node: Node, inputs: Sequence[Any]) -> tuple[list[list[Any]], list[Any]]:
@@ -46,7 +46,7 @@ def quantized_parts(node: Node, inputs: Sequence[Any]) -> tuple[list[list[Any]],
 
 
 def standard(node: Node) -> Node:
-    """For a node of onnxruntime's, the one of ONNX's that defines its attributes and shapes. Any other is its own."""
+    """For a `com.microsoft` node, the standard one that has the same attributes and shapes. Otherwise the node."""
     if node.op in _ON_REALS:
         names = [triple[0] for triple in quantized_parts(node, [name or None for name in node.proto.input])[0]]
         return _rebuilt(node, _ON_REALS[node.op], names, 16)
@@ -62,7 +62,7 @@ def _rebuilt(node: Node, op: str, inputs: Sequence[str], opset: int) -> Node:
 
 
 def _inferable(node: Node) -> tuple[Node, dict[str, Array]]:
-    """A node with the same outputs, whose shapes ONNX infers rightly; and any constants that only this one takes."""
+    """An equivalent node on which ONNX's shape inference works, and the constants that it takes as extra inputs."""
     if node.op in ("GreaterOrEqual", "LessOrEqual"):  # some of their versions have no inference
         return _rebuilt(node, "Greater", node.proto.input, max(node.opset, 13)), {}
     if node.op == "Slice" and node.opset < 10:
@@ -76,11 +76,11 @@ def _inferable(node: Node) -> tuple[Node, dict[str, Array]]:
 
 def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
     """The type and shape of each output that ONNX can tell. Raises `Unsupported` for a node that is not valid."""
-    library, plain = onnx(), standard(node)
-    if plain.schema is None:
+    library, onnx_node = onnx(), standard(node)
+    if onnx_node.schema is None:
         raise Unsupported(f"it is not in opset {node.opset}")
     given = {name: value for name, value in zip(node.proto.input, inputs, strict=True) if value}
-    plain, constants = _inferable(plain)
+    onnx_node, constants = _inferable(onnx_node)
     given |= {name: Value(None, array.dtype, array.shape, name, array) for name, array in constants.items()}
     if node.op in _SHAPE_INPUT and any(v and (v.size or 0) > MAX_RANK for v in inputs[_SHAPE_INPUT[node.op] :]):
         raise Unsupported(f"a tensor has at most {MAX_RANK} dimensions")
@@ -92,24 +92,24 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
         )
         if value.constant is not None and value.constant.size <= SMALL and node.op not in _ON_REALS:
             data[name] = library.numpy_helper.from_array(value.constant)
-    opsets = [library.helper.make_opsetid(*entry) for entry in plain.opsets.items()]
+    opsets = [library.helper.make_opsetid(*entry) for entry in onnx_node.opsets.items()]
     try:
-        found = library.shape_inference.infer_node_outputs(plain.schema, plain.proto, types, data, None, opsets)
+        found = library.shape_inference.infer_node_outputs(onnx_node.schema, onnx_node.proto, types, data, None, opsets)
         typed = {name: _typed(kind) for name, kind in found.items() if kind.WhichOneof("value")}
     except BadInput as error:
         raise Unsupported(error.problem) from None
     except Exception as error:  # onnx's C++ raises many unrelated classes
         raise Unsupported(f"it is not valid: {' '.join(str(error).split()):.200}") from None
     if node.op in _ON_REALS:
-        return {name: (np.dtype(given[plain.proto.input[0]].element), shape) for name, (_, shape) in typed.items()}
+        return {name: (np.dtype(given[onnx_node.proto.input[0]].element), shape) for name, (_, shape) in typed.items()}
     if node.op == "ai.onnx.ml.ArrayFeatureExtractor":
-        return {name: (element, _extracted(*inputs)) for name, (element, _) in typed.items()}
+        return {name: (element, _feature_shape(*inputs)) for name, (element, _) in typed.items()}
     if node.op in ("GatherND", "Transpose") and all(value.size is not None for value in given.values()):
         return {name: (element, shape or ()) for name, (element, shape) in typed.items()}  # a scalar gets no shape
     return typed
 
 
-def _extracted(x: Value | None, indices: Value | None) -> Dimensions | None:
+def _feature_shape(x: Value | None, indices: Value | None) -> Dimensions | None:
     """ONNX's inference misses that features of a vector come as a matrix of one row."""
     return (*(x.shape[:-1] or (1,)), indices.size) if x and x.shape and indices else None
 
@@ -138,12 +138,12 @@ def evaluator(node: Node) -> Evaluator:
 
 
 def _evaluator(node: Node) -> Evaluator:
-    plain = standard(node)
+    onnx_node = standard(node)
     if node.op in _ON_REALS:
-        on_reals = _reference(plain)
+        on_reals = _reference(onnx_node)
         return lambda inputs: _through_reals(node, on_reals, inputs)
-    if plain.op in _QUANTIZE_PAIR:  # the reference lacks the early opsets, whose meaning the later ones keep
-        return _reference(Node(plain.proto, {"": max(plain.opset, 21)}))
+    if onnx_node.op in _QUANTIZE_PAIR:  # the reference lacks the early opsets, whose meaning the later ones keep
+        return _reference(Node(onnx_node.proto, {"": max(onnx_node.opset, 21)}))
     if node.op in ("Softmax", "LogSoftmax"):
         return lambda inputs: [_softmax(node, inputs[0])]
     if node.op in _BY_NUMPY and (axes := node.attributes.get("axes")):
@@ -189,7 +189,7 @@ def _through_reals(node: Node, on_reals: Evaluator, inputs: Sequence[Any]) -> li
 
 
 def _bounded_conv(node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
-    """The reference lays out every window of the padded image at once, however few the strides then pick."""
+    """Refuse a Conv that is too large for ONNX's reference, which copies every window before it applies strides."""
     x, weights = inputs[:2]
     rank = x.ndim - 2
     pads, dilations = node.attributes.get("pads", [0] * 2 * rank), node.attributes.get("dilations", [1] * rank)

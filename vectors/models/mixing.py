@@ -9,7 +9,7 @@ from fixedpoint import Unsupported
 from vectors.errors import BadInput
 from vectors.models.graph import Graph
 from vectors.models.plan import Plan
-from vectors.models.stacking import stacks
+from vectors.models.stacking import can_stack
 from vectors.models.steps import Layer
 from vectors.models.values import Value
 
@@ -21,7 +21,7 @@ _TAKING_SHAPES = ("Reshape", "Slice", "ConstantOfShape")
 def mixes_rows(graph: Graph, planned: Callable[[int], Plan]) -> bool:
     """Whether a row's result may depend on the others, or on its position. `planned` takes a number of rows."""
     one = _valid_plan(planned, 1)
-    if one and all(map(stacks, one.layers)) and not any(node.op in ("Shape", "Size") for node in graph.nodes):
+    if one and all(map(can_stack, one.layers)) and not any(node.op in ("Shape", "Size") for node in graph.nodes):
         return False  # the usual case, which needs no more plans
     if few := _valid_plan(planned, 2):
         for count in (_MANY, 3):
@@ -32,12 +32,12 @@ def mixes_rows(graph: Graph, planned: Callable[[int], Plan]) -> bool:
 
 
 def _mixes(few: Plan, many: Plan, count: int) -> bool:
-    """Follow the rows through the layers. They lie along the axis of each value that grows with their number."""
+    """Compare the plans for 2 and for `count` rows. In each value, the rows lie along the axis that grows."""
     if [layer.node for layer in few.layers] != [layer.node for layer in many.layers]:
         return True
     axes = {value: 0 for value, other in zip(few.inputs, many.inputs, strict=True) if value.shape != other.shape}
     for layer, larger in zip(few.layers, many.layers, strict=True):
-        if layer.node.op not in _TAKING_SHAPES and any(map(_counts_rows, layer.inputs, larger.inputs)):
+        if layer.node.op not in _TAKING_SHAPES and any(map(_depends_on_row_count, layer.inputs, larger.inputs)):
             return True
         if not any(value in axes for value in layer.inputs):
             continue
@@ -47,7 +47,7 @@ def _mixes(few: Plan, many: Plan, count: int) -> bool:
             axes[value] = axis
         if (first := layer.inputs[0]) and first in axes and _works_along(layer, first, axes):
             return True
-    return any(axes.get(value) for value in few.outputs) or any(map(_counts_rows, few.outputs, many.outputs))
+    return any(axes.get(value) for value in few.outputs) or any(map(_depends_on_row_count, few.outputs, many.outputs))
 
 
 def _valid_plan(planned: Callable[[int], Plan], rows: int) -> Plan | None:
@@ -57,11 +57,11 @@ def _valid_plan(planned: Callable[[int], Plan], rows: int) -> Plan | None:
         return None
     reshaped = ((layer.inputs[0], layer.outputs[0]) for layer in plan.layers if layer.node.op == "Reshape")
     is_valid = all(before is None or before.size in (None, after.size) for before, after in reshaped)
-    return plan if is_valid else None  # ONNX's own checks let a wrong size through
+    return plan if is_valid else None  # ONNX's inference accepts a Reshape that changes the size
 
 
-def _counts_rows(value: Value | None, other: Value | None) -> bool:
-    """Whether a constant holds other numbers where there are more rows."""
+def _depends_on_row_count(value: Value | None, other: Value | None) -> bool:
+    """Whether a constant, such as a Shape node's result, changes with the number of rows."""
     if not (value and other) or value.constant is None or other.constant is None or value.constant is other.constant:
         return False
     return np.unique(value.constant).tobytes() != np.unique(other.constant).tobytes()
@@ -76,7 +76,7 @@ def _axis_of_rows(value: Value, other: Value, count: int) -> int | None:
 
 
 def _works_along(layer: Layer, first: Value, axes: dict[Value, int]) -> bool:
-    """Whether a layer mixes the rows of its first operand, though its result has as many."""
+    """Whether a layer mixes the rows of its first operand, though its result has as many rows."""
     node, shape, rows = layer.node, first.shape or (), axes[first]
     axis = node.attributes.get("axis")
     match node.op:

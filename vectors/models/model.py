@@ -16,7 +16,7 @@ from ops.core.traits import NUMBERS
 from vectors.errors import BadInput, brief
 from vectors.models.batches import Batch, Failure
 from vectors.models.graph import Graph, Port, read_graph
-from vectors.models.inputs.samples import Sample, fitted, misfit, sample_of, without_batch
+from vectors.models.inputs.samples import Sample, fitted, sample_of, without_batch, wrong_shape_message
 from vectors.models.mixing import mixes_rows
 from vectors.models.plan import Plan
 from vectors.models.results import Result
@@ -36,7 +36,7 @@ class Group:
     shapes: tuple[Shape, ...]
     """As the model takes them, with any batch dimension."""
     left_out: tuple[bool, ...]
-    """Which of the model's inputs came without theirs."""
+    """For each of the model's inputs, whether it was given without its batch dimension."""
 
 
 class Model:
@@ -50,16 +50,15 @@ class Model:
     """
 
     def __init__(self, source: Any, dtype: DTypeLike = "fp16x16", rounding: str = "truncate") -> None:
-        f, self.rounding = real_format(dtype), rounding_named(rounding)
+        self.dtype, self.rounding = real_format(dtype), rounding_named(rounding)
         self.graph = source if isinstance(source, Graph) else read_graph(source)
-        self.dtype = f
         self.inputs = [
             replace(port, mixes_rows=lru_cache(_PLANS)(partial(self._mixes_rows, port))) for port in self.graph.inputs
         ]
         if not self.inputs:
             raise BadInput("the model has no input")
         for port in self.inputs:
-            if format_for(port.element, f) is None:
+            if format_for(port.element, self.dtype) is None:
                 raise Unsupported(f"the input {brief(port.name)} is {port.element}, and Orion has no type for that")
         self.departures: list[str] = []
         """A sentence for each way in which a node leaves ONNX: on ordinary values, or on the inputs run so far."""
@@ -71,20 +70,20 @@ class Model:
 
     def _planned(self, shapes: tuple[Shape, ...]) -> Plan:
         plan = Plan(self.graph, shapes, self.dtype, self.rounding)
-        self._take_departures(plan)
+        self._collect_departures(plan)
         return plan
 
-    def _take_departures(self, plan: Plan) -> None:
+    def _collect_departures(self, plan: Plan) -> None:
         self.departures = list(dict.fromkeys(self.departures + plan.departures))
 
     def _mixes_rows(self, given: Port, rest: Shape) -> bool:
         def shape(port: Port, rows: int) -> Shape:
-            """Another input's open dimensions are taken to be this one's."""
+            """An open dimension of another input is taken to equal that of the `given` one."""
             known = (rows, *rest, *[1] * len(port.shape or ()))
             return (rows, *rest) if port is given else tuple(d or known[n] for n, d in enumerate(port.shape or ()))
 
         def planned(rows: int) -> Plan:
-            """Only the plan for one row is kept, with its notes. The others are trials."""
+            """Plans for several rows are only probes, so they are not cached and add no notes to `departures`."""
             shapes = tuple(shape(port, rows) for port in self.graph.inputs)
             return self.plan(shapes) if rows == 1 else Plan(self.graph, shapes, self.dtype, self.rounding)
 
@@ -99,7 +98,7 @@ class Model:
         """A result for each input, lazily and in order. One that panics or is refused does not stop the rest."""
         for group in self.groups(inputs):
             batch = self.batch(group)
-            drops_batch = group.left_out[0] and not batch.is_bare
+            drops_batch = group.left_out[0] and not batch.lacks_batch
             for row in range(batch.size):
                 if failure := batch.failures.get(row):
                     yield Result.of(failure.error, failure.node.name if failure.node else None)
@@ -108,14 +107,14 @@ class Model:
                 yield Result(tensors[0] if batch.plan.is_single else tensors)
 
     def groups(self, inputs: Iterable[Any]) -> Iterator[Group]:
-        """The inputs in order. Those before one that cannot be read come before its error."""
-        group, layout, size, harmless = None, None, 0, set[str]()
+        """The inputs in order. If one cannot be read, those before it are yielded before the error is raised."""
+        group, layout, size, checked_fields = None, None, 0, set[str]()
         try:
             for number, given in enumerate(inputs, 1):
                 sample = sample_of(given, self.inputs, f"input {number}")
-                if not harmless.issuperset(sample.unused):
+                if not checked_fields.issuperset(sample.unused):
                     self._check_unused(sample)
-                    harmless.update(sample.unused)
+                    checked_fields.update(sample.unused)
                 if group and sample.layout != layout:
                     yield group
                     group = None
@@ -136,13 +135,13 @@ class Model:
 
     def batch(self, group: Group) -> Batch:
         plan, failures = self.plan(group.shapes), dict[int, Failure]()
-        is_bare = all(group.left_out) and needs_no_batch(plan)
+        lacks_batch = all(group.left_out) and needs_no_batch(plan)
         columns = [
-            self._column(group.samples, index, value, failures).reshape(len(group.samples), *shape[is_bare:])
+            self._column(group.samples, index, value, failures).reshape(len(group.samples), *shape[lacks_batch:])
             for index, (value, shape) in enumerate(zip(plan.inputs, group.shapes, strict=True))
         ]
-        batch = Batch(plan, columns, failures, is_bare=is_bare)
-        self._take_departures(plan)
+        batch = Batch(plan, columns, failures, lacks_batch=lacks_batch)
+        self._collect_departures(plan)
         return batch
 
     def _check_unused(self, sample: Sample) -> None:
@@ -150,7 +149,7 @@ class Model:
         weights = {name.lower(): name for name in self.graph.weights}
         inputs = {"input", *(port.name.lower() for port in self.inputs)}
         for name in sample.unused:
-            close = get_close_matches(name[:60], self.graph.defaults, 1, cutoff=0.75)
+            close = get_close_matches(name[:60], self.graph.default_inputs, 1, cutoff=0.75)
             if meant := weights.get(name.lower()) or next(iter(close), None):
                 problem = f"the model has its own value for {brief(meant)}, which Orion gets as a constant"
                 raise BadInput(f"{problem}; remove this field, or that initializer", name[:60], sample.place)
@@ -160,7 +159,7 @@ class Model:
     def _fits(self, sample: Sample) -> Iterator[tuple[Shape, bool]]:
         for part, port in zip(sample.parts, self.inputs, strict=True):
             if (fit := fitted(part.shape, port)) is None:
-                raise BadInput(misfit(part.shape, port), place=sample.place)
+                raise BadInput(wrong_shape_message(part.shape, port), place=sample.place)
             if isinstance(part, Tensor) and part.dtype is not (f := format_for(port.element, self.dtype)):
                 can_choose = port.element.kind == "f" and part.dtype in NUMBERS
                 hint = f"; run it with --dtype {part.dtype}" if can_choose else ""

@@ -22,7 +22,7 @@ from vectors.models.values import Value, format_for
 
 RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
 
-_CHOOSING = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder")
+_LABEL_MAKERS = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder")
 _OTHER_TRAITS = (
     "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
     "LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor "
@@ -47,7 +47,7 @@ class UnsupportedNodes(Unsupported):
 
 
 class Plan:
-    """Raises `UnsupportedNodes` before anything runs."""
+    """The calls for each node, in order. Making it raises `UnsupportedNodes` before anything runs."""
 
     def __init__(self, graph: Graph, shapes: Sequence[Shape], dtype: Format, rounding: Rounding) -> None:
         self.conversion = Conversion(dtype, rounding)
@@ -108,7 +108,7 @@ class Plan:
         self._values.update(dict.fromkeys(node.proto.output))
         if node.op not in RULES and node.op not in ONLY_FOLDED:
             if is_typed:
-                self._look_past(node, inputs)
+                self._infer_unsupported(node, inputs)
             raise Unsupported(_why_missing(node))
         if not is_typed:
             if missing := [name for name in node.proto.input if name in self._sequences]:
@@ -124,7 +124,7 @@ class Plan:
         else:
             raise Unsupported("Orion has no such operator, and it is not a small constant")
 
-    def _look_past(self, node: Node, inputs: list[Value | None]) -> None:
+    def _infer_unsupported(self, node: Node, inputs: list[Value | None]) -> None:
         """Learn what ONNX can tell of an unsupported node's outputs, so that the nodes after it can be judged too."""
         if node.schema and not any(attribute.HasField("g") for attribute in node.proto.attribute):
             with suppress(Unsupported):
@@ -146,7 +146,7 @@ class Plan:
         lowering = Lowering(node, inputs, inferred, self.conversion)
         try:
             made = RULES[node.op](lowering)
-        except (ValueError, TypeError, LookupError) as error:  # ONNX's own checks let many a wrong shape through
+        except (ValueError, TypeError, LookupError) as error:  # ONNX's own checks miss many wrong shapes
             raise Unsupported(f"it is not valid: {error}") from None
         if unread := lowering.unread():
             raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
@@ -165,11 +165,11 @@ class Plan:
 
 
 def _makes_labels(node: Node, inputs: list[Value | None], element: np.dtype[Any]) -> bool:
-    """Bytes that come from reals are quantized amounts. Any wider integers that do are classes or places."""
+    """Whether an output holds labels, indices or truth values. 8-bit integers made from reals are quantized data."""
     given = [value for value in inputs if value]
     from_reals = element.itemsize > 1 and any(value.is_real for value in given)
-    chooses = node.op in _CHOOSING or any(value.is_label for value in given)
-    return element.kind == "b" or (element.kind in "iu" and (from_reals or chooses))
+    from_labels = node.op in _LABEL_MAKERS or any(value.is_label for value in given)
+    return element.kind == "b" or (element.kind in "iu" and (from_reals or from_labels))
 
 
 def _why_missing(node: Node) -> str:

@@ -12,7 +12,7 @@ _DENSE = ("MatMul", "Gemm")
 _ALONG_AN_AXIS = ("Softmax", "LogSoftmax")
 
 
-def stacks(layer: Layer) -> bool:
+def can_stack(layer: Layer) -> bool:
     """Whether a layer treats each index of the first axis on its own, so that inputs can be joined along it."""
     if len(layer.steps) != 1 or len(layer.outputs) != 1 or not layer.outputs[0].size:
         return False
@@ -33,7 +33,7 @@ def needs_no_batch(plan: Plan) -> bool:
 
 
 def _needs_no_batch(layer: Layer) -> bool:
-    if not stacks(layer) or (layer.node.op in _ALONG_AN_AXIS and _axis(layer) >= 0):
+    if not can_stack(layer) or (layer.node.op in _ALONG_AN_AXIS and _axis(layer) >= 0):
         return False
     rank, (_, shared) = len(layer.outputs[0].shape or ()), _broadcast_shapes(layer)
     return rank > 1 and all(len(operand or ()) < rank for operand in shared)
@@ -52,12 +52,12 @@ def _keeps_rows_apart(layer: Layer, rank: int) -> bool:
 
 
 def _axis(layer: Layer) -> int:
-    """As Orion's softmax is given it. Only one that is counted from the end outlasts the batch dimension."""
+    """The axis that Orion's softmax is given. Only a negative one is still right without the batch dimension."""
     return int(layer.steps[0].template[1])
 
 
 def _broadcast_shapes(layer: Layer) -> tuple[list[Dimensions | None], list[Dimensions | None]]:
-    """Of the operands that are spread over the result: those that depend on the input, and those that do not."""
+    """The shapes of the broadcast operands: of those that depend on the input, and of those that do not."""
     arguments = list(layer.steps[0].items)[2 if layer.node.op in _DENSE else 0 :]
     values = [argument.value for argument in arguments if isinstance(argument, Use)]
     constants = [argument.shape for argument in arguments if isinstance(argument, Tensor)]

@@ -38,6 +38,8 @@ class Use:
 
 @dataclass(eq=False)
 class Step:
+    """One call of one operator."""
+
     node: Node
     operator: Operator
     dtype: Format
@@ -45,7 +47,7 @@ class Step:
     """The arguments, with a `Use` wherever one is still to be computed."""
     results: list[Value]
     departures: list[Departure]
-    """The node's, to which a run adds those that its values bring about."""
+    """The node's notes. A run adds those that its values cause."""
 
     @property
     def items(self) -> Iterator[Any]:

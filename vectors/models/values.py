@@ -1,9 +1,8 @@
-"""The values in a model, and their way into Orion's types."""
+"""The values in a model, and converting them to Orion's types."""
 
 from contextlib import suppress
 from dataclasses import dataclass
-from math import prod
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NUMBERS
 from vectors.errors import BadInput, brief
-from vectors.models.graph import Array, Dimensions
+from vectors.models.graph import Array, Dimensions, size_of
 
 
 @dataclass(eq=False)
@@ -30,7 +29,7 @@ class Value:
     varies: bool = False
     """Whether it depends on the input."""
     is_label: bool = False
-    """Whether it holds labels, indices or truth values, which are the same or not, and have no distance."""
+    """Whether it holds labels, indices or truth values, which are compared for equality and have no error."""
     source: "Value | None" = None
     """For a node's output, the input or the result of a call that holds its elements."""
 
@@ -41,7 +40,7 @@ class Value:
     @property
     def size(self) -> int | None:
         """`None` where the shape depends on the data."""
-        return None if self.shape is None or None in self.shape else prod(d or 0 for d in self.shape)
+        return size_of(self.shape)
 
     @property
     def is_real(self) -> bool:
@@ -57,9 +56,10 @@ def real_format(dtype: DTypeLike) -> Format:
 
 
 def rounding_named(name: str) -> Rounding:
-    if name.lower() not in get_args(Rounding):
+    roundings: tuple[Rounding, ...] = get_args(Rounding)
+    if (lowered := name.lower()) not in roundings:
         raise BadInput(f"the rounding is truncate or nearest, not {brief(name)}")
-    return cast(Rounding, name.lower())
+    return lowered
 
 
 def format_for(element: np.dtype[Any], real: Format) -> Format | None:
@@ -80,7 +80,7 @@ def tensor_of(numbers: Array, f: Format, rounding: Rounding) -> Tensor:
 
 
 def retyped(tensor: Tensor, f: Format) -> Tensor:
-    """Whole numbers or truth values in another type: Orion's comparisons and indices do not agree on one."""
+    """Whole numbers or truth values in another type, since Orion's operators variously use i32, u32 and bool."""
     try:
         return tensor if tensor.dtype is f else tensor_of(tensor.to_float(), f, "truncate")
     except ValueError as error:

@@ -16,7 +16,16 @@ from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
 from vectors.models.graph import MAX_ELEMENTS, Array, Port
 from vectors.models.inputs.rows import Table, how_to_skip, starts_row
-from vectors.models.inputs.samples import Part, Sample, fitted, misfit, numbers, row_width, sample_of, without_batch
+from vectors.models.inputs.samples import (
+    Part,
+    Sample,
+    fitted,
+    numbers,
+    row_width,
+    sample_of,
+    without_batch,
+    wrong_shape_message,
+)
 from vectors.models.weights.reader import read_weights
 
 MAX_CHARACTERS = 1 << 28
@@ -65,7 +74,7 @@ def count_inputs(ports: Sequence[Port], source: Source) -> int | None:
     if Path(source).suffix.lower() != ".npy":
         return None
     array, port = read_npy(source), ports[0]
-    return 1 if _is_one(array, port) or not array.ndim or _joined(array.shape[1:], port) else len(array)
+    return 1 if _is_one_input(array, port) or not array.ndim or _joined_shape(array.shape[1:], port) else len(array)
 
 
 def numbers_text(source: Source) -> JsonText:
@@ -90,7 +99,7 @@ def _read(source: Source, ports: Sequence[Port], table: Table, skip_lines: int) 
 
 
 def read_npy(source: Source) -> Array:
-    """Mapped rather than read, so that a header cannot ask for more than the file holds."""
+    """The file is mapped into memory, so a damaged header cannot claim more memory than the file's size."""
     try:
         return numbers(np.lib.format.open_memmap(source, "r"))
     except BadInput as error:
@@ -117,11 +126,11 @@ def _in_text(text: JsonText, ports: Sequence[Port], table: Table) -> Iterator[Sa
 
 
 def _of_rows(rows: Iterator[tuple[str, Array]], ports: Sequence[Port]) -> Iterator[Sample]:
-    """Each row is an input, or all are one."""
+    """Each row is an input, unless the model mixes rows: then together they are one."""
     if not (first := next(rows, None)):
         return
     rows, width = chain([first], rows), len(first[1])
-    if len(ports) > 1 or not (shape := _joined((width,), ports[0])):
+    if len(ports) > 1 or not (shape := _joined_shape((width,), ports[0])):
         yield from (sample for place, row in rows for sample in _samples(row, ports, place))
         return
     content = bytearray()
@@ -173,14 +182,14 @@ def _of_object(value: dict[str, Any], ports: Sequence[Port], place: str) -> Samp
     raise BadInput(f"expected a tensor, or an object with {wanted}, got the fields {brief(list(value))}")
 
 
-def _is_one(array: Array, port: Port) -> bool:
+def _is_one_input(array: Array, port: Port) -> bool:
     """Whether it fits the model, with no more than one in its batch."""
     fit = fitted(array.shape, port)
     return fit is not None and (without_batch(port) is None or fit[0][0] == 1)
 
 
-def _joined(row: Shape, port: Port) -> Shape | None:
-    """The shape of one input made of such rows, with -1 for their number, if the model does not keep them apart."""
+def _joined_shape(row: Shape, port: Port) -> Shape | None:
+    """If the model mixes rows of this shape: the shape of the one input that they make, with -1 for their number."""
     if not (port.shape and port.shape[0] is None and (fit := fitted(row, port))):
         return None
     (count, *rest), left_out = fit
@@ -192,11 +201,11 @@ def _split(array: Array, ports: Sequence[Port], place: str) -> Iterator[Sample]:
     if len(ports) > 1:
         raise BadInput(f"the model has {len(ports)} inputs; give a file for each", place=place)
     port = ports[0]
-    if _is_one(array, port):
+    if _is_one_input(array, port):
         yield Sample((array,), place)
     elif not (array.ndim > 1 and array.size and fitted(array.shape[1:], port)):
-        raise BadInput(misfit(array.shape, port), place=place)
-    elif shape := _joined(array.shape[1:], port):
+        raise BadInput(wrong_shape_message(array.shape, port), place=place)
+    elif shape := _joined_shape(array.shape[1:], port):
         yield Sample((array.reshape(shape),), place)
     else:
         yield from (Sample((row,), f"{place}, row {number}") for number, row in enumerate(array, 1))

@@ -16,7 +16,7 @@ Line: TypeAlias = tuple[str, str]
 """Its place and its text."""
 
 MAX_EMPTY_ROWS = 1 << 20
-"""One after another: as many as a spreadsheet has."""
+"""In one unbroken run. It is the number of rows in a spreadsheet."""
 
 # A number in any notation, or what programs write in place of one.
 _DATUM = (
@@ -25,7 +25,7 @@ _DATUM = (
 )
 starts_row = re.compile(rf'"?(?:{_DATUM})(?:["\t]|\s*+(?:[,;]|$)|\s++(?:{_DATUM})(?!\S))', re.IGNORECASE).match
 _is_datum = re.compile(rf"\s*+(?:{_DATUM})(?:,[\d.]++)*+\s*+", re.IGNORECASE).fullmatch
-_is_name = re.compile(r"\W*+[^\W\d]|(?=.*[\udc80-\udcff])\D*+$").match  # the letters of a code page are read as escapes
+_is_name = re.compile(r"\W*+[^\W\d]|(?=.*[\udc80-\udcff])\D*+$").match  # a code page's letters arrive as surrogates
 _is_comment = re.compile(r"#[\s#]").match
 _is_empty_row = re.compile(r'[\s"]*+[,;][\s,;"]*+').fullmatch
 _has_thousands = re.compile(r"\s*+[-+]?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d*+)?\s*+").fullmatch
@@ -46,7 +46,7 @@ class Table:
         self.width = self.width or len(cells)
         # Once a line may be a row, none after it is a title.
         above = list(dropwhile(lambda line: self.is_title(line[1], separator or " "), above))
-        lines = self._filled(chain(above, text.take_lines()))
+        lines = self._without_empty_rows(chain(above, text.take_lines()))
         head = list(islice(lines, 2))
         if head and self._is_header(head):
             del head[0]
@@ -57,7 +57,7 @@ class Table:
                 raise BadInput(error.problem + ("" if number else how_to_skip(place)), error.field, place) from None
 
     def is_title(self, line: str, rows_separator: str | None = None) -> bool:
-        """Whether a line above the data cannot be a row, even one with bad cells. Above JSON, there is no separator."""
+        """Whether a line above the data is a title, and not a damaged row. JSON data has no `rows_separator`."""
         separator, cells = self._split(line)
         data = sum(bool(_is_datum(cell.strip('[]()" '))) for cell in cells)
         if self.width not in (None, len(cells)):
@@ -81,7 +81,7 @@ class Table:
         except csv.Error:  # a very long cell
             return separator, [line]
 
-    def _filled(self, lines: Iterator[Line]) -> Iterator[Line]:
+    def _without_empty_rows(self, lines: Iterator[Line]) -> Iterator[Line]:
         passed = 0
         for place, line in lines:
             if _is_empty_row(line):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ops.core.tensor import Shape, Tensor
 from vectors.errors import BadInput, brief
-from vectors.models.graph import Array, Dimensions, Port
+from vectors.models.graph import Array, Dimensions, Port, size_of
 
 Part: TypeAlias = Tensor | Array
 """Elements in their Orion type, or real numbers that are still to be converted."""
@@ -17,7 +17,7 @@ Part: TypeAlias = Tensor | Array
 
 @dataclass(frozen=True)
 class Sample:
-    """A part for each of the model's inputs, and where it was read."""
+    """What one run of the model takes: a part for each of its inputs. `place` is where it was read."""
 
     parts: tuple[Part, ...]
     place: str = ""
@@ -88,10 +88,9 @@ def fitted(shape: Shape, port: Port) -> tuple[Shape, bool] | None:
 
 def row_width(port: Port) -> int | None:
     """How many numbers make one input, unless that is left open."""
-    shape = without_batch(port) or port.shape
-    return None if shape is None or None in shape else prod(d or 0 for d in shape)
+    return size_of(without_batch(port) or port.shape)
 
 
-def misfit(shape: Shape, port: Port) -> str:
+def wrong_shape_message(shape: Shape, port: Port) -> str:
     declared = ", ".join("any" if d is None else str(d) for d in port.shape or ())
     return f"the model's input {brief(port.name)} has shape [{declared}], and this has {list(shape)}"

@@ -27,7 +27,7 @@ DIRECT = {op: f"{trait}.{op.lower()}" for trait, names in _SAME_NAME.items() for
     "IsNaN": "tensor.is_nan",
     "LessOrEqual": "tensor.less_equal",
 }
-"""Orion's operator takes the node's inputs, and nothing else."""
+"""The nodes whose operator in Orion takes their inputs and nothing else."""
 
 WITH_ATTRIBUTES = {
     "HardSigmoid": ("nn.hard_sigmoid", "alpha", "beta"),
@@ -52,7 +52,7 @@ SCALARS = Departure("Orion panics on this tensor of rank 0")
 STAIRCASE = Departure("Orion's erf is a staircase, up to 0.011 off")
 STEEP_LEAK = Departure("Orion's leaky_relu panics unless alpha is less than 1")
 
-_ALWAYS = {"Cos": TABLE, "Erf": STAIRCASE, "Round": HALVES, "Sin": TABLE}
+_ALWAYS_NOTED = {"Cos": TABLE, "Erf": STAIRCASE, "Round": HALVES, "Sin": TABLE}
 
 
 def note_broadcast(node: Lowering, shapes: Iterable[Dimensions | None]) -> None:
@@ -73,10 +73,10 @@ def _broadcast(node: Lowering) -> list[Value | None]:
 
 @rule(*DIRECT)
 def direct(node: Lowering) -> Value:
-    op = node.node.op
+    op = node.op
     result = node.call(DIRECT[op], *_broadcast(node))
-    if op in _ALWAYS:
-        node.note(_ALWAYS[op])
+    if op in _ALWAYS_NOTED:
+        node.note(_ALWAYS_NOTED[op])
     if op == "Div" and node[1].is_real and node[1].constant is not None:
         node.note(LOST_CONSTANT, np.count_nonzero(node.converted(node[1])) < np.count_nonzero(node[1].constant))
     return result
@@ -84,11 +84,11 @@ def direct(node: Lowering) -> Value:
 
 @rule(*WITH_ATTRIBUTES)
 def with_attributes(node: Lowering) -> Value:
-    name, *attributes = WITH_ATTRIBUTES[node.node.op]
+    name, *attributes = WITH_ATTRIBUTES[node.op]
     numbers = list(map(node.attribute, attributes))
     result = node.call(name, node[0], *numbers)
-    node.note(STEEP_LEAK, node.node.op == "LeakyRelu" and node.converted(numbers[0]) >= 1)
-    if node.node.op == "IsInf":
+    node.note(STEEP_LEAK, node.op == "LeakyRelu" and node.converted(numbers[0]) >= 1)
+    if node.op == "IsInf":
         negative, positive = numbers
         node.note(NO_SIGN, not positive and (not negative or node[0].format is U32))
     return result
@@ -96,7 +96,7 @@ def with_attributes(node: Lowering) -> Value:
 
 @rule(*LOGIC)
 def logic(node: Lowering) -> Value:
-    return node.call(f"tensor.{node.node.op.lower()}", *_broadcast(node), dtype=LOGIC[node.node.op])
+    return node.call(f"tensor.{node.op.lower()}", *_broadcast(node), dtype=LOGIC[node.op])
 
 
 @rule("Equal")
@@ -114,7 +114,7 @@ def where(node: Lowering) -> Value:
 
 @rule("Max", "Min")
 def extreme(node: Lowering) -> Value:
-    return node.call(f"tensor.{node.node.op.lower()}", _broadcast(node))
+    return node.call(f"tensor.{node.op.lower()}", _broadcast(node))
 
 
 @rule("Clip")

@@ -4,6 +4,7 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from fixedpoint.formats import BOOL, I32, U32
+from ops.shapes.scattering import REDUCTIONS
 from vectors.errors import brief
 from vectors.models.departures import Call, Departure, watch
 from vectors.models.lowering import Lowering
@@ -27,7 +28,7 @@ def _unsigned(node: Lowering, indices: Value, sizes: int | tuple[int, ...]) -> V
 
 def _reduction(node: Lowering) -> str | None:
     reduction: str | None = node.attribute("reduction")
-    if reduction not in (None, "none", "add", "mul", "max", "min"):
+    if reduction not in (None, *REDUCTIONS):
         raise Unsupported(f"Orion has no reduction {brief(reduction)}")
     return reduction
 

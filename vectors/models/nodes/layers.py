@@ -44,7 +44,7 @@ def conv(node: Lowering) -> Value:
     pads = _pads(node, image, window, strides or [1] * len(image))
     node.note(DILATION, max(dilations or [1]) > 1)
     if len(image) == 1:
-        # Orion steps by these counts where it needs sizes. With groups it takes one image at a time.
+        # Orion takes the numbers of images and channels for their strides. With groups it runs each image alone.
         misreads_images = group == 1 and count not in (1, channels * image[0])
         node.note(ONE_AXIS, misreads_images or channels not in (1, image[0]))
     _note_windows(node, image, kernel, strides or [1] * len(image), pads or [0] * len(image))
@@ -55,7 +55,7 @@ def conv(node: Lowering) -> Value:
 def _note_windows(
     node: Lowering, image: Sequence[int], kernel: Sequence[int], strides: Sequence[int], pads: Sequence[int]
 ) -> None:
-    # Through a clipped kernel of many axes, Orion steps by its lengths where it needs its strides.
+    # On four or more axes, Orion indexes a kernel that padding clips by its lengths and not by its strides.
     misplaces = any(size not in (1, prod(kernel[axis + 1 :])) for axis, size in enumerate(kernel[:-1]))
     for axis, positions in enumerate(node.shape(node.outputs[0])[2:]):
         length, size, first = image[axis], kernel[axis], -pads[axis]
@@ -80,8 +80,8 @@ def _pads(node: Lowering, image: Sequence[int], kernel: Sequence[int], strides: 
 @rule("Softmax", "LogSoftmax")
 def softmax(node: Lowering) -> Value:
     """Before opset 13, the axis and all after it count as one."""
-    name, axis = f"nn.{node.node.op.lower()}", node.from_start(node.attribute("axis"))
-    if node.node.opset >= 13 or axis == node.rank(node[0]) - 1:
+    name, axis = f"nn.{node.op.lower()}", node.from_start(node.attribute("axis"))
+    if node.opset >= 13 or axis == node.rank(node[0]) - 1:
         # Of the two, only Orion's softmax takes a negative axis.
         return node.call(name, node[0], node.attribute("axis") if name == "nn.softmax" else axis)
     shape = node.shape(node[0])

@@ -57,13 +57,13 @@ def _operands(node: Lowering, axes: tuple[int | None, ...] = ()) -> tuple[list[l
 
 
 def _note_scales(node: Lowering, factors: list[Value], divisors: list[Value]) -> None:
-    """One step of an operand moves the result by this ratio of scales."""
+    """Note what is lost of `prod(factors) / prod(divisors)`: how far one step of an operand moves the result."""
     if any(scale.constant is None for scale in factors + divisors):
         node.note(TRUNCATES, divisors)
         return
     with np.errstate(all="ignore"):  # a scale may have become zero
         true, ratio = (prod(map(f, factors)) / prod(map(f, divisors)) for f in (node.known, node.converted))
-        # Past this share, the largest int8 is half a step off.
+        # A relative error of 1/256 puts the largest int8 half a step off.
         node.note(LOST_CONSTANT, not np.allclose(ratio, true, rtol=1 / 256, atol=0))
         node.note(TRUNCATES, divisors and np.any(ratio % 1))
     if len(factors) > 1:  # a product is truncated first, which a divisor of few bits magnifies
@@ -73,7 +73,7 @@ def _note_scales(node: Lowering, factors: list[Value], divisors: list[Value]) ->
 @rule(*QUANTIZE, *DEQUANTIZE)
 def convert(node: Lowering) -> Value:
     node.ignore("saturate", "output_dtype", "precision")
-    quantizing = node.node.op in QUANTIZE
+    quantizing = node.op in QUANTIZE
     if node.attribute("block_size"):
         raise Unsupported("Orion has no quantization by blocks")
     _check_int8(node.outputs[0] if quantizing else node[0])
@@ -95,9 +95,9 @@ def dynamic_quantize(node: Lowering) -> list[Value]:
 def pairwise(node: Lowering) -> Value:
     (a, b), result = _operands(node)
     note_broadcast(node, [a[0].shape, b[0].shape])
-    for factors in [[a[1], b[1]]] if node.node.op.endswith("Mul") else [[a[1]], [b[1]]]:
+    for factors in [[a[1], b[1]]] if node.op.endswith("Mul") else [[a[1]], [b[1]]]:
         _note_scales(node, factors, result[:1])
-    return node.call(f"tensor.qlinear_{node.node.op[-3:].lower()}", *a, *b, *result)
+    return node.call(f"tensor.qlinear_{node.op[-3:].lower()}", *a, *b, *result)
 
 
 @rule("QLinearMatMul")

@@ -41,19 +41,19 @@ def _axes(node: Lowering) -> list[int]:
 @rule(*_MANY_AXES)
 def reduce_many_axes(node: Lowering) -> Value:
     axes = _axes(node)
-    if node.node.op == "ReduceMean":
+    if node.op == "ReduceMean":
         lengths = [size for axis, size in enumerate(node[0].shape or ()) if axis in axes and size != 1]
         note_count(node, max(filter(None, lengths), default=1))
         node.note(MEAN_OF_MEANS, isinstance(node[0].format, IntegerFormat) and len(lengths) > 1)
-    return node.call(f"tensor.{_MANY_AXES[node.node.op]}", node[0], axes or None, node.flag("keepdims"), not axes)
+    return node.call(f"tensor.{_MANY_AXES[node.op]}", node[0], axes or None, node.flag("keepdims"), not axes)
 
 
 @rule(*_ONE_AXIS)
 def reduce_one_axis(node: Lowering) -> Value:
     """Several axes are moved to the end and merged, since Orion takes one."""
-    name, axes, keepdims = f"tensor.{_ONE_AXIS[node.node.op]}", _axes(node), node.flag("keepdims")
+    name, axes, keepdims = f"tensor.{_ONE_AXIS[node.op]}", _axes(node), node.flag("keepdims")
     if len(axes) == 1:
-        node.note(KEPT_AXIS, node.node.op == "ReduceProd" and node.outputs[0].shape == ())
+        node.note(KEPT_AXIS, node.op == "ReduceProd" and node.outputs[0].shape == ())
         return node.call(name, node[0], axes[0], keepdims)
     x, shape = node[0], node.shape(node[0])
     kept = [axis for axis in range(len(shape)) if axis not in axes]
@@ -67,7 +67,7 @@ def reduce_one_axis(node: Lowering) -> Value:
 def position_of_extreme(node: Lowering) -> Value:
     node.note(KEPT_AXIS, node.outputs[0].shape == ())
     flags = node.flag("keepdims"), node.flag("select_last_index")
-    return node.call(f"tensor.{node.node.op.lower()}", node[0], node.axis(), *flags)
+    return node.call(f"tensor.{node.op.lower()}", node[0], node.axis(), *flags)
 
 
 @rule("CumSum")

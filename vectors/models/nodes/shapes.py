@@ -138,7 +138,7 @@ def range_(node: Lowering) -> Value:
 def window(node: Lowering) -> Value:
     node.ignore("output_datatype")
     node.note(HAMMING, "alpha" in node.node.defaults)
-    name = f"tensor.{node.node.op.removesuffix('Window').lower()}_window"
+    name = f"tensor.{node.op.removesuffix('Window').lower()}_window"
     return node.call(name, node[0], node.attribute("periodic"), dtype=node.outputs[0].format)
 
 

@@ -2,11 +2,10 @@
 
 from contextlib import suppress
 from math import log
-from typing import Any, cast
 
 import numpy as np
 
-from fixedpoint.formats import FP32X32, NEGATIVE_ZERO, FixedFormat, NumberFormat
+from fixedpoint.formats import FP32X32, NEGATIVE_ZERO, FixedFormat, as_fixed_format, as_number_format
 from fixedpoint.panics import UNWRAP_FAILED
 from ops.core import registry, traits
 from ops.core.tensor import Tensor, wrap
@@ -30,10 +29,6 @@ _FEW_UNITS = 64
 
 def _names(trait: str, names: str) -> list[str]:
     return [f"{trait}.{name}" for name in names.split()]
-
-
-def _reals(tensor: Tensor) -> Any:
-    return tensor.to_float().astype(np.float64, copy=False)
 
 
 def overflows(call: Call) -> bool:
@@ -64,12 +59,12 @@ def _integer_quotient_overflows(call: Call) -> bool:
 
 @watch(POWER, "tensor.pow")
 def _power_panics(call: Call) -> object:
-    return _panics(call) and ((exponents := _reals(call.arguments[1])) != np.abs(np.trunc(exponents))).any()
+    return _panics(call) and ((exponents := call.arguments[1].to_float()) != np.abs(np.trunc(exponents))).any()
 
 
 @watch(FEW_BITS, "tensor.cosh", "tensor.sinh")
 def _divides_by_small_exponential(call: Call) -> object:
-    return call.results and _reals(call.arguments[0]).min(initial=0) < _least_exponent(call)
+    return call.results and call.arguments[0].to_float().min(initial=0) < _least_exponent(call)
 
 
 @watch(FEW_BITS, "nn.softmax", "nn.logsoftmax", "tensor.reduce_log_sum_exp")
@@ -77,28 +72,29 @@ def _adds_small_exponentials(call: Call) -> object:
     x, axis = call.arguments[:2]
     if not (call.results and x.size):
         return False
-    least = (_least_exponent(call) + log(x.shape[axis])) * cast(FixedFormat, call.dtype).one
+    least = (_least_exponent(call) + log(x.shape[axis])) * as_fixed_format(call.dtype).one
     return x.codes.max(axis, keepdims=True).min() < least
 
 
 @watch(FEW_BITS, "nn.logsoftmax")
 def _has_small_share(call: Call) -> object:
     parts = call.results and (call.arguments[0], *call.results)
-    return any(_reals(part).min(initial=0) < _least_exponent(call) for part in parts)
+    return any(part.to_float().min(initial=0) < _least_exponent(call) for part in parts)
 
 
 @watch(FEW_BITS, "tensor.layer_normalization")
 def _has_small_variance(call: Call) -> object:
-    return call.results and _reals(call.results[2]).max() ** 2 * _FEW_UNITS > cast(FixedFormat, call.dtype).one
+    return call.results and call.results[2].to_float().max() ** 2 * _FEW_UNITS > as_fixed_format(call.dtype).one
 
 
 def _least_exponent(call: Call) -> float:
-    return log(_FEW_UNITS / cast(FixedFormat, call.dtype).one)
+    """Below this, `exp` gives fewer than `_FEW_UNITS` raw units."""
+    return log(_FEW_UNITS / as_fixed_format(call.dtype).one)
 
 
 @watch(BEYOND_LIMIT, *_names("tensor", "argmax argmin clip reduce_min"))
 def _passes_nominal_limit(call: Call) -> object:
-    codes, (least, most) = call.arguments[0].codes, cast(NumberFormat, call.dtype).nominal_range
+    codes, (least, most) = call.arguments[0].codes, as_number_format(call.dtype).nominal_range
     if codes.size == 0:
         return call.results and call.results[0].size
     return int(codes.min()) < least or int(codes.max()) > most
@@ -120,8 +116,8 @@ def _sign_of_zero_matters(call: Call) -> bool:
         wrap(np.where(item.codes == NEGATIVE_ZERO, 0, item.codes), f) if type(item) is Tensor else item
         for item in call.arguments
     ]
-    ours, theirs = call.results, Call.of(call.operator, f, unsigned).results
-    return len(ours) != len(theirs) or not all(map(np.array_equal, map(_reals, ours), map(_reals, theirs)))
+    ours, theirs = ([x.to_float() for x in made.results] for made in (call, Call.of(call.operator, f, unsigned)))
+    return len(ours) != len(theirs) or not all(map(np.array_equal, ours, theirs))
 
 
 @watch(SIGNED_ZERO, "tensor.range")
@@ -130,12 +126,12 @@ def _has_signed_zero(call: Call) -> bool:
 
 
 @watch(WIDE, *_names("tensor", "acosh asinh cosh erf exp log pow reduce_log_sum sinh"))
-def _wide_type_strays(call: Call) -> bool:
+def _wide_type_is_off(call: Call) -> bool:
     """FP32x32 has longer tables, so it shows what the answer should be."""
     if call.dtype not in traits.WIDE or call.panic:
         return False
     with suppress(ValueError):  # an argument does not fit
-        items = [Tensor.from_float(_reals(item), FP32X32) if type(item) is Tensor else item for item in call.arguments]
+        items = [Tensor.from_float(x.to_float(), FP32X32) if type(x) is Tensor else x for x in call.arguments]
         better = Call.of(call.operator, FP32X32, items).results
-        return not (better and np.allclose(_reals(call.results[0]), _reals(better[0]), rtol=0.005, atol=0.005))
+        return not (better and np.allclose(call.results[0].to_float(), better[0].to_float(), rtol=0.005, atol=0.005))
     return True

@@ -10,7 +10,7 @@ _TYPE_HEADINGS = ["type", "inputs", "panics", "refused", "headroom", "max error"
 
 
 class LayerFigures(Struct):
-    """One node, or one of the model's inputs. A figure is `None` where no input came so far, or it has no meaning."""
+    """One node, or one of the model's inputs. A figure is `None` if no input reached it, or it has no meaning."""
 
     node: str
     op: str
@@ -36,7 +36,7 @@ class FirstPanic(Struct):
 
 
 class TypeFigures(Struct):
-    """The whole model in one type. The errors are those of its outputs but labels, on inputs that ran to the end."""
+    """The whole model in one type. The errors cover its outputs other than labels, on inputs that ran to the end."""
 
     dtype: str
     inputs: int = 0
@@ -69,11 +69,8 @@ class ModelReport(Struct):
     def __str__(self) -> str:
         lines = [self.headline, "", *aligned([_LAYER_HEADINGS, *map(_layer_row, self.layers)], 2), ""]
         if first := self.first_panic:
-            lines += [
-                printable(f"First panic: {first.place}, at node {brief(first.node)}"),
-                f"  {first.explanation}",
-                "",
-            ]
+            heading = printable(f"First panic: {first.place}, at node {brief(first.node)}")
+            lines += [heading, f"  {first.explanation}", ""]
         lines += aligned([_TYPE_HEADINGS, *(_type_row(row) for row in self.types if not row.unsupported)])
         return "\n".join(lines + [f"{row.dtype}: {row.unsupported}" for row in self.types if row.unsupported])
 

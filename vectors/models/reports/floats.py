@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from vectors.models import meaning
 from vectors.models.graph import Array
 from vectors.models.model import Group
 from vectors.models.plan import Plan
-from vectors.models.stacking import stacks
+from vectors.models.stacking import can_stack
 from vectors.models.steps import Layer
 
 
@@ -52,7 +51,7 @@ class FloatModel:
 
         if not varying:
             return [np.broadcast_to(output, (count, *output.shape)) for output in run([])]
-        if stacks(layer):
+        if can_stack(layer):
             (output,) = run([column.reshape(-1, *column.shape[2:]) for column in varying.values()])
             if output.size != count * (layer.outputs[0].size or 0):
                 raise Unsupported("ONNX's reference and its inference disagree on the shape")
@@ -61,5 +60,5 @@ class FloatModel:
         return list(map(np.stack, zip(*rows, strict=True)))
 
 
-def _widened(array: Any) -> Any:
+def _widened(array: Array) -> Array:
     return np.asarray(array, np.float64 if array.dtype.kind == "f" else None)

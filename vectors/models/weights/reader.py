@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
+from re import Match
 
 from fixedpoint import Format
 from fixedpoint.formats import U32, FixedFormat
@@ -11,7 +12,7 @@ from ops.core.tensor import Tensor, checked_shape, wrap
 from ops.core.traits import ORION
 from vectors.errors import BadInput, brief
 from vectors.models.folders import file_within
-from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Literal, Scanner, code_of
+from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Scanner, literal_code
 
 _TYPES = {f.number.__name__ if isinstance(f, FixedFormat) else f.name: f for f in ORION} | {"usize": U32}
 _MAX_NESTING = 8
@@ -25,9 +26,9 @@ _APPEND = rf"(?P<array>{NAME}) \. append \( {LITERAL} ,? \) ;"
 
 @dataclass
 class _Array:
-    """The first `count` of some literals, each with its file. A span shares the list and keeps its own count."""
+    """Literals, each with its file. A span shares its array's list, and `count` fixes how many of them it sees."""
 
-    literals: list[tuple[Scanner, Literal]] = field(default_factory=list)
+    literals: list[tuple[Scanner, Match[str]]] = field(default_factory=list)
     count: int | None = None
 
     def span(self) -> "_Array":
@@ -37,7 +38,7 @@ class _Array:
         codes = []
         for source, literal in self.literals[: self.count]:
             try:
-                codes.append(code_of(literal, f, type_name))
+                codes.append(literal_code(literal, f, type_name))
             except BadInput as error:
                 source.refuse(error.problem, literal.start("literal"))
         return codes
@@ -56,7 +57,7 @@ class _Module:
     def __init__(self, path: Path) -> None:
         self.source = source = Scanner(path)
         self.modules: set[str] = set()
-        self.functions: dict[str, Literal] = {}
+        self.functions: dict[str, Match[str]] = {}
         while source.position < len(source.text):
             if module := source.take(rf"{_PUBLIC}mod\b ({NAME}) ;"):
                 self.modules.add(module[1])
@@ -80,7 +81,7 @@ class _Module:
 class _Body:
     """The statements of one function, carried out in order."""
 
-    def __init__(self, module: _Module, header: Literal, variables: dict[str, _Array | _Tensor]) -> None:
+    def __init__(self, module: _Module, header: Match[str], variables: dict[str, _Array | _Tensor]) -> None:
         self.module, self.source, self.variables = module, module.source, variables
         self.source.position = header.end()
         self.chunks: set[str] = set()
@@ -100,7 +101,7 @@ class _Body:
     def appends(self) -> bool:
         source, start = self.source, self.source.position
         for statement in source.take_all(_APPEND):
-            self.growing(statement["array"], statement.start()).append((source, statement))
+            self.appendable(statement["array"], statement.start()).append((source, statement))
         if source.take(rf"{NAME} \. append \("):
             source.unexpected("a literal, then `);`")
         return source.position > start
@@ -120,7 +121,7 @@ class _Body:
         if name not in self.module.modules or name in self.chunks:
             source.refuse(f"the module {brief(name)} is {'called twice' if name in self.chunks else 'not declared'}")
         self.chunks.add(name)
-        literals, child = self.growing(array, call.start()), self.module.child(name)
+        literals, child = self.appendable(array, call.start()), self.module.child(name)
         header = child.functions.get(function)
         if not (header and header["array"]):
             source.refuse(f"{child.source.path} has no function {brief(function)} that takes a `ref` array")
@@ -129,7 +130,7 @@ class _Body:
         source.position = after
         return True
 
-    def growing(self, name: str, position: int) -> list[tuple[Scanner, Literal]]:
+    def appendable(self, name: str, position: int) -> list[tuple[Scanner, Match[str]]]:
         array = self.variables.get(name)
         if not isinstance(array, _Array) or array.count is not None:
             self.source.refuse(f"{brief(name)} is not an array", position)
@@ -200,7 +201,7 @@ def read_weights(path: str | os.PathLike[str], function: str | None = None) -> T
         source.refuse(str(error), tensor.position)
 
 
-def _chosen(module: _Module, function: str | None) -> Literal:
+def _chosen(module: _Module, function: str | None) -> Match[str]:
     headers = {name: header for name, header in module.functions.items() if header["type"]}
     if not headers:
         first = min((header.start() for header in module.functions.values()), default=0)

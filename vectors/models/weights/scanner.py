@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import NoReturn, TypeAlias
+from re import Match
+from typing import NoReturn
 
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, with_sign
@@ -12,8 +13,6 @@ from vectors.errors import BadInput, brief
 from vectors.files.sources import read_text
 
 MAX_CHARACTERS = 1 << 28
-
-Literal: TypeAlias = re.Match[str]
 
 NAME = r"[A-Za-z_]\w*+"
 GENERIC = rf"(?: :: < (?P<generic>{NAME}) ,? >)?"
@@ -44,15 +43,15 @@ class Scanner:
         self.position = 0
         self.take("")
 
-    def take(self, pattern: str) -> re.Match[str] | None:
+    def take(self, pattern: str) -> Match[str] | None:
         if found := _compiled(pattern).match(self.text, self.position):
             self.position = found.end()
         return found
 
-    def take_all(self, pattern: str) -> Iterator[re.Match[str]]:
+    def take_all(self, pattern: str) -> Iterator[Match[str]]:
         return iter(lambda: self.take(pattern), None)
 
-    def expect(self, pattern: str, what: str) -> re.Match[str]:
+    def expect(self, pattern: str, what: str) -> Match[str]:
         return self.take(pattern) or self.unexpected(what)
 
     def unexpected(self, what: str) -> NoReturn:
@@ -75,7 +74,7 @@ class Scanner:
         self.refuse("the file ends before this block does")
 
 
-def code_of(literal: Literal, f: Format, type_name: str) -> int:
+def literal_code(literal: Match[str], f: Format, type_name: str) -> int:
     """The code of a literal in the type `f`, which the source calls `type_name`."""
     fixed = isinstance(f, FixedFormat)
     if literal["truth"]:
