@@ -11,13 +11,13 @@ from apytypes import APyFixed, APyFixedArray
 import ops
 from benchmarks.peers import onnxruntime_call
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
-from fixedpoint import FP16x16, FP16x16W, FP32x32, running
+from fixedpoint import FP16x16, FP16x16W, FP32x32, FP64x64, running
 from fixedpoint.execution import arrays
 from fixedpoint.functions import sin
 from ops import Tensor
 
-SIZES = (10, 10**4, 10**7)
-BITS = {"int_bits": 17, "frac_bits": 16}  # a sign and FP16x16's magnitude
+SIZES = (12, 10**4, 10**6, 10**7)
+BITS = {FP16x16: (17, 16), FP64x64: (65, 64)}  # before the point, with the sign, and after it
 ARITHMETIC = {"add": operator.add, "mul": operator.mul, "div": operator.truediv}
 RANDOM = np.random.default_rng(0)
 
@@ -31,37 +31,34 @@ def fixed(values, dtype=FP16x16):
     return Tensor.from_float(values, dtype)
 
 
-def apy(values):
-    return APyFixedArray.from_float(values, **BITS)
+def apy(values, dtype):
+    return APyFixedArray.from_float(values, *BITS[dtype])
 
 
-def arithmetic(name, size):
+def arithmetic(dtype, name, size):
     a, b, function = reals(size), reals(size), ARITHMETIC[name]
-    x, y = apy(a), apy(b)
-    return partial(function, fixed(a), fixed(b)), lambda: function(x, y).cast(17, 16)
+    x, y, bits = apy(a, dtype), apy(b, dtype), BITS[dtype]
+    return partial(function, fixed(a, dtype), fixed(b, dtype)), lambda: function(x, y).cast(*bits)
 
 
-def from_float(size):
+def from_float(dtype, size):
     values = reals(size)
-    return partial(Tensor.from_float, values, FP16x16), partial(APyFixedArray.from_float, values, **BITS)
+    return partial(Tensor.from_float, values, dtype), partial(APyFixedArray.from_float, values, *BITS[dtype])
 
 
-def product(name, size):
+def product(dtype, name, size):
     """`size` counts the products."""
     side = round(size ** (1 / (2 if name == "linear" else 3)))
-    a, b, bias = reals(side, side), reals(side) if name == "linear" else reals(side, side), fixed(reals(side))
-    ours = {
-        "matmul": partial(ops.matmul, fixed(a), fixed(b)),
-        "gemm": partial(ops.gemm, fixed(a), fixed(b), bias),
-        "linear": partial(ops.linear, fixed(b), fixed(a), bias),
-    }
-    return ours[name], partial(operator.matmul, apy(a), apy(b))
+    a, b = reals(side, side), reals(side) if name == "linear" else reals(side, side)
+    x, y, bias = (fixed(values, dtype) for values in (a, b, reals(side)))
+    arguments = {"matmul": (x, y), "gemm": (x, y, bias), "linear": (y, x, bias)}[name]
+    return partial(getattr(ops, name), *arguments), partial(operator.matmul, apy(a, dtype), apy(b, dtype))
 
 
 def function(name, size):
     values = reals(size)
     if name == "sin":  # which panics on one angle in 23
-        values[arrays.attempt(sin, FP16x16.format, fixed(values).codes)[1]] = 0.5
+        values[arrays.attempt(sin, FP16x16.format, fixed(values).codes).panicked] = 0.5
     floats = values.tolist()
     return partial(getattr(ops, name), fixed(values)), lambda: [math.exp(value) for value in floats]
 
@@ -90,15 +87,30 @@ def wider(dtype, name, size):
 
 def scalar_multiply():
     """Written out in a loop, since a call around each would cost as much as the work."""
-    x, y, turns = FP16x16.from_float(-1.5), APyFixed.from_float(-1.5, **BITS), range(1000)
+    x, y, turns = FP16x16.from_float(-1.5), APyFixed.from_float(-1.5, *BITS[FP16x16]), range(1000)
     ours, peer = side_by_side(lambda: [x * x for _ in turns], lambda: [(y * y).cast(17, 16) for _ in turns])
     print(f"\nA scalar multiply: {duration(ours / 1000)}; apytypes with its cast: {duration(peer / 1000)}.")
 
 
+def small_calls():
+    a, b = reals(3, 4), reals(4, 3)
+    for function, inputs in ((operator.mul, (a, a)), (operator.matmul, (a, b))):
+        calls = partial(function, *map(fixed, inputs)), partial(function, *(x.astype(np.int64) for x in inputs))
+        ours, peer = side_by_side(*calls)
+        print(f"{function.__name__} of a dozen elements: {duration(ours)}, {ours / peer:.1f} times NumPy's on int64.")
+
+
+def beside_apytypes(dtype, *products):
+    for name in ARITHMETIC:
+        yield f"{dtype.__name__} {name}", "apytypes, with its cast", partial(arithmetic, dtype, name)
+    yield f"{dtype.__name__} from_float", "apytypes", partial(from_float, dtype)
+    for name in products:
+        yield f"{dtype.__name__} {name}", "apytypes `@`", partial(product, dtype, name)
+
+
 ROWS = [
-    *((name, "apytypes, with its cast", partial(arithmetic, name)) for name in ARITHMETIC),
-    ("from_float", "apytypes", from_float),
-    *((name, "apytypes `@`", partial(product, name)) for name in ("matmul", "gemm", "linear")),
+    *beside_apytypes(FP16x16, "matmul", "gemm", "linear"),
+    *beside_apytypes(FP64x64, "matmul"),
     *((name, "a loop of `math.exp`", partial(function, name)) for name in ("exp", "sigmoid", "tanh", "sin")),
     *(
         (name, "onnxruntime", partial(quantized, name))
@@ -133,6 +145,7 @@ def main(words):
         timings = [side_by_side(*prepare(size), rounds=5 if size > 10**6 else 9) for size in SIZES]
         print_row(name, peer_name, *(f"{duration(ours)}, {ratio(peer / ours)}" for ours, peer in timings))
     scalar_multiply()
+    small_calls()
     memory_floor()
 
 

@@ -96,13 +96,12 @@ def main():
         print_header(f"{size:,} elements", *map(str, types))
         for name in sorted({name for name, _ in families}):
             print_row(name, *(cell(times[index] for times in families.get((name, f), ())) for f in types))
-    print_header("Slowest, FP64x64 aside", "Type", *(f"{size:,}" for size in SHAPES))
+    print_header("Slowest", "Type", *(f"{size:,}" for size in SHAPES))
     slowest = {}
     for (operator, dtype), times in sorted(
         profiles.items(), key=lambda item: -(item[1][2] or (item[1][1] or 0) * 1000)
     ):
-        if dtype != "fp64x64":
-            slowest.setdefault(operator.name, (dtype, *(cell([time]) for time in times)))
+        slowest.setdefault(operator.name, (dtype, *(cell([time]) for time in times)))
     for name in list(slowest)[:25]:
         print_row(name, *slowest[name])
 
