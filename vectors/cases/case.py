@@ -1,8 +1,8 @@
 """A case: an operator, a type and arguments, with or without an answer."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -16,7 +16,13 @@ from vectors.errors import BadInput, brief, suggestion
 MAX_ELEMENTS = 20_000_000
 """The most elements in one tensor of a case, its result included."""
 
-ANSWERS = ("ok", "panic", "unsupported")
+QUESTION: dict[str, type] = {"op": str, "dtype": str, "args": dict}
+ANSWERS: dict[str, type] = {"ok": object, "panic": str, "unsupported": str}
+FIELDS = {"id": str, **QUESTION, "flags": list, **ANSWERS}
+"""The fields of a case in JSON, with their types. Reading cases and answers, and the JSON Schema, all follow this."""
+
+_NAMES = tuple(FIELDS)
+_IN_WORDS: dict[type, str] = {str: "a string", dict: "an object", list: "a list of names"}
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -49,26 +55,17 @@ class Case:
     @classmethod
     def from_json(cls, value: Any, place: str = "") -> "Case":
         """Check a decoded JSON object's own fields. The arguments are checked when they are used."""
-        try:
-            parts = elements.fields(value, ("op", "dtype", "args"), ("id", "flags", *ANSWERS))
-            if type(parts["args"]) is not dict:
-                raise BadInput(f"expected an object, got {brief(parts['args'])}", "args")
-            flags = parts.get("flags", [])
-            if type(flags) is not list or (flags and any(type(flag) is not str for flag in flags)):
-                raise BadInput(f"expected a list of names, got {brief(flags)}", "flags")
-            if type(parts.get("id", "")) is not str:
-                raise BadInput(f"expected a string, got {brief(parts['id'])}", "id")
-            op, dtype = operator_name(parts["op"]), elements.decode_format(parts["dtype"]).name
-            return cls(op, dtype, parts["args"], read_answer(parts), id=parts.get("id"), flags=flags, place=place)
-        except BadInput as error:
-            raise error.at(place) from None
+        parts, answer = read_fields(value, tuple(QUESTION), place)
+        op, dtype, flags = parts["op"], parts["dtype"], parts.get("flags", ())
+        return cls(op, dtype, parts["args"], answer, id=parts.get("id"), flags=flags, place=place)
 
     @classmethod
     def of(cls, operator: Operator, dtype: Format, arguments: Sequence[Any], flags: Sequence[str] = ()) -> "Case":
         """The case for some accepted Python arguments, with the twin's answer."""
         pairs = zip(operator.signature.parameters, arguments, strict=True)
         args = {parameter.name: codec.encode(parameter.kind, value, dtype) for parameter, value in pairs}
-        return cls(operator.name, dtype.name, args, _answer(operator, dtype, arguments), flags=flags)
+        answer = answer_of(operator, dtype, partial(_run, operator, dtype, arguments))
+        return cls(operator.name, dtype.name, args, answer, flags=flags)
 
     @cached_property
     def id(self) -> str:
@@ -78,7 +75,11 @@ class Case:
     @property
     def content_id(self) -> str:
         """The first 16 hex digits of the SHA-256 of `op`, `dtype` and `args`."""
-        return hashlib.sha256(_sorted_json({"op": self.op, "dtype": self.dtype, "args": self.args})).hexdigest()[:16]
+        return hashlib.sha256(_sorted_json(self.question)).hexdigest()[:16]
+
+    @property
+    def question(self) -> dict[str, Any]:
+        return {"op": self.op, "dtype": self.dtype, "args": self.args}
 
     @property
     def ok(self) -> Any:
@@ -128,23 +129,15 @@ class Case:
     def answered(self) -> "Case":
         """This case with the twin's answer."""
         try:
-            answer = _answer(self.operator, self.format, self.arguments(), self.place)
+            return self.with_answer(answer_of(self.operator, self.format, self.run))
         except Unsupported as reason:
-            answer = {"unsupported": str(reason)}
-        return self.with_answer(answer)
+            return self.with_answer({"unsupported": str(reason)})
 
     def with_answer(self, answer: dict[str, Any]) -> "Case":
         return Case(self.op, self.dtype, self.args, answer, id=self.given_id, flags=self.flags, place=self.place)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "op": self.op,
-            "dtype": self.dtype,
-            "args": self.args,
-            **self.answer,
-            "flags": [*self.flags],
-        }
+        return {"id": self.id, **self.question, **self.answer, "flags": [*self.flags]}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Case) and self.to_json() == other.to_json()
@@ -156,10 +149,8 @@ class Case:
         return f"<Case {self.id} {self.op} {self.dtype}>"
 
 
-def operator_name(name: Any) -> str:
+def operator_name(name: str) -> str:
     """An operator's full name, from any letter case."""
-    if type(name) is not str:
-        raise BadInput(f"expected an operator's name, got {brief(name)}", "op")
     if name in OPERATORS:
         return name
     known = {known.lower(): known for known in (*OPERATORS, *MISSING)}
@@ -168,20 +159,30 @@ def operator_name(name: Any) -> str:
     return known[name.lower()]
 
 
-def read_answer(parts: dict[str, Any]) -> dict[str, Any]:
-    answer: dict[str, Any] = {}
-    for name in ANSWERS:
-        if name in parts:
-            answer[name] = parts[name]
-    if len(answer) > 1:
-        raise BadInput("a case has one answer", " and ".join(answer))
-    for name, text in answer.items():
-        if name != "ok" and type(text) is not str:
-            raise BadInput(f"expected text, got {brief(text)}", name)
-    return answer
+def read_fields(value: Any, required: tuple[str, ...], place: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The checked fields of a case or an answer: all but the answer, and the answer. Names get their usual spelling."""
+    parts, answer = dict[str, Any](), dict[str, Any]()
+    try:
+        for name, part in elements.fields(value, required, _NAMES).items():
+            if (name == "flags" and not _are_names(part)) or not isinstance(part, FIELDS[name]):
+                raise BadInput(f"expected {_IN_WORDS[FIELDS[name]]}, got {brief(part)}", name)
+            (answer if name in ANSWERS else parts)[name] = part
+        if len(answer) > 1:
+            raise BadInput("a case has one answer", " and ".join(answer))
+        if "op" in parts:
+            parts["op"] = operator_name(parts["op"])
+        if "dtype" in parts:
+            parts["dtype"] = elements.decode_format(parts["dtype"]).name
+    except BadInput as error:
+        raise error.at(place) from None
+    return parts, answer
 
 
-def _run(operator: Operator, dtype: Format, arguments: Sequence[Any], place: str) -> Any:
+def _are_names(flags: Any) -> bool:
+    return type(flags) is list and (not flags or all(type(flag) is str for flag in flags))
+
+
+def _run(operator: Operator, dtype: Format, arguments: Sequence[Any], place: str = "") -> Any:
     token = limits.max_elements.set(MAX_ELEMENTS)
     try:
         return operator(dtype, arguments)
@@ -193,9 +194,10 @@ def _run(operator: Operator, dtype: Format, arguments: Sequence[Any], place: str
         limits.max_elements.reset(token)
 
 
-def _answer(operator: Operator, dtype: Format, arguments: Sequence[Any], place: str = "") -> dict[str, Any]:
+def answer_of(operator: Operator, dtype: Format, compute: Callable[[], Any]) -> dict[str, Any]:
+    """What a call of an operator, or of a port of it, comes to, as a case's answer."""
     try:
-        result = _run(operator, dtype, arguments, place)
+        result = compute()
     except CairoPanic as panic:
         return {"panic": panic.message}
     except Unsupported as reason:

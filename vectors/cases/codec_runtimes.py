@@ -3,31 +3,23 @@
 from typing import Any
 
 from fixedpoint import Format
-from fixedpoint.formats import I64, Codes
+from fixedpoint.formats import I64
 from ops.core.kinds import CountKind
 from ops.core.tensor import Tensor, wrap
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import OneTensorKind, OutputKind, TensorType, tensor_of
 from vectors.cases import codec, elements
-from vectors.errors import BadInput
 
-_TENSOR_FIELDS = ("dtype", "shape", "data")
 _QUANTIZATION_FIELDS = ("scale_bits", "zero_point", "channel_axis")
-
-
-def _decode_list(parts: dict[str, Any], name: str, f: Format) -> Codes:
-    try:
-        return elements.decode_elements(parts.get(name, []), f)
-    except BadInput as error:
-        raise error.within(name) from None
 
 
 def _decode_type(parts: dict[str, Any]) -> TensorType:
     f, axis = elements.decode_format(parts["dtype"]), parts.get("channel_axis")
     if axis is not None:
         axis = codec.decode_field(CountKind(I64), axis, f, "channel_axis")
-    scales = wrap(_decode_list(parts, "scale_bits", F32), F32)
-    return TensorType(f, scales, _decode_list(parts, "zero_point", I64).tolist(), axis)
+    scales = elements.decode_elements(parts.get("scale_bits", []), F32, "scale_bits")
+    zero_points = elements.decode_elements(parts.get("zero_point", []), I64, "zero_point")
+    return TensorType(f, wrap(scales, F32), zero_points.tolist(), axis)
 
 
 def _encode_quantization(tensor_type: TensorType) -> dict[str, Any]:
@@ -42,8 +34,8 @@ def _encode_quantization(tensor_type: TensorType) -> dict[str, Any]:
 
 @codec.decode.register
 def _(kind: OneTensorKind, value: Any, dtype: Format) -> Any:
-    parts = elements.fields(value, _TENSOR_FIELDS, _QUANTIZATION_FIELDS)
-    return _decode_type(parts).label(elements.decode_tensor({name: parts[name] for name in _TENSOR_FIELDS}))
+    parts = elements.fields(value, elements.TENSOR_FIELDS, _QUANTIZATION_FIELDS)
+    return _decode_type(parts).label(elements.decode_tensor({name: parts[name] for name in elements.TENSOR_FIELDS}))
 
 
 @codec.encode.register

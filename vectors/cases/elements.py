@@ -12,6 +12,8 @@ from ops.core.tensor import Tensor, adopt, checked_shape
 from ops.limits import check_size
 from vectors.errors import BadInput, brief, suggestion
 
+TENSOR_FIELDS = ("dtype", "shape", "data")
+
 _INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"
 _FEW = 64  # elements that Python parses sooner than NumPy can start
 _ONLY_INT = frozenset([int])
@@ -49,10 +51,10 @@ def _parse_at_once(joined: str, count: int, f: Format) -> Codes | None:
     return values.astype(f.storage, copy=False)
 
 
-def decode_elements(values: Any, f: Format) -> Codes:
+def decode_elements(values: Any, f: Format, field: str = "data") -> Codes:
     """`decode_element` for a whole list, which is checked in one pass. A bad list is then read one by one."""
     if type(values) is not list:
-        raise BadInput(f"expected a list, got {brief(values)}")
+        raise BadInput(f"expected a list, got {brief(values)}", field)
     try:
         if len(values) > 1 and f is not BOOL and _are_integers(joined := ",".join(values)):
             fixed = isinstance(f, FixedFormat)
@@ -68,7 +70,7 @@ def decode_elements(values: Any, f: Format) -> Codes:
         for value in values:
             codes.append(decode_element(value, f))
     except BadInput as error:
-        raise error.within(f"[{len(codes)}]") from None
+        raise error.within(f"{field}[{len(codes)}]") from None
     return f.pack(codes)
 
 
@@ -103,7 +105,7 @@ def decode_format(name: Any) -> Format:
 
 
 def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
-    parts = fields(value, ("dtype", "shape", "data"))
+    parts = fields(value, TENSOR_FIELDS)
     f, shape = decode_format(parts["dtype"]), parts["shape"]
     if expected is not None and f is not expected:
         raise BadInput(f"expected {expected}, got {f}", "dtype")
@@ -113,11 +115,7 @@ def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
         size = check_size(dimensions := _checked_shape(tuple(shape)))
     except ValueError as error:
         raise BadInput(str(error), "shape") from None
-    try:
-        codes = decode_elements(parts["data"], f)
-    except BadInput as error:
-        raise error.within("data") from None
-    if len(codes) != size:
+    if len(codes := decode_elements(parts["data"], f)) != size:
         raise BadInput(f"shape {shape} needs {size} elements, and there are {len(codes)}", "data")
     return adopt(codes, dimensions, f)
 

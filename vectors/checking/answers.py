@@ -1,22 +1,15 @@
 """Another implementation's answers, joined to their cases by id."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from vectors.cases import elements
-from vectors.cases.case import ANSWERS, Case, operator_name, read_answer
+from vectors.cases.case import QUESTION, Case, read_fields
 from vectors.checking.differences import Difference, identical
 from vectors.checking.findings import Finding
 from vectors.errors import BadInput, brief
 from vectors.files.reader import read_objects
 from vectors.files.sources import Source
-
-_QUESTION: dict[str, Callable[[Any], Any]] = {
-    "op": operator_name,
-    "dtype": lambda name: elements.decode_format(name).name,
-    "args": lambda args: args,
-}
 
 
 class Answer(NamedTuple):
@@ -30,20 +23,12 @@ class Answer(NamedTuple):
     @classmethod
     def from_json(cls, value: Any, place: str = "") -> "Answer":
         """An object with an `id` and an answer. It may repeat its case's fields, which then stand in for the id."""
-        try:
-            whole_case = type(value) is dict and "id" not in value and "args" in value
-            if whole_case:
-                value = {"id": Case.from_json(value).id, **value}
-            # An unknown field is refused: beside an `ok` copied from the case, it may hold the real answer.
-            parts = elements.fields(value, ("id",), (*ANSWERS, "op", "dtype", "args", "flags"))
-            if type(parts["id"]) is not str:
-                raise BadInput(f"expected a string, got {brief(parts['id'])}", "id")
-            if not (answer := read_answer(parts)):
-                raise BadInput("there is no answer: give ok, panic or unsupported", "ok")
-            repeats = {name: read(parts[name]) for name, read in _QUESTION.items() if name in parts}
-            return cls(parts["id"], answer, place, repeats)
-        except BadInput as error:
-            raise error.at(place) from None
+        if type(value) is dict and "id" not in value and "args" in value:
+            value = {"id": Case.from_json(value, place).id, **value}
+        parts, answer = read_fields(value, ("id",), place)
+        if not answer:
+            raise BadInput("there is no answer: give ok, panic or unsupported", "ok", place)
+        return cls(parts["id"], answer, place, {name: parts[name] for name in QUESTION if name in parts})
 
     def other_question(self, case: Case) -> Difference | None:
         """Where the fields that it repeats are not this case's."""
@@ -60,7 +45,7 @@ def load_answers(*sources: Source) -> Iterator[Answer]:
 
 def questions(cases: Iterable[Case]) -> Iterator[dict[str, Any]]:
     """Each case as JSON without its answer, for an implementation that should not see it."""
-    return ({"id": case.id, "op": case.op, "dtype": case.dtype, "args": case.args} for case in cases)
+    return ({"id": case.id, **case.question} for case in cases)
 
 
 class Join:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
-from ops.core.kinds import ANY_TENSOR, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core import kinds
+from ops.runtimes.quantization import OneTensorKind
 from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.checking.answers import Answer, Join
@@ -131,12 +132,14 @@ def _outcome(case: Case) -> str:
     return "a result" if case.panic is None else f"the panic '{case.panic[:200]}'"
 
 
-def _any_dtype(kind: Kind) -> Kind:
+def _any_dtype(kind: kinds.Kind) -> kinds.Kind:
     match kind:
-        case TensorKind():
-            return ANY_TENSOR
-        case ListKind() | OptionKind():
+        case kinds.TensorKind() | kinds.AnyTensorKind():
+            return kinds.ANY_TENSOR
+        case kinds.ListKind() | kinds.OptionKind():
             return replace(kind, item=_any_dtype(kind.item))
-        case TupleKind():
-            return TupleKind(tuple(map(_any_dtype, kind.items)))
-    return kind
+        case kinds.TupleKind():
+            return kinds.TupleKind(tuple(map(_any_dtype, kind.items)))
+        case kinds.ElementKind() | kinds.CountKind() | kinds.TextKind() | OneTensorKind():
+            return kind
+    raise NotImplementedError(f"a result of kind {kind} cannot be compared")

@@ -27,7 +27,7 @@ class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
 _needs_two_faults = attrgetter("loses_negative_zero")
 
 
-def _accusation(suspects: list[Suspect]) -> list[str]:
+def _suspect_lines(suspects: list[Suspect]) -> list[str]:
     lines = [f"suspect {first}" for first in suspects[:1]]
     return [*lines, f"also fits: {', '.join(other.name for other in suspects[1:])}"] if suspects[1:] else lines
 
@@ -65,7 +65,7 @@ class Finding(msgspec.Struct, omit_defaults=True):
         lines = [printable(title), self.summary]
         if self.cause:
             lines.append(f"Orion panics with {printable(self.cause)}")
-        lines += _accusation(self.suspects)
+        lines += _suspect_lines(self.suspects)
         if self.too_large and not self.suspects:
             lines.append("this case is too large to try every suspect; a smaller shape would tell more")
         if self.steps:
@@ -120,9 +120,9 @@ class Report(msgspec.Struct):
         """Those that account for all of `mismatches`, the likeliest first."""
         named = [{suspect.name: suspect for suspect in finding.suspects} for finding in self.mismatches] or [{}]
         common = [name for name in named[0] if all(name in others for others in named)]
-        # Where one mismatch needs the lost negative zero as well, so does the account of them all.
-        accounts = [max((each[name] for each in named), key=_needs_two_faults) for name in common]
-        return sorted(accounts, key=_needs_two_faults)
+        # If a suspect fits one mismatch only with a lost negative zero, it is listed with that for them all.
+        suspects = [max((each[name] for each in named), key=_needs_two_faults) for name in common]
+        return sorted(suspects, key=_needs_two_faults)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -132,7 +132,7 @@ class Report(msgspec.Struct):
         lines = [f"{finding.status.upper()} {finding}" for finding in findings]
         if hidden := self.total - self.passed + self.repeated + self.unknown + self.disputed - len(findings):
             lines.append(f"... and {hidden} more")
-        if len(self.mismatches) > 1 and (common := _accusation(self.common_suspects)):
+        if len(self.mismatches) > 1 and (common := _suspect_lines(self.common_suspects)):
             lines.append("\n  ".join([f"For all {len(self.mismatches)} mismatches shown:", *common]))
         counts = [f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"]
         rare = {name: getattr(self, name) for name in ("missing", "repeated", "unknown", "disputed", "copies")}

@@ -1,11 +1,10 @@
 """Using vectors from pytest."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
-from fixedpoint import CairoPanic
-from vectors.cases import codec
-from vectors.cases.case import Case
+from vectors.cases.case import Case, answer_of
 from vectors.checking.checker import check_answer
 from vectors.errors import BadInput
 
@@ -31,14 +30,7 @@ def assert_agrees(case: Case, answer: Callable[..., Any] | dict[str, Any]) -> No
     >>> assert_agrees(Case("fp.mul", "fp16x16", {"a": "-1", "b": "1"}), lambda a, b: a * b)
     """
     __tracebackhide__ = True
-    if finding := check_answer(case, _answer_of(answer, case) if callable(answer) else answer):
+    given = answer_of(case.operator, case.format, partial(answer, *case.arguments())) if callable(answer) else answer
+    if finding := check_answer(case, given):
         arguments = "" if finding.reason else f"\n  arguments: {', '.join(map(repr, case.arguments()))}"
         raise AssertionError(f"{finding}{arguments}")
-
-
-def _answer_of(function: Callable[..., Any], case: Case) -> dict[str, Any]:
-    try:
-        result = function(*case.arguments())
-    except CairoPanic as panic:
-        return {"panic": panic.message}
-    return {"ok": codec.encode(case.operator.signature.result, result, case.format)}

@@ -1,4 +1,4 @@
-"""A catalogue of plausible porting faults. Each is a port that is Orion in all but one respect.
+"""A catalogue of plausible mistakes in porting Orion to another language. Start at `fault.py`.
 
 They serve twice: as the suspects when a mismatch is explained, and as proof that the generated vectors catch them.
 
@@ -8,9 +8,12 @@ They serve twice: as the suspects when a mismatch is explained, and as proof tha
 """
 
 from vectors.faults import algebra, arithmetic, functions, layout, quantized, scales
-from vectors.faults.ports import Port, faults_in
+from vectors.faults.fault import Fault
 
-__all__ = ["FAULTS", "Port"]
-
-FAULTS = faults_in(quantized, arithmetic, algebra, layout, scales, functions)
+FAULTS = {
+    name: fault
+    for module in (quantized, arithmetic, algebra, layout, scales, functions)
+    for name, fault in vars(module).items()
+    if isinstance(fault, Fault)
+}
 """By name. Where several faults explain a mismatch, the earliest is the likeliest."""

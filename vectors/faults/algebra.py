@@ -1,13 +1,15 @@
 """Faults in matrix products."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
-from fixedpoint import CairoPanic
+from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import FixedFormat, with_sign
 from ops.core.elementwise import map_elements
 from ops.core.tensor import wrap
+from vectors.cases.values import Arguments
 from vectors.faults import rounding
-from vectors.faults.ports import Arguments, Call, FixedVariant, Port
+from vectors.faults.alterations import Changes
+from vectors.faults.fault import Call, Fault
 
 MATRIX_PRODUCTS = ("tensor.matmul", "nn.gemm", "nn.linear")
 
@@ -25,124 +27,87 @@ class _Unrounded(int):
 
 
 class _Term(_Unrounded):
-    pass
+    """A product, as opposed to a sum of them."""
 
 
-class TruncatesTheSum(FixedVariant):
-    """The products are summed exactly and truncated once, where Orion truncates each."""
-
-    operators = (*MATRIX_PRODUCTS, "tensor.qlinear_matmul")
-    how: ClassVar[rounding.Rounding] = rounding.truncate
-
-    def mul(self, a: int, b: int) -> int:
-        return _Term.of(super().mul(a, b), self.raw_value(a) * self.raw_value(b))
-
-    def add(self, a: int, b: int) -> int:
-        total = super().add(a, b)
+def _rounding_the_sum(f: FixedFormat, how: rounding.Rounding) -> Changes:
+    def add(a: int, b: int) -> int:
+        total = f.add(a, b)
         if type(b) is not _Term or not (type(a) is _Unrounded or a == 0):
             return total
         exact = getattr(a, "exact", 0) + b.exact
-        raw = type(self).how(exact, self.one)
-        return _Unrounded.of(with_sign(min(abs(raw), self.max_magnitude), raw < 0), exact)
+        raw = how(exact, f.one)
+        return _Unrounded.of(with_sign(min(abs(raw), f.max_magnitude), raw < 0), exact)
 
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        # A factor of one ends gemm's sum, or `beta * C` would be taken for its next term.
-        return call(arguments | {"alpha": f.element(f.one)} if arguments.get("alpha", 0) is None else arguments)
+    return {"add": add, "mul": lambda a, b: _Term.of(f.mul(a, b), f.raw_value(a) * f.raw_value(b))}
 
 
-class FloorsTheSum(TruncatesTheSum):
+def _with_alpha(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+    """Multiplying by an `alpha` of one ends gemm's sum. Without it, `beta * C` would be taken for the next term."""
+    return call(arguments | {"alpha": f.element(f.one)} if arguments.get("alpha", 0) is None else arguments)
+
+
+@Fault((*MATRIX_PRODUCTS, "tensor.qlinear_matmul"), wrapper=_with_alpha).altering
+def TruncatesTheSum(f: FixedFormat) -> Changes:
+    """The products are summed exactly and truncated once, where Orion truncates each."""
+    return _rounding_the_sum(f, rounding.truncate)
+
+
+@Fault((*MATRIX_PRODUCTS, "tensor.qlinear_matmul"), wrapper=_with_alpha).altering
+def FloorsTheSum(f: FixedFormat) -> Changes:
     """The products are summed exactly and shifted once, which floors. Orion truncates each."""
+    return _rounding_the_sum(f, rounding.floor)
 
-    how = rounding.floor
 
-
-class SumsBackwards(Port):
+@Fault(["tensor.matmul"], lenient=True, where=lambda op, f: f.low < 0).wrapping
+def SumsBackwards(call: Call, arguments: Arguments, f: Format) -> Any:
     """The products are added from the last to the first, so other partial sums overflow than in Orion."""
-
-    operators = ("tensor.matmul",)
-    lenient = True
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        a, b = arguments.values()
-        if not (0 < a.ndim <= 2 and 0 < b.ndim <= 2 and a.shape[-1] == b.shape[0]):
-            return call(arguments)
-        return call({"self": a[..., ::-1], "other": b[::-1]})
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return bool(f.low < 0)
-
-
-class ComparesInnerDimensions(Port):
-    """Inner dimensions that differ are refused, where Orion ignores the spare rows."""
-
-    operators = ("tensor.matmul",)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        result, (a, b) = call(arguments), arguments.values()
-        if a.shape[-1] != b.shape[0]:
-            raise CairoPanic("vector lengths do not match")
-        return result
-
-
-class DotHasRankZero(Port):
-    """The product of two vectors has rank 0, as in ONNX, where Orion keeps a dimension."""
-
-    operators = ("tensor.matmul",)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        result, (a, b) = call(arguments), arguments.values()
-        return wrap(result.codes.reshape(()), f) if a.ndim == b.ndim == 1 else result
-
-
-class IgnoresTransposes(Port):
-    """`transA` and `transB` are ignored."""
-
-    operators = ("nn.gemm",)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        return call(arguments | {"transA": False, "transB": False})
-
-
-class IgnoresBeta(Port):
-    """`C` is added without its factor `beta`."""
-
-    operators = ("nn.gemm",)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        return call(arguments | {"beta": None})
-
-
-class AppliesAlphaFirst(Port):
-    """`alpha` scales `A` before the product, where Orion scales the product, so the truncations differ."""
-
-    operators = ("nn.gemm",)
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return isinstance(f, FixedFormat)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        if arguments["alpha"] is None:
-            return call(arguments)
-        scaled = map_elements(type(f).mul, arguments["A"], f.code(arguments["alpha"]))
-        return call(arguments | {"A": scaled, "alpha": None})
-
-
-class ChecksBiasFirst(Port):
-    """The rank of the bias is checked first, where Orion checks it last."""
-
-    operators = ("nn.linear",)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        if arguments["bias"].ndim != 1:
-            raise CairoPanic("bias tensor must be 1D")
+    a, b = arguments.values()
+    if not (0 < a.ndim <= 2 and 0 < b.ndim <= 2 and a.shape[-1] == b.shape[0]):
         return call(arguments)
+    return call({"self": a[..., ::-1], "other": b[::-1]})
+
+
+@Fault(["tensor.matmul"]).wrapping
+def ComparesInnerDimensions(call: Call, arguments: Arguments, f: Format) -> Any:
+    """Inner dimensions that differ are refused, where Orion ignores the spare rows."""
+    result, (a, b) = call(arguments), arguments.values()
+    if a.shape[-1] != b.shape[0]:
+        raise CairoPanic("vector lengths do not match")
+    return result
+
+
+@Fault(["tensor.matmul"]).wrapping
+def DotHasRankZero(call: Call, arguments: Arguments, f: Format) -> Any:
+    """The product of two vectors has rank 0, as in ONNX, where Orion keeps a dimension."""
+    result, (a, b) = call(arguments), arguments.values()
+    return wrap(result.codes.reshape(()), f) if a.ndim == b.ndim == 1 else result
+
+
+@Fault(["nn.gemm"]).wrapping
+def IgnoresTransposes(call: Call, arguments: Arguments, f: Format) -> Any:
+    """`transA` and `transB` are ignored."""
+    return call(arguments | {"transA": False, "transB": False})
+
+
+@Fault(["nn.gemm"]).wrapping
+def IgnoresBeta(call: Call, arguments: Arguments, f: Format) -> Any:
+    """`C` is added without its factor `beta`."""
+    return call(arguments | {"beta": None})
+
+
+@Fault(["nn.gemm"]).wrapping
+def AppliesAlphaFirst(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+    """`alpha` scales `A` before the product, where Orion scales the product, so the truncations differ."""
+    if arguments["alpha"] is None:
+        return call(arguments)
+    scaled = map_elements(type(f).mul, arguments["A"], f.code(arguments["alpha"]))
+    return call(arguments | {"A": scaled, "alpha": None})
+
+
+@Fault(["nn.linear"]).wrapping
+def ChecksBiasFirst(call: Call, arguments: Arguments, f: Format) -> Any:
+    """The rank of the bias is checked first, where Orion checks it last."""
+    if arguments["bias"].ndim != 1:
+        raise CairoPanic("bias tensor must be 1D")
+    return call(arguments)

@@ -1,238 +1,170 @@
 """Faults in the four operations: rounding, the sign of zero and overflow."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any
 
-from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
+from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat, IntegerFormat, magnitude, with_sign
 from fixedpoint.formats.primitives import require
-from vectors.faults import rounding
-from vectors.faults.ports import (
-    Arguments,
-    Call,
-    FixedVariant,
-    IntegerVariant,
-    Port,
-    without_negative_zero,
-)
+from vectors.cases.values import Arguments, without_negative_zero
+from vectors.faults.algebra import MATRIX_PRODUCTS
+from vectors.faults.alterations import Changes
+from vectors.faults.fault import Call, Fault
+from vectors.faults.rounding import Rounding, floor, half_away, half_even, half_up, truncate
 
-PRODUCTS = ("fp.mul", "tensor.mul")
-QUOTIENTS = ("fp.div", "tensor.div")
+MULTIPLICATIONS = ("fp.mul", "tensor.mul")
+DIVISIONS = ("fp.div", "tensor.div")
 SUMS = ("fp.add", "fp.sub", "tensor.add", "tensor.sub")
+_ALL_FOUR = (*SUMS, *MULTIPLICATIONS, *DIVISIONS)
+_COMPARISONS = ("fp.eq", "fp.ne", "fp.lt", "fp.le", "fp.gt", "fp.ge")
+_DIVIDING = (*DIVISIONS, "tensor.quantize_linear", "tensor.qlinear_concat")
+_ON_INTEGERS = ("tensor.add", "tensor.sub", "tensor.mul", *MATRIX_PRODUCTS)
 
 
-class _Rounds(FixedVariant):
-    everywhere = True
-    products: ClassVar[rounding.Rounding] = rounding.truncate
-    quotients: ClassVar[rounding.Rounding] = rounding.truncate
+def _rounding(f: FixedFormat, products: Rounding, quotients: Rounding, fit: Callable[[int], int] = int) -> Changes:
+    """`mul` and `div` that round as given. `fit` may bring a magnitude into range before it is checked."""
 
-    def narrowed(self, mag: int, negative: bool) -> int:
-        """Where every product and quotient must fit."""
-        require(self, mag <= self.max_magnitude, self.result_overflow)
+    def ratio(how: Rounding, numerator: int, denominator: int, negative: bool) -> int:
+        mag = fit(abs(how(-numerator if negative else numerator, denominator)))
+        require(f, mag <= f.max_magnitude, f.result_overflow)
         return with_sign(mag, negative)
 
-    def _ratio(self, how: rounding.Rounding, numerator: int, denominator: int, negative: bool) -> int:
-        return self.narrowed(abs(how(-numerator if negative else numerator, denominator)), negative)
+    def div(a: int, b: int) -> int:
+        return ratio(quotients, magnitude(a) * f.one, magnitude(b), a ^ b < 0) if magnitude(b) else f.div(a, b)
 
-    def mul(self, a: int, b: int) -> int:
-        return self._ratio(type(self).products, magnitude(a) * magnitude(b), self.one, (a < 0) != (b < 0))
-
-    def div(self, a: int, b: int) -> int:
-        if magnitude(b) == 0:
-            return super().div(a, b)
-        return self._ratio(type(self).quotients, magnitude(a) * self.one, magnitude(b), (a < 0) != (b < 0))
+    return {"mul": lambda a, b: ratio(products, magnitude(a) * magnitude(b), f.one, a ^ b < 0), "div": div}
 
 
-class LosesNegativeZero(Port):
+def _never_overflowing(f: FixedFormat, fit: Callable[[int], int]) -> Changes:
+    return _rounding(f, truncate, truncate, fit) | {
+        "add": lambda a, b: with_sign(fit(magnitude(a) + magnitude(b)), a < 0) if a ^ b >= 0 else f.add(a, b),
+        "from_whole": lambda whole, negative: with_sign(fit(whole * f.one), negative),
+    }
+
+
+def _fitted_integers(fit: Callable[[int], int]) -> Changes:
+    return {"add": lambda a, b: fit(a + b), "sub": lambda a, b: fit(a - b), "mul": lambda a, b: fit(a * b)}
+
+
+def _with_positive_zeros(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+    return without_negative_zero(call(without_negative_zero(arguments, f)), f)
+
+
+@Fault((*MULTIPLICATIONS, *DIVISIONS, "fp.round"), everywhere=True).wrapping
+def LosesNegativeZero(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
     """A result of negative zero comes out as zero."""
-
-    operators = (*PRODUCTS, *QUOTIENTS, "fp.round")
-    everywhere = True
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return isinstance(f, FixedFormat)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        return without_negative_zero(call(arguments), f)
+    return without_negative_zero(call(arguments), f)
 
 
-class RoundsToNearest(_Rounds):
+@Fault((*MULTIPLICATIONS, *DIVISIONS, *MATRIX_PRODUCTS, "fp.exp"), everywhere=True).altering
+def RoundsToNearest(f: FixedFormat) -> Changes:
     """Products and quotients round to nearest, where Orion truncates."""
-
-    operators = (*PRODUCTS, *QUOTIENTS, "tensor.matmul", "nn.gemm", "nn.linear", "fp.exp")
-    products = quotients = rounding.half_away
+    return _rounding(f, half_away, half_away)
 
 
-class Floors(_Rounds):
+@Fault((*MULTIPLICATIONS, *DIVISIONS, *MATRIX_PRODUCTS), everywhere=True).altering
+def Floors(f: FixedFormat) -> Changes:
     """Products and quotients are floored, as by Python's `>>` and `//`, where Orion truncates toward zero."""
-
-    operators = (*PRODUCTS, *QUOTIENTS, "tensor.matmul", "nn.gemm", "nn.linear")
-    products = quotients = rounding.floor
+    return _rounding(f, floor, floor)
 
 
-class FloorsProducts(_Rounds):
+@Fault(MULTIPLICATIONS, everywhere=True).altering
+def FloorsProducts(f: FixedFormat) -> Changes:
     """Products alone are floored, as by an arithmetic shift, where Orion truncates toward zero."""
-
-    operators = PRODUCTS
-    products = rounding.floor
+    return _rounding(f, floor, truncate)
 
 
-class RoundsProducts(_Rounds):
+@Fault(MULTIPLICATIONS, everywhere=True).altering
+def RoundsProducts(f: FixedFormat) -> Changes:
     """Products alone round to nearest, by adding a half before the shift, where Orion truncates."""
-
-    operators = PRODUCTS
-    products = rounding.half_up
+    return _rounding(f, half_up, truncate)
 
 
-class RoundsToEven(_Rounds):
+@Fault((*MULTIPLICATIONS, *DIVISIONS), everywhere=True).altering
+def RoundsToEven(f: FixedFormat) -> Changes:
     """Products and quotients round to nearest with ties to even, where Orion truncates."""
-
-    operators = (*PRODUCTS, *QUOTIENTS)
-    products = quotients = rounding.half_even
+    return _rounding(f, half_even, half_even)
 
 
-class HasNoNegativeZero(_Rounds):
+@Fault(
+    (*MULTIPLICATIONS, *_COMPARISONS, "fp.sqrt", "fp.is_nan"),
+    everywhere=True,
+    lenient=True,
+    wrapper=_with_positive_zeros,
+).altering
+def HasNoNegativeZero(f: FixedFormat) -> Changes:
     """Negative zero is read and computed as zero, as in two's complement."""
-
-    operators = (*PRODUCTS, "fp.eq", "fp.ne", "fp.lt", "fp.le", "fp.gt", "fp.ge", "fp.sqrt", "fp.is_nan")
-    lenient = True
-
-    def narrowed(self, mag: int, negative: bool) -> int:
-        return super().narrowed(mag, negative and mag > 0)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        return without_negative_zero(call(without_negative_zero(arguments, f)), f)
+    return {
+        "mul": lambda a, b: f.code_of_raw(f.raw_value(f.mul(a, b))),
+        "div": lambda a, b: f.code_of_raw(f.raw_value(f.div(a, b))),
+    }
 
 
-class _Overflows(_Rounds):
-    operators = (*SUMS, *PRODUCTS, *QUOTIENTS, "tensor.matmul")
-    lenient = True
-
-    def fitted(self, mag: int) -> int:
-        raise NotImplementedError
-
-    def narrowed(self, mag: int, negative: bool) -> int:
-        return with_sign(self.fitted(mag), negative)
-
-    def add(self, a: int, b: int) -> int:
-        return self.narrowed(magnitude(a) + magnitude(b), a < 0) if (a < 0) == (b < 0) else super().add(a, b)
-
-    def from_whole(self, whole: int, negative: bool) -> int:
-        return self.narrowed(whole * self.one, negative)
-
-
-class Saturates(_Overflows):
+@Fault((*_ALL_FOUR, "tensor.matmul"), everywhere=True, lenient=True).altering
+def Saturates(f: FixedFormat) -> Changes:
     """A magnitude that overflows saturates, where Orion panics."""
-
-    def fitted(self, mag: int) -> int:
-        return min(mag, self.max_magnitude)
+    return _never_overflowing(f, lambda mag: min(mag, f.max_magnitude))
 
 
-class Wraps(_Overflows):
+@Fault((*_ALL_FOUR, "tensor.matmul"), everywhere=True, lenient=True).altering
+def Wraps(f: FixedFormat) -> Changes:
     """A magnitude that overflows wraps around, where Orion panics."""
-
-    def fitted(self, mag: int) -> int:
-        return mag & self.max_magnitude
+    return _never_overflowing(f, lambda mag: mag & f.max_magnitude)
 
 
-class OverflowsOneEarly(FixedVariant):
+@Fault(_ALL_FOUR, everywhere=True).altering
+def OverflowsOneEarly(f: FixedFormat) -> Changes:
     """The bound on a magnitude is off by one, so the largest counts as an overflow."""
-
-    operators = (*SUMS, *PRODUCTS, *QUOTIENTS)
-    everywhere = True
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"max_magnitude": f.max_magnitude - 1}
+    return {"max_magnitude": f.max_magnitude - 1}
 
 
-class SignTakesABit(FixedVariant):
+@Fault(_ALL_FOUR, everywhere=True).altering
+def SignTakesABit(f: FixedFormat) -> Changes:
     """A magnitude overflows at half its range, as in a signed integer. Orion keeps the sign apart."""
-
-    operators = (*SUMS, *PRODUCTS, *QUOTIENTS)
-    everywhere = True
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"max_magnitude": f.max_magnitude >> 1}
+    return {"max_magnitude": f.max_magnitude >> 1}
 
 
-class CancelsToNegativeZero(FixedVariant):
+@Fault(SUMS, everywhere=True).altering
+def CancelsToNegativeZero(f: FixedFormat) -> Changes:
     """Equal and opposite magnitudes keep the sign of the first, where Orion gives positive zero."""
-
-    operators = SUMS
-    everywhere = True
-
-    def add(self, a: int, b: int) -> int:
-        return NEGATIVE_ZERO if a < 0 and a == ~b else super().add(a, b)
+    return {"add": lambda a, b: NEGATIVE_ZERO if a < 0 and a == ~b else f.add(a, b)}
 
 
-class NegatesZero(FixedVariant):
+@Fault(["fp.neg"], everywhere=True).altering
+def NegatesZero(f: FixedFormat) -> Changes:
     """Negation flips the sign of zero, which Orion leaves alone."""
-
-    operators = ("fp.neg",)
-    everywhere = True
-
-    def neg(self, a: int) -> int:
-        return ~a
+    return {"neg": lambda a: ~a}
 
 
-class MultipliesByReciprocal(FixedVariant):
+@Fault(_DIVIDING, everywhere=True).altering
+def MultipliesByReciprocal(f: FixedFormat) -> Changes:
     """A quotient is the product with a truncated reciprocal."""
-
-    operators = (*QUOTIENTS, "tensor.quantize_linear", "tensor.qlinear_concat")
-    everywhere = True
-
-    def div(self, a: int, b: int) -> int:
-        return self.mul(a, super().div(self.one, b))
+    return {"div": lambda a, b: f.mul(a, f.div(f.one, b))}
 
 
-class DividesByZero(FixedVariant):
+@Fault(_DIVIDING, everywhere=True, lenient=True).altering
+def DividesByZero(f: FixedFormat) -> Changes:
     """A zero divisor gives zero, where Orion panics."""
-
-    operators = (*QUOTIENTS, "tensor.quantize_linear", "tensor.qlinear_concat")
-    everywhere = lenient = True
-
-    def div(self, a: int, b: int) -> int:
-        return super().div(a, b) if magnitude(b) else 0
+    return {"div": lambda a, b: f.div(a, b) if magnitude(b) else 0}
 
 
-class FloorsIntegerQuotients(IntegerVariant):
+@Fault(["tensor.div"], where=lambda op, f: f.low < 0).altering
+def FloorsIntegerQuotients(f: IntegerFormat) -> Changes:
     """An integer quotient is floored, as by Python's `//`, where Orion truncates toward zero."""
 
-    operators = ("tensor.div",)
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return bool(f.low < 0)
-
-    def div(self, a: int, b: int) -> int:
-        super().div(a, b)  # for its panics
+    def div(a: int, b: int) -> int:
+        f.div(a, b)  # for its panics
         return a // b
 
+    return {"div": div}
 
-class WrapsIntegers(IntegerVariant):
+
+@Fault(_ON_INTEGERS, lenient=True).altering
+def WrapsIntegers(f: IntegerFormat) -> Changes:
     """An integer that overflows wraps around, where Cairo panics."""
-
-    operators = ("tensor.add", "tensor.sub", "tensor.mul", "tensor.matmul", "nn.gemm", "nn.linear")
-    lenient = True
-
-    def fitted(self, value: int) -> int:
-        return (value - self.low) % (self.high - self.low + 1) + self.low
-
-    def add(self, a: int, b: int) -> int:
-        return self.fitted(a + b)
-
-    def sub(self, a: int, b: int) -> int:
-        return self.fitted(a - b)
-
-    def mul(self, a: int, b: int) -> int:
-        return self.fitted(a * b)
+    return _fitted_integers(lambda value: (value - f.low) % (f.high - f.low + 1) + f.low)
 
 
-class SaturatesIntegers(WrapsIntegers):
+@Fault(_ON_INTEGERS, lenient=True).altering
+def SaturatesIntegers(f: IntegerFormat) -> Changes:
     """An integer that overflows saturates, where Cairo panics."""
-
-    def fitted(self, value: int) -> int:
-        return max(self.low, min(value, self.high))
+    return _fitted_integers(lambda value: max(f.low, min(value, f.high)))

@@ -2,180 +2,111 @@
 
 from typing import Any
 
-from fixedpoint.formats import magnitude, tables, with_sign
+from fixedpoint.formats import FixedFormat, magnitude, tables, with_sign
+from vectors.cases.values import Arguments
 from vectors.faults import rounding
-from vectors.faults.ports import Arguments, Call, FixedVariant
+from vectors.faults.alterations import Changes
+from vectors.faults.fault import Call, Fault
 
 SINES = ("fp.sin_fast", "fp.cos_fast")
 
 
-class FloorTruncates(FixedVariant):
+def _slot_tables(f: FixedFormat) -> dict[str, tables.Slots]:
+    return {"sine_table": f.sine_table, "atan_table": f.atan_table}
+
+
+@Fault(["fp.floor", "fp.rem"]).altering
+def FloorTruncates(f: FixedFormat) -> Changes:
     """`floor` drops the fraction of the magnitude, so it rounds a negative number up."""
-
-    operators = ("fp.floor", "fp.rem")
-
-    def floor(self, a: int) -> int:
-        return with_sign(magnitude(a) & -self.one, a < 0)
+    return {"floor": lambda a: with_sign(magnitude(a) & -f.one, a < 0)}
 
 
-class ExactRemainder(FixedVariant):
+@Fault(["fp.rem"]).altering
+def ExactRemainder(f: FixedFormat) -> Changes:
     """The remainder is that of the raw values, where Orion truncates a quotient and a product on the way."""
 
-    operators = ("fp.rem",)
+    def rem(a: int, b: int) -> int:
+        f.rem(a, b)  # for its panics
+        return f.code_of_raw(f.raw_value(a) % f.raw_value(b))
 
-    def rem(self, a: int, b: int) -> int:
-        super().rem(a, b)  # for its panics
-        rest = self.raw_value(a) % self.raw_value(b)
-        return with_sign(abs(rest), rest < 0)
+    return {"rem": rem}
 
 
-class RoundTiesToEven(FixedVariant):
+@Fault(["fp.round"]).wrapping
+def RoundTiesToEven(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
     """`round` takes halves to the even neighbour, as ONNX does, where Orion takes them away from zero."""
-
-    operators = ("fp.round",)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        number = arguments["a"]
-        return f.element(f.from_whole(rounding.half_even(number.mag, f.one), number.sign))
+    return f.element(f.from_whole(rounding.half_even(arguments["a"].mag, f.one), arguments["a"].sign))
 
 
-class RestoresSineSlot(FixedVariant):
+@Fault(SINES, everywhere=True, lenient=True).altering
+def RestoresSineSlot(f: FixedFormat) -> Changes:
     """The sine table has the slot that Orion's forgets."""
-
-    operators = SINES
-    everywhere = lenient = True
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return not f.sine_repaired
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"sine_table": tables.sine_slots(f.fraction_bits, f.constants.sine_start_errors, ())}
+    return (
+        {} if f.sine_repaired else {"sine_table": tables.sine_slots(f.fraction_bits, f.constants.sine_start_errors, ())}
+    )
 
 
-class RepairsSine(RestoresSineSlot):
+@Fault(SINES, everywhere=True, lenient=True).altering
+def RepairsSine(f: FixedFormat) -> Changes:
     """An angle before the start of its slot is served, as in later cubit, where Orion panics."""
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"sine_table": f.sine_table, "sine_repaired": True}
+    return {} if f.sine_repaired else {"sine_table": f.sine_table, "sine_repaired": True}
 
 
-class RecomputesSlotStarts(FixedVariant):
+@Fault(["fp.atan_fast"], everywhere=True, lenient=True).altering
+def RecomputesSlotStarts(f: FixedFormat) -> Changes:
     """The starts of the arctangent's slots follow their formula, which a few of Orion's do not."""
-
-    operators = ("fp.atan_fast",)
-    everywhere = lenient = True
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return bool(f.constants.atan_start_errors)
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"atan_table": tables.arctangent_slots(f.fraction_bits, {})}
+    return {"atan_table": tables.arctangent_slots(f.fraction_bits, {})} if f.constants.atan_start_errors else {}
 
 
-class MisplacesSlot(FixedVariant):
+@Fault(["fp.sin_fast", "fp.atan_fast"], everywhere=True).altering
+def MisplacesSlot(f: FixedFormat, slot: int = 77) -> Changes:
     """One slot of the sine and arctangent tables, number 77, holds the values of the next."""
 
-    operators = ("fp.sin_fast", "fp.atan_fast")
-    everywhere = True
-    slot = 77
+    def misplaced(column: tuple[int, ...]) -> tuple[int, ...]:
+        return (*column[:slot], column[(slot + 1) % len(column)], *column[slot + 1 :])
 
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        def misplaced(column: tuple[int, ...]) -> tuple[int, ...]:
-            return (*column[: cls.slot], column[(cls.slot + 1) % len(column)], *column[cls.slot + 1 :])
-
-        whole = {name: getattr(f, name) for name in ("sine_table", "atan_table")}
-        return {name: t._replace(lows=misplaced(t.lows), highs=misplaced(t.highs)) for name, t in whole.items()}
+    return {name: t._replace(lows=misplaced(t.lows), highs=misplaced(t.highs)) for name, t in _slot_tables(f).items()}
 
 
-class DropsLastSlot(FixedVariant):
+@Fault((*SINES, "fp.atan_fast"), everywhere=True).altering
+def DropsLastSlot(f: FixedFormat) -> Changes:
     """The sine and arctangent tables end one slot early."""
-
-    operators = (*SINES, "fp.atan_fast")
-    everywhere = True
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        whole = {name: getattr(f, name) for name in ("sine_table", "atan_table")}
-        return {name: table._replace(starts=table.starts[:-1]) for name, table in whole.items()}
+    return {name: table._replace(starts=table.starts[:-1]) for name, table in _slot_tables(f).items()}
 
 
-class MisplacesErfValues(FixedVariant):
+@Fault(["fp.erf"], everywhere=True).altering
+def MisplacesErfValues(f: FixedFormat) -> Changes:
     """Each step of `erf` has the value of the step below."""
-
-    operators = ("fp.erf",)
-    everywhere = True
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"erf_table": f.erf_table._replace(values=(0, *f.erf_table.values[:-1]))}
+    return {"erf_table": f.erf_table._replace(values=(0, *f.erf_table.values[:-1]))}
 
 
-class ExcludesErfBounds(MisplacesErfValues):
+@Fault(["fp.erf"], everywhere=True).altering
+def ExcludesErfBounds(f: FixedFormat) -> Changes:
     """The steps of `erf` are chosen by `<`, where Orion has `<=`."""
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"erf_table": f.erf_table._replace(bounds=tuple(bound - 1 for bound in f.erf_table.bounds))}
+    return {"erf_table": f.erf_table._replace(bounds=tuple(bound - 1 for bound in f.erf_table.bounds))}
 
 
-class DoublesPi(FixedVariant):
+@Fault(SINES, everywhere=True).altering
+def DoublesPi(f: FixedFormat) -> Changes:
     """A full turn is twice the constant for pi, where Orion has a constant of its own."""
-
-    operators = SINES
-    everywhere = True
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return bool(f.constants.two_pi != 2 * f.pi)
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"constants": f.constants._replace(two_pi=2 * f.pi)}
+    return {} if f.constants.two_pi == 2 * f.pi else {"constants": f.constants._replace(two_pi=2 * f.pi)}
 
 
-class DropsExpTerm(FixedVariant):
+@Fault(["fp.exp2", "fp.exp"], everywhere=True).altering
+def DropsExpTerm(f: FixedFormat) -> Changes:
     """The polynomial of `exp2` lacks its highest term."""
-
-    operators = ("fp.exp2", "fp.exp")
-    everywhere = True
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return bool(f.constants.exp2_polynomial[0] > 1)  # one raw unit times a fraction vanishes anyway
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"constants": f.constants._replace(exp2_polynomial=f.constants.exp2_polynomial[1:])}
+    terms = f.constants.exp2_polynomial
+    # A coefficient of one raw unit, times a fraction, truncates to zero anyway.
+    return {"constants": f.constants._replace(exp2_polynomial=terms[1:])} if terms[0] > 1 else {}
 
 
-class SwapsLog2Shortcut(FixedVariant):
+@Fault(["fp.log2"], everywhere=True).altering
+def SwapsLog2Shortcut(f: FixedFormat) -> Changes:
     """The logarithm of a power of two is exact where Orion uses the polynomial, or the reverse."""
-
-    operators = ("fp.log2",)
-    everywhere = True
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"exact_log2": not f.exact_log2}
+    return {"exact_log2": not f.exact_log2}
 
 
-class KeepsRootBits(FixedVariant):
+@Fault(["fp.sqrt"], everywhere=True).altering
+def KeepsRootBits(f: FixedFormat) -> Changes:
     """A square root has the low bits that the 128-bit types lose by scaling it afterwards."""
-
-    operators = ("fp.sqrt",)
-    everywhere = True
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return bool(f.sqrt_lost_bits)
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"sqrt_lost_bits": 0}
+    return {"sqrt_lost_bits": 0} if f.sqrt_lost_bits else {}

@@ -1,12 +1,14 @@
 """Faults in the quantized operators."""
 
-from typing import Any, ClassVar
+from typing import Any
 
-from fixedpoint.formats import FixedFormat, magnitude, with_sign
+from fixedpoint.formats import FixedFormat, Format, as_number_format, magnitude, with_sign
 from ops.core.tensor import wrap
 from ops.shapes.concatenation import orion_joined_shape
-from vectors.faults import rounding
-from vectors.faults.ports import Arguments, Call, FixedVariant, Port, map_values
+from vectors.cases.values import Arguments, map_values
+from vectors.faults.alterations import Changes
+from vectors.faults.fault import Call, Fault
+from vectors.faults.rounding import Rounding, floor, half_away, half_even, truncate
 
 CONCAT = "tensor.qlinear_concat"
 BINARY = ("tensor.qlinear_add", "tensor.qlinear_mul", "tensor.qlinear_matmul")
@@ -15,153 +17,131 @@ QUANTIZING = ("tensor.quantize_linear", *QLINEAR)
 DEQUANTIZING = ("tensor.dequantize_linear", *QLINEAR)
 
 
-class ZeroPointAfterRounding(FixedVariant):
+def _whole_quotients(f: FixedFormat, how: Rounding) -> Changes:
+    def div(a: int, b: int) -> int:
+        quotient = f.div(a, b)
+        return with_sign(min(how(magnitude(quotient), f.one) * f.one, f.max_magnitude), quotient < 0)
+
+    return {"div": div}
+
+
+def _rounding_to_i8(f: FixedFormat, how: Rounding) -> Changes:
+    def to_i8(a: int) -> int:
+        f.to_i8(a)  # for its panic
+        return how(f.raw_value(a), f.one)
+
+    return {"to_i8": to_i8}
+
+
+def _writing_minus_128(f: FixedFormat) -> Changes:
+    return {"quantize_clamp": -128, "to_i8": lambda a: truncate(f.raw_value(a), f.one)}
+
+
+def _reading_minus_128(f: FixedFormat) -> Changes:
+    return {"from_i8": lambda value: f.from_whole(abs(value), value < 0)}
+
+
+def _first_for_all(arguments: Arguments, parameter: str) -> Arguments:
+    if (listed := arguments.get(f"{parameter}s")) is not None:
+        return arguments | {f"{parameter}s": listed[:1] * len(listed)}
+    return arguments | {f"b_{parameter}": arguments[f"a_{parameter}"]}
+
+
+@Fault(QUANTIZING).altering
+def ZeroPointAfterRounding(f: FixedFormat) -> Changes:
     """The quotient is rounded to nearest before the zero point is added, as in ONNX. Orion adds, then truncates."""
-
-    operators = QUANTIZING
-    how: ClassVar[rounding.Rounding] = rounding.half_even
-
-    def div(self, a: int, b: int) -> int:
-        quotient = super().div(a, b)
-        whole = type(self).how(magnitude(quotient), self.one)
-        return with_sign(min(whole * self.one, self.max_magnitude), quotient < 0)
+    return _whole_quotients(f, half_even)
 
 
-class ZeroPointAfterRoundingAway(ZeroPointAfterRounding):
+@Fault(QUANTIZING).altering
+def ZeroPointAfterRoundingAway(f: FixedFormat) -> Changes:
     """The quotient is rounded as by C's `round` before the zero point is added. Orion adds, then truncates."""
+    return _whole_quotients(f, half_away)
 
-    how = rounding.half_away
 
-
-class ZeroPointAfterTruncating(ZeroPointAfterRounding):
+@Fault(QUANTIZING).altering
+def ZeroPointAfterTruncating(f: FixedFormat) -> Changes:
     """The quotient is truncated before the zero point is added. Orion adds, then truncates."""
+    return _whole_quotients(f, truncate)
 
-    how = rounding.truncate
 
-
-class QuantizesToNearest(FixedVariant):
+@Fault(QUANTIZING).altering
+def QuantizesToNearest(f: FixedFormat) -> Changes:
     """The conversion to i8 rounds to nearest, where Orion truncates."""
-
-    operators = QUANTIZING
-    how: ClassVar[rounding.Rounding] = rounding.half_away
-
-    def to_i8(self, a: int) -> int:
-        super().to_i8(a)  # for its panic
-        return type(self).how(self.raw_value(a), self.one)
+    return _rounding_to_i8(f, half_away)
 
 
-class QuantizesToEven(QuantizesToNearest):
+@Fault(QUANTIZING).altering
+def QuantizesToEven(f: FixedFormat) -> Changes:
     """The conversion to i8 rounds to nearest with ties to even, where Orion truncates."""
+    return _rounding_to_i8(f, half_even)
 
-    how = rounding.half_even
 
-
-class QuantizesByFlooring(QuantizesToNearest):
+@Fault(QUANTIZING).altering
+def QuantizesByFlooring(f: FixedFormat) -> Changes:
     """The conversion to i8 floors, where Orion truncates toward zero."""
+    return _rounding_to_i8(f, floor)
 
-    how = rounding.floor
 
-
-class SaturatesToI8(FixedVariant):
+@Fault(QUANTIZING, lenient=True).altering
+def SaturatesToI8(f: FixedFormat) -> Changes:
     """An output saturates at -128, where Orion panics or stops at -127."""
-
-    operators = QUANTIZING
-    lenient = True
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        return {"quantize_clamp": -128}
-
-    def to_i8(self, a: int) -> int:
-        return rounding.truncate(self.raw_value(a), self.one)
+    return _writing_minus_128(f)
 
 
-class ClampsAtMinus127(FixedVariant):
+@Fault(
+    QUANTIZING, lenient=True, where=lambda op, f: op in QLINEAR or as_number_format(f).quantize_clamp != -127
+).altering
+def ClampsAtMinus127(f: FixedFormat) -> Changes:
     """The lower clamp is off by one: -127, where Orion has -128 and then panics."""
-
-    operators = QUANTIZING
-    lenient = True
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return op in QLINEAR or f.quantize_clamp != -127
-
-    def to_i8(self, a: int) -> int:
-        return max(rounding.truncate(self.raw_value(a), self.one), -127)
+    return {"to_i8": lambda a: max(truncate(f.raw_value(a), f.one), -127)}
 
 
-class AcceptsMinus128(FixedVariant):
+@Fault(DEQUANTIZING, lenient=True).altering
+def AcceptsMinus128(f: FixedFormat) -> Changes:
     """An input of -128 is dequantized, where Orion panics."""
-
-    operators = DEQUANTIZING
-    lenient = True
-
-    def from_i8(self, value: int) -> int:
-        code: int = self.real.from_whole(abs(value), value < 0)
-        return code
+    return _reading_minus_128(f)
 
 
-class UsesAllOfI8(AcceptsMinus128, SaturatesToI8):
+@Fault(QLINEAR, lenient=True).altering
+def UsesAllOfI8(f: FixedFormat) -> Changes:
     """-128 is both read and saturated at, where Orion panics."""
+    return _reading_minus_128(f) | _writing_minus_128(f)
 
-    operators = QLINEAR
 
-
-class QuantizesAsOnnx(ZeroPointAfterRounding, UsesAllOfI8):
+@Fault(QUANTIZING, lenient=True).altering
+def QuantizesAsOnnx(f: FixedFormat) -> Changes:
     """It follows ONNX: -128 is read and saturated at, and the zero point is added after rounding to nearest."""
+    return _reading_minus_128(f) | _writing_minus_128(f) | _whole_quotients(f, half_even)
 
 
-class _MisreadsParameters(Port):
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return isinstance(f, FixedFormat)
-
-
-class OneScaleForAll(_MisreadsParameters):
+@Fault((CONCAT, *BINARY)).wrapping
+def OneScaleForAll(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
     """The first input's scale is used for every input."""
-
-    operators = (CONCAT, *BINARY)
-    parameter = "scale"
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        if (listed := arguments.get(f"{cls.parameter}s")) is not None:
-            return call(arguments | {f"{cls.parameter}s": listed[:1] * len(listed)})
-        return call(arguments | {f"b_{cls.parameter}": arguments[f"a_{cls.parameter}"]})
+    return call(_first_for_all(arguments, "scale"))
 
 
-class OneZeroPointForAll(OneScaleForAll):
+@Fault((CONCAT, *BINARY)).wrapping
+def OneZeroPointForAll(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
     """The first input's zero point is used for every input."""
+    return call(_first_for_all(arguments, "zero_point"))
 
-    parameter = "zero_point"
 
-
-class IgnoresPerAxis(_MisreadsParameters):
+@Fault(("tensor.dequantize_linear", *QUANTIZING)).wrapping
+def IgnoresPerAxis(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
     """Only the first element of each scale and zero point is used."""
-
-    operators = ("tensor.dequantize_linear", *QUANTIZING)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        parameters = {name: value for name, value in arguments.items() if "scale" in name or "zero_point" in name}
-        return call(arguments | map_values(parameters, lambda tensor: wrap(tensor.codes.ravel()[:1], f)))
+    parameters = {name: value for name, value in arguments.items() if "scale" in name or "zero_point" in name}
+    return call(arguments | map_values(parameters, lambda tensor: wrap(tensor.codes.ravel()[:1], f)))
 
 
-class AddsZeroPoint(FixedVariant):
+@Fault(DEQUANTIZING).altering
+def AddsZeroPoint(f: FixedFormat) -> Changes:
     """Dequantizing adds the zero point, where Orion subtracts it."""
-
-    operators = DEQUANTIZING
-
-    def sub(self, a: int, b: int) -> int:
-        return self.add(a, b)
+    return {"sub": f.add}
 
 
-class ChecksShapesBeforeCounts(Port):
+@Fault([CONCAT]).wrapping
+def ChecksShapesBeforeCounts(call: Call, arguments: Arguments, f: Format) -> Any:
     """The shapes are checked before the numbers of scales and zero points, where Orion counts first."""
-
-    operators = (CONCAT,)
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        orion_joined_shape(arguments["tensors"], arguments["axis"])
-        return call(arguments)
+    orion_joined_shape(arguments["tensors"], arguments["axis"])
+    return call(arguments)

@@ -1,60 +1,35 @@
 """Faults that take one type's scale for another's."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import FP8X23, FP16X16, FP32X32, Codes, FixedFormat
-from vectors.faults.arithmetic import PRODUCTS, QUOTIENTS, SUMS
-from vectors.faults.ports import Arguments, Call, FixedVariant, Port, map_codes
+from fixedpoint.formats import FP8X23, FP16X16, FP32X32, Codes, FixedFormat, Format
+from vectors.cases.values import Arguments, map_codes
+from vectors.faults.alterations import Changes
+from vectors.faults.arithmetic import DIVISIONS, MULTIPLICATIONS, SUMS
+from vectors.faults.fault import Call, Fault
+
+_SCALED_FIELDS = ("fraction_bits", "one", "constants", "pi", "largest_log2", "sine_table", "atan_table", "erf_table")
 
 
-class _ComputesAtScale(FixedVariant):
-    operators = (*PRODUCTS, *QUOTIENTS, "tensor.matmul", "tensor.dequantize_linear")
-    everywhere = True
-    other: ClassVar[FixedFormat]
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return bool(f.fraction_bits != cls.other.fraction_bits < f.magnitude_bits)
-
-    @classmethod
-    def changes(cls, f: Any) -> dict[str, Any]:
-        scaled = ("fraction_bits", "one", "constants", "pi", "largest_log2", "sine_table", "atan_table", "erf_table")
-        return {name: getattr(cls.other, name) for name in scaled}
+def _can_be_mistaken(f: Format, other: FixedFormat) -> bool:
+    return isinstance(f, FixedFormat) and f.fraction_bits != other.fraction_bits < f.magnitude_bits
 
 
-class ComputesAsFP16x16(_ComputesAtScale):
-    """Raw values are read and computed at FP16x16's scale, 2^16."""
+def _computing_as(other: FixedFormat) -> Fault:
+    def changes(f: FixedFormat) -> Changes:
+        return {name: getattr(other, name) for name in _SCALED_FIELDS} if _can_be_mistaken(f, other) else {}
 
-    other = FP16X16
-
-
-class ComputesAsFP8x23(_ComputesAtScale):
-    """Raw values are read and computed at FP8x23's scale, 2^23."""
-
-    other = FP8X23
+    changes.__doc__ = f"Raw values are read and computed at {other.number.__name__}'s scale, 2^{other.fraction_bits}."
+    operators = (*MULTIPLICATIONS, *DIVISIONS, "tensor.matmul", "tensor.dequantize_linear")
+    return Fault(operators, everywhere=True).altering(changes)
 
 
-class ComputesAsFP32x32(_ComputesAtScale):
-    """Raw values are read and computed at FP32x32's scale, 2^32."""
-
-    other = FP32X32
-
-
-class _AnswersAtScale(Port):
-    operators = (*SUMS, *PRODUCTS)
-    everywhere = True
-    other: ClassVar[FixedFormat]
-
-    @classmethod
-    def affects(cls, op: str, f: Any) -> bool:
-        return isinstance(f, FixedFormat) and f.fraction_bits != cls.other.fraction_bits < f.magnitude_bits
-
-    @classmethod
-    def run(cls, call: Call, arguments: Arguments, f: Any) -> Any:
-        gain = cls.other.fraction_bits - f.fraction_bits
+def _answering_as(other: FixedFormat) -> Fault:
+    def wrapper(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+        gain = other.fraction_bits - f.fraction_bits
 
         def rescaled(codes: Codes) -> Codes:
             flat = codes.ravel()
@@ -66,20 +41,10 @@ class _AnswersAtScale(Port):
 
         return map_codes(call(arguments), f, rescaled)
 
-
-class AnswersAsFP16x16(_AnswersAtScale):
-    """The right value comes out at FP16x16's scale, 2^16."""
-
-    other = FP16X16
+    wrapper.__doc__ = f"The right value comes out at {other.number.__name__}'s scale, 2^{other.fraction_bits}."
+    fault = Fault((*SUMS, *MULTIPLICATIONS), everywhere=True, where=lambda op, f: _can_be_mistaken(f, other))
+    return fault.wrapping(wrapper)
 
 
-class AnswersAsFP8x23(_AnswersAtScale):
-    """The right value comes out at FP8x23's scale, 2^23."""
-
-    other = FP8X23
-
-
-class AnswersAsFP32x32(_AnswersAtScale):
-    """The right value comes out at FP32x32's scale, 2^32."""
-
-    other = FP32X32
+ComputesAsFP16x16, ComputesAsFP8x23, ComputesAsFP32x32 = map(_computing_as, (FP16X16, FP8X23, FP32X32))
+AnswersAsFP16x16, AnswersAsFP8x23, AnswersAsFP32x32 = map(_answering_as, (FP16X16, FP8X23, FP32X32))

@@ -1,26 +1,15 @@
 """The layout of a vector file and of a manifest, and their JSON Schema."""
 
-from typing import Annotated, Any, Final, Literal
+from typing import Any, Final, Literal
 
 import msgspec
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Struct
+
+from vectors.cases.case import ANSWERS, FIELDS
 
 SCHEMA: Final = "cairo-fixedpoint/vectors/1"
 MANIFEST_SCHEMA: Final = "cairo-fixedpoint/manifest/1"
 MANIFEST_NAME = "manifest.json"
-
-
-class Entry(Struct, forbid_unknown_fields=True):
-    """One case. It has one of `ok`, `panic` and `unsupported`."""
-
-    id: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
-    op: str
-    dtype: str
-    args: dict[str, Any]
-    flags: list[str]
-    ok: Any = UNSET
-    panic: str | UnsetType = UNSET
-    unsupported: str | UnsetType = UNSET
 
 
 class Document(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -34,7 +23,7 @@ class Document(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=T
     level: int | None = None
     seed: int | None = None
     notes: dict[str, str]
-    cases: list[Entry]
+    cases: list[Any]
 
 
 class ListedFile(Struct, forbid_unknown_fields=True):
@@ -53,5 +42,16 @@ class Manifest(Struct, forbid_unknown_fields=True):
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of a vector file, which also ships as `vectors/schema.json`."""
     schema = msgspec.json.schema(Document)
-    schema["$defs"]["Entry"]["oneOf"] = [{"required": [answer]} for answer in ("ok", "panic", "unsupported")]
+    schema["$defs"]["Document"]["properties"]["cases"]["items"] = {"$ref": "#/$defs/Entry"}
+    properties = {name: {} if kind is object else msgspec.json.schema(kind) for name, kind in FIELDS.items()}
+    properties["id"]["pattern"], properties["flags"]["items"] = "^[0-9a-f]{16}$", {"type": "string"}
+    schema["$defs"]["Entry"] = {
+        "title": "Entry",
+        "description": "One case. It has one of `ok`, `panic` and `unsupported`.",
+        "type": "object",
+        "properties": properties,
+        "required": [name for name in FIELDS if name not in ANSWERS],
+        "additionalProperties": False,
+        "oneOf": [{"required": [name]} for name in ANSWERS],
+    }
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vectors
+from ops.core.kinds import Kind
+from ops.core.registry import OPERATORS
 from tests.support import fpvec, python
 from vectors import BadInput, Case
 from vectors.checking.answers import load_answers
-from vectors.checking.checker import check_case
+from vectors.checking.checker import _any_dtype, check_case
 from vectors.checking.junit import junit_report
 from vectors.checking.testing import assert_agrees, each_case
 
@@ -136,6 +138,12 @@ def test_what_only_python_takes_for_equal_does_not_pass(op, dtype, args, ok):
     with pytest.raises(BadInput):
         check_case(case)
     assert vectors.check([case.answered()], [{"id": case.id, "ok": ok}]).mismatched == 1
+
+
+def test_every_operator_s_kind_of_result_is_known_and_no_other():
+    assert all(_any_dtype(declared.signature.result) for declared in OPERATORS.values())
+    with pytest.raises(NotImplementedError):
+        _any_dtype(Kind())
 
 
 def test_another_spelling_of_a_type_passes():

@@ -16,7 +16,7 @@ from tests.support import fpvec
 from vectors import Case
 from vectors.cases import elements
 from vectors.checking.checker import check_case
-from vectors.faults import FAULTS, ports, quantized
+from vectors.faults import FAULTS, alterations, quantized
 
 F = FP16x16.format
 RANDOM = np.random.default_rng(0)
@@ -97,7 +97,7 @@ def test_layouts_and_scales(shape):
 
 
 def test_a_case_past_the_budget_names_no_suspect(monkeypatch):
-    monkeypatch.setattr(ports, "MOST_STEPS", 1000)
+    monkeypatch.setattr(alterations, "MOST_STEPS", 1000)
     a, b = raw(2000), raw(2000)
     finding = explained("tensor.mul", [fixed(a), fixed(b)], fixed(a * b >> 16))
     assert finding.suspects == []

@@ -1,6 +1,7 @@
 """The catalogue of porting faults: each is real, each is otherwise faithful, and level 1 catches them all."""
 
-from functools import cache
+import re
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ from tests.support import REFERENCE
 from tests.vectors.faults.witnesses import WITNESSES, witness
 from vectors.checking.checker import check_case
 from vectors.faults import FAULTS, arithmetic, functions
-from vectors.faults.ports import FixedVariant, IntegerVariant
+from vectors.faults.fault import Fault
+from vectors.faults.rounding import truncate
 
 each_fault = pytest.mark.parametrize("name", FAULTS)
 
@@ -50,7 +52,7 @@ def test_level_1_catches_any_misplaced_slot(op, table):
     f = FORMATS["fp16x16"]
     slots = getattr(f, table)
     for slot in range(len(slots.starts) - 1):
-        fault = type("Misplaced", (functions.MisplacesSlot,), {"slot": slot})
+        fault = Fault(changes=partial(functions.MisplacesSlot.changes, slot=slot))
         inside = [case for case in level_1(op, f) if int(case.args["a"]) // slots.step == slot]
         # Orion panics throughout the slot that it forgets, and in the last few the sine is flat.
         unseen = all(case.panic for case in inside) or slots.highs[slot] == slots.highs[slot + 1]
@@ -68,7 +70,7 @@ def test_it_does_what_it_says(name):
         assert fault.answer(case) == faulty != case.answer
         assert name in [suspect.name for suspect in check_case(case.with_answer(faulty)).suspects]
     else:
-        assert fault.__module__ == functions.__name__
+        assert fault.changes.__module__ == functions.__name__
         assert catches((case for case in recorded() if case.op in fault.operators and suited(fault, case)), fault)
 
 
@@ -81,13 +83,18 @@ def suited(fault, case):
     return fault.suits(case.op, case.format)
 
 
-@pytest.mark.parametrize("port", [FixedVariant, arithmetic._Rounds, IntegerVariant])
-def test_a_variant_without_a_fault_is_faithful(port):
+@pytest.mark.parametrize(
+    ("dtype", "changes"),
+    [
+        ("fp16x16", lambda f: {}),
+        ("fp32x32", lambda f: arithmetic._rounding(f, truncate, truncate)),
+        ("i8,i32,u32", lambda f: {}),
+    ],
+)
+def test_an_altered_format_without_a_fault_is_faithful(dtype, changes):
     """Otherwise a suspect could be named for a difference that is not its own."""
-    if port is IntegerVariant:
-        suites = vectors.suites(*arithmetic.WrapsIntegers.operators, "tensor.div", dtype=["i8", "i32", "u32"])
-    else:
-        suites = vectors.suites("fp.*", "tensor.*", "nn.*", dtype="fp16x16" if port is FixedVariant else "fp32x32")
+    names = ("fp.*", "tensor.*", "nn.*") if "fp" in dtype else (*arithmetic.WrapsIntegers.operators, "tensor.div")
+    port, suites = Fault(changes=changes), vectors.suites(*names, dtype=dtype)
     cases = (case for suite in suites if suite.dtype in suite.operator.types for case in suite)
     assert [case for case in cases if port.answer(case) != case.answer] == []
 
@@ -125,7 +132,9 @@ def test_a_lenient_fault_changes_no_result(name):
     assert all(expected == got for expected, got in results(name))
 
 
-@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if {"how", "products"} & {*dir(fault)}])
+@pytest.mark.parametrize(
+    "name", [n for n in FAULTS if re.match("ZeroPoint|Quantizes|Rounds|Floors(?!Int)|TruncatesThe", n)]
+)
 def test_a_rounding_fault_moves_one_rounding_by_one_unit(name):
     once = ("fp.mul", "fp.div", "tensor.mul", "tensor.div", "tensor.quantize_linear", "tensor.qlinear_concat")
     sums = "Sum" in name

@@ -5,12 +5,10 @@ from typing import Any
 
 from fixedpoint import CairoPanic
 from vectors.cases.case import Case
+from vectors.cases.values import invoke, named_arguments
 from vectors.checking.explaining.steps import steps_to
-from vectors.checking.explaining.suspects import Inquiry, outcome
+from vectors.checking.explaining.suspects import Mismatch, outcome
 from vectors.checking.findings import Finding
-from vectors.faults.ports import invoke, named_arguments
-
-__all__ = ["explain"]
 
 
 def explain(finding: Finding, case: Case, got: Any) -> None:
@@ -21,6 +19,6 @@ def explain(finding: Finding, case: Case, got: Any) -> None:
     arguments = named_arguments(case)
     expected = outcome(partial(invoke, operator, f, arguments))
     finding.cause = str(expected) if isinstance(expected, CairoPanic) else None
-    finding.suspects, finding.too_large = Inquiry(operator, f, arguments, expected, got).suspects()
+    finding.suspects, finding.too_large = Mismatch(operator, f, arguments, expected, got).suspects()
     if finding.difference and finding.difference.index is not None:
         finding.steps = steps_to(operator.name, f, arguments, expected, finding.difference.index)

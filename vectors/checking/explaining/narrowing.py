@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ops.core.tensor import Shape, Tensor, wrap
-from vectors.faults.ports import Arguments, map_values
+from vectors.cases.values import Arguments, map_values
 
 Index = tuple[int, ...]
 

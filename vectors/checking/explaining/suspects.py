@@ -10,26 +10,19 @@ from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import FixedFormat
 from ops.core.registry import Operator
 from ops.core.tensor import Tensor
+from vectors.cases.values import Arguments, invoke, map_values, without_negative_zero
 from vectors.checking.differences import first_difference
 from vectors.checking.explaining.narrowing import narrowed
 from vectors.checking.findings import Suspect
 from vectors.faults import FAULTS
-from vectors.faults.ports import (
-    Arguments,
-    Budget,
-    OverBudget,
-    Port,
-    Variant,
-    invoke,
-    map_values,
-    without_negative_zero,
-)
+from vectors.faults.alterations import Budget, OverBudget
+from vectors.faults.fault import Fault
 
 _SMALL = 512
 """On a case of more elements, slow suspects must first pass a sample, and the search ends at the first that fits."""
 _SAMPLES = 16
 _ELEMENTS_PER_STEP = 8
-"""With no sample to thin them out, suspects pay for copying the case, since its operator may take no steps at all."""
+"""What trying a fault on a whole large case is charged. An operator that only moves data would spend no steps."""
 _NO_OUTCOME = object()
 
 
@@ -41,8 +34,8 @@ def outcome(compute: Callable[[], Any]) -> Any:
         return panic
 
 
-class Inquiry:
-    """One mismatch. `expected` and `got` are outcomes."""
+class Mismatch:
+    """A call, with the outcome that was `expected` and the one that a port `got`."""
 
     def __init__(self, operator: Operator, f: Format, arguments: Arguments, expected: Any, got: Any) -> None:
         self.operator, self.f, self.arguments, self.expected, self.got = operator, f, arguments, expected, got
@@ -60,7 +53,7 @@ class Inquiry:
             if not fault.suits(self.operator.name, self.f):
                 continue
             try:
-                if self.large and issubclass(fault, Variant) and not self._worth_trying(fault):
+                if self.large and fault.changes and not self._worth_trying(fault):
                     continue
                 answer = self._try(fault, self.arguments)
             except OverBudget:
@@ -80,13 +73,14 @@ class Inquiry:
         return isinstance(self.f, FixedFormat) and _same(without_negative_zero(answer, self.f), got)
 
     def _call(self, f: Format, arguments: Arguments) -> Any:
+        """The operator. The outcome of the unchanged call is already known."""
         if f is not self.f or arguments is not self.arguments:
             return invoke(self.operator, f, arguments)
         if isinstance(self.expected, CairoPanic):
             raise self.expected
         return self.expected
 
-    def _try(self, fault: type[Port], arguments: Arguments) -> Any:
+    def _try(self, fault: Fault, arguments: Arguments) -> Any:
         try:
             return outcome(partial(fault.result, self._call, arguments, self.f, self.budget))
         except OverBudget:
@@ -94,7 +88,7 @@ class Inquiry:
         except Exception:  # An operator may rely on the very rule that a fault breaks. That must not end the check.
             return _NO_OUTCOME
 
-    def _worth_trying(self, fault: type[Port]) -> bool:
+    def _worth_trying(self, fault: Fault) -> bool:
         if isinstance(self.expected, CairoPanic) and not isinstance(self.got, CairoPanic) and not fault.lenient:
             return False
         if not self.samples:
@@ -114,7 +108,7 @@ class Inquiry:
             index = tuple(map(int, np.unravel_index(place, got.shape)))
             if (arguments := narrowed(self.operator.name, self.arguments, got.shape, index)) is None:
                 return []
-            if comparable and not _same(_first(self._try(Port, arguments)), expected[index]):
+            if comparable and not _same(_first(self._try(Fault(), arguments)), expected[index]):
                 return []
             samples.append((arguments, got[index]))
         return samples
