@@ -18,6 +18,8 @@ from vectors.files.reader import load
 from vectors.files.writer import write
 from vectors.generating.generator import generate, suites
 
+__version__ = "0.2.0"
+
 __all__ = [
     "BadInput",
     "Case",

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 import msgspec
 import typer
 
+from vectors import __version__
 from vectors.cases.case import Case
 from vectors.files.reader import load
 
@@ -22,6 +23,19 @@ app = typer.Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fpvec {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    pass
 
 
 def _not_a_dash(folder: Path) -> Path:

@@ -42,10 +42,10 @@ class JsonText(Text):
         return first
 
     def take_titles(self, starts_data: Callable[[str], object]) -> Iterator[tuple[str, str]]:
-        """Each line above the data, with its place. What is left of a damaged value counts as data."""
+        """Each line above the data, with its place. A damaged value is data, so that reading it fails."""
         room = MAX_STRETCH
         for _ in range(MAX_TITLES):
-            if not self.peek() or starts_data(start := self.line(_GLANCE)) or _is_a_remnant(start):
+            if not self.peek() or starts_data(start := self.line(_GLANCE)) or _is_damaged_json(start):
                 return
             if (room := room - len(self.line(room))) <= 0:
                 break
@@ -59,7 +59,7 @@ class JsonText(Text):
             yield self.place, self.take_line()
 
     def starts_with(self, pattern: re.Pattern[str]) -> bool:
-        """Whether the next object does, within its first few fields."""
+        """Whether the next object matches a pattern that covers no more than its first few fields."""
         while len(self.held) - self.position < 1000 and "}" not in self.held[self.position :] and self.read_on():
             pass
         return bool(pattern.match(self.held, self.position))
@@ -68,7 +68,7 @@ class JsonText(Text):
         """The next value, and its place."""
         self.peek()
         try:
-            value, end = self._parsed(may_be_cut=True) or self._read_to_its_end()
+            value, end = self._parsed() or self._read_to_its_end()
         except RecursionError:
             raise BadInput("this JSON is nested too deeply", place=self.place) from None
         place = self.place
@@ -76,13 +76,16 @@ class JsonText(Text):
         return place, value
 
     def take_run(self, comma: str = "", but_for: str = "") -> Iterator[tuple[str, Any]]:
-        """The next value, and quickly those that start like it on a line each, up to a line that holds `but_for`."""
+        """The next value, then those that follow it on a line each and start with the same character.
+
+        This is the fast path for files of many values. `comma` ends each line. A line that holds `but_for` is left.
+        """
         start, gap = f"{comma}\n{self.peek()}", len(comma) + 1
         yield self.take_value()
         held, position, number, name = self.held, self.position, self.line_number, self.name
         while held.startswith(start, position) and (end := held.find("\n", position + gap)) > 0:
             line = held[position + gap : end].removesuffix(comma)
-            if (but_for and but_for in line) or (value := _if_sound(line)) is None:
+            if (but_for and but_for in line) or (value := _parsed_quickly(line)) is None:
                 break
             position += gap + len(line)
             number += 1
@@ -109,7 +112,7 @@ class JsonText(Text):
             yield name
 
     def _between(self, opening: str, closing: str) -> Iterator[None]:
-        """Stop at each member. A comma may follow the last, as it does when the line below was deleted."""
+        """Pause at each member of a list or object. The last may have a comma, as when the line below was deleted."""
         self._take(opening)
         while self.peek() != closing:
             yield
@@ -122,14 +125,14 @@ class JsonText(Text):
             raise self._broken(f"expecting {mark!r}", self.position)
         self.position += 1
 
-    def _parsed(self, *, may_be_cut: bool) -> tuple[Any, int] | None:
+    def _parsed(self) -> tuple[Any, int] | None:
         """`None` if the value may go on in text that is not yet read."""
         try:
             value, end = _decode_at(self.held, self.position)
             if not self.held.isascii() or self.held.find("\\u", self.position, end) > 0:
                 _encode(value)  # raises for text that is not Unicode
         except json.JSONDecodeError as error:
-            if may_be_cut and (error.msg.startswith("Unterminated") or self._is_at_the_edge(error.pos)):
+            if self._may_go_on(len(self.held) if error.msg.startswith("Unterminated") else error.pos):
                 return None
             raise self._broken(error.msg.removesuffix(" at").lower(), error.pos) from None
         except BadInput as error:
@@ -138,10 +141,11 @@ class JsonText(Text):
             raise BadInput("this is damaged or in a code page; save it as UTF-8", place=self.place) from None
         except ValueError:
             raise BadInput("this JSON has too long a number", place=self.place) from None
-        return None if may_be_cut and type(value) in (int, float) and self._is_at_the_edge(end) else (value, end)
+        return None if type(value) in (int, float) and self._may_go_on(end) else (value, end)
 
-    def _is_at_the_edge(self, position: int) -> bool:
-        return len(self.held) - position <= _LONGEST_WORD and "\n" not in self.held[position:]
+    def _may_go_on(self, position: int) -> bool:
+        """Whether the word at a position may have been cut by the end of the block."""
+        return not self.ended and len(self.held) - position <= _LONGEST_WORD and "\n" not in self.held[position:]
 
     def _read_to_its_end(self) -> tuple[Any, int]:
         """Read the rest of the line, and then four times as much each time. Too large a value is never built."""
@@ -149,16 +153,15 @@ class JsonText(Text):
         size.add(self.held[self.position :])
         while not size.excess:
             size.wanted = 4 * size.characters if self.held.find("\n", self.position) >= 0 else 0
-            if not self.read_on(size.add):
-                return self._parsed(may_be_cut=False)  # type: ignore[return-value]
-            if not (size.wanted or size.excess) and (value := _if_sound(line := self.line().rstrip(", \n"))):
+            self.read_on(size.add)
+            if not (size.wanted or size.excess) and (value := _parsed_quickly(line := self.line().rstrip(", \n"))):
                 return value, len(line)
-            if not _is_cut_off(self.held) and (found := self._parsed(may_be_cut=True)):
+            if (self.ended or not _is_cut_off(self.held)) and (found := self._parsed()):
                 return found
         raise BadInput(f"this JSON is past the limit of {size.excess}", place=self.place)
 
     def _broken(self, problem: str, position: int) -> BadInput:
-        """Name the last field that began before the fault."""
+        """The error for a fault at a position. It names the last field that began before it."""
         before = self.held[self.position : position + 1].rstrip()
         # In JSON Lines, a value that was cut off runs on into the next one, but the fault is on its own line.
         if (first := before.partition("\n"))[2].lstrip("\n").startswith("{"):
@@ -173,48 +176,49 @@ class _Size:
 
     def __init__(self, elements: int) -> None:
         self.elements, self.wanted = elements, 0
-        self.characters = self.parts = self.commas = self.run = self.stretch = 0
+        self.characters = self.parts = self.commas = 0
+        self.in_list = self.in_item = 0  # the commas since the last `]`, and the characters since the last comma
 
     def add(self, block: str) -> bool:
-        """Whether it is time to try the text so far."""
+        """Count a block, and tell whether to stop reading and try the text so far."""
         commas = block.count(",")
         self.characters += len(block)
         self.parts += sum(map(block.count, "[{:"))
         self.commas += commas
-        self.run = block.count(",", block.rfind("]")) if "]" in block else self.run + commas
-        self.stretch = len(block) - block.rfind(",") if commas else self.stretch + len(block)
+        self.in_list = block.count(",", block.rfind("]")) if "]" in block else self.in_list + commas
+        self.in_item = len(block) - block.rfind(",") if commas else self.in_item + len(block)
         return bool(self.excess) or (self.characters >= self.wanted and "\n" in block)
 
     @property
     def excess(self) -> str:
         counts = (
             (self.parts, MAX_PARTS, "lists, objects and fields in a value"),
-            (self.run, self.elements, "items in a list"),
+            (self.in_list, self.elements, "items in a list"),
             (self.commas, 5 * self.elements, "items in a value"),
-            (self.stretch, MAX_STRETCH, "characters in an item"),
+            (self.in_item, MAX_STRETCH, "characters in an item"),
         )
         return next((f"{most:,} {what}" for count, most, what in counts if count > most), "")
 
 
-def _is_a_remnant(line: str) -> bool:
+def _is_damaged_json(line: str) -> bool:
     """A value that lost its start closes more than it opens, and a crash leaves zeros in place of text."""
     return "\0" in line or line.count("}") + line.count("]") > line.count("{") + line.count("[")
 
 
-def _if_sound(line: str) -> Any:
-    """The value on a line, by the faster parser. `None` leaves it to the one that names each fault."""
+def _parsed_quickly(line: str) -> Any:
+    """The value on a line, by msgspec. It is `None` in any doubt, and then `json` parses it and names the fault."""
     try:
         value = _decode(line)
         if ":" not in line or (again := _encode(value)) == line.encode():
             return value
     except (msgspec.DecodeError, ValueError, RecursionError):
         return None
-    # Of two fields with one name, msgspec keeps the last, and so a colon is lost. An escape could make up for it.
+    # If two fields have one name, msgspec drops one, so encoding again gives fewer colons, unless one was escaped.
     return value if line.count(":") == again.count(b":") and "\\u003" not in line else None
 
 
 def _is_cut_off(text: str) -> bool:
-    """Whether the text is sound as far as it goes. Finding that out builds nothing."""
+    """Whether the text is the valid start of a value. This scans it without building anything."""
     try:
         msgspec.json.decode(text, type=msgspec.Raw)
     except (msgspec.DecodeError, ValueError) as error:

@@ -3,11 +3,11 @@
 import hashlib
 import os
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 import msgspec
 
@@ -85,36 +85,31 @@ def as_listed(cases: Iterable[Case], path: Path, entry: ListedFile) -> Iterator[
 
 
 def _below(top: Path, read: _ManifestReader) -> dict[Path, ListedFile | None]:
-    found: list[Path] = []
+    """The files that the manifests below a folder list, and any other vector files. Links are followed."""
     listed: Listed = {}
-    for folder, entries in _walk(top):
-        # A link that leads nowhere may have led to a folder.
-        names = [entry.name for entry in entries if _is_vector_file(entry.name) or not entry.exists()]
+    found: dict[Path, ListedFile | None] = {}
+    seen = set[str]()
+    for name, subfolders, names in os.walk(top, onerror=_refuse, followlinks=True):
+        if (real := os.path.realpath(folder := Path(name))) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        # Links come last, so that a folder is reported under its own name.
+        subfolders[:] = sorted(filterfalse(_is_never_read, subfolders), key=lambda n: ((folder / n).is_symlink(), n))
+        # A link that leads nowhere is kept, and refused later, since it may have led to a folder of cases.
+        names = [n for n in filterfalse(_is_never_read, names) if _is_vector_file(n) or not (folder / n).exists()]
         if MANIFEST_NAME in names:
             names.remove(MANIFEST_NAME)
             listed |= _listed_by(folder / MANIFEST_NAME, read)
-        listed |= _listed_in(folder, names, read)
-        found += (folder / name for name in names)
+        found |= dict.fromkeys(folder / n for n in names) | _listed_in(folder, names, read)
     # Through a link, a listed file may be found under another name.
-    others = [path for path in found if path not in listed]
+    others = {path: entry for path, entry in found.items() if path not in listed}
     known = set(map(os.path.realpath, listed if others else ()))
-    return {path: None for path in others if os.path.realpath(path) not in known} | listed
+    return {path: entry for path, entry in others.items() if os.path.realpath(path) not in known} | listed
 
 
-def _walk(top: Path) -> Iterator[tuple[Path, list[Path]]]:
-    """Each folder once, with all in it that is no folder. Links come last, so that a folder keeps its own name."""
-    waiting, seen = deque([top]), set[str]()
-    while waiting:
-        if (real := os.path.realpath(folder := waiting.popleft())) in seen:
-            continue
-        seen.add(real)
-        try:
-            entries = {entry: entry.is_dir() for entry in sorted(folder.iterdir()) if not _is_never_read(entry.name)}
-        except OSError as error:
-            raise BadInput(error.strerror or str(error), place=str(error.filename)) from None
-        yield folder, [entry for entry, is_folder in entries.items() if not is_folder]
-        for entry in filter(entries.get, entries):
-            (waiting.append if entry.is_symlink() else waiting.appendleft)(entry)
+def _refuse(error: OSError) -> NoReturn:
+    raise BadInput(error.strerror or str(error), place=str(error.filename))
 
 
 def _listed_by(manifest: Path, read: _ManifestReader) -> Listed:
@@ -122,16 +117,13 @@ def _listed_by(manifest: Path, read: _ManifestReader) -> Listed:
 
 
 def _listed_in(folder: Path, names: Iterable[str], read: _ManifestReader) -> Listed:
-    """What the manifest above an operator's folder lists in it. Any of `names` that was generated must be there."""
+    """What the manifest above an operator's folder lists in it. Any of `names` that was generated must be listed."""
+    # If the folder is a link, there may be a manifest above the link and one above its target.
     places = {Path(os.path.abspath(folder)), Path(os.path.realpath(folder))}  # noqa: PTH100
-    above = [
-        (manifest, f"{place.name}/")
-        for place in sorted(filter(_is_named_for_an_operator, places))
-        if os.path.lexists(manifest := place.with_name(MANIFEST_NAME))
-    ]
+    above = [p for p in sorted(places) if _is_named_for_an_operator(p) and os.path.lexists(p.with_name(MANIFEST_NAME))]
     listed = {
         folder / entry.path.removeprefix(prefix): entry
-        for manifest, prefix in above
+        for manifest, prefix in ((place.with_name(MANIFEST_NAME), f"{place.name}/") for place in above)
         for entry in read(manifest).files
         if entry.path.startswith(prefix)
     }

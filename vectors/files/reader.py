@@ -8,21 +8,20 @@ from typing import Any
 
 import msgspec
 
-from vectors.cases.case import MAX_ELEMENTS, Case
+from vectors.cases.case import FIELDS, MAX_ELEMENTS, Case
 from vectors.errors import BadInput, brief
 from vectors.files.documents import SCHEMA, Document
 from vectors.files.json_text import JsonText
 from vectors.files.manifests import as_listed, files_in
 from vectors.files.sources import Source, source_name
 
-_FIELD = "(?i:id|op|dtype|args|ok|panic|unsupported|flags|schema|cases)"
+_FIELD = f"(?i:{'|'.join(FIELDS)}|schema|cases)"
 _has_field = re.compile(rf"""["'\u201d]{_FIELD}["'\u201d]\s*+:""").search
 _opens_object = re.compile(rf"""(?:\[\s*+)?\{{\s*+(?:["'}}]|{_FIELD}\b|$)|\[\s*+\]?\s*+$""").match
 _is_one_object = re.compile(r'\{".*\}\s*+$').match
-# A case and a document both have `op` and `dtype`.
-_DOCUMENT = re.compile(
-    r'\{\s*+(?:"(?:op|dtype)"\s*+:[^,]*+,\s*+)*+"(?:schema|reference|generator|level|seed|notes|cases)"'
-)
+# A document and a case both have `op` and `dtype`, so the first other field tells which an object is.
+_HEADER_ONLY = "|".join(name for name in Document.__struct_fields__ if name not in FIELDS)
+_DOCUMENT = re.compile(rf'\{{\s*+(?:"(?:op|dtype)"\s*+:[^,]*+,\s*+)*+"(?:{_HEADER_ONLY})"')
 
 Found = Iterator[tuple[str, Any]]
 
@@ -53,7 +52,7 @@ def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
 
 
 def _objects_in(source: Source) -> Found:
-    """A run of documents, lists of cases or cases."""
+    """The cases of a source, which may hold any number of documents, lists of cases and single cases."""
     text = JsonText(source, MAX_ELEMENTS)
     if list(text.take_titles(_may_be_a_case)) and not text.peek():
         raise BadInput("there is no JSON case here", place=f"{text.name}:1")
@@ -69,7 +68,7 @@ def _objects_in(source: Source) -> Found:
 
 
 def _may_be_a_case(line: str) -> bool:
-    """Whole or damaged. A log may have lines of JSON too, but with other fields."""
+    """Whether a line starts a case, even a damaged one. A log may have lines of JSON, but with other fields."""
     return bool(_has_field(line) or (_opens_object(line) and not _is_one_object(line)))
 
 

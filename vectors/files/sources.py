@@ -39,7 +39,10 @@ def as_text(content: bytes, errors: str = "replace") -> str:
 
 def read_text(source: Source, errors: str = "replace", limit: int = MAX_CHARACTERS) -> str:
     """All of a source, with any byte-order mark dropped and every line end made `\\n`. `errors` is `open`'s."""
-    return read_rest(_blocks(source, errors), source_name(source), limit)
+    text = Text(source, errors, limit)
+    while text.read_on(lambda block: False):
+        pass
+    return text.held
 
 
 def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
@@ -47,22 +50,12 @@ def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
     return iter(Text(source, errors).take_line, "")
 
 
-def read_rest(lines: Iterator[str], name: str, limit: int = MAX_CHARACTERS) -> str:
-    """All that is left of some lines, up to a limit."""
-    text = io.StringIO()
-    for line in lines:
-        text.write(line)
-        if text.tell() > limit:
-            raise BadInput(f"this is past the limit of {limit:,} characters", place=name)
-    return text.getvalue()
-
-
 class Text:
-    """A position in a source. Only `held` is in memory, and no more is waited for than is needed."""
+    """A position in a source. Only the text in `held` is in memory, and a block is read only when it is needed."""
 
     def __init__(self, source: Source, errors: str, limit: int = MAX_CHARACTERS) -> None:
         self.name, self.limit = source_name(source), limit
-        self.held, self.position, self.line_number = "", 0, 1
+        self.held, self.position, self.line_number, self.ended = "", 0, 1, False
         self._blocks = _blocks(source, errors)
 
     @property
@@ -74,9 +67,9 @@ class Text:
         self.position = position
 
     def read_on(self, is_enough: Callable[[str], bool] = bool, most: int = MAX_CHARACTERS) -> bool:
-        """Drop what is behind the position, and add blocks until one is enough or `most` characters are held.
+        """Drop the text before the position, and add blocks until one `is_enough` or `most` characters are held.
 
-        False at the end of the source.
+        Returns false if the source had already ended.
         """
         blocks = [self.held[self.position :]]
         if (size := len(blocks[0])) > self.limit:
@@ -85,8 +78,8 @@ class Text:
             blocks.append(block)
             if (size := size + len(block)) > min(most, self.limit) or is_enough(block):
                 break
-        self.held, self.position = "".join(blocks), 0
-        return len(blocks) > 1
+        self.held, self.position, self.ended = "".join(blocks), 0, len(blocks) == 1
+        return not self.ended
 
     def line(self, most: int = 2 * MAX_CHARACTERS) -> str:
         """The rest of the line with its end, cut after `most` characters. It is empty only at the end of the source."""

@@ -15,13 +15,14 @@ from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Docu
 from vectors.files.manifests import read_manifest, sha256_of
 from vectors.files.replacing import Drafts, compressed_as_named, locked
 from vectors.generating import generator
-from vectors.generating.recipes import NOTES
 
 _encode = msgspec.json.encode
 
 
 def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Suite | None = None) -> int:
     """Write cases as one vector file, and return their number. `suite` is what generated them, if anything did."""
+    from vectors.generating.recipes.declaring import NOTES  # This loads every recipe.
+
     count, flags, sources = 0, set[str](), dict[tuple[str, str], Mapping[str, str]]()
     # The header explains the flags that occur, so the cases wait in a spool.
     with SpooledTemporaryFile(1 << 22) as body:
@@ -57,8 +58,8 @@ def write(
 ) -> list[ListedFile]:
     """Write a file for each suite, as `OP/DTYPE.json`, and add them to the folder's manifest.
 
-    The folder changes all at once or not at all. Only files that the manifest vouches for are replaced, unless `force`
-    is set. `watch` may wrap the cases to show progress.
+    The folder changes all at once or not at all. Unless `force` is set, a file is replaced only if it has the sum that
+    the manifest lists. `watch` may wrap the cases to show progress.
     """
     manifest = Path(folder, MANIFEST_NAME)
     listed = _listed(manifest, force)
@@ -92,7 +93,7 @@ def write(
 
 
 def _listed(manifest: Path, force: bool) -> dict[str, ListedFile]:
-    """What the manifest lists. A file that is gone stays listed unless `force` is set, so that `check` misses it."""
+    """What the manifest lists. A lost file stays listed unless `force` is set, so that `check` reports it."""
     try:
         files = read_manifest(manifest).files if manifest.exists() else []
     except ValueError:

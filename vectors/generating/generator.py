@@ -1,11 +1,12 @@
 """Generating cases: the edges first, then random inputs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count as counting
 from math import prod
 from mmap import mmap
+from typing import Any
 
 from fixedpoint import DTypeLike, Format
 from ops.core.registry import Operator
@@ -15,7 +16,6 @@ from vectors.cases.case import MAX_ELEMENTS, Case
 from vectors.cases.selection import find_operators, named_formats
 from vectors.errors import BadInput
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
 
 VERSION = 1
 """Rises with any release in which the same seed gives other bytes."""
@@ -40,17 +40,21 @@ class Suite:
     shape: Shape | None = None
 
     def __iter__(self) -> Iterator[Case]:
+        from vectors.generating.recipes import declaring  # This loads every recipe, which checking has no use for.
+
         if self.dtype in self.operator.refused:
             arguments = declaring.any_arguments(self.operator, self._draw(0))
             yield Case.of(self.operator, self.dtype, arguments, [declaring.REFUSED])
             return
-        edges = [] if self.shape is not None else list(self._edges())
+        edge_recipes = declaring.EDGES.get(self.operator.name, ()) if self.shape is None else ()
+        edges = [edge for number, recipe in enumerate(edge_recipes, 1) for edge in recipe(self._draw(-number))]
+        random_recipe = declaring.RANDOM.get(self.operator.name) or partial(declaring.any_arguments, self.operator)
         level_1 = len(edges) + (_RANDOM_AT_LEVEL_1 if self.shape is None else _SHAPED_AT_LEVEL_1)
         wanted = self.count or level_1 * 100 ** (self.level - 1)
         misses = 0
-        # A bit for each id keeps memory constant. Where two ids share one, the later case is merely passed over.
+        # Repeats are found with one bit for each id, in constant memory. If two ids share a bit, one case is left out.
         with mmap(-1, _SEEN_BITS // 8) as seen:
-            for case in self._candidates(edges):
+            for case in self._candidates(edges, random_recipe):
                 byte, bit = divmod(int(case.id, 16) % _SEEN_BITS, 8)
                 if case.unsupported is None and not seen[byte] >> bit & 1:
                     seen[byte] |= 1 << bit
@@ -62,14 +66,9 @@ class Suite:
     def _draw(self, counter: int) -> Draw:
         return Draw(self.seed, self.operator.name, self.dtype, counter, self.shape)
 
-    def _edges(self) -> Iterator[declaring.Edge]:
-        for number, recipe in enumerate(declaring.EDGES.get(self.operator.name, ()), 1):
-            yield from recipe(self._draw(-number))
-
-    def _candidates(self, edges: Iterable[declaring.Edge]) -> Iterator[Case]:
+    def _candidates(self, edges: Iterable[tuple[str, Any]], recipe: Callable[[Draw], Any]) -> Iterator[Case]:
         for flag, arguments in edges:
             yield Case.of(self.operator, self.dtype, arguments, [flag])
-        recipe = declaring.RANDOM.get(self.operator.name) or partial(declaring.any_arguments, self.operator)
         for counter in counting():
             draw = self._draw(counter)
             try:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from functools import partial
 
 import pytest
@@ -98,6 +99,19 @@ def test_ops_lists_types_and_what_is_missing():
     assert "fp16x16" in row["types"]
     assert "fp16x16wide" in row["refused"]
     assert len(report["missing"]) == 4
+
+
+def test_the_version_is_that_of_the_package():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    run = fpvec("--version")
+    assert (run.returncode, run.stdout) == (0, f"fpvec {version}\n")
+
+
+def test_checking_loads_no_recipe():
+    program = "import sys; from vectors import cli\ntry: cli.main()\nfinally: print(*sys.modules)"
+    run = python("-c", program, "check", stdin=lines(CASE | {"ok": "0"}))
+    assert "vectors.faults" in run.stdout
+    assert "recipes" not in run.stdout
 
 
 def test_a_closed_pipe_ends_quietly(tmp_path):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 from pathlib import Path
 from random import Random
@@ -150,13 +151,13 @@ def test_a_link_that_leads_nowhere_is_refused(v, target):
 
 
 def test_an_unreadable_folder_is_refused(v, monkeypatch):
-    def iterdir(folder, usual=Path.iterdir):
-        if folder.name == "closed":  # chmod would not stop root
+    def scandir(folder, usual=os.scandir):
+        if Path(folder).name == "closed":  # chmod would not stop root
             raise PermissionError(13, "Permission denied", str(folder))
         return usual(folder)
 
     (v / "closed").mkdir()
-    monkeypatch.setattr(Path, "iterdir", iterdir)
+    monkeypatch.setattr(os, "scandir", scandir)
     with pytest.raises(BadInput, match="closed: Permission denied"):
         check(v)
 

@@ -1,4 +1,7 @@
-"""Where recipes are declared. A recipe makes an operator's arguments, as Python values in Orion's order."""
+"""Declaring recipes, and the flags that they give cases.
+
+A recipe makes an operator's arguments, as Python values in Orion's order.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -86,6 +89,6 @@ def any_arguments(operator: Operator, draw: Draw) -> Arguments:
                 return draw.optional(sample(kind.item))
             case ListKind():
                 return [sample(kind.item) for _ in range(2)]
-        raise TypeError(f"{operator.name} needs a recipe")
+        raise TypeError(f"{operator.name} needs a recipe, since it takes a {kind}")
 
     return [sample(parameter.kind) for parameter in operator.signature.parameters]

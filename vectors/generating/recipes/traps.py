@@ -25,7 +25,7 @@ def _flaws_of_the_sine_table(draw: Draw) -> Iterator[Edge]:
     """A cosine reads the sine table backwards, so the sine's own edges miss its flaws."""
     f = fixed_format(draw)
     step, starts = f.sine_table.step, f.sine_table.starts
-    # The slot that starts latest is the forgotten one.
+    # The two slots that start furthest past their place. The first is the one that Orion's table leaves out.
     latest = sorted(range(len(starts)), key=lambda slot: slot * step - starts[slot])[:2]
     angles = (latest[0] * step + step // 2, latest[1] * step)
     return singles(f, TABLE_JOINT, (f.constants.half_pi - angle for angle in angles))
