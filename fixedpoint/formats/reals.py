@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fixedpoint.formats.fixed import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
-from fixedpoint.formats.storage import LONG, Codes, Stored
+from fixedpoint.formats.storage import LONG, Codes, Stored, is_long
 
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 
@@ -159,9 +159,20 @@ def _long_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Stored | N
     return codes
 
 
-def floats_of_codes(f: FixedFormat, codes: Codes) -> NDArray[np.float64]:
+def floats_of_codes(f: FixedFormat, codes: Stored) -> NDArray[np.float64]:
     """The nearest float64 to each value. Negative zero becomes -0.0."""
-    negative: Any = codes < 0
-    floats = np.where(negative, ~codes, codes).astype(np.float64)
+    negative: Any = (codes["high"] if is_long(codes) else codes) < 0
+    floats = _long_magnitudes(codes) if is_long(codes) else np.where(negative, ~codes, codes).astype(np.float64)
     floats *= np.where(negative, -1 / f.one, 1 / f.one)
     return floats
+
+
+def _long_magnitudes(codes: Stored) -> NDArray[np.float64]:
+    """Rounded just once: the leading 63 or 64 bits are converted, with their last bit set if any below them is."""
+    flat = codes.ravel()
+    signs = (flat["high"] >> 63).view(np.uint64)
+    high, low = flat["high"].view(np.uint64) ^ signs, flat["low"] ^ signs
+    dropped = np.frexp(high.view(np.int64))[1]
+    right, left = dropped.astype(np.uint64), (64 - dropped).astype(np.uint64)
+    floats: NDArray[np.float64] = np.ldexp(high << left | low >> right | (low << left != 0), dropped)
+    return floats.reshape(codes.shape)

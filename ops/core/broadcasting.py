@@ -6,17 +6,15 @@ Shapes are matched as in NumPy, with three departures:
 - two tensors of rank 0 have no index to unravel.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 from itertools import zip_longest
 from math import prod
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import Codes, Stored
+from fixedpoint.formats import Stored
 from fixedpoint.panics import DIVISION_BY_ZERO
 from ops.core.checks import out_of_bounds, row_major_steps
 from ops.core.tensor import Shape, Tensor
@@ -33,17 +31,17 @@ def broadcast_shape(first: Shape, second: Shape) -> Shape:
     return tuple(map(max, reversed(pairs)))
 
 
-def broadcast(a: Tensor, b: Tensor) -> tuple[Codes, Codes]:
+def broadcast(a: Tensor, b: Tensor) -> tuple[Stored, Stored]:
     """Both tensors' codes in their common shape, for work that cannot panic by itself."""
     if a.shape == b.shape and a.shape:
-        return a.codes, b.codes
-    _, (left, right), failure = spread(a, b, attrgetter("codes"))
+        return a.stored, b.stored
+    _, (left, right), failure = spread(a, b)
     if failure is not None:
         raise failure
     return left, right
 
 
-def _stretched(codes: Codes, shape: Shape) -> Codes:
+def _stretched(codes: Stored, shape: Shape) -> Stored:
     if codes.shape == shape:
         return codes
     if prod(shape) > _COPIED:
@@ -53,9 +51,7 @@ def _stretched(codes: Codes, shape: Shape) -> Codes:
     return copy
 
 
-def spread(
-    a: Tensor, b: Tensor, data_of: Callable[[Tensor], Stored] = attrgetter("stored")
-) -> tuple[Shape, list[Any], CairoPanic | None]:
+def spread(a: Tensor, b: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
     """The common shape and each operand spread over it; or, with the panic, flat and cut off where indexing fails."""
     tensors, shape = (a, b), broadcast_shape(a.shape, b.shape)
     if not shape:
@@ -63,12 +59,12 @@ def spread(
     if not 0 < prod(shape) <= max(tensor.size for tensor in tensors):
         check_size(shape)
     if 0 in shape:
-        return shape, [np.empty(shape, data_of(tensor).dtype) for tensor in tensors], None
+        return shape, [np.empty(shape, tensor.stored.dtype) for tensor in tensors], None
     if any(tensor.size == 0 and tensor.ndim == len(shape) for tensor in tensors):
         raise CairoPanic(DIVISION_BY_ZERO, "Orion takes an index modulo a dimension of 0")
     unstretched = [t for t in tensors if t.ndim < len(shape) and t.shape != shape[len(shape) - t.ndim :]]
     if not unstretched:
-        return shape, [_stretched(data_of(tensor), shape) for tensor in tensors], None
+        return shape, [_stretched(tensor.stored, shape) for tensor in tensors], None
     (short,) = unstretched
     trailing = shape[len(shape) - short.ndim :]
     strides = row_major_steps(short.shape)
@@ -76,7 +72,6 @@ def spread(
     valid = int(np.argmax(offsets >= short.size))
     step = f"Orion does not stretch {list(short.shape)} to {list(shape)}, because its rank is lower"
     before = [
-        data_of(t).ravel()[offsets[:valid]] if t is short else _stretched(data_of(t), shape).flat[:valid]
-        for t in tensors
+        t.stored.ravel()[offsets[:valid]] if t is short else _stretched(t.stored, shape).flat[:valid] for t in tensors
     ]
     return shape, before, out_of_bounds(step)

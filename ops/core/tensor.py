@@ -120,7 +120,7 @@ class Tensor:
     def to_float(self) -> NDArray[np.float64]:
         """The nearest float64 to each value. Raises `TypeError` for a complex type."""
         if isinstance(self.dtype, FixedFormat):
-            return reals.floats_of_codes(self.dtype, self.codes)
+            return reals.floats_of_codes(self.dtype, self.stored)
         if np.iscomplexobj(values := self.dtype.values(self.codes)):
             raise TypeError(f"a float would lose the imaginary part of {self.dtype}; use to_numpy()")
         return values.astype(np.float64)
@@ -136,7 +136,7 @@ class Tensor:
     def sign(self) -> NDArray[np.bool_]:
         """True where the sign is set, as it is for negative zero."""
         as_fixed_format(self.dtype)
-        return np.asarray(self.codes < 0)
+        return np.asarray((self.stored["high"] if is_long(self.stored) else self.stored) < 0)
 
     @property
     def codes(self) -> Codes:

@@ -8,16 +8,16 @@ from math import prod
 from typing import TypeAlias
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import Codes, NumberFormat, as_number_format
+from fixedpoint.formats import NumberFormat, Stored, as_number_format
 from ops.core.checks import check_axis, from_front
 from ops.core.tensor import Shape, Tensor, from_flat
 from ops.limits import check_size
 
-Fold: TypeAlias = Callable[[NumberFormat, Codes, int], Codes]
+Fold: TypeAlias = Callable[[NumberFormat, Stored, int], Stored]
 """Given a format, codes and a valid axis: one code for each lane along that axis, in row-major order."""
 
 
-def lanes_of(codes: Codes, axis: int) -> Codes:
+def lanes_of(codes: Stored, axis: int) -> Stored:
     """The codes with three axes: all those before this one, this one, and all those after it."""
     return codes.reshape(prod(codes.shape[:axis]), codes.shape[axis], prod(codes.shape[axis + 1 :]))
 
@@ -36,7 +36,7 @@ def reduce_axes(
     """Fold one axis at a time, lowest first. Unlike ONNX, an empty list means every axis even with the no-op flag."""
     if axes is None and noop_with_empty_axes:
         return x
-    f, codes, ordered = as_number_format(x.dtype), x.codes, _ordered(x.shape, axes)
+    f, codes, ordered = as_number_format(x.dtype), x.stored, _ordered(x.shape, axes)
     for done, axis in enumerate(ordered):
         if codes.ndim == 1:
             # With one axis left Orion reduces it, whichever was asked for, and ignores any others.

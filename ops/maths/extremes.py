@@ -5,13 +5,25 @@ An element beyond them is then never chosen.
 """
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import I32, I64, U32, Codes, NumberFormat, as_number_format, holds_python_ints
+from fixedpoint.formats import (
+    I32,
+    LONG_LIMIT,
+    U32,
+    NumberFormat,
+    Stored,
+    as_number_format,
+    code_of,
+    computable,
+    holds_python_ints,
+    is_long,
+)
+from fixedpoint.formats.ordering import choose, compare, extreme, greater_of, index_of_extreme, lesser_of
 from ops.core.broadcasting import broadcast
 from ops.core.checks import from_front
 from ops.core.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
@@ -29,11 +41,11 @@ def _index_of_extreme(x: Tensor, axis: int, keepdims: bool | None, last: bool | 
     shape = reduced_shape(x.shape, axis, keepdims is not False or x.ndim == 1)
     if x.size == 0:
         return from_flat(shape, np.zeros(0 if x.ndim == 1 else shape, out.storage), out)
-    codes = np.flip(x.codes, axis) if last else x.codes
-    found = codes.argmax(axis, keepdims=True) if greatest else codes.argmin(axis, keepdims=True)
+    codes = np.flip(x.stored, axis) if last else x.stored
+    found = index_of_extreme(codes, axis, greatest)
     indices = x.shape[axis] - 1 - found if last else found
     if x.ndim > 1:  # only a vector's search starts from its own first element
-        best = np.take_along_axis(codes, found, axis)
+        best = computable(np.take_along_axis(codes, found, axis))
         least, most = as_number_format(x.dtype).nominal_range
         if greatest:
             indices *= best >= least if last else best > least
@@ -61,12 +73,18 @@ def argmin(x: Tensor, /, axis: Usize, keepdims: bool | None = None, select_last_
     return _index_of_extreme(x, axis, keepdims, select_last_index, greatest=False)
 
 
-def _least(f: NumberFormat, codes: Codes, axis: int) -> Codes:
+def _bounded(pick: Callable[[Stored, Stored], Stored], f: NumberFormat, codes: Stored, bound: int) -> Stored:
+    """`pick` of each code and a bound. One far past their storage has no effect, but NumPy would turn to objects."""
+    limit = LONG_LIMIT if is_long(codes) else 1 << 63
+    is_idle = not holds_python_ints(codes) and (bound >= limit if pick is lesser_of else bound < -limit)
+    return codes if is_idle else pick(codes, f.pack([bound]))
+
+
+def _least(f: NumberFormat, codes: Stored, axis: int) -> Stored:
     _, most = f.nominal_range
     if codes.shape[axis] == 0:
         return np.tile(f.pack([most]), prod(reduced_shape(codes.shape, axis, keepdims=False)))
-    least: Codes = codes.min(axis, keepdims=True)
-    return np.minimum(least, f.pack([most if holds_python_ints(least) else builtins.min(most, I64.high)]))
+    return _bounded(lesser_of, f, extreme(codes, axis, greatest=False), most)
 
 
 @operator("tensor", NUMBERS)
@@ -84,7 +102,7 @@ def reduce_min(
 @operator("tensor", NUMBERS)
 def min_in_tensor(x: Tensor, /) -> Element:
     """The least element, but at most the type's `max_value`, which is also the answer for an empty tensor."""
-    least: Element = x.dtype.element(_least(as_number_format(x.dtype), x.codes.ravel(), 0).item())
+    least: Element = x.dtype.element(code_of(_least(as_number_format(x.dtype), x.stored.ravel(), 0)[0]))
     return least
 
 
@@ -92,29 +110,30 @@ def min_in_tensor(x: Tensor, /) -> Element:
 def max_in_tensor(x: Tensor, /) -> Element:
     """The greatest element, but at least the type's `min_value`, which is also the answer for an empty tensor."""
     least, _ = as_number_format(x.dtype).nominal_range
-    greatest: Element = x.dtype.element(builtins.max(int(x.codes.max()), least) if x.size else least)
+    found = code_of(extreme(x.stored.ravel(), 0, greatest=True)[0]) if x.size else least
+    greatest: Element = x.dtype.element(builtins.max(found, least))
     return greatest
 
 
-def _choose_among(choose: np.ufunc, tensors: Sequence[Tensor]) -> Tensor:
+def _choose_among(pick: Callable[[Stored, Stored], Stored], tensors: Sequence[Tensor]) -> Tensor:
     if not tensors:
         raise CairoPanic("Input tensors must be >= 1", "the list of tensors is empty")
     chosen = tensors[0]
     for tensor in tensors[1:]:
-        chosen = wrap(choose(*broadcast(chosen, tensor)), chosen.dtype)
+        chosen = wrap(pick(*broadcast(chosen, tensor)), chosen.dtype)
     return chosen
 
 
 @operator("tensor", NUMBERS)
 def min(tensors: Sequence[Tensor]) -> Tensor:
     """The elementwise least of one or more tensors, broadcast in turn. Negative zero is less than zero."""
-    return _choose_among(np.minimum, tensors)
+    return _choose_among(lesser_of, tensors)
 
 
 @operator("tensor", NUMBERS)
 def max(tensors: Sequence[Tensor]) -> Tensor:
     """The elementwise greatest of one or more tensors, broadcast in turn. Zero is greater than negative zero."""
-    return _choose_among(np.maximum, tensors)
+    return _choose_among(greater_of, tensors)
 
 
 @operator("tensor", NUMBERS)
@@ -129,9 +148,9 @@ def clip(x: Tensor, /, min: Element | None = None, max: Element | None = None) -
     f = as_number_format(x.dtype)
     least, most = f.nominal_range
     low, high = least if min is None else f.code(min), most if max is None else f.code(max)
-    codes = x.codes.ravel()
-    if not holds_python_ints(codes):  # a bound past int64 has no effect, but NumPy would turn to slow objects
-        low, high = builtins.max(low, I64.low), builtins.min(high, I64.high)
-    lows, highs = f.pack([low]), f.pack([high])
-    clipped = codes.clip(lows, highs) if low <= high else np.where(codes < lows, lows, highs)
+    codes = x.stored.ravel()
+    if low > high:
+        clipped = choose(compare(np.less, codes, f.pack(low)), f.pack(low), f.pack(high))
+    else:
+        clipped = _bounded(lesser_of, f, _bounded(greater_of, f, codes, low), high)
     return wrap(clipped.reshape(x.shape), f)

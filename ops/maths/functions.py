@@ -19,6 +19,7 @@ from fixedpoint.formats import (
     NumberFormat,
     as_fixed_format,
 )
+from fixedpoint.formats.ordering import choose, compare
 from fixedpoint.panics import NOT_SUPPORTED
 from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import BoolTensor, CountKind, Element
@@ -209,7 +210,7 @@ def acosh(x: Tensor, /) -> Tensor:
 @operator("tensor", FIXED)
 def is_nan(x: Tensor, /) -> BoolTensor:
     """Where an element is negative zero, which is Orion's NaN."""
-    return wrap(x.codes == NEGATIVE_ZERO, BOOL)
+    return wrap(compare(np.equal, x.stored, x.dtype.pack(NEGATIVE_ZERO)), BOOL)
 
 
 @operator("tensor", NUMBERS)
@@ -246,5 +247,5 @@ def shrink(x: Tensor, /, bias: Element | None = None, lambd: Element | None = No
 def binarizer(x: Tensor, /, threshold: Element | None = None) -> Tensor:
     """One where an element is above `threshold`, which defaults to zero, and zero elsewhere."""
     f = as_fixed_format(x.dtype)
-    above = x.codes.ravel() > (0 if threshold is None else f.code(threshold))
-    return wrap((above * f.pack([f.one])).reshape(x.shape), f)
+    above = compare(np.greater, x.stored, f.pack(0 if threshold is None else f.code(threshold)))
+    return wrap(choose(above, f.pack(f.one), f.pack(0)), f)

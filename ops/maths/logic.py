@@ -10,7 +10,8 @@ import numpy as np
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.execution.arrays import Algorithm
-from fixedpoint.formats import BOOL, I32, U32, Codes, magnitude, with_sign
+from fixedpoint.formats import BOOL, I32, U32, Stored, magnitude, with_sign
+from fixedpoint.formats.ordering import choose, compare
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, NOT_SUPPORTED
 from ops.core.broadcasting import broadcast, broadcast_shape
@@ -39,8 +40,13 @@ __all__ = [
 ]
 
 
+def truths(x: Tensor) -> Tensor:
+    """Whether each element is other than zero."""
+    return wrap(compare(np.not_equal, x.stored, x.dtype.pack(0)), BOOL)
+
+
 def _pairwise(relation: np.ufunc, x: Tensor, other: Tensor, out: Format) -> Tensor:
-    return wrap(relation(*broadcast(x, other)).astype(bool, copy=False), out)
+    return wrap(compare(relation, *broadcast(x, other)), out)
 
 
 @operator("tensor", ORION)
@@ -81,7 +87,7 @@ def less_equal(x: Tensor, /, other: Tensor) -> I32Tensor:
 def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
     """The broadcast conjunction. It takes bools whatever the trait's type, while `or_` and `xor` take only numbers."""
     try:
-        return _pairwise(np.logical_and, x, other, BOOL)
+        return wrap(np.logical_and(*broadcast(x, other)), BOOL)
     except CairoPanic as panic:
         if panic.message != INDEX_OUT_OF_BOUNDS or x.ndim < other.ndim:
             raise
@@ -99,14 +105,13 @@ def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
 @operator("tensor", NUMBERS)
 def or_(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where either broadcast element is not zero, and 0 elsewhere."""
-    return _pairwise(np.logical_or, x, other, U32)
+    return wrap(np.logical_or(*broadcast(truths(x), truths(other))), U32)
 
 
 @operator("tensor", NUMBERS)
 def xor(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where just one of the broadcast elements is zero, and 0 elsewhere."""
-    left, right = broadcast(x, other)
-    return wrap((left == 0) != (right == 0), U32)
+    return wrap(np.logical_xor(*broadcast(truths(x), truths(other))), U32)
 
 
 @operator("tensor", (BOOL,))
@@ -154,10 +159,10 @@ def bitwise_xor(x: Tensor, /, other: Tensor) -> Tensor:
     return _bitwise(_xor_bits, x, other)
 
 
-def _broadcast_three(*tensors: Tensor) -> list[Codes]:
+def _broadcast_three(*tensors: Tensor) -> list[Stored]:
     first, second, third = (tensor.shape for tensor in tensors)
     if first == second == third and first:
-        return [tensor.codes for tensor in tensors]
+        return [tensor.stored for tensor in tensors]
     shape = broadcast_shape(first, broadcast_shape(second, third))
     if prod(shape) > max(tensor.size for tensor in tensors):
         check_size(shape)
@@ -176,5 +181,5 @@ def where(condition: Tensor, /, x: Tensor, y: Tensor) -> Tensor:
     >>> where(Tensor((2,), [0, 7], "i8"), Tensor((2,), [1, 2], "i8"), Tensor((1,), [-1], "i8"))
     Tensor((2,), [-1, 2], 'i8')
     """
-    conditions, chosen, others = _broadcast_three(condition, x, y)
-    return wrap(np.where(conditions != 0, chosen, others), x.dtype)
+    conditions, chosen, others = _broadcast_three(truths(condition), x, y)
+    return wrap(choose(conditions, chosen, others), x.dtype)

@@ -79,7 +79,7 @@ def _products(f: NumberFormat, lanes: Codes) -> Codes:
         return products
     if after > _FACTORS_PER_PIECE:
         for step in range(length):
-            products = arrays.apply(type(f).mul, f, products.ravel(), lanes[:, step].ravel())
+            products = arrays.Elements(type(f).mul, f, [products.ravel(), lanes[:, step].ravel()], f).run()
         return products
     piece = _FACTORS_PER_PIECE // after
     for start in range(0, length, piece):
@@ -101,7 +101,7 @@ def reduce_prod(x: Tensor, /, axis: Usize, keepdims: bool) -> Tensor:
     """
     shape = reduced_shape(x.shape, axis, keepdims or x.ndim == 1)
     try:
-        return wrap(_products(as_number_format(x.dtype), lanes_of(x.codes, axis)).reshape(shape), x.dtype)
+        return wrap(_products(as_number_format(x.dtype), lanes_of(x.stored, axis)).reshape(shape), x.dtype)
     except CairoPanic as panic:
         panic.element = None  # it numbers a piece of the work, not an element
         raise

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays
-from fixedpoint.formats import Codes, NumberFormat, as_number_format
+from fixedpoint.formats import NumberFormat, Stored, as_number_format, is_long
 from ops.core.checks import check_axis
 from ops.core.kinds import Int32, Usize
 from ops.core.registry import operator
@@ -19,7 +19,7 @@ from ops.maths.totals import running_totals, totals_until_overflow
 __all__ = ["cumsum", "reduce_mean", "reduce_sum"]
 
 
-def _sum(f: NumberFormat, codes: Codes, axis: int) -> Codes:
+def _sum(f: NumberFormat, codes: Stored, axis: int) -> Stored:
     totals, panic = totals_until_overflow(f, codes, axis)
     if panic:
         raise panic
@@ -31,7 +31,7 @@ def summed(x: Tensor, axis: int, keepdims: bool = True) -> Tensor:
     return reduce_axes(_sum, x, [axis], keepdims, None)
 
 
-def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
+def _mean(f: NumberFormat, codes: Stored, axis: int) -> Stored:
     length, most = codes.shape[axis], f.high // f.one
     if length > most and codes.size:
         # Orion counts the terms in the element type, which is too small. So the first lane's sum or count overflows.
@@ -43,7 +43,7 @@ def _mean(f: NumberFormat, codes: Codes, axis: int) -> Codes:
             raise CairoPanic(overflow.message, step) from None
     totals, panic = totals_until_overflow(f, codes, axis)
     # Orion divides each lane before it adds up the next, so a division's panic comes before a later sum's.
-    means = arrays.apply(type(f).div, f, f.pack(totals), length * f.one)
+    means = arrays.Elements(type(f).div, f, [totals if is_long(totals) else f.pack(totals), length * f.one], f).run()
     if panic:
         raise panic
     return means

@@ -12,7 +12,18 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution.arrays import Mask
-from fixedpoint.formats import I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat, holds_python_ints
+from fixedpoint.formats import (
+    I64,
+    LONG,
+    NEGATIVE_ZERO,
+    Codes,
+    FixedFormat,
+    NumberFormat,
+    Stored,
+    computable,
+    holds_python_ints,
+    is_long,
+)
 from ops.core.tensor import Shape
 from ops.maths.axes import lanes_of
 
@@ -22,10 +33,12 @@ _HALF = 32
 _LOW_HALF = (1 << _HALF) - 1
 
 
-def totals_until_overflow(f: NumberFormat, codes: Codes, axis: int) -> tuple[Codes, CairoPanic | None]:
+def totals_until_overflow(f: NumberFormat, codes: Stored, axis: int) -> tuple[Stored, CairoPanic | None]:
     """The sums of the lanes before the first that overflows, flat; and that lane's panic, if there is one."""
     terms = lanes_of(codes, axis)
-    if _always_fits(f, terms):
+    if is_long(terms) and f.exceeds_machine and (long_totals := _long_totals(terms)) is not None:
+        return long_totals, None
+    if _always_fits(f, terms := computable(terms)):
         # On short lanes, and on few long ones, `einsum` is several times as fast as `sum`.
         totals = np.einsum("ijk->ik", f.raw_value(terms), dtype=np.result_type(terms, np.int64))
         return f.code_of_raw(totals.ravel()), None
@@ -35,6 +48,21 @@ def totals_until_overflow(f: NumberFormat, codes: Codes, axis: int) -> tuple[Cod
     before, step, after = place
     panic = _panic(f, f.add, sums.at(before, step - 1, after), terms.item(place), place, codes.shape, axis)
     return f.pack(sums[: before + 1, -1].ravel()[: before * terms.shape[2] + after]), panic
+
+
+def _long_totals(terms: Stored) -> Stored | None:
+    """The sums of long codes, added in three pieces. It is `None` unless no partial sum can come near 2^127."""
+    high, low = terms["high"], terms["low"]
+    if max(int(high.max(initial=0)), -int(high.min(initial=-1))) * terms.shape[1] >= 1 << 62:
+        return None
+    # A negative code is one less than its raw value.
+    pieces = (low & _LOW_HALF).view(np.int64) - (high >> 63), (low >> _HALF).view(np.int64), high
+    bottom, middle, top = (np.einsum("ijk->ik", piece).ravel() for piece in pieces)
+    bottom -= top + (middle + (bottom >> _HALF) >> _HALF) < 0
+    middle += bottom >> _HALF
+    totals = np.empty(len(top), LONG)
+    totals["high"], totals["low"] = top + (middle >> _HALF), middle << _HALF | bottom & _LOW_HALF
+    return totals
 
 
 def running_totals(f: NumberFormat, codes: Codes, axis: int, exclusive: bool, reverse: bool) -> Codes:

@@ -4,6 +4,7 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import FixedFormat, as_fixed_format, magnitude
+from fixedpoint.formats.ordering import choose, compare, greater_of
 from fixedpoint.functions import exp, ln
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element
@@ -42,7 +43,7 @@ def relu(tensor: Tensor) -> Tensor:
     >>> relu(Tensor((3,), [-2, 0, 5], "i32"))
     Tensor((3,), [0, 0, 5], 'i32')
     """
-    return wrap(np.maximum(tensor.codes, 0), tensor.dtype)
+    return wrap(greater_of(tensor.stored, tensor.dtype.pack(0)), tensor.dtype)
 
 
 @operator("nn", NOT_WIDE, by_snapshot=("alpha",))
@@ -60,7 +61,8 @@ def leaky_relu(inputs: Tensor, alpha: Element) -> Tensor:
 @operator("nn", NOT_WIDE, by_snapshot=("alpha",))
 def thresholded_relu(tensor: Tensor, alpha: Element) -> Tensor:
     """Each element that is greater than `alpha`, and zero for the others."""
-    return wrap(np.where(tensor.codes > tensor.dtype.code(alpha), tensor.codes, 0), tensor.dtype)
+    f, codes = tensor.dtype, tensor.stored
+    return wrap(choose(compare(np.greater, codes, f.pack(f.code(alpha))), codes, f.pack(0)), f)
 
 
 @operator("nn", NOT_WIDE)

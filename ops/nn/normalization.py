@@ -101,7 +101,7 @@ def _reciprocal(f: FixedFormat, x: int) -> int:
 
 
 def _at_rank(x: Tensor, rank: int) -> Tensor:
-    return x if x.ndim >= rank else wrap(x.codes.reshape((1,) * (rank - x.ndim) + x.shape), x.dtype)
+    return x if x.ndim >= rank else wrap(x.stored.reshape((1,) * (rank - x.ndim) + x.shape), x.dtype)
 
 
 @operator("tensor", FIXED, by_snapshot=("B",))
@@ -141,4 +141,4 @@ def layer_normalization(
     if B is not None:
         result = arithmetic("add", result, _at_rank(B, x.ndim))
     reduced = x.shape[:first] + (1,) * (x.ndim - first)
-    return result, from_flat(reduced, mean.codes, f), from_flat(reduced, inverse_deviation.codes, f)
+    return result, from_flat(reduced, mean.stored, f), from_flat(reduced, inverse_deviation.stored, f)

@@ -12,6 +12,7 @@ from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NOT_WIDE, NUMBERS
 from ops.limits import check_size
+from ops.maths.logic import truths
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
 
@@ -25,7 +26,7 @@ def nonzero(x: Tensor, /) -> U32Tensor:
     >>> nonzero(Tensor((2, 2), [0, 5, 0, 7], "i8"))
     Tensor((2, 2), [0, 1, 1, 1], 'u32')
     """
-    offsets = np.flatnonzero(x.codes != 0).astype(np.uint32)
+    offsets = np.flatnonzero(truths(x).codes).astype(np.uint32)
     if offsets.size:
         check_unravels(x)
     check_size(shape := (x.ndim, offsets.size))

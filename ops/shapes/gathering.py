@@ -85,7 +85,7 @@ def gather_elements(x: Tensor, /, indices: I32Tensor, axis: Int32 | None = None)
     offsets += positions.ravel() * np.int64(inner)
     if (last := offsets.max()) >= x.size:
         raise out_of_bounds(f"Orion reads offset {last} of {x.size} elements")
-    return wrap(x.codes.take(offsets).reshape(indices.shape), x.dtype)
+    return wrap(x.stored.take(offsets).reshape(indices.shape), x.dtype)
 
 
 @operator("tensor", ORION, by_value=("indices",))
@@ -113,7 +113,7 @@ def gather_nd(x: Tensor, /, indices: U32Tensor, batch_dims: Usize | None = None)
     rows = indices.codes.reshape(-1, depth)
     starts = _slice_starts(rows, batch, batch_size, indices_per_batch, x.size)
     check_size(shape)
-    return wrap(x.codes.reshape(-1, width).take(starts // width, axis=0).reshape(shape), x.dtype)
+    return wrap(x.stored.reshape(-1, width).take(starts // width, axis=0).reshape(shape), x.dtype)
 
 
 def _slice_starts(rows: Codes, batch: Shape, batch_size: int, indices_per_batch: int, size: int) -> Codes:
@@ -143,7 +143,7 @@ def compress(x: Tensor, /, condition: U32Tensor, axis: Usize | None = None) -> T
     if axis is None or axis == NO_AXIS:
         if positions.size and positions[-1] >= x.size:
             raise CairoPanic("wrong tensor shape", f"the condition holds at {positions[-1]}, past {x.size} elements")
-        return wrap(x.codes.take(positions), x.dtype)
+        return wrap(x.stored.take(positions), x.dtype)
     check_axis(x.shape, axis, INDEX_OUT_OF_BOUNDS)
     if condition.size > x.shape[axis]:
         raise CairoPanic("index out of bound", f"{condition.size} conditions for a dimension of {x.shape[axis]}")

@@ -86,5 +86,5 @@ def at(x: Tensor, /, indices: Sequence[Usize]) -> Element:
     offset = _offset(x.shape, indices, "indices not match dimensions")
     if offset >= x.size:
         raise out_of_bounds(f"{list(indices)} is past the end of shape {list(x.shape)}")
-    element: Element = x.dtype.element(x.codes.item(offset))
+    element: Element = x.data[offset]
     return element

@@ -6,6 +6,7 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, I64
+from fixedpoint.formats.ordering import choose
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from ops.core.checks import as_i32, check_axis, out_of_bounds, quotient, usize_product
 from ops.core.kinds import CountKind, TextKind, U32Tensor, Usize
@@ -48,7 +49,7 @@ def reverse_sequence(
     times, ends = np.arange(steps, dtype=np.int32), lengths.astype(np.int32)
     times, ends = (times, ends[:, None]) if along_rows else (times[:, None], ends)
     sources = np.where(times < ends, ends - 1 - times, times)
-    return wrap(np.take_along_axis(x.codes.reshape(x.shape[:2]), sources, int(along_rows)).reshape(x.shape), x.dtype)
+    return wrap(np.take_along_axis(x.stored.reshape(x.shape[:2]), sources, int(along_rows)).reshape(x.shape), x.dtype)
 
 
 @operator("tensor", NUMBERS)
@@ -67,7 +68,7 @@ def trilu(x: Tensor, /, upper: bool = True, k: Annotated[int, CountKind(I64)] = 
         raise CairoPanic("i64_add Overflow", f"Orion adds k to the number of each row, up to {rows - 1}")
     diagonal = min(max(k, -rows), columns)
     kept = ~np.tri(rows, columns, diagonal - 1, bool) if upper else np.tri(rows, columns, diagonal, bool)
-    return wrap(x.codes * kept, x.dtype)
+    return wrap(choose(kept, x.stored, x.dtype.pack(0)), x.dtype)
 
 
 def _image_shape(tensor: Tensor, blocksize: int) -> tuple[int, ...]:

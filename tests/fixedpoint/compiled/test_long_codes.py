@@ -59,7 +59,9 @@ def test_larger_magnitudes_are_supplied_in_their_places():
         ]
 
 
-@given(st.lists(codes_of(FP64X64, 126), min_size=6, max_size=6))
+@given(
+    st.sampled_from([2, 66, 120, 126]).flatmap(lambda bits: st.lists(codes_of(FP64X64, bits), min_size=6, max_size=6))
+)
 def test_the_storage_makes_no_difference(codes):
     objects = FP64X64.pack(codes).reshape(2, 3)
     plain, long = wrap(objects, FP64X64), wrap(to_long(objects), FP64X64)
@@ -72,6 +74,12 @@ def test_the_storage_makes_no_difference(codes):
         lambda x: ops.less(x, x[0]),
         lambda x: x - x[0],
         lambda x: ops.reduce_sum(x, [1]),
+        lambda x: ops.reduce_mean(x, [0]),
+        lambda x: ops.argmax(x, 1),
+        lambda x: ops.argmin(x, 0, select_last_index=True),
+        lambda x: ops.reduce_min(x, [1]),
+        lambda x: ops.clip(x, x[0, 0], x[1, 1]),
+        lambda x: x.to_float().tolist(),
     ):
         assert outcome(function, long) == outcome(function, plain)
 
