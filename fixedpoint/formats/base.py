@@ -153,11 +153,14 @@ class NumberFormat(Format):
         raise NotImplementedError
 
 
-class HasFormat(Protocol):
-    format: ClassVar[Any]
+class NumberClass(Protocol):
+    """`Fixed`, which this module cannot import."""
+
+    @classmethod
+    def from_felt(cls, value: int) -> Any: ...
 
 
-DTypeLike: TypeAlias = Format | str | type[HasFormat] | type[bool]
+DTypeLike: TypeAlias = Format | str | type[NumberClass] | type[bool]
 
 
 def as_format(dtype: DTypeLike | None) -> Format:

@@ -21,7 +21,7 @@ _MAX_DECIMAL_EXPONENT = 1000  # far past every format; expanding a larger power 
 _MAX_DECIMAL_LENGTH = 10_000
 
 
-def _is_nearest(rounding: Rounding) -> bool:
+def is_nearest(rounding: Rounding) -> bool:
     if rounding not in ("truncate", "nearest"):
         raise ValueError(f"rounding is 'truncate' or 'nearest', not {rounding!r}")
     return rounding == "nearest"
@@ -49,7 +49,7 @@ def exact_real(value: Any) -> Fraction | float:
 
 def code_of_real(f: FixedFormat, value: Fraction | float | Decimal, rounding: Rounding) -> int:
     """Round toward zero, or to nearest with ties to even. The result is never negative zero."""
-    nearest = _is_nearest(rounding)
+    nearest = is_nearest(rounding)
     try:
         numerator, denominator = value.as_integer_ratio()
     except (OverflowError, ValueError):
@@ -92,7 +92,7 @@ def round_decimal(f: FixedFormat, code: int, places: int) -> Fraction:
 
 def codes_of_floats(f: FixedFormat, values: ArrayLike, rounding: Rounding) -> Stored:
     """`code_of_real` for a whole array."""
-    nearest = _is_nearest(rounding)
+    nearest = is_nearest(rounding)
     array = np.asarray(values)
     if _needs_exact_reading(values, array):
         exact = np.array(values, object)

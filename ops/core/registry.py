@@ -8,9 +8,11 @@ from typing import Any, ParamSpec, TypeVar
 
 from fixedpoint import CairoPanic, Format, Unsupported, as_format
 from fixedpoint.panics import NOT_SUPPORTED
+from ops.core.methods import add_method
+from ops.core.operands import numbers_as_tensors, with_exact_numbers
 from ops.core.prepared import PreparedCalls
 from ops.core.signatures import Signature, read_signature, readable_signature
-from ops.core.tensor import SYMBOLS
+from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT, CUBIT_REVISIONS, TRAITS, Trait, Types
 from ops.core.traits import NUMBERS as NUMBERS
 
@@ -68,10 +70,11 @@ class Operator:
                 raise CairoPanic(NOT_SUPPORTED, f"Orion's implementation for {dtype} only panics")
             raise Unsupported(f"{self.name} has no implementation for {dtype}")
 
-    def __call__(self, dtype: Format, arguments: Sequence[Any]) -> Any:
+    def __call__(self, dtype: Format, arguments: Sequence[Any], *, takes_cubit: bool = False) -> Any:
         """Run on arguments that their kinds have accepted."""
         try:
-            self.check_type(dtype)
+            if not (takes_cubit and dtype in CUBIT):
+                self.check_type(dtype)
             if self.prepared and (result := self.prepared.serve(dtype, arguments)) is not None:
                 return result
             return self.signature.run(dtype, arguments)
@@ -92,13 +95,17 @@ def operator(
     by_value: Collection[str] = (),
     by_snapshot: Collection[str] = (),
     refused_late: Types = (),
-    symbol: str = "",
+    elementwise: bool = False,
+    adapt: Callable[[Sequence[Any], Format | None], Sequence[Any]] | None = None,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Declare a function as the operator `trait.name`, and check its callers' arguments against its annotations.
 
     A positional-only parameter is Orion's `self`. A keyword-only `dtype` is not Orion's: it lets a caller name `T`,
     and the function always receives `T` there. Cairo takes bare tensors as snapshots and all else by value; `by_value`
-    and `by_snapshot` name the exceptions. `symbol` makes it the Tensor's `+` or the like.
+    and `by_snapshot` name the exceptions.
+
+    From Python, an `elementwise` operator also takes tensors of cubit's types, which Orion has not. `adapt` converts
+    the arguments of a Python caller, given any `dtype`; an elementwise operator of two tensors takes a number for one.
     """
 
     def declare(function: Callable[P, R]) -> Callable[P, R]:
@@ -112,6 +119,8 @@ def operator(
         )
 
         register(declared)
+        python = list(inspect.signature(function).parameters.values())
+        converts = adapt or (numbers_as_tensors if elementwise and python[-1].annotation is Tensor else None)
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
@@ -119,11 +128,12 @@ def operator(
             values = args if len(args) == declared.arity and not kwargs else _bind(declared, args, kwargs)
             if named is None and (calls := declared.prepared) and (result := calls.replay(values)) is not None:
                 return result
-            return declared(*_accept(declared, values, None if named is None else as_format(named)))
+            f = None if named is None else as_format(named)
+            return declared(*_accept(declared, converts(values, f) if converts else values, f), takes_cubit=elementwise)
 
         vars(checked)["__signature__"] = readable_signature(function)
-        if symbol:
-            SYMBOLS[symbol] = checked
+        if trait == "tensor" and python and (python[0].kind is python[0].POSITIONAL_ONLY or python[0].name == "lhs"):
+            add_method(function.__name__, checked)
         return checked
 
     return declare
@@ -156,7 +166,11 @@ def _accept(declared: Operator, values: Sequence[Any], dtype: Format | None) -> 
     accepted: list[Any] = []
     try:
         for parameter in parameters:
-            accepted.append(parameter.kind.accept(values[len(accepted)], f))
+            kind, value = parameter.kind, values[len(accepted)]
+            try:
+                accepted.append(kind.accept(value, f))
+            except TypeError:
+                accepted.append(kind.accept(with_exact_numbers(kind, value, f) if dtype else value, f))
     except (TypeError, ValueError) as error:
         hint = "" if dtype else " (no argument shows the element type, so name it with dtype=)"
         raise type(error)(f"{declared.name}, argument {parameter.name!r}: {error}{hint}") from None

@@ -1,21 +1,24 @@
 """The Tensor: a shape, an element type and immutable data."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from math import prod
-from typing import Any, NoReturn, TypeAlias, overload
+from types import EllipsisType
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fixedpoint import CairoPanic, DTypeLike, Fixed, Format
 from fixedpoint.formats import (
+    BOOL,
     FORMATS,
     I64,
     NEGATIVE_ZERO,
     Codes,
     FixedFormat,
+    IntegerFormat,
     Stored,
     as_fixed_format,
     as_format,
@@ -27,12 +30,14 @@ from fixedpoint.formats import (
     stored_alike,
     to_long,
 )
+from fixedpoint.formats.ordering import choose, compare
+from ops.core.casting import rescaled
+from ops.core.methods import METHODS, NUMBER_TYPES, OperatorMethods
 from ops.limits import MAX_DIMENSION, MAX_RANK, check_rank
 
 Shape: TypeAlias = tuple[int, ...]
-
-SYMBOLS: dict[str, Callable[..., "Tensor"]] = {}
-"""The operator behind each of `+ - * / @`. Operators enter themselves here, since they import this module."""
+_Many: TypeAlias = "slice | EllipsisType | list[Any] | NDArray[Any] | Tensor | None"
+"""An index that leaves an axis."""
 
 _LONG_FROM = 64  # elements. Fewer mostly take the plain path, which wants Python's integers.
 _SHOWN = 12  # elements in a repr
@@ -42,12 +47,15 @@ class WrongShape(CairoPanic, ValueError):
     """Data does not fill its shape: Orion's panic, and a `ValueError` as well."""
 
 
-class Tensor:
-    """An immutable tensor with an explicit shape and flat, row-major data. `==` compares type, shape and bits.
+class Tensor(OperatorMethods):
+    """An immutable tensor with an explicit shape and flat, row-major data. `==` compares shape and bits.
 
     >>> a = Tensor((2, 2), [1, 2, 3, 4], "i8")
     >>> a[1, 0], a[1], list(a.data)
     (3, Tensor((2,), [3, 4], 'i8'), [1, 2, 3, 4])
+    >>> print(a.T.astype("fp16x16") / 8 - 1)
+    [[-0.875 -0.625]
+     [ -0.75   -0.5]]
     """
 
     __slots__ = ("_python_ints", "dtype", "shape", "stored")
@@ -125,6 +133,47 @@ class Tensor:
             raise TypeError(f"a float would lose the imaginary part of {self.dtype}; use to_numpy()")
         return values.astype(np.float64)
 
+    def astype(self, dtype: DTypeLike, rounding: reals.Rounding = "truncate") -> "Tensor":
+        """The same values in another type, rounded as by `from_float`. Raises `ValueError` on what does not fit.
+
+        Negative zero stays so in a fixed-point type. As a `bool`, all but zero is true.
+        """
+        if (f := as_format(dtype)) is self.dtype:
+            return self
+        if not all(g is BOOL or isinstance(g, FixedFormat | IntegerFormat) for g in (self.dtype, f)):
+            raise TypeError(f"there is no cast from {self.dtype} to {f}; go through to_numpy() or to_float()")
+        if f is BOOL:
+            return wrap(compare(np.not_equal, self.stored, self.dtype.pack(0)), f)
+        raw = rescaled(self.to_raw(lose_negative_zero=True).ravel(), self.dtype, f, rounding)
+        codes = Tensor.from_raw(raw, f).stored.reshape(self.shape)
+        if isinstance(f, FixedFormat) and isinstance(self.dtype, FixedFormat):
+            codes = choose(np.asarray(self.codes == NEGATIVE_ZERO), f.pack(NEGATIVE_ZERO), codes)
+        return wrap(codes, f)
+
+    def item(self) -> Any:
+        """The element of a tensor that has just one."""
+        if self.size != 1:
+            raise ValueError(f"item() needs one element, and the shape is {list(self.shape)}")
+        return self.data[0]
+
+    def tolist(self) -> Any:
+        """The elements in nested lists."""
+        return np.asarray(self).tolist()
+
+    def reshape(self, *shape: int | Sequence[int], allowzero: bool | None = None) -> "Tensor":
+        """NumPy's `reshape(2, -1)` or `reshape((2, -1))`. With `allowzero` after the list, as in Cairo, Orion's."""
+        if allowzero is None and len(shape) == 2 and type(shape[1]) is bool:
+            return self.reshape(shape[0], allowzero=shape[1])
+        if allowzero is not None:
+            reshaped: Tensor = METHODS["reshape"](self, *shape, allowzero)
+            return reshaped
+        return _wrap_checked(self.stored.reshape(*shape), self.dtype)  # type: ignore[arg-type]
+
+    @property
+    def T(self) -> "Tensor":
+        """The axes in reverse order."""
+        return wrap(self.stored.T, self.dtype)
+
     @property
     def mag(self) -> NDArray[Any]:
         """The raw magnitudes: unsigned integers of the type's width, or Python integers where that is 128 bits."""
@@ -163,6 +212,12 @@ class Tensor:
     def __len__(self) -> int:
         return len(self.stored)
 
+    @overload
+    def __getitem__(
+        self, index: "_Many | tuple[_Many, *tuple[Any, ...]] | tuple[*tuple[Any, ...], _Many]"
+    ) -> "Tensor": ...
+    @overload
+    def __getitem__(self, index: SupportsIndex | tuple[Any, ...]) -> Any: ...
     def __getitem__(self, index: Any) -> Any:
         """NumPy's indexing: an element where every axis has an integer, and otherwise a tensor."""
         if isinstance(index, str):  # which would pick a half of each long code
@@ -179,30 +234,12 @@ class Tensor:
         if isinstance(value, Tensor):
             return any(value == part for part in self)
         try:
-            return bool((self.codes == self.dtype.code(value)).any())
+            return bool(compare(np.equal, self.stored, self.dtype.pack(exact_code(value, self.dtype))).any())
         except ValueError:  # it is outside the type
             return False
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a tensor is neither true nor false; test its size or its data")
-
-    def __add__(self, other: "Tensor") -> "Tensor":
-        return SYMBOLS["+"](self, other) if isinstance(other, Tensor) else NotImplemented
-
-    def __sub__(self, other: "Tensor") -> "Tensor":
-        return SYMBOLS["-"](self, other) if isinstance(other, Tensor) else NotImplemented
-
-    def __mul__(self, other: "Tensor") -> "Tensor":
-        return SYMBOLS["*"](self, other) if isinstance(other, Tensor) else NotImplemented
-
-    def __truediv__(self, other: "Tensor") -> "Tensor":
-        return SYMBOLS["/"](self, other) if isinstance(other, Tensor) else NotImplemented
-
-    def __matmul__(self, other: "Tensor") -> "Tensor":
-        return SYMBOLS["@"](self, other) if isinstance(other, Tensor) else NotImplemented
-
-    def __neg__(self) -> "Tensor":
-        return SYMBOLS["unary -"](self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """Where NumPy has no type for the elements, the array holds them as Python objects."""
@@ -213,8 +250,13 @@ class Tensor:
     __array_ufunc__ = None  # or NumPy would take `array + tensor` apart element by element
 
     def __eq__(self, other: object) -> bool:
-        if not (isinstance(other, Tensor) and self.dtype is other.dtype):
-            return False
+        if isinstance(other, (*NUMBER_TYPES, list, tuple, np.ndarray)):
+            advice = "t.equal(x) compares each element" if isinstance(other, NUMBER_TYPES) else "compare t.tolist()"
+            raise TypeError(f"== compares two whole tensors, not a tensor and {type(other).__name__}; {advice}")
+        if not isinstance(other, Tensor):
+            return NotImplemented
+        if self.dtype is not other.dtype:
+            raise TypeError(f"== compares tensors of one type, not of {self.dtype} and {other.dtype}; use astype()")
         own, others = stored_alike([self.stored, other.stored])
         return np.array_equal(own, others)
 
@@ -233,6 +275,20 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"Tensor({self.shape}, {self.data!r}, {self.dtype.name!r})"
+
+    def __str__(self) -> str:
+        """Rows of exact decimals, laid out and shortened as NumPy's print options say."""
+        if self.dtype.native is not None:
+            return str(self.to_numpy())
+        data, texts, width = self.data, dict[int, str](), 0
+
+        def text(place: Any) -> str:
+            return texts.setdefault(int(place), str(data[place])).rjust(width)
+
+        places = np.arange(self.size).reshape(self.shape)
+        np.array2string(places, formatter={"int": text})  # which finds the elements that are shown, for their width
+        width = max(map(len, texts.values()), default=0)
+        return np.array2string(places, formatter={"int": text})
 
 
 class Elements(Sequence[Any]):
@@ -265,7 +321,7 @@ class Elements(Sequence[Any]):
         return f"[{', '.join([*map(repr, self[:3]), '...', *map(repr, self[-3:])])}]"
 
 
-class _Unfinished:
+class _Unfinished(OperatorMethods):
     """A tensor while its fields are set, which takes half as long as going around `Tensor.__setattr__`."""
 
     __slots__ = Tensor.__slots__
@@ -295,6 +351,11 @@ def from_flat(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:
     if prod(shape) != codes.size:
         raise WrongShape("wrong tensor shape", f"shape {list(shape)} needs {prod(shape)} elements, not {codes.size}")
     return wrap(codes.reshape(shape), dtype)
+
+
+def exact_code(value: Any, f: Format) -> int:
+    """The code of an element, or of an `int` that is converted exactly."""
+    return f.code(f.number.exactly(value) if isinstance(f, FixedFormat) else value)
 
 
 def checked_shape(shape: Iterable[int]) -> Shape:

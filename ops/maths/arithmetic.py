@@ -13,25 +13,25 @@ def arithmetic(name: str, lhs: Tensor, rhs: Tensor) -> Tensor:
     return map_pairs(getattr(type(lhs.dtype), name), lhs, rhs)
 
 
-@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="+")
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def add(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast sum, also written `lhs + rhs`. Panics on overflow."""
     return arithmetic("add", lhs, rhs)
 
 
-@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="-")
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def sub(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast difference, also written `lhs - rhs`. Panics on overflow."""
     return arithmetic("sub", lhs, rhs)
 
 
-@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="*")
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def mul(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast product, truncated toward zero, also written `lhs * rhs`. Panics on overflow."""
     return arithmetic("mul", lhs, rhs)
 
 
-@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), symbol="/")
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def div(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast quotient, truncated toward zero, also written `lhs / rhs`.
 

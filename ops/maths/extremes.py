@@ -124,19 +124,19 @@ def _choose_among(pick: Callable[[Stored, Stored], Stored], tensors: Sequence[Te
     return chosen
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def min(tensors: Sequence[Tensor]) -> Tensor:
     """The elementwise least of one or more tensors, broadcast in turn. Negative zero is less than zero."""
     return _choose_among(lesser_of, tensors)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def max(tensors: Sequence[Tensor]) -> Tensor:
     """The elementwise greatest of one or more tensors, broadcast in turn. Zero is greater than negative zero."""
     return _choose_among(greater_of, tensors)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def clip(x: Tensor, /, min: Element | None = None, max: Element | None = None) -> Tensor:
     """Each element held between two bounds. One that is left out is the type's `min_value` or `max_value`.
 

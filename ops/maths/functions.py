@@ -72,7 +72,7 @@ def _integer_abs(f: NumberFormat, a: int) -> int:
     return f.mul(a, -1 if a < 0 else 1)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def abs(x: Tensor, /) -> Tensor:
     """The absolute value. Negative zero becomes zero. Panics on the least i8 or i32."""
     return map_elements(functions.abs_ if isinstance(x.dtype, FixedFormat) else _integer_abs, x)
@@ -82,7 +82,7 @@ def _integer_neg(f: NumberFormat, a: int) -> int:
     return f.mul(a, -1)
 
 
-@operator("tensor", (*FIXED, *SIGNED_INTEGERS), refused_late=(U32,), symbol="unary -")
+@operator("tensor", (*FIXED, *SIGNED_INTEGERS), refused_late=(U32,), elementwise=True)
 def neg(x: Tensor, /) -> Tensor:
     """The negation. Either zero keeps its sign. Panics on the least i8 or i32, and on any u32."""
     if isinstance(x.dtype, FixedFormat):
@@ -97,13 +97,13 @@ def sign(x: Tensor, /) -> Tensor:
     return map_elements(functions.sign, x) if isinstance(x.dtype, FixedFormat) else wrap(np.sign(x.codes), x.dtype)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def ceil(x: Tensor, /) -> Tensor:
     """The least whole number that is not below each element. Panics if that does not fit."""
     return map_elements(functions.ceil, x)
 
 
-@operator("tensor", FIXED, refused_late=INTEGERS)
+@operator("tensor", FIXED, refused_late=INTEGERS, elementwise=True)
 def round(x: Tensor, /) -> Tensor:
     """The nearest whole number. Halves go away from zero, where ONNX's go to even. Panics on any integer type.
 
@@ -113,13 +113,13 @@ def round(x: Tensor, /) -> Tensor:
     return map_elements(functions.round_, x) if isinstance(x.dtype, FixedFormat) else _refuse_unless_empty(x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def sqrt(x: Tensor, /) -> Tensor:
     """The square root, truncated. Panics on a negative element, negative zero included."""
     return map_elements(functions.sqrt, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def exp(x: Tensor, /) -> Tensor:
     """The exponential. It panics where `exp(abs(x))` overflows, so also on large negative elements.
 
@@ -129,7 +129,7 @@ def exp(x: Tensor, /) -> Tensor:
     return map_elements(functions.exp, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def log(x: Tensor, /) -> Tensor:
     """The natural logarithm. Panics on an element that is not positive, or whose reciprocal does not fit."""
     return map_elements(functions.ln, x)
@@ -141,67 +141,67 @@ def erf(x: Tensor, /) -> Tensor:
     return map_elements(functions.erf, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def pow(x: Tensor, /, other: Tensor) -> Tensor:
     """The broadcast power. A whole exponent multiplies; any other is `exp(other * log(x))`, with their panics."""
     return map_pairs(functions.pow_, x, other)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def sin(x: Tensor, /) -> Tensor:
     """The sine, interpolated in a table. It panics on the angles that the table misplaces."""
     return map_elements(functions.sin, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def cos(x: Tensor, /) -> Tensor:
     """The cosine, as `sin(pi/2 - x)` and with its panics."""
     return map_elements(functions.cos, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def asin(x: Tensor, /) -> Tensor:
     """The arcsine. Panics outside -1 to 1."""
     return map_elements(functions.asin, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def acos(x: Tensor, /) -> Tensor:
     """The arccosine. Panics outside -1 to 1."""
     return map_elements(functions.acos, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def atan(x: Tensor, /) -> Tensor:
     """The arctangent, interpolated in a table. It panics on the values that the table misplaces."""
     return map_elements(functions.atan, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def sinh(x: Tensor, /) -> Tensor:
     """The hyperbolic sine. Panics where `exp` does."""
     return map_elements(functions.sinh, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def cosh(x: Tensor, /) -> Tensor:
     """The hyperbolic cosine. Panics where `exp` does."""
     return map_elements(functions.cosh, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def tanh(x: Tensor, /) -> Tensor:
     """The hyperbolic tangent. It does not saturate: it panics where `exp` does."""
     return map_elements(functions.tanh, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def asinh(x: Tensor, /) -> Tensor:
     """The inverse hyperbolic sine. Panics where the square overflows."""
     return map_elements(functions.asinh, x)
 
 
-@operator("tensor", FIXED)
+@operator("tensor", FIXED, elementwise=True)
 def acosh(x: Tensor, /) -> Tensor:
     """The inverse hyperbolic cosine. Panics below 1, and where the square overflows."""
     return map_elements(functions.acosh, x)

@@ -4,7 +4,9 @@ Codes compare as Orion's values do: negative zero is less than zero, unequal to 
 Where ONNX gives bools, Orion mostly gives 0 and 1, as u32 or as i32.
 """
 
+from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from ops.core.broadcasting import broadcast, broadcast_shape
 from ops.core.checks import row_major_steps
 from ops.core.elementwise import map_pairs
 from ops.core.kinds import BoolTensor, I32Tensor, U32Tensor
+from ops.core.operands import numbers_as_tensors, shown_type
 from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import FIXED, NUMBERS, ORION, SIGNED_INTEGERS
@@ -40,22 +43,17 @@ __all__ = [
 ]
 
 
-def truths(x: Tensor) -> Tensor:
-    """Whether each element is other than zero."""
-    return wrap(compare(np.not_equal, x.stored, x.dtype.pack(0)), BOOL)
-
-
 def _pairwise(relation: np.ufunc, x: Tensor, other: Tensor, out: Format) -> Tensor:
     return wrap(compare(relation, *broadcast(x, other)), out)
 
 
-@operator("tensor", ORION)
+@operator("tensor", ORION, elementwise=True)
 def equal(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where the broadcast elements have the same bits, and 0 elsewhere."""
     return _pairwise(np.equal, x, other, U32)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where `x > other`, broadcast, and 0 elsewhere.
 
@@ -65,19 +63,19 @@ def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
     return _pairwise(np.greater, x, other, U32)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def greater_equal(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where `x >= other`, broadcast, and 0 elsewhere."""
     return _pairwise(np.greater_equal, x, other, U32)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def less(x: Tensor, /, other: Tensor) -> I32Tensor:
     """1 where `x < other`, broadcast, and 0 elsewhere. The result is i32, though `greater`'s is u32."""
     return _pairwise(np.less, x, other, I32)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def less_equal(x: Tensor, /, other: Tensor) -> I32Tensor:
     """1 where `x <= other`, broadcast, and 0 elsewhere. The result is i32, though `greater_equal`'s is u32."""
     return _pairwise(np.less_equal, x, other, I32)
@@ -102,16 +100,16 @@ def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
         return wrap(x.codes & np.append(other.codes, False).take(offsets, mode="clip"), BOOL)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def or_(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where either broadcast element is not zero, and 0 elsewhere."""
-    return wrap(np.logical_or(*broadcast(truths(x), truths(other))), U32)
+    return wrap(np.logical_or(*broadcast(x.astype(BOOL), other.astype(BOOL))), U32)
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, elementwise=True)
 def xor(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where just one of the broadcast elements is zero, and 0 elsewhere."""
-    return wrap(np.logical_xor(*broadcast(truths(x), truths(other))), U32)
+    return wrap(np.logical_xor(*broadcast(x.astype(BOOL), other.astype(BOOL))), U32)
 
 
 @operator("tensor", (BOOL,))
@@ -174,12 +172,23 @@ def _broadcast_three(*tensors: Tensor) -> list[Stored]:
     return [broadcast(full_size, tensor)[1] for tensor in tensors]
 
 
-@operator("tensor", NUMBERS)
+def _with_any_condition(values: Sequence[Any], named: Format | None) -> Sequence[Any]:
+    """Orion's condition has the type of the choices, although its comparisons give u32 and i32."""
+    condition, *choices = values
+    f = named or shown_type(choices)
+    if f and isinstance(condition, Tensor) and condition.dtype in (BOOL, U32, I32) and condition.dtype is not f:
+        condition = condition.astype(BOOL).astype(f)
+    return numbers_as_tensors([condition, *choices], f)
+
+
+@operator("tensor", NUMBERS, elementwise=True, adapt=_with_any_condition)
 def where(condition: Tensor, /, x: Tensor, y: Tensor) -> Tensor:
-    """`x` where the condition is not zero and `y` elsewhere, all three broadcast. The condition has their type.
+    """`x` where the condition is not zero and `y` elsewhere, all three broadcast.
+
+    In Cairo the condition has their type. Here it may also be what a comparison gives.
 
     >>> where(Tensor((2,), [0, 7], "i8"), Tensor((2,), [1, 2], "i8"), Tensor((1,), [-1], "i8"))
     Tensor((2,), [-1, 2], 'i8')
     """
-    conditions, chosen, others = _broadcast_three(truths(condition), x, y)
+    conditions, chosen, others = _broadcast_three(condition.astype(BOOL), x, y)
     return wrap(choose(conditions, chosen, others), x.dtype)

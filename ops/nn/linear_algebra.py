@@ -79,7 +79,7 @@ def _transposed(x: Tensor, wanted: bool) -> Stored:
     return x.stored.T if wanted else x.stored
 
 
-@operator("tensor", NUMBERS, symbol="@")
+@operator("tensor", NUMBERS)
 def matmul(x: Tensor, /, other: Tensor) -> Tensor:
     """The product of matrices or vectors, also written `x @ other`.
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.formats import U32, Codes, as_fixed_format
+from fixedpoint.formats import BOOL, U32, Codes, as_fixed_format
 from ops.core.checks import NO_AXIS, check_unravels
 from ops.core.kinds import Element, U32Tensor, Usize
 from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NOT_WIDE, NUMBERS
 from ops.limits import check_size
-from ops.maths.logic import truths
 from ops.shapes.grouping import group
 from ops.shapes.reshaping import transposed
 
@@ -26,7 +25,7 @@ def nonzero(x: Tensor, /) -> U32Tensor:
     >>> nonzero(Tensor((2, 2), [0, 5, 0, 7], "i8"))
     Tensor((2, 2), [0, 1, 1, 1], 'u32')
     """
-    offsets = np.flatnonzero(truths(x).codes).astype(np.uint32)
+    offsets = np.flatnonzero(x.astype(BOOL).codes).astype(np.uint32)
     if offsets.size:
         check_unravels(x)
     check_size(shape := (x.ndim, offsets.size))

@@ -147,7 +147,7 @@ import ops
 from fixedpoint import running
 with running("compiled"):
     x = ops.Tensor((2,), [3, 4], "i32")
-    print(x * x)
+    print(repr(x * x))
 """
 
 

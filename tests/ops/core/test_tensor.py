@@ -116,9 +116,9 @@ def test_a_tensor_cannot_be_changed():
         tensor.to_numpy()[0] = 5
 
 
-def test_equality_compares_type_shape_and_bits():
+def test_equality_compares_shape_and_bits():
     zero = Tensor((1,), [FP16x16(0)])
-    others = [Tensor((1,), [FP16x16(0, True)]), Tensor((1, 1), [FP16x16(0)]), Tensor((1,), [FP8x23(0)]), 0]
+    others = [Tensor((1,), [FP16x16(0, True)]), Tensor((1, 1), [FP16x16(0)]), None]
     assert all(zero != other for other in others)
 
 
@@ -152,7 +152,7 @@ ONES = Tensor((2,), [1, 1], "i8")
     ("call", "error", "words"),
     [
         (lambda: ONES + Tensor((2,), [1, 1], "i32"), TypeError, "'rhs'"),
-        (lambda: ONES + 1, TypeError, "unsupported operand"),
+        (lambda: ONES + "1", TypeError, "unsupported operand"),
         (lambda: ops.concat([ONES, ONES], -1), ValueError, "'axis'"),
         (lambda: ops.concat([ONES, ONES]), TypeError, "needs the argument 'axis'"),
         (lambda: ops.concat([ONES, ONES], axes=0), TypeError, "'axes'"),
