@@ -1,45 +1,35 @@
-"""Vector instructions on raw addresses, chosen for the processor that Numba compiles for."""
+"""A vector of signed bytes as one value in kernels, as wide as the processor that Numba compiles for allows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import models, register_model
 
+from fixedpoint.compiled.addresses import emit_load, emit_store, instruction
 from fixedpoint.compiled.processor import FEATURES
 
 WIDTH = 64 if "+avx512vbmi" in FEATURES else 32 if "+avx2" in FEATURES else 16
-"""The bytes that `translate` takes at once."""
+CAN_LOOK_UP = WIDTH > 16
 
 _BYTE, _INDEX = ir.IntType(8), ir.IntType(32)
+_BYTES, _WORDS = ir.VectorType(_BYTE, WIDTH), ir.VectorType(ir.IntType(16), WIDTH)
+_HALF_WORDS = ir.VectorType(_WORDS.element, WIDTH // 2)
 
 
-def _vector(width: int) -> Any:
-    return ir.VectorType(_BYTE, width)
+class _VectorType(types.Type):
+    pass
 
 
-def _filled(width: int, value: int) -> Any:
-    return ir.Constant(_vector(width), [value] * width)
+_vector = _VectorType("Bytes")
 
 
-def _load(builder: Any, address: Any, width: int, offset: Any = 0) -> Any:
-    address = builder.add(address, address.type(offset) if isinstance(offset, int) else offset)
-    return builder.load(builder.inttoptr(address, _vector(width).as_pointer()), align=1)
-
-
-def _load_table(builder: Any, table: Any, width: int, offset: Any) -> Any:
-    part = _load(builder, table, width, offset)
-    part.set_metadata("invariant.load", builder.module.add_metadata([]))  # lets LLVM keep it in a register
-    return part
-
-
-def _store(builder: Any, value: Any, address: Any) -> None:
-    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
-
-
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(lanes)), lanes))
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        super().__init__(manager, vector, _BYTES)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -47,99 +37,137 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def _lanewise(builder: Any, name: str, a: Any, b: Any) -> Any:
+    return _call(builder, f"llvm.{name}.v{WIDTH}{a.type.element}", a.type, a, b)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: Iterable[int]) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(lanes))(lanes))
+
+
+def _filled(builder: Any, value: Any, kind: Any = _BYTES) -> Any:
+    """The low bits of an integer in every lane."""
+    if isinstance(value, int):
+        return kind([value] * kind.count)
+    first = builder.insert_element(kind(None), builder.trunc(value, kind.element), _INDEX(0))
+    return _shuffle(builder, first, first, [0] * kind.count)
+
+
+def _is_negative(builder: Any, vector: Any) -> Any:
+    return builder.icmp_signed("<", vector, vector.type(None))
+
+
+filled = instruction(_vector, types.int64)(_filled)
+load = instruction(_vector, types.int64)(lambda builder, address: emit_load(builder, address, _BYTES))
+store = instruction(types.none, types.int64, _vector)(emit_store)
+wrapping_add = instruction(_vector, _vector, _vector)(ir.IRBuilder.add)
+lesser = instruction(_vector, _vector, _vector)(lambda builder, a, b: _lanewise(builder, "smin", a, b))
+
+
+@instruction(_vector, _vector, _vector)
+def exceeds(builder: Any, a: Any, b: Any) -> Any:
+    """-1 where `a > b`, and 0 elsewhere."""
+    return builder.sext(builder.icmp_signed(">", a, b), _BYTES)
+
+
+@instruction(types.int8, _vector)
+def least_of(builder: Any, vector: Any) -> Any:
+    return _call(builder, f"llvm.vector.reduce.smin.v{WIDTH}i8", _BYTE, vector)
+
+
+def _table_part(builder: Any, table: Any, offset: int, count: int) -> Any:
+    part = emit_load(builder, builder.add(table, table.type(offset)), ir.VectorType(_BYTE, count))
+    part.set_metadata("invariant.load", builder.module.add_metadata([]))  # lets LLVM keep it in a register
+    return _shuffle(builder, part, part, [*range(count)] * (WIDTH // count))
+
+
 def _look_up_vbmi(builder: Any, table: Any, index: Any) -> Any:
     """One permute covers 128 entries, and the index's top bit picks between two."""
-    parts = [_load_table(builder, table, 64, 64 * part) for part in range(4)]
+    parts = [_table_part(builder, table, 64 * part, 64) for part in range(4)]
     low, high = (
-        _call(builder, "llvm.x86.avx512.vpermi2var.qi.512", index.type, parts[half], index, parts[half + 1])
+        _call(builder, "llvm.x86.avx512.vpermi2var.qi.512", _BYTES, parts[half], index, parts[half + 1])
         for half in (0, 2)
     )
-    return builder.select(builder.icmp_signed("<", index, _filled(64, 0)), high, low)
+    return builder.select(_is_negative(builder, index), high, low)
 
 
 def _look_up_avx2(builder: Any, table: Any, index: Any) -> Any:
     """A shuffle covers 16 entries by the low four bits. Each higher bit then halves the candidates."""
-    low_bits = builder.and_(index, _filled(32, 15))
-    words = builder.bitcast(index, ir.VectorType(ir.IntType(16), 16))
+    low_bits, words = builder.and_(index, _filled(builder, 15)), builder.bitcast(index, _HALF_WORDS)
 
     def among(offset: int, bit: int) -> Any:
         if bit == 3:
-            part = _shuffle(builder, _load_table(builder, table, 16, offset), [*range(16)] * 2)
-            return _call(builder, "llvm.x86.avx2.pshuf.b", index.type, part, low_bits)
-        on_top = builder.bitcast(builder.shl(words, ir.Constant(words.type, [7 - bit] * 16)), index.type)
-        is_set = builder.icmp_signed("<", on_top, _filled(32, 0))
-        return builder.select(is_set, among(offset + (1 << bit), bit - 1), among(offset, bit - 1))
+            return _call(builder, "llvm.x86.avx2.pshuf.b", _BYTES, _table_part(builder, table, offset, 16), low_bits)
+        on_top = builder.bitcast(builder.shl(words, _filled(builder, 7 - bit, _HALF_WORDS)), _BYTES)
+        return builder.select(
+            _is_negative(builder, on_top), among(offset + (1 << bit), bit - 1), among(offset, bit - 1)
+        )
 
     return among(0, 7)
 
 
-def _look_up_anywhere(builder: Any, table: Any, source: Any, width: int) -> Any:
-    result = _filled(width, 0)
-    for lane in range(width):
-        index = builder.extract_element(_load(builder, source, 1, lane), _INDEX(0))
-        entry = _load_table(builder, table, 1, builder.zext(index, table.type))
-        result = builder.insert_element(result, builder.extract_element(entry, _INDEX(0)), _INDEX(lane))
-    return result
+look_up = instruction(_vector, types.int64, _vector)(_look_up_vbmi if WIDTH == 64 else _look_up_avx2)
+"""Each byte's entry in the table of 256 at an address. Call it only if `CAN_LOOK_UP`."""
+
+# x86 widens bytes within each 16, so words come in this order. Undoing that once, when they narrow again, is free.
+_WORD_ORDER = sorted(range(WIDTH), key=lambda lane: lane & 8)
+_MULTIPLY_PAIRS = {32: "llvm.x86.avx2.pmadd.ub.sw", 64: "llvm.x86.avx512.pmaddubs.w.512"}.get(WIDTH)
 
 
-@intrinsic(prefer_literal=True)
-def translate(_: Any, width: Any, table: Any, source: Any, target: Any, poison: Any) -> Any:
-    """Pass `width` bytes, 1 or `WIDTH`, through a table of 256. The result is not 0 if any became `poison`."""
-    count = width.literal_value
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        _, table, source, target, poison = arguments
-        if count >= 32:
-            result = (_look_up_vbmi if count == 64 else _look_up_avx2)(builder, table, _load(builder, source, count))
-        else:
-            result = _look_up_anywhere(builder, table, source, count)
-        _store(builder, result, target)
-        poisons = builder.insert_element(_filled(count, 0), builder.trunc(poison, _BYTE), _INDEX(0))
-        hits = builder.icmp_unsigned("==", result, _shuffle(builder, poisons, [0] * count))
-        return builder.zext(builder.bitcast(hits, ir.IntType(count)), ir.IntType(64))
-
-    return types.int64(width, *[types.int64] * 4), generate
+def _products(builder: Any, a: Any, b: Any, a_digit: Any, b_digit: Any) -> Any:
+    """`a * a_digit + b * b_digit` in words. The digits are unsigned bytes."""
+    if _MULTIPLY_PAIRS is None:
+        terms = ((a, a_digit), (b, b_digit))
+        return builder.add(*(builder.mul(builder.sext(x, _WORDS), _filled(builder, y, _WORDS)) for x, y in terms))
+    digits = _filled(builder, builder.or_(a_digit, builder.shl(b_digit, b_digit.type(8))), _HALF_WORDS)
+    halves = []
+    for lanes in (_WORD_ORDER[: WIDTH // 2], _WORD_ORDER[WIDTH // 2 :]):
+        pairs = _shuffle(builder, a, b, (lane + other for lane in lanes for other in (0, WIDTH)))
+        halves.append(_call(builder, _MULTIPLY_PAIRS, _HALF_WORDS, builder.bitcast(digits, _BYTES), pairs))
+    return _shuffle(builder, halves[0], halves[1], range(WIDTH))
 
 
-@intrinsic(prefer_literal=True)
-def move(_: Any, width: Any, source: Any, target: Any) -> Any:
-    """Copy a fixed number of bytes."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        _store(builder, _load(builder, arguments[1], width.literal_value), arguments[2])
-        return context.get_dummy_value()
-
-    return types.none(width, types.int64, types.int64), generate
+def _saturated(builder: Any, words: Any) -> Any:
+    capped = _lanewise(builder, "smin", words, _filled(builder, 127, _WORDS))
+    narrow = builder.trunc(_lanewise(builder, "smax", capped, _filled(builder, -128, _WORDS)), _BYTES)
+    return _shuffle(builder, narrow, narrow, map(_WORD_ORDER.index, range(WIDTH)))
 
 
-@intrinsic(prefer_literal=True)
-def stack_bytes(_: Any, count: Any) -> Any:
-    """The address of scratch space that lasts until the calling function returns."""
+def weighted_sum(low_digits: int, bits: int, *, toward_zero: bool) -> Any:
+    """The function `(form, a, b)` that gives `(a * a_weight + b * b_weight + offset) / 2^shift`, saturated.
 
-    def generate(context: Any, builder: Any, *_: Any) -> Any:
-        with builder.goto_entry_block():
-            space = builder.alloca(_BYTE, count.literal_value)
-            space.align = 64
-        return builder.ptrtoint(space, ir.IntType(64))
+    `form` is `(a_weight, b_weight, offset, shift)`. To stay in 16-bit lanes, the sum is done as on paper: the weights
+    are cut into `low_digits` digits of `bits` bits and a top digit of 8. The quotient is rounded down, or with
+    `toward_zero` up where it is negative. Then the lowest digit of `offset` is not added: it is a slack that a negative
+    sum loses from the next digit, so that a sum which should be whole can be kept clear of that edge on either side.
 
-    return types.int64(count), generate
-
-
-@intrinsic
-def weighted_sum(_: Any, a: Any, b: Any, form: Any) -> Any:
-    """`(a * a_weight + b * b_weight + offset) / 2^shift`, grown by `slack`, truncated and saturated to i8.
-
-    It is written here to stay in 32-bit lanes, where Numba would widen each step to 64.
+    A form that does not fit those digits gives wrong bytes. So a form is trusted only once it has given a whole table.
     """
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        a_weight, b_weight, total, slack, shift = cgutils.unpack_tuple(builder, arguments[2])
-        for value, weight in ((arguments[0], a_weight), (arguments[1], b_weight)):
-            total = builder.add(total, builder.mul(builder.sext(value, _INDEX), weight))
-        toward_zero = builder.sub(builder.shl(_INDEX(1), shift), builder.add(slack, _INDEX(1)))
-        bias = builder.select(builder.icmp_signed("<", total, _INDEX(0)), toward_zero, slack)
-        whole = builder.ashr(builder.add(total, bias), shift)
-        capped = _call(builder, "llvm.smin.i32", _INDEX, whole, _INDEX(127))
-        return builder.trunc(_call(builder, "llvm.smax.i32", _INDEX, capped, _INDEX(-128)), _BYTE)
+    def emit(builder: Any, form: Any, a: Any, b: Any) -> Any:
+        a_weight, b_weight, offset, shift = cgutils.unpack_tuple(builder, form)
+        integer, words = shift.type, lambda value: _filled(builder, value, _WORDS)
 
-    return types.int8(types.int8, types.int8, form), generate
+        def digit(number: Any, place: int) -> Any:
+            rest = builder.ashr(number, integer(bits * place))
+            return rest if place == low_digits else builder.and_(rest, integer((1 << bits) - 1))
+
+        def column(place: int) -> Any:
+            return _products(builder, a, b, digit(a_weight, place), digit(b_weight, place))
+
+        total = _lanewise(builder, "sadd.sat", column(low_digits), words(digit(offset, low_digits)))
+        carry = words(0)
+        for place in range(low_digits):
+            addend = words(0 if toward_zero and place == 0 else digit(offset, place))
+            if toward_zero and place == 1:
+                # The top column may have the wrong sign only near zero, where either side gives 0.
+                slackened = builder.sub(addend, words(digit(offset, 0)))
+                addend = builder.select(_is_negative(builder, total), slackened, addend)
+            carry = builder.ashr(builder.add(builder.add(column(place), addend), carry), words(bits))
+        total = _lanewise(builder, "sadd.sat", total, carry)
+        top_shift = builder.and_(builder.sub(shift, integer(bits * low_digits)), integer(15))
+        whole = builder.ashr(total, words(top_shift))
+        return _saturated(builder, builder.add(whole, builder.lshr(total, words(15))) if toward_zero else whole)
+
+    return instruction(_vector, types.UniTuple(types.int64, 4), _vector, _vector)(emit)

@@ -1,145 +1,169 @@
-"""Applying tables to bytes. An entry whose computation panics holds a *poison* value, which no true result has."""
+"""Tables of an algorithm's results on every byte, or on every pair: making them, and looking elements up in them.
 
-import math
+A table is in the order of the unsigned bytes. Using one gives `None` where an element's computation would panic.
+"""
+
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
-from functools import cached_property
+from functools import cache
+from math import ceil
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
-from fixedpoint.execution import engine, memory
+from fixedpoint.compiled import Entry
+from fixedpoint.compiled.byte_terms import POISON
+from fixedpoint.execution import arrays, engine, memory
 from fixedpoint.execution.threads import share
-from fixedpoint.formats import Codes, holds_python_ints
+from fixedpoint.formats import I8, I64, LONG, Codes, Format, Stored, holds_python_ints, to_long
+from fixedpoint.panics import CairoPanic
 
 EVERY_I8 = np.arange(256, dtype=np.uint8).view(np.int8)
 """In the order of a table."""
 
-_BLOCK = 1 << 17  # bytes that plain code takes at a time, which bounds its extra memory
-_TINY = 256  # bytes for which a call costs more than the work, and the fewest calls win
-_GROUP = 4  # inputs to one call of the kernel
-_BYTES_PER_THREAD = 1 << 19
+BLOCK = 1 << 17
+"""The bytes that plain code takes at a time, which bounds its extra memory."""
+BYTES_PER_THREAD = 1 << 19
+
+_INDICES = BLOCK // 8  # NumPy widens each index to 8 bytes
+_PAIRS_PER_THREAD = 1 << 18
 _LOOKUPS_PER_THREAD = 1 << 17
-_NOTHING = np.empty(0, np.uint8)
+_TABLES_PER_THREAD = 64
+_PLAIN_SECONDS_PER_TABLE = 256 * 8 * engine.STEP_SECONDS
+_NO_FORM = np.zeros(5, np.int64)
+
+_pairs = engine.kernel("table_loops.build_pairs")
 
 
-_interleave = engine.kernel("table_loops.build_interleave")
+class Tabulating:
+    """Makes `count` tables of i8, end to end, from `algorithm(f, byte, index of the table, codes)`."""
+
+    def __init__(self, algorithm: arrays.Algorithm, f: Format, count: int) -> None:
+        self._algorithm, self._f, self.count = algorithm, f, count
+        self._is_long = f.exceeds_machine
+        self.kernel = engine.kernel("table_loops.build_tabulate", algorithm, f, LONG if self._is_long else I64.storage)
+
+    def __call__(self, codes: Sequence[int]) -> Codes:
+        """A kernel also poisons an entry whose magnitudes it cannot hold, which costs only speed."""
+        if entry := self.kernel.entry(self.count * _PLAIN_SECONDS_PER_TABLE):
+            try:
+                stored = _long_codes(codes) if self._is_long else np.array(codes, I64.storage)
+            except OverflowError:
+                return self._plain(codes)
+            tables = np.empty(256 * self.count, I8.storage)
+            share(entry, self.count, self.count // _TABLES_PER_THREAD, tables, stored)
+            return tables
+        return self._plain(codes)
+
+    def _plain(self, codes: Sequence[int]) -> Codes:
+        started, entries, every = perf_counter(), [], EVERY_I8.tolist()
+        for index in range(self.count):
+            for byte in every:
+                try:
+                    entries.append(self._algorithm(self._f, byte, index, codes))
+                except CairoPanic:
+                    entries.append(POISON)
+        self.kernel.ran_plain(perf_counter() - started)
+        return np.array(entries, I8.storage)
 
 
-class Interleaving:
-    """Rows of several inputs laid side by side, each input passing through its own table of 256 bytes."""
+def _long_codes(codes: Sequence[int]) -> Stored:
+    """On a few codes this takes a fifth as long as `to_long`."""
+    return np.frombuffer(b"".join([code.to_bytes(16, "little", signed=True) for code in codes]), LONG)
 
-    def __init__(self, rows: int, lengths: Sequence[int], tables: Sequence[bytes], poison: int | None) -> None:
-        self._rows, self._lengths, self._tables, self._poison = rows, lengths, tables, poison
-        stride = sum(lengths)
-        self._size = rows * stride
-        pieces = stride // _BLOCK + 1  # so that threads can share a single long row
-        self._items = rows * pieces
-        self._groups = []
-        offset = 0
-        for start in range(0, len(lengths), _GROUP):
-            group = slice(start, start + _GROUP)
-            layout = np.array([stride, pieces, -1 if poison is None else poison, offset, *lengths[group]], np.int64)
-            padding = [_NOTHING] * (_GROUP - len(lengths[group]))
-            self._groups.append((group, layout, np.frombuffer(b"".join(tables[group]), np.uint8), padding))
-            offset += sum(lengths[group])
 
-    def __call__(self, inputs: list[Codes], dtype: np.dtype[Any]) -> Codes | None:
-        """The flat result, or `None` if it is poisoned. The inputs must be flat, contiguous and of the stated sizes."""
-        if self._size <= _TINY:
-            translated = b"".join(map(bytes.translate, map(np.ndarray.tobytes, inputs), self._tables))
-            if self._poison is not None and self._poison in translated:
+class Pairing:
+    """A table of 65,536 i8 entries for two inputs of `shape`, the first of which picks the row.
+
+    `plane` is a guess that an entry is `plane[0] * a + plane[1] * b + plane[2]`, truncated. Arithmetic is several times
+    as quick as looking up, so it takes over if it gives every entry.
+    """
+
+    kernel = _pairs
+
+    def __init__(self, shape: tuple[int, ...], table: Codes, plane: Sequence[Fraction] = ()) -> None:
+        self._table, self._plane, self._empty = table, plane, memory.allocator(shape, I8.storage)
+        self._form: Codes | None = None
+
+    def run(self, first: Codes, second: Codes) -> Codes | None:
+        if (entry := _pairs.entry()) is None:
+            return self._plain(first.ravel(), second.ravel())
+        if (form := self._form) is None:
+            form = self._form = self._exact_form(entry)
+        out, size = self._empty(), first.size
+        if size < _LOOKUPS_PER_THREAD:
+            return None if entry(0, size, self._table, form, [out, first, second]) else out
+        threads = size // (_LOOKUPS_PER_THREAD if form is _NO_FORM else _PAIRS_PER_THREAD)
+        return None if share(entry, size, threads, self._table, form, [out, first, second]) else out
+
+    def _exact_form(self, entry: Entry) -> Codes:
+        """The kernel takes an input of -128 for a poison whatever it gives there, so those entries do not count."""
+        first, second = _every_pair()
+        for digits in (2, 3) if self._plane else ():
+            if (form := _form_of(self._plane, digits)) is not None:
+                entry(0, len(first), self._table, form, [out := np.empty_like(first), first, second])
+                if not ((out != self._table) & (np.minimum(first, second) != POISON)).any():
+                    return form
+        return _NO_FORM
+
+    def _plain(self, first: Codes, second: Codes) -> Codes | None:
+        started, out = perf_counter(), self._empty()
+        for start in range(0, out.size, _INDICES):
+            block = slice(start, start + _INDICES)
+            index = first[block].view(np.uint8).astype(np.uint16) << 8 | second[block].view(np.uint8)
+            if POISON in self._table.take(index, out=out.ravel()[block], mode="wrap"):
                 return None
-            end_to_end = np.frombuffer(translated, dtype)
-            return end_to_end if self._rows == 1 else end_to_end[self._order]
-        out = memory.empty((self._size,), dtype)
-        if (entry := _interleave.entry()) is None:
-            started = perf_counter()
-            poisoned = self._plain(inputs, out)
-            _interleave.ran_plain(perf_counter() - started)
-            return None if poisoned else out
-        threads = self._size // _BYTES_PER_THREAD
-        for group, layout, tables, padding in self._groups:
-            if share(entry, self._items, threads, out, layout, tables, *inputs[group], *padding):
-                return None
+        _pairs.ran_plain(perf_counter() - started)
         return out
 
-    @cached_property
-    def _order(self) -> Codes:
-        """Where each output byte stands when the inputs are laid end to end."""
-        places = np.split(np.arange(self._size), np.cumsum(self._lengths[:-1], dtype=int) * self._rows)
-        return np.hstack([part.reshape(self._rows, n) for part, n in zip(places, self._lengths, strict=True)]).ravel()
 
-    def _plain(self, inputs: list[Codes], out: Codes) -> bool:
-        target, offset = out.reshape(self._rows, -1), 0
-        for codes, length, table in zip(inputs, self._lengths, self._tables, strict=True):
-            source, step = codes.reshape(self._rows, length), _BLOCK // (length or 1) or 1
-            for row in range(0, self._rows, step):
-                for column in range(0, length, _BLOCK):
-                    block = source if codes.size <= _BLOCK else source[row : row + step, column : column + _BLOCK]
-                    translated = block.tobytes().translate(table)
-                    if self._poison is not None and self._poison in translated:
-                        return True
-                    place = offset + column
-                    target[row : row + step, place : place + block.shape[1]] = np.ndarray(
-                        block.shape, out.dtype, translated
-                    )
-            offset += length
-        return False
-
-
-_linear = engine.kernel("table_loops.build_linear")
-
-
-def every_pair() -> tuple[Codes, Codes]:
-    """The two i8 inputs of each entry in a table of 65,536."""
+@cache
+def _every_pair() -> tuple[Codes, Codes]:
     return np.repeat(EVERY_I8, 256), np.tile(EVERY_I8, 256)
 
 
+def _form_of(plane: Sequence[Fraction], digits: int) -> Codes | None:
+    """The plane as `byte_vectors.weighted_sum` takes it, with this many low digits of 7 bits."""
+    a, b, offset = plane
+    # The top digits must not overflow a 16-bit lane, and 7 bits of fraction leave it room to saturate.
+    top = min(7, 15 - ceil(max(128 * (a + b), abs(offset)) + 2).bit_length())
+    if min(a, b, top) < 0:
+        return None
+    unit = 1 << 7 * digits + top
+    weights = round(a * unit), round(b * unit)
+    error = 127 * (abs(weights[0] - a * unit) + abs(weights[1] - b * unit))
+    # In the second digit: no positive sum comes out too small, and no negative sum too large.
+    above, below = ceil((offset * unit + error) / 128), ceil((offset * unit - error) / 128) - 1
+    return np.array([digits, *weights, 128 * above + above - below, 7 * digits + top], np.int64)
+
+
 class Gathering:
-    """A table of 256 entries for one input of bytes, or of 65,536 for two. Bytes count as unsigned.
+    """A table of 256 codes of any width, for an input of `shape`."""
 
-    `plane` is a guess that an i8 table of two inputs is `plane[0] * a + plane[1] * b + plane[2]`, truncated. Arithmetic
-    is several times as quick as looking up, so it takes over if it gives every entry.
-    """
-
-    def __init__(self, table: Codes, poison: int, plane: Sequence[Fraction] = ()) -> None:
-        self._table, self._poison, self._plane = table, poison, plane
+    def __init__(self, shape: tuple[int, ...], attempt: arrays.Attempt) -> None:
+        table = attempt.stored
+        if holds_python_ints(table):
+            with suppress(OverflowError):
+                table = to_long(table)
+        self._table, self._empty = table, memory.allocator(shape, table.dtype)
         self._kernel = None if holds_python_ints(table) else engine.kernel("table_loops.build_gather", table.dtype)
+        # Only the first stretch of bytes that do not panic is served. Dequantizing has no other.
+        works = [*np.roll(~attempt.panicked, 128).tolist(), False, True, False]
+        first = works.index(True)
+        self._low, self._high = first - 128, works.index(False, first) - 129
 
-    @cached_property
-    def _form(self) -> tuple[int, ...] | None:
-        if not self._plane or not (entry := _linear.entry(expected_seconds=math.inf)):
-            return None
-        reach = 128 * (abs(self._plane[0]) + abs(self._plane[1])) + abs(self._plane[2]) + 2
-        shift = max(31 - math.ceil(reach).bit_length(), 0)
-        # Rounding the weights moves a sum by at most 129, and the slack lifts one that should be whole back up.
-        form = (*(round(term * 2**shift) for term in self._plane), 129, shift)
-        out = np.empty(len(self._table), np.int8)
-        if shift:
-            entry(0, len(out), out, form, *every_pair())
-        return form if shift and np.array_equal(out, self._table) else None
-
-    def __call__(self, first: Codes, second: Codes = _NOTHING) -> Codes | None:
-        """The flat result, or `None` if it is poisoned. The inputs must be flat, contiguous and of one size."""
-        size = len(first)
-        out = memory.empty((size,), self._table.dtype)
+    def run(self, indices: Codes) -> Stored | None:
+        indices, out = indices.ravel(), self._empty()
         if self._kernel and (entry := self._kernel.entry()):
-            if self._form and (entry_by_form := _linear.entry()):
-                poisoned = share(entry_by_form, size, size // _BYTES_PER_THREAD, out, self._form, first, second)
-                return None if poisoned else out
-            threads = size // _LOOKUPS_PER_THREAD
-            return None if share(entry, size, threads, out, self._table, self._poison, first, second) else out
+            arguments = out.ravel(), self._table, self._low, self._high, indices
+            return None if share(entry, out.size, out.size // _LOOKUPS_PER_THREAD, *arguments) else out
         started = perf_counter()
-        step = _BLOCK // 8  # NumPy widens each index to 8 bytes
-        for start in range(0, size, step):
-            block = slice(start, start + step)
-            index = first[block].view(np.uint8)
-            if len(second):
-                index = index.astype(np.uint16) << 8 | second[block].view(np.uint8)
-            if self._poison in self._table.take(index, out=out[block], mode="wrap"):
-                return None
+        if indices.size and not self._low <= indices.min() <= indices.max() <= self._high:
+            return None
+        for start in range(0, out.size, _INDICES):
+            block = slice(start, start + _INDICES)
+            self._table.take(indices[block].view(np.uint8), out=out.ravel()[block], mode="wrap")
         if self._kernel:
             self._kernel.ran_plain(perf_counter() - started)
         return out

@@ -2,7 +2,9 @@
 
 import weakref
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LEAST_BYTES = 1 << 20
-_MOST_BYTES = 1 << 27
+_MOST_BYTES = 1 << 28
 _ALIGNMENT = 64
 
 _spare: deque[NDArray[np.uint8]] = deque(maxlen=2)
@@ -20,13 +22,24 @@ _spare: deque[NDArray[np.uint8]] = deque(maxlen=2)
 def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """`np.empty`, in the memory of an earlier result of about this size if one has been dropped."""
     count = prod(shape)
-    if not _LEAST_BYTES <= (size := count * dtype.itemsize) <= _MOST_BYTES:
+    if not _LEAST_BYTES <= (size := count * dtype.itemsize) <= _MOST_BYTES or dtype.hasobject:
         return np.empty(shape, dtype)
     block = _block(size + _ALIGNMENT)
     # Every view of this array keeps it alive, since NumPy cannot see through the memoryview to the block.
     array = np.frombuffer(block.data, dtype, count, -block.ctypes.data % _ALIGNMENT)
-    weakref.finalize(array, _spare.append, block)
+    weakref.finalize(array, _keep, block)
     return array.reshape(shape)
+
+
+def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], NDArray[Any]]:
+    """`empty` for many calls alike. A small one then costs only NumPy's own time."""
+    return partial(np.empty if prod(shape) * dtype.itemsize < _LEAST_BYTES else empty, shape, dtype)
+
+
+def _keep(block: NDArray[np.uint8]) -> None:
+    if block.size > _MOST_BYTES // 2:  # one of these is enough to hold on to
+        _spare.clear()
+    _spare.append(block)
 
 
 def _block(size: int) -> NDArray[np.uint8]:

@@ -3,22 +3,31 @@
 To prepare, the operator runs on *blank* tensors, which have a type and a shape but no data. If its whole work is one
 step that knows blanks, such as `map_elements`, that step answers with a function of the real tensors. Any look at the
 data ends the attempt. A prepared call gives `None` where it cannot answer, as on a panic, and the operator then runs.
+
+Of scales and zero points only the type is fixed, since they may be new on every call. An operator that takes them
+answers with a function from their codes to such a call.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache
 from math import prod
-from operator import attrgetter, call, itemgetter
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, Self, TypeAlias
+
+import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind
+from fixedpoint.formats import LONG, code_of
+from ops.core.call_keys import Reader, reader, role_of
+from ops.core.kinds import ListKind
 from ops.core.signatures import Signature
 from ops.core.tensor import Shape, Tensor
 
 Run: TypeAlias = Callable[[Sequence[Tensor]], Tensor | None]
 """A prepared call, as a function of the operator's tensors."""
+Rescale: TypeAlias = Callable[[tuple[int, ...]], Run]
+"""Gives the call for the codes of the scales and zero points, in the order of the arguments."""
 
+_MOST_RESCALINGS = 512
 _MOST_CALLS = 256
 _LARGE = 256  # elements. A smaller call is prepared only when it comes again.
 
@@ -31,10 +40,11 @@ class Blank(Tensor):
     """An operand that has no data yet, or the result of a step on such operands."""
 
     operands: Sequence[Tensor] = ()
-    run: Run | None = None
+    run: Any = None
+    """A `Run`, or a `Rescale` if this is `Rescalable`."""
 
     @classmethod
-    def of(cls, shape: Shape, dtype: Format, operands: Sequence[Tensor] = (), run: Run | None = None) -> "Blank":
+    def of(cls, shape: Shape, dtype: Format, operands: Sequence[Tensor] = (), run: Run | Rescale | None = None) -> Self:
         blank = object.__new__(cls)
         for name, value in {"shape": shape, "dtype": dtype, "operands": operands, "run": run}.items():
             object.__setattr__(blank, name, value)
@@ -49,40 +59,15 @@ class Blank(Tensor):
         return prod(self.shape)
 
 
-def _is_operand(kind: Kind) -> bool:
-    """Whether a prepared call takes any data here. Scales, numbers and axes are fixed when it is prepared."""
-    return _is_operand(kind.item) if isinstance(kind, ListKind) else isinstance(kind, TensorKind) and not kind.or_number
+class Rescalable(Blank):
+    """The result of a step that takes any scales and zero points."""
 
 
-def _scale_key(value: Any) -> tuple[object, Any]:
-    return (value.dtype.token, value.stored.item()) if type(value) is Tensor else (value.format.token, value._code)
-
-
-def _tensors_key(tensors: Sequence[Any]) -> tuple[Any, ...]:
-    """For the many operators that take one tensor or two and nothing else. It is four times as quick as a loop."""
-    first, last = tensors[0], tensors[-1]
-    return first.dtype.token, first.shape, last.dtype.token, last.shape
-
-
-def _value_key(value: Any) -> tuple[type, Any]:
-    return type(value), value  # or 1.0 and True would pass for 1
-
-
-def _list_key(item_key: Callable[[Any], Any], values: Any) -> tuple[Any, ...]:
-    if type(values) not in (list, tuple):
-        raise TypeError
-    return tuple(map(item_key, values))
-
-
-def _key_function(kind: Kind) -> Callable[[Any], Any] | None:
-    """What tells two arguments apart. On one that the operator would refuse, it raises or gives a key of its own."""
-    if isinstance(kind, TensorKind):
-        return _scale_key if kind.or_number else attrgetter("dtype.token", "shape")
-    if isinstance(kind, ListKind) and isinstance(kind.item, TensorKind) and (item_key := _key_function(kind.item)):
-        return partial(_list_key, item_key)
-    return (
-        _value_key if isinstance(kind.item if isinstance(kind, OptionKind) else kind, ElementKind | CountKind) else None
-    )
+@lru_cache(maxsize=_MOST_RESCALINGS)
+def _rescaled(rescale: Rescale, codes: tuple[Any, ...]) -> Run:
+    if tuple in map(type, codes):  # the two words of a long code
+        codes = tuple(code if type(code) is int else code_of(np.array(code, LONG)[()]) for code in codes)
+    return rescale(codes)
 
 
 class PreparedCalls:
@@ -90,49 +75,60 @@ class PreparedCalls:
 
     def __init__(self, signature: Signature) -> None:
         kinds = [parameter.kind for parameter in signature.parameters]
-        self._signature, keys = signature, [key for kind in kinds if (key := _key_function(kind))]
-        self._places = [place for place, kind in enumerate(kinds) if _is_operand(kind)]
-        self._is_listed = any(isinstance(kinds[place], ListKind) for place in self._places)
-        self.is_possible = len(keys) == len(kinds) and 0 < len(self._places) <= (1 if self._is_listed else 2)
-        self._runs: dict[tuple[Any, ...], Run | bool] = {}
-        """`True` for a call that was seen once, and `False` for one that cannot be prepared."""
-        is_only_tensors = len(self._places) == len(kinds) and not self._is_listed
-        self._key = _tensors_key if is_only_tensors else lambda arguments: tuple(map(call, keys, arguments))
-        if self.is_possible:
-            first = self._places[0]
-            is_lone = len(self._places) == 1 and not self._is_listed
-            self._operands = itemgetter(slice(first, first + 1)) if is_lone else itemgetter(*self._places)
-
-    def replay(self, arguments: Sequence[Any]) -> Tensor | None:
+        self._signature, self._roles = signature, tuple(map(role_of, kinds))
+        self._places = [place for place, role in enumerate(self._roles) if role == "operand"]
+        self._listed = tuple(place for place, kind in enumerate(kinds) if isinstance(kind, ListKind))
+        takes_lists = "scale" in self._roles  # only a table joins blanks
+        self.is_possible = None not in self._roles and 0 < len(self._places) <= 2 and (takes_lists or not self._listed)
+        self._runs: dict[tuple[Any, ...], Any] = {}
+        """What `Blank.run` holds, or `None` for a call that was seen once, or `False` if it cannot be prepared."""
+        self._readers: dict[int, Reader] = {}
+        """By the length of the call's lists."""
+        self.replay = self._reader(0).replay if self.is_possible and not self._listed else self._replay_lists
         """Serve unchecked arguments, one for each parameter, if a call just like them has passed the checks before."""
+
+    def _reader(self, length: int) -> Reader:
+        if (found := self._readers.get(length)) is None:
+            if len(self._readers) >= _MOST_CALLS:
+                self._readers.clear()
+            found = self._readers[length] = reader(self._roles, self._listed, length, self._runs, _rescaled)
+        return found
+
+    def _replay_lists(self, arguments: Sequence[Any]) -> Tensor | None:
         try:
-            run = self._runs[self._key(arguments)]
-        except (KeyError, AttributeError, TypeError, ValueError):
+            found = self._readers[len(arguments[self._listed[0]])]
+        except (KeyError, TypeError):
             return None
-        return None if run is True or run is False else run(self._operands(arguments))
+        return found.replay(arguments)
 
     def serve(self, dtype: Format, arguments: Sequence[Any]) -> Tensor | None:
         """Serve checked arguments, and prepare the call if it is worth that."""
-        try:
-            run = self._runs.get(key := self._key(arguments))
-        except (ValueError, NeedsData):  # a scale for each index of an axis
+        key_of, replay = self._reader(len(arguments[self._listed[0]]) if self._listed else 0)
+        operands = [x for place in self._places for x in self._at(place, arguments)]
+        # A blank operand means that an operator which is being prepared has called this one.
+        if Blank in map(type, operands) or (key := key_of(arguments)) is None:
             return None
-        operands = self._operands(arguments)
-        if any(type(x) is Blank for x in operands):  # one operator that is being prepared has called another
-            return None
-        if run is None and len(self._runs) >= _MOST_CALLS:
-            self._runs.clear()
-        if run is True or run is None:
-            is_due = run or sum(x.size for x in operands) >= _LARGE
-            run = self._runs[key] = self._prepare(dtype, arguments) if is_due else True
-        return run(operands) if type(run) is not bool else None
+        if self._runs.get(key) is None:
+            is_due = key in self._runs or sum(x.size for x in operands) >= _LARGE
+            if len(self._runs) >= _MOST_CALLS:
+                self._runs.clear()
+            self._runs[key] = self._prepare(dtype, arguments) if is_due else None
+        return replay(arguments)
 
-    def _prepare(self, dtype: Format, arguments: Sequence[Any]) -> Run | bool:
-        blanks = [Blank.of(x.shape, x.dtype) for x in self._operands(arguments)]
-        replaced = dict(zip(self._places, [blanks] if self._is_listed else blanks, strict=True))
+    def _at(self, place: int, arguments: Sequence[Any]) -> Sequence[Tensor]:
+        tensors: Sequence[Tensor] = arguments[place] if place in self._listed else [arguments[place]]
+        return tensors
+
+    def _prepare(self, dtype: Format, arguments: Sequence[Any]) -> Any:
+        emptied, blanks = list(arguments), list[Tensor]()
+        for place in self._places:
+            some = [Blank.of(x.shape, x.dtype) for x in self._at(place, arguments)]
+            emptied[place] = some if place in self._listed else some[0]
+            blanks += some
         try:
-            result = self._signature.run(dtype, [replaced.get(place, value) for place, value in enumerate(arguments)])
+            result = self._signature.run(dtype, emptied)
         except (NeedsData, CairoPanic):
             return False
-        is_one_step = type(result) is Blank and list(map(id, result.operands)) == list(map(id, blanks))
+        wanted = Rescalable if "scale" in self._roles else Blank
+        is_one_step = type(result) is wanted and list(map(id, result.operands)) == list(map(id, blanks))
         return (is_one_step and result.run) or False

@@ -3,31 +3,28 @@
 from collections.abc import Sequence
 from math import prod
 
-from fixedpoint.execution.byte_tables import Interleaving
+from fixedpoint.execution.interleaving import Interleaving
+from fixedpoint.formats import Codes
+from ops.core.prepared import Run
 from ops.core.tensor import Tensor, adopt
 
 
 class TableJoin:
-    """A join prepared for tensors like these, whose shapes `joined_shape` has passed.
+    """A join prepared for tensors like these, whose shapes `joined_shape` has passed."""
 
-    Each table has 256 bytes and is indexed by the element's unsigned byte.
-    """
-
-    def __init__(self, tensors: Sequence[Tensor], tables: Sequence[bytes], axis: int, poison: int | None) -> None:
+    def __init__(self, tensors: Sequence[Tensor], axis: int) -> None:
         first = tensors[0].shape
         self._dtype = tensors[0].dtype
         self._shape = (*first[:axis], sum(t.shape[axis] for t in tensors), *first[axis + 1 :]) if first else ()
         lengths = [prod(tensor.shape[axis:]) for tensor in tensors]
-        self._interleave = Interleaving(prod(first[:axis]), lengths, tables, poison)
+        self._interleaving = Interleaving(self._shape, self._dtype.storage, prod(first[:axis]), lengths)
 
-    def __call__(self, tensors: Sequence[Tensor]) -> Tensor | None:
-        """The joined tensor, or `None` if any of its bytes is the poison."""
-        flat = self._interleave([tensor.stored.ravel() for tensor in tensors], self._dtype.storage)
-        return None if flat is None else adopt(flat, self._shape, self._dtype)
+    def through(self, tables: Codes, *, may_poison: bool = True) -> Run:
+        """The call that joins, given a table of 256 bytes for each tensor, end to end."""
+        join, shape, dtype = self._interleaving.through(tables, may_poison=may_poison), self._shape, self._dtype
 
+        def run(tensors: Sequence[Tensor]) -> Tensor | None:
+            codes = join([tensor.stored for tensor in tensors])
+            return None if codes is None else adopt(codes, shape, dtype)
 
-def join_through(
-    tensors: Sequence[Tensor], tables: Sequence[bytes], axis: int, poison: int | None = None
-) -> Tensor | None:
-    """Prepare a `TableJoin` and run it once."""
-    return TableJoin(tensors, tables, axis, poison)(tensors)
+        return run

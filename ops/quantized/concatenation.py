@@ -1,18 +1,14 @@
 """`qlinear_concat`, after Orion's `quantization/qlinear_concat.cairo`."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from math import prod
-from typing import Any
 
-from fixedpoint import CairoPanic, DTypeLike, Format
-from fixedpoint.execution.byte_tables import EVERY_I8
-from fixedpoint.formats import I8, NumberFormat
+from fixedpoint import CairoPanic, DTypeLike, as_format
+from fixedpoint.formats import NumberFormat
 from ops.core.joining import join
 from ops.core.kinds import I8Tensor, Scale, Usize
-from ops.core.prepared import Run
+from ops.core.prepared import Blank
 from ops.core.registry import operator
-from ops.core.table_join import TableJoin
 from ops.core.tensor import Shape, Tensor, from_flat, wrap
 from ops.quantized import plans
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
@@ -21,15 +17,11 @@ from ops.shapes.concatenation import orion_joined_shape
 __all__ = ["qlinear_concat"]
 
 
-def _requantized(
-    f: NumberFormat, x: int, scale: int, zero_point: int, y_scale: int, y_zero_point: int, low: int
-) -> int:
-    return quantized(f, dequantized(f, x, scale, zero_point), y_scale, y_zero_point, low)
-
-
-@lru_cache(maxsize=1024)
-def _table(f: Format, *scales_and_zero_points: int) -> bytes:
-    return plans.byte_table(_requantized, f, EVERY_I8, *scales_and_zero_points, lower_clamp(f)).tobytes()
+def _requantized(f: NumberFormat, x: int, index: int, codes: Sequence[int]) -> int:
+    """`codes` are the inputs' scales, their zero points, the output's two, and the lower clamp."""
+    count = (len(codes) - 3) >> 1
+    real = dequantized(f, x, codes[index], codes[count + index])
+    return quantized(f, real, codes[-3], codes[-2], codes[-1])
 
 
 def _join_reshaped(real: Sequence[Tensor], shape: Shape, axis: int) -> Tensor:
@@ -66,16 +58,9 @@ def qlinear_concat(
         counts = f"{len(tensors)} tensors, {len(scales)} scales and {len(zero_points)} zero points"
         raise CairoPanic("Each Tensors must have a scale", f"there are {counts}")
     shape = orion_joined_shape(tensors, axis)
-    parameters: list[Any] = [*scales, *zero_points, y_scale, y_zero_point]
-    f: Format = parameters[0].dtype
-
-    def make() -> Run:
-        codes, count = [parameter.codes.item() for parameter in parameters], len(tensors)
-        tables = [_table(f, codes[index], codes[count + index], *codes[-2:]) for index in range(count)]
-        return TableJoin(tensors, tables, axis, plans.POISON % 256)
-
-    if plans.is_preparing(tensors[0], parameters):
-        return plans.by_table(tensors, shape, I8, make, 256 * len(tensors))
+    f = as_format(dtype)
+    if type(tensors[0]) is Blank:
+        return plans.by_byte_tables(_requantized, f, tensors, shape, axis, lower_clamp(f))
     real = []
     try:
         for arguments in zip(tensors, scales, zero_points, strict=True):

@@ -1,18 +1,19 @@
 """Between real values and i8, after Orion's `quantize_linear.cairo` and `dequantize_linear.cairo`."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from fixedpoint import DTypeLike, Format
+from fixedpoint import DTypeLike, Format, as_format
 from fixedpoint.execution import arrays
 from fixedpoint.execution.byte_tables import EVERY_I8, Gathering
 from fixedpoint.formats import I8, NumberFormat, as_number_format
 from ops.core.broadcasting import broadcast_shape
 from ops.core.elementwise import map_elements, map_pairs, map_together
 from ops.core.kinds import I8Tensor, Scale
-from ops.core.prepared import Blank, Run
+from ops.core.prepared import Blank, NeedsData, Rescalable, Run
 from ops.core.registry import operator
-from ops.core.tensor import Shape, Tensor
+from ops.core.tensor import Shape, Tensor, adopt
 from ops.core.traits import FIXED, NOT_WIDE, SIGNED_INTEGERS
 from ops.maths.arithmetic import arithmetic
 from ops.quantized import plans
@@ -62,30 +63,40 @@ def _check_per_axis(x: Tensor, scale: Tensor, zero_point: Tensor) -> None:
         broadcast_shape(first.shape, second.shape)
 
 
+def _quantize_per_tensor(x: Tensor, scale: int, zero_point: int, low: int) -> Any:
+    result = quantize_quickly(x, scale, zero_point, low)
+    return map_elements(quantized, x, scale, zero_point, low, out=I8) if result is None else result
+
+
+def _quantizing_plan(blank: Blank, low: int, codes: tuple[int, ...]) -> Run:
+    try:
+        run: Run = _quantize_per_tensor(blank, codes[0], codes[1], low).run
+    except NeedsData:
+        return lambda _: None
+    return run
+
+
 def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
     if single := per_tensor(scale, zero_point):
-        if (result := quantize_quickly(x, *single, low)) is not None:
-            return result
-        return map_elements(quantized, x, *single, low, out=I8)
+        result: Tensor = _quantize_per_tensor(x, *single, low)
+        return result
     _check_per_axis(x, scale, zero_point)
     return map_pairs(_shifted_to_i8, arithmetic("div", x, scale), zero_point, low, out=I8)
 
 
-def _dequantizing_plan(shape: Shape, f: Format, scale: int, zero_point: int) -> Run:
-    attempt = arrays.attempt(dequantized, f, EVERY_I8, scale, zero_point)
-    table, panicked = attempt.codes, attempt.panicked
-    taken = set(table[~panicked].tolist())
-    # The poison is a code that no entry has. An i8 table may have them all: then 127 serves, and only costs a rerun.
-    table[panicked] = unused = next((code for code in range(-128, 129) if code not in taken and code <= f.high), 127)
-    return plans.gathering(Gathering(table, unused), shape, f)
+def _dequantizing_plan(shape: Shape, f: Format, codes: tuple[int, ...]) -> Run:
+    gather = Gathering(shape, arrays.attempt(dequantized, f, EVERY_I8, *codes)).run
+
+    def run(tensors: Sequence[Tensor]) -> Tensor | None:
+        result = gather(tensors[0].stored)
+        return None if result is None else adopt(result, shape, f)
+
+    return run
 
 
 def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
     if single := per_tensor(scale, zero_point):
-        make = partial(_dequantizing_plan, x.shape, scale.dtype, *single)
-        if type(x) is Blank:
-            return plans.by_table([x], x.shape, scale.dtype, make, 256)
-        if x.size >= _TABLE_FROM and (result := make()([x])) is not None:
+        if x.size >= _TABLE_FROM and (result := _dequantizing_plan(x.shape, scale.dtype, single)([x])) is not None:
             return result
         return map_together(dequantized, scale.dtype, [x], single, None)
     _check_per_axis(x, scale, zero_point)
@@ -104,7 +115,10 @@ def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tens
     >>> quantize_linear(Tensor.from_float([-3, 3, 999], FP16x16), FP16x16.from_int(2), FP16x16.from_int(1))
     Tensor((3,), [0, 2, 127], 'i8')
     """
-    return quantize(x, y_scale, y_zero_point, lower_clamp(x.dtype, alone=True))
+    low = lower_clamp(x.dtype, alone=True)
+    if type(x) is Blank:
+        return Rescalable.of(x.shape, I8, [x], partial(_quantizing_plan, x, low))
+    return quantize(x, y_scale, y_zero_point, low)
 
 
 @operator("tensor", QLINEAR_TYPES)
@@ -113,4 +127,7 @@ def dequantize_linear(x: I8Tensor, /, x_scale: Scale, x_zero_point: Scale, *, dt
 
     Scale and zero point are single values, or tensors that broadcast with `x`. Fixed point panics on -128.
     """
+    if type(x) is Blank:
+        f = as_format(dtype)
+        return plans.by_table([x], x.shape, f, partial(_dequantizing_plan, x.shape, f))
     return dequantize(x, x_scale, x_zero_point)

@@ -5,55 +5,56 @@ as any other result. A table that meets a poisoned entry gives `None`, and the o
 which is where the order of panics is written.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from fixedpoint import Format
-from fixedpoint.execution import arrays
-from fixedpoint.execution.byte_tables import Gathering
-from fixedpoint.formats import I8, Codes
-from ops.core.prepared import Blank, Run
-from ops.core.tensor import Shape, Tensor, wrap
+from fixedpoint.execution.arrays import Algorithm
+from fixedpoint.execution.byte_tables import Tabulating
+from fixedpoint.formats import I8
+from ops.core.prepared import Rescalable, Rescale, Run
+from ops.core.table_join import TableJoin
+from ops.core.tensor import Shape, Tensor
 
-POISON = -128
-"""Quantizing never gives this: each type clamps above it, or panics on it."""
-
-_CALL_COST = 64  # what a call costs by itself, counted in elements
-
-
-def is_preparing(x: Tensor, parameters: Sequence[Any]) -> bool:
-    """Whether this call is being prepared, and has a single value for each scale and zero point."""
-    return type(x) is Blank and all(parameter.size == 1 for parameter in parameters)
+# What a call costs by itself when it runs stage by stage, counted in entries of a table that is made at either speed.
+_PLAIN_CALL_COST, _COMPILED_CALL_COST = 64, 10_000
 
 
-def by_table(inputs: Sequence[Tensor], shape: Shape, dtype: Format, make: Callable[[], Run], entries: int) -> Blank:
-    """A prepared call that makes its tables once the calls so far have cost as much as their `entries` would."""
-    table: Run | None = None
-    cost = _CALL_COST + sum(x.size for x in inputs)
+def by_table(
+    inputs: Sequence[Tensor], shape: Shape, dtype: Format, make: Rescale, tabulating: Tabulating | None = None
+) -> Rescalable:
+    """A prepared call that makes the tables for some scales once its calls with them have cost as much as that would.
 
-    def run(tensors: Sequence[Tensor]) -> Tensor | None:
-        nonlocal table, entries
-        if table is None:
-            if (entries := entries - cost) > 0:
-                return None
-            table = make()
-        return table(tensors)
+    `tabulating` is what `make` uses, unless it makes one table in another way.
+    """
+    size, entries = sum(x.size for x in inputs), 256 * (tabulating.count if tabulating else 1)
 
-    return Blank.of(shape, dtype, inputs, run)
+    def cost() -> int:
+        return size + (_COMPILED_CALL_COST if tabulating and tabulating.kernel.entry() else _PLAIN_CALL_COST)
+
+    def rescale(codes: tuple[int, ...]) -> Run:
+        if cost() >= entries:
+            return make(codes)
+        table: Run | None = None
+        spent = 0
+
+        def run(tensors: Sequence[Tensor]) -> Tensor | None:
+            nonlocal table, spent
+            if table is None:
+                if (spent := spent + cost()) < entries:
+                    if tabulating:
+                        tabulating.kernel.missed(size)
+                    return None
+                table = make(codes)
+            return table(tensors)
+
+        return run
+
+    return Rescalable.of(shape, dtype, inputs, rescale)
 
 
-def gathering(gather: Gathering, shape: Shape, dtype: Format) -> Run:
-    """The call that looks up each element of one input, or each pair of two, in a table."""
-
-    def run(inputs: Sequence[Tensor]) -> Tensor | None:
-        flat = gather(*[tensor.stored.ravel() for tensor in inputs])
-        return None if flat is None else wrap(flat.reshape(shape), dtype)
-
-    return run
-
-
-def byte_table(algorithm: arrays.Algorithm, f: Format, *operands: arrays.Operand) -> Codes:
-    """An algorithm's i8 results, with the poison where it panics."""
-    attempt = arrays.attempt(algorithm, f, *operands, out=I8)
-    attempt.stored[attempt.panicked] = POISON
-    return attempt.stored
+def by_byte_tables(
+    algorithm: Algorithm, f: Format, inputs: Sequence[Tensor], shape: Shape, axis: int, *constants: int
+) -> Rescalable:
+    """A prepared join. The codes that `algorithm` gets are the call's, and then `constants`."""
+    join, tabulating = TableJoin(inputs, axis), Tabulating(algorithm, f, len(inputs))
+    return by_table(inputs, shape, I8, lambda codes: join.through(tabulating(codes + constants)), tabulating)

@@ -1,18 +1,20 @@
 """Dequantize, compute, quantize: Orion's `qlinear_add.cairo`, `qlinear_mul.cairo` and `qlinear_leakyrelu.cairo`."""
 
+from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
+import numpy as np
+
 from fixedpoint import DTypeLike, Format
-from fixedpoint.execution.byte_tables import EVERY_I8, Gathering, every_pair
+from fixedpoint.execution.byte_tables import Pairing, Tabulating
 from fixedpoint.formats import I8, NumberFormat, as_format, as_number_format
+from ops.core.broadcasting import broadcast_shape, spread
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element, I8Tensor, Scale
-from ops.core.prepared import Run
+from ops.core.prepared import Blank, NeedsData, Run
 from ops.core.registry import operator
-from ops.core.table_join import TableJoin
-from ops.core.tensor import Shape, Tensor, wrap
+from ops.core.tensor import Tensor, adopt
 from ops.maths.arithmetic import arithmetic
 from ops.quantized import plans
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
@@ -20,41 +22,50 @@ from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, low
 __all__ = ["qlinear_add", "qlinear_leakyrelu", "qlinear_mul"]
 
 
-def _pair_entry(
-    f: NumberFormat,
-    a: int,
-    b: int,
-    multiply: int,
-    a_scale: int,
-    a_zero_point: int,
-    b_scale: int,
-    b_zero_point: int,
-    y_scale: int,
-    y_zero_point: int,
-    low: int,
-) -> int:
-    left, right = dequantized(f, a, a_scale, a_zero_point), dequantized(f, b, b_scale, b_zero_point)
-    return quantized(f, f.mul(left, right) if multiply else f.add(left, right), y_scale, y_zero_point, low)
+def _pair_entry(f: NumberFormat, b: int, row: int, codes: Sequence[int]) -> int:
+    """`codes` are the three scales, each before its zero point, whether to multiply, and the lower clamp."""
+    left = dequantized(f, row if row < 128 else row - 256, codes[0], codes[1])
+    right = dequantized(f, b, codes[2], codes[3])
+    return quantized(f, f.mul(left, right) if codes[6] else f.add(left, right), codes[4], codes[5], codes[7])
 
 
-def _plane(f: NumberFormat, codes: list[int]) -> tuple[Fraction, ...]:
+def _plane(f: Format, codes: Sequence[int]) -> tuple[Fraction, ...]:
     """The exact sum's slope in each input, and its value where both are 0."""
-    a_scale, a_zero, b_scale, b_zero, y_scale, y_zero = (Fraction(f.raw_value(code), f.one) for code in codes)
+    one = as_number_format(f).one
+    a_scale, a_zero, b_scale, b_zero, y_scale, y_zero = (Fraction(f.raw_value(code), one) for code in codes)
     if y_scale == 0:
         return ()
     return a_scale / y_scale, b_scale / y_scale, y_zero - (a_zero * a_scale + b_zero * b_scale) / y_scale
 
 
-def _pair_plan(multiply: bool, shape: Shape, parameters: tuple[Tensor, ...]) -> Run:
-    f, codes = as_number_format(parameters[0].dtype), [parameter.codes.item() for parameter in parameters]
-    table = plans.byte_table(_pair_entry, f, *every_pair(), multiply, *codes, lower_clamp(f))
-    return plans.gathering(Gathering(table, plans.POISON, () if multiply else _plane(f, codes)), shape, I8)
+def _prepared_pairs(multiply: bool, a: Tensor, b: Tensor, f: Format) -> Tensor:
+    shape, tabulating = broadcast_shape(a.shape, b.shape), Tabulating(_pair_entry, f, 256)
+    if not (shape and a.size and b.size):  # then Orion panics, or dequantizes elements that no pair has
+        raise NeedsData
+    Pairing.kernel.entry()  # `running("compiled")` loads it now, though the table may come only with a later call
+
+    def make(codes: tuple[int, ...]) -> Run:
+        table = tabulating((*codes, multiply, lower_clamp(f)))
+        pair = Pairing(shape, table, () if multiply else _plane(f, codes)).run
+
+        def run(tensors: Sequence[Tensor]) -> Tensor | None:
+            a, b = tensors
+            if a.shape == b.shape:
+                result = pair(a.stored, b.stored)
+            else:
+                _, stretched, failure = spread(a, b)
+                result = None if failure else pair(*map(np.ascontiguousarray, stretched))
+            return None if result is None else adopt(result, shape, I8)
+
+        return run
+
+    return plans.by_table([a, b], shape, I8, make, tabulating)
 
 
 def _binary(name: str, a: Tensor, b: Tensor, *parameters: Any) -> Tensor:
     a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point = parameters
-    if a.shape == b.shape and a.shape and plans.is_preparing(a, parameters):
-        return plans.by_table([a, b], a.shape, I8, partial(_pair_plan, name == "mul", a.shape, parameters), 256 * 256)
+    if type(a) is Blank:
+        return _prepared_pairs(name == "mul", a, b, a_scale.dtype)
     real = arithmetic(name, dequantize(a, a_scale, a_zero_point), dequantize(b, b_scale, b_zero_point))
     return quantize(real, y_scale, y_zero_point, lower_clamp(real.dtype))
 
@@ -105,14 +116,9 @@ def _leaked(f: NumberFormat, value: int, alpha: int) -> int:
     return f.mul(value, alpha) if value < 0 else value
 
 
-def _leaky_entry(f: NumberFormat, x: int, scale: int, zero_point: int, alpha: int, low: int) -> int:
-    return quantized(f, _leaked(f, dequantized(f, x, scale, zero_point), alpha), scale, zero_point, low)
-
-
-def _leaky_plan(a: Tensor, f: Format, parameters: tuple[Tensor, ...]) -> Run:
-    codes = [parameter.codes.item() for parameter in parameters]
-    table = plans.byte_table(_leaky_entry, f, EVERY_I8, *codes, lower_clamp(f))
-    return TableJoin([a], [table.tobytes()], 0, plans.POISON % 256)
+def _leaky_entry(f: NumberFormat, x: int, _: int, codes: Sequence[int]) -> int:
+    """`codes` are the scale, the zero point, alpha and the lower clamp."""
+    return quantized(f, _leaked(f, dequantized(f, x, codes[0], codes[1]), codes[2]), codes[0], codes[1], codes[3])
 
 
 @operator("tensor", QLINEAR_TYPES)
@@ -125,9 +131,8 @@ def qlinear_leakyrelu(
     """
     f = as_format(dtype)
     slope = f.code(alpha)
-    parameters: tuple[Any, ...] = (a_scale, a_zero_point, wrap([slope], f))
-    if plans.is_preparing(a, parameters):
-        return plans.by_table([a], a.shape, I8, partial(_leaky_plan, a, f, parameters), 256)
+    if type(a) is Blank:
+        return plans.by_byte_tables(_leaky_entry, f, [a], a.shape, 0, slope, lower_clamp(f))
     return quantize(
         map_elements(_leaked, dequantize(a, a_scale, a_zero_point), slope), a_scale, a_zero_point, lower_clamp(f)
     )

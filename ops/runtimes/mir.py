@@ -12,7 +12,7 @@ from fixedpoint.formats import I32, I64, U8
 from ops.core.joining import Mismatch, join, joined_shape
 from ops.core.kinds import Int32
 from ops.core.registry import operator
-from ops.core.table_join import join_through
+from ops.core.table_join import TableJoin
 from ops.core.tensor import Tensor
 from ops.runtimes.floats import F32, F64
 from ops.runtimes.quantization import (
@@ -92,7 +92,8 @@ def _join_rescaled(tensors: list[Tensor], types: list[TensorType], axis: int, ou
     for index, (tensor, (_, undefined)) in enumerate(zip(tensors, rescalings, strict=True)):
         if undefined is not None and undefined[tensor.codes].any():
             raise Unsupported(f"input {index} rescales to a NaN or beyond int32, which ONE leaves undefined")
-    joined = join_through(tensors, [table for table, _ in rescalings], axis)
+    tables = np.frombuffer(b"".join(table for table, _ in rescalings), np.uint8)
+    joined = TableJoin(tensors, axis).through(tables, may_poison=False)(tensors)
     assert joined is not None  # there is no poison
     return joined
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, running
-from fixedpoint.compiled import Build, compiler, loops, matrix_loops, table_loops
+from fixedpoint.compiled import Build, compiler, join_loops, loops, matrix_loops, table_loops
 from fixedpoint.execution import arrays, engine
 from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import FP64X64, I8, LONG, computable
@@ -210,8 +210,8 @@ def elementwise(algorithm, f, arrays_in, constants=0, out=None):
 
 FIXED, WIDE = FP16x16.format, FP16x16.format.wide
 BUILDERS = {
-    "interleave": table_loops.build_interleave,
-    "linear": table_loops.build_linear,
+    "interleave": join_loops.build,
+    "pairs": table_loops.build_pairs,
     "gather": lambda: table_loops.build_gather(np.dtype(np.int64)),
     "matmul": lambda: matrix_loops.build(FIXED, "columns"),
     "thin matmul": lambda: matrix_loops.build(FIXED, "rows"),

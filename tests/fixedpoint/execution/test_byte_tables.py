@@ -1,6 +1,7 @@
 """The tables and other shortcuts behind the quantized operators give just what the stages give, at either speed."""
 
 import tracemalloc
+from math import prod
 
 import numpy as np
 import pytest
@@ -8,13 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ops
-from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, running
+from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, FP64x64, running
 from fixedpoint.execution import arrays, memory
-from fixedpoint.formats import I8
+from fixedpoint.formats import I8, is_long
 from ops import Tensor
 from ops.core.prepared import PreparedCalls
 from ops.core.registry import OPERATORS
-from ops.core.table_join import join_through
 from ops.core.tensor import wrap
 from ops.quantized import plans
 from ops.quantized.conversion import QLINEAR_TYPES, quantized
@@ -22,57 +22,6 @@ from ops.quantized.reciprocal import quantize_quickly
 from tests.support import outcome, python
 
 SPEEDS = ["plain", "compiled"]
-ROW_LENGTHS = st.sampled_from([0, 1, 2, 3, 4, 7, 8, 15, 16, 31, 32, 33, 63, 64, 65, 127, 255, 256, 257, 1000])
-
-
-def check_join(rows, lengths, seed):
-    random = np.random.default_rng(seed)
-    arrays = [random.integers(0, 256, (rows, length), np.uint8) for length in lengths]
-    tables = [random.integers(0, 255, 256, np.uint8) for _ in lengths]
-    expected = np.hstack([table[array] for table, array in zip(tables, arrays, strict=True)])
-    tensors, tables = [Tensor.from_numpy(array) for array in arrays], [table.tobytes() for table in tables]
-    assert np.array_equal(join_through(tensors, tables, 1, poison=255).to_numpy(), expected)
-    if expected.size:
-        # Just one element is poisoned, wherever it falls in a vector.
-        zeros = [np.zeros_like(array) for array in arrays]
-        victim = random.choice([index for index, length in enumerate(lengths) if length])
-        zeros[victim].flat[random.integers(zeros[victim].size)] = 255
-        tensors, same = [Tensor.from_numpy(array) for array in zeros], [bytes(range(256))] * len(lengths)
-        assert join_through(tensors, same, 1, poison=255) is None
-        assert join_through(tensors, same, 1).to_numpy().sum() == 255
-
-
-@pytest.mark.parametrize("speed", SPEEDS)
-@given(st.sampled_from([0, 1, 2, 17, 600]), st.lists(ROW_LENGTHS, min_size=1, max_size=9), st.integers(0, 99))
-def test_joining_through_tables(speed, rows, lengths, seed):
-    with running(speed):
-        check_join(rows, lengths, seed)
-
-
-@pytest.mark.parametrize("speed", SPEEDS)
-@pytest.mark.parametrize(("rows", "lengths"), [(1, [1_500_001, 3, 70_000]), (3, [400_000, 1]), (250_000, [3, 5])])
-def test_joins_large_enough_for_threads(speed, rows, lengths):
-    with running(speed):
-        check_join(rows, lengths, 0)
-
-
-@pytest.mark.parametrize("features", ["", "+avx2"])
-def test_joining_on_lesser_processors(features):
-    from llvmlite.binding import get_host_cpu_features
-
-    if features and not get_host_cpu_features().get("avx2"):
-        pytest.skip("this processor has no AVX2")
-    program = """
-from fixedpoint import running
-from fixedpoint.compiled.byte_vectors import WIDTH
-from tests.fixedpoint.execution.test_byte_tables import check_join
-with running("compiled"):
-    for length in range(1, 300):
-        check_join(9, [length, 33, 700 - length], length)
-print(WIDTH)
-"""
-    run = python("-c", program, env={"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features})
-    assert run.stdout.strip() == ("32" if features else "16"), run.stderr
 
 
 @st.composite
@@ -96,7 +45,8 @@ def assert_same_as_stages(speed, function, *arguments, **keywords):
         patch.setitem(vars(declared), "prepared", None)
         expected = outcome(function, *arguments, **keywords)
     with pytest.MonkeyPatch.context() as patch, running(speed):
-        patch.setattr(plans, "_CALL_COST", 1 << 20)
+        patch.setattr(plans, "_PLAIN_CALL_COST", 1 << 20)
+        patch.setattr(plans, "_COMPILED_CALL_COST", 1 << 20)
         patch.setitem(vars(declared), "prepared", calls := PreparedCalls(declared.signature))
         for _ in ("seeing the call", "preparing it", "replaying it"):
             assert outcome(function, *arguments, **keywords) == expected
@@ -116,10 +66,46 @@ def test_one_input_tables_match_the_stages(speed, f, data):
     assert_same_as_stages(speed, ops.qlinear_leakyrelu, a, scale, zero, b_zero, dtype=f)
 
 
-@pytest.mark.parametrize("function", [ops.qlinear_add, ops.qlinear_mul])
-@given(byte_tensors((700,)), byte_tensors((700,)), parameters(FP16x16.format, 6))
-def test_pair_tables_match_the_stages(function, a, b, values):
-    assert_same_as_stages("compiled", function, a, *values[:2], b, *values[2:])
+@pytest.mark.parametrize("shapes", [((4, 70), (70,)), ((4, 1), (1, 70)), ((1,), (2, 3)), ((2, 3, 4), (3, 1))])
+@pytest.mark.parametrize("reach", [100, 128])
+def test_a_pair_table_broadcasts_as_orion_does(shapes, reach):
+    a, b = (Tensor.from_numpy(np.linspace(-reach, 99, prod(s)).astype(np.int8).reshape(s)) for s in shapes)
+    scale, zero = FP16x16(700), FP16x16.from_int(3)
+    assert_same_as_stages("compiled", ops.qlinear_add, a, scale, zero, b, FP16x16(900), zero, FP16x16(1900), zero)
+
+
+@pytest.mark.parametrize("speed", SPEEDS)
+@pytest.mark.parametrize("number", [FP16x16, FP64x64])
+def test_new_scales_need_no_new_preparation(speed, number, monkeypatch):
+    x, values = Tensor.from_numpy(np.arange(-100, 100, dtype=np.int8).repeat(3)), np.arange(70) / 70 + 1
+    scales, zero = Tensor.from_float(values, number), number.from_int(-3)  # of FP64x64, so many are stored as long
+    calls = [([x, x], [scales[i : i + 1], scales[0]], [zero, zero], scales[69 - i] * 2, zero, 0) for i in range(4)]
+    with monkeypatch.context() as patch, running("plain"):
+        patch.setitem(vars(OPERATORS["tensor.qlinear_concat"]), "prepared", None)
+        expected = [ops.qlinear_concat(*call) for call in calls]
+    with running(speed):
+        ops.qlinear_concat(*calls[0])
+        monkeypatch.setattr("ops.core.registry._accept", None)  # so that only a prepared call can answer
+        assert [ops.qlinear_concat(*call) for call in calls] == expected
+    assert len(set(expected)) == len(calls)
+
+
+@pytest.mark.parametrize("speed", SPEEDS)
+def test_dequantizing_by_a_table_gives_long_codes(speed):
+    x, half = Tensor.from_numpy(np.arange(-127, 128, dtype=np.int8).repeat(600)), FP64x64.from_float(0.5)
+    with running(speed):
+        y = ops.dequantize_linear(x, half, FP64x64.from_int(1))
+    assert is_long(y.stored)
+    assert np.array_equal(y.to_float(), (x.to_float() - 1) / 2)
+
+
+@given(st.lists(parameters(FP16x16.format, 2), min_size=3, max_size=3))
+def test_a_prepared_quantizing_takes_new_scales(pairs):
+    x = Tensor.from_float([-3, -0.01, 0, 0.7, 100], FP16x16)
+    with running("plain"):
+        expected = [outcome(ops.quantize_linear, x, *pair) for pair in pairs]
+    with running("compiled"):
+        assert [outcome(ops.quantize_linear, x, *pair) for pair in pairs] == expected
 
 
 def test_a_pair_table_also_serves_without_numba():
@@ -154,6 +140,10 @@ def test_a_remembered_plan_does_not_excuse_bad_arguments():
         {"y_scale": FP8x23(65536)},
         {"tensors": [x, wide]},
         {"dtype": FP8x23},
+        {"scales": [one, FP8x23(65536)]},
+        {"scales": iter([one, one])},
+        {"zero_points": {zero: 0, one: 1}},
+        {"tensors": Tensor.from_numpy(np.ones((2, 2, 600), np.int8))},
     ):
         with pytest.raises(TypeError):
             ops.qlinear_concat(**good | change)

@@ -1,0 +1,100 @@
+"""Raw memory in kernels. An address is an int64, and nothing checks it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+
+_BYTE, _ADDRESS = ir.IntType(8), ir.IntType(64)
+_MOST_RANK = 64  # NumPy's
+
+
+class _Addresses(types.CPointer):
+    pass
+
+
+register_model(_Addresses)(models.PointerModel)
+
+ADDRESSES = _Addresses(types.int64)
+"""A list of contiguous arrays, of any number and ranks, as the address of each."""
+
+
+@unbox(_Addresses)
+def _unbox_addresses(_: Any, arrays: Any, c: Any) -> Any:
+    count = c.pyapi.list_size(arrays)
+    room = c.pyapi.bytes_from_string_and_size(cgutils.voidptr_t(None), c.builder.mul(count, count.type(8)))
+    addresses = c.builder.bitcast(c.pyapi.bytes_as_string(room), _ADDRESS.as_pointer())
+    array = c.context.make_array(types.Array(types.int8, _MOST_RANK, "C"))(c.context, c.builder)
+    with cgutils.for_range(c.builder, count) as loop:
+        item = c.pyapi.list_getitem(arrays, loop.index)
+        c.pyapi.numba_array_adaptor(item, c.builder.bitcast(array._getpointer(), cgutils.voidptr_t))
+        c.builder.store(c.builder.ptrtoint(array.data, _ADDRESS), c.builder.gep(addresses, [loop.index]))
+    return NativeValue(addresses, cleanup=lambda: c.pyapi.decref(room))
+
+
+def instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make `emit(builder, *values)` a function that kernels can call."""
+
+    def declare(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            value = emit(builder, *values)
+            return context.get_dummy_value() if result is types.none else value
+
+        typers = {
+            1: lambda _, a: (result(*kinds), generate),
+            2: lambda _, a, b: (result(*kinds), generate),
+            3: lambda _, a, b, c: (result(*kinds), generate),
+        }
+        return intrinsic(typers[len(kinds)])  # Numba counts the parameters
+
+    return declare
+
+
+def emit_load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+
+
+def emit_store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def _element(builder: Any, address: Any, index: Any) -> Any:
+    """LLVM can vectorize a loop over these, as it cannot one over sums of integers."""
+    return builder.gep(builder.inttoptr(address, _BYTE.as_pointer()), [index])
+
+
+@instruction(types.int8, types.int64, types.int64)
+def byte_at(builder: Any, address: Any, index: Any) -> Any:
+    return builder.load(_element(builder, address, index))
+
+
+@instruction(types.none, types.int64, types.int64, types.int8)
+def set_byte(builder: Any, address: Any, index: Any, value: Any) -> None:
+    builder.store(value, _element(builder, address, index))
+
+
+@intrinsic(prefer_literal=True)
+def move(_: Any, width: Any, source: Any, target: Any) -> Any:
+    """Copy a fixed number of bytes."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        emit_store(builder, arguments[2], emit_load(builder, arguments[1], ir.VectorType(_BYTE, width.literal_value)))
+        return context.get_dummy_value()
+
+    return types.none(width, types.int64, types.int64), generate
+
+
+@intrinsic(prefer_literal=True)
+def stack_bytes(_: Any, count: Any) -> Any:
+    """The address of scratch space that lasts until the calling function returns."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        with builder.goto_entry_block():
+            space = builder.alloca(_BYTE, count.literal_value)
+            space.align = 64
+        return builder.ptrtoint(space, _ADDRESS)
+
+    return types.int64(count), generate
