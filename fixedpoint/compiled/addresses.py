@@ -1,6 +1,7 @@
 """Raw memory in kernels. An address is an int64, and nothing checks it."""
 
 from collections.abc import Callable
+from inspect import Parameter, Signature
 from typing import Any
 
 from llvmlite import ir
@@ -9,6 +10,8 @@ from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 _BYTE, _ADDRESS = ir.IntType(8), ir.IntType(64)
+LONGEST_SPREAD = 127
+
 _MOST_RANK = 64  # NumPy's
 
 
@@ -43,12 +46,13 @@ def instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]
             value = emit(builder, *values)
             return context.get_dummy_value() if result is types.none else value
 
-        typers = {
-            1: lambda _, a: (result(*kinds), generate),
-            2: lambda _, a, b: (result(*kinds), generate),
-            3: lambda _, a, b, c: (result(*kinds), generate),
-        }
-        return intrinsic(typers[len(kinds)])  # Numba counts the parameters
+        def typer(*_: Any) -> Any:
+            return result(*kinds), generate
+
+        # Numba matches a call's arguments against this signature, whose first is its own context.
+        names = [f"x{index}" for index in range(1 + len(kinds))]
+        vars(typer)["__signature__"] = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in names])
+        return intrinsic(typer)
 
     return declare
 
@@ -76,15 +80,28 @@ def set_byte(builder: Any, address: Any, index: Any, value: Any) -> None:
     builder.store(value, _element(builder, address, index))
 
 
-@intrinsic(prefer_literal=True)
-def move(_: Any, width: Any, source: Any, target: Any) -> Any:
-    """Copy a fixed number of bytes."""
+@instruction(types.none, *[types.int64] * 5)
+def spread_rows(builder: Any, source: Any, target: Any, rows: Any, length: Any, stride: Any) -> None:
+    """Copy packed rows of at most `LONGEST_SPREAD` bytes apart.
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        emit_store(builder, arguments[2], emit_load(builder, arguments[1], ir.VectorType(_BYTE, width.literal_value)))
-        return context.get_dummy_value()
+    Two moves of a fixed size, one from each end, cover any row of up to twice that size. Each size has its own loop.
+    """
 
-    return types.none(width, types.int64, types.int64), generate
+    def copy_rows(width: int, *offsets: Any) -> None:
+        with cgutils.for_range(builder, rows) as row:
+            for offset in offsets:
+                old, new = (
+                    builder.add(builder.add(start, offset), builder.mul(row.index, step))
+                    for start, step in ((source, length), (target, stride))
+                )
+                emit_store(builder, new, emit_load(builder, old, ir.VectorType(_BYTE, width)))
+
+    for width in (1 << bits for bits in range(LONGEST_SPREAD.bit_length())):
+        beyond = builder.sub(length, _ADDRESS(width))
+        with builder.if_then(builder.icmp_unsigned("==", beyond, _ADDRESS(0))):
+            copy_rows(width, _ADDRESS(0))
+        with builder.if_then(builder.icmp_unsigned("<", builder.sub(beyond, _ADDRESS(1)), _ADDRESS(width - 1))):
+            copy_rows(width, _ADDRESS(0), beyond)
 
 
 @intrinsic(prefer_literal=True)

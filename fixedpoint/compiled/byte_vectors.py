@@ -1,6 +1,7 @@
 """A vector of signed bytes as one value in kernels, as wide as the processor that Numba compiles for allows."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -63,6 +64,7 @@ load = instruction(_vector, types.int64)(lambda builder, address: emit_load(buil
 store = instruction(types.none, types.int64, _vector)(emit_store)
 wrapping_add = instruction(_vector, _vector, _vector)(ir.IRBuilder.add)
 lesser = instruction(_vector, _vector, _vector)(lambda builder, a, b: _lanewise(builder, "smin", a, b))
+lesser_unsigned = instruction(_vector, _vector, _vector)(lambda builder, a, b: _lanewise(builder, "umin", a, b))
 
 
 @instruction(_vector, _vector, _vector)
@@ -71,9 +73,9 @@ def exceeds(builder: Any, a: Any, b: Any) -> Any:
     return builder.sext(builder.icmp_signed(">", a, b), _BYTES)
 
 
-@instruction(types.int8, _vector)
-def least_of(builder: Any, vector: Any) -> Any:
-    return _call(builder, f"llvm.vector.reduce.smin.v{WIDTH}i8", _BYTE, vector)
+@instruction(types.uint8, _vector)
+def least_unsigned(builder: Any, vector: Any) -> Any:
+    return _call(builder, f"llvm.vector.reduce.umin.v{WIDTH}i8", _BYTE, vector)
 
 
 def _table_part(builder: Any, table: Any, offset: int, count: int) -> Any:
@@ -147,7 +149,7 @@ def weighted_sum(low_digits: int, bits: int, *, toward_zero: bool) -> Any:
 
     def emit(builder: Any, form: Any, a: Any, b: Any) -> Any:
         a_weight, b_weight, offset, shift = cgutils.unpack_tuple(builder, form)
-        integer, words = shift.type, lambda value: _filled(builder, value, _WORDS)
+        integer, words = shift.type, partial(_filled, builder, kind=_WORDS)
 
         def digit(number: Any, place: int) -> Any:
             rest = builder.ashr(number, integer(bits * place))

@@ -6,60 +6,61 @@ from numba import int8, int64, types, uint8
 from numba.extending import register_jitable
 
 from fixedpoint.compiled import OPTIONS, Build
-from fixedpoint.compiled.addresses import ADDRESSES, byte_at, move, set_byte, stack_bytes
+from fixedpoint.compiled.addresses import ADDRESSES, LONGEST_SPREAD, byte_at, set_byte, spread_rows, stack_bytes
 from fixedpoint.compiled.byte_terms import POISON
 from fixedpoint.compiled.byte_vectors import (
     CAN_LOOK_UP,
     WIDTH,
     filled,
-    least_of,
-    lesser,
+    least_unsigned,
+    lesser_unsigned,
     load,
     look_up,
     store,
     wrapping_add,
 )
 from fixedpoint.compiled.compiler import prepare
-from fixedpoint.compiled.lines import NO_LINE, SAME, SLOPED, fit, on_line
+from fixedpoint.compiled.lines import NO_LINE, SAME, fit, on_line
 
 _TAKES_LINES = WIDTH < 64
 _SCRATCH = 1 << 14
 # A row's last vector overlaps the one before it. Below this length the repeated work outweighs a second copy.
-_DIRECT_FROM = 64 if WIDTH == 64 else 128
+_DIRECT_FROM = 64 if WIDTH == 64 else LONGEST_SPREAD + 1
 
 
-# Each step gives a vector's results, and the bytes whose least shows whether any of those is poisoned.
+# Each step gives a vector's results, and the bytes that show whether any of those is poisoned.
 
 
 @register_jitable(**OPTIONS)
-def _looked_up(table: Any, _: Any, x: Any) -> Any:
+def _looked_up(table: Any, x: Any) -> Any:
     entries = look_up(table, x)
     return entries, entries
 
 
 @register_jitable(**OPTIONS)
-def _computed(line: Any, turn: Any, x: Any) -> Any:
-    return on_line(line, x), wrapping_add(x, filled(turn))
+def _computed(line: Any, x: Any) -> Any:
+    return on_line(line, x), x
 
 
 @register_jitable(**OPTIONS)
-def _copied(_: Any, turn: Any, x: Any) -> Any:
-    return x, wrapping_add(x, filled(turn))
+def _copied(_: Any, x: Any) -> Any:
+    return x, x
 
 
 @register_jitable(**OPTIONS)
-def _by_vectors(step: Any, form: Any, turn: Any, place: Any) -> Any:
+def _by_vectors(step: Any, form: Any, first: Any, last: Any, place: Any) -> Any:
+    """Tell whether any of the showing bytes is outside `first` to `last`."""
     source, target, rows, length, stride = place
-    least = filled(127)
+    turn, least = 255 - last, filled(255)  # adding `turn` makes `last` the greatest byte, and wraps those past it round
     for _ in range(rows):
         for start in range(0, length, WIDTH):
             at = min(start, length - WIDTH)
-            results, witnesses = step(form, turn, load(source + at))
+            results, showing = step(form, load(source + at))
             store(target + at, results)
-            least = lesser(least, witnesses)
+            least = lesser_unsigned(least, wrapping_add(showing, filled(turn)))
         source += length
         target += stride
-    return least_of(least)
+    return least_unsigned(least) < first + turn
 
 
 @register_jitable(**OPTIONS)
@@ -71,7 +72,7 @@ def _by_bytes(table: Any, place: Any) -> Any:
             entry = byte_at(table, uint8(byte_at(source + row * length, at)))
             set_byte(target + row * stride, at, entry)
             least = min(least, entry)
-    return least
+    return least == POISON
 
 
 @register_jitable(**OPTIONS)
@@ -80,37 +81,12 @@ def _translate(table: Any, lines: Any, index: Any, place: Any) -> Any:
     is_wide = place[3] >= WIDTH
     if _TAKES_LINES and is_wide and len(lines) and lines[index, 0] != NO_LINE:
         line = lines[index]
-        turn = 127 - line[2]  # which wraps the inputs past the line's last round to below its first
-        if line[0] == SLOPED:
-            return _by_vectors(_computed, (line[3], line[4], line[5], line[6], line[7]), turn, place) < line[1] + turn
-        return _by_vectors(_copied, SAME, turn, place) < line[1] + turn
+        if line[0] == SAME:
+            return _by_vectors(_copied, None, line[1], line[2], place)
+        return _by_vectors(_computed, (line[3], line[4], line[5], line[6], line[7]), line[1], line[2], place)
     if CAN_LOOK_UP and is_wide:
-        return _by_vectors(_looked_up, table, 0, place) == POISON
-    return _by_bytes(table, place) == POISON
-
-
-def _row_spreader(width: int) -> Any:
-    """The function that copies packed rows of under twice `width` bytes apart, in moves of a fixed size."""
-    narrower = _row_spreader(width // 2) if width > 1 else None
-
-    @register_jitable(**OPTIONS)
-    def spread(source: Any, target: Any, rows: Any, length: Any, stride: Any) -> None:
-        if narrower is not None and length < width:
-            narrower(source, target, rows, length, stride)
-        elif length == width:
-            for row in range(rows):
-                move(width, source + row * width, target + row * stride)
-        else:
-            for _ in range(rows):
-                move(width, source, target)
-                move(width, source + length - width, target + length - width)
-                source += length
-                target += stride
-
-    return spread
-
-
-_spread_rows = _row_spreader(_DIRECT_FROM // 2)
+        return _by_vectors(_looked_up, table, POISON + 1, 127, place)
+    return _by_bytes(table, place)
 
 
 def interleave(start: Any, stop: Any, layout: Any, tables: Any, lines: Any, arrays: Any) -> Any:
@@ -138,10 +114,11 @@ def interleave(start: Any, stop: Any, layout: Any, tables: Any, lines: Any, arra
             place = (source, target, rows, length, stride) if is_direct else (source, scratch, 1, rows * length, 0)
             poisoned |= _translate(int64(tables.ctypes.data) + 256 * index, lines, index, place)
             if not is_direct:
-                _spread_rows(scratch, target, rows, length, stride)
+                spread_rows(scratch, target, rows, length, stride)
     return poisoned
 
 
 def build() -> Build:
     layout, tables = (types.Array(entry, 1, "C", readonly=True) for entry in (int64, int8))
-    return prepare(interleave, types.boolean(int64, int64, layout, tables, int64[:, ::1], ADDRESSES), seconds=1.0)
+    signature = types.boolean(int64, int64, layout, tables, int64[:, ::1], ADDRESSES)
+    return prepare(interleave, signature, seconds=1.7 if _TAKES_LINES else 0.6)

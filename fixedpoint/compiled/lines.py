@@ -10,7 +10,7 @@ from numba import int8, int64
 from numba.extending import register_jitable
 
 from fixedpoint.compiled import OPTIONS
-from fixedpoint.compiled.addresses import byte_at, move, set_byte, stack_bytes
+from fixedpoint.compiled.addresses import byte_at, set_byte, stack_bytes
 from fixedpoint.compiled.byte_terms import POISON
 from fixedpoint.compiled.byte_vectors import WIDTH, exceeds, filled, load, store, weighted_sum
 
@@ -81,8 +81,8 @@ def _gives_table(line: Any, table: Any, first: Any, last: Any) -> Any:
 def fit(unsigned_table: Any, out: Any) -> None:
     """Fill `out` with the line of the table at an address. Only the table's ends may be poisoned."""
     table = stack_bytes(256) + 128  # where the entry of 0 stands, so that an index is signed
-    move(128, unsigned_table, table)
-    move(128, unsigned_table + 128, table - 128)
+    for at in range(0, 256, WIDTH):
+        store(table + int8(at), load(unsigned_table + at))
     first, last = -128, 127
     while first < last and byte_at(table, first) == POISON:
         first += 1

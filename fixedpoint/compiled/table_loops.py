@@ -9,7 +9,16 @@ from numba.extending import register_jitable
 from fixedpoint.compiled import OPTIONS, Build
 from fixedpoint.compiled.addresses import ADDRESSES, byte_at, set_byte
 from fixedpoint.compiled.byte_terms import POISON
-from fixedpoint.compiled.byte_vectors import WIDTH, filled, least_of, lesser, load, store, weighted_sum
+from fixedpoint.compiled.byte_vectors import (
+    WIDTH,
+    filled,
+    least_unsigned,
+    lesser,
+    load,
+    store,
+    weighted_sum,
+    wrapping_add,
+)
 from fixedpoint.compiled.compiler import prepare
 from fixedpoint.compiled.format_type import FormatType, trouble_of
 from fixedpoint.compiled.loops import array_type
@@ -43,7 +52,7 @@ def _by_sum(weighted: Any, form: Any, start: Any, stop: Any, arrays: Any) -> Any
         results = weighted(form, a, b)
         store(out + at, results)
         least = lesser(least, lesser(lesser(a, b), results))
-    return least_of(least) == POISON
+    return least_unsigned(wrapping_add(least, filled(-POISON))) == 0
 
 
 def pairs(start: Any, stop: Any, table: Any, plane: Any, arrays: Any) -> Any:

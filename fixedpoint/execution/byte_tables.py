@@ -128,7 +128,7 @@ def _form_of(plane: Sequence[Fraction], digits: int) -> Codes | None:
     a, b, offset = plane
     # The top digits must not overflow a 16-bit lane, and 7 bits of fraction leave it room to saturate.
     top = min(7, 15 - ceil(max(128 * (a + b), abs(offset)) + 2).bit_length())
-    if min(a, b, top) < 0:
+    if min(a, b) < 0 or top < 0:
         return None
     unit = 1 << 7 * digits + top
     weights = round(a * unit), round(b * unit)

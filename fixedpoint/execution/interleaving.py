@@ -87,7 +87,7 @@ class Interleaving:
             for row in range(0, self._rows, step):
                 for column in range(0, length, BLOCK):
                     block = source if codes.size <= BLOCK else source[row : row + step, column : column + BLOCK]
-                    translated = block.tobytes().translate(table)
+                    translated = block.tobytes().translate(table.data)
                     if may_poison and POISON % 256 in translated:
                         return None
                     place = offset + column
