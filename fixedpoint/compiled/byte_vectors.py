@@ -112,21 +112,31 @@ def _look_up_avx2(builder: Any, table: Any, index: Any) -> Any:
 look_up = instruction(_vector, types.int64, _vector)(_look_up_vbmi if WIDTH == 64 else _look_up_avx2)
 """Each byte's entry in the table of 256 at an address. Call it only if `CAN_LOOK_UP`."""
 
+_MULTIPLY_PAIRS = {32: "llvm.x86.avx2.pmadd.ub.sw", 64: "llvm.x86.avx512.pmaddubs.w.512"}.get(WIDTH)
 # x86 widens bytes within each 16, so words come in this order. Undoing that once, when they narrow again, is free.
 _WORD_ORDER = sorted(range(WIDTH), key=lambda lane: lane & 8)
-_MULTIPLY_PAIRS = {32: "llvm.x86.avx2.pmadd.ub.sw", 64: "llvm.x86.avx512.pmaddubs.w.512"}.get(WIDTH)
+
+
+def _zipped(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+    return _shuffle(builder, a, b, (lane + other for lane in lanes for other in (0, WIDTH)))
+
+
+def _widened(builder: Any, vector: Any) -> Any:
+    """With a plain `sext`, LLVM's code for SSE2 makes each vector wait for the one before."""
+    signs = builder.sext(_is_negative(builder, vector), _BYTES)
+    return builder.bitcast(_zipped(builder, vector, signs, _WORD_ORDER), _WORDS)
 
 
 def _products(builder: Any, a: Any, b: Any, a_digit: Any, b_digit: Any) -> Any:
     """`a * a_digit + b * b_digit` in words. The digits are unsigned bytes."""
     if _MULTIPLY_PAIRS is None:
         terms = ((a, a_digit), (b, b_digit))
-        return builder.add(*(builder.mul(builder.sext(x, _WORDS), _filled(builder, y, _WORDS)) for x, y in terms))
+        return builder.add(*(builder.mul(_widened(builder, x), _filled(builder, y, _WORDS)) for x, y in terms))
     digits = _filled(builder, builder.or_(a_digit, builder.shl(b_digit, b_digit.type(8))), _HALF_WORDS)
-    halves = []
-    for lanes in (_WORD_ORDER[: WIDTH // 2], _WORD_ORDER[WIDTH // 2 :]):
-        pairs = _shuffle(builder, a, b, (lane + other for lane in lanes for other in (0, WIDTH)))
-        halves.append(_call(builder, _MULTIPLY_PAIRS, _HALF_WORDS, builder.bitcast(digits, _BYTES), pairs))
+    halves = [
+        _call(builder, _MULTIPLY_PAIRS, _HALF_WORDS, builder.bitcast(digits, _BYTES), _zipped(builder, a, b, lanes))
+        for lanes in (_WORD_ORDER[: WIDTH // 2], _WORD_ORDER[WIDTH // 2 :])
+    ]
     return _shuffle(builder, halves[0], halves[1], range(WIDTH))
 
 
