@@ -13,9 +13,11 @@ from ops.core.tensor import Tensor as Tensor
 from ops.core.vectorizing import *
 from ops.limits import TooLarge as TooLarge
 from ops.maths import *
+from ops.ml import *
 from ops.nn import *
 from ops.quantized import *
 from ops.runtimes import *
+from ops.sequence import *
 from ops.shapes import *
 
 # A new operator needs these two, which the docs show by the short names.

@@ -4,6 +4,7 @@
 |---|---|
 | `Tensor`, `I8Tensor`, ... | `Tensor<T>`, `Tensor<i8>`, ... |
 | `Scale` | `Tensor<T>`, for which Python may pass one number |
+| `Matrix` | `MutMatrix<T>` |
 | `Element` | `T` |
 | `Usize`, `Int32`, `bool` | `usize`, `i32`, `bool` |
 | `Sequence[X]`, `list[X]`, `tuple[X, Y]`, `X | None` | `Span<X>`, `Array<X>`, `(X, Y)`, `Option<X>` |
@@ -107,6 +108,10 @@ class TensorKind(Kind):
         return wrap([f.code(value)], f)
 
 
+class MatrixKind(TensorKind):
+    """Orion's `MutMatrix<T>`, as a tensor of rank 2. A cell that was never set is zero."""
+
+
 class AnyTensorKind(Kind):
     """A tensor of whatever type, for runtimes that check types themselves."""
 
@@ -160,7 +165,7 @@ class ListKind(Kind):
     def shown_dtype(self, value: Any) -> Format | None:
         return next(filter(None, map(self.item.shown_dtype, value)), None) if isinstance(value, _LISTS) else None
 
-    def accept(self, value: Any, dtype: Format) -> list[Any]:
+    def accept(self, value: Any, dtype: Format) -> Sequence[Any]:
         if not isinstance(value, _LISTS):
             raise TypeError(f"expected a list, got {type(value).__name__}")
         return [self.item.accept(item, dtype) for item in value]
@@ -180,6 +185,7 @@ ANY_TENSOR = AnyTensorKind()
 
 Element: TypeAlias = Annotated[Fixed | int, ELEMENT]
 Scale: TypeAlias = Annotated[Tensor | Fixed | int, TensorKind(or_number=True)]
+Matrix: TypeAlias = Annotated[Tensor, MatrixKind()]
 I8Tensor: TypeAlias = Annotated[Tensor, TensorKind(I8)]
 I32Tensor: TypeAlias = Annotated[Tensor, TensorKind(I32)]
 U32Tensor: TypeAlias = Annotated[Tensor, TensorKind(U32)]

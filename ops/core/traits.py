@@ -41,7 +41,7 @@ class Trait(NamedTuple):
     revisions: Mapping[str, str]
     """The originals that the twin follows, as vector files name them."""
     cairo: str = ""
-    """Its name in Cairo, without `Trait`. Another runtime has none."""
+    """Its name in Cairo, without `Trait`. Another runtime has none, and `ml` stands for a trait of each model."""
     types: Types = ()
     """The types for which Orion has every operator of the trait, if only as the panic `not supported!`."""
 
@@ -50,6 +50,8 @@ TRAITS = {
     "fp": Trait(ORION_REVISIONS, "Fixed"),
     "tensor": Trait(ORION_REVISIONS, "Tensor", ORION),
     "nn": Trait(ORION_REVISIONS, "NN", NN_TYPES),
+    "ml": Trait(ORION_REVISIONS, "Model"),
+    "sequence": Trait(ORION_REVISIONS, "Sequence", ORION),
     "onert": Trait({"ONE": "5db9499e"}),
     "luci": Trait({"ONE": "4540b0c5"}),
     "mir": Trait({"ONE": "4540b0c5"}),

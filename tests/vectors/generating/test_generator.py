@@ -25,7 +25,9 @@ def test_level_1_is_small_distinct_and_survives_json(name):
         assert vectors.check(reread).ok
 
 
-@pytest.mark.parametrize("name", sorted(name for name in OPERATORS if name.startswith(("tensor.", "nn."))))
+@pytest.mark.parametrize(
+    "name", sorted(name for name in OPERATORS if name.startswith(("tensor.", "nn.", "ml.", "sequence.")))
+)
 def test_level_1_reaches_every_recorded_kind_of_panic(name):
     def kinds(cases):
         """Overflows of the same operation count as one, whatever the width."""
@@ -80,7 +82,7 @@ def test_the_shipped_vectors_are_current_and_small():
 
 
 def test_every_operator_of_orion_is_here_or_named_as_missing():
-    recorded = {f"{path.parent.name}.{path.name.partition('.')[0]}" for path in REFERENCE.glob("orion/[tn]*/*.gz")}
+    recorded = {f"{path.parent.name}.{path.name.partition('.')[0]}" for path in REFERENCE.glob("orion/[tnms]*/*.gz")}
     assert recorded - set(OPERATORS) == set(MISSING)
 
 

@@ -1,0 +1,107 @@
+"""Inputs for the sequence operators."""
+
+from collections.abc import Iterator
+
+from fixedpoint.formats import I32
+from ops.core.tensor import Tensor
+from vectors.generating.draw import Draw
+from vectors.generating.recipes import declaring
+from vectors.generating.recipes.declaring import Arguments, Edge, edges, random_inputs
+from vectors.generating.recipes.small_tensors import distinguishable, extremes
+
+
+def _sequence(draw: Draw) -> list[Tensor]:
+    return [draw.tensor(draw.shape(0, 2)) for _ in range(draw.between(1, 4))]
+
+
+def _position(draw: Draw, value: int, *shape: int) -> Tensor:
+    return draw.of_codes([value], shape, I32)
+
+
+@random_inputs("sequence.sequence_construct", "sequence.sequence_length")
+def _whole(draw: Draw) -> Arguments:
+    return [_sequence(draw)]
+
+
+@random_inputs("sequence.sequence_at")
+def _at(draw: Draw) -> Arguments:
+    sequence = _sequence(draw)
+    return sequence, _position(draw, draw.between(-len(sequence), len(sequence) - 1))
+
+
+@random_inputs("sequence.sequence_erase")
+def _erase(draw: Draw) -> Arguments:
+    sequence, position = _at(draw)
+    return sequence, draw.optional(position)
+
+
+@random_inputs("sequence.sequence_insert")
+def _insert(draw: Draw) -> Arguments:
+    sequence, position = _erase(draw)
+    return sequence, draw.tensor(), position
+
+
+@random_inputs("sequence.concat_from_sequence")
+def _concat(draw: Draw) -> Arguments:
+    shape, new_axis = draw.shape(), draw.optional(draw.below(2))
+    rank = len(shape) + bool(new_axis)
+    axis = draw.between(-rank, rank - 1)
+    sequence = [draw.tensor(shape)]
+    for _ in range(draw.between(1, 3)):
+        other = [*shape]
+        if not new_axis:
+            other[axis] = draw.between(1, 3)
+        sequence.append(draw.tensor(other))
+    return sequence, axis, new_axis
+
+
+def _three(draw: Draw) -> list[Tensor]:
+    return [extremes(draw), distinguishable(draw), distinguishable(draw, 0, 2)]
+
+
+@edges("sequence.sequence_construct", "sequence.sequence_length")
+def _whole_edges(draw: Draw) -> Iterator[Edge]:
+    yield declaring.EMPTY, [[]]
+    yield declaring.BOUNDARY, [_three(draw)]
+
+
+@edges("sequence.sequence_at", "sequence.sequence_erase")
+def _position_edges(draw: Draw) -> Iterator[Edge]:
+    for value in (-3, -1, 0, 2):
+        yield declaring.BOUNDARY, (_three(draw), _position(draw, value))
+    for value in (-4, 3, I32.low, I32.low + 1, I32.high):
+        yield declaring.BAD_AXIS, (_three(draw), _position(draw, value))
+    for value in (-1, 0, I32.low):
+        yield declaring.EMPTY, ([], _position(draw, value))
+    yield declaring.BAD_SHAPE, (_three(draw), _position(draw, 0, 1))
+    yield declaring.CHECK_ORDER, ([], _position(draw, I32.low, 1))
+
+
+@edges("sequence.sequence_erase")
+def _no_position_edges(draw: Draw) -> Iterator[Edge]:
+    for length in (0, 1, 3):
+        yield declaring.BOUNDARY if length else declaring.EMPTY, (_three(draw)[:length], None)
+
+
+@edges("sequence.sequence_insert")
+def _insert_edges(draw: Draw) -> Iterator[Edge]:
+    for reason, (sequence, position) in (*_position_edges(draw), *_no_position_edges(draw)):
+        yield reason, (sequence, distinguishable(draw, 2), position)
+
+
+@edges("sequence.concat_from_sequence")
+def _concat_edges(draw: Draw) -> Iterator[Edge]:
+    wide, scalar = distinguishable(draw, 2, 3), distinguishable(draw)
+    pair = [wide, draw.tensor(wide.shape)]
+    for new_axis in (None, 1):
+        for axis in (I32.low, *range(-4, 4)):
+            is_valid = -2 - bool(new_axis) <= axis < 2 + bool(new_axis)
+            yield declaring.BOUNDARY if is_valid else declaring.BAD_AXIS, (pair, axis, new_axis)
+        for axis in (-1, 0):
+            yield declaring.EMPTY, ([scalar, scalar], axis, new_axis)
+        for others in ([], [scalar], [distinguishable(draw, 3, 2)], [distinguishable(draw, 0, 3)]):
+            yield declaring.BAD_SHAPE, ([wide, *others], 0, new_axis)
+        yield declaring.EMPTY, ([], 0, new_axis)
+    yield declaring.BAD_SHAPE, ([wide, scalar], 2, 1)
+    yield declaring.CHECK_ORDER, ([], 0, 2)
+    yield declaring.CHECK_ORDER, ([scalar], 1, 0)
