@@ -5,10 +5,21 @@ from functools import cache
 
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import FixedFormat
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.kinds import (
+    CountKind,
+    ElementKind,
+    Kind,
+    ListKind,
+    MatrixKind,
+    OptionKind,
+    TensorKind,
+    TextKind,
+    TupleKind,
+)
 from ops.core.registry import Operator
 from ops.core.signatures import Parameter
 from ops.core.traits import CUBIT
+from vectors.cairo.structs import MATRIX_PATH, MODELS
 from vectors.cairo.types import concrete, format_of, parts_of, unknown_kind
 from vectors.cases.case import Case
 
@@ -64,6 +75,8 @@ def _call(operator: Operator, dtype: Format) -> Call:
     result = concrete(operator.signature.result, dtype)
     if trait == "fp":
         function = _number_function(method, dtype, parameters, result)
+    elif trait == "ml":
+        function = MODELS[operator.name].function
     else:
         impl = f"{_title(dtype)}{operator.trait.cairo}{'PartialEq' if compares else ''}"
         function = f"orion::operators::{trait}::implementations::{trait}_{dtype}::{impl}::{method}"
@@ -82,6 +95,17 @@ def _number_function(method: str, dtype: Format, parameters: tuple[Parameter, ..
         return f"{_module(dtype)}::{_title(dtype)}Impl::{method}"
     # cubit's impls need no path: the compiler finds them in the module that defines the type.
     return f"{trait}::{method}" if dtype in CUBIT or impl in _LEFT_TO_CUBIT else f"{_module(dtype)}::{impl}::{method}"
+
+
+def model_impls(f: Format) -> set[str]:
+    """Orion's models are generic, so their caller must import each impl that they need for `T`."""
+    title, tensors = _title(f), "orion::operators::tensor::implementations::tensor"
+    return {
+        f"orion::numbers::{title}Number",
+        f"orion::operators::nn::implementations::nn_{f}::{title}NN",
+        f"{tensors}_u32::U32Tensor",
+        f"{tensors}_{f}::{{{title}Tensor, {title}TensorAdd, {title}TensorDiv}}",
+    }
 
 
 def _module(f: Format) -> str:
@@ -110,7 +134,7 @@ def type_name(kind: Kind) -> str:
         case ElementKind() | CountKind():
             return element_name(format_of(kind))
         case TensorKind():
-            return f"Tensor<{element_name(format_of(kind))}>"
+            return f"{'MutMatrix' if isinstance(kind, MatrixKind) else 'Tensor'}<{element_name(format_of(kind))}>"
         case TextKind():
             return kind.cairo.rpartition("::")[2]
         case OptionKind():
@@ -127,7 +151,7 @@ def type_paths(kind: Kind) -> set[str]:
     paths = set[str]()
     for part in parts_of(kind):
         if isinstance(part, TensorKind):
-            paths.add(TENSOR_PATH)
+            paths.update([TENSOR_PATH, MATRIX_PATH] if isinstance(part, MatrixKind) else [TENSOR_PATH])
         if isinstance(part, TensorKind | ElementKind) and isinstance(f := part.format, FixedFormat):
             paths.add(f"{_module(f)}::{element_name(f)}")
         if isinstance(part, TextKind) and part.variants:

@@ -7,12 +7,13 @@ from fixedpoint import CairoPanic
 from fixedpoint.formats import FELT, BoolFormat, FixedFormat
 from ops.core.kinds import ElementKind, Kind, OptionKind, TensorKind
 from ops.limits import MAX_RANK
+from vectors.cairo.literals import PrintedMatrix
 from vectors.cairo.nesting import is_flat, serialized
 from vectors.cairo.output import Output, Value
 from vectors.cairo.panics import short_string
 from vectors.cairo.runners import scan
 from vectors.cairo.serde import NONE, from_felts
-from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, holds_array, memory_cells
+from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, holds_array, holds_matrix, memory_cells
 from vectors.cases import codec
 from vectors.errors import BadInput, brief, plural
 
@@ -71,6 +72,7 @@ def _value_in(output: Output, kind: Kind | None, label: str | None) -> Any:
     if output.results and not any(_may_be(value, kind) for value in printed):
         raise BadInput(
             f"the runner shows a returned array or tensor as memory addresses, not its content; print it: {PRINT_SERDE}"
+            + " A MutMatrix has no Serde, so first copy it to a Tensor, with `at`." * holds_matrix(kind)
         )
     if not printed:
         raise BadInput(f"there is no result or panic here; print the result: {PRINT_SERDE}")
@@ -155,7 +157,7 @@ def _may_be(value: Value, kind: Kind) -> bool:
     if value.layout == "cut":
         return True
     if value.layout == "nested":
-        return not isinstance(kind, TensorKind) or len(felts) == 2
+        return not isinstance(kind, TensorKind) or len(felts) == 2 or isinstance(felts[0], PrintedMatrix)
     if isinstance(kind, ElementKind):
         return len(felts) == memory_cells(kind)
     if not isinstance(kind, TensorKind):

@@ -1,15 +1,19 @@
 """Reading numbers, lists and structs out of text: Cairo's `{:?}`, cairo1-run's brackets, Python's `repr` and JSON."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
-from vectors.cairo.nesting import Items
 from vectors.errors import BadInput
+
+Items: TypeAlias = list[Any]
+"""Integers, bools, `None`, printed matrices, and lists of these."""
 
 NUMBER = r"-?(?:0[xX][0-9a-fA-F]{1,100}+|[0-9]{1,100}+)(?!\w)"
 WORD = r"(?i:true|false)\b"
 ROW = rf"(?:{NUMBER}|{WORD})(?:[ \t,]++(?:{NUMBER}|{WORD}))*+"
 """Numbers and bools on one line."""
+MATRIX = rf"\{{(?:[ ]*+[0-9]{{1,10}}+:(?:[ ]null|(?:[ ](?:{NUMBER}(?!:)|{WORD}))++))*+\}}(?:[ ][0-9]{{1,10}}+\b){{3}}"
+"""A `MutMatrix`, in the form that `matrices` explains."""
 
 MAX_DEPTH = 24
 
@@ -17,7 +21,7 @@ _FIELDS = (["shape", "data"], ["mag", "sign"])
 _CLOSING = {"[": "]", "(": ")", "{": "}", "OrderedDict([": "]"}
 _token = re.compile(
     rf"""[\s,@]*+(?:
-        (?P<row>{ROW}) | ["'](?P<quoted>{NUMBER})["'] | (?P<none>None|null)
+        (?P<row>{ROW}) | ["'](?P<quoted>{NUMBER})["'] | (?P<none>None|null) | (?P<matrix>{MATRIX})
         | ["']?(?P<field>shape|data|mag|sign)["']?[ ]?[:,]
         | (?P<open>OrderedDict\(\[|[\[({{]) | (?P<close>[\])}}]) | (?P<name>[A-Z]\w{{0,30}}+[ ]?(?=[({{])) | (?P<end>\Z)
     )""",
@@ -25,6 +29,10 @@ _token = re.compile(
 ).match
 _rows = re.compile(rf"(?:\s*+{ROW}[ \t,]*+$)++", re.MULTILINE).match
 _WORDS = {"true": True, "false": False}
+
+
+class PrintedMatrix(NamedTuple):
+    text: str
 
 
 class NoLiteral(Exception):
@@ -85,6 +93,8 @@ def _items(text: str, position: int, closing: str | None, depth: int) -> tuple[l
                 items += row(found[found.lastgroup])
             case "none" | "field":
                 items.append(found["field"])
+            case "matrix":
+                items.append(PrintedMatrix(found["matrix"]))
             case "open":
                 inner, position = _group(text, found, depth + 1)
                 items += inner

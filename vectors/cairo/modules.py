@@ -6,11 +6,12 @@ from typing import Any
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import FixedFormat, magnitude
 from fixedpoint.panics import OUT_OF_GAS
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.signatures import Parameter
-from vectors.cairo.calls import TENSOR_PATH, Call, element_name, type_name, type_paths
+from vectors.cairo.calls import TENSOR_PATH, Call, element_name, model_impls, type_name, type_paths
 from vectors.cairo.serde import signed_felts
-from vectors.cairo.types import format_of, unknown_kind
+from vectors.cairo.structs import MATRIX_AS_TENSOR, MODELS
+from vectors.cairo.types import format_of, holds_matrix, unknown_kind
 from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.errors import BadInput
@@ -92,16 +93,22 @@ class Module:
         if function == call.function and function.count("::") > 1:
             paths.add(function.rpartition("::")[0])
             function = "::".join(function.split("::")[-2:])
-        run = f"""
-fn run({", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)}) -> Array<felt252> {{
-    let result: {type_name(call.result)} = {function}({", ".join(map(_passed, call.parameters))});
-    let mut felts = array![];
-    result.serialize(ref felts);
-    felts
-}}
-"""
+        statements, passed, helpers = list[str](), ", ".join(map(_passed, call.parameters)), ""
+        if model := MODELS.get(call.operator.name):
+            statements, struct_paths, helpers = model.build([parameter.name for parameter in call.parameters])
+            paths, passed = paths | struct_paths | model_impls(call.dtype), model.passing
+        statements.append(f"let result: {type_name(call.result)} = {function}({passed});")
+        if holds_matrix(call.result):
+            helpers += MATRIX_AS_TENSOR.format(T=element_name(call.dtype))
+            is_pair = isinstance(call.result, TupleKind)
+            statements += ["let (labels, result) = result;"] * is_pair
+            statements.append(f"let result = {'(labels, as_tensor(result))' if is_pair else 'as_tensor(result)'};")
+        statements += ["let mut felts = array![];", "result.serialize(ref felts);", "felts"]
+        parameters = ", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)
+        run = f"\nfn run({parameters}) -> Array<felt252> {{\n{_indented(statements)}}}\n"
         imports = [f"use {path};\n" for path in sorted(paths)]
-        return "".join([*imports, run, _CHECK, _TENSOR if TENSOR_PATH in paths else "", *self.tests, *self._parts])
+        helpers = _CHECK + _TENSOR * (TENSOR_PATH in paths) + helpers
+        return "".join([*imports, run, helpers, *self.tests, *self._parts])
 
     def _expected(self, case: Case) -> list[str]:
         """The literals of the result's felts, or the one of the panic."""
@@ -144,10 +151,14 @@ fn run({", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)})
 
     def _part(self, signature: str, statements: list[str]) -> str:
         # Without `revoke_ap_tracking`, the cells that a part uses would count toward its caller's limit too.
-        body = "".join(f"    {line}\n" for line in ["core::internal::revoke_ap_tracking();", *statements])
+        body = _indented(["core::internal::revoke_ap_tracking();", *statements])
         name = f"part_{len(self._parts)}"
         self._parts.append(f"\n#[inline(never)]\nfn {name}{signature} {{\n{body}}}\n")
         return name
+
+
+def _indented(statements: list[str]) -> str:
+    return "".join(f"    {line}\n" for line in statements)
 
 
 def _runs(statements: list[str]) -> list[list[str]]:

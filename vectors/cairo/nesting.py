@@ -1,20 +1,31 @@
 """Values as runners show and take them when they do not use Serde: struct fields in a row, and each array a list."""
 
 from collections import deque
-from typing import Any, TypeAlias
+from typing import Any
 
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.kinds import (
+    CountKind,
+    ElementKind,
+    Kind,
+    ListKind,
+    MatrixKind,
+    OptionKind,
+    TensorKind,
+    TextKind,
+    TupleKind,
+)
+from vectors.cairo.literals import Items, PrintedMatrix
+from vectors.cairo.matrices import tensor_felts
 from vectors.cairo.serde import NONE, SOME, data_felts, signed_felts
 from vectors.cairo.types import felts_per_element, format_of, memory_cells, unknown_kind
 from vectors.errors import BadInput
-
-Items: TypeAlias = list[Any]
-"""Integers, bools, `None`, and lists of these."""
 
 
 def nested(kind: Kind, value: Any) -> Items:
     """A value as it lies in Cairo's memory, with a list in place of each array's two addresses."""
     match kind:
+        case MatrixKind():
+            raise BadInput("no runner takes a MutMatrix as an argument, since it holds a dictionary")
         case TensorKind():
             tensor = kind.accept(value, format_of(kind))
             return [list(tensor.shape), data_felts(tensor)]
@@ -54,6 +65,8 @@ def one_deep(items: Items, refusal: str) -> Items:
 
 def _serialize(kind: Kind, queue: deque[Any], felts: list[int]) -> None:
     match kind:
+        case TensorKind() if queue and isinstance(queue[0], PrintedMatrix):
+            felts += tensor_felts(queue.popleft(), felts_per_element(format_of(kind)))
         case TensorKind():
             shape, data = _numbers(_next_list(queue)), _numbers(_next_list(queue))
             count, odd = divmod(len(data), felts_per_element(format_of(kind)))

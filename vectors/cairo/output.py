@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from vectors.cairo.nesting import Items
+from vectors.cairo.literals import Items
 from vectors.cairo.panics import Panic
 from vectors.cairo.tallies import Status, Tally
 from vectors.errors import BadInput

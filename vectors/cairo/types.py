@@ -7,7 +7,18 @@ from typing import Any, TypeAlias
 
 from fixedpoint import Fixed, Format, as_format
 from fixedpoint.formats import FELT, U32, FixedFormat
-from ops.core.kinds import FLAG, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.kinds import (
+    FLAG,
+    CountKind,
+    ElementKind,
+    Kind,
+    ListKind,
+    MatrixKind,
+    OptionKind,
+    TensorKind,
+    TextKind,
+    TupleKind,
+)
 from ops.core.tensor import Tensor
 from vectors.errors import BadInput, brief
 
@@ -51,11 +62,11 @@ def _parse(words: deque[str], depth: int) -> Kind:
             items.append(_parse(words, depth + 1))
         _expect(words, ")")
         return items[0] if len(items) == 1 else TupleKind(tuple(items))
-    if word not in ("tensor", "span", "array", "option"):
+    if word not in ("tensor", "mutmatrix", "span", "array", "option"):
         return CountKind(U32) if word == "usize" else ElementKind(_format(word))
     _expect(words, "<")
-    if word == "tensor":
-        kind: Kind = TensorKind(_format(words.popleft()))
+    if word in ("tensor", "mutmatrix"):
+        kind: Kind = (TensorKind if word == "tensor" else MatrixKind)(_format(words.popleft()))
     else:
         item = _parse(words, depth + 1)
         kind = OptionKind(item) if word == "option" else ListKind(item, word.title())
@@ -138,6 +149,10 @@ def parts_of(kind: Kind) -> list[Kind]:
 
 def holds_array(kind: Kind) -> bool:
     return any(isinstance(part, TensorKind | ListKind) for part in parts_of(kind))
+
+
+def holds_matrix(kind: Kind) -> bool:
+    return any(isinstance(part, MatrixKind) for part in parts_of(kind))
 
 
 def memory_cells(kind: Kind) -> int:

@@ -53,16 +53,30 @@ def test_a_package_is_pinned_and_strict(tmp_path):
         ("fp.into_felt252", "cubit_f128", {"a": "0"}, "let result: felt252 = Into::into(a)"),
         ("nn.relu", "i32", {"tensor": tensor("i32", "1")}, "I32NN::relu(@tensor)"),
         ("tensor.exp", "bool", {"self": tensor("bool", True)}, "BoolTensor::exp(@self_)"),
+        ("sequence.sequence_empty", "fp8x23wide", {}, "FP8x23WSequence::sequence_empty()"),
+        ("ml.normalizer", "fp8x23", {"X": tensor("fp8x23"), "norm": "L1"}, "NormalizerTrait::predict(X, norm)"),
     ],
 )
 def test_calls(op, dtype, args, call, tmp_path):
     assert call in source_of(Case(op, dtype, args), tmp_path)
 
 
+def test_a_model_is_put_together_from_its_fields(tmp_path):
+    source = source_of(next(vectors.generate("tree_ensemble_classifier", dtype="fp32x32")), tmp_path)
+    assert "ensemble(TreeEnsembleAttributes { nodes_falsenodeids, nodes_featureids, " in source
+    assert "model = TreeEnsembleClassifier { ensemble, class_ids, " in source
+    assert "result: (Span<u32>, MutMatrix<FP32x32>) = TreeEnsembleClassifierTrait::predict(model, X);" in source
+    assert "result = (labels, as_tensor(result));" in source
+    source = source_of(next(vectors.generate("svm_regressor", dtype="fp8x23")), tmp_path, function="mine::predict")
+    assert "= mine::predict(ref model, X);" in source and "as_tensor" not in source
+
+
 def test_every_operator_of_orion_has_tests(tmp_path):
-    cases = list(vectors.generate("fp.*", "tensor.*", "nn.*", dtype=["fp16x16", "fp8x23wide", "cubit_f64"], count=1))
+    names = {name for name, operator in OPERATORS.items() if operator.trait.cairo}
+    patterns = sorted({f"{name.partition('.')[0]}.*" for name in names})
+    cases = list(vectors.generate(*patterns, dtype=["fp16x16", "fp8x23wide", "cubit_f64"], count=1))
     written = write_package(cases, tmp_path)
-    assert {case.op for case in cases} == {name for name in OPERATORS if name.startswith(("fp.", "tensor.", "nn."))}
+    assert {case.op for case in cases} == names
     assert (written.tests, written.skipped) == (len(cases), {})
     assert manifest_of(tmp_path / "cubit")["dependencies"].keys() == {"cubit"}
     assert "cubit_f64" not in (tmp_path / "src" / "lib.cairo").read_text()

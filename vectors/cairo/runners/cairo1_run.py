@@ -6,8 +6,8 @@ from typing import Any
 
 from fixedpoint.formats import PRIME
 from ops.core.kinds import Kind
-from vectors.cairo.literals import NoLiteral, read_all
-from vectors.cairo.nesting import Items, nested, one_deep
+from vectors.cairo.literals import MATRIX, Items, NoLiteral, read_all
+from vectors.cairo.nesting import nested, one_deep
 from vectors.cairo.output import Value
 from vectors.cairo.runners.cairo_run import read_returned
 from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Scanner, damaged_result, read_run_panic
@@ -26,6 +26,12 @@ def _read_result(scanner: Scanner, found: re.Match[str]) -> int:
     return end
 
 
+def _read_bare_matrix(scanner: Scanner, found: re.Match[str]) -> int:
+    """Giza's service gives the result without the words before it. A classifier's labels come first."""
+    scanner.output.printed.append(Value(read_all(found[0]), "nested", scanner.label_before(found.start())))
+    return found.end()
+
+
 def _spaced(items: Items) -> str:
     """With no newline at the end, on which cairo1-run 1.0.0-rc3 crashes."""
     return " ".join(f"[{_spaced(item)}]" if isinstance(item, list) else str(item % PRIME) for item in items)
@@ -40,6 +46,7 @@ MARKS = [
     Mark(r"(?i:Program output) ?:(?=[^\S\n]*+\S)", _read_result),
     Mark(r"Return values ?: ", partial(read_returned, layout="serde")),  # up to 1.0.0-rc0
     Mark(r"Run panicked with: ", read_run_panic),
+    Mark(rf"(?:\[[0-9 ]*+\] ?)?{MATRIX}", _read_bare_matrix),
 ]
 
 ARGUMENTS: dict[str, ArgumentWriter] = {

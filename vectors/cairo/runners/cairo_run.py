@@ -6,8 +6,8 @@ from typing import Any
 
 from fixedpoint.formats import PRIME
 from ops.core.kinds import Kind
-from vectors.cairo.literals import NoLiteral, read_literal
-from vectors.cairo.nesting import Items, is_flat, nested, one_deep
+from vectors.cairo.literals import Items, NoLiteral, read_literal
+from vectors.cairo.nesting import is_flat, nested, one_deep
 from vectors.cairo.output import Layout, Value
 from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Scanner, damaged_result, read_run_panic, skip
 from vectors.cairo.serde import to_felts

@@ -6,8 +6,7 @@ from typing import Any
 
 from fixedpoint.formats import PRIME
 from ops.core.kinds import Kind
-from vectors.cairo.literals import read_rows
-from vectors.cairo.nesting import Items
+from vectors.cairo.literals import Items, read_rows
 from vectors.cairo.output import Layout, Value
 from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Scanner, damaged_result, read_run_panic, skip
 from vectors.cairo.serde import signed_felts, to_felts
