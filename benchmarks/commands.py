@@ -1,33 +1,39 @@
-"""`fpvec` as users run it, start-up included. Run as `python -m benchmarks.commands`."""
+"""`fpvec` as users run it, start-up included. Run as `python -m benchmarks.commands [TABLE...] [--against CHECKOUT]`.
 
+`large_case` compares with another checkout of the project, if one is named.
+"""
+
+import argparse
+import gzip
+import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
-import onnx
 
 import vectors
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
 from ops.core.registry import OPERATORS
 from ops.core.traits import NUMBERS
-from tests.vectors.models.onnx_models import mlp
 
 SMALL_CASES = ("fp.mul", "fp.exp", "tensor.add", "tensor.matmul", "nn.softmax", "tensor.qlinear_concat", "nn.conv")
 FAMILIES = ("tensor.mul", "tensor.exp", "tensor.reduce_sum", "nn.relu", "tensor.transpose", "tensor.quantize_linear")
 
 
-def fpvec(*arguments):
-    """Its seconds and its peak memory in MB."""
+def fpvec(*arguments, status=0, **options):
+    """Its seconds and its peak memory in MB. The options are `Popen`'s; `cwd` chooses the checkout that runs."""
     started = perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "vectors", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    command = [sys.executable, "-m", "vectors", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
+    _, ending, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(ending)
+    if process.returncode != status:
         raise SystemExit(f"fpvec {arguments} ended with {process.returncode}")
     return perf_counter() - started, usage.ru_maxrss // 1024
 
@@ -54,7 +60,72 @@ def one_case():
         print_row(f"{op}, {dtype}", *(f"{duration(seconds)}, {memory} MB" for seconds, memory in checks))
 
 
+def least_in_turns(*runs, rounds=5):
+    """For each run, its least seconds and its least memory."""
+    samples = [[run() for run in runs] for _ in range(rounds)]
+    return [tuple(map(min, zip(*column, strict=True))) for column in zip(*samples, strict=True)]
+
+
+def spoil(path):
+    document = json.loads(path.read_bytes())
+    document["cases"][0]["ok"]["data"][123_456] = "7"
+    path.write_text(json.dumps(document, separators=(",", ":")))
+
+
+def compress(path):
+    path.write_bytes(gzip.compress(path.read_bytes(), 6))
+
+
+def large_case(against=None):
+    print_header("`check` of one case of 10^6 elements", "This checkout", *["The other", "Ratios"] * bool(against))
+    for op, dtype, change in (
+        ("tensor.add", "fp16x16", None),
+        ("tensor.mul", "fp16x16", None),
+        ("tensor.exp", "fp16x16", None),
+        ("tensor.qlinear_concat", "fp16x16", None),
+        ("tensor.add", "fp64x64", None),
+        ("tensor.add", "fp16x16", spoil),
+        ("tensor.add", "fp16x16", compress),
+    ):
+        with TemporaryDirectory() as out:
+            fpvec("generate", op, "--dtype", dtype, "--count", 1, "--shape", "1000,1000", "--out", out)
+            if change:
+                Path(out, "manifest.json").unlink()
+                with ProcessPoolExecutor(1) as pool:  # A child's peak memory is at least its parent's.
+                    pool.submit(change, Path(out, op, f"{dtype}.json")).result()
+            check = partial(fpvec, "check", out, status=int(change is spoil))
+            runs = least_in_turns(check, *[partial(check, cwd=against)] * bool(against))
+        ratios = [f"{runs[0][0] / seconds:.2f}, {runs[0][1] / memory:.2f}" for seconds, memory in runs[1:]]
+        name = f"{op}, {dtype}" + {spoil: ", a mismatch", compress: ", gzipped", None: ""}[change]
+        print_row(name, *(f"{duration(seconds)}, {memory} MB" for seconds, memory in runs), *ratios)
+
+
+def many_files():
+    cores = sorted(os.sched_getaffinity(0))
+    pinned = [partial(fpvec, preexec_fn=partial(os.sched_setaffinity, 0, cores[:count])) for count in (1, 2)]
+    print_header("Many files", "One core", "Two cores", "Ratio")
+
+    def generate(run, options):
+        with TemporaryDirectory() as out:
+            return run("generate", *options, "--out", out)
+
+    for options in ((), ("tensor.*", "--dtype", "fp16x16", "--count", 1000, "--gzip"), ("fp.mul",)):
+        with TemporaryDirectory() as out:
+            fpvec("generate", *options, "--out", out)
+            for job, runs in (
+                ("generate", [partial(generate, run, options) for run in pinned]),
+                ("check", [partial(run, "check", out) for run in pinned]),
+            ):
+                (one, _), (two, _) = least_in_turns(*runs, rounds=3)
+                name = " ".join(map(str, options)) or "all of level 1"
+                print_row(f"`{job}`: {name}", duration(one), duration(two), f"{one / two:.2f}x")
+
+
 def model():
+    import onnx  # It is loaded last, since a child's peak memory is at least its parent's.
+
+    from tests.vectors.models.onnx_models import mlp
+
     print_header("A 784-256-10 MLP", "`fpvec run --json`", "From Python")
     with TemporaryDirectory() as folder:
         path, inputs = Path(folder, "mlp.onnx"), Path(folder, "inputs.npy")
@@ -67,7 +138,11 @@ def model():
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tables", nargs="*")
+    parser.add_argument("--against")
+    asked = parser.parse_args()
     print(describe_machine())
-    for table in (small_cases, one_case, model):
-        if len(sys.argv) == 1 or table.__name__ in sys.argv:
-            table()
+    for table in (small_cases, one_case, large_case, many_files, model):
+        if table.__name__ in (asked.tables or [table.__name__]):
+            table(asked.against) if table is large_case else table()

@@ -1,6 +1,7 @@
 """A case: an operator, a type and arguments, with or without an answer."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -8,22 +9,37 @@ from typing import Any
 import msgspec
 
 from fixedpoint import CairoPanic, Format, Unsupported
+from fixedpoint.formats import FORMATS
 from ops import limits
 from ops.core.registry import MISSING, OPERATORS, Operator
 from vectors.cases import codec, elements
+from vectors.cases.packed import encode_sorted_json, unpacked
 from vectors.errors import BadInput, brief, suggestion
 
 MAX_ELEMENTS = 20_000_000
 """The most elements in one tensor of a case, its result included."""
 
-QUESTION: dict[str, type] = {"op": str, "dtype": str, "args": dict}
-ANSWERS: dict[str, type] = {"ok": object, "panic": str, "unsupported": str}
-FIELDS = {"id": str, **QUESTION, "flags": list, **ANSWERS}
-"""The fields of a case in JSON, with their types. Reading cases and answers, and the JSON Schema, all follow this."""
+_ABSENT: Any = msgspec.UNSET
 
-_NAMES = tuple(FIELDS)
-_IN_WORDS: dict[type, str] = {str: "a string", dict: "an object", list: "a list of names"}
-_sorted_json = msgspec.json.Encoder(order="sorted").encode
+
+class Entry(msgspec.Struct, forbid_unknown_fields=True):
+    """One case. It has one of `ok`, `panic` and `unsupported`."""
+
+    # Reading cases, reading answers and the JSON Schema all follow these fields. Each requires some of them.
+    id: str = _ABSENT
+    op: str = _ABSENT
+    dtype: str = _ABSENT
+    args: dict[str, Any] = _ABSENT
+    flags: list[str] = _ABSENT
+    ok: Any = _ABSENT
+    panic: str = _ABSENT
+    unsupported: str = _ABSENT
+
+
+FIELDS = Entry.__struct_fields__
+QUESTION = ("op", "dtype", "args")
+ANSWERS = ("ok", "panic", "unsupported")
+_IN_WORDS = {"args": "an object", "flags": "a list of names"}
 
 
 class Case:
@@ -45,9 +61,9 @@ class Case:
         flags: Sequence[str] = (),
         place: str = "",
     ) -> None:
-        self.op, self.dtype, self.args, self.flags = op, dtype, args, tuple(flags)
-        self.answer = answer or {}
-        """One of `ok`, `panic` and `unsupported` with its value, or nothing. An `ok` may itself be `None`."""
+        self.op, self.dtype, self.flags = op, dtype, tuple(flags)
+        self.packed_args, self.packed_answer = args, answer or {}
+        """`args` and `answer`, in which a long list may be a `PackedList`."""
         self.given_id = id
         self.place = place
         """The file and line that it was read from."""
@@ -55,16 +71,19 @@ class Case:
     @classmethod
     def from_json(cls, value: Any, place: str = "") -> "Case":
         """Check a decoded JSON object's own fields. The arguments are checked when they are used."""
-        parts, answer = read_fields(value, tuple(QUESTION), place)
-        op, dtype, flags = parts["op"], parts["dtype"], parts.get("flags", ())
-        return cls(op, dtype, parts["args"], answer, id=parts.get("id"), flags=flags, place=place)
+        entry, answer = read_entry(value, QUESTION, place)
+        return cls(entry.op, entry.dtype, entry.args, answer, id=entry.id or None, flags=entry.flags or (), place=place)
 
     @classmethod
     def of(cls, operator: Operator, dtype: Format, arguments: Sequence[Any], flags: Sequence[str] = ()) -> "Case":
         """The case for some accepted Python arguments, with the twin's answer."""
         pairs = zip(operator.signature.parameters, arguments, strict=True)
-        args = {parameter.name: codec.encode(parameter.kind, value, dtype) for parameter, value in pairs}
-        answer = answer_of(operator, dtype, partial(_run, operator, dtype, arguments))
+        token = elements.may_pack.set(True)
+        try:
+            args = {parameter.name: codec.encode(parameter.kind, value, dtype) for parameter, value in pairs}
+            answer = answer_of(operator, dtype, partial(_run, operator, dtype, arguments))
+        finally:
+            elements.may_pack.reset(token)
         return cls(operator.name, dtype.name, args, answer, flags=flags)
 
     @cached_property
@@ -75,11 +94,21 @@ class Case:
     @property
     def content_id(self) -> str:
         """The first 16 hex digits of the SHA-256 of `op`, `dtype` and `args`."""
-        return hashlib.sha256(_sorted_json(self.question)).hexdigest()[:16]
+        return hashlib.sha256(encode_sorted_json(self.question)).hexdigest()[:16]
 
     @property
     def question(self) -> dict[str, Any]:
-        return {"op": self.op, "dtype": self.dtype, "args": self.args}
+        """The fields that say what is asked, with the arguments packed."""
+        return {"op": self.op, "dtype": self.dtype, "args": self.packed_args}
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return unpacked(self.packed_args)
+
+    @property
+    def answer(self) -> dict[str, Any]:
+        """One of `ok`, `panic` and `unsupported` with its value, or nothing. An `ok` may itself be `None`."""
+        return unpacked(self.packed_answer)
 
     @property
     def ok(self) -> Any:
@@ -87,11 +116,11 @@ class Case:
 
     @property
     def panic(self) -> str | None:
-        return self.answer.get("panic")
+        return self.packed_answer.get("panic")
 
     @property
     def unsupported(self) -> str | None:
-        return self.answer.get("unsupported")
+        return self.packed_answer.get("unsupported")
 
     @property
     def format(self) -> Format:
@@ -112,9 +141,9 @@ class Case:
         signature = operator.signature
         token = limits.max_elements.set(MAX_ELEMENTS)
         try:
-            elements.fields(self.args, *signature.names)
+            args = elements.fields(self.packed_args, *signature.names)
             return [
-                codec.decode_field(p.kind, self.args[p.name], dtype, p.name) if p.name in self.args else p.default
+                codec.decode_field(p.kind, args[p.name], dtype, p.name) if p.name in args else p.default
                 for p in signature.parameters
             ]
         except BadInput as error:
@@ -128,19 +157,26 @@ class Case:
 
     def answered(self) -> "Case":
         """This case with the twin's answer."""
+        token = elements.may_pack.set(True)
         try:
             return self.with_answer(answer_of(self.operator, self.format, self.run))
         except Unsupported as reason:
             return self.with_answer({"unsupported": str(reason)})
+        finally:
+            elements.may_pack.reset(token)
 
     def with_answer(self, answer: dict[str, Any]) -> "Case":
-        return Case(self.op, self.dtype, self.args, answer, id=self.given_id, flags=self.flags, place=self.place)
+        return Case(self.op, self.dtype, self.packed_args, answer, id=self.given_id, flags=self.flags, place=self.place)
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, **self.question, **self.answer, "flags": [*self.flags]}
+        return unpacked(self.to_packed_json())
+
+    def to_packed_json(self) -> dict[str, Any]:
+        """For `packed.encode_json`."""
+        return {"id": self.id, **self.question, **self.packed_answer, "flags": [*self.flags]}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Case) and self.to_json() == other.to_json()
+        return isinstance(other, Case) and self.to_packed_json() == other.to_packed_json()
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -159,27 +195,35 @@ def operator_name(name: str) -> str:
     return known[name.lower()]
 
 
-def read_fields(value: Any, required: tuple[str, ...], place: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The checked fields of a case or an answer: all but the answer, and the answer. Names get their usual spelling."""
-    parts, answer = dict[str, Any](), dict[str, Any]()
+def read_entry(value: Any, required: tuple[str, ...], place: str) -> tuple[Entry, dict[str, Any]]:
+    """The checked fields of a case or an answer, with names in their usual spelling; and the answer among them."""
     try:
-        for name, part in elements.fields(value, required, _NAMES).items():
-            if (name == "flags" and not _are_names(part)) or not isinstance(part, FIELDS[name]):
-                raise BadInput(f"expected {_IN_WORDS[FIELDS[name]]}, got {brief(part)}", name)
-            (answer if name in ANSWERS else parts)[name] = part
+        entry, answer = _entry(value, required), {}
+        for name in ANSWERS:
+            if name in value:
+                answer[name] = value[name]
         if len(answer) > 1:
             raise BadInput("a case has one answer", " and ".join(answer))
-        if "op" in parts:
-            parts["op"] = operator_name(parts["op"])
-        if "dtype" in parts:
-            parts["dtype"] = elements.decode_format(parts["dtype"]).name
+        if "op" in value and entry.op not in OPERATORS:
+            entry.op = operator_name(entry.op)
+        if "dtype" in value and entry.dtype not in FORMATS:
+            entry.dtype = elements.decode_format(entry.dtype).name
     except BadInput as error:
         raise error.at(place) from None
-    return parts, answer
+    return entry, answer
 
 
-def _are_names(flags: Any) -> bool:
-    return type(flags) is list and (not flags or all(type(flag) is str for flag in flags))
+def _entry(value: Any, required: tuple[str, ...]) -> Entry:
+    try:
+        entry = msgspec.convert(value, Entry)
+    except msgspec.ValidationError as error:
+        parts = elements.fields(value, required, FIELDS)
+        name = re.findall(r"`\$\.(\w+)", str(error))[-1]
+        raise BadInput(f"expected {_IN_WORDS.get(name, 'a string')}, got {brief(parts[name])}", name) from None
+    for name in required:
+        if name not in value:
+            raise BadInput("this field is missing", name)
+    return entry
 
 
 def _run(operator: Operator, dtype: Format, arguments: Sequence[Any], place: str = "") -> Any:

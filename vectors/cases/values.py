@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fixedpoint import Fixed, Format
-from fixedpoint.formats import NEGATIVE_ZERO, Codes
+from fixedpoint.formats import NEGATIVE_ZERO, Stored
+from fixedpoint.formats.ordering import choose, compare
 from ops.core.registry import Operator
 from ops.core.tensor import Tensor, wrap
 from vectors.cases.case import Case
@@ -32,12 +33,12 @@ def map_values(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
-def map_codes(value: Any, f: Format, change: Callable[[Codes], Any] = np.asarray, into: Format | None = None) -> Any:
+def map_codes(value: Any, f: Format, change: Callable[[Stored], Any] = np.asarray, into: Format | None = None) -> Any:
     """Arguments or a result, with the codes of each tensor and number of type `f` changed or given another type."""
 
     def leaf(item: Any) -> Any:
         if isinstance(item, Tensor) and item.dtype is f:
-            return wrap(change(item.codes), into or f)
+            return wrap(change(item.stored), into or f)
         if isinstance(item, Fixed) and item.format is f:
             return (into or f).element(int(change(np.array([f.code(item)], object))[0]))
         return item
@@ -46,4 +47,6 @@ def map_codes(value: Any, f: Format, change: Callable[[Codes], Any] = np.asarray
 
 
 def without_negative_zero(value: Any, f: Format) -> Any:
-    return map_codes(value, f, lambda codes: np.where(codes == NEGATIVE_ZERO, 0, codes))
+    return map_codes(
+        value, f, lambda codes: choose(compare(np.equal, codes, np.array(NEGATIVE_ZERO)), np.array(0), codes)
+    )

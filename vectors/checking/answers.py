@@ -4,7 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from vectors.cases.case import QUESTION, Case, read_fields
+from vectors.cases.case import QUESTION, Case, read_entry
+from vectors.cases.packed import unpacked
 from vectors.checking.differences import Difference, identical
 from vectors.checking.findings import Finding
 from vectors.errors import BadInput, brief
@@ -25,15 +26,15 @@ class Answer(NamedTuple):
         """An object with an `id` and an answer. It may repeat its case's fields, which then stand in for the id."""
         if type(value) is dict and "id" not in value and "args" in value:
             value = {"id": Case.from_json(value, place).id, **value}
-        parts, answer = read_fields(value, ("id",), place)
+        entry, answer = read_entry(value, ("id",), place)
         if not answer:
             raise BadInput("there is no answer: give ok, panic or unsupported", "ok", place)
-        return cls(parts["id"], answer, place, {name: parts[name] for name in QUESTION if name in parts})
+        return cls(entry.id, answer, place, {name: getattr(entry, name) for name in QUESTION if name in value})
 
     def other_question(self, case: Case) -> Difference | None:
         """Where the fields that it repeats are not this case's."""
         for name, value in self.repeats.items():
-            if not identical(own := getattr(case, name), value):
+            if not identical(own := case.question[name], value):
                 return Difference(name, brief(own), f"an answer to another case, with {brief(value)}")
         return None
 
@@ -45,7 +46,7 @@ def load_answers(*sources: Source) -> Iterator[Answer]:
 
 def questions(cases: Iterable[Case]) -> Iterator[dict[str, Any]]:
     """Each case as JSON without its answer, for an implementation that should not see it."""
-    return ({"id": case.id, **case.question} for case in cases)
+    return (unpacked({"id": case.id, **case.question}) for case in cases)
 
 
 class Join:

@@ -1,8 +1,10 @@
 """Checking answers from anywhere against the twin."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
@@ -10,14 +12,21 @@ from ops.core import kinds
 from ops.runtimes.quantization import OneTensorKind
 from vectors.cases import codec
 from vectors.cases.case import Case
+from vectors.cases.workers import Advance, counted, in_workers, no_progress
 from vectors.checking.answers import Answer, Join
 from vectors.checking.differences import Difference, first_difference, identical
 from vectors.checking.findings import Finding, Report
 from vectors.errors import BadInput, brief
+from vectors.files.manifests import File
+from vectors.files.reader import Loaded, cases_of
 
-Watcher: TypeAlias = Callable[[Case | Finding], object]
-"""Sees each case that passed, and each finding."""
+Watcher: TypeAlias = Callable[[Finding], object]
+"""Sees each finding, and one with the status `passed` for each case that passed."""
 _Verdict: TypeAlias = tuple[Case | None, Finding | None]
+"""The finding, unless the case passed; and the case, if it may be needed."""
+
+_SECONDS_PER_BYTE = 1e-7
+_GZIP_RATIO = 6
 
 
 def check(
@@ -26,10 +35,12 @@ def check(
     *,
     most: int = 20,
     watch: Watcher | None = None,
+    advance: Advance = no_progress,
 ) -> Report:
     """Compare each case's answer with the twin's, bit for bit. `most` findings of each status are kept and explained.
 
-    With `answers`, those are checked instead, each against the case that has its `id`.
+    With `answers`, those are checked instead, each against the case that has its `id`. `advance` is told how many
+    more cases are done.
 
     >>> print(check([Case("fp.mul", "fp16x16", {"a": "-1", "b": "1"}, {"ok": "0"})]))
     MISMATCH fp.mul fp16x16 case d8d8d4e082d1ba42
@@ -38,13 +49,19 @@ def check(
     ...
     """
     report = Report()
-    own_answers = ((case, _compare(case, case.answered())) for case in cases)
-    verdicts = own_answers if answers is None else _join(cases, answers, report)
-    for case, finding in verdicts:
-        if report.add(finding, most):
-            _explain(finding, case)
-        if watch and (seen := finding or case):
-            watch(seen)
+    with ExitStack() as stack:
+        if answers is not None:
+            verdicts = _join(counted(cases, advance), answers, report)
+        elif isinstance(cases, Loaded) and cases.may_be_split:
+            verdicts = _by_file(list(cases.files), most, bool(watch), advance, stack)
+        else:
+            verdicts = _own_answers(cases, advance)
+        passed = Finding("passed", "")
+        for case, finding in verdicts:
+            if report.add(finding or passed, most):
+                _explain(finding, case)
+            if watch and (seen := finding or (case and Finding.of(case, "passed"))):
+                watch(seen)
     if not report.total:
         raise BadInput("there are no cases to check")
     return report
@@ -70,11 +87,46 @@ def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
     return finding
 
 
+def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
+    for case in cases:
+        yield case, _compare(case, case.answered())
+        advance(1)
+
+
+def _by_file(files: list[File], most: int, is_watched: bool, advance: Advance, stack: ExitStack) -> Iterator[_Verdict]:
+    seconds = [_seconds(os.fspath(path)) for path, _ in files]
+    work = partial(_verdicts_to_send, most, is_watched)
+    results = stack.enter_context(in_workers(work, files, seconds if all(seconds) else [], advance))
+    for file, verdicts in zip(files, results, strict=True):
+        yield from verdicts or _own_answers(cases_of(file), advance)
+
+
+def _seconds(path: str) -> float:
+    """Roughly how long a file takes. It is 0 for a pipe or a device, which a worker must not read."""
+    if path == "-" or path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path):  # noqa: PTH113
+        return 0
+    return os.path.getsize(path) * _SECONDS_PER_BYTE * (_GZIP_RATIO if path.endswith(".gz") else 1)  # noqa: PTH202
+
+
+def _verdicts_to_send(most: int, is_watched: bool, file: File, advance: Advance) -> list[_Verdict]:
+    """A file's verdicts, without the details that no one will see. Those that are only counted are one object."""
+    verdicts: list[_Verdict] = []
+    report, only_counted = Report(), cache(lambda status: (None, Finding(status, "")))
+    for case, finding in _own_answers(cases_of(file), advance):
+        if finding and report.add(finding, most):
+            verdicts.append((case, finding))
+        elif is_watched and case:
+            verdicts.append((None, finding or Finding.of(case, "passed")))
+        else:
+            verdicts.append(only_counted(finding.status if finding else "passed"))
+    return verdicts
+
+
 def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]], report: Report) -> Iterator[_Verdict]:
     join = Join(answers)
     for case, answer, again in join.pairs(cases):
         twin = case.answered()
-        if case.answer and (own := _compare(case, twin)) and own.status == "mismatch":
+        if case.packed_answer and (own := _compare(case, twin)) and own.status == "mismatch":
             reason = f"the vector file's own answer is not the twin's: {own.difference}"
             yield None, Finding.of(case, "disputed", own.difference, reason)
         if answer is not None:
@@ -102,15 +154,15 @@ def _judge(case: Case, answer: Answer, twin: Case) -> _Verdict:
 
 
 def _compare(case: Case, twin: Case) -> Finding | None:
-    if not case.answer:
+    if not case.packed_answer:
         raise BadInput("there is no answer to check: give ok or panic", "ok", case.place)
     if twin.unsupported is not None or case.unsupported is not None:
         reason = twin.unsupported or f"the answer is unsupported: {case.unsupported}"
         return Finding.of(case, "unsupported", reason=reason)
-    if identical(twin.answer, case.answer):
+    if identical(twin.packed_answer, case.packed_answer):
         return None
-    got = _result(case) if "ok" in case.answer else None
-    if "ok" not in twin.answer or "ok" not in case.answer:
+    got = _result(case) if "ok" in case.packed_answer else None
+    if "ok" not in twin.packed_answer or "ok" not in case.packed_answer:
         return Finding.of(case, "mismatch", Difference("answer", _outcome(twin), _outcome(case)))
     if difference := first_difference(_result(twin), got):
         return Finding.of(case, "mismatch", difference)
@@ -123,7 +175,9 @@ def _compare(case: Case, twin: Case) -> Finding | None:
 def _result(case: Case) -> Any:
     try:
         # A tensor of another type is a wrong answer, not a bad file.
-        return codec.decode_field(_any_dtype(case.operator.signature.result), case.ok, case.format, "ok")
+        return codec.decode_field(
+            _any_dtype(case.operator.signature.result), case.packed_answer.get("ok"), case.format, "ok"
+        )
     except BadInput as error:
         raise error.at(case.place) from None
 

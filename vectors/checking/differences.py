@@ -5,12 +5,14 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from fixedpoint import Fixed, Format
-from fixedpoint.formats import BOOL, FELT
+from fixedpoint.formats import BOOL, FELT, code_of, stored_alike
 from ops import QuantizedTensor, Tensor
+from vectors.cases.packed import encode_sorted_json
 
-_sorted_json = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
+_outline = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
 
 class Difference(msgspec.Struct, omit_defaults=True):
@@ -37,7 +39,10 @@ class Difference(msgspec.Struct, omit_defaults=True):
 
 def identical(expected: Any, got: Any) -> bool:
     """Compare two JSON values. Python takes `1`, `1.0` and `True` for equal, and JSON's text does not."""
-    return bool(expected == got) and _sorted_json(expected) == _sorted_json(got)
+    if expected != got:
+        return False
+    # The first encoder skips the elements of packed lists. The second is for a packed list that equals a plain one.
+    return _outline(expected) == _outline(got) or encode_sorted_json(expected) == encode_sorted_json(got)
 
 
 def first_difference(expected: Any, got: Any, where: str = "ok") -> Difference | None:
@@ -64,16 +69,22 @@ def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:
             yield Difference(where, repr(expected), repr(got))
 
 
+def unequal_places(one: Tensor, other: Tensor) -> NDArray[np.intp]:
+    """The flat indices at which two tensors of one shape differ."""
+    first, second = stored_alike([one.stored, other.stored])
+    return np.flatnonzero(first != second)
+
+
 def _tensor_differences(expected: Tensor, got: Tensor, where: str) -> Iterator[Difference]:
     if expected.dtype is not got.dtype:
         yield Difference(f"{where}.dtype", expected.dtype.name, got.dtype.name)
     elif expected.shape != got.shape:
         yield Difference(f"{where}.shape", str(list(expected.shape)), str(list(got.shape)))
-    elif (unequal := np.flatnonzero(expected.codes != got.codes)).size:
+    elif (unequal := unequal_places(expected, got)).size:
         flat = int(unequal[0])
         index = tuple(map(int, np.unravel_index(flat, expected.shape)))
         place = f"{where}.data[{flat}], index {list(index)}"
-        found = _element_difference(expected.dtype, expected.codes.item(flat), got.codes.item(flat), place)
+        found = _element_difference(expected.dtype, code_of(expected.stored[index]), code_of(got.stored[index]), place)
         found.index, found.differing = index, unequal.size
         yield found
 

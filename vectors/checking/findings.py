@@ -9,7 +9,7 @@ from vectors.cases.case import Case
 from vectors.checking.differences import Difference
 from vectors.errors import plural, printable
 
-Status: TypeAlias = Literal["mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
+Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
 
 
 class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -33,7 +33,7 @@ def _suspect_lines(suspects: list[Suspect]) -> list[str]:
 
 
 class Finding(msgspec.Struct, omit_defaults=True):
-    """A case that did not agree or could not be checked, or an answer that has no case."""
+    """A case that did not agree or could not be checked, or an answer that has no case. Only a watcher sees a pass."""
 
     status: Status
     id: str
@@ -96,9 +96,9 @@ class Report(msgspec.Struct):
     others: list[Finding] = []
     """The repeated, the unknown and the disputed."""
 
-    def add(self, finding: Finding | None, most: int) -> bool:
-        """Count a finding, or `None` for a pass. Returns whether it is among the `most` that are kept."""
-        if finding is None:
+    def add(self, finding: Finding, most: int) -> bool:
+        """Count a finding. Returns whether it is among the `most` that are kept."""
+        if finding.status == "passed":
             self.total += 1
             self.passed += 1
             return False

@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from xml.sax.saxutils import escape, quoteattr
 
-from vectors.cases.case import Case
 from vectors.checking.checker import Watcher
 from vectors.checking.findings import Finding
 from vectors.errors import printable
@@ -31,8 +30,8 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
         if file.exists() and _is_ours(file):
             file.unlink()
 
-        def watch(seen: Case | Finding) -> None:
-            tag = "" if isinstance(seen, Case) else "failure" if seen.status == "mismatch" else "error"
+        def watch(seen: Finding) -> None:
+            tag = "" if seen.status == "passed" else "failure" if seen.status == "mismatch" else "error"
             counts[tag] += 1
             body.write(_test(seen, tag).encode())
 
@@ -50,13 +49,13 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
         raise failure
 
 
-def _test(seen: Case | Finding, tag: str) -> str:
+def _test(seen: Finding, tag: str) -> str:
     name = printable(seen.id)  # XML cannot hold control characters, even escaped
-    if isinstance(seen, Finding) and seen.status in ("repeated", "disputed"):
+    if seen.status in ("repeated", "disputed"):
         name += f" {seen.status}"  # its case has a test too, and CI merges namesakes
     group = f"{seen.op}.{seen.dtype}" if seen.op else "answers"
     opening = f"<testcase classname={quoteattr(group)} name={quoteattr(name)}"
-    if isinstance(seen, Case):
+    if not tag:
         return f"{opening}/>\n"
     details = f'<{tag} type="{seen.status}" message={quoteattr(seen.summary)}>{escape(str(seen))}</{tag}>'
     return f"{opening}>{details}</testcase>\n"

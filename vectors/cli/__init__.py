@@ -1,11 +1,14 @@
 """The `fpvec` command. Each module here adds its commands, and leaves the work to functions that users can import."""
 
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
 import traceback
 from contextlib import suppress
+from copy import copy
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, NoReturn
@@ -28,6 +31,9 @@ _BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 2, 70, 130, 14
 
 
 def main() -> None:
+    # Most objects here are imported modules, which the collector would search again and again, and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Unlike the default, an exit removes the drafts of unfinished files.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -60,15 +66,30 @@ def _end(status: int, message: str) -> NoReturn:
 
 def _run(arguments: list[str]) -> None:
     """Calling `app` would draw a box around a usage error, and end a closed pipe with the status of a mismatch."""
-    for module in iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
-    group: Any = typer.main.get_command(app)
+    _load_commands(wanted := arguments[0])
+    chosen = copy(app)  # Typer takes time to build each command, so it gets only the wanted one, if that is known.
+    chosen.registered_commands = [
+        i for i in app.registered_commands if _name_of(i) == wanted
+    ] or app.registered_commands
+    group: Any = typer.main.get_command(chosen)
     for panel, names in _HELP_PANELS.items():
-        for name in names:
+        for name in filter(group.commands.get, names):
             group.commands[name] = group.commands.pop(name)  # The help lists them in this order.
             group.commands[name].rich_help_panel = panel
     with group.make_context("fpvec", arguments) as context:
         group.invoke(context)
+
+
+def _load_commands(wanted: str) -> None:
+    """Import the modules of commands until one has the wanted command. The commonest come first."""
+    for name in ("checking", "generating", *(module.name for module in iter_modules(__path__))):
+        import_module(f"{__name__}.{name}")
+        if wanted in map(_name_of, app.registered_commands):
+            return
+
+
+def _name_of(info: Any) -> str:
+    return str(info.name or info.callback.__name__)
 
 
 def _message(error: Any) -> str:

@@ -1,19 +1,19 @@
 """What all commands share: the application, common options, output and progress."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias
 
-import msgspec
 import typer
 
 from vectors import __version__
 from vectors.cases.case import Case
+from vectors.cases.packed import encode_json
+from vectors.cases.workers import Advance, no_progress
+from vectors.cases.workers import counted as counted
 from vectors.files.reader import load
-
-T = TypeVar("T")
 
 app = typer.Typer(
     help="Orion's exact bits, or its exact panic, without Cairo.\n\n"
@@ -60,7 +60,7 @@ Types: TypeAlias = Annotated[
 def print_json(value: Any) -> None:
     """One line of JSON."""
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.write(encode_json(value) + b"\n")
 
 
 def print_report(report: object, as_json: bool) -> None:
@@ -86,10 +86,10 @@ def reading(paths: list[str] | None, description: str | None = None) -> Iterator
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int | None = None) -> Iterator[Advance]:
     """A bar on standard error, if that is a terminal. Yields a function that advances it."""
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield no_progress
         return
     from rich import console
     from rich import progress as bars
@@ -98,9 +98,3 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
     with bars.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda steps: bar.advance(task, steps)
-
-
-def counted(items: Iterable[T], advance: Callable[[int], None]) -> Iterator[T]:
-    for item in items:
-        yield item
-        advance(1)

@@ -1,15 +1,28 @@
 """`fpvec check` and `questions`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from vectors.cases.workers import no_progress
 from vectors.checking import checker
 from vectors.checking.answers import load_answers, questions
-from vectors.cli.app import AlwaysJson, AsJson, Force, Paths, app, print_json, print_report, reading
+from vectors.cli.app import (
+    AlwaysJson,
+    AsJson,
+    Force,
+    Paths,
+    app,
+    print_json,
+    print_report,
+    progress,
+    prompt_for,
+    reading,
+)
 from vectors.errors import BadInput
+from vectors.files.reader import load
 
 
 @app.command()
@@ -35,9 +48,9 @@ def check(
             watch = stack.enter_context(junit_report(junit, force=force))
         if "-" in paths and "-" in (answers or ()):
             raise BadInput("standard input cannot hold both the cases and the answers; name the vector files")
-        with reading(paths, "Checking cases") as cases:
+        with nullcontext(no_progress) if prompt_for(*paths) else progress("Checking cases") as advance:
             given = load_answers(*answers) if answers else None
-            report = checker.check(cases, given, most=most, watch=watch)
+            report = checker.check(load(*paths), given, most=most, watch=watch, advance=advance)
         print_report(report, as_json)
     raise typer.Exit(0 if report.ok else 1)
 

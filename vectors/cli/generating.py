@@ -2,7 +2,6 @@
 
 import re
 import sys
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -18,7 +17,6 @@ from vectors.cli.app import (
     Paths,
     Types,
     app,
-    counted,
     print_json,
     progress,
     reading,
@@ -49,7 +47,7 @@ def generate(
     dimensions = None if shape is None else _parse_shape(shape)
     suites = generator.suites(*ops or (), dtype=dtype, level=level, seed=seed, count=count, shape=dimensions)
     with progress("Generating cases") as advance:
-        files = writer.write(suites, out, compress=compress, force=force, watch=partial(counted, advance=advance))
+        files = writer.write(suites, out, compress=compress, force=force, advance=advance)
     cases = sum(file.count for file in files)
     if as_json:
         print_json({"cases": cases, "files": files})
@@ -69,7 +67,7 @@ def evaluate_cases(paths: Paths = None, as_json: AlwaysJson = True) -> None:
     """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
     with reading(paths) as cases:
         for case in evaluate(cases):
-            print_json(case.to_json())
+            print_json(case.to_packed_json())
             if not paths or "-" in paths:  # the program at the other end of the pipe may wait for each answer
                 sys.stdout.buffer.flush()
 

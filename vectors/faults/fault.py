@@ -27,6 +27,8 @@ class Fault:
     """Whether it is a suspect for other operators too."""
     lenient: bool = False
     """Whether it can give a result where Orion panics."""
+    by_element: bool = False
+    """Whether its wrapper treats each element alone, so that a sample of a large case can rule the fault out."""
     where: Callable[[str, Format], bool] = lambda op, f: True
     """Whether it makes a difference to an operator in a type."""
     wrapper: Callable[[Call, Arguments, Any], Any] = lambda call, arguments, f: call(arguments)

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint.formats import Codes, Format
+from fixedpoint.formats import Format, Stored
 from ops.core.tensor import Tensor, wrap
 from vectors.cases.values import Arguments, map_values
 from vectors.faults.algebra import MATRIX_PRODUCTS
 from vectors.faults.fault import Call, Fault
 
 
-def _rearranged(value: Any, move: Callable[[Codes], Codes]) -> Any:
-    return map_values(value, lambda x: wrap(move(x.codes), x.dtype) if isinstance(x, Tensor) and x.ndim > 1 else x)
+def _rearranged(value: Any, move: Callable[[Stored], Stored]) -> Any:
+    return map_values(value, lambda x: wrap(move(x.stored), x.dtype) if isinstance(x, Tensor) and x.ndim > 1 else x)
 
 
-def _written_by_columns(codes: Codes) -> Codes:
+def _written_by_columns(codes: Stored) -> Stored:
     return codes.T.reshape(codes.shape)
 
 
-def _read_by_columns(codes: Codes) -> Codes:
+def _read_by_columns(codes: Stored) -> Stored:
     return codes.reshape(codes.shape[::-1]).T
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import FP8X23, FP16X16, FP32X32, Codes, FixedFormat, Format
+from fixedpoint.formats import FP8X23, FP16X16, FP32X32, FixedFormat, Format, Stored, computable
 from vectors.cases.values import Arguments, map_codes
 from vectors.faults.alterations import Changes
 from vectors.faults.arithmetic import DIVISIONS, MULTIPLICATIONS, SUMS
@@ -31,8 +31,8 @@ def _answering_as(other: FixedFormat) -> Fault:
     def wrapper(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
         gain = other.fraction_bits - f.fraction_bits
 
-        def rescaled(codes: Codes) -> Codes:
-            flat = codes.ravel()
+        def rescaled(codes: Stored) -> Stored:
+            flat = computable(codes).ravel()
             mags = np.where(flat < 0, ~flat, flat)
             if int(mags.max(initial=0)) << max(gain, 0) > f.max_magnitude:
                 raise CairoPanic(f.result_overflow)
@@ -42,7 +42,9 @@ def _answering_as(other: FixedFormat) -> Fault:
         return map_codes(call(arguments), f, rescaled)
 
     wrapper.__doc__ = f"The right value comes out at {other.number.__name__}'s scale, 2^{other.fraction_bits}."
-    fault = Fault((*SUMS, *MULTIPLICATIONS), everywhere=True, where=lambda op, f: _can_be_mistaken(f, other))
+    fault = Fault(
+        (*SUMS, *MULTIPLICATIONS), everywhere=True, by_element=True, where=lambda op, f: _can_be_mistaken(f, other)
+    )
     return fault.wrapping(wrapper)
 
 

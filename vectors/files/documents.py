@@ -5,7 +5,7 @@ from typing import Any, Final, Literal
 import msgspec
 from msgspec import Struct
 
-from vectors.cases.case import ANSWERS, FIELDS
+from vectors.cases.case import ANSWERS, FIELDS, Entry
 
 SCHEMA: Final = "cairo-fixedpoint/vectors/1"
 MANIFEST_SCHEMA: Final = "cairo-fixedpoint/manifest/1"
@@ -23,7 +23,7 @@ class Document(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=T
     level: int | None = None
     seed: int | None = None
     notes: dict[str, str]
-    cases: list[Any]
+    cases: list[Entry]
 
 
 class ListedFile(Struct, forbid_unknown_fields=True):
@@ -42,16 +42,8 @@ class Manifest(Struct, forbid_unknown_fields=True):
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of a vector file, which also ships as `vectors/schema.json`."""
     schema = msgspec.json.schema(Document)
-    schema["$defs"]["Document"]["properties"]["cases"]["items"] = {"$ref": "#/$defs/Entry"}
-    properties = {name: {} if kind is object else msgspec.json.schema(kind) for name, kind in FIELDS.items()}
-    properties["id"]["pattern"], properties["flags"]["items"] = "^[0-9a-f]{16}$", {"type": "string"}
-    schema["$defs"]["Entry"] = {
-        "title": "Entry",
-        "description": "One case. It has one of `ok`, `panic` and `unsupported`.",
-        "type": "object",
-        "properties": properties,
-        "required": [name for name in FIELDS if name not in ANSWERS],
-        "additionalProperties": False,
-        "oneOf": [{"required": [name]} for name in ANSWERS],
-    }
+    entry = schema["$defs"]["Entry"]
+    entry["properties"]["id"]["pattern"] = "^[0-9a-f]{16}$"
+    entry["required"] = [name for name in FIELDS if name not in ANSWERS]
+    entry["oneOf"] = [{"required": [name]} for name in ANSWERS]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

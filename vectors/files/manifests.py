@@ -18,6 +18,8 @@ from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, ListedFile, 
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, Text
 
+File: TypeAlias = tuple[Source, ListedFile | None]
+"""With its entry in a manifest, if it has one."""
 Listed: TypeAlias = dict[Path, ListedFile]
 _ManifestReader: TypeAlias = Callable[[Path], Manifest]
 
@@ -40,9 +42,14 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def files_in(source: Source) -> list[tuple[Source, ListedFile | None]]:
-    """A file itself, those below a folder, or those that a manifest lists; each with its entry, if it has one."""
-    path, read = Path(source), cache(read_manifest)
+def files_in(*sources: Source) -> Iterator[File]:
+    """Each file itself, those below each folder, and those that each manifest lists."""
+    read = cache(read_manifest)
+    return (file for source in sources for file in _files_in(source, read))
+
+
+def _files_in(source: Source, read: _ManifestReader) -> list[File]:
+    path = Path(source)
     if os.fspath(source) == "-":
         return [(source, None)]
     files: Mapping[Path, ListedFile | None]

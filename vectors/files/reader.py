@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from vectors.cases.case import FIELDS, MAX_ELEMENTS, Case
 from vectors.errors import BadInput, brief
 from vectors.files.documents import SCHEMA, Document
 from vectors.files.json_text import JsonText
-from vectors.files.manifests import as_listed, files_in
+from vectors.files.manifests import File, as_listed, files_in
+from vectors.files.packing import Packer
 from vectors.files.sources import Source, source_name
 
 _FIELD = f"(?i:{'|'.join(FIELDS)}|schema|cases)"
@@ -26,19 +27,36 @@ _DOCUMENT = re.compile(rf'\{{\s*+(?:"(?:op|dtype)"\s*+:[^,]*+,\s*+)*+"(?:{_HEADE
 Found = Iterator[tuple[str, Any]]
 
 
+class Loaded(Iterator[Case]):
+    """The cases of some sources. Until the first is read, `check` may take them a file at a time."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        is_a_pipe = [os.fspath(source) for source in sources] == ["-"]
+        self.files, self.may_be_split = files_in(*sources), not is_a_pipe
+        self._cases = (case for file in self.files for case in cases_of(file, may_be_empty=is_a_pipe))
+
+    def __iter__(self) -> Iterator[Case]:
+        self.may_be_split = False
+        return self._cases
+
+    def __next__(self) -> Case:
+        return next(iter(self))
+
+
 def load(*sources: Source) -> Iterator[Case]:
     """The cases of files and folders, lazily. `-` is standard input. Raises `BadInput`, a `ValueError`."""
-    for source in sources:
-        for path, entry in files_in(source):
-            cases = _cases_in(path, may_be_empty=len(sources) == 1 and os.fspath(source) == "-")
-            yield from as_listed(cases, Path(path), entry) if entry else cases
+    return Loaded(sources)
+
+
+def cases_of(file: File, *, may_be_empty: bool = False) -> Iterator[Case]:
+    path, entry = file
+    cases = _cases_in(path, may_be_empty=may_be_empty)
+    return as_listed(cases, Path(path), entry) if entry else cases
 
 
 def read_objects(*sources: Source) -> Found:
     """Each JSON value that should be a case or an answer, with its file and line."""
-    for source in sources:
-        for path, _ in files_in(source):
-            yield from _objects_in(path)
+    return (found for path, _ in files_in(*sources) for found in _objects_in(path))
 
 
 def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
@@ -52,8 +70,19 @@ def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
 
 
 def _objects_in(source: Source) -> Found:
+    text, packer = JsonText(source, MAX_ELEMENTS), Packer(MAX_ELEMENTS)
+    text.blocks = packer.shorten(text.blocks)
+    try:
+        for found in _objects_of(text):
+            if packer.waiting:
+                packer.restore(found[1])
+            yield found
+    except BadInput as error:
+        raise error.at(text.place) from None
+
+
+def _objects_of(text: JsonText) -> Found:
     """The cases of a source, which may hold any number of documents, lists of cases and single cases."""
-    text = JsonText(source, MAX_ELEMENTS)
     if list(text.take_titles(_may_be_a_case)) and not text.peek():
         raise BadInput("there is no JSON case here", place=f"{text.name}:1")
     while first := text.peek():

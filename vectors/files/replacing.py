@@ -2,12 +2,15 @@
 
 import gzip
 import hashlib
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from filecmp import cmp
+from itertools import takewhile
 from pathlib import Path
+from stat import S_ISREG
 from typing import IO, Any, Self, TypeAlias
 
 from vectors.errors import BadInput
@@ -29,44 +32,37 @@ class Drafts:
     def __init__(self, *, force: bool = False, is_ours: Ownership | None = None) -> None:
         self._force, self._is_ours = force, is_ours
         self._token = secrets.token_hex(4)
-        self._paths: list[Path] = []
+        self._drafts: dict[Path, Path] = {}
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for draft in self._drafts.values():
+            _quietly(draft.unlink)
         self._cleanup.close()
 
-    def draft_of(self, path: Path) -> Path:
-        return path.with_name(f".{path.name}.{self._token}.part")
-
-    @contextmanager
-    def open(self, path: Path) -> Iterator[IO[bytes]]:
-        """A stream for the bytes that `path` is to have."""
+    def reserve(self, path: Path) -> Path:
+        """Make `path` one of the set, and return the place for its draft, which any process may `write_draft` to."""
         # Renaming a draft onto /dev/stdout or another link would replace the link, and reading a pipe would hang.
-        if path.is_symlink() or (path.exists() and not path.is_file()):
+        if os.path.lexists(path) and not S_ISREG(path.lstat().st_mode):
             raise BadInput("this is a folder, a link or a device; name a plain file", place=str(path))
-        for folder in reversed(path.parents):
-            if not folder.exists():
-                self._cleanup.callback(_quietly, folder.rmdir)  # which fails if anything was published there
-                folder.mkdir(exist_ok=True)
-        draft = self.draft_of(path)
-        self._cleanup.callback(_quietly, draft.unlink)
-        try:
-            with draft.open("xb") as stream:
-                yield stream
-        except OSError as error:
-            if error.filename == str(draft):
-                error.filename = str(path)
-            raise
-        self._paths.append(path)
+        for folder in reversed([*takewhile(lambda folder: not folder.exists(), path.parents)]):
+            self._cleanup.callback(_quietly, folder.rmdir)  # which fails if anything was published there
+            folder.mkdir(exist_ok=True)
+        self._drafts[path] = draft = path.with_name(f".{path.name}.{self._token}.part")
+        return draft
+
+    def open(self, path: Path) -> AbstractContextManager[IO[bytes]]:
+        """A stream for the bytes that `path` is to have."""
+        return write_draft(self.reserve(path), path)
 
     def check(self, path: Path) -> None:
         """Refuse if someone else's file is in the way of this finished draft."""
         if self._force or not path.exists() or (self._is_ours and self._is_ours(path)):
             return
-        if not cmp(self.draft_of(path), path, shallow=False):
+        if not cmp(self._drafts[path], path, shallow=False):
             problem = "fpvec did not write this file, or it has changed since" if self._is_ours else "this file exists"
             raise BadInput(f"{problem}; --force replaces it", place=str(path))
 
@@ -77,20 +73,35 @@ class Drafts:
         is the last to leave and the first to come. So a process killed half-way leaves a set that cannot be read,
         never one that mixes old and new.
         """
-        for path in self._paths:
+        drafts = self._drafts
+        for path in drafts:
             self.check(path)
-        leaving = [*obsolete, *self._paths]
-        if len(leaving) == 1 == len(self._paths):
-            self.draft_of(leaving[0]).replace(leaving[0])
+        leaving = [*obsolete, *drafts]
+        if len(leaving) == 1 == len(drafts):
+            drafts[leaving[0]].replace(leaving[0])
             return
-        kept = {path: self.draft_of(path).with_suffix(".old") for path in leaving if path.exists()}
+        kept = {path: path.with_name(f".{path.name}.{self._token}.old") for path in leaving if path.exists()}
         with ExitStack() as undo:
-            for old, new in (*kept.items(), *((self.draft_of(path), path) for path in reversed(self._paths))):
+            for old, new in (*kept.items(), *((drafts[path], path) for path in reversed(drafts))):
                 undo.callback(_move_back, old, new)
                 old.replace(new)
             undo.pop_all()
+        drafts.clear()
         for old in kept.values():
             _quietly(old.unlink)
+
+
+@contextmanager
+def write_draft(draft: Path, path: Path) -> Iterator[IO[bytes]]:
+    """A stream to the draft that was reserved for `path`. An error names `path`, which is what the user knows."""
+    try:
+        draft.unlink(missing_ok=True)  # A worker may have begun it.
+        with draft.open("xb") as stream:
+            yield stream
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = str(path)
+        raise
 
 
 def _move_back(old: Path, new: Path) -> None:

@@ -56,7 +56,7 @@ class Text:
     def __init__(self, source: Source, errors: str, limit: int = MAX_CHARACTERS) -> None:
         self.name, self.limit = source_name(source), limit
         self.held, self.position, self.line_number, self.ended = "", 0, 1, False
-        self._blocks = _blocks(source, errors)
+        self.blocks = _blocks(source, errors)
 
     @property
     def place(self) -> str:
@@ -74,7 +74,7 @@ class Text:
         blocks = [self.held[self.position :]]
         if (size := len(blocks[0])) > self.limit:
             raise BadInput(f"this is past the limit of {self.limit:,} characters", place=self.place)
-        for block in self._blocks:
+        for block in self.blocks:
             blocks.append(block)
             if (size := size + len(block)) > min(most, self.limit) or is_enough(block):
                 break

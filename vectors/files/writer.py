@@ -2,21 +2,21 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
 from vectors.cases.case import Case
+from vectors.cases.packed import encode_json
+from vectors.cases.workers import Advance, counted, in_workers, no_progress
 from vectors.errors import BadInput
 from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
 from vectors.files.manifests import read_manifest, sha256_of
-from vectors.files.replacing import Drafts, compressed_as_named, locked
+from vectors.files.replacing import Drafts, compressed_as_named, locked, write_draft
 from vectors.generating import generator
-
-_encode = msgspec.json.encode
 
 
 def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Suite | None = None) -> int:
@@ -27,7 +27,7 @@ def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Su
     # The header explains the flags that occur, so the cases wait in a spool.
     with SpooledTemporaryFile(1 << 22) as body:
         for case in cases:
-            body.write((b",\n" if count else b"\n") + _encode(case.to_json()))
+            body.write((b",\n" if count else b"\n") + encode_json(case.to_packed_json()))
             count += 1
             flags.update(case.flags)
             if (case.op, case.dtype) not in sources:
@@ -41,11 +41,24 @@ def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Su
         if suite:
             header.op, header.dtype = suite.operator.name, suite.dtype.name
             header.generator, header.level, header.seed = generator.VERSION, suite.level, suite.seed
-        stream.write(_encode(header).removesuffix(b"]}"))
+        stream.write(encode_json(header).removesuffix(b"]}"))
         body.seek(0)
         shutil.copyfileobj(body, stream)
     stream.write(b"\n]}\n")
     return count
+
+
+class _Job(NamedTuple):
+    suite: generator.Suite
+    name: str
+    path: Path
+    draft: Path
+
+
+def _write_suite(job: _Job, advance: Advance) -> ListedFile:
+    with write_draft(job.draft, job.path) as raw, compressed_as_named(job.path, raw) as stream:
+        count = write_document(stream, counted(job.suite, advance), job.suite)
+    return ListedFile(job.name, count, sha256_of(job.draft))
 
 
 def write(
@@ -54,12 +67,12 @@ def write(
     *,
     compress: bool = False,
     force: bool = False,
-    watch: Callable[[Iterable[Case]], Iterable[Case]] = iter,
+    advance: Advance = no_progress,
 ) -> list[ListedFile]:
     """Write a file for each suite, as `OP/DTYPE.json`, and add them to the folder's manifest.
 
     The folder changes all at once or not at all. Unless `force` is set, a file is replaced only if it has the sum that
-    the manifest lists. `watch` may wrap the cases to show progress.
+    the manifest lists. `advance` is told how many more cases are done.
     """
     manifest = Path(folder, MANIFEST_NAME)
     listed = _listed(manifest, force)
@@ -70,24 +83,25 @@ def write(
         return path == manifest or (name in listed and listed[name].sha256 == sha256_of(path))
 
     with Drafts(force=force, is_ours=is_ours) as drafts:
+        jobs = {}
         for suite in suites:
             name = f"{suite.operator.name}/{suite.dtype}.json{'.gz' if compress else ''}"
-            if name in written:
+            if name in jobs:
                 raise BadInput("two of the suites would be this one file", place=name)
-            path = Path(folder, name)
-            with drafts.open(path) as raw, compressed_as_named(path, raw) as stream:
-                count = write_document(stream, watch(suite), suite)
-            written[name] = ListedFile(name, count, sha256_of(drafts.draft_of(path)))
-            if path.exists() and not is_ours(path):  # refuse now, and not after all the other files
-                with locked(manifest.parent):
-                    listed = _listed(manifest, force)
-                    drafts.check(path)
+            jobs[name] = _Job(suite, name, path := Path(folder, name), drafts.reserve(path))
+        with in_workers(_write_suite, [*jobs.values()], [job.suite.seconds for job in jobs.values()], advance) as done:
+            for job, entry in zip(jobs.values(), done, strict=True):
+                written[job.name] = entry or _write_suite(job, advance)
+                if job.path.exists() and not is_ours(job.path):  # refuse now, and not after all the other files
+                    with locked(manifest.parent):
+                        listed = _listed(manifest, force)
+                        drafts.check(job.path)
         if written:
             with locked(manifest.parent):
                 listed = _listed(manifest, force)  # another run may have added to it
                 files = [file for _, file in sorted((listed | written).items())]
                 with drafts.open(manifest) as raw:
-                    raw.write(msgspec.json.format(_encode(Manifest(MANIFEST_SCHEMA, files))) + b"\n")
+                    raw.write(msgspec.json.format(encode_json(Manifest(MANIFEST_SCHEMA, files))) + b"\n")
                 drafts.publish()
     return list(written.values())
 

@@ -11,6 +11,9 @@ from ops.core.tensor import Shape, Tensor, wrap
 
 T = TypeVar("T")
 
+_SPARE_BITS = 8  # They keep the bias of a remainder under half a percent.
+_CODES_AT_ONCE = 32
+
 
 class Draw:
     """The source of one case. `dtype` is its `T`, and `flags` collects the reasons why it is hard."""
@@ -24,8 +27,10 @@ class Draw:
         self._pool = self._bits = 0
 
     def below(self, bound: int) -> int:
-        """0 to `bound - 1`. Eight spare bits keep the bias under half a percent."""
-        needed = bound.bit_length() + 8
+        """0 to `bound - 1`."""
+        return self._take_bits(bound.bit_length() + _SPARE_BITS) % bound
+
+    def _take_bits(self, needed: int) -> int:
         while self._bits < needed:
             self._pool = self._pool << 256 | int.from_bytes(
                 hashlib.sha256(b"%b%d" % (self._key, self._blocks)).digest()
@@ -35,7 +40,7 @@ class Draw:
         self._bits -= needed
         taken = self._pool >> self._bits
         self._pool ^= taken << self._bits
-        return taken % bound
+        return taken
 
     def between(self, low: int, high: int) -> int:
         """Both ends included."""
@@ -66,8 +71,13 @@ class Draw:
         f = dtype or self.dtype
         one = f.one if isinstance(f, NumberFormat) else 1
         least, greatest = max(low * one, f.low), min(high * one, f.high)
-        span, below = greatest - least + 1, self.below
-        return [least + below(span) for _ in range(count)]
+        span, codes = greatest - least + 1, list[int]()
+        width = span.bit_length() + _SPARE_BITS
+        mask = (1 << width) - 1
+        for start in range(0, count, _CODES_AT_ONCE):  # `below` for each would give the same, more slowly
+            bits = self._take_bits(total := min(count - start, _CODES_AT_ONCE) * width)
+            codes += [least + (bits >> shift & mask) % span for shift in range(total - width, -1, -width)]
+        return codes
 
     def any_code(self, dtype: Format | None = None) -> int:
         """A code from the whole type, with each bit length as likely as another."""

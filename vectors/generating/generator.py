@@ -9,7 +9,7 @@ from mmap import mmap
 from typing import Any
 
 from fixedpoint import DTypeLike, Format
-from ops.core.registry import Operator
+from ops.core.registry import OPERATORS, Operator
 from ops.core.tensor import Shape, checked_shape
 from ops.limits import TooLarge
 from vectors.cases.case import MAX_ELEMENTS, Case
@@ -63,6 +63,19 @@ class Suite:
                 if wanted == 0 or (misses := misses + 1) == _GIVE_UP_AFTER:
                     return
 
+    @property
+    def seconds(self) -> float:
+        """Roughly how long the cases take to make."""
+        count = self.count or (_RANDOM_AT_LEVEL_1 if self.shape is None else _SHAPED_AT_LEVEL_1) * 100 ** (
+            self.level - 1
+        )
+        return 0.0 if self.dtype in self.operator.refused else count * (50e-6 + 0.3e-6 * prod(self.shape or ()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if OPERATORS.get(self.operator.name) is not self.operator:
+            raise TypeError(f"a suite is pickled by its operator's name, and {self.operator.name} is not registered")
+        return _named_suite, (self.operator.name, self.dtype, self.level, self.seed, self.count, self.shape)
+
     def _draw(self, counter: int) -> Draw:
         return Draw(self.seed, self.operator.name, self.dtype, counter, self.shape)
 
@@ -78,6 +91,10 @@ class Suite:
                     raise
                 raise BadInput(f"{self.operator.name} cannot take the shape {list(self.shape)}", "shape") from error
             yield Case.of(self.operator, self.dtype, arguments, draw.flags)
+
+
+def _named_suite(op: str, *rest: Any) -> Suite:
+    return Suite(OPERATORS[op], *rest)
 
 
 def suites(

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import hashlib
 import json
+from itertools import count
 
 import jsonschema
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 import vectors
 from fixedpoint import as_format
+from fixedpoint.formats import computable
 from tests.support import ROOT
 from vectors import BadInput
 from vectors.cases import elements
@@ -234,14 +236,13 @@ def test_only_our_own_files_are_replaced_unasked(tmp_path, name):
 
 
 def test_an_interrupt_leaves_no_file(tmp_path):
-    def interrupt_the_second(cases):
-        for case in cases:
-            yield case
-            if case.op == "fp.mul":
-                raise KeyboardInterrupt
+    def interrupt_the_second_file(steps, done=count(1)):  # noqa: B008
+        if next(done) == 7:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        vectors.write(vectors.suites("fp.add", "fp.mul", dtype="fp8x23", count=5), tmp_path, watch=interrupt_the_second)
+        suites = vectors.suites("fp.add", "fp.mul", dtype="fp8x23", count=5)
+        vectors.write(suites, tmp_path, advance=interrupt_the_second_file)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -253,11 +254,11 @@ def test_an_interrupt_leaves_no_file(tmp_path):
 )
 def test_a_long_list_is_read_as_its_elements_are(dtype, powers, step, negative):
     f = as_format(dtype)
-    values = ["0", "-0", "5"] * 30 + [f"{'-' * negative}{2**power + step}" for power in powers]
+    values = ["0", "-0", "5"] * 100 + [f"{'-' * negative}{2**power + step}" for power in powers]
     try:
         expected = [elements.decode_element(value, f) for value in values]
     except BadInput:
         with pytest.raises(BadInput):
             elements.decode_elements(values, f)
     else:
-        assert elements.decode_elements(values, f).tolist() == expected
+        assert computable(elements.decode_elements(values, f)).tolist() == expected

@@ -82,11 +82,7 @@ def test_two_runs_into_one_folder_are_both_listed(tmp_path):
     both_started = Barrier(2)
 
     def generate(op):
-        def meet(cases):
-            both_started.wait(10)
-            return cases
-
-        vectors.write(vectors.suites(op, dtype="fp8x23", count=5), tmp_path, watch=meet)
+        vectors.write(vectors.suites(op, dtype="fp8x23", count=5), tmp_path, advance=lambda _: both_started.wait(10))
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(generate, ["fp.mul", "fp.add"]))

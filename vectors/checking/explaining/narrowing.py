@@ -24,7 +24,7 @@ def narrowed(op: str, arguments: Arguments, shape: Shape, index: Index) -> Argum
 
 def _part(x: Tensor, shape: Shape, index: Any) -> Tensor:
     """What stands at an index once `x` is broadcast to `shape`, as a vector. A single value stays single."""
-    return wrap(np.reshape(x.codes if x.size == 1 else np.broadcast_to(x.codes, shape)[index], -1), x.dtype)
+    return wrap(np.reshape(x.stored if x.size == 1 else np.broadcast_to(x.stored, shape)[index], -1), x.dtype)
 
 
 def _elementwise(arguments: Any, shape: Shape, index: Any) -> Any:

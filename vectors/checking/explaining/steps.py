@@ -3,7 +3,7 @@
 from functools import partial
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.formats import NumberFormat, as_number_format
+from fixedpoint.formats import NumberFormat, as_number_format, code_of
 from ops.core.tensor import Tensor
 from ops.quantized.conversion import dequantized, lower_clamp, quantized
 from vectors.cases.values import Arguments
@@ -70,7 +70,7 @@ def steps_to(op: str, f: Format, arguments: Arguments, expected: Tensor, index: 
     except (CairoPanic, ValueError, OverBudget):
         return []
     # Where shapes do not fit together, Orion may pair other elements than `narrowed` does. Then no steps are shown.
-    return steps.text() if code == expected.codes[index] else []
+    return steps.text() if code == code_of(expected.stored[index]) else []
 
 
 def _retrace(name: str, steps: _Steps, one: Arguments) -> int:

@@ -11,7 +11,7 @@ from fixedpoint.formats import FixedFormat
 from ops.core.registry import Operator
 from ops.core.tensor import Tensor
 from vectors.cases.values import Arguments, invoke, map_values, without_negative_zero
-from vectors.checking.differences import first_difference
+from vectors.checking.differences import first_difference, unequal_places
 from vectors.checking.explaining.narrowing import narrowed
 from vectors.checking.findings import Suspect
 from vectors.faults import FAULTS
@@ -53,7 +53,11 @@ class Mismatch:
             if not fault.suits(self.operator.name, self.f):
                 continue
             try:
-                if self.large and fault.changes and not self._worth_trying(fault):
+                if (
+                    self.large
+                    and (fault.changes or (fault.by_element and self.samples))
+                    and not self._worth_trying(fault)
+                ):
                     continue
                 answer = self._try(fault, self.arguments)
             except OverBudget:
@@ -102,7 +106,7 @@ class Mismatch:
         if not isinstance(got, Tensor) or not got.size:
             return []
         comparable = isinstance(expected, Tensor) and expected.shape == got.shape
-        places = np.flatnonzero(expected.codes != got.codes) if comparable else [got.codes.argmin(), got.codes.argmax()]
+        places = unequal_places(expected, got) if comparable else [got.codes.argmin(), got.codes.argmax()]
         samples = []
         for place in (*places[:: len(places) // _SAMPLES + 1], *range(0, got.size, got.size // _SAMPLES + 1)):
             index = tuple(map(int, np.unravel_index(place, got.shape)))
