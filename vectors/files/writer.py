@@ -27,7 +27,8 @@ def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Su
     # The header explains the flags that occur, so the cases wait in a spool.
     with SpooledTemporaryFile(1 << 22) as body:
         for case in cases:
-            body.write((b",\n" if count else b"\n") + encode_json(case.to_packed_json()))
+            body.write(b",\n" if count else b"\n")
+            body.write(encode_json(case.to_packed_json()))
             count += 1
             flags.update(case.flags)
             if (case.op, case.dtype) not in sources:

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any, TypeVar
 
 from fixedpoint import Format
-from fixedpoint.formats import FixedFormat, NumberFormat, with_sign
+from fixedpoint.formats import FixedFormat, NumberFormat, to_long, with_sign
 from ops.core.tensor import Shape, Tensor, wrap
+from vectors.cases.packed import PACKED_FROM
 
 T = TypeVar("T")
 
@@ -97,7 +99,11 @@ class Draw:
     def of_codes(self, codes: Sequence[int], shape: Sequence[int] | None = None, dtype: Format | None = None) -> Tensor:
         """A tensor of just these codes; flat unless it is given a shape."""
         f = dtype or self.dtype
-        return wrap(f.pack(codes) if shape is None else f.pack(codes).reshape(shape), f)
+        stored = f.pack(codes)
+        if len(codes) >= PACKED_FROM and f.exceeds_machine and f.kernel_widths:
+            with suppress(OverflowError):  # Kernels and the writer would each convert Python's integers again.
+                stored = to_long(stored)
+        return wrap(stored if shape is None else stored.reshape(shape), f)
 
     def code(self, numerator: int, denominator: int = 1) -> int:
         """The code of a ratio in `T`, truncated and clipped to the type."""
