@@ -15,7 +15,7 @@ _LEAST_BYTES = 1 << 20
 _MOST_BYTES = 1 << 28
 _ALIGNMENT = 64
 
-_spare: deque[NDArray[np.uint8]] = deque(maxlen=2)
+_spare: deque[memoryview] = deque(maxlen=2)
 """The memory of the last results that were dropped."""
 
 
@@ -24,9 +24,9 @@ def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     count = prod(shape)
     if not _LEAST_BYTES <= (size := count * dtype.itemsize) <= _MOST_BYTES or dtype.hasobject:
         return np.empty(shape, dtype)
-    block = _block(size + _ALIGNMENT)
-    # Every view of this array keeps it alive, since NumPy cannot see through the memoryview to the block.
-    array = np.frombuffer(block.data, dtype, count, -block.ctypes.data % _ALIGNMENT)
+    block = _block(size)
+    # Every view of this array keeps it alive, since NumPy cannot see through a memoryview.
+    array = np.frombuffer(block, dtype, count)
     weakref.finalize(array, _keep, block)
     return array.reshape(shape)
 
@@ -36,16 +36,17 @@ def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], NDAr
     return partial(np.empty if prod(shape) * dtype.itemsize < _LEAST_BYTES else empty, shape, dtype)
 
 
-def _keep(block: NDArray[np.uint8]) -> None:
-    if block.size > _MOST_BYTES // 2:  # one of these is enough to hold on to
+def _keep(block: memoryview) -> None:
+    if len(block) > _MOST_BYTES // 2:  # one of these is enough to hold on to
         _spare.clear()
     _spare.append(block)
 
 
-def _block(size: int) -> NDArray[np.uint8]:
+def _block(size: int) -> memoryview:
     with suppress(IndexError):  # another thread took the last one
         for _ in range(len(_spare)):
-            if size <= (block := _spare.popleft()).size <= size + size // 4:
+            if size <= len(block := _spare.popleft()) <= size + size // 4:
                 return block
             _spare.append(block)
-    return np.empty(size, np.uint8)
+    fresh = np.empty(size + _ALIGNMENT, np.uint8)
+    return fresh[-fresh.ctypes.data % _ALIGNMENT :][:size].data

@@ -70,6 +70,9 @@ def reader(
     key += [f"type({x}), {x}" for x in names["value"]]  # or 1.0 and True would pass for 1
     for x in (scales := names["scale"]):
         lines.append(f"if type({x}) is Tensor: {x}_type, {x} = {x}.dtype, {x}.stored.item()")
+        if x != scales[0]:  # the first shows the type, so a later one may be an int
+            shown = f"{scales[0]}_type"
+            lines.append(f"elif type({x}) is int: {x}_type, {x} = {shown}, {shown}.number.exactly({x})._code")
         lines.append(f"else: {x}_type, {x} = {x}.format, {x}._code")
     if scales:
         lines.append(f"if not {' is '.join(f'{x}_type' for x in scales)}: raise TypeError")

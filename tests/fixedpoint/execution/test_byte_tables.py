@@ -79,7 +79,7 @@ def test_a_pair_table_broadcasts_as_orion_does(shapes, reach):
 def test_new_scales_need_no_new_preparation(speed, number, monkeypatch):
     x, values = Tensor.from_numpy(np.arange(-100, 100, dtype=np.int8).repeat(3)), np.arange(70) / 70 + 1
     scales, zero = Tensor.from_float(values, number), number.from_int(-3)  # of FP64x64, so many are stored as long
-    calls = [([x, x], [scales[i : i + 1], scales[0]], [zero, zero], scales[69 - i] * 2, zero, 0) for i in range(4)]
+    calls = [([x, x], [scales[i : i + 1], scales[0]], [zero, -i], scales[69 - i] * 2, zero, 0) for i in range(4)]
     with monkeypatch.context() as patch, running("plain"):
         patch.setitem(vars(OPERATORS["tensor.qlinear_concat"]), "prepared", None)
         expected = [ops.qlinear_concat(*call) for call in calls]
@@ -147,6 +147,9 @@ def test_a_remembered_plan_does_not_excuse_bad_arguments():
     ):
         with pytest.raises(TypeError):
             ops.qlinear_concat(**good | change)
+    assert ops.qlinear_concat(**good | {"y_zero_point": 3}).data[0] == 4
+    with pytest.raises(ValueError, match="does not fit"):
+        ops.qlinear_concat(**good | {"y_zero_point": 1 << 16})
     with pytest.raises(CairoPanic, match="must have a scale"):
         ops.qlinear_concat(**good | {"scales": [one], "zero_points": [one, zero, zero]})
 
