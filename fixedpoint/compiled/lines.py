@@ -1,4 +1,4 @@
-"""Finding the line in a table of 256 signed bytes. Computing a line takes a third as long as looking up without VBMI.
+"""Finding the line in a table of 256 signed bytes. With AVX2, computing a line takes a third as long as looking up.
 
 Requantizing scales a byte and truncates it toward zero. That is a line rounded down, which drops by about one where it
 crosses zero. The search may go wrong, so a line is kept only if the vector code gives every entry with it.

@@ -41,12 +41,15 @@ class Tabulating:
 
     def __init__(self, algorithm: arrays.Algorithm, f: Format, count: int) -> None:
         self._algorithm, self._f, self.count = algorithm, f, count
-        self._is_long = f.exceeds_machine
+        self._is_long = 64 not in f.kernel_widths
         self.kernel = engine.kernel("table_loops.build_tabulate", algorithm, f, LONG if self._is_long else I64.storage)
+
+    def entry(self, expected_seconds: float = 0.0) -> Entry | None:
+        return self.kernel.entry(expected_seconds) if self._f.kernel_widths else None
 
     def __call__(self, codes: Sequence[int]) -> Codes:
         """A kernel also poisons an entry whose magnitudes it cannot hold, which costs only speed."""
-        if entry := self.kernel.entry(self.count * _PLAIN_SECONDS_PER_TABLE):
+        if entry := self.entry(self.count * _PLAIN_SECONDS_PER_TABLE):
             try:
                 stored = _long_codes(codes) if self._is_long else np.array(codes, I64.storage)
             except OverflowError:

@@ -5,8 +5,10 @@ each operator, as `dataclasses` does for its methods. Nothing of a caller's goes
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from fixedpoint import Fixed
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind
 from ops.core.tensor import Tensor
 
@@ -72,7 +74,7 @@ def reader(
         lines.append(f"if type({x}) is Tensor: {x}_type, {x} = {x}.dtype, {x}.stored.item()")
         if x != scales[0]:  # the first shows the type, so a later one may be an int
             shown = f"{scales[0]}_type"
-            lines.append(f"elif type({x}) is int: {x}_type, {x} = {shown}, {shown}.number.exactly({x})._code")
+            lines.append(f"elif type({x}) is int: {x}_type, {x} = {shown}, whole_code({shown}.number, {x})")
         lines.append(f"else: {x}_type, {x} = {x}.format, {x}._code")
     if scales:
         lines.append(f"if not {' is '.join(f'{x}_type' for x in scales)}: raise TypeError")
@@ -81,9 +83,14 @@ def reader(
     source = _SOURCE.format(
         reading="\n        ".join(lines), key=_tuple(key), run=run, operands=_tuple(names["operand"])
     )
-    scope: dict[str, Any] = {"Tensor": Tensor, "runs": runs, "rescaled": rescaled}
+    scope: dict[str, Any] = {"Tensor": Tensor, "whole_code": _whole_code, "runs": runs, "rescaled": rescaled}
     exec(source, scope)
     return Reader(scope["key_of"], scope["replay"])
+
+
+@lru_cache(maxsize=1024)
+def _whole_code(number: type[Fixed], whole: int) -> int:
+    return number.exactly(whole)._code
 
 
 def _tuple(items: Sequence[str]) -> str:

@@ -78,8 +78,8 @@ class PreparedCalls:
         self._signature, self._roles = signature, tuple(map(role_of, kinds))
         self._places = [place for place, role in enumerate(self._roles) if role == "operand"]
         self._listed = tuple(place for place, kind in enumerate(kinds) if isinstance(kind, ListKind))
-        takes_lists = "scale" in self._roles  # only a table joins blanks
-        self.is_possible = None not in self._roles and 0 < len(self._places) <= 2 and (takes_lists or not self._listed)
+        is_plain_join = self._listed and "scale" not in self._roles  # of the steps on lists, only tables know blanks
+        self.is_possible = None not in self._roles and 0 < len(self._places) <= 2 and not is_plain_join
         self._runs: dict[tuple[Any, ...], Any] = {}
         """What `Blank.run` holds, or `None` for a call that was seen once, or `False` if it cannot be prepared."""
         self._readers: dict[int, Reader] = {}

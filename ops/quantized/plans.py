@@ -29,7 +29,7 @@ def by_table(
     size, entries = sum(x.size for x in inputs), 256 * (tabulating.count if tabulating else 1)
 
     def cost() -> int:
-        return size + (_COMPILED_CALL_COST if tabulating and tabulating.kernel.entry() else _PLAIN_CALL_COST)
+        return size + (_COMPILED_CALL_COST if tabulating and tabulating.entry() else _PLAIN_CALL_COST)
 
     def rescale(codes: tuple[int, ...]) -> Run:
         if cost() >= entries:

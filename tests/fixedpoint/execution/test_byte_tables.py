@@ -1,6 +1,7 @@
 """The tables and other shortcuts behind the quantized operators give just what the stages give, at either speed."""
 
 import tracemalloc
+from dataclasses import fields
 from math import prod
 
 import numpy as np
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 import ops
 from fixedpoint import CairoPanic, FP8x23, FP16x16, FP16x16W, FP64x64, running
 from fixedpoint.execution import arrays, memory
-from fixedpoint.formats import I8, is_long
+from fixedpoint.execution.byte_tables import EVERY_I8, Tabulating
+from fixedpoint.formats import I8, FixedFormat, is_long
 from ops import Tensor
 from ops.core.prepared import PreparedCalls
 from ops.core.registry import OPERATORS
@@ -112,6 +114,14 @@ def test_a_pair_table_also_serves_without_numba():
     a, b = (Tensor.from_numpy(np.random.default_rng(seed).integers(-127, 128, 20_000, np.int8)) for seed in (1, 2))
     scale, zero = FP16x16(700), FP16x16.from_int(3)
     assert_same_as_stages("plain", ops.qlinear_add, a, scale, zero, b, scale, zero, FP16x16(1900), zero)
+
+
+def test_a_format_that_must_stay_plain_has_tables_too(recwarn):
+    stubborn = type("Stubborn", (FixedFormat,), {"plain_only": True})
+    f = stubborn(**{field.name: getattr(FP16x16.format, field.name) for field in fields(FixedFormat) if field.init})
+    with running("compiled"):
+        assert Tabulating(lambda f, x, *_: f.to_i8(f.from_i8(x)), f, 1)([]).tolist() == EVERY_I8.tolist()
+    assert not recwarn
 
 
 def test_the_earliest_stage_panics_not_the_earliest_element():
