@@ -97,7 +97,7 @@ class PreparedCalls:
     def _replay_lists(self, arguments: Sequence[Any]) -> Tensor | None:
         try:
             found = self._readers[len(arguments[self._listed[0]])]
-        except (KeyError, TypeError):
+        except (LookupError, TypeError):
             return None
         return found.replay(arguments)
 
