@@ -19,7 +19,7 @@ from ops.core.traits import NUMBERS as NUMBERS
 P = ParamSpec("P")
 R = TypeVar("R")
 
-MISSING = ("tensor.resize", "nn.grid_sample", "nn.conv_transpose", "nn.col2im")
+MISSING: tuple[str, ...] = ()
 """Orion has these, and this library does not."""
 
 OPERATORS: dict[str, "Operator"] = {}

@@ -10,7 +10,7 @@ from ops.core.checks import as_i32, out_of_bounds, usize_product
 from ops.core.tensor import Shape
 
 UNROLLED_AXES = 3
-"""Orion has code of its own for one, two and three spatial axes, and one more version for the rest."""
+"""Orion has a separate loop for each count of spatial axes up to this one, and a general loop for higher counts."""
 
 
 class Attributes(NamedTuple):
@@ -28,8 +28,9 @@ class Axis(NamedTuple):
     kernel: int
     stride: int
     padding: int
-    """At the front."""
+    """The padding before the image."""
     positions: int
+    """How many windows there are, which is the length of the output."""
 
     @property
     def extent(self) -> int:
@@ -38,13 +39,14 @@ class Axis(NamedTuple):
 
 
 def entry(values: Sequence[int], index: int, name: str) -> int:
+    """Cairo's `values.at(index)`. `name` is what the panic calls the list."""
     if index >= len(values):
         raise out_of_bounds(f"{name} has no entry {index}")
     return values[index]
 
 
 def spatial_axes(image: Shape, filters: Shape, attributes: Attributes) -> tuple[Axis, ...]:
-    """The axes of a convolution without groups, given the shapes of `X` and `W`. Spare attributes are ignored."""
+    """The axes of a convolution without groups, given the shapes of `X` and `W`. Surplus list entries are ignored."""
     _refuse_dilations(filters, attributes)
     count = len(image) - 2
     pads = attributes.pads if attributes.auto_pad == "NOTSET" else _automatic_pads(image, attributes)
@@ -61,12 +63,13 @@ def spatial_axes(image: Shape, filters: Shape, attributes: Attributes) -> tuple[
         axes.append(axis := Axis(length, kernel, stride, pads[index], U32.add(U32.div(room, stride), 1)))
         if count > UNROLLED_AXES:
             _check_extents([axis])
-            I32.sub(as_i32(axis.positions * stride, "position"), -axis.padding)
+            I32.sub(as_i32(axis.positions * stride, "position"), -axis.padding)  # the general loop's range is in i32
     _check_extents(axes)
     return tuple(axes)
 
 
 def _check_extents(axes: Sequence[Axis]) -> None:
+    """Orion holds the padding in an i32, and the end of its walk along an axis in a usize."""
     for axis in axes:
         as_i32(axis.padding, "padding")
     for axis in axes:
@@ -74,7 +77,10 @@ def _check_extents(axes: Sequence[Axis]) -> None:
 
 
 def _refuse_dilations(filters: Shape, attributes: Attributes) -> None:
-    """Orion spreads the kernel out, and then demands that a dilation divide its new length, which none above 1 does."""
+    """Raise the panic that any dilation but 1 ends in.
+
+    Orion stretches the kernel to `(length - 1) * dilation + 1`, and then requires the dilation to divide that.
+    """
     dilations = attributes.dilations
     if entry(dilations, 0, "dilations") == min(dilations) == max(dilations) == 1:
         return
@@ -93,7 +99,7 @@ def _dilated(length: int, dilation: int) -> int:
 
 
 def _automatic_pads(image: Shape, attributes: Attributes) -> list[int]:
-    """Unlike ONNX: VALID pads as SAME_UPPER does, and the lengths are read from the batch axis on, two too early."""
+    """Unlike ONNX, Orion pads for VALID as for SAME_UPPER, and takes the length of spatial axis `i` from `image[i]`."""
     fronts, backs = [], []
     for index, length in enumerate(image[:-2]):
         stride = entry(attributes.strides, index, "strides")

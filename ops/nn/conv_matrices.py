@@ -1,7 +1,6 @@
 """A large convolution as matrix products, where that provably gives Orion's bits."""
 
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -12,12 +11,13 @@ from fixedpoint.execution.matrices import bounded_products
 from fixedpoint.formats import Codes
 from ops.core.checks import row_major_steps
 from ops.nn.conv_geometry import UNROLLED_AXES, Axis
+from ops.nn.pieces import pieces
 
-_PATCH_ELEMENTS = 1 << 19  # copied out of the images at a time
+_PATCH_ELEMENTS = 1 << 19  # how many elements under windows are copied out of the images at a time
 
 
 def pads_with_zeros(axes: Sequence[Axis]) -> bool:
-    """Whether Orion's clipping of windows, given that none fails, comes to the same as padding with zeros."""
+    """Whether Orion's way of clipping windows gives what padding with zeros would, provided that no window panics."""
     if len(axes) > UNROLLED_AXES:
         return all(axis.padding == 0 and axis.extent <= axis.length for axis in axes)
     if len(axes) == 3 and axes[2].length != axes[1].length and axes[2].extent > axes[2].padding + axes[2].length:
@@ -26,7 +26,10 @@ def pads_with_zeros(axes: Sequence[Axis]) -> bool:
 
 
 def padded_images(x: Codes, shape: Sequence[int], steps: Sequence[int], axes: Sequence[Axis]) -> Codes:
-    """The channels that lie at these steps in flat data, with padding and without what no window reaches."""
+    """The images, padded with zeros and cut off after the last window.
+
+    `shape` counts the images, groups and channels, and `steps` says how far apart each lie in the flat data `x`.
+    """
     used = [min(axis.length, axis.extent - axis.padding) for axis in axes]
     strides = [step * x.itemsize for step in (*steps, *row_major_steps([axis.length for axis in axes]))]
     images = np.zeros((*shape, *(axis.extent for axis in axes)), x.dtype)
@@ -46,7 +49,8 @@ def convolve(f: Format, images: Codes, weights: Codes, axes: Sequence[Axis], lim
     patches = patches[:, :, :, *(slice(None, None, axis.stride) for axis in axes)].transpose(1, 2, *window, 0, *space)
     sums = np.empty((batch, groups, filters, *(axis.positions for axis in axes)), f.storage)
     whole_window = (slice(None),) * (1 + count)
-    for some_groups, some_images, rows in _pieces((groups, batch, axes[0].positions), depth * prod(sums.shape[4:])):
+    rows_at_a_time = _PATCH_ELEMENTS // (depth * prod(sums.shape[4:]))
+    for some_groups, some_images, rows in pieces((groups, batch, axes[0].positions), rows_at_a_time):
         factors = weights[some_groups]
         columns = patches[some_groups, *whole_window, some_images, rows].reshape(len(factors), depth, -1)
         if (codes := bounded_products(f, factors, columns, limit)) is None:
@@ -54,10 +58,3 @@ def convolve(f: Format, images: Codes, weights: Codes, axes: Sequence[Axis], lim
         target = np.moveaxis(sums[some_images, some_groups, :, rows], 0, 2)
         target[...] = codes.reshape(target.shape)
     return sums
-
-
-def _pieces(shape: Sequence[int], item_size: int) -> Iterator[tuple[slice, ...]]:
-    """Blocks of groups, images and rows whose patches stay in the cache. A later axis is whole before one widens."""
-    widths = [max(_PATCH_ELEMENTS // (step * item_size), 1) for step in row_major_steps(shape)]
-    cuts = ([slice(i, i + width) for i in range(0, length, width)] for length, width in zip(shape, widths, strict=True))
-    return product(*cuts)

@@ -1,7 +1,8 @@
 """Which elements of an image meet which elements of a filter, at each position of a convolution.
 
-Padding is never read: a window that hangs over an edge is clipped, and so is the filter. All the positions that are
-clipped alike share their *taps*: the offsets of their terms.
+Padding is never read: a window that hangs over an edge is clipped, and so is the filter. A *tap* is one term of a
+window's sum: an offset into the image, and one into the filter. Windows that are clipped in the same way have the same
+taps, which are listed once, as a *pattern*.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,7 @@ from ops.limits import TooLarge
 from ops.nn.conv_geometry import UNROLLED_AXES, Axis
 
 MAX_TAPS = 1 << 24
-"""The most terms in all the distinct windows together. Each window counts as `_WINDOW_COST` more."""
+"""The most taps in all the patterns together. A pattern takes time of its own, so it counts as `_WINDOW_COST` more."""
 _WINDOW_COST = 256
 _REMEMBERED_TERMS = 1 << 16
 _REMEMBERED_SIZE = 1 << 8
@@ -35,7 +36,7 @@ class Box(NamedTuple):
     start: int
     shape: Shape
     reach: int
-    """The length of data that Orion's slices need. An empty slice needs its start."""
+    """How long the data must be for Orion to slice the block. Even an empty slice must start within the data."""
 
 
 class Failure(NamedTuple):
@@ -47,15 +48,17 @@ class Failure(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """The windows up to the first that fails, as flat tables. Windows that are clipped alike have one *pattern*."""
+    """The windows up to the first that panics, as flat tables for a kernel."""
 
     failure: Failure | None
     corners: Codes
+    """For each position, how far its window lies past the first window in the flat data."""
     patterns: Codes
-    """For each position: how far its window has moved from the first, and its pattern."""
+    """For each position, the number of its pattern."""
     reaches: Codes
+    """For each pattern, how much data it needs past a window's corner."""
     bounds: Codes
-    """For each pattern: the length of data that it needs past its corner, and where its taps start and end."""
+    """The taps of pattern `p` are those from `bounds[p]` to `bounds[p + 1]`."""
     image_taps: Codes
     filter_taps: Codes
 
@@ -86,7 +89,7 @@ def _tabulate(axes: tuple[Axis, ...], image_size: int, filter_size: int) -> Wind
     shape = tuple([axis.positions for axis in axes])
     steps, position_steps = row_major_steps([axis.length for axis in axes]), row_major_steps(shape)
     corners = offsets(shape, tuple([axis.stride * step for axis, step in zip(axes, steps, strict=True)])).ravel()
-    # Pattern 0 reads nothing. It stays at the positions past a failure.
+    # Pattern 0 has no taps. The positions after a panic keep it.
     patterns, reaches, bounds = np.zeros(shape, np.int64), [_NOTHING_READ], [0, 0]
     image_taps, filter_taps = [_NO_TAPS], [_NO_TAPS]
     failure, edges = _position_overflow(axes, position_steps), _far_edges(axes)
@@ -121,7 +124,10 @@ def _far_edges(axes: Sequence[Axis]) -> list[int]:
 
 
 def _clipped_alike(axes: Sequence[Axis], edges: Sequence[int]) -> Iterator[tuple[slice, ...]]:
-    """Blocks of positions, in the order of their first ones. Along an axis, all that are clear of its edges are one."""
+    """The blocks of positions that share a pattern, ordered by their first position.
+
+    Along an axis, the positions that touch neither edge are one slice, and every other position is a slice of its own.
+    """
     if not axes:
         yield ()
         return
@@ -161,7 +167,11 @@ def _filter_taps(axes: Sequence[Axis], starts: list[int], terms: int, filter_siz
 
 
 def _box(spans: Sequence[tuple[int, int]], steps: Sequence[int], size: int) -> Box:
-    """Orion copies a block as slices along its last axis. On another axis, a span that ends too soon is never left."""
+    """The block with these starts and stops, in data of `size` elements, or the panic of Orion's copying it.
+
+    Orion takes slices along the last axis. On the other axes it loops `while i != stop`, which never ends if the stop
+    lies before the start.
+    """
     shape = tuple([stop - start for start, stop in spans])
     if len(shape) > UNROLLED_AXES and min(shape[:-1]) < 0:
         raise CairoPanic("u32_sub Overflow", _IN_PADDING)
@@ -176,7 +186,7 @@ def _box(spans: Sequence[tuple[int, int]], steps: Sequence[int], size: int) -> B
         start, reach = start + first * step, reach + max(stop - 1, first) * step
     if shape[-1] < 0:
         raise CairoPanic("u32_sub Overflow", _IN_PADDING)
-    # An endless loop runs off the data, unless its step is 0.
+    # An endless loop reads past the end of the data. If its step is 0, it runs out of gas instead.
     if reach > size or endless_step:
         raise out_of_bounds("a window runs past the end of the data")
     if endless_step == 0:
@@ -185,7 +195,11 @@ def _box(spans: Sequence[tuple[int, int]], steps: Sequence[int], size: int) -> B
 
 
 def _position_overflow(axes: Sequence[Axis], position_steps: Shape) -> Failure | None:
-    """Orion walks an axis in an i32, a little past its end, and its signed division multiplies by the stride again."""
+    """The first overflow of the i32 in which Orion counts positions along an axis.
+
+    It counts in steps of the stride, and divides by the stride to find the output's index. Its signed division also
+    multiplies the two operands, to find the sign, so the index times the stride squared must fit.
+    """
     failures = []
     for axis, inner in zip(axes, position_steps, strict=True) if len(axes) <= UNROLLED_AXES else ():
         end, overflowing = axis.positions * axis.stride, I32.high // axis.stride**2 + 1

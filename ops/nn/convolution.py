@@ -31,7 +31,7 @@ __all__ = ["conv"]
 AUTO_PADS = ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
 AutoPad: TypeAlias = Annotated[str, TextKind("orion::operators::nn::functional::conv::AUTO_PAD", AUTO_PADS)]
 
-_LEAST_PRODUCT_TERMS = 1 << 13  # fewer do not repay copying out the patches
+_LEAST_PRODUCT_TERMS = 1 << 13  # with fewer terms, copying out the windows costs more than a matrix product saves
 _FIRST_BAND_TERMS = 1 << 22
 
 
@@ -76,7 +76,7 @@ def conv(
 
 
 def _with_late_bias(result: Tensor, bias: Codes) -> Tensor:
-    """With groups the bias comes last, and Orion takes as many maps from each image as there are biases."""
+    """With groups, Orion adds the bias afterwards. It loops over the biases, so a wrong count of them panics."""
     f, (batch, filters), positions = as_number_format(result.dtype), result.shape[:2], prod(result.shape[2:])
     check_size((batch, len(bias), positions))
     wanted = offsets((batch, len(bias)), (filters, 1)).ravel()
@@ -106,7 +106,10 @@ def _feature_map(
     image_taps: Any,
     filter_taps: Any,
 ) -> None:
-    """One image under one filter. A step is one channel at one position, and the whole convolution may take `steps`."""
+    """The output of one image under one filter, numbered `first + index`.
+
+    A *step* is the sum of one channel at one position. The convolution stops after `steps`, where a panic is due.
+    """
     index += first
     image, (filters, channels) = index // filters_per_group, filter_starts.shape
     for position in range(len(row)):
@@ -137,9 +140,8 @@ class _Convolution:
         self.positions = prod(self.shape[2:])
         check_size((self.batch + self.filters, groups, self.channels))
         if x.size == 0 or w.size == 0:
-            check_size(
-                (prod(self.shape), self.channels)
-            )  # with an empty input, nothing else bounds the number of steps
+            # With an empty input, nothing else bounds the number of steps.
+            check_size((prod(self.shape), self.channels))
 
         self.image_size, self.group_weights = prod(image), prod(filters)
         # With one spatial axis, Orion steps by the counts of images and channels where it needs their sizes.
@@ -149,7 +151,7 @@ class _Convolution:
             self.filter_size = prod(axis.kernel for axis in self.axes)
             filter_step = self.channels * self.filter_size
         else:
-            # A W of rank 1 has no channels to step through, so it gets one that is too long to slice.
+            # Orion panics when it looks for the channel size of a W of rank 1. A size past the data does the same.
             filter_step, self.filter_size = (*row_major_steps(filters), w.size + 1)[:2]
         self.image_starts = offsets((self.batch, groups, self.channels), self.image_steps)
         self.filter_starts = offsets(
@@ -177,10 +179,10 @@ class _Convolution:
         return wrap(sums.reshape(self.shape), self.f)
 
     def _failures(self, windows: Windows) -> Iterator[Failure]:
-        """Each way in which the data runs out, at its earliest step. Of two at one step, Orion meets the first."""
+        """The panics that shapes alone cause, each at its earliest step. Ties are listed in Orion's order."""
         per_channel = self.positions
         per_image = self.filters * self.channels * per_channel
-        # No step is negative, so the last start is the greatest.
+        # The starts only rise, so the last one is the greatest.
         if self.groups > 1 and self.image_starts[-1, -1, 0] + self.image_size > len(self.x):
             short = self.image_starts[..., 0] + self.image_size > len(self.x)
             yield Failure(int(short.argmax()) * per_image, INDEX_OUT_OF_BOUNDS, "X has too few channels for W")
@@ -199,6 +201,7 @@ class _Convolution:
             yield Failure(after, INDEX_OUT_OF_BOUNDS, "a window runs past the end of X")
 
     def _checked(self, windows: Windows, bias: Codes, steps: int) -> Codes:
+        """The first `steps` steps, with every sum checked and in Orion's order."""
         steps_per_map = self.channels * self.positions
         starts = self.image_starts.reshape(-1, self.channels), self.filter_starts.reshape(-1, self.channels)
         tables = windows.corners, windows.patterns, windows.bounds, windows.image_taps, windows.filter_taps
@@ -222,6 +225,7 @@ class _Convolution:
             return None
         images = padded_images(self.x, self.image_starts.shape, self.image_steps, self.axes)
         weights = sliding_window_view(self.w, self.filter_size)[self.filter_starts]
-        # The sum of one channel is the difference of two running totals, so each of those gets half the room.
+        # Orion sums each channel apart, and that sum is the difference of two running totals of the product.
+        # So it cannot overflow if the totals stay within half of the range.
         limit = (self.f.high - max(int(bias.max()), -int(bias.min()))) // 2
         return convolve(self.f, images, weights.reshape(self.groups, self.filters, -1), self.axes, limit)

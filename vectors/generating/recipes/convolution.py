@@ -5,21 +5,15 @@ from math import prod
 from typing import Any
 
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
-from ops.core.tensor import Tensor
 from ops.nn.convolution import AUTO_PADS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import declaring
 from vectors.generating.recipes.declaring import Arguments, Edge, edges, flag, random_inputs
 from vectors.generating.recipes.linear_algebra import LAYOUT, PARTIAL_SUM, factor, hard_sums
+from vectors.generating.recipes.naming import by_name
 from vectors.generating.recipes.small_tensors import counting
 
 NOT_ONNX = flag("NotOnnxConv", "Orion's conv departs from ONNX here: it pads, steps or clips otherwise, or fails.")
-
-_ATTRIBUTES = ("B", "auto_pad", "dilations", "group", "kernel_shape", "pads", "strides")
-
-
-def _arguments(x: Tensor, w: Tensor, **attributes: Any) -> Arguments:
-    return x, w, *map(attributes.get, _ATTRIBUTES)
 
 
 @random_inputs("nn.conv")
@@ -33,7 +27,8 @@ def _conv(draw: Draw) -> Arguments:
     group = 2 if channels % 2 == 0 and draw.chance(30) else 1
     kernel = [draw.between(1, min(max(length, 1), 3)) for length in lengths]
     filters, terms = group * draw.between(1, 2), channels // group * prod(kernel)
-    return _arguments(
+    return by_name(
+        "nn.conv",
         factor(draw, shape, terms),
         factor(draw, (filters, channels // group, *kernel), terms),
         B=draw.optional([draw.element() for _ in range(filters)]),
@@ -52,7 +47,7 @@ def _arithmetic_edges(draw: Draw) -> Iterator[Edge]:
 
     def case(x: Sequence[int], w: Sequence[int], channels: int = 1, **attributes: Any) -> Arguments:
         shape = (1, channels, 1, -1)
-        return _arguments(draw.of_codes(x, shape), draw.of_codes(w, shape), **attributes)
+        return by_name("nn.conv", draw.of_codes(x, shape), draw.of_codes(w, shape), **attributes)
 
     for reason, row, weights in hard_sums(draw):
         yield reason, case(row, weights)
@@ -71,7 +66,7 @@ def _arithmetic_edges(draw: Draw) -> Iterator[Edge]:
 @edges("nn.conv")
 def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     def case(x: Sequence[int] = (1, 1, 3, 3), w: Sequence[int] = (1, 1, 2, 2), **attributes: Any) -> Arguments:
-        return _arguments(counting(draw, *x), counting(draw, *w), **attributes)
+        return by_name("nn.conv", counting(draw, *x), counting(draw, *w), **attributes)
 
     one = draw.number(1)
     yield LAYOUT, case((2, 2, 2, 3), (2, 2, 1, 2))

@@ -1,0 +1,32 @@
+"""Making a large result a piece at a time, so that what each piece needs on the way stays in the processor's cache."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fixedpoint.execution import arrays, memory
+from fixedpoint.formats import Stored, holds_python_ints
+from ops.core.checks import row_major_steps
+from ops.core.tensor import Shape
+
+
+def pieces(shape: Sequence[int], most: int) -> Iterator[tuple[slice, ...]]:
+    """Cut a shape into boxes of at most `most` items, or of one, that follow each other in row-major order."""
+    widths = [max(most // step, 1) for step in row_major_steps(shape)]
+    cuts = ([slice(i, i + width) for i in range(0, length, width)] for length, width in zip(shape, widths, strict=True))
+    return product(*cuts)
+
+
+def assembled(shape: Shape, parts: Iterable[tuple[Any, Stored]]) -> Stored:
+    """The array that some parts fill. Each is an index and the codes that go there, which may differ in storage."""
+    place, codes = next(parts := iter(parts))
+    if codes.size == prod(shape):
+        return codes
+    result = np.zeros(shape, object) if holds_python_ints(codes) else memory.empty(shape, codes.dtype)
+    result[place] = codes
+    for place, codes in parts:
+        result = arrays.with_supplied(result, place, codes)
+    return result

@@ -1,0 +1,200 @@
+"""Inputs for resize and grid_sample. Orion interpolates every line of the input for each output, so they are small."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+from fixedpoint.formats import NEGATIVE_ZERO
+from ops.core.tensor import Tensor
+from ops.nn.grid_taps import PADDING_MODES
+from ops.nn.interpolation import MODES
+from ops.nn.resize_taps import NEAREST_MODES, TRANSFORMATIONS
+from ops.nn.resizing import POLICIES
+from vectors.generating.draw import Draw
+from vectors.generating.recipes import declaring
+from vectors.generating.recipes.declaring import Arguments, Edge, edges, flag, random_inputs
+from vectors.generating.recipes.linear_algebra import LAYOUT
+from vectors.generating.recipes.naming import by_name
+from vectors.generating.recipes.small_tensors import counting
+
+NOT_ONNX = flag("NotOnnxSampling", "Orion takes other pixels or weights than ONNX does here, or fails.")
+BETWEEN_PIXELS = flag("BetweenPixels", "A point lies on a pixel, half-way between two, or at or past the image's edge.")
+UNUSED_LINE = flag("UnusedLine", "A sum overflows on a line that the result does not use. Orion still takes it.")
+
+_CROP = "TF_CROP_AND_RESIZE"
+
+
+def _eighths(draw: Draw, *numerators: int) -> Tensor:
+    return draw.of_codes([draw.code(numerator, 8) for numerator in numerators])
+
+
+def _overshooting(draw: Draw, *shape: int) -> Tensor:
+    """Zeros, and then a line of four whose cubic curve rises past the largest value."""
+    high, zeros = draw.dtype.high, prod(shape) - 4
+    return draw.of_codes([0] * zeros + [0, high, high, 0], shape)
+
+
+@random_inputs("tensor.resize")
+def _resize(draw: Draw) -> Arguments:
+    shape = draw.shape(1, 3, 4)
+    axes = draw.shuffled(range(len(shape)))[: draw.between(1, 2)] if draw.chance(40) else None
+    # As with images, only the last two axes change.
+    changes = [(shape[axis], axis >= len(shape) - 2) for axis in (range(len(shape)) if axes is None else axes)]
+    attributes: dict[str, Any] = {"axes": axes}
+    if draw.chance():
+        attributes["sizes"] = [draw.between(1, length + 2) if free else length for length, free in changes]
+        attributes["keep_aspect_ratio_policy"] = draw.optional(draw.choice(POLICIES[: 2 if axes is None else 3]))
+    else:
+        tenths = [draw.between(5 if length > 1 else 10, 20) if free else 10 for length, free in changes]
+        attributes["scales"] = [draw.number(scale, 10) for scale in tenths]
+    if (transformation := draw.optional(draw.choice(TRANSFORMATIONS))) == _CROP:
+        ends = [
+            draw.between(low, low + 4) if free else usual for low, usual in ((-1, 0), (5, 8)) for _, free in changes
+        ]
+        attributes |= {"roi": _eighths(draw, *ends), "extrapolation_value": draw.optional(draw.element())}
+    if (mode := draw.choice((None, *MODES, *MODES[1:]))) in MODES[1:]:
+        attributes["antialias"] = draw.below(2) if draw.chance(40) else None
+        attributes["exclude_outside"] = draw.optional(draw.chance())
+        attributes["cubic_coeff_a"] = draw.optional(draw.element(-1, 0)) if mode == "CUBIC" else None
+    else:
+        attributes["nearest_mode"] = draw.optional(draw.choice(NEAREST_MODES))
+    x = draw.tensor(shape)
+    return by_name("tensor.resize", x, coordinate_transformation_mode=transformation, mode=mode, **attributes)
+
+
+def _resizing(
+    x: Tensor, sizes: Sequence[int] | None, mode: str = "LINEAR", by: str | None = None, **more: Any
+) -> Arguments:
+    return by_name("tensor.resize", x, sizes=sizes, mode=mode, coordinate_transformation_mode=by, **more)
+
+
+@edges("tensor.resize")
+def _resize_values(draw: Draw) -> Iterator[Edge]:
+    f, line, roi = draw.dtype, counting(draw, 4), _eighths(draw, 1, 10)
+    for by in TRANSFORMATIONS:
+        for size in (1, 7):
+            yield BETWEEN_PIXELS, _resizing(line, [size], by=by, roi=roi, extrapolation_value=draw.number(9))
+        yield declaring.TRUNCATION, _resizing(counting(draw, 3), [1], by=by, roi=roi)
+        yield declaring.TRUNCATION, _resizing(line, None, "CUBIC", by, roi=roi, scales=[draw.number(3, 5)])
+    for nearest_mode, by in product(NEAREST_MODES, ("ASYMMETRIC", "HALF_PIXEL")):
+        yield BETWEEN_PIXELS, _resizing(line, [8], "NEAREST", by, nearest_mode=nearest_mode)
+    for mode, antialias, excludes in product(MODES[1:], (None, 0, 1), (False, True)):
+        yield BETWEEN_PIXELS, _resizing(counting(draw, 7), [3], mode, antialias=antialias, exclude_outside=excludes)
+    yield NOT_ONNX, _resizing(line, [2], "NEAREST", antialias=0)
+    yield NOT_ONNX, _resizing(counting(draw, 7), [2], "NEAREST", "ALIGN_CORNERS", nearest_mode="CEIL")
+    yield declaring.ZERO_DIVISOR, _resizing(line, [8], "NEAREST", nearest_mode="FLOOR", exclude_outside=True)
+    yield declaring.TRUNCATION, _resizing(draw.of_codes([1, 3, ~1, ~3], (2, 2)), [3, 3])
+    yield declaring.BOUNDARY, _resizing(draw.of_codes([f.high, f.high, f.low]), [5])
+    yield declaring.OVERFLOW, _resizing(_overshooting(draw, 4), [8], "CUBIC")
+    yield declaring.OVERFLOW, _resizing(line, [8], "CUBIC", cubic_coeff_a=f.element(f.high))
+    yield declaring.OVERFLOW, _resizing(line, None, scales=[f.element(f.high)])
+    yield UNUSED_LINE, _resizing(_overshooting(draw, 5, 4), [1, 1], "CUBIC", _CROP, roi=_eighths(draw, 0, 0, 0, 8))
+    zero, outside = f.element(NEGATIVE_ZERO), _eighths(draw, -8, -8, 8, 8)
+    yield declaring.NEGATIVE_ZERO_FLAG, _resizing(draw.of_codes([NEGATIVE_ZERO]), [1], "NEAREST")
+    yield declaring.NEGATIVE_ZERO_FLAG, _resizing(line, None, scales=[zero])
+    arguments = _resizing(counting(draw, 2, 2), [2, 2], by=_CROP, roi=outside, extrapolation_value=zero)
+    yield declaring.NEGATIVE_ZERO_FLAG, arguments
+    if (too_long := f.high // draw.code(1) + 1) < 2**32:
+        yield declaring.OVERFLOW, _resizing(line, [too_long])
+    # The first axis finds its taps after the first output's sums along the last, and before the second output's.
+    far = draw.of_codes([f.high, 0, f.high, draw.code(1)])
+    for size in (1, 3):
+        yield declaring.CHECK_ORDER, _resizing(_overshooting(draw, 3, 4), [1, size], "CUBIC", _CROP, roi=far)
+
+
+@edges("tensor.resize")
+def _resize_shapes(draw: Draw) -> Iterator[Edge]:
+    x, two = counting(draw, 2, 3), draw.number(2)
+    yield LAYOUT, _resizing(counting(draw, 2, 2, 2), [3, 1, 3])
+    yield LAYOUT, _resizing(x, [2, 3], by=_CROP, axes=[1, 0], roi=_eighths(draw, 1, 2, 5, 7))
+    yield LAYOUT, _resizing(x, [3, 2], scales=[two, two])
+    for policy in POLICIES[1:]:
+        yield LAYOUT, _resizing(x, [3, 2], keep_aspect_ratio_policy=policy)
+        yield declaring.BAD_AXIS, _resizing(x, [3, 2], axes=[0, 2], keep_aspect_ratio_policy=policy)
+    yield declaring.BAD_AXIS, _resizing(x, [3, 2, 4], axes=[1, 2, 1])
+    yield declaring.BAD_SHAPE, _resizing(x, None)
+    yield declaring.BAD_SHAPE, _resizing(x, [3])
+    yield declaring.BAD_SHAPE, _resizing(x, [1, 2, 2])
+    yield declaring.BAD_SHAPE, _resizing(x, [3], axes=[1, 0])
+    yield declaring.BAD_SHAPE, _resizing(x, [3, 2], by=_CROP)
+    for count in (0, 1, 2, 4):
+        yield declaring.BAD_SHAPE, _resizing(counting(draw, 1, 1, 2), None, scales=[two] * count)
+    for count in (1, 3, 5):
+        yield declaring.BAD_SHAPE, _resizing(x, [3, 2], roi=_eighths(draw, *range(count)))
+        yield declaring.BAD_SHAPE, _resizing(counting(draw, 3), [2], by=_CROP, roi=_eighths(draw, *range(count)))
+    yield declaring.EMPTY, _resizing(x, [2, 0])
+    yield declaring.EMPTY, _resizing(counting(draw, 0, 2), [2, 2])
+    yield declaring.EMPTY, _resizing(counting(draw), [2])
+    yield declaring.OVERFLOW, _resizing(counting(draw, 1), [1, *[256] * 4])
+
+
+@random_inputs("nn.grid_sample")
+def _grid_sample(draw: Draw) -> Arguments:
+    rank = draw.choice((1, 2, 2, 2, 3))
+    small = (draw.between(1, 2), draw.between(1, 2), *(draw.between(2, 4 if rank < 3 else 2) for _ in range(rank)))
+    batch, _, *lengths = shape = draw.asked_shape or small
+    if not lengths:
+        raise ValueError("grid_sample needs a spatial axis")
+    points, reach = [draw.between(1, 3 if len(lengths) < 3 else 2) for _ in lengths], draw.choice((1, 1, 2, 5))
+    return (
+        draw.tensor(shape),
+        draw.tensor((batch, *points, len(lengths)), -reach, reach),
+        draw.optional(draw.below(2)),
+        draw.optional(draw.choice(MODES)),
+        draw.optional(draw.choice(PADDING_MODES)),
+    )
+
+
+@edges("nn.grid_sample")
+def _grid_sample_values(draw: Draw) -> Iterator[Edge]:
+    f, one = draw.dtype, draw.code(1)
+
+    def case(x: Tensor, codes: Sequence[int], *attributes: Any) -> Arguments:
+        grid = draw.of_codes(codes, (1, -1, *[1] * (x.ndim - 3), x.ndim - 2))
+        return by_name("nn.grid_sample", x, grid, *attributes)
+
+    line, five = counting(draw, 1, 1, 4), counting(draw, 1, 1, 5)
+    eighths = [draw.code(numerator, 8) for numerator in (-40, -20, -12, -10, -8, -6, -4, 0, 2, 4, 6, 8, 10, 12, 20)]
+    for aligned, mode, padding in product((0, 1), MODES, PADDING_MODES):
+        yield BETWEEN_PIXELS, case(five if aligned else line, eighths, aligned, mode, padding)
+    for padding in PADDING_MODES:
+        yield NOT_ONNX, case(line, [draw.code(-7, 8)], 0, "NEAREST", padding)
+        yield declaring.NEGATIVE_ZERO_FLAG, case(line, [~(one + 1)], 1, "LINEAR", padding)
+        yield declaring.EMPTY, case(counting(draw, 1, 1, 0), [~one], 0, "LINEAR", padding)
+    yield declaring.NEGATIVE_ZERO_FLAG, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0], 0, "NEAREST")
+    yield declaring.NEGATIVE_ZERO_FLAG, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0])
+    yield declaring.ZERO_DIVISOR, case(counting(draw, 1, 1, 1), [0], 1, "LINEAR", "REFLECTION")
+    yield declaring.TRUNCATION, case(draw.of_codes([1, 3, ~1, ~3], (1, 1, 2, 2)), [one // 3, one // 5])
+    yield declaring.BOUNDARY, case(draw.of_codes([f.high, f.high, f.low], (1, 1, 3)), eighths)
+    yield declaring.OVERFLOW, case(line, [f.high])
+    yield declaring.OVERFLOW, case(line, [f.high // 2])
+    for mode in MODES[:2]:  # the coordinate fits, and the whole number next to it does not
+        yield declaring.OVERFLOW, case(line, [~(f.high // 3 * 2 + one - 2)], 1, mode)
+    yield declaring.OVERFLOW, case(_overshooting(draw, 1, 1, 4), [0], 0, "CUBIC")
+    yield UNUSED_LINE, case(_overshooting(draw, 1, 1, 5, 4), [0, ~one], 1, "CUBIC")
+    # All the points of the first channel come before the second channel.
+    yield declaring.CHECK_ORDER, case(_overshooting(draw, 1, 1, 4), [0, f.high // 2], 0, "CUBIC")
+    yield declaring.CHECK_ORDER, case(_overshooting(draw, 1, 2, 4), [0, f.high // 2], 0, "CUBIC")
+    yield declaring.CHECK_ORDER, case(_overshooting(draw, 1, 1, 1, 4), [0, 0], 1, "CUBIC", "REFLECTION")
+    yield declaring.CHECK_ORDER, case(_overshooting(draw, 1, 1, 2, 1, 4), [0, 0, 0], 1, "CUBIC", "REFLECTION")
+
+
+@edges("nn.grid_sample")
+def _grid_sample_shapes(draw: Draw) -> Iterator[Edge]:
+    def case(x: Sequence[int], grid: Sequence[int], *attributes: Any) -> Arguments:
+        return by_name("nn.grid_sample", counting(draw, *x), draw.tensor(grid, -1, 1), *attributes)
+
+    image = 1, 1, 2, 3
+    yield LAYOUT, case((2, 2, 2, 3), (2, 1, 2, 2))
+    yield LAYOUT, case((1, 1, 2, 1, 2, 2), (1, 1, 1, 2, 1, 4), 2)
+    for grid in (2,), (1, 2), (1, 3, 2), (1, 1, 1, 1, 2), (1, 1, 1, 1), (1, 1, 1, 3), (2, 1, 1, 2):
+        yield declaring.BAD_SHAPE, case(image, grid)
+    yield declaring.BAD_SHAPE, case((3,), (1, 1, 1))
+    yield declaring.BAD_SHAPE, case((2, 1, 2, 3), (1, 1, 1, 2))
+    yield declaring.BAD_SHAPE, case((1, 1, 2, 2, 2), (1, 2, 3))
+    yield declaring.EMPTY, case(image, (1, 0, 1, 2))
+    yield declaring.EMPTY, case((1, 0, 2, 3), (1, 1, 1, 2))
+    yield declaring.EMPTY, case((1, 1, 0, 2, 2), (1, 2, 3))
+    yield declaring.OVERFLOW, case((1, 1, 0, 2**16), (1, 1, 1, 2))
+    yield declaring.OVERFLOW, case((1, 1, 0, 2**16, 2**16), (1, 1, 1, 1, 3))
