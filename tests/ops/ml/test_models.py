@@ -14,7 +14,8 @@ from fixedpoint import CairoPanic, as_format
 from ops import Tensor
 from ops.ml import svm
 from ops.ml.svm_kernels import KERNELS
-from tests.ops.ml.test_trees import at_both_speeds, seeds
+from tests.fixedpoint.execution.test_matrices import at_both_speeds
+from tests.ops.ml.test_trees import seeds
 from tests.support import PUBLIC, needs_public, outcome
 
 

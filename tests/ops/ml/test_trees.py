@@ -6,22 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ops
-from fixedpoint import CairoPanic, FP16x16, as_format, running
+from fixedpoint import CairoPanic, FP16x16, as_format
 from ops import Tensor
 from ops.ml import ensembles
+from tests.fixedpoint.execution.test_matrices import at_both_speeds
 from tests.ops.ml.forests import NODE_LISTS, chain, few_values, lists, random_forest, sums
 from tests.support import outcome
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 each_width = pytest.mark.parametrize("dtype", ["fp16x16", "fp32x32", "fp64x64"])
-
-
-def at_both_speeds(function, *arguments, **keywords):
-    with running("plain"):
-        plain = outcome(function, *arguments, **keywords)
-    with running("compiled"):
-        assert outcome(function, *arguments, **keywords) == plain
-    return plain
 
 
 @pytest.fixture(autouse=True)
