@@ -3,7 +3,6 @@
 import pytest
 
 import vectors
-from ops.core.registry import MISSING
 from tests.support import PUBLIC, REFERENCE, needs_public
 
 MALFORMED = REFERENCE / "orion" / "malformed.jsonl.gz"
@@ -17,7 +16,7 @@ def name_of(path):
 @pytest.mark.parametrize("path", RECORDINGS, ids=name_of)
 def test_recorded_cases(path):
     report = vectors.check(vectors.load(path))
-    assert (report.unsupported if name_of(path) in MISSING else report.passed) == report.total, str(report)
+    assert report.passed == report.total, str(report)
 
 
 def test_malformed_results_are_unsupported():
@@ -27,6 +26,5 @@ def test_malformed_results_are_unsupported():
 
 @needs_public
 def test_inputs_of_orions_own_node_tests():
-    cases = vectors.load(PUBLIC / "orion_node_inputs.jsonl.gz")
-    report = vectors.check(case for case in cases if case.op not in MISSING)
+    report = vectors.check(vectors.load(PUBLIC / "orion_node_inputs.jsonl.gz"))
     assert report.ok, str(report)

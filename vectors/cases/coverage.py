@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ops.core.registry import MISSING, OPERATORS, Operator
+from ops.core.registry import OPERATORS, Operator
 from vectors.cases.selection import find_operators
 
 
@@ -40,7 +40,6 @@ def coverage_table(rows: list[Coverage]) -> str:
         _markdown(["Operator", *types], cells),
         cells and "`panics`: Orion answers `not supported!`. Blank: it has no implementation.",
         _markdown(["Operator", "Types"], others),
-        f"Missing here, though Orion has them: {', '.join(MISSING)}.",
     ]
     return "\n\n".join(part for part in parts if isinstance(part, str) and part)
 

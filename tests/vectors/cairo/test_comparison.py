@@ -267,7 +267,7 @@ def test_no_lines_of_a_failing_log_make_a_passing_one(log):
 
 
 def test_cases_that_can_have_no_test_are_counted_with_the_reason(tmp_path):
-    cases = [TINY, Case("tensor.resize", "i8", {}), Case("nn.relu", "bool", {}), next(vectors.generate("onert.*"))]
+    cases = [TINY, Case("ml.normalizer", "i8", {}), Case("nn.relu", "bool", {}), next(vectors.generate("onert.*"))]
     cases.append(JOINED.with_answer({"unsupported": "too large"}))
     comparison = compare(cases, log_of({TINY: "ok"}))
     assert (comparison.ok, comparison.absent, comparison.absent_ids) == (False, 4, [])

@@ -112,11 +112,11 @@ def test_modules_and_functions_stay_small(tmp_path):
 
 
 def test_what_has_no_test_is_counted_with_its_reason(tmp_path):
-    others = [TINY, Case("tensor.resize", "i8", {}), Case("nn.relu", "bool", {}), next(vectors.generate("onert.*"))]
+    others = [TINY, Case("ml.normalizer", "i8", {}), Case("nn.relu", "bool", {}), next(vectors.generate("onert.*"))]
     written = write_package([TINY, *others], tmp_path)
     assert (written.tests, sum(written.skipped.values())) == (1, 4)
     assert "Skipped 1: onert.* is another runtime's" in str(written)
-    with pytest.raises(BadInput, match="no case to write a test for: Orion has"):
+    with pytest.raises(BadInput, match=r"no case to write a test for: .*normalizer has no implementation"):
         write_package(others[1:], tmp_path)
     with pytest.raises(BadInput, match="has this id too"):
         write_package([TINY, TINY.with_answer({"ok": "0"})], tmp_path)

@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 import vectors
-from ops.core.registry import MISSING, OPERATORS
+from ops.core.registry import OPERATORS
 from tests.support import REFERENCE, ROOT
 from vectors.cases.coverage import coverage_table
 
@@ -81,9 +81,9 @@ def test_the_shipped_vectors_are_current_and_small():
         assert document["cases"] == [case.to_json() for case in suite], (suite.operator.name, suite.dtype)
 
 
-def test_every_operator_of_orion_is_here_or_named_as_missing():
+def test_every_operator_of_orion_is_here():
     recorded = {f"{path.parent.name}.{path.name.partition('.')[0]}" for path in REFERENCE.glob("orion/[tnms]*/*.gz")}
-    assert recorded - set(OPERATORS) == set(MISSING)
+    assert recorded and recorded <= set(OPERATORS)
 
 
 def test_the_coverage_table_in_the_docs_is_current():
