@@ -64,10 +64,12 @@ def _codes_at(_: Any, f: Any, operands: Any, index: Any) -> Any:
 
 
 def elements(start: Any, stop: Any, out: Any, operands: Any) -> Any:
-    f = watch()
+    troubled = False
     for index in range(start, stop):
+        f = watch()  # LLVM vectorizes the loop only if it carries one plain `or` from each element to the next
         out[index] = ALGORITHM(f, *_codes_at(f, operands, index))
-    return trouble_of(f)
+        troubled |= trouble_of(f)
+    return troubled
 
 
 def attempts(start: Any, stop: Any, out: Any, causes: Any, operands: Any) -> Any:

@@ -19,9 +19,6 @@ from ops.core.traits import NUMBERS as NUMBERS
 P = ParamSpec("P")
 R = TypeVar("R")
 
-MISSING: tuple[str, ...] = ()
-"""Orion has these, and this library does not."""
-
 OPERATORS: dict[str, "Operator"] = {}
 
 
@@ -49,8 +46,8 @@ class Operator:
         return self.describe()
 
     @cached_property
-    def arity(self) -> int:
-        return len(self.signature.parameters)
+    def parameter_names(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.signature.parameters)
 
     @cached_property
     def prepared(self) -> PreparedCalls | None:
@@ -124,9 +121,15 @@ def operator(
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            named = kwargs.pop("dtype", None) if kwargs else None
-            values = args if len(args) == declared.arity and not kwargs else _bind(declared, args, kwargs)
-            if named is None and (calls := declared.prepared) and (result := calls.replay(values)) is not None:
+            calls = declared.prepared
+            if calls and not kwargs and (result := calls.replay(args)) is not None:
+                return result
+            named = kwargs.pop("dtype", None)
+            if tuple(kwargs) == declared.parameter_names[len(args) :] and len(args) <= len(declared.parameter_names):
+                values: Sequence[Any] = (*args, *kwargs.values())
+            else:
+                values = _bind(declared, args, kwargs)
+            if calls and named is None and len(values) > len(args) and (result := calls.replay(values)) is not None:
                 return result
             f = None if named is None else as_format(named)
             return declared(*_accept(declared, converts(values, f) if converts else values, f), takes_cubit=elementwise)

@@ -11,7 +11,7 @@ import msgspec
 from fixedpoint import CairoPanic, Format, Unsupported
 from fixedpoint.formats import FORMATS
 from ops import limits
-from ops.core.registry import MISSING, OPERATORS, Operator
+from ops.core.registry import OPERATORS, Operator
 from vectors.cases import codec, elements
 from vectors.cases.packed import encode_sorted_json, unpacked
 from vectors.errors import BadInput, brief, suggestion
@@ -128,9 +128,6 @@ class Case:
 
     @property
     def operator(self) -> Operator:
-        """Raises `Unsupported` for the operators that only Orion has."""
-        if self.op in MISSING:
-            raise Unsupported(f"Orion has {self.op}, but this library does not")
         return OPERATORS.get(self.op) or OPERATORS[operator_name(self.op)]
 
     def arguments(self) -> list[Any]:
@@ -189,7 +186,7 @@ def operator_name(name: str) -> str:
     """An operator's full name, from any letter case."""
     if name in OPERATORS:
         return name
-    known = {known.lower(): known for known in (*OPERATORS, *MISSING)}
+    known = {known.lower(): known for known in OPERATORS}
     if name.lower() not in known:
         raise BadInput(f"unknown operator {brief(name)}{suggestion(name, known.values())}", "op")
     return known[name.lower()]

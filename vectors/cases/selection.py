@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from fixedpoint import DTypeLike, Format, as_format
-from ops.core.registry import MISSING, OPERATORS, Operator
+from ops.core.registry import OPERATORS, Operator
 from vectors.cases.case import operator_name
 from vectors.errors import BadInput
 
@@ -17,9 +17,7 @@ def find_operators(names: Iterable[str]) -> list[Operator]:
         matches = [known for known in OPERATORS if fnmatchcase(known.lower(), pattern)]
         if len(matches) > 1 and pattern != name.lower():
             raise BadInput(f"{name} could be {' or '.join(matches)}")
-        for match in matches or [next((m for m in MISSING if fnmatchcase(m, pattern)), None) or operator_name(name)]:
-            if match in MISSING:
-                raise BadInput(f"Orion has {match}, but this library does not")
+        for match in matches or [operator_name(name)]:
             found[match] = OPERATORS[match]
     return list(found.values())
 

@@ -85,9 +85,7 @@ def compare(
     output: Annotated[str, typer.Argument(help="What the runner printed: a file, or - for standard input.")] = "-",
     case_id: CaseId = None,
     label: Label = None,
-    partial: Annotated[
-        bool, typer.Option("--partial", help="Allow cases that did not run, and tests ignored or filtered out.")
-    ] = False,
+    partial: Annotated[bool, typer.Option("--partial", help="Allow cases that did not run.")] = False,
     most: Annotated[int, typer.Option(min=0, help="How many failures to show.")] = 20,
     as_json: AsJson = False,
 ) -> None:

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from ops.core.registry import MISSING
 from vectors.cases.case import evaluate
 from vectors.cases.coverage import coverage_table, operators
 from vectors.cli.app import (
@@ -77,6 +76,6 @@ def list_operators(ops: OperatorNames = None, as_json: AsJson = False) -> None:
     """Show which operator works for which type."""
     rows = operators(*ops or ())
     if as_json:
-        print_json({"operators": rows, "missing": MISSING})
+        print_json({"operators": rows})
     else:
         print(coverage_table(rows))

@@ -1,4 +1,4 @@
-"""`fpvec run` and `fpvec weights`."""
+"""`fpvec run`."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from ops.core.tensor import Tensor
-from vectors.cases.elements import encode_tensor
 from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
 from vectors.errors import BadInput, plural, printable
 
@@ -122,37 +120,3 @@ def run(
         print(f"fpvec: note: {departure}", file=sys.stderr)
     if refusal:
         raise refusal
-
-
-@app.command()
-def weights(
-    source: Annotated[str, typer.Argument(help="Cairo source or its folder, .onnx, .npy, or a tensor in JSON.")] = "-",
-    out: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Write Cairo source: to a .cairo file, or into a folder.")
-    ] = None,
-    name: Annotated[str | None, typer.Option(help="The Cairo function, or the model's weights, to read.")] = None,
-    function: Annotated[str, typer.Option(help="The name of the function to write.")] = "tensor",
-    dtype: RealType = "fp16x16",
-    rounding: RoundingName = "truncate",
-    force: Force = False,
-    as_json: AsJson = False,
-) -> None:
-    """Read weights from Cairo source and print them as JSON, or with --out write weights as Cairo source."""
-    from vectors import models
-
-    found = models.load_weights(source, name, dtype, rounding)
-    if out is None:
-        print_json(
-            encode_tensor(found) if isinstance(found, Tensor) else {k: encode_tensor(t) for k, t in found.items()}
-        )
-        return
-    if isinstance(found, Tensor):
-        files = models.write_weights(found, out, function, force=force)
-    elif out.suffix == ".cairo":
-        raise BadInput("a model's weights go into a folder; or choose one with --name", "--out")
-    else:
-        files = models.write_modules(found, out, function, force=force)
-    if as_json:
-        print_json({"files": list(map(str, files))})
-    else:
-        print(printable(f"Wrote {files[-1]}" + f" and {len(files) - 1} more files" * (len(files) > 1)))

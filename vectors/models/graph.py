@@ -30,7 +30,7 @@ def onnx() -> Any:
 
 
 @dataclass(frozen=True)
-class Port:
+class DeclaredInput:
     """An input of a model, as it is declared."""
 
     name: str
@@ -87,7 +87,7 @@ class Node:
 class Graph:
     nodes: list[Node]
     weights: dict[str, Array]
-    inputs: list[Port]
+    inputs: list[DeclaredInput]
     outputs: list[str]
     default_inputs: list[str]
     """The weights that are also declared as inputs."""
@@ -221,7 +221,9 @@ class _Reader:
             return stream.read(length)
 
 
-def _port(entry: Any) -> Port:
+def _port(entry: Any) -> DeclaredInput:
     if not entry.type.HasField("tensor_type"):
         raise BadInput(f"the input {brief(entry.name)} is not a tensor")
-    return Port(entry.name, element_of(entry.type.tensor_type.elem_type), dimensions_of(entry.type.tensor_type))
+    return DeclaredInput(
+        entry.name, element_of(entry.type.tensor_type.elem_type), dimensions_of(entry.type.tensor_type)
+    )

@@ -15,7 +15,7 @@ from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NUMBERS
 from vectors.errors import BadInput, brief
 from vectors.models.batches import Batch, Failure
-from vectors.models.graph import Graph, Port, read_graph
+from vectors.models.graph import DeclaredInput, Graph, read_graph
 from vectors.models.inputs.samples import Sample, fitted, sample_of, without_batch, wrong_shape_message
 from vectors.models.mixing import mixes_rows
 from vectors.models.plan import Plan
@@ -76,8 +76,8 @@ class Model:
     def _collect_departures(self, plan: Plan) -> None:
         self.departures = list(dict.fromkeys(self.departures + plan.departures))
 
-    def _mixes_rows(self, given: Port, rest: Shape) -> bool:
-        def shape(port: Port, rows: int) -> Shape:
+    def _mixes_rows(self, given: DeclaredInput, rest: Shape) -> bool:
+        def shape(port: DeclaredInput, rows: int) -> Shape:
             """An open dimension of another input is taken to equal that of the `given` one."""
             known = (rows, *rest, *[1] * len(port.shape or ()))
             return (rows, *rest) if port is given else tuple(d or known[n] for n, d in enumerate(port.shape or ()))

@@ -9,7 +9,6 @@ import numpy as np
 
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats.reals import Rounding
-from ops.core.registry import MISSING
 from ops.core.tensor import Shape, Tensor
 from vectors.errors import BadInput, brief, printable
 from vectors.models import meaning
@@ -24,11 +23,12 @@ RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} ele
 
 _LABEL_MAKERS = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder")
 _OTHER_TRAITS = (
+    "Resize ConvTranspose GridSample Col2Im "
     "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
     "LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor "
     "TreeEnsembleClassifier TreeEnsembleRegressor"
 )
-_ONLY_IN_ORION = {name.partition(".")[2].replace("_", "") for name in MISSING} | {*_OTHER_TRAITS.lower().split()}
+_ONLY_IN_ORION = {*_OTHER_TRAITS.lower().split()}
 
 
 class UnsupportedNodes(Unsupported):

@@ -18,6 +18,7 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, running
 from fixedpoint.compiled import Build, compiler, join_loops, loops, matrix_loops, table_loops
+from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.execution import arrays, engine
 from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import FP64X64, I8, LONG, computable
@@ -239,6 +240,11 @@ def llvm_of(build, monkeypatch):
 @pytest.mark.parametrize("name", BUILDERS)
 def test_no_kernel_has_floating_point(name, monkeypatch):
     assert not FLOAT_INSTRUCTION.search(llvm_of(BUILDERS[name], monkeypatch))
+
+
+@pytest.mark.skipif("+avx512cd" not in FEATURES, reason="only AVX-512 can divide in lanes")
+def test_a_kernel_with_several_checks_is_vectorized(monkeypatch):
+    assert " x i64>" in llvm_of(elementwise(type(FIXED).div, FIXED, 2), monkeypatch)
 
 
 def test_floating_point_would_be_noticed(monkeypatch):

@@ -38,6 +38,8 @@ def derived_stub():
     lines = []
     for name in sorted(METHODS.keys() - {"sign", "reshape"}):
         function = inspect.unwrap(METHODS[name])
+        if not function.__module__.startswith("ops."):  # another test declared it
+            continue
         hints = get_type_hints(function)
         parameters = ["self"]
         for p in list(inspect.signature(function).parameters.values())[1:]:

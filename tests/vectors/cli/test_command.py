@@ -7,16 +7,17 @@ import signal
 import subprocess
 import sys
 import time
-import tomllib
 from functools import partial
 
 import pytest
 
+import vectors
 from tests.support import ROOT, fpvec, python
 
 CASE = {"op": "fp.mul", "dtype": "fp16x16", "args": {"a": "-1", "b": "1"}}
 
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits and signals")
+UNSUPPORTED = {"op": "fp.erf", "dtype": "cubit_f64", "args": {"a": "1"}}
 
 
 def lines(*cases):
@@ -42,11 +43,11 @@ def test_generate_then_check_with_the_same_bytes_every_time(tmp_path):
 
 
 def test_eval_answers_each_case_in_order():
-    cases = [CASE | {"ok": "7"}, CASE | {"op": "fp.div", "args": {"a": "1", "b": "0"}}, CASE | {"op": "tensor.resize"}]
+    cases = [CASE | {"ok": "7"}, CASE | {"op": "fp.div", "args": {"a": "1", "b": "0"}}, UNSUPPORTED]
     run = fpvec("eval", stdin=lines(*cases))
     first, second, third = map(json.loads, run.stdout.splitlines())
     assert (run.returncode, first["id"], first["ok"], second["panic"]) == (0, "d8d8d4e082d1ba42", "-0", "Division by 0")
-    assert "resize" in third["unsupported"]
+    assert "no implementation" in third["unsupported"]
 
 
 def test_a_mismatch_shows_index_raw_values_decimals_and_distance():
@@ -61,7 +62,7 @@ def test_a_mismatch_shows_index_raw_values_decimals_and_distance():
 
 @pytest.mark.parametrize(
     ("case", "status"),
-    [(CASE | {"ok": "-0"}, 0), (CASE | {"ok": "0"}, 1), (CASE | {"op": "nn.col2im", "ok": "0"}, 1), (CASE, 2)],
+    [(CASE | {"ok": "-0"}, 0), (CASE | {"ok": "0"}, 1), (UNSUPPORTED | {"ok": "0"}, 1), (CASE, 2)],
 )
 def test_the_status_of_check(case, status):
     assert fpvec("check", stdin=lines(case)).returncode == status
@@ -79,7 +80,6 @@ def test_the_status_of_check(case, status):
         ["generate", "fp.mul", "--out", "-"],
         ["check", "--junit", ".", "--force"],
         ["generate", "qlinear_konkat", "--out", "v"],
-        ["generate", "resize", "--out", "v"],
         ["generate", "nn.relu", "--dtype", "bool", "--out", "v"],
         ["generate", "fp.mul", "nn.relu", "--dtype", "i32", "--out", "v"],
         ["generate", "fp.mul", "--level", "9", "--out", "v"],
@@ -93,18 +93,16 @@ def test_bad_input_gets_one_line_and_status_2(tmp_path, arguments):
     assert (run.returncode, run.stdout, run.stderr.count("\n"), contents(tmp_path)) == (2, "", 1, {})
 
 
-def test_ops_lists_types_and_what_is_missing():
+def test_ops_lists_types():
     report = json.loads(fpvec("ops", "qlinear_concat", "--json").stdout)
     (row,) = report["operators"]
     assert "fp16x16" in row["types"]
     assert "fp16x16wide" in row["refused"]
-    assert len(report["missing"]) == 4
 
 
 def test_the_version_is_that_of_the_package():
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     run = fpvec("--version")
-    assert (run.returncode, run.stdout) == (0, f"fpvec {version}\n")
+    assert (run.returncode, run.stdout) == (0, f"fpvec {vectors.__version__}\n")
 
 
 def test_checking_loads_no_recipe():

@@ -15,7 +15,7 @@ from vectors import BadInput
 from vectors.files import json_text, sources
 from vectors.files.json_text import JsonText
 from vectors.models import load_weights, read_inputs
-from vectors.models.graph import Port
+from vectors.models.graph import DeclaredInput
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text('a:,"\\]}\n\u00e9\U0001f600'),
@@ -47,7 +47,7 @@ def test_values_and_lines_do_not_depend_on_where_blocks_end(tmp_path_factory, va
 READERS = {
     "cases": lambda path: list(vectors.load(path)),
     "answers": lambda path: list(vectors.load_answers(path)),
-    "inputs": lambda path: list(read_inputs([Port("x", np.dtype(np.float32), (None, 2))], path)),
+    "inputs": lambda path: list(read_inputs([DeclaredInput("x", np.dtype(np.float32), (None, 2))], path)),
     "weights": load_weights,
 }
 DATA = '{"id":"a","op":"tensor.abs","dtype":"i8","args":{"self":{"dtype":"i8","shape":[1],"data":['

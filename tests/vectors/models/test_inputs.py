@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 from ops import Tensor
 from vectors import BadInput
 from vectors.models import read_inputs, write_weights
-from vectors.models.graph import Port
+from vectors.models.graph import DeclaredInput
 
 REAL = np.dtype(np.float32)
-ONE, TWO = [Port("x", REAL, (None, 3))], [Port("a", REAL, (None, 2)), Port("b", REAL, (None, 1))]
+ONE, TWO = (
+    [DeclaredInput("x", REAL, (None, 3))],
+    [DeclaredInput("a", REAL, (None, 2)), DeclaredInput("b", REAL, (None, 1))],
+)
 ROWS = [[1.5, -2, 0], [0.25, 4, 1000]]
 TENSOR = {"dtype": "fp16x16", "shape": [3], "data": ["98304", "-0", "7"]}
 
@@ -27,7 +30,7 @@ def read(folder, text, ports=ONE, **options):
 
 
 def wide(width):
-    return [Port("x", REAL, (None, width))]
+    return [DeclaredInput("x", REAL, (None, width))]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +156,9 @@ def test_tensors_keep_their_bits(tmp_path):
 )
 def test_an_array_is_one_input_or_rows_of_them(tmp_path, declared, saved, shapes):
     np.save(tmp_path / "x.npy", np.zeros(saved))
-    assert [sample.parts[0].shape for sample in read_inputs([Port("x", REAL, declared)], tmp_path / "x.npy")] == shapes
+    assert [
+        sample.parts[0].shape for sample in read_inputs([DeclaredInput("x", REAL, declared)], tmp_path / "x.npy")
+    ] == shapes
 
 
 def test_several_inputs_come_by_name_in_order_or_from_a_file_each(tmp_path):

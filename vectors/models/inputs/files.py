@@ -14,7 +14,7 @@ from vectors.cases.elements import decode_tensor
 from vectors.errors import BadInput, brief, plural
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
-from vectors.models.graph import MAX_ELEMENTS, Array, Port
+from vectors.models.graph import MAX_ELEMENTS, Array, DeclaredInput
 from vectors.models.inputs.rows import Table, how_to_skip, starts_row
 from vectors.models.inputs.samples import (
     Part,
@@ -38,7 +38,7 @@ _starts_json = re.compile(
 
 
 def read_inputs(
-    ports: Sequence[Port],
+    ports: Sequence[DeclaredInput],
     *sources: Source,
     header: bool | None = None,
     skip_lines: int = 0,
@@ -53,7 +53,7 @@ def read_inputs(
     if decimal not in (None, ".", ","):
         raise BadInput(f"the decimal mark is . or , and not {brief(decimal)}")
 
-    def read(source: Source, ports: Sequence[Port]) -> Iterator[Sample]:
+    def read(source: Source, ports: Sequence[DeclaredInput]) -> Iterator[Sample]:
         table = Table(row_width(ports[0]) if len(ports) == 1 else None, header, decimal, on_skip)
         return _read(source, ports, table, skip_lines)
 
@@ -69,7 +69,7 @@ def read_inputs(
         yield Sample(tuple(sample.parts[0] for sample in samples), samples[0].place, unused)
 
 
-def count_inputs(ports: Sequence[Port], source: Source) -> int | None:
+def count_inputs(ports: Sequence[DeclaredInput], source: Source) -> int | None:
     """How many inputs a file holds, where that is known without reading it."""
     if Path(source).suffix.lower() != ".npy":
         return None
@@ -81,7 +81,7 @@ def numbers_text(source: Source) -> JsonText:
     return JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
 
 
-def _read(source: Source, ports: Sequence[Port], table: Table, skip_lines: int) -> Iterator[Sample]:
+def _read(source: Source, ports: Sequence[DeclaredInput], table: Table, skip_lines: int) -> Iterator[Sample]:
     name, suffix = source_name(source), Path(source).suffix.lower()
     if suffix == ".npy":
         samples = _split(read_npy(source), ports, name)
@@ -110,7 +110,7 @@ def read_npy(source: Source) -> Array:
         raise BadInput(f"this is not a .npy file of numbers: {error!s:.100}", place=source_name(source)) from None
 
 
-def _in_text(text: JsonText, ports: Sequence[Port], table: Table) -> Iterator[Sample]:
+def _in_text(text: JsonText, ports: Sequence[DeclaredInput], table: Table) -> Iterator[Sample]:
     above = list(text.take_titles(lambda line: _starts_json(line) or starts_row(line)))
     if not text.peek():
         return
@@ -125,7 +125,7 @@ def _in_text(text: JsonText, ports: Sequence[Port], table: Table) -> Iterator[Sa
             yield from _samples(value, ports, place)
 
 
-def _of_rows(rows: Iterator[tuple[str, Array]], ports: Sequence[Port]) -> Iterator[Sample]:
+def _of_rows(rows: Iterator[tuple[str, Array]], ports: Sequence[DeclaredInput]) -> Iterator[Sample]:
     """Each row is an input, unless the model mixes rows: then together they are one."""
     if not (first := next(rows, None)):
         return
@@ -143,7 +143,7 @@ def _of_rows(rows: Iterator[tuple[str, Array]], ports: Sequence[Port]) -> Iterat
     yield Sample((np.frombuffer(content).reshape(shape),), first[0])
 
 
-def _samples(value: Any, ports: Sequence[Port], place: str) -> Iterator[Sample]:
+def _samples(value: Any, ports: Sequence[DeclaredInput], place: str) -> Iterator[Sample]:
     try:
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             if len(ports) > 1 and all(map(_is_tensor, value)):
@@ -168,7 +168,7 @@ def _part(value: Any) -> Part:
     return decode_tensor(value) if isinstance(value, dict) else numbers(value)
 
 
-def _of_object(value: dict[str, Any], ports: Sequence[Port], place: str) -> Sample:
+def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str) -> Sample:
     """A tensor, or an object with a field for each of the model's inputs. A lone one may be called `input`."""
     names = [port.name for port in ports]
     if "dtype" in value or not all(name in value for name in names):
@@ -182,13 +182,13 @@ def _of_object(value: dict[str, Any], ports: Sequence[Port], place: str) -> Samp
     raise BadInput(f"expected a tensor, or an object with {wanted}, got the fields {brief(list(value))}")
 
 
-def _is_one_input(array: Array, port: Port) -> bool:
+def _is_one_input(array: Array, port: DeclaredInput) -> bool:
     """Whether it fits the model, with no more than one in its batch."""
     fit = fitted(array.shape, port)
     return fit is not None and (without_batch(port) is None or fit[0][0] == 1)
 
 
-def _joined_shape(row: Shape, port: Port) -> Shape | None:
+def _joined_shape(row: Shape, port: DeclaredInput) -> Shape | None:
     """If the model mixes rows of this shape: the shape of the one input that they make, with -1 for their number."""
     if not (port.shape and port.shape[0] is None and (fit := fitted(row, port))):
         return None
@@ -196,7 +196,7 @@ def _joined_shape(row: Shape, port: Port) -> Shape | None:
     return (-1, *rest) if count == 1 and (left_out or len(row) == 1) and port.mixes_rows(tuple(rest)) else None
 
 
-def _split(array: Array, ports: Sequence[Port], place: str) -> Iterator[Sample]:
+def _split(array: Array, ports: Sequence[DeclaredInput], place: str) -> Iterator[Sample]:
     """An array is one input, or else each of its rows is."""
     if len(ports) > 1:
         raise BadInput(f"the model has {len(ports)} inputs; give a file for each", place=place)

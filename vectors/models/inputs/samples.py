@@ -9,7 +9,7 @@ import numpy as np
 
 from ops.core.tensor import Shape, Tensor
 from vectors.errors import BadInput, brief
-from vectors.models.graph import Array, Dimensions, Port, size_of
+from vectors.models.graph import Array, DeclaredInput, Dimensions, size_of
 
 Part: TypeAlias = Tensor | Array
 """Elements in their Orion type, or real numbers that are still to be converted."""
@@ -30,7 +30,7 @@ class Sample:
         return [(type(part), part.dtype, part.shape) for part in self.parts]
 
 
-def sample_of(given: Any, ports: Sequence[Port], place: str) -> Sample:
+def sample_of(given: Any, ports: Sequence[DeclaredInput], place: str) -> Sample:
     """From a tensor or an array; for a model with several inputs, from a mapping by name or a sequence in order."""
     if isinstance(given, Sample):
         return given
@@ -67,12 +67,12 @@ def matches(shape: Shape, declared: Dimensions) -> bool:
     return len(shape) == len(declared) and all(d is None or d == n for n, d in zip(shape, declared, strict=True))
 
 
-def without_batch(port: Port) -> Dimensions | None:
+def without_batch(port: DeclaredInput) -> Dimensions | None:
     """The declared shape after its batch dimension, if it has one: a first that is 1 or open."""
     return port.shape[1:] if port.shape and len(port.shape) > 1 and port.shape[0] in (None, 1) else None
 
 
-def fitted(shape: Shape, port: Port) -> tuple[Shape, bool] | None:
+def fitted(shape: Shape, port: DeclaredInput) -> tuple[Shape, bool] | None:
     """The shape in which an input enters the model and whether it left out the batch, or `None` if it does not fit."""
     if port.shape is None or matches(shape, port.shape):
         return shape, False
@@ -86,11 +86,11 @@ def fitted(shape: Shape, port: Port) -> tuple[Shape, bool] | None:
     return None
 
 
-def row_width(port: Port) -> int | None:
+def row_width(port: DeclaredInput) -> int | None:
     """How many numbers make one input, unless that is left open."""
     return size_of(without_batch(port) or port.shape)
 
 
-def wrong_shape_message(shape: Shape, port: Port) -> str:
+def wrong_shape_message(shape: Shape, port: DeclaredInput) -> str:
     declared = ", ".join("any" if d is None else str(d) for d in port.shape or ())
     return f"the model's input {brief(port.name)} has shape [{declared}], and this has {list(shape)}"
