@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from vectors import cairo
+from vectors.cairo.arguments import encode_file
+from vectors.cli import programs
 from vectors.cli.app import (
     AlwaysJson,
     AsJson,
@@ -38,8 +40,20 @@ def write_tests(
     dependency: Annotated[Path | None, typer.Option(help="The folder of the Scarb package that holds it.")] = None,
     force: Force = False,
     as_json: AsJson = False,
+    inputs: programs.Inputs = None,
+    row: programs.Row = None,
+    outputs: programs.Outputs = None,
+    dtype: programs.RealType = None,
+    rounding: programs.RoundingName = None,
+    header: programs.Header = None,
+    skip_lines: programs.SkipLines = None,
+    decimal: programs.Decimal = None,
 ) -> None:
-    """Write vectors as a Scarb package of strict tests."""
+    """Write vectors as a Scarb package of strict tests, or MODEL.onnx as a whole program."""
+    options = programs.ModelOptions(inputs, row, outputs, dtype, rounding, header, skip_lines, decimal)
+    if model := programs.model_among(paths, options, function=function, dependency=dependency):
+        print_report(programs.write_program(model, options, out, force=force), as_json)
+        return
     with reading(paths, "Writing tests") as cases:
         written = cairo.write_package(cases, out, function=function, dependency=dependency, force=force)
     print_report(written, as_json)
@@ -52,10 +66,22 @@ def encode(
     case_id: CaseId = None,
     out: Annotated[Path | None, typer.Option(help="A file to write, in place of standard output.")] = None,
     force: Force = False,
+    inputs: programs.Inputs = None,
+    row: programs.Row = None,
+    outputs: programs.Outputs = None,
+    dtype: programs.RealType = None,
+    rounding: programs.RoundingName = None,
+    header: programs.Header = None,
+    skip_lines: programs.SkipLines = None,
+    decimal: programs.Decimal = None,
 ) -> None:
-    """Write a case's arguments as a runner takes them."""
-    with reading([case]) as cases:
-        text = cairo.encode(cairo.select(cases, case_id), runner)
+    """Write a case's arguments, a tensor, or the input of MODEL.onnx, as a runner takes them."""
+    options = programs.ModelOptions(inputs, row, outputs, dtype, rounding, header, skip_lines, decimal)
+    if model := programs.model_among([case], options, id=case_id):
+        text = programs.encode_input(model, options, runner)
+    else:
+        prompt_for(case)
+        text = encode_file(case, runner, case_id)
     if out is not None and out != Path("-"):
         with replacing(out, force=force) as stream:
             stream.write(text.encode())
@@ -81,19 +107,31 @@ def decode(
 
 @app.command()
 def compare(
-    case: Annotated[str, typer.Argument(help="A case; for a test run's log, also a vector file or folder.")],
+    case: Annotated[str, typer.Argument(help="A case or MODEL.onnx; for a test run's log, also vectors.")],
     output: Annotated[str, typer.Argument(help="What the runner printed: a file, or - for standard input.")] = "-",
     case_id: CaseId = None,
     label: Label = None,
     partial: Annotated[bool, typer.Option("--partial", help="Allow cases that did not run.")] = False,
     most: Annotated[int, typer.Option(min=0, help="How many failures to show.")] = 20,
     as_json: AsJson = False,
+    inputs: programs.Inputs = None,
+    row: programs.Row = None,
+    outputs: programs.Outputs = None,
+    dtype: programs.RealType = None,
+    rounding: programs.RoundingName = None,
+    header: programs.Header = None,
+    skip_lines: programs.SkipLines = None,
+    decimal: programs.Decimal = None,
 ) -> None:
     """Compare what a Cairo runner printed with the twin's answer."""
     if case == output == "-":
         raise BadInput("only one of CASE and OUTPUT can be standard input")
     prompt_for(case, output)
-    cases = load(case) if case_id is None else cairo.select(load(case), case_id)
-    comparison = cairo.compare(cases, cairo.read_output(output), label=label, partial=partial, most=most)
+    options = programs.ModelOptions(inputs, row, outputs, dtype, rounding, header, skip_lines, decimal)
+    if model := programs.model_among([case], options, id=case_id):
+        comparison = programs.compare_output(model, options, output, label=label, partial=partial, most=most)
+    else:
+        cases = load(case) if case_id is None else cairo.select(load(case), case_id)
+        comparison = cairo.compare(cases, cairo.read_output(output), label=label, partial=partial, most=most)
     print_report(comparison, as_json)
     raise typer.Exit(0 if comparison.ok else 1)
