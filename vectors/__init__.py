@@ -1,6 +1,6 @@
 """Test vectors: generating, reading, answering and checking cases. Whatever `fpvec` does, an import does.
 
-The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrast` and `models`.
+The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrast`, `models` and `porting`.
 """
 
 from importlib import import_module
@@ -43,6 +43,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("accuracy", "cairo", "contrast", "contrasting", "models"):
+    if name not in ("accuracy", "cairo", "contrast", "contrasting", "models", "porting"):
         raise AttributeError(f"module 'vectors' has no attribute {name!r}")
     return import_module(f"vectors.{name}")

@@ -16,7 +16,8 @@ from vectors.cairo.selection import ids_in, with_repeats
 from vectors.cairo.serde import from_felts
 from vectors.cases import codec
 from vectors.cases.case import Case
-from vectors.checking.checker import check_case
+from vectors.checking.checker import unexplained_finding
+from vectors.checking.evidence import Evidence
 from vectors.errors import BadInput
 
 
@@ -65,6 +66,7 @@ class _Judge:
                     self.printed_by_id[id].printed.append(value)
         self.unmatched_tests, self.unmatched_ids = dict(output.tests), set(self.printed_by_id)
         self.first_absent: Case | None = None
+        self.evidence = Evidence[Failure](most)
 
     def take(self, case: Case) -> None:
         verdicts = {name: self.output.tests[name] for name in self.tests_by_case.get(name_of_test(case), ())}
@@ -75,11 +77,11 @@ class _Judge:
         self.unmatched_ids.discard(case.id)
         if failed:
             for name in failed:
-                self._count(_failed_test(case, name, verdicts[name]))
+                self._count(*_failed_test(case, name, verdicts[name]))
         elif case.id in self.printed_by_id:
-            self._count(_judged(case, _answer(case, self.printed_by_id[case.id], None)))
+            self._count(*_judged(case, _answer(case, self.printed_by_id[case.id], None)))
         elif passed:  # The test expected the case's own answer, which may differ from the twin's.
-            self._count(_judged(case, case.answer, passed[0]) if case.answer else None)
+            self._count(*_judged(case, case.answer, passed[0]) if case.answer else (case, None))
         else:
             self._count_absent(case)
 
@@ -93,7 +95,8 @@ class _Judge:
             panics = []
         for name, verdict in self.unmatched_tests.items():
             if verdict.status == "fail":
-                self._count(Failure(name, reason=f"it is none of these cases; {_cause(verdict)}"))
+                self._count(None, Failure(name, reason=f"it is none of these cases; {_cause(verdict)}"))
+        comparison.failures, comparison.operators = self.evidence.conclude()
         comparison.unfinished = sum(run.unfinished for run in output.tally.runs)
         comparison.left_out = output.tally.left_out
         comparison.problems = [
@@ -123,19 +126,20 @@ class _Judge:
             )
         comparison.absent, comparison.absent_ids, comparison.untestable = 0, [], {}
         answer = _answer(case, self.output, self.label)
-        self._count(_judged(case, answer))
+        self._count(*_judged(case, answer))
         if "panic" in answer and len(self.unmatched_tests) == 1:
             # The user ran the case inside a test. That test's panic is the answer, so it is not counted again.
             self.unmatched_tests = {name: test for name, test in self.unmatched_tests.items() if not test.panic}
         return "panic" in answer
 
-    def _count(self, failure: Failure | None) -> None:
+    def _count(self, case: Case | None, failure: Failure | None) -> None:
+        """Where the failure has a finding, the case carries Cairo's answer."""
         if failure is None:
             self.comparison.passed += 1
-            return
-        self.comparison.failed += 1
-        if len(self.comparison.failures) < self.most:
-            self.comparison.failures.append(failure)
+            self.evidence.add(case, None)
+        else:
+            self.comparison.failed += 1
+            self.evidence.add_failure(failure, failure.op or "", case, failure.finding)
 
     def _count_absent(self, case: Case) -> None:
         comparison = self.comparison
@@ -156,17 +160,17 @@ def _answer(case: Case, output: Output, label: str | None) -> dict[str, Any]:
         return {"unsupported": str(reason)}
 
 
-def _judged(case: Case, answer: dict[str, Any], test: str | None = None) -> Failure | None:
-    finding = check_case(case.with_answer(answer))
-    return None if finding is None else Failure(test, case.id, case.op, case.dtype, case.args, finding)
+def _judged(case: Case, answer: dict[str, Any], test: str | None = None) -> tuple[Case, Failure | None]:
+    finding = unexplained_finding(case := case.with_answer(answer))
+    return case, None if finding is None else Failure(test, case.id, case.op, case.dtype, case.args, finding)
 
 
-def _failed_test(case: Case, name: str, verdict: Verdict) -> Failure:
+def _failed_test(case: Case, name: str, verdict: Verdict) -> tuple[Case, Failure]:
     failure = Failure(name, case.id, case.op, case.dtype, case.args, reason=_cause(verdict))
     if verdict.panic is None:
         if (expected := case.panic or case.answered().panic) is not None:
             failure.reason = f"{failure.reason} The expected panic is '{expected}'."
-        return failure
+        return case, failure
     message, felts = verdict.panic.message, verdict.panic.items[1:]
     if message == MISMATCH and felts:
         try:
@@ -174,20 +178,20 @@ def _failed_test(case: Case, name: str, verdict: Verdict) -> Failure:
             result = from_felts([felt for felt in felts if isinstance(felt, int)], kind)
         except (BadInput, Unsupported) as error:
             failure.reason = f"the result is malformed: {error}"
-            return failure
+            return case, failure
         answer = {"ok": codec.encode(kind, result, case.format)}
         if_twin_agrees = "Cairo gave the twin's result, but the test expects another"
     elif message == MISMATCH or message.startswith("assertion "):  # the test's own panic, not the operator's
-        return failure
+        return case, failure
     else:
         answer = {"panic": message}
         if_twin_agrees = (
             "Cairo gave the twin's panic, but the test expects another text, "
             "or a short string where this is a ByteArray, or the reverse"
         )
-    failure.finding = check_case(case.with_answer(answer))
+    failure.finding = unexplained_finding(case := case.with_answer(answer))
     failure.reason = None if failure.finding else if_twin_agrees
-    return failure
+    return case, failure
 
 
 def _cause(verdict: Verdict) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from vectors.checking.findings import Finding
+from vectors.checking.findings import Finding, Tally, tally_lines
 from vectors.errors import plural, printable
 
 _SHOWN_CHARACTERS = 2000
@@ -58,6 +58,8 @@ class Comparison(msgspec.Struct):
     """Errors, crashes, and signs that the output is not whole."""
     partial: bool = False
     """Whether absent cases are allowed."""
+    operators: list[Tally] = []
+    """Each operator that failed, with its counts and its suspects."""
 
     @property
     def ok(self) -> bool:
@@ -71,7 +73,7 @@ class Comparison(msgspec.Struct):
         return self.ok
 
     def __str__(self) -> str:
-        lines = _capped([*map(str, self.failures)], self.failed)
+        lines = [*tally_lines(self.operators), *_capped([*map(str, self.failures)], self.failed)]
         lines += _capped([f"ERROR {printable(line)}" for line in self.problems[:_SHOWN_LINES]], len(self.problems))
         reasons = Counter(self.untestable).most_common(_SHOWN_LINES)
         no_test = [f"NO TEST can be written for {plural(count, 'case')}: {printable(why)}" for why, count in reasons]

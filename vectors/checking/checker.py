@@ -2,19 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any, TypeAlias
 
-from fixedpoint import CairoPanic
-from ops.core import kinds
-from ops.runtimes.quantization import OneTensorKind
 from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.cases.workers import Advance, counted, in_workers, no_progress
 from vectors.checking.answers import Answer, Join
-from vectors.checking.differences import Difference, first_difference, identical
+from vectors.checking.differences import Difference, first_difference, identical, result_of
+from vectors.checking.evidence import Evidence
 from vectors.checking.findings import Finding, Report
 from vectors.errors import BadInput, brief
 from vectors.files.manifests import File
@@ -48,28 +45,33 @@ def check(
       suspect LosesNegativeZero: A result of negative zero comes out as zero.
     ...
     """
-    report = Report()
+    report, evidence = Report(), Evidence[Finding](most)
     with ExitStack() as stack:
         if answers is not None:
-            verdicts = _join(counted(cases, advance), answers, report)
+            verdicts = _noted(_join(counted(cases, advance), answers, report), evidence)
         elif isinstance(cases, Loaded) and cases.may_be_split:
-            verdicts = _by_file(list(cases.files), most, bool(watch), advance, stack)
+            verdicts = _by_file(list(cases.files), evidence, bool(watch), advance, stack)
         else:
-            verdicts = _own_answers(cases, advance)
+            verdicts = _noted(_own_answers(cases, advance), evidence)
         passed = Finding("passed", "")
         for case, finding in verdicts:
-            if report.add(finding or passed, most):
-                _explain(finding, case)
+            report.add(finding or passed, most)
             if watch and (seen := finding or (case and Finding.of(case, "passed"))):
                 watch(seen)
     if not report.total:
         raise BadInput("there are no cases to check")
+    report.mismatches, report.operators = evidence.conclude()
     return report
 
 
 def check_case(case: Case) -> Finding | None:
     """`None` if the case's answer is the twin's."""
-    return _explain(_compare(case, case.answered()), case)
+    return _explain(unexplained_finding(case), case)
+
+
+def unexplained_finding(case: Case) -> Finding | None:
+    """As `check_case`, for a caller who gathers the `Evidence` of many cases."""
+    return _compare(case, case.answered())
 
 
 def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
@@ -79,12 +81,17 @@ def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
 
 
 def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
-    if finding and case and finding.status == "mismatch":
-        from vectors.checking.explaining import explain  # loads the catalogue of faults
-
-        with suppress(BadInput):  # an answer that is no value has no explanation
-            explain(finding, case, _result(case) if case.panic is None else CairoPanic(case.panic))
+    if finding:
+        evidence = Evidence[Finding](1)
+        evidence.add(case, finding)
+        evidence.conclude()
     return finding
+
+
+def _noted(verdicts: Iterable[_Verdict], evidence: Evidence[Finding]) -> Iterator[_Verdict]:
+    for verdict in verdicts:
+        evidence.add(*verdict)
+        yield verdict
 
 
 def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
@@ -93,12 +100,16 @@ def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
         advance(1)
 
 
-def _by_file(files: list[File], most: int, is_watched: bool, advance: Advance, stack: ExitStack) -> Iterator[_Verdict]:
+def _by_file(
+    files: list[File], evidence: Evidence[Finding], is_watched: bool, advance: Advance, stack: ExitStack
+) -> Iterator[_Verdict]:
     seconds = [_seconds(os.fspath(path)) for path, _ in files]
-    work = partial(_verdicts_to_send, most, is_watched)
+    work = partial(_verdicts_to_send, evidence.most, is_watched)
     results = stack.enter_context(in_workers(work, files, seconds if all(seconds) else [], advance))
-    for file, verdicts in zip(files, results, strict=True):
-        yield from verdicts or _own_answers(cases_of(file), advance)
+    for file, result in zip(files, results, strict=True):
+        if result:
+            evidence.merge(result[1])
+        yield from result[0] if result else _noted(_own_answers(cases_of(file), advance), evidence)
 
 
 def _seconds(path: str) -> float:
@@ -108,18 +119,21 @@ def _seconds(path: str) -> float:
     return os.path.getsize(path) * _SECONDS_PER_BYTE * (_GZIP_RATIO if path.endswith(".gz") else 1)  # noqa: PTH202
 
 
-def _verdicts_to_send(most: int, is_watched: bool, file: File, advance: Advance) -> list[_Verdict]:
+def _verdicts_to_send(
+    most: int, is_watched: bool, file: File, advance: Advance
+) -> tuple[list[_Verdict], Evidence[Finding]]:
     """A file's verdicts, without the details that no one will see. Those that are only counted are one object."""
     verdicts: list[_Verdict] = []
+    evidence = Evidence[Finding](most)
     report, only_counted = Report(), cache(lambda status: (None, Finding(status, "")))
-    for case, finding in _own_answers(cases_of(file), advance):
+    for case, finding in _noted(_own_answers(cases_of(file), advance), evidence):
         if finding and report.add(finding, most):
-            verdicts.append((case, finding))
+            verdicts.append((None, finding))
         elif is_watched and case:
             verdicts.append((None, finding or Finding.of(case, "passed")))
         else:
             verdicts.append(only_counted(finding.status if finding else "passed"))
-    return verdicts
+    return verdicts, evidence
 
 
 def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]], report: Report) -> Iterator[_Verdict]:
@@ -161,10 +175,10 @@ def _compare(case: Case, twin: Case) -> Finding | None:
         return Finding.of(case, "unsupported", reason=reason)
     if identical(twin.packed_answer, case.packed_answer):
         return None
-    got = _result(case) if "ok" in case.packed_answer else None
+    got = result_of(case) if "ok" in case.packed_answer else None
     if "ok" not in twin.packed_answer or "ok" not in case.packed_answer:
         return Finding.of(case, "mismatch", Difference("answer", _outcome(twin), _outcome(case)))
-    if difference := first_difference(_result(twin), got):
+    if difference := first_difference(result_of(twin), got):
         return Finding.of(case, "mismatch", difference)
     # Only another spelling of the same value passes, such as a type's name in capitals.
     if identical(twin.ok, codec.encode(case.operator.signature.result, got, case.format)):
@@ -172,28 +186,5 @@ def _compare(case: Case, twin: Case) -> Finding | None:
     return Finding.of(case, "mismatch", Difference("ok", brief(twin.ok), brief(case.ok)))
 
 
-def _result(case: Case) -> Any:
-    try:
-        # A tensor of another type is a wrong answer, not a bad file.
-        return codec.decode_field(
-            _any_dtype(case.operator.signature.result), case.packed_answer.get("ok"), case.format, "ok"
-        )
-    except BadInput as error:
-        raise error.at(case.place) from None
-
-
 def _outcome(case: Case) -> str:
     return "a result" if case.panic is None else f"the panic '{case.panic[:200]}'"
-
-
-def _any_dtype(kind: kinds.Kind) -> kinds.Kind:
-    match kind:
-        case kinds.TensorKind() | kinds.AnyTensorKind():
-            return kinds.ANY_TENSOR
-        case kinds.ListKind() | kinds.OptionKind():
-            return replace(kind, item=_any_dtype(kind.item))
-        case kinds.TupleKind():
-            return kinds.TupleKind(tuple(map(_any_dtype, kind.items)))
-        case kinds.ElementKind() | kinds.CountKind() | kinds.TextKind() | OneTensorKind():
-            return kind
-    raise NotImplementedError(f"a result of kind {kind} cannot be compared")

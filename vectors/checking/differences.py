@@ -1,6 +1,7 @@
 """Finding where two results differ."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -10,7 +11,12 @@ from numpy.typing import NDArray
 from fixedpoint import Fixed, Format
 from fixedpoint.formats import BOOL, FELT, code_of, stored_alike
 from ops import QuantizedTensor, Tensor
+from ops.core import kinds
+from ops.runtimes.quantization import OneTensorKind
+from vectors.cases import codec
+from vectors.cases.case import Case
 from vectors.cases.packed import encode_sorted_json
+from vectors.errors import BadInput
 
 _outline = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
@@ -43,6 +49,30 @@ def identical(expected: Any, got: Any) -> bool:
         return False
     # The first encoder skips the elements of packed lists. The second is for a packed list that equals a plain one.
     return _outline(expected) == _outline(got) or encode_sorted_json(expected) == encode_sorted_json(got)
+
+
+def result_of(case: Case) -> Any:
+    """The `ok` that a case carries, as a Python value."""
+    try:
+        # A tensor of another type is a wrong answer, not a bad file.
+        return codec.decode_field(
+            _any_dtype(case.operator.signature.result), case.packed_answer.get("ok"), case.format, "ok"
+        )
+    except BadInput as error:
+        raise error.at(case.place) from None
+
+
+def _any_dtype(kind: kinds.Kind) -> kinds.Kind:
+    match kind:
+        case kinds.TensorKind() | kinds.AnyTensorKind():
+            return kinds.ANY_TENSOR
+        case kinds.ListKind() | kinds.OptionKind():
+            return replace(kind, item=_any_dtype(kind.item))
+        case kinds.TupleKind():
+            return kinds.TupleKind(tuple(map(_any_dtype, kind.items)))
+        case kinds.ElementKind() | kinds.CountKind() | kinds.TextKind() | OneTensorKind():
+            return kind
+    raise NotImplementedError(f"a result of kind {kind} cannot be compared")
 
 
 def first_difference(expected: Any, got: Any, where: str = "ok") -> Difference | None:

@@ -73,6 +73,21 @@ class Finding(msgspec.Struct, omit_defaults=True):
         return "\n  ".join(lines)
 
 
+class Tally(msgspec.Struct):
+    """How one operator fared, over all its types."""
+
+    op: str
+    passed: int = 0
+    mismatched: int = 0
+
+
+def tally_lines(tallies: list[Tally]) -> list[str]:
+    """The opening of a report, unless it has but one mismatch."""
+    if sum(tally.mismatched for tally in tallies) < 2:
+        return []
+    return ["Mismatches by operator:", *(f"  {t.op}  {t.mismatched} of {t.mismatched + t.passed}" for t in tallies)]
+
+
 class Report(msgspec.Struct):
     """The counts cover everything. The lists hold the first few findings of each status.
 
@@ -95,6 +110,8 @@ class Report(msgspec.Struct):
     """The unsupported and the missing."""
     others: list[Finding] = []
     """The repeated, the unknown and the disputed."""
+    operators: list[Tally] = []
+    """Each operator that has a mismatch."""
 
     def add(self, finding: Finding, most: int) -> bool:
         """Count a finding. Returns whether it is among the `most` that are kept."""
@@ -129,7 +146,7 @@ class Report(msgspec.Struct):
 
     def __str__(self) -> str:
         findings = [*self.mismatches, *self.unchecked, *self.others]
-        lines = [f"{finding.status.upper()} {finding}" for finding in findings]
+        lines = [*tally_lines(self.operators), *(f"{finding.status.upper()} {finding}" for finding in findings)]
         if hidden := self.total - self.passed + self.repeated + self.unknown + self.disputed - len(findings):
             lines.append(f"... and {hidden} more")
         if len(self.mismatches) > 1 and (common := _suspect_lines(self.common_suspects)):

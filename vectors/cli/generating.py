@@ -1,4 +1,4 @@
-"""`fpvec generate`, `eval` and `ops`."""
+"""`fpvec generate` and `eval`."""
 
 import re
 import sys
@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
+import vectors
 from vectors.cases.case import evaluate
-from vectors.cases.coverage import coverage_table, operators
 from vectors.cli.app import (
-    AlwaysJson,
     AsJson,
     Force,
     OutFolder,
@@ -17,6 +16,7 @@ from vectors.cli.app import (
     Types,
     app,
     print_json,
+    print_report,
     progress,
     reading,
 )
@@ -62,20 +62,18 @@ def _parse_shape(text: str) -> list[int]:
 
 
 @app.command("eval")
-def evaluate_cases(paths: Paths = None, as_json: AlwaysJson = True) -> None:
+def evaluate_cases(
+    paths: Paths = None,
+    steps: Annotated[bool, typer.Option("--steps", help="Show each arithmetic step, with its raw values.")] = False,
+    most: Annotated[int, typer.Option(min=0, help="How many steps of each case to show.")] = 1000,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the steps as JSON, as answers always are.")] = False,
+) -> None:
     """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
     with reading(paths) as cases:
         for case in evaluate(cases):
-            print_json(case.to_packed_json())
+            if steps:
+                print_report(vectors.porting.steps(case, most=most), as_json)
+            else:
+                print_json(case.to_packed_json())
             if not paths or "-" in paths:  # the program at the other end of the pipe may wait for each answer
-                sys.stdout.buffer.flush()
-
-
-@app.command("ops")
-def list_operators(ops: OperatorNames = None, as_json: AsJson = False) -> None:
-    """Show which operator works for which type."""
-    rows = operators(*ops or ())
-    if as_json:
-        print_json({"operators": rows})
-    else:
-        print(coverage_table(rows))
+                sys.stdout.flush()

@@ -14,7 +14,8 @@ from ops.core.registry import OPERATORS
 from tests.support import fpvec, python
 from vectors import BadInput, Case
 from vectors.checking.answers import load_answers
-from vectors.checking.checker import _any_dtype, check_case
+from vectors.checking.checker import check_case
+from vectors.checking.differences import _any_dtype
 from vectors.checking.junit import junit_report
 from vectors.checking.testing import assert_agrees, each_case
 
