@@ -1,17 +1,14 @@
 """`fpvec weights`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import Annotated, TypeAlias
 
 import typer
 
 from ops.core.tensor import Tensor
 from vectors.cases.elements import encode_tensor
 from vectors.cli.app import AsJson, Force, app, print_json
-from vectors.errors import BadInput, printable
-
-if TYPE_CHECKING:
-    pass
+from vectors.errors import printable
 
 RealType: TypeAlias = Annotated[
     str, typer.Option("--dtype", metavar="TYPE", help="What floats become: fp16x16, fp8x23, fp32x32, fp64x64, ...")
@@ -45,8 +42,6 @@ def weights(
         return
     if isinstance(found, Tensor):
         files = models.write_weights(found, out, function, force=force)
-    elif out.suffix == ".cairo":
-        raise BadInput("a model's weights go into a folder; or choose one with --name", "--out")
     else:
         files = models.write_modules(found, out, function, force=force)
     if as_json:

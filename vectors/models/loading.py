@@ -12,6 +12,7 @@ from vectors.files.sources import Source, source_name
 from vectors.models.graph import Array, read_graph
 from vectors.models.inputs.files import numbers_text, read_npy
 from vectors.models.values import format_for, real_format, rounding_named, tensor_of
+from vectors.models.weights.attributes import model_weights
 from vectors.models.weights.reader import read_weights
 
 
@@ -31,7 +32,7 @@ def load_weights(
             return converted(read_npy(source), "")
         if suffix != ".onnx":
             return _json_tensor(source)
-        arrays = read_graph(source).weights
+        arrays = model_weights(read_graph(source))
         if name is None:
             return {key: converted(array, key) for key, array in arrays.items()}
         if name not in arrays:

@@ -58,6 +58,38 @@ mod chunk1;
     TensorTrait::new(shape.span(), data.span())
 }}"""
 
+JOINED = f"""{HEAD}  let shape = array![2, 2];
+  let mags = array![131072, 0, 7, 65536];
+  let signs = array![false, true, true, false].span();
+  let mut data = array![];
+  let mut i = 0;
+  loop {{
+    if i == mags.len() {{ break; }}
+    data.append(FP16x16 {{ mag: *mags.at(i), sign: *signs.at(i) }});
+    i += 1;
+  }};
+  TensorTrait::new(shape.span(), data.span())
+}}"""
+WHILE = JOINED.replace("loop {\n    if i == mags.len() { break; }", "while i < 4 {").replace(
+    "FP16x16 { mag: *mags.at(i), sign: *signs.at(i) }", "FixedTrait::new(*mags[i], *signs[i])"
+)
+EXTRA = "ExtraParams { fixed_point: Option::Some(FixedImpl::FP16x16(())) }"
+EARLY = APPENDED.replace("FP16x16", "FixedType").replace(
+    "TensorTrait::new(shape.span(), data.span())",
+    f"let extra = {EXTRA};\nTensorTrait::new(shape.span(), data.span(), Option::Some(extra))",
+)
+LAYOUTS = {
+    "appended": APPENDED,
+    "inline": INLINE,
+    "calls": CALLS,
+    "chunked": CHUNKED,
+    "joined": JOINED,
+    "while": WHILE,
+    "early": EARLY,
+    "extra inline": CALLS.replace("].span()\n", f"].span(), extra: Option::Some({EXTRA})\n"),
+    "no extra": APPENDED.replace("data.span())", "data.span(), Option::<ExtraParams>::None(()))"),
+}
+
 
 def read(folder, text, function=None):
     (folder / "lib.cairo").write_bytes(text.encode())
@@ -70,10 +102,42 @@ def write_chunks(folder):
         (folder / f"{name}.cairo").write_text(f"fn compute(ref a: Array<FP16x16>) {{\n{appends}}}")
 
 
-@pytest.mark.parametrize("text", [APPENDED, INLINE, CALLS, CHUNKED], ids=["appended", "inline", "calls", "chunked"])
+@pytest.mark.parametrize("text", LAYOUTS.values(), ids=LAYOUTS)
 def test_each_layout_is_read(tmp_path, text):
     write_chunks(tmp_path)
     assert read(tmp_path, text) == read(tmp_path, "\ufeff\r\n" + text.replace("\n", "\r\n")) == EXPECTED
+
+
+@pytest.mark.parametrize(("holder", "result"), [("Span", "data.span()"), ("Array", "data")])
+def test_a_span_has_one_axis(tmp_path, holder, result):
+    write_chunks(tmp_path)
+    text = CHUNKED.replace("-> Tensor", f"-> {holder}").replace("TensorTrait::new(shape.span(), data.span())", result)
+    assert read(tmp_path, text) == wrap(EXPECTED.codes.ravel(), EXPECTED.dtype)
+    assert read(tmp_path, text + APPENDED.replace("fn w", "fn other")) == EXPECTED
+
+
+def test_an_early_fixed_type_has_the_format_that_the_file_names(tmp_path):
+    assert read(tmp_path, "use impl_16x16;" + EARLY.replace("FP16x16", "FP8x23")).dtype == "fp8x23"
+    with pytest.raises(BadInput, match="may be FP16x16 or FP8x23"):
+        read(tmp_path, APPENDED.replace("FP16x16", "FixedType"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("i = 0", "i = 1", ":7: expected"),
+        ("mut i = 0", "mut j = 0", ":8: expected one loop, which counts from 0"),
+        ("i += 1", "i += 2", ":11: expected `i \\+= 1`"),
+        ("true, false]", "true]", ":8: expected a loop over arrays that each have 4 elements"),
+        ("*signs.at(i)", "!*signs.at(i)", ":10: expected the loop to append a literal"),
+        ("*signs.at(i)", "*signs.at(0)", ":10: expected the loop to append a literal"),
+        ("*signs", "*others", ":8: 'others' is not an array"),
+        ("131072", "4294967296", ":10: .* does not fit"),
+    ],
+)
+def test_any_other_loop_is_refused(tmp_path, old, new, message):
+    with pytest.raises(BadInput, match=message):
+        read(tmp_path, JOINED.replace(old, new))
 
 
 def test_the_old_signed_integers_are_read(tmp_path):
@@ -125,14 +189,14 @@ def test_a_bad_chunk_is_named(tmp_path):
         read(inside, CHUNKED)
 
 
-@given(st.sampled_from([APPENDED, INLINE, CALLS]), st.data())
+@given(st.sampled_from([APPENDED, INLINE, CALLS, JOINED, WHILE, EARLY]), st.data())
 def test_damaged_source_is_read_or_refused(tmp_path_factory, text, data):
     start, other = (data.draw(st.integers(0, len(text))) for _ in range(2))
     damaged = (
         text[:start] + text[other:][: data.draw(st.integers(0, 30))] + text[start + data.draw(st.integers(0, 9)) :]
     )
     with suppress(BadInput):
-        assert read(tmp_path_factory.getbasetemp(), damaged).dtype == "fp16x16"
+        assert read(tmp_path_factory.getbasetemp(), damaged).dtype in ("fp16x16", "fp8x23")
 
 
 @pytest.mark.parametrize("f", ORION, ids=str)
@@ -177,3 +241,29 @@ def test_a_models_weights_are_converted_as_a_run_converts_them(tmp_path):
     onnx.save(graph, tmp_path / "m.onnx")
     expected = {name: Tensor.from_float(array, "fp8x23", "nearest") for name, array in arrays.items()}
     assert load_weights(tmp_path / "m.onnx", None, "fp8x23", "nearest") == expected
+
+
+def test_numbers_in_attributes_are_weights(tmp_path):
+    from tests.vectors.models.onnx_models import build, node, onnx
+
+    nodes = [
+        node("Constant", "", "gain", value=onnx.numpy_helper.from_array(np.float32([0.5, 4]))),
+        node("Constant", "", "shape", value_ints=[1, 2]),
+        node("Constant", "", "open", value_float=3.4e38),
+        node("ai.onnx.ml.LinearClassifier", "x", "y scores", coefficients=[1.5, -2.0], classlabels_ints=[3, 7]),
+    ]
+    onnx.save(build(nodes, {"x": [1, 2]}), tmp_path / "m.onnx")
+    assert load_weights(tmp_path / "m.onnx") == {
+        "gain": Tensor.from_float([0.5, 4], "fp16x16"),
+        "y.coefficients": Tensor.from_float([1.5, -2], "fp16x16"),
+        "y.classlabels_ints": Tensor((2,), [3, 7], "i32"),
+    }
+
+
+def test_modules_lie_where_cairo_looks_for_them(tmp_path):
+    large = Tensor((1500,), range(1500), "u32")
+    files = write_modules({"b": EXPECTED, "w": large}, tmp_path / "weights.cairo")
+    names = ["weights/b", "weights/w/chunk0", "weights/w/chunk1", "weights/w", "weights"]
+    assert files == [tmp_path / f"{name}.cairo" for name in names]
+    assert files[-1].read_text().endswith("\npub mod b;\npub mod w;\n")
+    assert read_weights(files[-2]) == large

@@ -1,10 +1,12 @@
 """Reading a tensor from Cairo source: a function that only builds arrays of literals and makes a tensor of them."""
 
 import os
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 from re import Match
+from typing import TypeAlias
 
 from fixedpoint import Format
 from fixedpoint.formats import U32, FixedFormat
@@ -12,43 +14,34 @@ from ops.core.tensor import Tensor, checked_shape, wrap
 from ops.core.traits import ORION
 from vectors.errors import BadInput, brief
 from vectors.models.folders import file_within
-from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Scanner, literal_code
+from vectors.models.weights.arrays import Array, Literal, take_loop
+from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Scanner
+from vectors.models.weights.writer import child_file
 
 _TYPES = {f.number.__name__ if isinstance(f, FixedFormat) else f.name: f for f in ORION} | {"usize": U32}
 _MAX_NESTING = 8
 _PUBLIC = r"(?:pub\b (?:\( crate \) )?)?"
 _FUNCTION = (
-    rf"{_PUBLIC}fn\b (?P<name>{NAME}) (?:\( \) -> Tensor (?::: )?< (?P<type>{NAME}) ,? > \{{"
+    rf"{_PUBLIC}fn\b (?P<name>{NAME}) (?:\( \) -> (?P<holder>Tensor|Span|Array) (?::: )?<"
+    rf" (?P<type>{NAME}) ,? > \{{"
     rf"|\( ref\b (?P<array>{NAME}) : Array (?::: )?< {NAME} ,? > ,? \) \{{|[^{{}};]*+\{{)"
 )
+# Early Orion's tensors had a third field, which named the fixed-point format.
+_EXTRA = (r"(?:Option (?::: < ExtraParams > )?:: (?:None\b(?: \( \( \) \))?|Some \( (?:EXTRA|\w++) \))|EXTRA)").replace(
+    "EXTRA", r"ExtraParams \{[^{};]*+\}"
+)
+_NO_EFFECT = r"(?:core :: )?internal :: revoke_ap_tracking \( \) ;"
 _APPEND = rf"(?P<array>{NAME}) \. append \( {LITERAL} ,? \) ;"
 
 
 @dataclass
-class _Array:
-    """Literals, each with its file. A span shares its array's list, and `count` fixes how many of them it sees."""
-
-    literals: list[tuple[Scanner, Match[str]]] = field(default_factory=list)
-    count: int | None = None
-
-    def span(self) -> "_Array":
-        return self if self.count is not None else _Array(self.literals, len(self.literals))
-
-    def codes(self, f: Format, type_name: str) -> list[int]:
-        codes = []
-        for source, literal in self.literals[: self.count]:
-            try:
-                codes.append(literal_code(literal, f, type_name))
-            except BadInput as error:
-                source.refuse(error.problem, literal.start("literal"))
-        return codes
-
-
-@dataclass
 class _Tensor:
-    shape: _Array
-    data: _Array
+    shape: Array
+    data: Array
     position: int
+
+
+_Value: TypeAlias = Array | _Tensor
 
 
 class _Module:
@@ -68,9 +61,8 @@ class _Module:
                 source.skip_block()
 
     def child(self, name: str) -> "_Module":
-        """Where Cairo looks for a declared module: beside `lib.cairo`, or in the folder named after another file."""
         path = self.source.path
-        relative = f"{name}.cairo" if path.name == "lib.cairo" else f"{path.stem}/{name}.cairo"
+        relative = child_file(Path(path.name), name).as_posix()
         try:
             file_within(path.parent, relative)
         except BadInput as error:
@@ -81,36 +73,54 @@ class _Module:
 class _Body:
     """The statements of one function, carried out in order."""
 
-    def __init__(self, module: _Module, header: Match[str], variables: dict[str, _Array | _Tensor]) -> None:
+    def __init__(self, module: _Module, header: Match[str], variables: dict[str, _Value]) -> None:
         self.module, self.source, self.variables = module, module.source, variables
         self.source.position = header.end()
         self.chunks: set[str] = set()
+        self.zeros: set[str] = set()
+        """The variables that a loop may count with."""
+        self.has_looped = False
 
-    def returned(self) -> _Tensor:
+    def returned(self, holder: str) -> _Value:
         source = self.source
-        while self.appends() or self.binding() or self.chunk():
+        while self.appends() or self.binding() or self.chunk() or self.loop() or source.take(_NO_EFFECT):
             pass
         source.take(r"return\b")
         start, result = source.position, self.expression()
-        if not isinstance(result, _Tensor):
+        if isinstance(result, _Tensor) != (holder == "Tensor"):
             source.position = start
-            source.unexpected("a `let`, an `append` of a literal, or the tensor")
+            source.unexpected(f"a `let`, an `append` of a literal, or the {holder.lower()}")
         source.expect(r";? \}", "the end of the function")
         return result
 
     def appends(self) -> bool:
         source, start = self.source, self.source.position
-        for statement in source.take_all(_APPEND):
-            self.appendable(statement["array"], statement.start()).append((source, statement))
+        for found in source.take_all(_APPEND):
+            self.appendable(found["array"], found.start()).append(Literal(source, found.start("literal"), found))
         if source.take(rf"{NAME} \. append \("):
             source.unexpected("a literal, then `);`")
         return source.position > start
 
     def binding(self) -> bool:
-        if let := self.source.take(rf"let\b (?:mut\b )?({NAME}) (?::[\w\s:<>,]*+)?="):
+        source = self.source
+        if not (let := source.take(rf"let\b (?:mut\b )?({NAME}) (?::[\w\s:<>,]*+)?=")):
+            return False
+        if source.take(r"0(?:_u32|_usize)?\b"):
+            self.zeros.add(let[1])
+        elif not source.take(_EXTRA):
             self.variables[let[1]] = self.expression()
-            self.source.expect(";", "`;`")
-        return bool(let)
+        source.expect(";", "`;`")
+        return True
+
+    def loop(self) -> bool:
+        start, arrays = self.source.position, {k: v for k, v in self.variables.items() if isinstance(v, Array)}
+        if not (loop := take_loop(self.source, arrays)):
+            return False
+        if self.has_looped or loop.counter not in self.zeros:
+            self.source.refuse("expected one loop, which counts from 0", start)
+        self.has_looped = True
+        self.appendable(loop.target, start).extend(loop.appended)
+        return True
 
     def chunk(self) -> bool:
         source = self.source
@@ -125,18 +135,20 @@ class _Body:
         header = child.functions.get(function)
         if not (header and header["array"]):
             source.refuse(f"{child.source.path} has no function {brief(function)} that takes a `ref` array")
-        _Body(child, header, {header["array"]: _Array(literals)}).appends()
+        body = _Body(child, header, {header["array"]: Array(literals)})
+        child.source.take(_NO_EFFECT)
+        body.appends()
         child.source.expect(r"\}", "an `append` of a literal")
         source.position = after
         return True
 
-    def appendable(self, name: str, position: int) -> list[tuple[Scanner, Match[str]]]:
+    def appendable(self, name: str, position: int) -> list[Literal]:
         array = self.variables.get(name)
-        if not isinstance(array, _Array) or array.count is not None:
+        if not isinstance(array, Array) or array.count is not None:
             self.source.refuse(f"{brief(name)} is not an array", position)
         return array.literals
 
-    def expression(self, depth: int = 0) -> _Array | _Tensor:
+    def expression(self, depth: int = 0) -> _Value:
         source, start = self.source, self.source.position
         if depth > _MAX_NESTING:
             source.refuse("this is nested too deeply")
@@ -144,22 +156,22 @@ class _Body:
             return self.tensor(start, depth, named=False)
         if source.take(rf"Tensor{GENERIC} \{{"):
             return self.tensor(start, depth, named=True)
-        value: _Array | _Tensor
+        value: _Value
         if source.take(rf"ArrayTrait{GENERIC} :: new \( \)"):
-            value = _Array()
+            value = Array()
         elif source.take(r"array ! \["):
-            value = _Array([(source, literal) for literal in source.take_all(rf"{LITERAL} (?:,|(?=\]))")])
+            value = Array([Literal(source, f.start(), f) for f in source.take_all(rf"{LITERAL} (?:,|(?=\]))")])
             source.expect(r"\]", "a literal, then `,` or `]`")
         elif (name := source.take(NAME)) and name[0].rstrip() in self.variables:
             value = self.variables[name[0].rstrip()]
         else:
             source.position = start
             source.unexpected("an array or a tensor of literals")
-        return value.span() if isinstance(value, _Array) and source.take(r"\. span \( \)") else value
+        return value.span() if isinstance(value, Array) and source.take(r"\. span \( \)") else value
 
     def tensor(self, start: int, depth: int, *, named: bool) -> _Tensor:
         """The two fields of a struct, in either order, or the two arguments of `new`, named or not."""
-        source, parts = self.source, dict[str, _Array | _Tensor]()
+        source, parts = self.source, dict[str, _Value]()
         for expected in ("shape", "data"):
             label = source.take(r"(shape|data) (?::|(?=[,}]))" if named else f"({expected}) :")
             if label and not label[0].rstrip().endswith(":"):  # `Tensor { shape, data }` names two variables
@@ -169,15 +181,16 @@ class _Body:
             parts[label[1] if label else expected] = self.expression(depth + 1)
             if not source.take(",") and expected == "shape":
                 source.unexpected("`,` and the other span")
+        source.take(rf"(?:extra : )?(?:{_EXTRA}|{NAME}) ,?")
         source.expect(r"\}" if named else r"\)", "the end of the tensor")
         shape, data = parts.get("shape"), parts.get("data")
-        if not (isinstance(shape, _Array) and isinstance(data, _Array)):
+        if not (isinstance(shape, Array) and isinstance(data, Array)):
             source.refuse("a tensor is made of two spans, `shape` and `data`", start)
         return _Tensor(shape.span(), data.span(), start)
 
 
 def read_weights(path: str | os.PathLike[str], function: str | None = None) -> Tensor:
-    """The tensor that a Cairo file returns. `function` chooses where there are several.
+    """The tensor that a Cairo file returns. `function` chooses where there are several. A span has one axis.
 
     A folder stands for its `lib.cairo` or `src/lib.cairo`. Raises `BadInput`, naming the line.
     """
@@ -187,10 +200,12 @@ def read_weights(path: str | os.PathLike[str], function: str | None = None) -> T
     module = _Module(file)
     header = _chosen(module, function)
     source, type_name = module.source, header["type"]
-    f = _TYPES.get(type_name)
+    f = _early_format(source, header) if type_name == "FixedType" else _TYPES.get(type_name)
     if f is None:
         source.refuse(f"Orion has no tensor of {brief(type_name)} that can be read", header.start())
-    tensor = _Body(module, header, {}).returned()
+    tensor = _Body(module, header, {}).returned(header["holder"])
+    if isinstance(tensor, Array):
+        return wrap(f.pack(tensor.codes(f, type_name)), f)
     dimensions, codes = tensor.shape.codes(U32, "usize"), tensor.data.codes(f, type_name)
     try:
         shape = checked_shape(dimensions)
@@ -201,13 +216,24 @@ def read_weights(path: str | os.PathLike[str], function: str | None = None) -> T
         source.refuse(str(error), tensor.position)
 
 
+def _early_format(source: Scanner, header: Match[str]) -> Format:
+    """Early Orion had one `FixedType`. Its format shows in the function's `ExtraParams`, or else in the imports."""
+    source.position = header.end()
+    source.skip_block()
+    for text in (source.text[header.end() : source.position], source.text):
+        if len(named := set(re.findall("(?:FP|fp|impl_)(16x16|8x23)", text))) == 1:
+            return _TYPES[f"FP{named.pop()}"]
+    return source.refuse("this FixedType may be FP16x16 or FP8x23; write one of those in its place", header.start())
+
+
 def _chosen(module: _Module, function: str | None) -> Match[str]:
     headers = {name: header for name, header in module.functions.items() if header["type"]}
     if not headers:
         first = min((header.start() for header in module.functions.values()), default=0)
-        module.source.refuse("no function here takes nothing and returns a Tensor", first)
-    if function is None and len(headers) == 1:
-        return next(iter(headers.values()))
+        module.source.refuse("no function here takes nothing and returns a Tensor or a Span", first)
+    likeliest = [header for header in headers.values() if header["holder"] == "Tensor"] or [*headers.values()]
+    if function is None and len(likeliest) == 1:
+        return likeliest[0]
     if function not in headers:
         raise BadInput(f"choose a function with --name: {', '.join(headers):.400}", place=str(module.source.path))
     return headers[function]

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, with_sign
+from vectors.cairo.calls import element_name
 from vectors.errors import BadInput, brief
 from vectors.files.sources import read_text
 
@@ -21,7 +22,8 @@ _SIGN = r"(?:true|false)\b"
 LITERAL = (
     rf"(?P<literal>(?P<type>{NAME}) \{{ (?:mag : (?P<mag>{_NUMBER}) , sign : (?P<sign>{_SIGN})"
     rf"|sign : (?P<first_sign>{_SIGN}) , mag : (?P<second_mag>{_NUMBER})) ,? \}}"
-    rf"|(?P<trait>FixedTrait|IntegerTrait){GENERIC} :: (?P<maker>new_unscaled|new)"
+    rf"|(?:(?P<trait>FixedTrait|IntegerTrait){GENERIC}|(?P<impl>FP[0-9]++x[0-9]++W?)Impl)"
+    rf" :: (?P<maker>new_unscaled|new)"
     rf" \( (?:mag : )?(?P<given_mag>{_NUMBER}) , (?:sign : )?(?P<given_sign>{_SIGN}) ,? \)"
     rf"|(?P<minus>- )?(?P<integer>{_NUMBER})|(?P<truth>{_SIGN}))"
 )
@@ -30,7 +32,7 @@ _SPACE = re.compile(r"\s*+")
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
+def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(f"(?:{pattern}) ".replace(" ", _SPACE.pattern), re.ASCII)
 
 
@@ -44,7 +46,7 @@ class Scanner:
         self.take("")
 
     def take(self, pattern: str) -> Match[str] | None:
-        if found := _compiled(pattern).match(self.text, self.position):
+        if found := compiled(pattern).match(self.text, self.position):
             self.position = found.end()
         return found
 
@@ -66,7 +68,7 @@ class Scanner:
     def skip_block(self) -> None:
         """Move past the brace that closes the one just taken."""
         depth = 1
-        for brace in _compiled("[{}]").finditer(self.text, self.position):
+        for brace in compiled("[{}]").finditer(self.text, self.position):
             depth += 1 if brace[0][0] == "{" else -1
             if depth == 0:
                 self.position = brace.end()
@@ -84,7 +86,8 @@ def literal_code(literal: Match[str], f: Format, type_name: str) -> int:
     else:
         mag = _integer(literal["mag"] or literal["second_mag"] or literal["given_mag"])
         negative = (literal["sign"] or literal["first_sign"] or literal["given_sign"]) == "true"
-        fits = (literal["type"] or literal["generic"] or type_name) == type_name and f.low < 0
+        named = literal["type"] or literal["generic"] or literal["impl"] or type_name
+        fits = named in (type_name, element_name(f)) and f.low < 0
         fits &= literal["trait"] != ("IntegerTrait" if fixed else "FixedTrait")
         if isinstance(f, FixedFormat):
             code = with_sign(mag * f.one if literal["maker"] == "new_unscaled" else mag, negative)

@@ -1,32 +1,22 @@
-"""Writing tensors as Cairo source, in the layout of Giza's transpiler."""
+"""Writing tensors and long lists as Cairo source, in the layout of Giza's transpiler."""
 
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from fixedpoint.formats import FixedFormat, magnitude
-from ops.core.kinds import ElementKind, TensorKind
+from ops.core.kinds import ElementKind, Kind, TensorKind
 from ops.core.tensor import Tensor
 from ops.core.traits import ORION
-from vectors.cairo.calls import element_name, type_paths
+from vectors.cairo.calls import type_name, type_paths
+from vectors.cairo.spelling import KEYWORDS, Names, element_literal
 from vectors.errors import BadInput, brief
 from vectors.files.replacing import write_sources
 
 CHUNK = 1000
 """Elements in one function, as in Giza's files."""
-
-_KEYWORDS = (
-    "as break const continue do dyn else enum extern false fn for hint if impl implicits in let loop macro match mod "
-    "move mut nopanic of pub ref return self static static_assert struct super trait true try type typeof unsafe use "
-    "where while with yield _"
-)
-
-
-def _module_name(text: str) -> str:
-    name = re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_").lower()[:100]
-    return name if name[:1].isalpha() and name not in (*_KEYWORDS.split(), "lib", "core", "orion") else f"node_{name}"
+_SHORT = 20  # statements
 
 
 def write_weights(
@@ -37,66 +27,83 @@ def write_weights(
     A path that does not end in `.cairo` is a folder, for `lib.cairo`. A large tensor's elements go into `chunkN.cairo`,
     where Cairo looks for them: beside `lib.cairo`, or in the folder named after any other file.
     """
-    file = Path(path) if Path(path).suffix == ".cairo" else Path(path, "lib.cairo")
-    return _write(file.parent, _sources(tensor, file, function), force)
+    file = _root(path)
+    return _write(file.parent, tensor_sources(tensor, file, function), force)
 
 
 def write_modules(
-    tensors: Mapping[str, Tensor], folder: str | os.PathLike[str], function: str = "tensor", *, force: bool = False
+    tensors: Mapping[str, Tensor], path: str | os.PathLike[str], function: str = "tensor", *, force: bool = False
 ) -> list[Path]:
-    """Write a module for each tensor, named after it, and a `lib.cairo` of them all."""
-    sources, names = dict[Path, str](), dict[str, None]()
-    for number, (text, tensor) in enumerate(tensors.items()):
-        name = _module_name(text)
-        while name in names:
-            name += f"_{number}"
-        names[name] = None
-        sources |= _sources(tensor, Path(folder, f"{name}.cairo"), function)
-    sources[Path(folder, "lib.cairo")] = "".join(f"pub mod {name};\n" for name in names)
-    return _write(Path(folder), sources, force)
+    """Write a module for each tensor, named after it, and at `path` one that declares them, as `write_weights` does."""
+    file, names, sources = _root(path), Names(["lib"]), dict[Path, str]()
+    modules = {names.new(text): tensor for text, tensor in tensors.items()}
+    for name, tensor in modules.items():
+        sources |= tensor_sources(tensor, child_file(file, name), function)
+    return _write(file.parent, sources | {file: declarations(modules)}, force)
 
 
-def _sources(tensor: Tensor, file: Path, function: str) -> dict[Path, str]:
-    if tensor.dtype not in ORION:
-        raise BadInput(f"Orion has no tensor of {tensor.dtype}")
-    if not re.fullmatch(r"[A-Za-z_]\w*", function, re.ASCII) or function in _KEYWORDS.split():
+def child_file(file: Path, name: str) -> Path:
+    """Where Cairo looks for a module that `file` declares."""
+    return (file.parent if file.name == "lib.cairo" else file.with_suffix("")) / f"{name}.cairo"
+
+
+def declarations(modules: Iterable[str]) -> str:
+    return "".join(f"pub mod {name};\n" for name in modules)
+
+
+def tensor_sources(tensor: Tensor, file: Path, function: str = "tensor") -> dict[Path, str]:
+    """The files of a module whose `function` returns the tensor."""
+    if (f := tensor.dtype) not in ORION:
+        raise BadInput(f"Orion has no tensor of {f}")
+    if not re.fullmatch(r"[A-Za-z_]\w*", function, re.ASCII) or function in KEYWORDS:
         raise BadInput(f"{brief(function)} cannot name a Cairo function")
-    return {_chunk_folder(file) / f"{name}.cairo" if name else file: text for name, text in _modules(tensor, function)}
+    sources, statements = _filling(file, ElementKind(f), [element_literal(c, f) for c in tensor.codes.ravel().tolist()])
+    shape = f"let shape: Array<usize> = array!{list(tensor.shape)};"
+    statements = [shape, *statements, "Tensor { shape: shape.span(), data: data.span() }"]
+    return sources | {file: _module(sources, function, TensorKind(f), statements)}
 
 
-def _chunk_folder(file: Path) -> Path:
-    return file.parent if file.name == "lib.cairo" else file.with_suffix("")
+def span_sources(kind: Kind, item: Kind, literals: Sequence[str], file: Path) -> dict[Path, str]:
+    """The files of a module whose function `span` returns a list of some literals."""
+    sources, statements = _filling(file, item, literals)
+    return sources | {file: _module(sources, "span", kind, [*statements, "data.span()"])}
+
+
+def _root(path: str | os.PathLike[str]) -> Path:
+    return Path(path) if Path(path).suffix == ".cairo" else Path(path, "lib.cairo")
 
 
 def _write(folder: Path, sources: dict[Path, str], force: bool) -> list[Path]:
-    chunk_folders = (glob.escape(str(_chunk_folder(file).relative_to(folder))) for file in sources)
+    chunk_folders = (glob.escape(str(child_file(file, "chunk").parent.relative_to(folder))) for file in sources)
     write_sources(folder, sources, [f"{name}/chunk[0-9]*.cairo" for name in chunk_folders], force=force)
     return list(sources)
 
 
-def _modules(tensor: Tensor, function: str) -> Iterator[tuple[str, str]]:
-    """Each chunk's name and source, then the main module's, which has no name."""
-    f, flat = tensor.dtype, tensor.codes.ravel()
-    element = element_name(f)
+def _filling(file: Path, item: Kind, literals: Sequence[str]) -> tuple[dict[Path, str], list[str]]:
+    """The files of any chunks, and the statements that make the array `data`."""
+    array, appends = f"Array<{type_name(item)}>", [f"data.append({literal});" for literal in literals]
+    declaration = f"let mut data: {array} = array![];"
+    if len(appends) <= CHUNK:
+        return {}, [declaration, *appends]
+    chunks = {
+        child_file(file, f"chunk{start // CHUNK}"): _imports(item)
+        + _function(f"compute(ref data: {array})", appends[start : start + CHUNK])
+        for start in range(0, len(appends), CHUNK)
+    }
+    return chunks, [declaration, *(f"{chunk.stem}::compute(ref data);" for chunk in chunks)]
 
-    def appends(start: int) -> str:
-        codes = flat[start : start + CHUNK].tolist()
-        if isinstance(f, FixedFormat):
-            literals = [f"{element} {{ mag: {magnitude(code)}, sign: {str(code < 0).lower()} }}" for code in codes]
-        else:
-            literals = list(map(f.raw_text, codes))
-        return "".join(f"    data.append({literal});\n" for literal in literals)
 
-    chunks = {f"chunk{start // CHUNK}": start for start in range(0, flat.size, CHUNK)} if flat.size > CHUNK else {}
-    for name, start in chunks.items():
-        imports = "".join(f"use {path};\n\n" for path in type_paths(ElementKind(f)))
-        yield name, f"{imports}#[inline(never)]\npub fn compute(ref data: Array<{element}>) {{\n{appends(start)}}}\n"
-    declarations = [f"mod {name};\n" for name in chunks] + [f"use {p};\n" for p in sorted(type_paths(TensorKind(f)))]
-    body = "".join(f"    {name}::compute(ref data);\n" for name in chunks) or appends(0)
-    yield (
-        "",
-        f"{''.join(declarations)}\npub fn {function}() -> Tensor<{element}> {{\n"
-        f"    let shape: Array<usize> = array!{list(tensor.shape)};\n"
-        f"    let mut data: Array<{element}> = array![];\n{body}"
-        "    Tensor { shape: shape.span(), data: data.span() }\n}\n",
-    )
+def _module(chunks: Iterable[Path], function: str, result: Kind, statements: list[str]) -> str:
+    modules = "".join(f"mod {chunk.stem};\n" for chunk in chunks)
+    return modules + _imports(result) + _function(f"{function}() -> {type_name(result)}", statements)
+
+
+def _imports(kind: Kind) -> str:
+    return "".join(f"use {path};\n" for path in sorted(type_paths(kind)))
+
+
+def _function(signature: str, statements: list[str]) -> str:
+    """A function can address only 2^15 cells. Those of a long one would count toward its caller's limit too."""
+    is_long = len(statements) > _SHORT
+    body = "".join(f"    {line}\n" for line in ["core::internal::revoke_ap_tracking();"] * is_long + statements)
+    return "\n" + "#[inline(never)]\n" * is_long + f"pub fn {signature} {{\n{body}}}\n"
