@@ -52,6 +52,7 @@ TRAITS = {
     "nn": Trait(ORION_REVISIONS, "NN", NN_TYPES),
     "ml": Trait(ORION_REVISIONS, "Model"),
     "sequence": Trait(ORION_REVISIONS, "Sequence", ORION),
+    "sweep": Trait(ORION_REVISIONS, "Fixed"),
     "onert": Trait({"ONE": "5db9499e"}),
     "luci": Trait({"ONE": "4540b0c5"}),
     "mir": Trait({"ONE": "4540b0c5"}),
