@@ -12,7 +12,7 @@ from fixedpoint import CairoPanic, Format, Unsupported
 from fixedpoint.formats import FORMATS
 from ops import limits
 from ops.core.registry import OPERATORS, Operator
-from vectors.cases import codec, elements
+from vectors.cases import codec, elements, own
 from vectors.cases.packed import encode_sorted_json, unpacked
 from vectors.errors import BadInput, brief, suggestion
 
@@ -23,12 +23,13 @@ _ABSENT: Any = msgspec.UNSET
 
 
 class Entry(msgspec.Struct, forbid_unknown_fields=True):
-    """One case. It has one of `ok`, `panic` and `unsupported`."""
+    """One case. It has one of `ok`, `panic` and `unsupported`. Only a user's own function has a `signature`."""
 
     # Reading cases, reading answers and the JSON Schema all follow these fields. Each requires some of them.
     id: str = _ABSENT
     op: str = _ABSENT
     dtype: str = _ABSENT
+    signature: str = _ABSENT
     args: dict[str, Any] = _ABSENT
     flags: list[str] = _ABSENT
     ok: Any = _ABSENT
@@ -72,7 +73,15 @@ class Case:
     def from_json(cls, value: Any, place: str = "") -> "Case":
         """Check a decoded JSON object's own fields. The arguments are checked when they are used."""
         entry, answer = read_entry(value, QUESTION, place)
-        return cls(entry.op, entry.dtype, entry.args, answer, id=entry.id or None, flags=entry.flags or (), place=place)
+        kind = OwnCase if entry.op.startswith(own.PREFIX) else cls
+        case = kind(
+            entry.op, entry.dtype, entry.args, answer, id=entry.id or None, flags=entry.flags or (), place=place
+        )
+        if isinstance(case, OwnCase):
+            case.signature = entry.signature or None
+        elif "signature" in value:
+            raise BadInput(f"only a case of {own.PREFIX}* has this field", "signature", place)
+        return case
 
     @classmethod
     def of(cls, operator: Operator, dtype: Format, arguments: Sequence[Any], flags: Sequence[str] = ()) -> "Case":
@@ -162,6 +171,10 @@ class Case:
         finally:
             elements.may_pack.reset(token)
 
+    def reference(self) -> "Case":
+        """This case with the answer that its own is checked against."""
+        return self.answered()
+
     def with_answer(self, answer: dict[str, Any]) -> "Case":
         return Case(self.op, self.dtype, self.packed_args, answer, id=self.given_id, flags=self.flags, place=self.place)
 
@@ -182,11 +195,65 @@ class Case:
         return f"<Case {self.id} {self.op} {self.dtype}>"
 
 
+class OwnCase(Case):
+    """A case of a user's function. Unless it is `bound` to that function, the answer in its file is the right one."""
+
+    signature: str | None = None
+    bound: own.OwnOperator | None = None
+    is_as_generated = False
+    """Whether a manifest shows that its file has not changed since the function answered it."""
+    _original: "OwnCase | None" = None
+
+    @property
+    def operator(self) -> Operator:
+        try:
+            return self.bound or own.read_operator(self.op, self.signature)
+        except BadInput as error:
+            raise error.at(self.place) from None
+
+    def answered(self) -> Case:
+        original = self._original or self
+        if self.bound or not original.answer or original.unsupported is not None:
+            return super().answered()
+        self.arguments()
+        if original.panic is None:
+            try:
+                codec.decode_field(self.operator.signature.result, original.ok, self.format, "ok")
+            except BadInput as error:
+                raise error.at(original.place) from None
+        return self.with_answer(original.answer)
+
+    def reference(self) -> Case:
+        if self.bound or self.is_as_generated or self._original:
+            return self.answered()
+        return self.with_answer({"unsupported": own.needs_function(self.op)})  # It would only agree with itself.
+
+    def with_answer(self, answer: dict[str, Any]) -> "OwnCase":
+        case = OwnCase(self.op, self.dtype, self.args, answer, id=self.given_id, flags=self.flags, place=self.place)
+        case.signature, case.bound, case._original = self.signature, self.bound, self._original or self
+        return case
+
+    def bind(self, operator: own.OwnOperator) -> "OwnCase":
+        """Let a function answer this case from now on."""
+        wanted = operator.signature_text
+        if self.signature not in (None, wanted) and own.read_operator(self.op, self.signature).signature_text != wanted:
+            problem = f"this case is of {self.signature}, but the function is {wanted}; generate it again"
+            raise BadInput(problem, "signature", self.place)
+        self.bound, self.signature = operator, wanted
+        return self
+
+    def to_packed_json(self) -> dict[str, Any]:
+        start = {"id": self.id, "op": self.op, "dtype": self.dtype}
+        return start | ({"signature": self.signature} if self.signature else {}) | super().to_packed_json()
+
+
 def operator_name(name: str) -> str:
     """An operator's full name, from any letter case."""
     if name in OPERATORS:
         return name
     known = {known.lower(): known for known in OPERATORS}
+    if own.is_own(name):
+        raise BadInput(f"this is your own function, so name its file: FILE.py:{name.removeprefix(own.PREFIX)}")
     if name.lower() not in known:
         raise BadInput(f"unknown operator {brief(name)}{suggestion(name, known.values())}", "op")
     return known[name.lower()]
@@ -201,7 +268,7 @@ def read_entry(value: Any, required: tuple[str, ...], place: str) -> tuple[Entry
                 answer[name] = value[name]
         if len(answer) > 1:
             raise BadInput("a case has one answer", " and ".join(answer))
-        if "op" in value and entry.op not in OPERATORS:
+        if "op" in value and entry.op not in OPERATORS and not own.is_own(entry.op):
             entry.op = operator_name(entry.op)
         if "dtype" in value and entry.dtype not in FORMATS:
             entry.dtype = elements.decode_format(entry.dtype).name

@@ -44,6 +44,6 @@ def json_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(Document)
     entry = schema["$defs"]["Entry"]
     entry["properties"]["id"]["pattern"] = "^[0-9a-f]{16}$"
-    entry["required"] = [name for name in FIELDS if name not in ANSWERS]
+    entry["required"] = [name for name in FIELDS if name not in (*ANSWERS, "signature")]
     entry["oneOf"] = [{"required": [name]} for name in ANSWERS]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -12,7 +12,7 @@ from typing import NoReturn, TypeAlias
 import msgspec
 
 from ops.core.traits import TRAITS
-from vectors.cases.case import MAX_ELEMENTS, Case
+from vectors.cases.case import MAX_ELEMENTS, Case, OwnCase
 from vectors.errors import BadInput, plural
 from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, ListedFile, Manifest
 from vectors.files.json_text import JsonText
@@ -85,6 +85,8 @@ def as_listed(cases: Iterable[Case], path: Path, entry: ListedFile) -> Iterator[
             if own_id in ids or not entry.path.startswith(f"{case.op}/{case.dtype}."):
                 raise BadInput(f"a copy has taken the place of a case of this file; {_ADVICE}", place=case.place)
             ids.add(own_id)
+        elif isinstance(case, OwnCase):
+            case.is_as_generated = True
         yield case
     if count != entry.count:
         problem = f"the manifest counts {plural(entry.count, 'case')} in this file, and it has {count}"
