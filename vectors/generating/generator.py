@@ -1,8 +1,9 @@
-"""Generating cases: the edges first, then random inputs."""
+"""Generating cases: the hard ones first, then random inputs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from itertools import count as counting
 from math import prod
 from mmap import mmap
@@ -15,14 +16,15 @@ from ops.limits import TooLarge
 from vectors.cases.case import MAX_ELEMENTS, Case
 from vectors.cases.selection import find_operators, named_formats
 from vectors.errors import BadInput
-from vectors.generating.draw import Draw
 
-VERSION = 1
+VERSION = 2
 """Rises with any release in which the same seed gives other bytes."""
 
 MAX_LEVEL = 3
 MAX_COUNT = 10_000_000
-_RANDOM_AT_LEVEL_1 = 32
+RANDOM_AT_LEVEL_1 = 16
+"""At the least. Picked draws take the place of the others, so that level 1 stays small."""
+_DRAWN_AT_LEVEL_1 = 32
 _SHAPED_AT_LEVEL_1 = 4
 _GIVE_UP_AFTER = 200  # draws in a row that bring nothing new: the operator has few inputs
 _SEEN_BITS = 1 << 26
@@ -40,57 +42,43 @@ class Suite:
     shape: Shape | None = None
 
     def __iter__(self) -> Iterator[Case]:
-        from vectors.generating.recipes import declaring  # This loads every recipe, which checking has no use for.
+        from vectors.generating import questions  # This loads every recipe, which checking has no use for.
 
-        if self.dtype in self.operator.refused:
-            arguments = declaring.any_arguments(self.operator, self._draw(0))
-            yield Case.of(self.operator, self.dtype, arguments, [declaring.REFUSED])
+        operator, dtype = self.operator, self.dtype
+        if dtype in operator.refused:
+            arguments, flags, _ = questions.refused(operator, dtype, self.seed, self.shape)
+            yield Case.of(operator, dtype, arguments, flags)
             return
-        edge_recipes = declaring.EDGES.get(self.operator.name, ()) if self.shape is None else ()
-        edges = [edge for number, recipe in enumerate(edge_recipes, 1) for edge in recipe(self._draw(-number))]
-        random_recipe = declaring.RANDOM.get(self.operator.name) or partial(declaring.any_arguments, self.operator)
-        level_1 = len(edges) + (_RANDOM_AT_LEVEL_1 if self.shape is None else _SHAPED_AT_LEVEL_1)
-        wanted = self.count or level_1 * 100 ** (self.level - 1)
-        misses = 0
+        edges = [*questions.edges(operator, dtype)] if self.shape is None else []
+        picks = [*questions.picked(operator, dtype)] if self.shape is None else []
+        random = map(partial(questions.drawn, operator, dtype, self.seed, self.shape), counting())
+        wanted, misses = self._count(len(edges), len(picks)), 0
         # Repeats are found with one bit for each id, in constant memory. If two ids share a bit, one case is left out.
         with mmap(-1, _SEEN_BITS // 8) as seen:
-            for case in self._candidates(edges, random_recipe):
-                byte, bit = divmod(int(case.id, 16) % _SEEN_BITS, 8)
-                if case.unsupported is None and not seen[byte] >> bit & 1:
-                    seen[byte] |= 1 << bit
-                    yield case
-                    wanted, misses = wanted - 1, -1
+            for question in chain(edges, picks, random):
+                if case := questions.answered(operator, dtype, question):
+                    byte, bit = divmod(int(case.id, 16) % _SEEN_BITS, 8)
+                    if not seen[byte] >> bit & 1:
+                        seen[byte] |= 1 << bit
+                        yield case
+                        wanted, misses = wanted - 1, -1
                 if wanted == 0 or (misses := misses + 1) == _GIVE_UP_AFTER:
                     return
+
+    def _count(self, edges: int = 0, picks: int = 0) -> int:
+        drawn = max(_DRAWN_AT_LEVEL_1, picks + RANDOM_AT_LEVEL_1)
+        level_1 = edges + drawn if self.shape is None else _SHAPED_AT_LEVEL_1
+        return self.count or level_1 * int(100 ** (self.level - 1))
 
     @property
     def seconds(self) -> float:
         """Roughly how long the cases take to make."""
-        count = self.count or (_RANDOM_AT_LEVEL_1 if self.shape is None else _SHAPED_AT_LEVEL_1) * 100 ** (
-            self.level - 1
-        )
-        return 0.0 if self.dtype in self.operator.refused else count * (50e-6 + 0.3e-6 * prod(self.shape or ()))
+        return 0.0 if self.dtype in self.operator.refused else self._count() * (50e-6 + 0.3e-6 * prod(self.shape or ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if OPERATORS.get(self.operator.name) is not self.operator:
             raise TypeError(f"a suite is pickled by its operator's name, and {self.operator.name} is not registered")
         return _named_suite, (self.operator.name, self.dtype, self.level, self.seed, self.count, self.shape)
-
-    def _draw(self, counter: int) -> Draw:
-        return Draw(self.seed, self.operator.name, self.dtype, counter, self.shape)
-
-    def _candidates(self, edges: Iterable[tuple[str, Any]], recipe: Callable[[Draw], Any]) -> Iterator[Case]:
-        for flag, arguments in edges:
-            yield Case.of(self.operator, self.dtype, arguments, [flag])
-        for counter in counting():
-            draw = self._draw(counter)
-            try:
-                arguments = recipe(draw)
-            except (ValueError, IndexError, ZeroDivisionError) as error:
-                if self.shape is None:
-                    raise
-                raise BadInput(f"{self.operator.name} cannot take the shape {list(self.shape)}", "shape") from error
-            yield Case.of(self.operator, self.dtype, arguments, draw.flags)
 
 
 def _named_suite(op: str, *rest: Any) -> Suite:

@@ -10,6 +10,7 @@ from fixedpoint import Format
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
 from ops.core.registry import Operator
+from ops.core.tensor import Shape
 from vectors.generating.draw import Draw
 
 Arguments: TypeAlias = Sequence[Any]
@@ -21,6 +22,9 @@ EdgeRecipe = TypeVar("EdgeRecipe", bound=Callable[[Draw], Iterable[Edge]])
 RANDOM: dict[str, Callable[[Draw], Arguments]] = {}
 EDGES: dict[str, list[Callable[[Draw], Iterable[Edge]]]] = {}
 NOTES: dict[str, str] = {}
+
+SHAPE_ERRORS = (ValueError, IndexError, ZeroDivisionError)
+"""How a recipe fails on a shape that it cannot take."""
 
 
 def flag(name: str, note: str) -> str:
@@ -71,24 +75,25 @@ def boundary_codes(f: Format) -> list[int]:
     return list(dict.fromkeys(code for code in (0, 1, one, *negative, f.high, f.low) if f.low <= code <= f.high))
 
 
+def any_value(kind: Kind, draw: Draw, shape: Shape) -> Any:
+    """A well-typed value, from its kind alone. A tensor has this shape, and a count is one of its axes."""
+    match kind:
+        case TensorKind():
+            return draw.tensor(shape, dtype=kind.format)
+        case ElementKind():
+            return draw.element(dtype=kind.resolve(draw.dtype))
+        case CountKind():
+            return draw.below(len(shape) or 1)
+        case TextKind():
+            return draw.choice(kind.variants or ("",))
+        case OptionKind():
+            return draw.optional(any_value(kind.item, draw, shape))
+        case ListKind():
+            return [any_value(kind.item, draw, shape) for _ in range(2)]
+    raise TypeError(f"an operator that takes a {kind} needs a recipe")
+
+
 def any_arguments(operator: Operator, draw: Draw) -> Arguments:
     """Well-typed arguments, from the signature alone. All tensors have one shape."""
     shape = draw.shape()
-
-    def sample(kind: Kind) -> Any:
-        match kind:
-            case TensorKind():
-                return draw.tensor(shape, dtype=kind.format)
-            case ElementKind():
-                return draw.element(dtype=kind.resolve(draw.dtype))
-            case CountKind():
-                return draw.below(len(shape) or 1)
-            case TextKind():
-                return draw.choice(kind.variants or ("",))
-            case OptionKind():
-                return draw.optional(sample(kind.item))
-            case ListKind():
-                return [sample(kind.item) for _ in range(2)]
-        raise TypeError(f"{operator.name} needs a recipe, since it takes a {kind}")
-
-    return [sample(parameter.kind) for parameter in operator.signature.parameters]
+    return [any_value(parameter.kind, draw, shape) for parameter in operator.signature.parameters]

@@ -1,0 +1,92 @@
+"""Where a suite's arguments come from: the recipes' edges, the picked draws, and random draws.
+
+Importing this module loads every recipe.
+"""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from math import prod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fixedpoint import Format
+from ops.core.registry import Operator
+from ops.core.tensor import Shape
+from vectors.cases.case import Case
+from vectors.errors import BadInput
+from vectors.generating.damaging import damaged
+from vectors.generating.draw import Draw
+from vectors.generating.recipes import declaring
+
+PICKS = Path(__file__).with_name("picks.txt")
+RARE_PATH = declaring.flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")
+
+_FIRST_DAMAGED = 33  # so that the random cases of level 1 are sound
+_MOST_DAMAGED_ELEMENTS = 400
+
+
+class Question(NamedTuple):
+    arguments: declaring.Arguments
+    flags: list[str]
+    is_damaged: bool = False
+
+
+def refused(operator: Operator, dtype: Format, seed: int, shape: Shape | None) -> Question:
+    """The one case of a type whose implementation only panics."""
+    return Question(declaring.any_arguments(operator, Draw(seed, operator.name, dtype, 0, shape)), [declaring.REFUSED])
+
+
+def edges(operator: Operator, dtype: Format) -> Iterator[Question]:
+    """The hard cases that the recipes spell out. They are the same for every seed."""
+    for number, recipe in enumerate(declaring.EDGES.get(operator.name, ()), 1):
+        for flag, arguments in recipe(Draw(0, operator.name, dtype, -number)):
+            yield Question(arguments, [flag])
+
+
+def picked(operator: Operator, dtype: Format) -> Iterator[Question]:
+    """The draws of seed 0 that `tests/vectors/generating/picking.py` chose, because they reach what the edges do not."""
+    for number in read_picks().get(f"{operator.name} {dtype}", "").split():
+        question = drawn(operator, dtype, 0, None, int(number))
+        yield question._replace(flags=[RARE_PATH, *question.flags])
+
+
+@cache
+def read_picks() -> dict[str, str]:
+    """The numbers of the draws, by operator and type."""
+    return {suite: numbers for suite, _, numbers in (line.partition(": ") for line in PICKS.read_text().splitlines())}
+
+
+def is_damaged(number: int) -> bool:
+    return number >= _FIRST_DAMAGED and number % 3 == 0
+
+
+def drawn(operator: Operator, dtype: Format, seed: int, shape: Shape | None, number: int) -> Question:
+    """The random case of this number. None is damaged if a shape was asked for."""
+    draw = Draw(seed, operator.name, dtype, number, shape)
+    recipe = declaring.RANDOM.get(operator.name) or partial(declaring.any_arguments, operator)
+    if shape is None and is_damaged(number):
+        return Question(damaged(operator, draw, recipe), draw.flags, True)
+    try:
+        return Question(recipe(draw), draw.flags)
+    except declaring.SHAPE_ERRORS as error:
+        if shape is None:
+            raise
+        raise BadInput(f"{operator.name} cannot take the shape {list(shape)}", "shape") from error
+
+
+def answered(operator: Operator, dtype: Format, question: Question) -> Case | None:
+    """The case, unless the twin has no answer, or damage has made it invalid or too large for Cairo."""
+    try:
+        case = Case.of(operator, dtype, question.arguments, question.flags)
+    except BadInput:
+        if question.is_damaged:
+            return None
+        raise
+    is_too_large = question.is_damaged and _elements(case.packed_answer.get("ok")) > _MOST_DAMAGED_ELEMENTS
+    return None if is_too_large or case.unsupported is not None else case
+
+
+def _elements(result: Any) -> int:
+    if isinstance(result, dict):
+        return prod(result.get("shape", ()))
+    return sum(map(_elements, result)) if isinstance(result, list) else 1
