@@ -53,6 +53,7 @@ TRAITS = {
     "ml": Trait(ORION_REVISIONS, "Model"),
     "sequence": Trait(ORION_REVISIONS, "Sequence", ORION),
     "sweep": Trait(ORION_REVISIONS, "Fixed"),
+    "own": Trait(ORION_REVISIONS, "Own"),
     "onert": Trait({"ONE": "5db9499e"}),
     "luci": Trait({"ONE": "4540b0c5"}),
     "mir": Trait({"ONE": "4540b0c5"}),
