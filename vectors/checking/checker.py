@@ -71,7 +71,7 @@ def check_case(case: Case) -> Finding | None:
 
 def unexplained_finding(case: Case) -> Finding | None:
     """As `check_case`, for a caller who gathers the `Evidence` of many cases."""
-    return _compare(case, case.answered())
+    return _compare(case, case.reference())
 
 
 def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
@@ -96,7 +96,7 @@ def _noted(verdicts: Iterable[_Verdict], evidence: Evidence[Finding]) -> Iterato
 
 def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
     for case in cases:
-        yield case, _compare(case, case.answered())
+        yield case, _compare(case, case.reference())
         advance(1)
 
 
