@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
-from vectors.errors import BadInput, plural, printable
+from vectors.errors import BadInput, brief, plural, printable
 
 if TYPE_CHECKING:
     from vectors.models import ModelReport, Result
@@ -19,6 +19,12 @@ RealType: TypeAlias = Annotated[
 ]
 RoundingName: TypeAlias = Annotated[
     str, typer.Option("--rounding", metavar="HOW", help="From floats: truncate or nearest.")
+]
+Outputs: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--output", metavar="NAME", help="Give only this output, or the value of any node. It may be repeated."
+    ),
 ]
 
 
@@ -71,6 +77,7 @@ def run(
     decimal: Annotated[
         str | None, typer.Option(metavar="MARK", help="A table's decimal mark, . or , where the other parts thousands.")
     ] = None,
+    outputs: Outputs = None,
     dtype: RealType = "fp16x16",
     rounding: RoundingName = "truncate",
     report: Annotated[
@@ -90,7 +97,7 @@ def run(
 
     if plot:
         check_picture(plot)
-    model = models.Model(model_file, dtype, rounding)
+    model = models.Model(model_file, dtype, rounding, outputs or ())
     files = files or ["-"]
     skipped: list[str] = []
     inputs: Iterable[Any] = models.read_inputs(
@@ -116,6 +123,8 @@ def run(
         refusal = _print_results(model.run_all(inputs), total, as_json=as_json)
     if skipped:
         print(f"fpvec: note: passed over {plural(len(skipped), 'row')}, such as {skipped[0]}", file=sys.stderr)
+    for name, labels in model.labels.items() if as_json else ():
+        print(f"fpvec: note: the output {brief(name)} holds positions in {list(labels)}", file=sys.stderr)
     for departure in model.departures:
         print(f"fpvec: note: {departure}", file=sys.stderr)
     if refusal:

@@ -8,9 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from fixedpoint import CairoPanic, Format
+from fixedpoint.formats import I32
 from ops.core.registry import Operator
-from ops.core.tensor import Tensor
+from ops.core.tensor import Tensor, wrap
 
 DEPARTURES: list["Departure"] = []
 
@@ -41,7 +44,10 @@ class Call:
             result = operator(dtype, arguments)
         except CairoPanic as panic:
             return cls(operator, dtype, arguments, panic=panic)
-        return cls(operator, dtype, arguments, [result] if isinstance(result, Tensor) else list(result))
+        parts = [result] if isinstance(result, Tensor) else result
+        # A classifier's labels are a list of numbers.
+        tensors = [part if isinstance(part, Tensor) else wrap(np.array(part, I32.storage), I32) for part in parts]
+        return cls(operator, dtype, arguments, tensors)
 
     @property
     def tensors(self) -> Iterator[Tensor]:

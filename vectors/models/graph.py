@@ -1,8 +1,8 @@
 """Reading an ONNX file into nodes and arrays."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from pathlib import Path
@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ops.limits import MAX_RANK
-from vectors.errors import BadInput, brief, import_extra
+from vectors.errors import BadInput, brief, import_extra, suggestion
 from vectors.models.folders import file_within
+from vectors.models.texts import number_texts
 
 Array: TypeAlias = NDArray[Any]
 Dimensions: TypeAlias = tuple[int | None, ...]
@@ -91,6 +92,22 @@ class Graph:
     outputs: list[str]
     default_inputs: list[str]
     """The weights that are also declared as inputs."""
+    texts: dict[str, tuple[str, ...]]
+    """For each value that is text in ONNX, the labels whose positions it holds here."""
+
+    def with_outputs(self, names: Sequence[str]) -> "Graph":
+        """The nodes that these values need. Any value can be an output, and the inputs stay as they are."""
+        made = dict.fromkeys([*self.outputs, *(name for node in self.nodes for name in node.proto.output if name)])
+        for name in names:
+            if name not in made:
+                hint = suggestion(name, made) or f"; its outputs are {', '.join(map(brief, self.outputs))}"
+                raise BadInput(f"the model makes no value {brief(name)}{hint}")
+        needed, kept = set(names), []
+        for node in reversed(self.nodes):
+            if needed.intersection(node.proto.output):
+                needed.update(filter(None, node.proto.input))
+                kept.append(node)
+        return replace(self, nodes=kept[::-1], outputs=list(names))
 
 
 def read_graph(source: Any) -> Graph:
@@ -185,11 +202,12 @@ class _Reader:
             for attribute in node.attribute:
                 if attribute.HasField("t"):
                     self.array(attribute.t)
+        texts = number_texts(graph)
         weights = {tensor.name: self.array(tensor) for tensor in graph.initializer}
         inputs = [_port(entry) for entry in graph.input if entry.name not in weights]
         default_inputs = [entry.name for entry in graph.input if entry.name in weights]
         nodes = [Node(node, opsets) for node in graph.node]
-        return Graph(nodes, weights, inputs, [output.name for output in graph.output], default_inputs)
+        return Graph(nodes, weights, inputs, [output.name for output in graph.output], default_inputs, texts)
 
     def array(self, tensor: Any) -> Array:
         """A tensor's elements. External ones move into the tensor, so that onnx itself never opens a file."""

@@ -19,7 +19,7 @@ from vectors.models.graph import DeclaredInput, Graph, read_graph
 from vectors.models.inputs.samples import Sample, fitted, sample_of, without_batch, wrong_shape_message
 from vectors.models.mixing import mixes_rows
 from vectors.models.plan import Plan
-from vectors.models.results import Result
+from vectors.models.results import Output, Result
 from vectors.models.stacking import needs_no_batch
 from vectors.models.values import Value, format_for, real_format, rounding_named, tensor_of
 
@@ -43,15 +43,22 @@ class Model:
     """An ONNX model, with its weights in one of Orion's types.
 
     `source` is a path or an `onnx.ModelProto`. An input is a `Tensor` or real numbers, with or without the batch
-    dimension; for a model with several inputs it is a mapping by name, or a sequence in order.
+    dimension; for a model with several inputs it is a mapping by name, or a sequence in order. `outputs` names the
+    values to give in place of the model's own outputs, and only the nodes that they need are run.
 
     Raises `BadInput` for a file that cannot be read, and `UnsupportedNodes` with every node that Orion cannot run.
     Where more than the batch dimension is left open, the nodes are judged when the first input shows the rest.
     """
 
-    def __init__(self, source: Any, dtype: DTypeLike = "fp16x16", rounding: str = "truncate") -> None:
+    def __init__(
+        self, source: Any, dtype: DTypeLike = "fp16x16", rounding: str = "truncate", outputs: str | Sequence[str] = ()
+    ) -> None:
         self.dtype, self.rounding = real_format(dtype), rounding_named(rounding)
         self.graph = source if isinstance(source, Graph) else read_graph(source)
+        if outputs:
+            self.graph = self.graph.with_outputs([outputs] if isinstance(outputs, str) else outputs)
+        self.labels = {name: self.graph.texts[name] for name in self.graph.outputs if name in self.graph.texts}
+        """For each output that is text in ONNX, the labels whose positions it holds."""
         self.inputs = [
             replace(port, mixes_rows=lru_cache(_PLANS)(partial(self._mixes_rows, port))) for port in self.graph.inputs
         ]
@@ -89,22 +96,28 @@ class Model:
 
         return mixes_rows(self.graph, planned)
 
-    def run(self, given: Any) -> Tensor | list[Tensor]:
-        """The output for one input. Raises as `Result.unwrap` does."""
+    def run(self, given: Any) -> Output:
+        """The output for one input, or a list if the model has several. Raises as `Result.unwrap` does."""
         (result,) = self.run_all([given])
         return result.unwrap()
+
+    def run_outputs(self, given: Any) -> list[Tensor]:
+        """As `run`, but a list however many outputs there are."""
+        output = self.run(given)
+        return [output] if isinstance(output, Tensor) else list(output)
 
     def run_all(self, inputs: Iterable[Any]) -> Iterator[Result]:
         """A result for each input, lazily and in order. One that panics or is refused does not stop the rest."""
         for group in self.groups(inputs):
             batch = self.batch(group)
             drops_batch = group.left_out[0] and not batch.lacks_batch
+            labels = tuple(self.labels.get(value.name, ()) for value in batch.plan.outputs)
             for row in range(batch.size):
                 if failure := batch.failures.get(row):
                     yield Result.of(failure.error, failure.node.name if failure.node else None)
                     continue
                 tensors = [_output(batch.tensor(row, value), drops_batch) for value in batch.plan.outputs]
-                yield Result(tensors[0] if batch.plan.is_single else tensors)
+                yield Result(tensors[0] if batch.plan.is_single else tensors, labels=labels)
 
     def groups(self, inputs: Iterable[Any]) -> Iterator[Group]:
         """The inputs in order. If one cannot be read, those before it are yielded before the error is raised."""

@@ -1,0 +1,79 @@
+"""The nodes of `ai.onnx.ml` that prepare a model's features, or present its scores."""
+
+import math
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from vectors.models.departures import watch
+from vectors.models.graph import Array
+from vectors.models.lowering import Lowering
+from vectors.models.nodes.elementwise import LOST_CONSTANT
+from vectors.models.nodes.predicting import reals
+from vectors.models.nodes.symptoms import STEP_OVERFLOWS, overflows
+from vectors.models.nodes.table import rule
+from vectors.models.values import Value
+
+watch(STEP_OVERFLOWS, "ml.normalizer")(overflows)
+
+
+def _by_feature(node: Lowering, numbers: Array, name: str, rank: int) -> Value:
+    """A constant along the last axis. Orion stretches a dimension of 1 only between tensors of equal rank."""
+    return node.conversion.constant(np.reshape(numbers, (*[1] * (rank - 1), -1)), name)
+
+
+@rule("ai.onnx.ml.Scaler")
+def scaler(node: Lowering) -> Value:
+    result, (offset, scale) = node[0], (reals(node, name) for name in ("offset", "scale"))
+    if not offset.size or {offset.size, scale.size} - {1, *node.shape(node[0])[-1:]}:
+        raise Unsupported("it is not valid: it needs one offset and scale, or one for each feature")
+    for name, operator, numbers in (("offset", "tensor.sub", offset), ("scale", "tensor.mul", scale)):
+        constant = _by_feature(node, numbers, name, node.rank(node[0]))
+        result = node.call(operator, result, constant, dtype=node.conversion.dtype)
+    node.note(LOST_CONSTANT, not np.allclose(node.converted(constant), scale, rtol=1 / 256, atol=0))
+    return result
+
+
+@rule("ai.onnx.ml.Normalizer")
+def normalizer(node: Lowering) -> Value:
+    """Orion takes only a matrix."""
+    shape = node.shape(node[0])
+    if len(shape) not in (1, 2):
+        raise Unsupported("it is not valid: it takes a vector or a matrix")
+    rows = node.reshaped(node[0], (1, *shape)[-2:])
+    result = node.call("ml.normalizer", rows, node.attribute("norm"), dtype=node.conversion.dtype)
+    return result if len(shape) == 2 else node.reshaped(result, shape)
+
+
+@rule("ai.onnx.ml.Imputer")
+def imputer(node: Lowering) -> Value:
+    """An input with NaN is refused before it gets here, so replacing NaN leaves nothing to do."""
+    node.ignore("imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64")
+    x, number = node[0], "float" if node[0].is_real else "int64"
+    if math.isnan(missing := node.attribute(f"replaced_value_{number}")):
+        return x
+    rank, substitutes = node.rank(x), np.array(node.attribute(f"imputed_value_{number}s"))
+    is_missing = node.call("tensor.equal", x, _by_feature(node, np.array(missing), "replaced_value", rank))
+    return node.call(
+        "tensor.where", is_missing, _by_feature(node, substitutes, "imputed_value", rank), x, dtype=x.format
+    )
+
+
+@rule("ai.onnx.ml.OneHotEncoder")
+def one_hot_encoder(node: Lowering) -> Value:
+    """An unknown category gives zeros, where ONNX may also fail."""
+    node.ignore("zeros")
+    if node[0].is_real:
+        raise Unsupported("Orion does not cast real categories to integers")
+    shape, categories = node.shape(node[0]), np.array(node.attribute("cats_int64s") or (), np.int64)
+    rank = len(shape) + 1
+    found = node.call("tensor.equal", node.reshaped(node[0], (*shape, 1)), _by_feature(node, categories, "cats", rank))
+    one, zero = (_by_feature(node, np.float32([number]), "", rank) for number in (1, 0))
+    return node.call("tensor.where", found, one, zero, dtype=node.conversion.dtype)
+
+
+@rule("ai.onnx.ml.ZipMap")
+def zip_map(node: Lowering) -> Value:
+    """Orion has no maps, so the scores stay a tensor, with a column for each label."""
+    node.ignore("classlabels_int64s", "classlabels_strings")
+    return node[0]
