@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from fixedpoint import DTypeLike, Format, as_format
 from ops.core.registry import OPERATORS, Operator
+from ops.core.traits import CUBIT
 from vectors.cases.case import operator_name
 from vectors.errors import BadInput
 
@@ -15,6 +16,8 @@ def find_operators(names: Iterable[str]) -> list[Operator]:
     for name in names:
         pattern = name.lower() if "." in name or "*" in name else f"*.{name.lower()}"
         matches = [known for known in OPERATORS if fnmatchcase(known.lower(), pattern)]
+        if pattern != name.lower():  # `max` is Orion's, though cubit has one too
+            matches = [match for match in matches if OPERATORS[match].types != CUBIT] or matches
         if len(matches) > 1 and pattern != name.lower():
             raise BadInput(f"{name} could be {' or '.join(matches)}")
         for match in matches or [operator_name(name)]:
