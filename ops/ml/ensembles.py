@@ -27,12 +27,12 @@ from ops.ml.trees import BLOCK, MODES, Nodes, Trees
 
 __all__ = ["tree_ensemble_classifier", "tree_ensemble_regressor"]
 
-_MODES = AttributeKind(TextKind("orion::operators::ml::NODE_MODES", MODES))
+MODE_LIST = AttributeKind(TextKind("orion::operators::ml::NODE_MODES", MODES))
 AGGREGATES = ("SUM", "AVERAGE", "MIN", "MAX")
-Modes: TypeAlias = Annotated[Sequence[str] | NDArray[Any], _MODES]
+Modes: TypeAlias = Annotated[Sequence[str] | NDArray[Any], MODE_LIST]
 Aggregate: TypeAlias = Annotated[str, TextKind("orion::operators::ml::AGGREGATE_FUNCTION", AGGREGATES)]
 
-_LIST_KINDS = (USIZES, USIZES, USIZES, _MODES, USIZES, USIZES, USIZES, NUMBERS, USIZES, USIZES, USIZES, NUMBERS)
+_LIST_KINDS = (USIZES, USIZES, USIZES, MODE_LIST, USIZES, USIZES, USIZES, NUMBERS, USIZES, USIZES, USIZES, NUMBERS)
 _LEAVES_PER_BAND = 1 << 22
 
 

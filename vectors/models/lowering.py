@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Format, Unsupported
+from fixedpoint.formats import I32
 from fixedpoint.formats.reals import Rounding
-from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.core.registry import OPERATORS
 from ops.core.tensor import Shape, Tensor
+from ops.ml.attributes import Packed
 from vectors.errors import brief
 from vectors.models.departures import Departure
 from vectors.models.graph import MAX_ELEMENTS, Array, Node
@@ -150,10 +152,10 @@ class Lowering:
     def _argument(self, kind: Kind, argument: Any, dtype: Format) -> Any:
         if isinstance(kind, OptionKind):
             return None if argument is None else self._argument(kind.item, argument, dtype)
-        if isinstance(kind, ListKind) and not isinstance(argument, Value):
+        if isinstance(kind, ListKind) and not isinstance(argument, Value | Packed):
             return [self._argument(kind.item, item, dtype) for item in argument]
         item = kind.item if isinstance(kind, ListKind) else kind
-        if not isinstance(item, TensorKind | ElementKind):
+        if isinstance(argument, Packed) or not isinstance(item, TensorKind | ElementKind):
             return kind.accept(argument, dtype)
         f = item.resolve(dtype) if isinstance(item, ElementKind) else item.format or dtype
         value = argument if isinstance(argument, Value) else self.conversion.constant(argument)
@@ -178,5 +180,7 @@ def _formats(kind: Kind, count: int) -> list[Format | None]:
         return [f for item in kind.items for f in _formats(item, count)]
     if isinstance(kind, ListKind | OptionKind):
         return _formats(kind.item, count) * count
+    if isinstance(kind, CountKind):  # a classifier's labels, which `Call` makes a tensor
+        return [I32]
     assert isinstance(kind, TensorKind)
     return [kind.format]

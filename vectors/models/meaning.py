@@ -12,6 +12,7 @@ from fixedpoint import Unsupported
 from ops.limits import MAX_RANK
 from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Array, Dimensions, Node, dimensions_of, element_of, onnx
+from vectors.models.ml_meaning import BY_ROW, ml_evaluator, ml_outputs
 from vectors.models.values import Value
 
 Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
@@ -79,6 +80,8 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
     library, onnx_node = onnx(), standard(node)
     if onnx_node.schema is None:
         raise Unsupported(f"it is not in opset {node.opset}")
+    if node.op in BY_ROW:
+        return dict(zip(node.proto.output, ml_outputs(node, inputs), strict=False))
     given = {name: value for name, value in zip(node.proto.input, inputs, strict=True) if value}
     onnx_node, constants = _inferable(onnx_node)
     given |= {name: Value(None, array.dtype, array.shape, name, array) for name, array in constants.items()}
@@ -148,6 +151,8 @@ def _evaluator(node: Node) -> Evaluator:
         return lambda inputs: [_softmax(node, inputs[0])]
     if node.op in _BY_NUMPY and (axes := node.attributes.get("axes")):
         return lambda inputs: [_BY_NUMPY[node.op](inputs[0], tuple(axes))]
+    if node.op in BY_ROW:
+        return ml_evaluator(node, _reference)
     if node.op == "Scatter":  # the reference has only its later name
         return _reference(_rebuilt(node, "ScatterElements", node.proto.input, 11))
     reference = _reference(node)

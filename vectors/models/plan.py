@@ -15,13 +15,14 @@ from vectors.models import meaning
 from vectors.models.folding import ONLY_FOLDED, folded
 from vectors.models.graph import MAX_ELEMENTS, Graph, Node
 from vectors.models.lowering import Conversion, Lowering
+from vectors.models.ml_meaning import CLASSIFIERS
 from vectors.models.nodes import RULES
 from vectors.models.steps import Layer
 from vectors.models.values import Value, format_for
 
 RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
 
-_LABEL_MAKERS = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder")
+_LABEL_MAKERS = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder", *CLASSIFIERS)
 _OTHER_TRAITS = (
     "Resize ConvTranspose GridSample Col2Im "
     "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "

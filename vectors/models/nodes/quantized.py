@@ -19,10 +19,14 @@ DEQUANTIZE = ("DequantizeLinear", "com.microsoft.DequantizeLinear")
 PAIRWISE = ("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
 
 FRACTIONAL_ZERO_POINT = Departure("Orion's dynamic quantization keeps a fractional zero point, and panics on zeros")
-NO_SATURATION = Departure("Orion panics on -128, going in or coming out, and on an overflow before it saturates")
+NO_SATURATION = Departure(
+    "Orion panics on -128, going in or coming out, and on an overflow before it saturates; "
+    "onnxruntime's quantize_static avoids -128 with extra_options={'ActivationSymmetric': True}"
+)
 TRUNCATES = Departure("Orion adds the zero point and truncates, where ONNX rounds to nearest")
 UNEQUAL_BATCHES = Departure("Orion does not broadcast one batch of matrices over another")
 
+_UINT8_ADVICE = "; give onnxruntime's quantize_static QuantType.QInt8 as activation_type and weight_type"
 _QLINEAR = [f"tensor.qlinear_{name}" for name in ("add", "concat", "leakyrelu", "matmul", "mul")]
 watch(NO_SATURATION, "tensor.quantize_linear", "tensor.dequantize_linear", *_QLINEAR)(overflows)
 
@@ -30,7 +34,8 @@ watch(NO_SATURATION, "tensor.quantize_linear", "tensor.dequantize_linear", *_QLI
 def _check_int8(*values: Value) -> None:
     for value in values:
         if value.element != np.int8:
-            raise Unsupported(f"Orion's quantized tensors are int8, not {value.element}")
+            advice = _UINT8_ADVICE * (value.element == np.uint8)
+            raise Unsupported(f"Orion's quantized tensors are int8, not {value.element}{advice}")
 
 
 def _parameters(node: Lowering, x: Value, scale: Value, zero_point: Value | None, axis: int | None) -> list[Value]:
