@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedpoint import Format
 from ops.limits import MAX_RANK
 from vectors.errors import BadInput, brief, import_extra, suggestion
 from vectors.models.folders import file_within
@@ -39,6 +40,8 @@ class DeclaredInput:
     shape: Dimensions | None
     mixes_rows: Callable[[tuple[int, ...]], bool] = field(default=lambda _: False, compare=False, repr=False)
     """Whether the model works along an open first axis, given the rest of the shape. `Model` sets it."""
+    format: Format | None = field(default=None, compare=False, repr=False)
+    """Its type in Orion, in which raw values are read. `Model` sets it."""
 
 
 @dataclass(eq=False)

@@ -60,7 +60,12 @@ class Model:
         self.labels = {name: self.graph.texts[name] for name in self.graph.outputs if name in self.graph.texts}
         """For each output that is text in ONNX, the labels whose positions it holds."""
         self.inputs = [
-            replace(port, mixes_rows=lru_cache(_PLANS)(partial(self._mixes_rows, port))) for port in self.graph.inputs
+            replace(
+                port,
+                mixes_rows=lru_cache(_PLANS)(partial(self._mixes_rows, port)),
+                format=format_for(port.element, self.dtype),
+            )
+            for port in self.graph.inputs
         ]
         if not self.inputs:
             raise BadInput("the model has no input")
