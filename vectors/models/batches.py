@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import Codes
 from ops import limits
-from ops.core.tensor import Tensor, wrap
+from ops.core.tensor import Shape, Tensor, wrap
 from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Node
+from vectors.models.joining import RESHAPING, can_join, for_inputs
 from vectors.models.plan import RUN_TOO_LARGE, Plan
 from vectors.models.stacking import can_stack
 from vectors.models.steps import Step
@@ -85,6 +86,10 @@ class Batch:
                 self._run_shared(step, rows)
             elif stackable and all(self._is_as_planned(use.value) for use in step.uses if use.value.varies):
                 self._keep(step, self._together(step, rows))
+            elif len(rows) > 1 and can_join(step, self._shape):
+                self._keep(step, self._together(step, rows))
+            elif len(rows) > 1 and step.operator.name in RESHAPING:
+                self._keep(step, self._reshaped(step, rows))
             else:
                 self._keep(step, [piece for row in rows.tolist() for piece in self._alone(step, row)])
         finally:
@@ -92,7 +97,11 @@ class Batch:
 
     def _is_as_planned(self, value: Value) -> bool:
         """Orion's shapes are not always ONNX's."""
-        return self._columns[value.source or value].shape[1:] == (value.shape or ())[self.lacks_batch :]
+        return self._shape(value) == (value.shape or ())[self.lacks_batch :]
+
+    def _shape(self, value: Value) -> Shape:
+        value = value.source or value
+        return self._columns[value].shape[1:] if value.varies else self.plan.shared[value].shape
 
     def _run_shared(self, step: Step, rows: Rows) -> None:
         if not all(value in self.plan.shared for value in step.results):
@@ -116,13 +125,22 @@ class Batch:
         if len(rows) <= 1:
             return [piece for row in rows.tolist() for piece in self._alone(step, row)]
         try:
-            (result,) = step.run(partial(self._joined, rows))
+            results = for_inputs(step, len(rows)).run(partial(self._joined, rows))
         except (CairoPanic, Unsupported):
             parts = np.array_split(rows, min(_PARTS, len(rows)))
         else:
-            shape = result.shape if self.lacks_batch else (len(rows), -1, *result.shape[1:])
-            return [(rows, [result.codes.reshape(shape)])]
+            shapes = (each.shape if self.lacks_batch else (len(rows), -1, *each.shape[1:]) for each in results)
+            return [(rows, [each.codes.reshape(shape) for each, shape in zip(results, shapes, strict=True)])]
         return [piece for part in parts for piece in self._together(step, part)]
+
+    def _reshaped(self, step: Step, rows: Rows) -> list[Piece]:
+        """The first input's call gives the shape for all, or the panic."""
+        use = next(step.uses)
+        if use.format is not use.value.format or any(other.value.varies for other in step.uses if other is not use):
+            return [piece for row in rows.tolist() for piece in self._alone(step, row)]
+        tensors = self._attempt(step, partial(self.tensor, int(rows[0])), rows.tolist())
+        column = self._columns[use.value.source or use.value][rows]
+        return [(rows, [column.reshape(len(rows), *tensor.shape)]) for tensor in tensors or ()]
 
     def _keep(self, step: Step, pieces: list[Piece]) -> None:
         for index, value in enumerate(step.results if pieces else ()):

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from vectors.models.departures import Departure
+from vectors.models.departures import Call, Departure, watch
 from vectors.models.lowering import Lowering
 from vectors.models.ml_meaning import class_labels
-from vectors.models.nodes.predicting import classify, numbers, predict, reals, usizes
+from vectors.models.nodes.predicting import classify, numbers, predict, reals, succeeds_with, usizes
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
 LABEL_TWICE = Departure("Orion's SVC looks its label up twice, which is right only for the labels 0, 1, 2 and so on")
 MISREAD_COEFFICIENTS = Departure("Orion's SVC misreads the coefficients of three classes or more")
+PROBABILITIES = Departure("Orion's search for an SVC's probabilities can run away, and then panics")
 SECOND_LABEL = Departure("Orion's binary SVC always gives the second label if no coefficient is negative")
 
 
@@ -50,3 +51,8 @@ def svm_classifier(node: Lowering) -> list[Value]:
         node.note(SECOND_LABEL, len(labels) == 2 and is_positive and not node.attribute("prob_a"))
     node.note(LABEL_TWICE, min(labels) >= 0 and labels != list(range(len(labels))))
     return classify(node, "ml.svm_classifier", **_machine(node, "prob_a", "prob_b"), vectors_per_class=sizes or None)
+
+
+@watch(PROBABILITIES, "ml.svm_classifier")
+def _panics_only_with_probabilities(call: Call) -> object:
+    return call.panic and succeeds_with(call, prob_a=())

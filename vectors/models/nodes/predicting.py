@@ -60,13 +60,17 @@ def classify(node: Lowering, name: str, **arguments: Any) -> list[Value]:
     return [chosen, scores]
 
 
+def succeeds_with(call: Call, **changes: Any) -> bool:
+    """Whether a call that panicked would succeed with other arguments. Those that it does not have are left out."""
+    pairs = zip(call.operator.parameter_names, call.arguments, strict=True)
+    return not Call.of(call.operator, call.dtype, [changes.get(name, given) for name, given in pairs]).panic
+
+
 @watch(EXPONENTIAL, *_OPERATORS)
 def _panics_only_with_exponentials(call: Call) -> object:
-    """Whether the call would succeed without its transform, and with a kernel that takes no `exp`."""
-    if not call.panic:
-        return False
+    """The transforms take `exp`, and so do two of the kernels."""
     given = dict(zip(call.operator.parameter_names, call.arguments, strict=True))
-    plain = {"post_transform": "NONE"} if given["post_transform"] not in ("NONE", "PROBIT") else {}
-    if given.get("kernel_type") in ("RBF", "SIGMOID"):
-        plain["kernel_type"] = "LINEAR"
-    return plain and not Call.of(call.operator, call.dtype, list((given | plain).values())).panic
+    if not call.panic or given["post_transform"] == "PROBIT" or succeeds_with(call, prob_a=()):
+        return False
+    kernel = "POLY" if given.get("kernel_type") == "POLY" else "LINEAR"
+    return succeeds_with(call, post_transform="NONE", kernel_type=kernel, prob_a=())
