@@ -1,7 +1,7 @@
 """Everything that needs Numba. Its modules are imported only when a kernel is worth loading."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias
 from zlib import crc32
 
 from fixedpoint.formats import Format
@@ -19,6 +19,9 @@ UNDECIDED = 1
 Layout: TypeAlias = Format | tuple["Layout", ...] | None
 """The types of a user's arguments or result: a format, `None` for a Python integer, or a tuple, perhaps a named one."""
 
+OWN_MODULES = ("fixedpoint.", "ops.core.", "ops.cubit.")
+"""A panic in one of these is reported on the user's line that called it."""
+
 TILE_ROWS, TILE_COLUMNS = 64, 256
 """The part of a matrix product that is one item of work."""
 DOUBTFUL = 1 << 62
@@ -32,6 +35,9 @@ def cause_of(text: str) -> int:
 
 def members(holder: Any) -> Mapping[str, Any]:
     """The constants and functions that compiled code may read from a module, a class or another object."""
+    if isinstance(holder, type) and hasattr(holder, "_fields"):  # a named tuple's methods may be inherited
+        bases = [base for base in holder.__mro__[::-1] if base not in (object, tuple, Generic)]
+        return {name: value for base in bases for name, value in vars(base).items()}
     return getattr(holder, "__dict__", {})
 
 

@@ -74,13 +74,15 @@ class Snapshot:
             yield from (value.__self__, value.__func__)
         elif isinstance(value, property) or hasattr(type(value), "elementwise_function"):
             yield value.fget if isinstance(value, property) else value.elementwise_function
+        elif isinstance(value, FunctionType) and hasattr(value, "registry"):  # from `singledispatch`
+            yield from (part for cls, function in value.registry.items() for part in (repr(cls), function))
         elif isinstance(value, FunctionType):
             yield from self._function_parts(value)
         else:
             yield str(getattr(value, "__name__", ""))
             if isinstance(value, type) and hasattr(value, "_fields"):
                 # Its operators are named nowhere, and its constructor holds the defaults.
-                yield from (item for name, item in vars(value).items() if name.startswith("__") and callable(item))
+                yield from (item for name, item in members(value).items() if name.startswith("__") and callable(item))
                 yield getattr(value, "_fields", None)
             self._holders.append((value, set()))
 

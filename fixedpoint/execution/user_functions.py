@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fixedpoint.compiled import Layout
+from fixedpoint.compiled import OWN_MODULES, Layout
 from fixedpoint.execution import engine
 from fixedpoint.execution.arrays import Attempts, Operand
 from fixedpoint.execution.snapshots import Snapshot
@@ -17,7 +17,6 @@ from fixedpoint.formats import BOOL, FP64X64, LONG, Format
 from fixedpoint.number import Fixed
 from fixedpoint.panics import CairoPanic
 
-_OWN_MODULES = ("fixedpoint.", "ops.core.")
 _STEPS = 16  # that a call takes at the least, with the making of its numbers
 
 
@@ -45,7 +44,7 @@ def layout_of(result: Any) -> Layout:
 def located(panic: CairoPanic) -> CairoPanic:
     """The panic, with the line of the user's function in which it arose."""
     for frame, line in traceback.walk_tb(panic.__traceback__):
-        if not frame.f_globals.get("__name__", "").startswith(_OWN_MODULES):
+        if not frame.f_globals.get("__name__", "").startswith(OWN_MODULES):
             panic.line = f"{frame.f_code.co_filename}:{line}"
     return panic
 

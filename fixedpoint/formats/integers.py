@@ -71,5 +71,6 @@ def _integer(name: str, **quirks: Any) -> IntegerFormat:
 I8, I16 = _integer("i8", eq_reads_data=False), _integer("i16")
 I32 = _integer("i32", qlinear_clamp=128)  # Orion writes `new_unscaled(128, true)`, which for an integer drops the sign
 I64, U8, U16, U32, U64, U128 = map(_integer, ("i64", "u8", "u16", "u32", "u64", "u128"))
+I128, U256 = _integer("i128"), _integer("u256")
 BOOL = register(BoolFormat("bool", 0, 1, np.dtype(bool)))
 FELT = register(Format("felt252", -(PRIME // 2), PRIME // 2, np.dtype(object)))

@@ -84,7 +84,7 @@ def _pair(draw: Draw) -> Arguments:
 
 
 @edges(*fp_names("add", "sub", "mul", "div", "rem", *_COMPARISONS))
-def _zeros_and_signs(draw: Draw) -> Iterator[Edge]:
+def zeros_and_signs(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     yield from cases(f, BOUNDARY, product(signed(0, 1), repeat=2))
     yield from cases(f, BOUNDARY, product(signed(f.high), repeat=2))
@@ -123,7 +123,7 @@ for _name in ("add", "sub", "mul", "div", "rem"):
 
 
 @random_inputs(*fp_names(*_COMPARISONS))
-def _near_pair(draw: Draw) -> Arguments:
+def near_pair(draw: Draw) -> Arguments:
     f, a = draw.dtype, _operand(draw)
     b = draw.choice([a, ~a, min(a + 1, f.high), max(a - 1, f.low), _operand(draw), _operand(draw)])
     return [f.element(a), f.element(b)]
