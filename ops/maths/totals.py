@@ -36,6 +36,8 @@ _LOW_HALF = (1 << _HALF) - 1
 def totals_until_overflow(f: NumberFormat, codes: Stored, axis: int) -> tuple[Stored, CairoPanic | None]:
     """The sums of the lanes before the first that overflows, flat; and that lane's panic, if there is one."""
     terms = lanes_of(codes, axis)
+    if f.plain_only:
+        return _totals_term_by_term(f, computable(terms), codes.shape, axis)
     if is_long(terms) and f.exceeds_machine and (long_totals := _long_totals(terms)) is not None:
         return long_totals, None
     if _always_fits(f, terms := computable(terms)):
@@ -48,6 +50,20 @@ def totals_until_overflow(f: NumberFormat, codes: Stored, axis: int) -> tuple[St
     before, step, after = place
     panic = _panic(f, f.add, sums.at(before, step - 1, after), terms.item(place), place, codes.shape, axis)
     return f.pack(sums[: before + 1, -1].ravel()[: before * terms.shape[2] + after]), panic
+
+
+def _totals_term_by_term(f: NumberFormat, terms: Codes, shape: Shape, axis: int) -> tuple[Stored, CairoPanic | None]:
+    """For a format whose `add` is altered or watched."""
+    totals: list[int] = []
+    for before, after in np.ndindex(terms.shape[0], terms.shape[2]):
+        total = 0
+        for step, term in enumerate(terms[before, :, after].tolist()):
+            try:
+                total = f.add(total, term)
+            except CairoPanic as panic:
+                return f.pack(totals), _located(panic, f, total, term, (before, step, after), shape, axis)
+        totals.append(total)
+    return f.pack(totals), None
 
 
 def _long_totals(terms: Stored) -> Stored | None:
@@ -165,9 +181,15 @@ def _panic(
     try:
         step(total, term)
     except CairoPanic as panic:
-        before, along, after = place
-        index = (before * shape[axis] + along) * prod(shape[axis + 1 :]) + after
-        panic.element = tuple(map(int, np.unravel_index(index, shape)))
-        panic.operands = f.raw_text(total), f.raw_text(term)
-        return panic
+        return _located(panic, f, total, term, place, shape, axis)
     raise AssertionError("a partial sum is out of range, yet its step succeeded")
+
+
+def _located(
+    panic: CairoPanic, f: NumberFormat, total: int, term: int, place: Place, shape: Shape, axis: int
+) -> CairoPanic:
+    before, along, after = place
+    index = (before * shape[axis] + along) * prod(shape[axis + 1 :]) + after
+    panic.element = tuple(map(int, np.unravel_index(index, shape)))
+    panic.operands = f.raw_text(total), f.raw_text(term)
+    return panic
