@@ -9,6 +9,7 @@ from fixedpoint import Unsupported
 from ops.core.tensor import Tensor
 from vectors.models import meaning
 from vectors.models.graph import Array
+from vectors.models.ml_meaning import BY_ROW
 from vectors.models.model import Group
 from vectors.models.plan import Plan
 from vectors.models.stacking import can_stack
@@ -51,11 +52,12 @@ class FloatModel:
 
         if not varying:
             return [np.broadcast_to(output, (count, *output.shape)) for output in run([])]
-        if can_stack(layer):
-            (output,) = run([column.reshape(-1, *column.shape[2:]) for column in varying.values()])
-            if output.size != count * (layer.outputs[0].size or 0):
+        if can_stack(layer) or (layer.node.op in BY_ROW and varying[0].ndim > 2):
+            outputs = run([column.reshape(-1, *column.shape[2:]) for column in varying.values()])
+            pairs = list(zip(outputs, layer.outputs, strict=True))
+            if any(output.size != count * (value.size or 0) for output, value in pairs):
                 raise Unsupported("ONNX's reference and its inference disagree on the shape")
-            return [output.reshape(count, *layer.outputs[0].shape or ())]
+            return [output.reshape(count, *value.shape or ()) for output, value in pairs]
         rows = [run([column[row, ...] for column in varying.values()]) for row in range(count)]
         return list(map(np.stack, zip(*rows, strict=True)))
 
