@@ -85,6 +85,16 @@ def _named_suite(op: str, *rest: Any) -> Suite:
     return Suite(OPERATORS[op], *rest)
 
 
+def check_options(level: int, seed: int, count: int | None) -> None:
+    for name, value, least, most in (
+        ("level", level, 1, MAX_LEVEL),
+        ("seed", seed, 0, 2**53 - 1),
+        ("count", count, 1, MAX_COUNT),
+    ):
+        if value is not None and not (isinstance(value, int) and least <= value <= most):
+            raise BadInput(f"expected {least} to {most:,}, got {value}", name)
+
+
 def suites(
     *ops: str,
     dtype: DTypeLike | Sequence[DTypeLike] | None = None,
@@ -98,13 +108,7 @@ def suites(
     Each level holds the one below and is a hundred times as large. `count` sets the number of cases instead.
     With `shape`, the main input has that shape, and there are no edges, since those have shapes of their own.
     """
-    for name, value, least, most in (
-        ("level", level, 1, MAX_LEVEL),
-        ("seed", seed, 0, 2**53 - 1),
-        ("count", count, 1, MAX_COUNT),
-    ):
-        if value is not None and not (isinstance(value, int) and least <= value <= most):
-            raise BadInput(f"expected {least} to {most:,}, got {value}", name)
+    check_options(level, seed, count)
     dimensions = None if shape is None else checked_shape(shape)
     if dimensions and prod(filter(None, dimensions)) > MAX_ELEMENTS // 2:
         raise TooLarge(f"a generated input has at most {MAX_ELEMENTS // 2:,} elements")
