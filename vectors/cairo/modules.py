@@ -56,10 +56,10 @@ def name_of_test(case: Case) -> str:
 
 
 class Module:
-    """The tests of one operator and type. They call `function`, or else Orion."""
+    """The tests of one operator and type. They call `function`, or else Orion. `gas` raises the limit of each."""
 
-    def __init__(self, call: Call, function: str | None = None) -> None:
-        self.call, self.function = call, function or call.function
+    def __init__(self, call: Call, function: str | None = None, gas: int | None = None) -> None:
+        self.call, self.function, self._gas = call, function or call.function, gas
         self.tests: list[str] = []
         self._parts: list[str] = []
         self._characters = 0
@@ -81,8 +81,9 @@ class Module:
         else:
             lines.append(f"#[should_panic(expected: {expected[0]})]")
             body = f"{run};"
-        if case.panic == OUT_OF_GAS or len(self._parts) > parts:
-            lines.append(f"#[available_gas({_GAS_FOR_A_LOOP if case.panic == OUT_OF_GAS else _GAS_FOR_A_RESULT})]")
+        gas = self._gas or (_GAS_FOR_A_RESULT if len(self._parts) > parts else None)
+        if gas := _GAS_FOR_A_LOOP if case.panic == OUT_OF_GAS else gas:
+            lines.append(f"#[available_gas({gas})]")
         self.tests.append("\n".join(["", *lines, f"fn {name_of_test(case)}() {{", f"    {body}", "}\n"]))
         self._characters += sum(map(len, [self.tests[-1], *self._parts[parts:]]))
 
