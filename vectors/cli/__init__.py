@@ -20,7 +20,7 @@ from vectors.cli.app import app
 from vectors.errors import printable
 
 _HELP_PANELS = {
-    "Test vectors": ("generate", "check", "eval", "questions", "ops"),
+    "Test vectors": ("generate", "check", "eval", "questions", "fuzz", "ops"),
     "To and from Cairo": ("cairo", "compare", "encode", "decode"),
     "Models": ("run", "weights"),
     "How close to the truth": ("accuracy", "contrast"),

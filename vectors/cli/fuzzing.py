@@ -1,0 +1,66 @@
+"""`fpvec fuzz`."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vectors.cli.app import AsJson, Force, OutFolder, Types, app, print_report, progress
+from vectors.errors import BadInput
+from vectors.files.reader import load
+
+
+@app.command()
+def fuzz(
+    command: Annotated[
+        str, typer.Option(help="The port: it reads a JSON case on each line, and prints an answer on each line.")
+    ],
+    ops: Annotated[
+        list[str] | None, typer.Argument(metavar="OP", help="Names or patterns, such as 'fp.*' or sweep.exp.")
+    ] = None,
+    dtype: Types = None,
+    seconds: Annotated[
+        float | None, typer.Option("--seconds", "--time", help="How long to draw cases. By default 10, unless --count.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(help="Stop after this many cases, for a run that repeats.")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same cases in the same order.")] = 0,
+    cases: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Ask all the cases of this file or folder first.")
+    ] = None,
+    timeout: Annotated[float, typer.Option(help="Seconds that the port may take over one case.")] = 20,
+    out: OutFolder = Path("fuzz-failures"),
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Hunt for a case that a port gets wrong, shrink it and save it. A sweep is bisected to its first wrong input."""
+    from vectors import fuzzing
+
+    if not (ops or cases):
+        raise BadInput("name the operators that the port has, such as 'fp.*'; or '*' for all", "OP")
+    if out.exists() and not out.is_dir():
+        raise BadInput("this is not a folder", "--out")
+    # The port is in a session of its own, so it would outlive a terminal that closes.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda number, _: sys.exit(128 + number))
+    with progress("Asking the port") as advance:
+        report = fuzzing.fuzz(
+            *ops or (),
+            command=command,
+            dtype=dtype,
+            cases=load(*cases) if cases else None,
+            seconds=seconds,
+            count=count,
+            seed=seed,
+            timeout=timeout,
+            advance=advance,
+        )
+    try:
+        report.save(out, force=force)
+    finally:
+        print_report(report, as_json)
+    if report.failure:
+        sys.stdout.flush()
+        raise BadInput(report.failure)
+    raise typer.Exit(0 if report.ok else 1)

@@ -1,0 +1,108 @@
+"""What a hunt has to tell, and saving the cases that it caught."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from vectors.cases.case import Case
+from vectors.cases.packed import encode_json
+from vectors.checking.findings import Finding
+from vectors.errors import plural, printable
+from vectors.files.replacing import replacing
+from vectors.files.writer import write_document
+
+_LONGEST_SHOWN = 1500  # characters of a case's arguments
+_MOST_UNSUPPORTED_SHOWN = 10
+
+
+class Catch(msgspec.Struct, omit_defaults=True):
+    """A case that the port got wrong, made small; or the one on which it failed."""
+
+    case: dict[str, Any]
+    """As in a vector file, with the twin's answer."""
+    answer: dict[str, Any] | None = None
+    """The port's."""
+    finding: Finding | None = None
+    origin: str = ""
+    """How the case was arrived at."""
+    saved: str = ""
+
+    def __str__(self) -> str:
+        args = encode_json(self.case["args"]).decode()
+        title = f"UNANSWERED {self.case['op']} {self.case['dtype']} case {self.case['id']}"
+        lines = [
+            f"args: {args if len(args) <= _LONGEST_SHOWN else f'{args[:_LONGEST_SHOWN]}...'}",
+            self.origin,
+            self.saved and f"saved as {self.saved}",
+        ]
+        opening = f"MISMATCH {self.finding}" if self.finding else printable(title)
+        return "\n  ".join([opening, *map(printable, filter(None, lines))])
+
+
+class Swept(msgspec.Struct):
+    """How far the sweeps of a function got."""
+
+    op: str
+    dtype: str
+    inputs: int = 0
+    """In all the sweeps that agreed, some of which may overlap."""
+    positive: int = 0
+    negative: int = 0
+    """With each sign, every magnitude below this agreed."""
+
+    def __str__(self) -> str:
+        text = f"{self.op} {self.dtype}: sweeps of {self.inputs:,} inputs agree"
+        reach = min(self.positive, self.negative)
+        return f"{text}, among them every raw magnitude below {reach:,}" if reach else text
+
+
+class FuzzReport(msgspec.Struct):
+    """Each case that was drawn and answered is `passed`, `mismatched` or `unsupported`."""
+
+    seed: int
+    total: int = 0
+    passed: int = 0
+    mismatched: int = 0
+    unsupported: int = 0
+    catches: list[Catch] = []
+    """At most one mismatch for each operator and type, and last the case on which the port failed."""
+    unchecked: list[Finding] = []
+    """The first unsupported case of each operator and type."""
+    sweeps: list[Swept] = []
+    failure: str | None = None
+    """How the port hung, died or printed something else than an answer. That ends the hunt."""
+    errors: list[str] = []
+    """After a failure, the last lines of the port's standard error."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether cases were answered, and all agreed."""
+        return 0 < self.passed == self.total and self.failure is None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write each catch as a vector file with the twin's answer. Its name holds the case's id."""
+        for catch in self.catches:
+            case = Case.from_json(catch.case)
+            path = Path(folder, f"{case.op}-{case.dtype}-{case.content_id}.json")
+            with replacing(path, force=force) as stream:
+                write_document(stream, [case])
+            catch.saved = str(path)
+
+    def __str__(self) -> str:
+        lines = [*map(str, self.catches)]
+        lines += [f"UNSUPPORTED {finding}" for finding in self.unchecked[:_MOST_UNSUPPORTED_SHOWN]]
+        if hidden := self.unchecked[_MOST_UNSUPPORTED_SHOWN:]:
+            lines.append(f"... and {len(hidden)} more")
+        if self.unchecked:
+            lines.append("To leave out what the port lacks, name its operators, and its types with --dtype.")
+        if self.errors:
+            lines.append("\n  ".join(["The port's standard error ends with:", *self.errors]))
+        counts = f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"
+        ending = ", and then the port failed" * bool(self.failure)
+        summary = f"{plural(self.total, 'case')} with seed {self.seed}: {counts}{ending}"
+        return "\n".join([*lines, *map(str, self.sweeps), summary])
