@@ -1,7 +1,7 @@
 """Test vectors: generating, reading, answering and checking cases. Whatever `fpvec` does, an import does.
 
-The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrast`, `functions`, `models`
-and `porting`.
+The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrast`, `functions`, `fuzzing`,
+`models` and `porting`.
 """
 
 from importlib import import_module

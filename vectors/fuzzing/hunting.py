@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from math import inf
 from time import monotonic
 from typing import Any
@@ -120,10 +120,9 @@ class _Hunt:
             self._try(case, record)
             if record.is_settled or self._is_over():
                 break
-        for case in islice(turn, _FURTHER if record.first_wrong and not sweeps.is_sweep(case.op) else 0):
-            if self._is_over():
-                break
-            self._try(case, record)
+        if record.first_wrong and not sweeps.is_sweep(record.first_wrong.op):
+            for case in takewhile(lambda _: not self._is_over(), islice(turn, _FURTHER)):
+                self._try(case, record)
 
     def _try(self, case: Case, record: _Record) -> None:
         """Ask a case, count it, and follow it up if it is the first mismatch."""
