@@ -24,7 +24,7 @@ def _interval(study: Study, low: int, high: int) -> str:
     return " to ".join(dict.fromkeys((_real(study, low), _real(study, high))))
 
 
-def _units(error: float) -> str:
+def units(error: float) -> str:
     return f"{error:.1f}" if error < 100 else f"{error:,.0f}" if error < 1e7 else f"{error:.1e}"
 
 
@@ -39,9 +39,9 @@ def _row(result: Accuracy) -> tuple[str, ...]:
     errors = ("-",) * 3
     if worst is not None:
         size = abs(worst.error or 0)
-        errors = (_units(size), f"{size / study.dtype.one:.1e}", _real(study, worst.raw) if size else "-")
+        errors = (units(size), f"{size / study.dtype.one:.1e}", _real(study, worst.raw) if size else "-")
     scope = _interval(study, study.low, study.high)
-    return label(study), study.dtype.name, scope, *errors, "-" if mean is None else _units(mean), panic_share(result)
+    return label(study), study.dtype.name, scope, *errors, "-" if mean is None else units(mean), panic_share(result)
 
 
 def _joined(stretches: list[Stretch]) -> list[Stretch]:

@@ -44,7 +44,7 @@ class Call:
     parameters: tuple[Parameter, ...]
     result: Kind
     function: str
-    """The path that Cairo calls."""
+    """The path that Cairo calls. It is empty for a user's own function, whose path only the user knows."""
 
 
 def call_of(case: Case) -> Call:
@@ -75,6 +75,8 @@ def _call(operator: Operator, dtype: Format) -> Call:
     result = concrete(operator.signature.result, dtype)
     if trait == "fp":
         function = _number_function(method, dtype, parameters, result)
+    elif trait == "own":
+        function = ""
     elif trait == "ml":
         function = MODELS[operator.name].function
     else:

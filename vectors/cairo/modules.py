@@ -60,6 +60,8 @@ class Module:
 
     def __init__(self, call: Call, function: str | None = None, gas: int | None = None) -> None:
         self.call, self.function, self._gas = call, function or call.function, gas
+        if not self.function:
+            raise Unsupported(f"{call.operator.name} is your own function, so give its Cairo path with --function")
         self.tests: list[str] = []
         self._parts: list[str] = []
         self._characters = 0

@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, NoReturn
 
 from fixedpoint import Format, Unsupported, as_format
@@ -35,7 +35,7 @@ class OwnOperator(Operator):
     def check_type(self, dtype: Format) -> None:
         pass
 
-    @property
+    @cached_property
     def signature_text(self) -> str:
         parameters = ", ".join(f"{p.name}: {_text_of(p.kind)}" for p in self.signature.parameters)
         return f"({parameters}) -> {_text_of(self.signature.result)}"

@@ -1,13 +1,15 @@
 """What all commands share: the application, common options, output and progress."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
 
+import vectors
 from vectors import __version__
 from vectors.cases.case import Case
 from vectors.cases.packed import encode_json
@@ -23,6 +25,8 @@ app = typer.Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+_names_python = re.compile(r"\.py(?:::?[^/\\:.]*)?$", re.IGNORECASE).search
 
 
 def _show_version(asked: bool) -> None:
@@ -50,7 +54,17 @@ Force: TypeAlias = Annotated[bool, typer.Option("--force", help="Replace files t
 InputFile: TypeAlias = Annotated[str, typer.Argument(help="A file, or - for standard input.")]
 OutFolder: TypeAlias = Annotated[Path, typer.Option(help="The folder to write to.", callback=_not_a_dash)]
 Paths: TypeAlias = Annotated[
-    list[str] | None, typer.Argument(metavar="PATH", help="Files or folders of cases. By default, standard input.")
+    list[str] | None,
+    typer.Argument(
+        metavar="PATH",
+        help="Files or folders of cases. By default, standard input. FILE.py:NAME answers the cases of own.NAME.",
+    ),
+]
+Ranges: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--range", metavar="NAME=LOW:HIGH", help="For FILE.py:NAME, the values of a parameter; may be repeated."
+    ),
 ]
 Types: TypeAlias = Annotated[
     list[str] | None, typer.Option(metavar="T", help="A type, such as fp16x16; may be repeated. By default, all.")
@@ -74,15 +88,28 @@ def prompt_for(*sources: str) -> bool:
     return typed
 
 
+def split_functions(arguments: Sequence[str] | None) -> tuple[list[str], list[str]]:
+    """Those that are, or are meant to be, `FILE.py:NAME`; and the others."""
+    functions = [each for each in arguments or () if _names_python(each) and not Path(each).is_dir()]
+    return functions, [each for each in arguments or () if each not in functions]
+
+
+def load_with(functions: Sequence[str], *sources: str) -> Iterator[Case]:
+    """The cases of the sources, where these functions answer their own."""
+    cases = load(*sources)
+    return vectors.functions.bind(cases, *functions) if functions else cases
+
+
 @contextmanager
 def reading(paths: list[str] | None, description: str | None = None) -> Iterator[Iterator[Case]]:
     """The cases of the paths or of standard input, with a progress bar if there is a description."""
-    sources = paths or ["-"]
+    functions, sources = split_functions(paths)
+    sources = sources or ["-"]
     if prompt_for(*sources) or description is None:
-        yield load(*sources)
+        yield load_with(functions, *sources)
     else:
         with progress(description) as advance:
-            yield counted(load(*sources), advance)
+            yield counted(load_with(functions, *sources), advance)
 
 
 @contextmanager

@@ -20,14 +20,23 @@ from vectors.cli.app import (
     print_json,
     print_report,
     prompt_for,
+    load_with,
     reading,
+    split_functions,
 )
-from vectors.errors import BadInput
-from vectors.files.reader import load
+from vectors.errors import BadInput, brief
 from vectors.files.replacing import replacing
 
 CaseId = Annotated[str | None, typer.Option("--id", help="The case to take from a file of several.")]
 Label = Annotated[str | None, typer.Option(help="Take the printed value that has this label.")]
+
+
+def _split(arguments: list[str] | None, *names: str) -> tuple[list[str], list[str]]:
+    """The functions, and a source for each name."""
+    functions, sources = split_functions(arguments)
+    if len(sources) > len(names):
+        raise BadInput(f"expected only {' and '.join(names)}, but there is also {brief(sources[len(names)])}")
+    return functions, sources + ["-"] * (len(names) - len(sources))
 
 
 @app.command("cairo")
@@ -62,7 +71,10 @@ def write_tests(
 @app.command()
 def encode(
     runner: Annotated[str, typer.Option(help=f"One of {', '.join(cairo.RUNNERS)}.")],
-    case: InputFile = "-",
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE.py:NAME] CASE", help="A file, or by default standard input."),
+    ] = None,
     case_id: CaseId = None,
     out: Annotated[Path | None, typer.Option(help="A file to write, in place of standard output.")] = None,
     force: Force = False,
@@ -77,11 +89,15 @@ def encode(
 ) -> None:
     """Write a case's arguments, a tensor, or the input of MODEL.onnx, as a runner takes them."""
     options = programs.ModelOptions(inputs, row, outputs, dtype, rounding, header, skip_lines, decimal)
-    if model := programs.model_among([case], options, id=case_id):
+    functions, (case,) = _split(arguments, "CASE")
+    if model := programs.model_among([*functions, case], options, id=case_id):
         text = programs.encode_input(model, options, runner)
     else:
         prompt_for(case)
-        text = encode_file(case, runner, case_id)
+        if functions:
+            text = cairo.encode(cairo.select(load_with(functions, case), case_id), runner)
+        else:
+            text = encode_file(case, runner, case_id)
     if out is not None and out != Path("-"):
         with replacing(out, force=force) as stream:
             stream.write(text.encode())
@@ -107,8 +123,14 @@ def decode(
 
 @app.command()
 def compare(
-    case: Annotated[str, typer.Argument(help="A case or MODEL.onnx; for a test run's log, also vectors.")],
-    output: Annotated[str, typer.Argument(help="What the runner printed: a file, or - for standard input.")] = "-",
+    arguments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[FILE.py:NAME] CASE [OUTPUT]",
+            help="CASE is a case or MODEL.onnx; for a test run's log, also vectors. OUTPUT is what the runner printed: "
+            "a file, or by default standard input. FILE.py:NAME answers the cases of own.NAME.",
+        ),
+    ],
     case_id: CaseId = None,
     label: Label = None,
     partial: Annotated[bool, typer.Option("--partial", help="Allow cases that did not run.")] = False,
@@ -124,14 +146,16 @@ def compare(
     decimal: programs.Decimal = None,
 ) -> None:
     """Compare what a Cairo runner printed with the twin's answer."""
+    functions, (case, output) = _split(arguments, "CASE", "OUTPUT")
     if case == output == "-":
         raise BadInput("only one of CASE and OUTPUT can be standard input")
     prompt_for(case, output)
     options = programs.ModelOptions(inputs, row, outputs, dtype, rounding, header, skip_lines, decimal)
-    if model := programs.model_among([case], options, id=case_id):
+    if model := programs.model_among([*functions, case], options, id=case_id):
         comparison = programs.compare_output(model, options, output, label=label, partial=partial, most=most)
     else:
-        cases = load(case) if case_id is None else cairo.select(load(case), case_id)
+        loaded = load_with(functions, case)
+        cases = loaded if case_id is None else cairo.select(loaded, case_id)
         comparison = cairo.compare(cases, cairo.read_output(output), label=label, partial=partial, most=most)
     print_report(comparison, as_json)
     raise typer.Exit(0 if comparison.ok else 1)

@@ -19,10 +19,11 @@ from vectors.cli.app import (
     print_report,
     progress,
     prompt_for,
+    load_with,
     reading,
+    split_functions,
 )
 from vectors.errors import BadInput
-from vectors.files.reader import load
 
 
 @app.command()
@@ -37,6 +38,7 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Check answers from anywhere against the twin: those that the cases carry, or those given by id."""
+    functions, paths = split_functions(paths)
     paths = paths or ["-"]
     if junit == Path("-"):
         raise BadInput("name a file, since standard output holds the report", "--junit")
@@ -50,7 +52,7 @@ def check(
             raise BadInput("standard input cannot hold both the cases and the answers; name the vector files")
         with nullcontext(no_progress) if prompt_for(*paths) else progress("Checking cases") as advance:
             given = load_answers(*answers) if answers else None
-            report = checker.check(load(*paths), given, most=most, watch=watch, advance=advance)
+            report = checker.check(load_with(functions, *paths), given, most=most, watch=watch, advance=advance)
         print_report(report, as_json)
     raise typer.Exit(0 if report.ok else 1)
 

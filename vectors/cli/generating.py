@@ -18,14 +18,16 @@ from vectors.cli.app import (
     print_json,
     print_report,
     progress,
+    Ranges,
     reading,
+    split_functions,
 )
 from vectors.errors import BadInput, brief, plural, printable
 from vectors.files import writer
 from vectors.generating import generator
 
 OperatorNames = Annotated[
-    list[str] | None, typer.Argument(metavar="OP", help="Names or patterns, such as 'fp.*'. By default, all.")
+    list[str] | None, typer.Argument(metavar="OP", help="Names, patterns such as 'fp.*', or your own FILE.py:NAME. By default, all.")
 ]
 
 
@@ -38,13 +40,25 @@ def generate(
     seed: Annotated[int, typer.Option(help="The same seed gives the same bytes.")] = 0,
     count: Annotated[int | None, typer.Option(help="Cases in each file, in place of the level's number.")] = None,
     shape: Annotated[str | None, typer.Option(help="The main input's shape, such as 1,64,28,28.")] = None,
+    ranges: Ranges = None,
     compress: Annotated[bool, typer.Option("--gzip", help="Compress each file.")] = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Write test vectors: a JSON file for each operator and type, and a manifest."""
     dimensions = None if shape is None else _parse_shape(shape)
-    suites = generator.suites(*ops or (), dtype=dtype, level=level, seed=seed, count=count, shape=dimensions)
+    functions, names = split_functions(ops)
+    if ranges and not functions:
+        raise BadInput("this is only for your own function, FILE.py:NAME", "--range")
+    if shape and functions:
+        raise BadInput("your own function takes numbers, which have no shape", "--shape")
+    own = []
+    for function in functions:
+        given = vectors.functions.read_ranges(ranges or ())
+        own += vectors.functions.suites(function, given, dtype=dtype, level=level, seed=seed, count=count)
+    suites = list[generator.Suite](own)
+    if names or not functions:
+        suites += generator.suites(*names, dtype=dtype, level=level, seed=seed, count=count, shape=dimensions)
     with progress("Generating cases") as advance:
         files = writer.write(suites, out, compress=compress, force=force, advance=advance)
     cases = sum(file.count for file in files)
@@ -52,6 +66,8 @@ def generate(
         print_json({"cases": cases, "files": files})
     else:
         print(f"Wrote {plural(cases, 'case')} in {plural(len(files), 'file')} to {printable(str(out))}")
+        for suite in own:
+            print(suite.findings())
 
 
 def _parse_shape(text: str) -> list[int]:
@@ -69,11 +85,12 @@ def evaluate_cases(
     as_json: Annotated[bool, typer.Option("--json", help="Print the steps as JSON, as answers always are.")] = False,
 ) -> None:
     """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
+    is_piped = "-" in (split_functions(paths)[1] or ["-"])
     with reading(paths) as cases:
         for case in evaluate(cases):
             if steps:
                 print_report(vectors.porting.steps(case, most=most), as_json)
             else:
                 print_json(case.to_packed_json())
-            if not paths or "-" in paths:  # the program at the other end of the pipe may wait for each answer
+            if is_piped:  # the program at the other end of the pipe may wait for each answer
                 sys.stdout.flush()

@@ -5,26 +5,46 @@ from typing import Annotated
 
 import typer
 
+from fixedpoint import Format
 from vectors import accuracy
 from vectors.accuracy.measuring import SAMPLES
 from vectors.accuracy.plotting import check_plot
-from vectors.cli.app import AsJson, Force, Types, app, counted, print_json, progress
+from vectors.cases.selection import named_formats
+from vectors.cli.app import AsJson, Force, Ranges, Types, app, counted, print_json, progress, split_functions
+from vectors.errors import BadInput
+from vectors.files.pictures import check_picture
 
 
 @app.command("accuracy")
 def measure_accuracy(
     functions: Annotated[
-        list[str] | None, typer.Argument(metavar="FUNCTION", help="Such as exp or sin_fast. By default, all.")
+        list[str] | None, typer.Argument(metavar="FUNCTION", help="Such as exp or sin_fast, or your own FILE.py:NAME. By default, all.")
     ] = None,
     dtype: Types = None,
     low: Annotated[str | None, typer.Option(help="The least input, in place of the working range's.")] = None,
     high: Annotated[str | None, typer.Option(help="The greatest input, likewise.")] = None,
-    samples: Annotated[int, typer.Option(help="How many inputs to spread over the range.")] = SAMPLES,
+    truth: Annotated[
+        str | None, typer.Option(metavar="FILE.py:NAME", help="What your own function should give, in real numbers.")
+    ] = None,
+    ranges: Ranges = None,
+    samples: Annotated[
+        int | None, typer.Option(help=f"How many inputs to try. By default {SAMPLES}, or 10000 for your own function.")
+    ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw error against input.")] = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure the number functions against mpmath: their errors, and where they panic though the result fits."""
+    if own := split_functions(functions)[0]:
+        if len(functions or ()) > 1 or len(formats := named_formats(dtype)) > 1:
+            raise BadInput("measure your own function alone, and for one type")
+        if low is not None or high is not None:
+            raise BadInput("for your own function, write --range NAME=LOW:HIGH", "--high" if low is None else "--low")
+        _measure_own(own[0], truth, ranges or [], next(iter(formats), None), samples, plot, force, as_json)
+        return
+    if truth or ranges:
+        raise BadInput("this is only for your own function, FILE.py:NAME", "--truth" if truth else "--range")
+    samples = SAMPLES if samples is None else samples
     studies = accuracy.studies(*functions or (), dtype=dtype, low=low, high=high, samples=samples)
     if plot:
         check_plot(plot, len(studies))
@@ -36,3 +56,29 @@ def measure_accuracy(
         print(accuracy.table(results))
     if plot:
         accuracy.plot(results, plot, force=force)
+
+
+def _measure_own(
+    function: str,
+    truth: str | None,
+    ranges: list[str],
+    dtype: Format | None,
+    samples: int | None,
+    plot: Path | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    from vectors.accuracy import own
+    from vectors.functions import read_ranges
+
+    if plot:
+        check_picture(plot)
+    samples = own.SAMPLES if samples is None else samples
+    with progress("Measuring", samples) as advance:
+        result = own.measure(function, truth, read_ranges(ranges), dtype=dtype, samples=samples, advance=advance)
+    if as_json:
+        print_json({"results": [own.as_json(result)]})
+    else:
+        print(own.table(result))
+    if plot:
+        own.plot(result, plot, force=force)

@@ -1,0 +1,172 @@
+"""A user's function as an operator."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
+
+from fixedpoint import CairoPanic, Format
+from fixedpoint.execution.user_functions import layout_of, leaves, located, shaped_like
+from fixedpoint.formats import BOOL, FixedFormat
+from ops.core.tensor import wrap
+from ops.core.vectorizing import vectorize
+from vectors.cases import codec, own
+from vectors.cases.case import Case, OwnCase
+from vectors.errors import BadInput, brief
+from vectors.functions.layouts import annotated_layout, kind_of_layout, named_leaves
+from vectors.functions.loading import FunctionLike, load, name_of, short_place, unwrapped, users_code
+
+Point: TypeAlias = tuple[int, ...]
+"""The code of each number in the arguments, or in the result."""
+
+
+class Cause(NamedTuple):
+    """What tells one panic from another."""
+
+    panic: str
+    line: str
+
+    @classmethod
+    def of(cls, panic: CairoPanic) -> Self:
+        return cls(panic.message, short_place(panic.line or located(panic).line))
+
+    def order(self) -> tuple[str, int, str]:
+        """A key that sorts by file and line."""
+        file, _, number = self.line.rpartition(":")
+        return file, int(number or 0), self.panic
+
+
+class OwnFunction:
+    """A function whose types are all known. `dtype` is the type of the parameters that do not name one."""
+
+    def __init__(self, function: FunctionLike, dtype: Format | None = None) -> None:
+        self.function, self.name = unwrapped(load(function)), name_of(function)
+        self.place = function if isinstance(function, str) else self.name
+        if not own.is_own(own.PREFIX + self.name):
+            raise BadInput(f"a function needs a name that Cairo can spell, not {brief(self.name)}")
+        with users_code(self.place):
+            declared = inspect.signature(self.function).parameters
+            hints = get_type_hints(self.function, include_extras=True) if inspect.isroutine(self.function) else {}
+        if not declared or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in declared.values()):
+            raise BadInput("the function needs a fixed number of parameters, at least one", place=self.place)
+        self.parameters = {name: self._layout(name, hints.get(name, p.annotation), dtype) for name, p in declared.items()}
+        self.defaults = {name: p.default for name, p in declared.items() if p.default is not p.empty}
+        self._keywords = [name for name, p in declared.items() if p.kind is p.KEYWORD_ONLY]
+        self.inputs = dict(leaf for name, layout in self.parameters.items() for leaf in named_leaves(name, layout))
+        """The format of each number in the arguments."""
+        self.result = self._layout("the result", hints["return"], dtype) if "return" in hints else self._tried_result()
+        self.outputs = dict(named_leaves("result", self.result))
+        formats = [f for f in (*self.inputs.values(), *self.outputs.values()) if isinstance(f, FixedFormat)]
+        if not formats or not all(f is BOOL or f in formats for f in self.outputs.values()):
+            raise BadInput("the function must work on fixed-point numbers, and give those or bools", place=self.place)
+        if dtype not in (None, *formats):
+            raise BadInput(f"the function is annotated for {formats[0]}, not {dtype}", place=self.place)
+        self.dtype = dtype or formats[0]
+
+    def _layout(self, name: str, hint: Any, dtype: Format | None) -> Any:
+        try:
+            return annotated_layout(hint, dtype)
+        except (ValueError, NameError) as error:
+            raise BadInput(str(error), name, self.place) from None
+
+    def _tried_result(self) -> Any:
+        for quarters in (4, 2, 9, 400, 0):
+            point = [min(f.high, getattr(f, "one", 1) * quarters // 4 + i) for i, f in enumerate(self.inputs.values())]
+            with suppress(CairoPanic), users_code(self.place):
+                return layout_of(self.apply(self.function, self.elements(point)))
+        raise BadInput("the type of the result is not known; annotate it", place=self.place)
+
+    @cached_property
+    def operator(self) -> own.OwnOperator:
+        kinds = {name: kind_of_layout(layout) for name, layout in self.parameters.items()}
+        return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, kind_of_layout(self.result), self._run)
+
+    def _run(self, arguments: Sequence[Any]) -> Any:
+        with users_code(self.place):
+            result = self.apply(self.function, leaves(tuple(arguments)))
+            if (layout := layout_of(result)) != self.result:
+                given, wanted = (", ".join(map(str, leaves(each))) for each in (layout, self.result))
+                raise TypeError(f"the function gave {given}, where its result is {wanted}")
+        return result
+
+    def apply(self, function: Any, numbers: Iterable[Any]) -> Any:
+        arguments = self.arguments(numbers)
+        first_keyword = len(arguments) - len(self._keywords)
+        return function(*arguments[:first_keyword], **dict(zip(self._keywords, arguments[first_keyword:], strict=True)))
+
+    def arguments(self, numbers: Iterable[Any]) -> tuple[Any, ...]:
+        """A value for each input, grouped as the parameters are."""
+        return tuple(shaped_like(tuple(self.parameters.values()), iter(numbers)))
+
+    def elements(self, point: Iterable[int]) -> list[Any]:
+        return [f.element(code) for f, code in zip(self.inputs.values(), point, strict=True)]
+
+    def describe(self, point: Point) -> str:
+        """The arguments, to eight digits."""
+        return ", ".join(f"{name}={shown(x)}" for name, x in zip(self.inputs, self.elements(point), strict=True))
+
+    def outcome(self, point: Point) -> Point | Cause:
+        try:
+            result = self._run(self.elements(point))
+        except CairoPanic as panic:
+            return Cause.of(panic)
+        return tuple(f.code(leaf) for f, leaf in zip(self.outputs.values(), leaves(result), strict=True))
+
+    def outcomes(self, points: Sequence[Point]) -> list[Point | Cause]:
+        """`outcome` for each of many points, compiled where that repays."""
+        if not points:
+            return []
+        columns = zip(self.inputs.values(), zip(*points, strict=True), strict=True)
+        tensors = [wrap(f.pack(list(codes)), f) for f, codes in columns]
+        with users_code(self.place):
+            values, keys, panics = self.apply(self._vectorized.outcomes, tensors)
+        causes = {key: Cause.of(panic) for key, panic in panics.items()}
+        rows = zip(*(tensor.codes.tolist() for tensor in leaves(values)), strict=False)
+        return [causes[key] if key else row for key, row in zip(keys.tolist(), rows, strict=True)]
+
+    @cached_property
+    def _vectorized(self) -> Any:
+        return vectorize(self.function)
+
+    def case(self, point: Point, outcome: Point | Cause, flags: Sequence[str] = ()) -> Case:
+        signature, f = self.operator.signature, self.dtype
+        pairs = zip(signature.parameters, self.arguments(self.elements(point)), strict=True)
+        args = {parameter.name: codec.encode(parameter.kind, value, f) for parameter, value in pairs}
+        if isinstance(outcome, Cause):
+            answer: dict[str, Any] = {"panic": outcome.panic}
+        else:
+            numbers = (out.element(code) for out, code in zip(self.outputs.values(), outcome, strict=True))
+            answer = {"ok": codec.encode(signature.result, shaped_like(self.result, numbers), f)}
+        return OwnCase(self.operator.name, f.name, args, answer, flags=flags).bind(self.operator)
+
+
+def shown(element: Any) -> str:
+    return str(element).lower() if isinstance(element, int) else f"{float(element):.8g}".replace("e-0", "e-")
+
+
+def bind(cases: Iterable[Case], *functions: FunctionLike) -> Iterator[Case]:
+    """The cases, in which each of `own.NAME` is now answered by the function of that name.
+
+    Raises `BadInput` at the end if some function had no case, since it would seem to have been checked.
+    """
+    named = {own.PREFIX + name_of(function): function for function in functions}
+    if len(named) < len(set(functions)):
+        raise BadInput("two of the functions have the same name")
+    for function in functions:
+        load(function)  # so that a mistake shows before any case is waited for
+    operator_of = cache(lambda op, f: OwnFunction(named[op], f).operator)
+
+    def bound() -> Iterator[Case]:
+        unused = set(named)
+        for case in cases:
+            if case.op in named:
+                unused.discard(case.op)
+                if not isinstance(case, OwnCase):
+                    case = OwnCase(case.op, case.dtype, case.args, case.answer, id=case.given_id, flags=case.flags)
+                case.bind(operator_of(case.op, case.format))
+            yield case
+        if unused:
+            raise BadInput(f"there is no case of {min(unused)}")
+
+    return bound()
