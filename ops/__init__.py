@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from fixedpoint import CairoPanic as CairoPanic
 from fixedpoint import Unsupported as Unsupported
+from ops import sweeps as sweeps
 from ops.core import elementwise, registry
 from ops.core.tensor import Tensor as Tensor
 from ops.core.vectorizing import *
