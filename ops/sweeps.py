@@ -36,16 +36,20 @@ def swept_operator(sweep: str) -> Operator:
 
 def panics_anywhere(sweep: str, first: Fixed, count: int) -> bool:
     f = first.format
-    return any(sweeps.results(SWEPT[sweep], f, codes).causes.any() for codes in sweeps.pieces(f.code(first), count))
+    return any(sweeps.results(SWEPT[sweep], f, codes).causes.any() for codes in sweeps.pieces(*_range(first, count)))
 
 
-def _run(algorithm: Algorithm, dtype: Format, arguments: Sequence[Any]) -> int:
-    f, (first, count) = as_fixed_format(dtype), arguments
+def _range(first: Fixed, count: int) -> tuple[int, int]:
+    f = first.format
     if count > MAX_COUNT:
         raise TooLarge(f"a sweep has at most {MAX_COUNT:,} inputs, not {count:,}")
     if first.mag + count - 1 > f.max_magnitude:
         raise ValueError(f"{count:,} magnitudes from {first.mag} run past {f.max_magnitude}, the greatest of {f}")
-    return sweeps.checksum(algorithm, f, f.code(first), count)
+    return f.code(first), count
+
+
+def _run(algorithm: Algorithm, dtype: Format, arguments: Sequence[Any]) -> int:
+    return sweeps.checksum(algorithm, as_fixed_format(dtype), *_range(*arguments))
 
 
 _PARAMETERS = (Parameter("first", ELEMENT), Parameter("count", CountKind(U64)))

@@ -17,7 +17,7 @@ MODULUS = 2**61 - 1
 
 SWEPT: Any = None  # `_term_of` binds it anew for each function
 
-_PIECE = min(CORES, 16) << 18  # enough for every core, and small enough to stay in the processor's cache
+_PIECE = min(CORES, 16) << 19  # enough for every core, and small enough to stay in the processor's cache
 _BLOCK = 256  # as many products as `_weigh` can add within 63 bits
 _LIMB_BITS = 21
 
