@@ -6,16 +6,22 @@ from fnmatch import fnmatchcase
 from fixedpoint import DTypeLike, Format, as_format
 from ops.core.registry import OPERATORS, Operator
 from ops.core.traits import CUBIT
+from ops.sweeps import SWEPT
 from vectors.cases.case import operator_name
 from vectors.errors import BadInput
 
 
 def find_operators(names: Iterable[str]) -> list[Operator]:
-    """Operators by full name, by the part after the dot where that is unique, or by a pattern such as `fp.*`."""
+    """Operators by full name, by the part after the dot where that is unique, or by a pattern such as `fp.*`.
+
+    Sweeps take minutes, so only a name or pattern that begins with `sweep` finds them.
+    """
     found: dict[str, Operator] = {}
     for name in names:
         pattern = name.lower() if "." in name or "*" in name else f"*.{name.lower()}"
         matches = [known for known in OPERATORS if fnmatchcase(known.lower(), pattern)]
+        if not pattern.startswith("sweep"):
+            matches = [match for match in matches if match not in SWEPT]
         if pattern != name.lower():  # `max` is Orion's, though cubit has one too
             matches = [match for match in matches if OPERATORS[match].types != CUBIT] or matches
         if len(matches) > 1 and pattern != name.lower():

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from fixedpoint import Format
 from ops.core.registry import Operator
 from ops.core.tensor import Shape
+from ops.sweeps import SWEPT
 from vectors.cases.case import Case
 from vectors.errors import BadInput
 from vectors.generating.damaging import damaged
@@ -64,7 +65,7 @@ def drawn(operator: Operator, dtype: Format, seed: int, shape: Shape | None, num
     """The random case of this number. None is damaged if a shape was asked for."""
     draw = Draw(seed, operator.name, dtype, number, shape)
     recipe = declaring.RANDOM.get(operator.name) or partial(declaring.any_arguments, operator)
-    if shape is None and is_damaged(number):
+    if shape is None and is_damaged(number) and operator.name not in SWEPT:
         return Question(damaged(operator, draw, recipe), draw.flags, True)
     try:
         return Question(recipe(draw), draw.flags)
