@@ -19,7 +19,9 @@ from ops.core.kinds import (
 from ops.core.registry import Operator
 from ops.core.signatures import Parameter
 from ops.core.traits import CUBIT
+from ops.sweeps import SWEPT
 from vectors.cairo.structs import MATRIX_PATH, MODELS
+from vectors.cairo.sweeps import check_can_loop
 from vectors.cairo.types import concrete, format_of, parts_of, unknown_kind
 from vectors.cases.case import Case
 
@@ -55,6 +57,8 @@ def call_of(case: Case) -> Call:
 def with_expectation(case: Case) -> Case:
     """The case with the answer that its test expects. Raises `Unsupported` if it can have no test."""
     call_of(case)
+    if case.op in SWEPT:
+        check_can_loop(case)
     if (answered := case if case.answer else case.answered()).unsupported is not None:
         raise Unsupported(answered.unsupported)
     return answered
@@ -73,7 +77,7 @@ def _call(operator: Operator, dtype: Format) -> Call:
         for parameter in operator.signature.parameters
     )
     result = concrete(operator.signature.result, dtype)
-    if trait == "fp":
+    if trait in ("fp", "sweep"):
         function = _number_function(method, dtype, parameters, result)
     elif trait == "own":
         function = ""

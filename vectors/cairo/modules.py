@@ -4,13 +4,15 @@ import re
 from typing import Any
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.formats import FixedFormat, magnitude
+from fixedpoint.formats import FixedFormat, as_fixed_format, magnitude
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.signatures import Parameter
+from ops.sweeps import SWEPT
 from vectors.cairo.calls import TENSOR_PATH, Call, element_name, model_impls, type_name, type_paths
 from vectors.cairo.serde import signed_felts
 from vectors.cairo.structs import MATRIX_AS_TENSOR, MODELS
+from vectors.cairo.sweeps import loop
 from vectors.cairo.types import format_of, holds_matrix, unknown_kind
 from vectors.cases import codec
 from vectors.cases.case import Case
@@ -83,7 +85,7 @@ class Module:
         else:
             lines.append(f"#[should_panic(expected: {expected[0]})]")
             body = f"{run};"
-        gas = self._gas or (_GAS_FOR_A_RESULT if len(self._parts) > parts else None)
+        gas = self._gas or (_GAS_FOR_A_RESULT if len(self._parts) > parts or case.op in SWEPT else None)
         if gas := _GAS_FOR_A_LOOP if case.panic == OUT_OF_GAS else gas:
             lines.append(f"#[available_gas({gas})]")
         self.tests.append("\n".join(["", *lines, f"fn {name_of_test(case)}() {{", f"    {body}", "}\n"]))
@@ -100,6 +102,8 @@ class Module:
         if model := MODELS.get(call.operator.name):
             statements, struct_paths, helpers = model.build([parameter.name for parameter in call.parameters])
             paths, passed = paths | struct_paths | model_impls(call.dtype), model.passing
+        if call.operator.name in SWEPT:
+            helpers, function = loop(element_name(call.dtype), as_fixed_format(call.dtype), function), "sweep"
         statements.append(f"let result: {type_name(call.result)} = {function}({passed});")
         if holds_matrix(call.result):
             helpers += MATRIX_AS_TENSOR.format(T=element_name(call.dtype))

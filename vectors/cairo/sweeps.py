@@ -2,16 +2,18 @@
 
 from fixedpoint import Unsupported
 from fixedpoint.execution.sweeps import MODULUS, MULTIPLIER
+from fixedpoint.formats import FixedFormat
 from ops.sweeps import panics_anywhere
 from vectors.cases.case import Case
+from vectors.errors import BadInput
 
 MAX_INPUTS = 1 << 17
 """The most in one test. Cairo's runner keeps every step in memory."""
 
 
-def loop(number: str, magnitude_bits: int, function: str) -> str:
+def loop(number: str, f: FixedFormat, function: str) -> str:
     """The Cairo function `sweep`, which calls `function` on numbers of the type `number`."""
-    offset = "done.try_into().unwrap()" if magnitude_bits < 64 else "done.into()"
+    offset = "done.try_into().unwrap()" if f.magnitude_bits < 64 else "done.into()"
     return f"""
 fn sweep(first: {number}, count: u64) -> u64 {{
     let mut checksum: u128 = 0;
@@ -36,5 +38,9 @@ def check_can_loop(case: Case) -> None:
     first, count = case.arguments()
     if count > MAX_INPUTS:
         raise Unsupported(f"a sweep of more than {MAX_INPUTS:,} inputs is too long for Cairo's runner")
-    if panics_anywhere(case.op, first, count):
+    try:
+        panics = panics_anywhere(case.op, first, count)
+    except ValueError as error:
+        raise BadInput(str(error), "args", case.place) from None
+    if panics:
         raise Unsupported("an input of the sweep panics, and a Cairo loop cannot go on past a panic")

@@ -14,7 +14,6 @@ from fixedpoint import running
 from fixedpoint.execution import arrays
 from fixedpoint.formats import FP32X32, FP64X64, computable, is_long, reals, to_long
 from ops import Tensor
-from ops.core.registry import OPERATORS
 from ops.core.tensor import wrap
 from tests.support import outcome
 
@@ -93,7 +92,7 @@ def test_arrays_of_floats_convert_as_single_ones_do(f, rounding, values):
     assert computable(reals.codes_of_floats(f, values, rounding)).tolist() == expected
 
 
-@pytest.mark.parametrize("name", sorted(name for name, declared in OPERATORS.items() if FP64X64 in declared.types))
+@pytest.mark.parametrize("name", [row.op for row in vectors.operators() if "fp64x64" in row.types])
 def test_every_operator_takes_long_codes(name):
     def as_long(value):
         with suppress(OverflowError):

@@ -9,7 +9,7 @@ from ops import Tensor
 from ops.core.registry import OPERATORS
 from tests.support import outcome
 
-PREPARABLE = sorted(name for name, declared in OPERATORS.items() if declared.prepared)
+PREPARABLE = [row.op for row in vectors.operators() if OPERATORS[row.op].prepared]
 
 
 @pytest.mark.parametrize("name", PREPARABLE)

@@ -16,7 +16,7 @@ def ids(*arguments, **options):
     return [case.id for case in vectors.generate(*arguments, **options)]
 
 
-@pytest.mark.parametrize("name", sorted(OPERATORS))
+@pytest.mark.parametrize("name", [row.op for row in vectors.operators()])
 def test_level_1_is_small_distinct_and_survives_json(name):
     for suite in vectors.suites(name):
         cases = list(suite)
