@@ -17,10 +17,10 @@ from vectors.cli.app import (
     OutFolder,
     Paths,
     app,
+    load_with,
     print_json,
     print_report,
     prompt_for,
-    load_with,
     reading,
     split_functions,
 )

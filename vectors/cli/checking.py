@@ -15,11 +15,11 @@ from vectors.cli.app import (
     Force,
     Paths,
     app,
+    load_with,
     print_json,
     print_report,
     progress,
     prompt_for,
-    load_with,
     reading,
     split_functions,
 )

@@ -13,12 +13,12 @@ from vectors.cli.app import (
     Force,
     OutFolder,
     Paths,
+    Ranges,
     Types,
     app,
     print_json,
     print_report,
     progress,
-    Ranges,
     reading,
     split_functions,
 )
@@ -27,7 +27,8 @@ from vectors.files import writer
 from vectors.generating import generator
 
 OperatorNames = Annotated[
-    list[str] | None, typer.Argument(metavar="OP", help="Names, patterns such as 'fp.*', or your own FILE.py:NAME. By default, all.")
+    list[str] | None,
+    typer.Argument(metavar="OP", help="Names, patterns such as 'fp.*', or your own FILE.py:NAME. By default, all."),
 ]
 
 

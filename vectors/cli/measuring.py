@@ -18,7 +18,8 @@ from vectors.files.pictures import check_picture
 @app.command("accuracy")
 def measure_accuracy(
     functions: Annotated[
-        list[str] | None, typer.Argument(metavar="FUNCTION", help="Such as exp or sin_fast, or your own FILE.py:NAME. By default, all.")
+        list[str] | None,
+        typer.Argument(metavar="FUNCTION", help="Such as exp or sin_fast, or your own FILE.py:NAME. By default, all."),
     ] = None,
     dtype: Types = None,
     low: Annotated[str | None, typer.Option(help="The least input, in place of the working range's.")] = None,

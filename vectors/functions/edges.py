@@ -190,5 +190,7 @@ def _constants_of(function: OwnFunction) -> list[Fraction]:
     code, cells = getattr(function.function, "__code__", None), getattr(function.function, "__closure__", None)
     values = [*(code.co_consts if code else ()), *(cell.cell_contents for cell in cells or ())]
     values += getattr(function.function, "__globals__", {}).values()
-    sizes = (abs(x.to_fraction() if isinstance(x, Fixed) else Fraction(x)) for x in values if isinstance(x, Fixed | int))
+    sizes = (
+        abs(x.to_fraction() if isinstance(x, Fixed) else Fraction(x)) for x in values if isinstance(x, Fixed | int)
+    )
     return list(dict.fromkeys(sizes))[:_MOST_CONSTANTS]

@@ -50,7 +50,9 @@ class OwnFunction:
             hints = get_type_hints(self.function, include_extras=True) if inspect.isroutine(self.function) else {}
         if not declared or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in declared.values()):
             raise BadInput("the function needs a fixed number of parameters, at least one", place=self.place)
-        self.parameters = {name: self._layout(name, hints.get(name, p.annotation), dtype) for name, p in declared.items()}
+        self.parameters = {
+            name: self._layout(name, hints.get(name, p.annotation), dtype) for name, p in declared.items()
+        }
         self.defaults = {name: p.default for name, p in declared.items() if p.default is not p.empty}
         self._keywords = [name for name, p in declared.items() if p.kind is p.KEYWORD_ONLY]
         self.inputs = dict(leaf for name, layout in self.parameters.items() for leaf in named_leaves(name, layout))
@@ -73,7 +75,7 @@ class OwnFunction:
     def _tried_result(self) -> Any:
         for quarters in (4, 2, 9, 400, 0):
             point = [min(f.high, getattr(f, "one", 1) * quarters // 4 + i) for i, f in enumerate(self.inputs.values())]
-            with suppress(CairoPanic), users_code(self.place):
+            with suppress(CairoPanic), users_code(self.place, may_panic=True):
                 return layout_of(self.apply(self.function, self.elements(point)))
         raise BadInput("the type of the result is not known; annotate it", place=self.place)
 
@@ -83,7 +85,7 @@ class OwnFunction:
         return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, kind_of_layout(self.result), self._run)
 
     def _run(self, arguments: Sequence[Any]) -> Any:
-        with users_code(self.place):
+        with users_code(self.place, may_panic=True):
             result = self.apply(self.function, leaves(tuple(arguments)))
             if (layout := layout_of(result)) != self.result:
                 given, wanted = (", ".join(map(str, leaves(each))) for each in (layout, self.result))

@@ -16,7 +16,6 @@ from fixedpoint import CairoPanic
 from ops.core.vectorizing import Vectorized
 from vectors.errors import BadInput, brief, suggestion
 
-
 FunctionLike: TypeAlias = Callable[..., Any] | str
 """A function, or `FILE.py:NAME`."""
 
@@ -60,7 +59,7 @@ def _module(path: Path, source: bytes) -> ModuleType:
     sys.modules[module.__name__] = module
     sys.path.insert(0, folder)
     try:
-        with users_code(str(path), expected=()):
+        with users_code(str(path)):
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     finally:
         sys.path.remove(folder)
@@ -79,14 +78,14 @@ def short_place(place: str) -> str:
 
 
 @contextmanager
-def users_code(place: str, expected: tuple[type[Exception], ...] = (CairoPanic,)) -> Iterator[None]:
+def users_code(place: str, *, may_panic: bool = False) -> Iterator[None]:
     """Turn an error into `BadInput` at the user's line, or else at `place`. What is printed stays out of our output."""
     try:
         with redirect_stdout(sys.stderr):
             yield
-    except (*expected, BadInput):
-        raise
     except (Exception, SystemExit) as error:
+        if isinstance(error, BadInput) or (may_panic and isinstance(error, CairoPanic)):
+            raise
         problem = f"{type(error).__name__}: {error!s:.300}".removesuffix(": ")
         for frame, line in traceback.walk_tb(error.__traceback__):
             if isinstance(error, SystemExit) and frame.f_globals.get("__name__") == "vectors.cli":

@@ -81,7 +81,7 @@ def _size(output: int, sample: Sample) -> float:
 
 
 def _sample(function: OwnFunction, truth: Truth | None, point: Point, outcome: Point | Cause) -> Sample:
-    if (exact := truth and truth.raw_values(point)) is None:
+    if truth is None or (exact := truth.raw_values(point)) is None:
         return Sample(point, outcome, None, False)
     formats = function.outputs.values()
     fits = all(abs(value) <= f.high for f, value in zip(formats, exact, strict=True))

@@ -44,9 +44,10 @@ def _draw_panics(axes: Any, result: OwnAccuracy, index: int) -> None:
         axes.stairs(top, bins, baseline=floor, fill=True, color=colour, label=label)
         if not even:  # too rare for a bar
             marks = _inputs(result, others, index)
-            axes.plot(marks, [0.95 - 0.08 * number] * len(marks), "|", color=colour, transform=axes.get_xaxis_transform())
+            axes.plot(
+                marks, [0.95 - 0.08 * number] * len(marks), "|", color=colour, transform=axes.get_xaxis_transform()
+            )
         floor = top
-    axes.set_ylim(0, None if floor.any() else 100)
 
 
 def plot(result: OwnAccuracy, path: str | PathLike[str], *, force: bool = False) -> None:
@@ -67,6 +68,7 @@ def plot(result: OwnAccuracy, path: str | PathLike[str], *, force: bool = False)
         column[-1].set_xlabel(result.ranges[index].name)
     for axes, label in zip(grid[:, 0], [*(f"{name} less the truth" for name in outputs), "panics, %"], strict=True):
         axes.set_ylabel(label)
+    grid[-1, 0].set_ylim(0, None if result.panic_share else 100)
     keys = dict[str, Any]()
     for axes in grid.flat:
         axes.grid(alpha=0.25)

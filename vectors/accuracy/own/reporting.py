@@ -33,7 +33,7 @@ def _errors(result: OwnAccuracy) -> Iterator[str]:
     if share := result.undefined_share:
         yield f"Results where the truth has no real value: {percent(share)}"
     if result.truth and result.truth.gives_floats and result.function.dtype.high.bit_length() > _FLOAT_BITS:
-        yield f"{result.truth.name} gives floats, so an error below 1e-15 of a result may be its own; mpmath avoids that"
+        yield "The truth gives floats, so an error below 1e-15 of a result may be its own; mpmath avoids that"
 
 
 def _panics(result: OwnAccuracy) -> Iterator[str]:
@@ -60,7 +60,7 @@ def table(result: OwnAccuracy) -> str:
 
 
 def as_json(result: OwnAccuracy) -> dict[str, Any]:
-    """Inputs are raw values in strings, as in a case. Errors are in raw units, and those at the top are of any output."""
+    """Inputs are raw values in strings, as in a case. Errors are in raw units; the top level has the worst output's."""
     function = result.function
 
     def args(point: Point) -> dict[str, Any]:

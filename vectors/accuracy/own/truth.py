@@ -33,7 +33,10 @@ class Truth:
         self.first_refusal = ""
         """Why it had no value, the first time that it had none."""
         try:
-            hints = {getattr(p.annotation, "__name__", p.annotation) for p in inspect.signature(self.truth).parameters.values()}
+            hints = {
+                getattr(p.annotation, "__name__", p.annotation)
+                for p in inspect.signature(self.truth).parameters.values()
+            }
         except ValueError:  # a built-in, such as math.log
             hints = set()
         self._convert: Callable[[Fixed], Any] = (
