@@ -17,7 +17,7 @@ def largest_magnitude(codes: Stored) -> int:
 
 def needs_checks(f: Format, bound: int) -> int:
     """`checked` for sums whose terms' magnitudes add up to at most `bound`. Kernels hold only half of some types."""
-    return int(f.plain_only or bound > f.high >> 1)
+    return int(bound > f.high >> 1)
 
 
 def add_term(f: NumberFormat, total: int, term: int, checked: int) -> int:
