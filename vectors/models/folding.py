@@ -9,7 +9,7 @@ from vectors.models import meaning
 from vectors.models.graph import Array, Node
 from vectors.models.values import Value
 
-ONLY_FOLDED = ("Constant", "Shape", "Size", "Expand", "Tile", "Mod")
+ONLY_FOLDED = ("Constant", "Shape", "Size", "Mod")
 """Orion has none of these, and a transpiler works them out where they are constant."""
 
 
@@ -22,11 +22,11 @@ def folded(node: Node, inputs: Sequence[Value | None], outputs: Sequence[Value])
         shape = np.array(given[0].shape, np.int64)
         cut = slice(node.attributes.get("start"), node.attributes.get("end"))
         return [shape[cut] if node.op == "Shape" else shape.prod()]
-    if node.op == "SplitToSequence" or any(value.constant is None for value in given):
+    if any(value.constant is None for value in given):
         return None
     if node.op == "Identity":
         return [np.asarray(given[0].constant)]
-    if node.op == "Cast" or all(_is_shape_like(value) for value in (*given, *outputs)):
+    if node.op in ("Cast", "CastLike") or all(_is_shape_like(value) for value in (*given, *outputs)):
         return meaning.evaluator(node)([value and value.constant for value in inputs])
     return None
 

@@ -19,6 +19,8 @@ from vectors.models.meaning import standard
 from vectors.models.steps import Step, Use
 from vectors.models.values import Value, format_for, tensor_of
 
+MAX_CALLS = 1 << 15
+
 
 class Conversion:
     """Converts a model's constants to Orion's types, each once however many nodes use it."""
@@ -54,6 +56,8 @@ class Lowering:
         """The outputs, with the types and shapes that ONNX infers."""
         self.steps: list[Step] = []
         self.departures: list[Departure] = []
+        self.is_rewritten = False
+        """Whether other operators stand in for one that Orion lacks."""
         self._standard, self._read = standard(node), set[str]()
 
     def __getitem__(self, index: int) -> Value:
@@ -63,6 +67,12 @@ class Lowering:
 
     def optional(self, index: int) -> Value | None:
         return self.inputs[index] if index < len(self.inputs) else None
+
+    def sequence(self) -> list[Value]:
+        """The tensors of the first input."""
+        if (items := self[0].items) is None:
+            raise Unsupported(f"it is not valid: {brief(self[0].name)} is not a sequence")
+        return items
 
     def attribute(self, name: str) -> Any:
         """An attribute as given, or its default in the model's opset, or `None`."""
@@ -135,6 +145,8 @@ class Lowering:
 
     def call_many(self, name: str, *arguments: Any, dtype: Format | None = None, count: int = 1) -> list[Value]:
         """Add a call. Arguments are values and plain numbers, which take the types of Orion's parameters."""
+        if len(self.steps) == MAX_CALLS:
+            raise Unsupported(f"it is past the limit of {MAX_CALLS:,} calls for a node")
         operator = OPERATORS[name]
         pairs = [(p.kind, argument) for p, argument in zip(operator.signature.parameters, arguments, strict=True)]
         shown = (value.format for kind, argument in pairs for value in _generic(kind, argument))

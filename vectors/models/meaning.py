@@ -13,6 +13,7 @@ from ops.limits import MAX_RANK
 from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Array, Dimensions, Node, dimensions_of, element_of, onnx
 from vectors.models.ml_meaning import BY_ROW, ml_evaluator, ml_outputs
+from vectors.models.references import REFERENCES, inserted
 from vectors.models.values import Value
 
 Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
@@ -28,6 +29,9 @@ _BY_NUMPY: dict[str, Callable[..., Array]] = {"Squeeze": np.squeeze, "Unsqueeze"
 """Before opset 13, ONNX's reference applies their axes one at a time, which wrongly shifts the later ones."""
 _QUANTIZE_PAIR = ("QuantizeLinear", "DequantizeLinear")
 _SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
+MAKE_SEQUENCES = ("SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence")
+TAKE_SEQUENCES = ("ConcatFromSequence", "SequenceAt", "SequenceErase", "SequenceInsert", "SequenceLength")
+"""The sequence is their first input."""
 _NEGATIVE_AXES = ("Concat", "Flatten", "Slice", "Squeeze", "Unsqueeze")
 """Exporters gave these negative axes before opset 11 allowed it, so their shapes are inferred as in opset 11."""
 
@@ -66,6 +70,8 @@ def _inferable(node: Node) -> tuple[Node, dict[str, Array]]:
     """An equivalent node on which ONNX's shape inference works, and the constants that it takes as extra inputs."""
     if node.op in ("GreaterOrEqual", "LessOrEqual"):  # some of their versions have no inference
         return _rebuilt(node, "Greater", node.proto.input, max(node.opset, 13)), {}
+    if node.op == "Equal" and node.opset < 11:  # exporters gave it floats before that was allowed
+        return Node(node.proto, {"": 11}), {}
     if node.op == "Slice" and node.opset < 10:
         lists = {f"{node.name} {name}": node.attributes.get(name) for name in ("starts", "ends", "axes")}
         given = {name: np.array(items) for name, items in lists.items() if items is not None}
@@ -147,15 +153,22 @@ def _evaluator(node: Node) -> Evaluator:
         return lambda inputs: _through_reals(node, on_reals, inputs)
     if onnx_node.op in _QUANTIZE_PAIR:  # the reference lacks the early opsets, whose meaning the later ones keep
         return _reference(Node(onnx_node.proto, {"": max(onnx_node.opset, 21)}))
-    if node.op in ("Softmax", "LogSoftmax"):
-        return lambda inputs: [_softmax(node, inputs[0])]
+    if node.op in REFERENCES:
+        return lambda inputs: [REFERENCES[node.op](node, *inputs)]
     if node.op in _BY_NUMPY and (axes := node.attributes.get("axes")):
         return lambda inputs: [_BY_NUMPY[node.op](inputs[0], tuple(axes))]
     if node.op in BY_ROW:
         return ml_evaluator(node, _reference)
     if node.op == "Scatter":  # the reference has only its later name
         return _reference(_rebuilt(node, "ScatterElements", node.proto.input, 11))
+    if node.op == "SequenceInsert":
+        return lambda inputs: inserted(*_with_sequence(node, inputs))
+    if node.op in ("Resize", "Upsample") and node.opset < 11:  # the reference knows only the later inputs
+        scales = node.attributes.get("scales")
+        return lambda inputs: [resized(inputs[0], resize_attributes(node), None, np.asarray(scales or inputs[1]))]
     reference = _reference(node)
+    if node.op in TAKE_SEQUENCES:
+        return lambda inputs: reference(_with_sequence(node, inputs))
     return (lambda inputs: reference(_bounded_conv(node, inputs))) if node.op == "Conv" else reference
 
 
@@ -173,13 +186,24 @@ def _reference(node: Node) -> Evaluator:
     return compute
 
 
-def _softmax(node: Node, x: Array) -> Array:
-    """The reference does not know that, before opset 13, the axis and all after it count as one."""
-    axis = node.attributes["axis"] % x.ndim
-    axes = (axis,) if node.opset >= 13 else tuple(range(axis, x.ndim))
-    shifted = x - x.max(axes, keepdims=True)
-    total = np.exp(shifted).sum(axes, keepdims=True)
-    return np.asarray(np.exp(shifted) / total if node.op == "Softmax" else shifted - np.log(total))
+def _with_sequence(node: Node, inputs: Sequence[Any]) -> list[Any]:
+    """The inputs, with the tensors of the sequence gathered into the first."""
+    count = len(inputs) - len(node.proto.input) + 1
+    return [list(inputs[:count]), *inputs[count:]]
+
+
+def resize_attributes(node: Node) -> dict[str, Any]:
+    """Those that say how a Resize or an Upsample interpolates, as the newest Resize would have them."""
+    newest = Node(onnx().helper.make_node("Resize", [], []), {"": 19}).defaults
+    del newest["keep_aspect_ratio_policy"]
+    early = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"} if node.opset < 11 else {}
+    return {name: node.attributes.get(name, usual) for name, usual in (newest | early).items()}
+
+
+def resized(x: Array, attributes: dict[str, Any], roi: Array | None, scales: Array) -> Array:
+    """The newest Resize, with these attributes."""
+    proto = onnx().helper.make_node("Resize", ["x", "roi" * (roi is not None), "scales"], ["y"], **attributes)
+    return evaluator(Node(proto, {"": 19}))([x, None if roi is None else roi.ravel(), scales])[0]
 
 
 def _through_reals(node: Node, on_reals: Evaluator, inputs: Sequence[Any]) -> list[Array]:

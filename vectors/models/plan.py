@@ -23,13 +23,6 @@ from vectors.models.values import Value, format_for
 RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
 
 _LABEL_MAKERS = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder", *CLASSIFIERS)
-_OTHER_TRAITS = (
-    "Resize ConvTranspose GridSample Col2Im "
-    "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
-    "LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor "
-    "TreeEnsembleClassifier TreeEnsembleRegressor"
-)
-_ONLY_IN_ORION = {*_OTHER_TRAITS.lower().split()}
 
 
 class UnsupportedNodes(Unsupported):
@@ -63,7 +56,6 @@ class Plan:
         self.shared: dict[Value, Tensor] = {}
         """The values that are the same for every input, once they have been computed."""
         self._values: dict[str, Value | None] = {**weights, **{value.name: value for value in self.inputs}}
-        self._sequences: dict[str, list[Value]] = {}
         self._count(self.inputs)
 
         problems = []
@@ -76,7 +68,7 @@ class Plan:
             raise UnsupportedNodes(problems)
         self.outputs = [value for name in graph.outputs for value in self._output(name)]
         self._count(self.outputs[1:])
-        self.is_single = len(graph.outputs) == 1 and graph.outputs[0] not in self._sequences
+        self.is_single = len(graph.outputs) == 1 and self.outputs == [self._values[graph.outputs[0]]]
 
     @property
     def departures(self) -> list[str]:
@@ -84,15 +76,20 @@ class Plan:
         notes = ((layer.node, departure) for layer in self.layers for departure in layer.departures)
         return [printable(f"{node} departs from ONNX: {departure.text}") for node, departure in notes]
 
+    @property
+    def rewrites(self) -> list[str]:
+        """A sentence for each node that other operators stand in for, with their names."""
+        return [printable(_rewrite_note(layer)) for layer in self.layers if layer.is_rewritten]
+
     def _count(self, values: Sequence[Value]) -> None:
         self.elements += sum(prod(filter(None, value.shape or ())) for value in values)
         if self.elements > MAX_ELEMENTS:
             raise BadInput(RUN_TOO_LARGE)
 
     def _output(self, name: str) -> list[Value]:
-        if name in self._sequences:
-            return self._sequences[name]
         value = self._values.get(name)
+        if value and value.items is not None:
+            return value.items
         if value is None or value.format is None:
             raise BadInput(f"no node makes the output {brief(name)} in a type that Orion has")
         if value.constant is not None:
@@ -112,8 +109,12 @@ class Plan:
                 self._infer_unsupported(node, inputs)
             raise Unsupported(_why_missing(node))
         if not is_typed:
-            if missing := [name for name in node.proto.input if name in self._sequences]:
-                raise Unsupported(f"{brief(missing[0])} is not a tensor")
+            return
+        takes_sequence = node.op in meaning.TAKE_SEQUENCES
+        if sequences := [value for value in inputs[takes_sequence:] if value and value.items is not None]:
+            raise Unsupported(f"{brief(sequences[0].name)} is not a tensor")
+        if takes_sequence or node.op in meaning.MAKE_SEQUENCES:
+            self._lower_sequence(node, inputs)
             return
         outputs = self._infer(node, inputs)
         self._count(outputs)
@@ -127,7 +128,8 @@ class Plan:
 
     def _infer_unsupported(self, node: Node, inputs: list[Value | None]) -> None:
         """Learn what ONNX can tell of an unsupported node's outputs, so that the nodes after it can be judged too."""
-        if node.schema and not any(attribute.HasField("g") for attribute in node.proto.attribute):
+        has_sequence = any(value and value.items is not None for value in inputs)
+        if node.schema and not has_sequence and not any(attribute.HasField("g") for attribute in node.proto.attribute):
             with suppress(Unsupported):
                 self._values.update((value.name, None) for value in self._infer(node, inputs) if value.size is None)
 
@@ -143,26 +145,48 @@ class Plan:
         self._values.update((value.name, value) for value in outputs)
         return outputs
 
-    def _lower(self, node: Node, inputs: list[Value | None], inferred: list[Value]) -> None:
-        lowering = Lowering(node, inputs, inferred, self.conversion)
-        try:
-            made = RULES[node.op](lowering)
-        except (ValueError, TypeError, LookupError) as error:  # ONNX's own checks miss many wrong shapes
-            raise Unsupported(f"it is not valid: {error}") from None
-        if unread := lowering.unread():
-            raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
-        results = [made] if isinstance(made, Value) else list(made)
-        if node.op == "SplitToSequence":
-            self._values[inferred[0].name], self._sequences[inferred[0].name] = None, results
-            outputs = results
-        else:
-            named = [result for name, result in zip(node.proto.output, results, strict=False) if name]
-            if len(named) != len(inferred):
-                raise Unsupported(f"it is not valid: it has {len(named)} outputs, not {len(inferred)}")
-            outputs = inferred
-            for output, result in zip(outputs, named, strict=True):
-                output.stand_for(result)
-        self.layers.append(Layer(node, inputs, outputs, lowering.steps, lowering.departures))
+    def _lower(self, node: Node, inputs: list[Value | None], outputs: list[Value]) -> None:
+        lowering = Lowering(node, inputs, outputs, self.conversion)
+        results = _results(lowering)
+        named = [result for name, result in zip(node.proto.output, results, strict=False) if name]
+        if len(named) != len(outputs):
+            raise Unsupported(f"it is not valid: it has {len(named)} outputs, not {len(outputs)}")
+        for output, result in zip(outputs, named, strict=True):
+            output.stand_for(result)
+        self.layers.append(Layer(node, inputs, outputs, lowering.steps, lowering.departures, lowering.is_rewritten))
+
+    def _lower_sequence(self, node: Node, inputs: list[Value | None]) -> None:
+        """ONNX infers one shape for a whole sequence, so here the rule gives each tensor's."""
+        if node.schema is None or len(node.proto.output) != 1 or len(inputs) > node.schema.max_input:
+            raise Unsupported(f"it is not valid in opset {node.opset}")
+        lowering, (name,), outputs = Lowering(node, inputs, [], self.conversion), node.proto.output, []
+        spread = [item for value in inputs for item in (value.items if value and value.items is not None else [value])]
+        is_sequence = node.op in meaning.MAKE_SEQUENCES
+        for index, result in enumerate(_results(lowering)):
+            output = Value(None, result.element, name=f"{name}[{index}]" if is_sequence else name)
+            output.is_label = _makes_labels(node, spread, np.dtype(result.element))
+            output.stand_for(result)
+            outputs.append(output)
+        self._count(outputs)
+        self._values[name] = Value(None, name=name, items=outputs) if is_sequence else outputs[0]
+        self.layers.append(Layer(node, spread, outputs, lowering.steps, lowering.departures))
+
+
+def _results(lowering: Lowering) -> list[Value]:
+    try:
+        made = RULES[lowering.op](lowering)
+    except (ValueError, TypeError, LookupError, ZeroDivisionError) as error:  # ONNX's own checks miss many wrong shapes
+        raise Unsupported(f"it is not valid: {error}") from None
+    if unread := lowering.unread():
+        raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
+    return [made] if isinstance(made, Value) else list(made)
+
+
+def _rewrite_note(layer: Layer) -> str:
+    if names := dict.fromkeys(step.operator.name.partition(".")[2] for step in layer.steps):
+        return f"{layer.node} is rewritten with Orion's {', '.join(names)}"
+    is_constant = all(output.constant is not None for output in layer.outputs)
+    return f"{layer.node} is rewritten {'as a constant' if is_constant else 'away, since it changes nothing'}"
 
 
 def _makes_labels(node: Node, inputs: list[Value | None], element: np.dtype[Any]) -> bool:
@@ -176,5 +200,4 @@ def _makes_labels(node: Node, inputs: list[Value | None], element: np.dtype[Any]
 def _why_missing(node: Node) -> str:
     if node.op == "ai.onnx.ml.ZipMap":
         return 'Orion has no maps; export with options={"zipmap": False}'
-    in_orion = node.proto.op_type.lower() in _ONLY_IN_ORION
-    return "Orion has it, and this library does not" if in_orion else "Orion has no such operator"
+    return "Orion has no such operator"

@@ -83,10 +83,12 @@ class Step:
 
 @dataclass(eq=False)
 class Layer:
-    """A node, and the calls that stand for it. Nearly always that is one."""
+    """A node, and the calls that stand for it. A sequence among its inputs or outputs is spread out."""
 
     node: Node
     inputs: list[Value | None]
     outputs: list[Value]
     steps: list[Step]
     departures: list[Departure]
+    is_rewritten: bool = False
+    """Whether other operators stand in for one that Orion lacks."""

@@ -23,7 +23,7 @@ class Value:
     """Its type in Orion, if there is one."""
     element: np.dtype[Any] | None = None
     shape: Dimensions | None = None
-    """Its type and shape in ONNX. A value between two calls for one node has neither."""
+    """Its type and shape in ONNX. A value between two calls for one node may have neither."""
     name: str = ""
     constant: Array | None = None
     varies: bool = False
@@ -32,10 +32,14 @@ class Value:
     """Whether it holds labels, indices or truth values, which are compared for equality and have no error."""
     source: "Value | None" = None
     """For a node's output, the input or the result of a call that holds its elements."""
+    items: "list[Value] | None" = None
+    """For a sequence, its tensors."""
 
     def stand_for(self, result: "Value") -> None:
         self.format, self.varies, self.constant = result.format, result.varies, result.constant
         self.source = result.source or result
+        if result.size is not None:  # ONNX's inference miscounts some windows
+            self.shape = result.shape
 
     @property
     def size(self) -> int | None:

@@ -5,7 +5,6 @@ from itertools import zip_longest
 
 import numpy as np
 
-from fixedpoint import Unsupported
 from fixedpoint.formats import BOOL, U32, FixedFormat
 from vectors.models.departures import Call, Departure, watch
 from vectors.models.graph import Dimensions
@@ -138,15 +137,3 @@ def clip(node: Lowering) -> Value:
 def _bounds_are_crossed(call: Call) -> object:
     _, low, high = call.arguments
     return low is not None and high is not None and low > high
-
-
-@rule("Cast")
-def cast(node: Lowering) -> Value:
-    """Between two floats, or between int32 and int64, there is nothing to do."""
-    node.ignore("to", "saturate")
-    source, target = node[0], node.outputs[0]
-    before, after = np.dtype(source.element), np.dtype(target.element)
-    harmless = before.kind == after.kind and (target.is_real or min(before.itemsize, after.itemsize) >= 4)
-    if before != after and not (harmless and source.format and target.format):
-        raise Unsupported(f"Orion has no operator from {before} to {after}")
-    return source

@@ -1,14 +1,17 @@
 """Nodes that pick or place elements by index."""
 
+from math import prod
+
 import numpy as np
 
 from fixedpoint import Unsupported
-from fixedpoint.formats import BOOL, I32, U32
+from fixedpoint.formats import BOOL, I32, U32, FixedFormat
 from ops.shapes.scattering import REDUCTIONS
 from vectors.errors import brief
 from vectors.models.departures import Call, Departure, watch
 from vectors.models.lowering import Lowering
 from vectors.models.nodes.table import rule
+from vectors.models.nodes.terms import Term, rewritten
 from vectors.models.values import Value
 
 FEATURE_VECTOR = Departure("Orion gives the features of a vector as a vector, and ONNX as a matrix of one row")
@@ -43,8 +46,34 @@ def gather_elements(node: Lowering) -> Value:
     """Orion never looks at the shape of the indices."""
     axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
     if not ((axis == 0 and data[1:] == indices[1:]) or (axis == len(data) - 1 and data == indices)):
-        raise Unsupported("Orion needs indices of the data's shape, on the first axis or the last")
+        return rewritten(node, _gather_flat)[0]
     return node.call("tensor.gather_elements", node[0], node[1], axis)
+
+
+def _gather_flat(node: Lowering, x: Term) -> Term:
+    """With the axis first, an index and a lane give a place in the flat data. A negative one counts from its end."""
+    axis, indices = node.from_start(node.attribute("axis")), Term(node, node[1])
+    others = [other for other in range(x.rank) if other != axis]
+    lanes = np.arange(prod(x.shape[other] for other in others)).reshape(*x.shape[:axis], 1, *x.shape[axis + 1 :])
+    if indices.rank != x.rank or any(indices.shape[other] > x.shape[other] for other in others):
+        raise Unsupported("it is not valid: its indices reach beyond the data")
+    reached = lanes[tuple(slice(size) for size in indices.shape)]
+    if indices.value.constant is None:
+        places = _signed(indices) * lanes.size + reached
+    else:
+        places = x.term(indices.value.constant * lanes.size + reached)
+    flat = (x.transposed([axis, *others]) if axis else x).reshaped([prod(x.shape)])
+    # Unlike Orion's `gather`, this one goes straight to each element.
+    picked = x.made(
+        "tensor.gather_elements", flat, places.reshaped([prod(indices.shape)]), 0, shape=[prod(indices.shape)]
+    )
+    return picked.reshaped(indices.shape)
+
+
+def _signed(indices: Term) -> Term:
+    if indices.value.format is I32:
+        return indices
+    return indices.made("tensor.identity", indices, shape=indices.shape, dtype=I32)
 
 
 @rule("GatherND")
@@ -110,13 +139,21 @@ def _has_length_of_zero(call: Call) -> object:
 @rule("OneHot")
 def onehot(node: Lowering) -> Value:
     """Orion's indices have the type of the result, and its two values are whole numbers."""
-    values = node.known(node[2]).ravel()
-    if (values != values.astype(np.uint32)).any():
-        raise Unsupported("Orion's two values are whole numbers, and not negative")
     if node[0].is_real:
         raise Unsupported("Orion does not cast real indices to integers")
+    values = node.known(node[2]).ravel()
     depth, axis = int(node.known(node[1]).item()), node.from_start(node.attribute("axis"), node.outputs[0])
+    if (values != values.astype(np.uint32)).any() or not isinstance(node.outputs[0].format, FixedFormat):
+        return rewritten(node, lambda _, x: _marked(x, depth, axis, Term(node, node[2])))[0]
     return node.call("tensor.onehot", node[0], depth, axis, map(int, values), dtype=node.outputs[0].format)
+
+
+def _marked(x: Term, depth: int, axis: int, values: Term) -> Term:
+    """The second value where an index names the place, from the start or from the end, and elsewhere the first."""
+    x = _signed(x).reshaped((*x.shape[:axis], 1, *x.shape[axis:]))
+    places = np.arange(depth).reshape([-1 if other == axis else 1 for other in range(x.rank)])
+    marks = x.paired("tensor.equal", places) + x.paired("tensor.equal", places - depth)
+    return values.made("tensor.gather", values.reshaped([2]), marks, 0, shape=marks.shape)
 
 
 @rule("ai.onnx.ml.ArrayFeatureExtractor")

@@ -9,6 +9,7 @@ from vectors.models.nodes.elementwise import LOST_CONSTANT, note_broadcast
 from vectors.models.nodes.reductions import KEPT_AXIS, note_count
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
+from vectors.models.windows import explicit_pads
 
 BATCHES = Departure("Orion multiplies only vectors and matrices, and takes no higher rank for a batch")
 DILATION = Departure("Orion's conv panics on any dilation")
@@ -41,7 +42,8 @@ def conv(node: Lowering) -> Value:
     (count, _, *image), (_, channels, *kernel) = node.shape(node[0]), node.shape(node[1])
     dilations, group, strides = map(node.attribute, ("dilations", "group", "strides"))
     window = [(size - 1) * gap + 1 for size, gap in zip(kernel, dilations or [1] * len(kernel), strict=True)]
-    pads = _pads(node, image, window, strides or [1] * len(image))
+    node.ignore("auto_pad", "pads")  # Orion's `auto_pad` measures the wrong axes
+    pads = explicit_pads(node.node.attributes, image, window, strides or [1] * len(image))
     node.note(DILATION, max(dilations or [1]) > 1)
     if len(image) == 1:
         # Orion takes the numbers of images and channels for their strides. With groups it runs each image alone.
@@ -65,16 +67,6 @@ def _note_windows(
         node.note(MANY_AXES, len(image) > 3 and misplaces and (first < 0 or last + size > length))
         if axis == 2 and len(image) == 3:
             node.note(THIRD_AXIS, min(last + size, length) != min(last + size, image[1]))
-
-
-def _pads(node: Lowering, image: Sequence[int], kernel: Sequence[int], strides: Sequence[int]) -> list[int] | None:
-    """Orion's `auto_pad` measures the wrong axes, so the padding is spelled out."""
-    mode, pads = node.attribute("auto_pad"), node.attribute("pads")
-    if mode in ("NOTSET", "VALID"):
-        return pads if mode == "NOTSET" else None
-    totals = [max(size - (length - 1) % step - 1, 0) for length, size, step in zip(image, kernel, strides, strict=True)]
-    less, more = [total // 2 for total in totals], [total - total // 2 for total in totals]
-    return {"SAME_UPPER": less + more, "SAME_LOWER": more + less}[mode]
 
 
 @rule("Softmax", "LogSoftmax")

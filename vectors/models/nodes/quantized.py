@@ -81,12 +81,22 @@ def convert(node: Lowering) -> Value:
     quantizing = node.op in QUANTIZE
     if node.attribute("block_size"):
         raise Unsupported("Orion has no quantization by blocks")
+    if not quantizing and node[0].element == np.int32:
+        return _dequantized_bias(node)
     _check_int8(node.outputs[0] if quantizing else node[0])
     node.note(TRUNCATES, quantizing)
     parameters = _parameters(node, node[0], node[1], node.optional(2), node.attribute("axis"))
     _note_scales(node, *(([], [node[1]]) if quantizing else ([node[1]], [])))
     name = "tensor.quantize_linear" if quantizing else "tensor.dequantize_linear"
     return node.call(name, node[0], *parameters, dtype=node.conversion.dtype)
+
+
+def _dequantized_bias(node: Lowering) -> Value:
+    """Orion dequantizes only int8, and a bias's scale is too small for most types. So it is worked out beforehand."""
+    node.is_rewritten = True
+    scale, zero_point = map(node.known, _parameters(node, node[0], node[1], node.optional(2), node.attribute("axis")))
+    reals = (node.known(node[0]).astype(np.float64) - zero_point) * scale
+    return node.conversion.constant(reals.reshape(node.shape(node[0])), node.outputs[0].name)
 
 
 @rule("DynamicQuantizeLinear")

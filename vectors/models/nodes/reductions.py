@@ -1,13 +1,20 @@
 """Nodes that fold or scan along axes."""
 
+from collections.abc import Sequence
 from math import prod
 
+import numpy as np
+
 from fixedpoint import Unsupported
-from fixedpoint.formats import IntegerFormat, NumberFormat
+from fixedpoint.formats import FixedFormat, IntegerFormat, NumberFormat
+from ops.core.registry import OPERATORS
 from vectors.models.departures import Departure
+from vectors.models.graph import Array
 from vectors.models.lowering import Lowering
+from vectors.models.nodes.formulas import decay
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS
 from vectors.models.nodes.table import rule
+from vectors.models.nodes.terms import Term, rewrite, rewritten
 from vectors.models.values import Value
 
 _MANY_AXES = {"ReduceSum": "reduce_sum", "ReduceMean": "reduce_mean", "ReduceMin": "reduce_min"}
@@ -38,13 +45,23 @@ def _axes(node: Lowering) -> list[int]:
     return [] if none_if_empty else list(range(node.rank(node[0])))
 
 
+def _note_mean(node: Lowering, axes: Sequence[int]) -> None:
+    lengths = [size for axis, size in enumerate(node[0].shape or ()) if axis in axes and size != 1]
+    note_count(node, max(filter(None, lengths), default=1))
+    node.note(MEAN_OF_MEANS, isinstance(node[0].format, IntegerFormat) and len(lengths) > 1)
+
+
+def averaged(x: Term, axes: Sequence[int]) -> Term:
+    """For a term that has the shape of the node's first input."""
+    _note_mean(x.node, axes)
+    return x.reduced("tensor.reduce_mean", axes)
+
+
 @rule(*_MANY_AXES)
 def reduce_many_axes(node: Lowering) -> Value:
     axes = _axes(node)
     if node.op == "ReduceMean":
-        lengths = [size for axis, size in enumerate(node[0].shape or ()) if axis in axes and size != 1]
-        note_count(node, max(filter(None, lengths), default=1))
-        node.note(MEAN_OF_MEANS, isinstance(node[0].format, IntegerFormat) and len(lengths) > 1)
+        _note_mean(node, axes)
     return node.call(f"tensor.{_MANY_AXES[node.op]}", node[0], axes or None, node.flag("keepdims"), not axes)
 
 
@@ -52,6 +69,8 @@ def reduce_many_axes(node: Lowering) -> Value:
 def reduce_one_axis(node: Lowering) -> Value:
     """Several axes are moved to the end and merged, since Orion takes one."""
     name, axes, keepdims = f"tensor.{_ONE_AXIS[node.op]}", _axes(node), node.flag("keepdims")
+    if node.op == "ReduceLogSumExp" and node[0].format not in OPERATORS[name].types:
+        return rewritten(node, _log_sum_exp)[0]
     if len(axes) == 1:
         node.note(KEPT_AXIS, node.op == "ReduceProd" and node.outputs[0].shape == ())
         return node.call(name, node[0], axes[0], keepdims)
@@ -61,6 +80,36 @@ def reduce_one_axis(node: Lowering) -> Value:
         x = node.call("tensor.transpose", x, kept + axes)
     rows = node.reshaped(x, [prod(shape[axis] for axis in part) for part in (kept, axes)])
     return node.reshaped(node.call(name, rows, 1, True), node.shape(node.outputs[0]))
+
+
+def greatest_of_taps(x: Term, taps: Array, axis: int) -> Term:
+    """For each row of `taps`, the greatest of the slices at those indices."""
+    first, *others = parts = [x.taken(column, axis) for column in taps.T]
+    return x.made("tensor.max", parts, shape=first.shape) if others else first
+
+
+def greatest(x: Term, axes: Sequence[int], *, keepdims: bool = True) -> Term:
+    """Not every integer has a negative, so for those each axis is halved until one slice is left."""
+    if axes and isinstance(x.value.format, FixedFormat):
+        return -(-x).reduced("tensor.reduce_min", axes, keepdims=keepdims)
+    for axis in axes:
+        if not x.shape[axis]:
+            raise Unsupported("an axis with no elements has no greatest")
+        while (length := x.shape[axis]) > 1:
+            x = greatest_of_taps(x, np.arange(length - length // 2)[:, None] + [0, length // 2], axis)
+    return x.reshaped([size for axis, size in enumerate(x.shape) if keepdims or axis not in axes])
+
+
+@rewrite("ReduceMax")
+def reduce_max(node: Lowering, x: Term) -> Term:
+    return greatest(x, _axes(node), keepdims=node.flag("keepdims"))
+
+
+def _log_sum_exp(node: Lowering, x: Term) -> Term:
+    """For the types that lack Orion's own. Taking off the greatest element keeps `exp` from overflowing."""
+    most = greatest(x, axes := _axes(node))
+    total = decay(x - most).reduced("tensor.reduce_sum", axes)
+    return (total.apply("tensor.log") + most).reshaped(node.shape(node.outputs[0]))
 
 
 @rule("ArgMax", "ArgMin")

@@ -94,11 +94,16 @@ def split_to_sequence(node: Lowering) -> list[Value]:
         raise Unsupported(f"a sequence has at most {1 << 16:,} tensors")
     if sizes and given and not given.shape:
         sizes = [min(sizes[0], length - start) for start in range(0, length, sizes[0])]
-    if sizes and len(sizes) == 1:
-        return [node.call("tensor.identity", node[0])]
-    count = len(sizes) if sizes else length
-    _note_split(node, axis, count)
-    return node.call_many("tensor.split_to_sequence", node[0], axis, keepdims, sizes, count=count)
+    shape, count = node.shape(node[0]), len(sizes) if sizes else length
+    if sizes and count == 1:
+        parts = [node.call("tensor.identity", node[0])]
+    else:
+        _note_split(node, axis, count)
+        parts = node.call_many("tensor.split_to_sequence", node[0], axis, keepdims, sizes, count=count)
+    for index, part in enumerate(parts):
+        kept = [sizes[index]] if sizes else [1] * bool(keepdims)
+        part.element, part.shape = node[0].element, (*shape[:axis], *kept, *shape[axis + 1 :])
+    return parts
 
 
 @rule("Optional")

@@ -62,11 +62,12 @@ class Comparison:
 def reference_outputs(trial):
     """ONNX's reference as `run --report` uses it, or `None` where it has no answer."""
     graph = read_graph(trial.graph)
-    (node,), arrays = graph.nodes, trial.feeds | graph.weights
+    (*before, node), arrays = graph.nodes, trial.feeds | graph.weights
+    names = [*before[0].proto.input, *node.proto.input[1:]] if before else node.proto.input  # a sequence is spread out
     if node.op == "Unique" and not node.attributes["sorted"] and onnx.__version__.startswith("1.23."):
         return None  # it sorts all the same
     with suppress(Unsupported):
-        return meaning.evaluator(node)(list(map(arrays.get, node.proto.input)))
+        return meaning.evaluator(node)(list(map(arrays.get, names)))
 
 
 def runtime_outputs(trial):

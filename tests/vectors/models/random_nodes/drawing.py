@@ -147,7 +147,7 @@ class Draw(random.Random):
         known = self.schema.attributes if self.domain in _OLDEST_OPSET else attributes
         attributes = {name: value for name, value in attributes.items() if value is not None and name in known}
         operands = list(operands)
-        while operands[-1] is None:
+        while operands and operands[-1] is None:
             operands.pop()
         graph, feeds = one_node(self.op, *operands, outputs=outputs, **attributes)
         for entry in graph.opset_import:

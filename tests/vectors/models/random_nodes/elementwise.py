@@ -73,9 +73,10 @@ def clip(d):
     return d.node(x, *(None if bound is None else d.operand(element.type(bound)) for bound in (low, high)))
 
 
-@generates("Cast")
+@generates("Cast", "CastLike")
 def cast(d):
     source = d.element()
     target = d.choice([source, np.dtype(f"{source.kind}8".replace("b8", "?")), d.element()])
     low = 0 if target.kind == "u" else -16
-    return d.node(d.data(d.shape(), source, low), to=helper.np_dtype_to_tensor_dtype(target))
+    like = d.data([1], target) if d.op == "CastLike" else None
+    return d.node(d.data(d.shape(), source, low), like, to=helper.np_dtype_to_tensor_dtype(target))

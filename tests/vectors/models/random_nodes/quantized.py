@@ -27,6 +27,8 @@ def convert(d):
     scale, zero_point = _parameters(d, None if axis is None else shape[axis])
     if d.name == "QuantizeLinear":
         return d.node(d.data(shape), scale, zero_point, axis=axis)
+    if d.chance(0.2):  # a bias
+        return d.node(d.numbers(shape, np.int32, -100, 100), scale, d.maybe(np.zeros_like(scale, np.int32)), axis=axis)
     return d.node(_bytes(d, shape), scale, d.maybe(zero_point, zero_point), axis=axis, error=0.005)
 
 

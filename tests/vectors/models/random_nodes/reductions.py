@@ -8,6 +8,7 @@ _BOUNDS = {
     "ReduceL2": (-30, 30),
     "ReduceLogSum": (2**-16, 4),
     "ReduceLogSumExp": (-30, 30),
+    "ReduceMax": (-300, 300),
     "ReduceMin": (-300, 300),
     "ReduceProd": (-1, 1),
 }
@@ -16,8 +17,8 @@ _BOUNDS = {
 @generates(*_BOUNDS, "ReduceL1", "ReduceMean", "ReduceSum", "ReduceSumSquare")
 def reduction(d):
     shape = [2, 512] if d.op == "ReduceMean" and d.chance(0.1) else d.shape(empty=d.op != "ReduceMean")
-    if d.op == "ReduceLogSumExp" and d.chance(0.8):
-        d.dtype = d.choice(["fp32x32", "fp64x64"])  # the others are refused
+    if d.op == "ReduceLogSumExp" and d.chance(0.4):
+        d.dtype = d.choice(["fp32x32", "fp64x64"])  # the others are rewritten
     inputs, attributes = d.listed("axes", d.axes(len(shape), 0) if d.chance(0.8) else None)
     x = d.data(shape, np.float32 if "Log" in d.op else d.element(), *_BOUNDS.get(d.op, (-2, 2)))
     error = 0.02 if d.op in ("ReduceL2", "ReduceLogSumExp") else 0.003

@@ -1,0 +1,114 @@
+"""Elementwise nodes that are formulas in Orion's operators."""
+
+from functools import reduce
+from math import floor, log, pi, sqrt
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from fixedpoint.formats import FixedFormat
+from vectors.models.lowering import Lowering
+from vectors.models.nodes.elementwise import STAIRCASE
+from vectors.models.nodes.symptoms import TABLE
+from vectors.models.nodes.table import rule
+from vectors.models.nodes.terms import Term, rewrite, rewritten
+from vectors.models.values import Value
+
+_FLAT_GELU = 4
+"""Beyond this, Gelu's factor is within 0.00004 of 0 or 1."""
+
+
+@rewrite("Sum", "Mean")
+def total(node: Lowering, x: Term) -> Term:
+    count = len(node.inputs)
+    result = reduce(Term.__add__, (Term(node, node[index]) for index in range(1, count)), x)
+    return result / count if node.op == "Mean" and count > 1 else result
+
+
+@rewrite("Reciprocal")
+def reciprocal(node: Lowering, x: Term) -> Term:
+    return 1 / x
+
+
+@rewrite("Dropout")
+def dropout(node: Lowering, x: Term) -> list[Term]:
+    """Outside training it drops nothing, so its mask is all true."""
+    node.ignore("ratio", "seed")
+    if (training := node.optional(2)) and node.known(training).any():
+        raise Unsupported("it drops at random in training mode; export the model in evaluation mode")
+    return [x, *(x.term(np.ones(x.shape, mask.element)) for mask in node.outputs[1:])]
+
+
+@rewrite("Floor")
+def floor_(node: Lowering, x: Term) -> Term:
+    return -(-x).apply("tensor.ceil")
+
+
+@rewrite("Tan")
+def tan(node: Lowering, x: Term) -> Term:
+    node.note(TABLE)
+    return x.apply("tensor.sin") / x.apply("tensor.cos")
+
+
+@rewrite("PRelu")
+def prelu(node: Lowering, x: Term) -> Term:
+    return x.at_least(0) + x.at_most(0) * Term(node, node[1])
+
+
+def decay(x: Term) -> Term:
+    """`exp` of numbers that are not positive. Where the type has no bits left for it, Orion's would panic."""
+    f = x.value.format
+    if isinstance(f, FixedFormat) and f.high // f.one + 1 >= f.one:
+        x = x.at_least(-floor(log(f.one)))
+    return x.apply("tensor.exp")
+
+
+@rewrite("Elu", "Celu", "Selu")
+def exponential_unit(node: Lowering, x: Term) -> Term:
+    alpha, below = node.attribute("alpha"), x.at_most(0)
+    if node.op == "Celu" and alpha <= 0:
+        raise Unsupported("only a positive alpha is rewritten")
+    curve = decay(below / alpha if node.op == "Celu" and alpha != 1 else below) - 1
+    result = x.at_least(0) + (curve if alpha == 1 else curve * alpha)
+    return result * node.attribute("gamma") if node.op == "Selu" else result
+
+
+@rewrite("HardSwish")
+def hard_swish(node: Lowering, x: Term) -> Term:
+    return x * x.apply("nn.hard_sigmoid", 1 / 6, 0.5)
+
+
+@rewrite("Gelu")
+def gelu(node: Lowering, x: Term) -> Term:
+    near = x.apply("tensor.clip", -_FLAT_GELU, _FLAT_GELU)
+    if node.attribute("approximate") == "tanh":
+        step = ((near + near * near * near * 0.044715) * sqrt(2 / pi)).apply("tensor.tanh")
+    else:
+        node.note(STAIRCASE)
+        step = (near / sqrt(2)).apply("tensor.erf")
+    return x.at_least(-_FLAT_GELU) * ((step + 1) / 2)
+
+
+@rule("Cast", "CastLike")
+def cast(node: Lowering) -> list[Value]:
+    """Between two floats, or between int32 and int64, there is nothing to do."""
+    node.ignore("to", "saturate")
+    source, target = node[0], node.outputs[0]
+    before, after = np.dtype(source.element), np.dtype(target.element)
+    if source.format and target.format:
+        is_wide = target.is_real or min(before.itemsize, after.itemsize) >= 4
+        if before == after or (before.kind == after.kind and is_wide):
+            return [source]
+        if after.kind == "b":
+            return rewritten(node, _is_not_zero)
+        if not source.is_real and (target.is_real or np.can_cast(before, after)):
+            node.is_rewritten = True
+            return [node.call("tensor.identity", source, dtype=target.format)]
+    raise Unsupported(f"Orion has no operator from {before} to {after}")
+
+
+def _is_not_zero(node: Lowering, x: Term) -> Term:
+    """`abs` makes negative zero equal to zero."""
+    x = x.apply("tensor.abs") if isinstance(x.value.format, FixedFormat) else x
+    is_zero = x.paired("tensor.equal", 0)
+    return is_zero.paired("tensor.equal", 0)

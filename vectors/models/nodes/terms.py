@@ -1,0 +1,144 @@
+"""Formulas in Orion's operators, for the nodes that it has no operator for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fixedpoint import Format
+from fixedpoint.formats import BOOL, U32
+from ops.core.tensor import Shape
+from vectors.models.graph import Array
+from vectors.models.lowering import Lowering
+from vectors.models.nodes.table import rule
+from vectors.models.values import Value
+
+Operand: TypeAlias = "Term | Array | float"
+
+
+@dataclass(frozen=True)
+class Term:
+    """A value of known shape. Each method adds the calls that give ONNX's result, and avoids Orion's oddities."""
+
+    node: Lowering
+    value: Value
+
+    @property
+    def shape(self) -> Shape:
+        return self.node.shape(self.value)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def number_format(self) -> Format | None:
+        """Orion has few operators for bool, so truth values go through u32."""
+        return U32 if self.value.format is BOOL else self.value.format
+
+    def made(self, name: str, *arguments: Any, shape: Sequence[int], dtype: Format | None = None) -> "Term":
+        """The result of a call in this term's type. Terms may be among the arguments."""
+        result = self.node.call(name, *map(_unwrapped, arguments), dtype=dtype or self.number_format)
+        result.shape, result.element = tuple(shape), self.value.element
+        return Term(self.node, result)
+
+    def apply(self, name: str, *arguments: Any) -> "Term":
+        """An operator that keeps the shape."""
+        return self.made(name, self, *arguments, shape=self.shape)
+
+    def term(self, operand: Operand) -> "Term":
+        return operand if isinstance(operand, Term) else Term(self.node, self.node.conversion.constant(operand))
+
+    def reshaped(self, shape: Sequence[int]) -> "Term":
+        if self.value.constant is not None or self.shape == tuple(shape):
+            return Term(self.node, self.node.reshaped(self.value, shape))
+        return self.made("tensor.reshape", self, shape, 0 in shape, shape=shape)
+
+    def at_rank(self, rank: int) -> "Term":
+        return self.reshaped((1,) * (rank - self.rank) + self.shape)
+
+    def transposed(self, order: Sequence[int]) -> "Term":
+        return self.made("tensor.transpose", self, order, shape=[self.shape[axis] for axis in order])
+
+    def taken(self, indices: Array | int, axis: int) -> "Term":
+        """The slices at constant indices along an axis."""
+        if np.array_equal(indices, np.arange(self.shape[axis])):
+            return self
+        shape = (*self.shape[:axis], *np.shape(indices), *self.shape[axis + 1 :])
+        return self.made("tensor.gather", self, indices, axis, shape=shape)
+
+    def reduced(self, name: str, axes: Sequence[int], *, keepdims: bool = True) -> "Term":
+        if not axes:
+            return self
+        shape = [1 if axis in axes else size for axis, size in enumerate(self.shape) if keepdims or axis not in axes]
+        return self.made(name, self, list(axes), keepdims, False, shape=shape)
+
+    def paired(self, name: str, operand: Operand) -> "Term":
+        """An elementwise operator on two tensors, broadcast as in ONNX."""
+        return self._broadcast(name, [self, self.term(operand)])
+
+    def _broadcast(self, name: str, terms: list["Term"]) -> "Term":
+        shape = np.broadcast_shapes(*(term.shape for term in terms))
+        # Orion stretches an operand only if it has the full rank, and cannot pair two tensors of rank 0.
+        full = shape or (1,)
+        fits = [bool(shape) and term.shape == shape[len(shape) - term.rank :] for term in terms]
+        terms = [term if fit else term.at_rank(len(full)) for term, fit in zip(terms, fits, strict=True)]
+        arguments = [terms] if name in ("tensor.max", "tensor.min") else terms
+        return self.made(name, *arguments, shape=full).reshaped(shape)
+
+    def __add__(self, other: Operand) -> "Term":
+        return self.paired("tensor.add", other)
+
+    def __sub__(self, other: Operand) -> "Term":
+        return self.paired("tensor.sub", other)
+
+    def __mul__(self, other: Operand) -> "Term":
+        return self.paired("tensor.mul", other)
+
+    def __truediv__(self, other: Operand) -> "Term":
+        return self.paired("tensor.div", other)
+
+    def __rtruediv__(self, other: float) -> "Term":
+        return self._broadcast("tensor.div", [self.term(other), self])
+
+    def __neg__(self) -> "Term":
+        return self.apply("tensor.neg")
+
+    def at_least(self, other: Operand) -> "Term":
+        return self.paired("tensor.max", other)
+
+    def at_most(self, other: Operand) -> "Term":
+        return self.paired("tensor.min", other)
+
+
+def joined(terms: Sequence[Term], axis: int) -> Term:
+    first = terms[0]
+    shape = (*first.shape[:axis], sum(term.shape[axis] for term in terms), *first.shape[axis + 1 :])
+    return first if len(terms) == 1 else first.made("tensor.concat", list(terms), axis, shape=shape)
+
+
+def _unwrapped(argument: Any) -> Any:
+    if type(argument) is list:
+        return list(map(_unwrapped, argument))
+    return argument.value if isinstance(argument, Term) else argument
+
+
+Rewrite: TypeAlias = Callable[[Lowering, Term], Term | Sequence[Term]]
+"""From a node and its first input to its outputs."""
+
+
+def rewritten(node: Lowering, formula: Rewrite) -> list[Value]:
+    node.is_rewritten = True
+    made = formula(node, Term(node, node[0]))
+    return [term.value for term in ([made] if isinstance(made, Term) else made)]
+
+
+def rewrite(*operators: str) -> Callable[[Rewrite], Rewrite]:
+    """Enter a formula as the rule of these nodes."""
+
+    def enter(formula: Rewrite) -> Rewrite:
+        rule(*operators)(lambda node: rewritten(node, formula))
+        return formula
+
+    return enter
