@@ -3,7 +3,25 @@
 from typing import Self
 
 from fixedpoint import formats, functions
-from fixedpoint.formats import FELT, I8, I32, INFINITY, NEGATIVE_ZERO, PRIME, U8
+from fixedpoint.formats import (
+    FELT,
+    I8,
+    I16,
+    I32,
+    I64,
+    I128,
+    INFINITY,
+    NEGATIVE_ZERO,
+    PRIME,
+    U8,
+    U16,
+    U32,
+    U64,
+    U128,
+    U256,
+    IntegerFormat,
+    with_sign,
+)
 from fixedpoint.number import Fixed, name_operation, unary
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
@@ -87,6 +105,76 @@ class CubitFixed(Fixed):
         """A signed whole number. It is scaled as a felt, so modulo P, and then panics if it does not fit."""
         return cls.from_felt((FELT.code(value) * cls.format.one - FELT.low) % PRIME + FELT.low)
 
+    @classmethod
+    def _from_integer(cls, source: IntegerFormat, value: int) -> Self:
+        return cls.new_unscaled(_size_of(source, value), value < 0)
+
+    @classmethod
+    def from_u8(cls, value: int) -> Self:
+        """`into` from a u8."""
+        return cls._from_integer(U8, value)
+
+    @classmethod
+    def from_u16(cls, value: int) -> Self:
+        """`into` from a u16."""
+        return cls._from_integer(U16, value)
+
+    @classmethod
+    def from_u32(cls, value: int) -> Self:
+        """`into` from a u32."""
+        return cls._from_integer(U32, value)
+
+    @classmethod
+    def from_u64(cls, value: int) -> Self:
+        """`into` from a u64. Panics if it does not fit."""
+        return cls._from_integer(U64, value)
+
+    @classmethod
+    def from_i8(cls, value: int) -> Self:
+        """`into` from an i8. Panics on the least one, which cubit negates."""
+        return cls._from_integer(I8, value)
+
+    @classmethod
+    def from_i16(cls, value: int) -> Self:
+        """`into` from an i16. Panics on the least one, which cubit negates."""
+        return cls._from_integer(I16, value)
+
+    @classmethod
+    def from_i32(cls, value: int) -> Self:
+        """`into` from an i32. Panics on the least one, which cubit negates."""
+        return cls._from_integer(I32, value)
+
+    @classmethod
+    def from_i64(cls, value: int) -> Self:
+        """`into` from an i64. Panics if it does not fit, and on the least one."""
+        return cls._from_integer(I64, value)
+
+    @classmethod
+    def try_from_u256(cls, value: int) -> Self | None:
+        """`try_into` from a u256. It is `None` only from 2^128; below that, what does not fit panics."""
+        if U256.code(value) > U128.high:
+            return None
+        if value > cls.format.max_magnitude:
+            raise name_operation(CairoPanic(UNWRAP_FAILED, "it is no u64"), "try_from_u256", str(value))
+        return cls.new_unscaled(value)
+
+    def pack(self) -> int:
+        """The felt that a contract stores: the magnitude, with the sign as the next bit."""
+        return self.mag + (self.sign << self.format.magnitude_bits)
+
+    @classmethod
+    def unpack(cls, value: int) -> Self:
+        """The reverse of `pack`. The sign is set only if all that lies above the magnitude is exactly 1."""
+        felt, bits = FELT.code(value) % PRIME, cls.format.magnitude_bits
+        if felt >> 2 * bits:
+            raise name_operation(CairoPanic(UNWRAP_FAILED, "the felt is no u128"), "unpack", str(value))
+        return cls._of(with_sign(felt & cls.format.max_magnitude, felt >> bits == 1))
+
+
+def _size_of(source: IntegerFormat, value: int) -> int:
+    """cubit negates within the integer's own type, where the least value has no opposite."""
+    return source.sub(0, int(value)) if source.code(value) < 0 else int(value)
+
 
 class FP16x16(OrionFixed):
     """A 32-bit magnitude with 16 fraction bits."""
@@ -152,9 +240,37 @@ class CubitF64(CubitFixed):
     __slots__ = ()
     format = formats.CUBIT_F64
 
+    def widen(self) -> "CubitF128":
+        """The same value as an `f128`."""
+        return CubitF128(self.mag << 32, self.sign)
+
+    @classmethod
+    def try_from_u128(cls, value: int) -> Self | None:
+        """`try_into` from a u128. It is `None` only from 2^64, and panics from 2^32."""
+        return cls._from_integer(U128, value) if U128.code(value) <= U64.high else None
+
+    @classmethod
+    def try_from_i128(cls, value: int) -> Self | None:
+        """`try_into` from an i128. It is `None` only from a magnitude of 2^64, and panics from 2^32."""
+        return cls._from_integer(I128, value) if _size_of(I128, value) <= U64.high else None
+
 
 class CubitF128(CubitFixed):
     """cubit's `f128`: FP64x64 with a repaired `sin_fast`, and with series behind `sin` and its kin."""
 
     __slots__ = ()
     format = formats.CUBIT_F128
+
+    def narrow(self) -> CubitF64 | None:
+        """The value truncated to an `f64`, or `None` if it does not fit. The sign stays, even on zero."""
+        return None if self.mag >> 96 else CubitF64(self.mag >> 32, self.sign)
+
+    @classmethod
+    def from_u128(cls, value: int) -> Self:
+        """`into` from a u128. Panics if it does not fit."""
+        return cls._from_integer(U128, value)
+
+    @classmethod
+    def from_i128(cls, value: int) -> Self:
+        """`into` from an i128. Panics if it does not fit, and on the least one."""
+        return cls._from_integer(I128, value)

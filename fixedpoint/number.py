@@ -159,7 +159,8 @@ class Fixed:
     @classmethod
     def from_int(cls, value: int) -> Self:
         """A whole number. Raises `ValueError` if it does not fit."""
-        return cls.from_float(operator.index(value))
+        code = cls.format.code_of_raw(operator.index(value) << cls.format.fraction_bits)
+        return cls._of(code) if cls.format.low <= code <= cls.format.high else cls.from_float(operator.index(value))
 
     @classmethod
     def exactly(cls, value: object) -> Self:

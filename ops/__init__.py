@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from fixedpoint import CairoPanic as CairoPanic
 from fixedpoint import Unsupported as Unsupported
+from ops import cubit as cubit
 from ops import sweeps as sweeps
 from ops.core import elementwise, registry
 from ops.core.tensor import Tensor as Tensor
@@ -30,4 +31,4 @@ if not TYPE_CHECKING:  # `help` lists what is named here, and type checkers read
         for name, value in globals().items()
         if getattr(value, "__module__", "").startswith(("ops.", "fixedpoint."))
     ]
-    __all__ += ["cann", "luci", "mir", "onert"]
+    __all__ += ["cann", "cubit", "luci", "mir", "onert"]

@@ -37,8 +37,10 @@ class Kind:
     def __str__(self) -> str:
         """How `help` shows it."""
         match self:
-            case ElementKind(format=Format() as f) | CountKind(format=f):
+            case ElementKind(format=Format() as f):
                 return "bool" if f is BOOL else "int"
+            case CountKind():
+                return "int"
             case ElementKind():
                 return "T"
             case TensorKind():
@@ -77,10 +79,13 @@ class ElementKind(Kind):
 class CountKind(Kind):
     """An axis, size or count: an integer that JSON holds as a number."""
 
-    format: Format
+    format: Format | Callable[[Any], Format]
+
+    def resolve(self, dtype: Format) -> Format:
+        return self.format(dtype) if callable(self.format) else self.format
 
     def accept(self, value: Any, dtype: Format) -> int:
-        return self.format.code(value)
+        return self.resolve(dtype).code(value)
 
 
 @dataclass(frozen=True)
@@ -173,7 +178,7 @@ class ListKind(Kind):
 
 @dataclass(frozen=True)
 class TupleKind(Kind):
-    """Only results are tuples."""
+    """Of Orion's operators, only results are tuples."""
 
     items: tuple[Kind, ...]
 

@@ -54,6 +54,7 @@ TRAITS = {
     "sequence": Trait(ORION_REVISIONS, "Sequence", ORION),
     "sweep": Trait(ORION_REVISIONS, "Fixed"),
     "own": Trait(ORION_REVISIONS, "Own"),
+    **{name.lower(): Trait(CUBIT_REVISIONS, name) for name in ("Vec2", "Vec3", "Vec4", "simplex3", "rand")},
     "onert": Trait({"ONE": "5db9499e"}),
     "luci": Trait({"ONE": "4540b0c5"}),
     "mir": Trait({"ONE": "4540b0c5"}),

@@ -13,7 +13,7 @@ from fixedpoint import CairoPanic, Fixed, Format, running
 from fixedpoint.compiled import Layout
 from fixedpoint.execution.arrays import Attempt, Operand
 from fixedpoint.execution.user_functions import Calls, UserFunction, layout_of, leaves, located, shaped_like
-from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, Stored, code_of, is_long, shortened
+from fixedpoint.formats import BOOL, FELT, LONG_LIMIT, FixedFormat, IntegerFormat, Stored, code_of, is_long, shortened
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
 
@@ -33,9 +33,13 @@ class Vectorized:
     """What `vectorize` gives."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        update_wrapper(self, function)
-        self.elementwise_function = function
+        update_wrapper(self, function, updated=())
+        self._function = function
         self._callers = cache(partial(UserFunction, function))
+
+    @property
+    def elementwise_function(self) -> Callable[..., Any]:
+        return self._function
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """The function of each broadcast element. Raises the first panic. With no tensor it is an ordinary call."""
@@ -88,6 +92,8 @@ class Vectorized:
 
     def _converted(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The arguments, checked against the annotations. An `int` becomes the number that one asks for."""
+        if self._declared.keys() <= {"return"}:
+            return args, kwargs
         bound = self._signature.bind(*args, **kwargs)
         for name, value in bound.arguments.items():
             if isinstance(f := self._declared.get(name), FixedFormat):
@@ -106,7 +112,8 @@ class Vectorized:
         formats, operands = zip(*(_operand(leaf, shape) for leaf in given), strict=True)
         layout = shaped_like(arguments, iter(formats))
         result = self._declared.get("return") or _first_result(Calls(function, layout, None, operands, count, False))
-        return Calls(function, layout, result or next(filter(None, formats), BOOL), operands, count, stops), shape
+        result = result or next((f for f in formats if isinstance(f, FixedFormat)), BOOL)
+        return Calls(function, layout, result, operands, count, stops), shape
 
 
 def vectorize(function: Callable[..., Any]) -> Vectorized:
@@ -145,16 +152,23 @@ def declared_layout(hint: Any) -> Layout:
 
 
 def _operand(value: Any, shape: Shape) -> tuple[Format | None, Operand]:
-    if isinstance(value, Tensor) and (value.dtype is BOOL or isinstance(value.dtype, FixedFormat | IntegerFormat)):
+    if isinstance(value, Tensor) and (
+        value.dtype in (BOOL, FELT) or isinstance(value.dtype, FixedFormat | IntegerFormat)
+    ):
         if value.size == 1:
-            return value.dtype, code_of(value.stored.flat[0])
+            return value.dtype, _repeated(code_of(value.stored.flat[0]), shape)
         return value.dtype, np.broadcast_to(value.stored, shape).ravel()
     if isinstance(value, Fixed):
-        return value.format, value._code
+        return value.format, _repeated(value._code, shape)
     if isinstance(value, int | np.integer):
-        return BOOL if type(value) is bool else None, int(value)
+        return BOOL if type(value) is bool else None, _repeated(int(value), shape)
     hint = "; write T.from_float(x) or Tensor.from_float(x, T)" * isinstance(value, float | np.ndarray | list)
     raise TypeError(f"expected a tensor, a number, an int or a bool, got {type(value).__name__}{hint}")
+
+
+def _repeated(code: int, shape: Shape) -> Operand:
+    """One that no kernel can hold becomes an array, whose elements are then left to Python."""
+    return code if -LONG_LIMIT <= code < LONG_LIMIT else np.full(shape, code, object).ravel()
 
 
 def _first_result(job: Calls) -> Layout:

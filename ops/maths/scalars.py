@@ -6,6 +6,8 @@ from typing import Any
 
 from fixedpoint import functions
 from fixedpoint.formats import (
+    CUBIT_F64,
+    CUBIT_F128,
     FELT,
     FP8X23,
     FP16X16,
@@ -29,7 +31,8 @@ _ONE = {"a": ELEMENT}
 _TWO = {"a": ELEMENT, "b": ELEMENT}
 _RAW = {"mag": ElementKind(lambda f: f.magnitude_format), "sign": FLAG}
 _FELT = {"a": ElementKind(FELT)}
-_NARROW = ElementKind(lambda f: next(narrow for narrow in (FP16X16, FP8X23) if narrow.wide is f))
+_NARROWER = {FP16X16.wide: FP16X16, FP8X23.wide: FP8X23, CUBIT_F128: CUBIT_F64}
+_NARROW = ElementKind(_NARROWER.__getitem__)
 
 
 def _declare(
@@ -96,9 +99,13 @@ for _name in functions.__all__:
         _declare_method(_name.rstrip("_"), _ONE)
 
 _declare(
-    "widen", "The same value in the wide type.", lambda _, arguments: arguments[0].widen(), {"a": _NARROW}, types=WIDE
+    "widen",
+    "The same value in the wide type.",
+    lambda _, arguments: arguments[0].widen(),
+    {"a": _NARROW},
+    types=(*_NARROWER,),
 )
-_declare_method("narrow", _ONE, OptionKind(_NARROW), WIDE)
+_declare_method("narrow", _ONE, OptionKind(_NARROW), (*_NARROWER,))
 _declare_method("into_felt252", _ONE, ElementKind(FELT))
 _declare_method("into_i32", _ONE, ElementKind(I32), (FP16X16, FP8X23, *WIDE))
 _declare_method("try_into_i8", _ONE, OptionKind(ElementKind(I8)), FIXED)

@@ -6,6 +6,7 @@ from typing import Any
 from fixedpoint import CairoPanic
 from fixedpoint.formats import FELT, BoolFormat, FixedFormat
 from ops.core.kinds import ElementKind, Kind, OptionKind, TensorKind
+from ops.cubit.kinds import VecKind
 from ops.limits import MAX_RANK
 from vectors.cairo.literals import PrintedMatrix
 from vectors.cairo.nesting import is_flat, serialized
@@ -85,7 +86,8 @@ def _with_caption_as_label(value: Value, kind: Kind) -> Value:
         return value
     first, rest = value.items[0], value.items[1:]
     before_tensor = isinstance(kind, TensorKind) and first > MAX_RANK
-    before_number = isinstance(kind, ElementKind) and len(rest) == 2 and rest[0] in _PRINTED_BOOLS
+    before_number = isinstance(kind, ElementKind | VecKind) and len(rest) == max(memory_cells(kind), 2)
+    before_number = before_number and rest[0] in _PRINTED_BOOLS
     caption = short_string(first) if (before_tensor or before_number) and first not in _PRINTED_BOOLS else None
     return Value(rest, "debug", caption.strip(" :=")) if caption else value
 
@@ -158,7 +160,7 @@ def _may_be(value: Value, kind: Kind) -> bool:
         return True
     if value.layout == "nested":
         return not isinstance(kind, TensorKind) or len(felts) == 2 or isinstance(felts[0], PrintedMatrix)
-    if isinstance(kind, ElementKind):
+    if isinstance(kind, ElementKind | VecKind):
         return len(felts) == memory_cells(kind)
     if not isinstance(kind, TensorKind):
         return True
@@ -227,6 +229,9 @@ def _as_serde(value: Value, kind: Kind) -> list[int]:
     if value.layout == "debug" and holds_bool and felts[0] in _PRINTED_BOOLS:
         # `.print()` spells a bool out, and Orion's puts the sign before the magnitude.
         return [*felts[1:], _PRINTED_BOOLS[felts[0]]]
+    is_vector = value.layout == "debug" and isinstance(kind, VecKind) and len(felts) % 2 == 0
+    if is_vector and all(sign in _PRINTED_BOOLS for sign in felts[::2]):
+        return [felt for sign, mag in zip(felts[::2], felts[1::2], strict=True) for felt in (mag, _PRINTED_BOOLS[sign])]
     if isinstance(kind, OptionKind) and felts == [NONE, *[0] * memory_cells(kind.item)]:
         return [NONE]  # in memory, None is padded to the size of Some
     return felts

@@ -1,7 +1,7 @@
 """Cairo's `Serde`: values to felts and back.
 
 A Span is its length and then its items; a tensor is its shape and its data, both Spans; fixed point is the magnitude
-and then the sign; an Option is 0 and the value, or 1 alone.
+and then the sign; a u256 is its low half and then its high; an Option is 0 and the value, or 1 alone.
 """
 
 import operator
@@ -10,9 +10,10 @@ from math import prod
 from typing import Any
 
 from fixedpoint import Format
-from fixedpoint.formats import BOOL, FELT, PRIME, U32, FixedFormat
+from fixedpoint.formats import BOOL, FELT, PRIME, U32, U128, U256, FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.tensor import Tensor, wrap
+from ops.cubit.kinds import VecKind
 from ops.limits import MAX_RANK, check_size
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind, unknown_kind
 from vectors.errors import BadInput, brief, plural
@@ -55,6 +56,8 @@ def data_felts(tensor: Tensor) -> list[int]:
 
 
 def _element_felts(codes: list[int], f: Format) -> list[int]:
+    if f is U256:
+        return [half for code in codes for half in (code & U128.high, code >> 128)]
     if not isinstance(f, FixedFormat):
         return list(map(int, codes))
     felts = [0] * (2 * len(codes))
@@ -90,6 +93,8 @@ class _Reader:
                 return None if self._number("an Option's variant", NONE) == NONE else self.value(kind.item)
             case ListKind():
                 return [self.value(kind.item) for _ in range(self._number("a length", U32.high))]
+            case VecKind():
+                return kind.accept(map(self.value, kind.items), FELT)
             case TupleKind():
                 return tuple(map(self.value, kind.items))
         raise unknown_kind(kind)
@@ -107,6 +112,9 @@ class _Reader:
 
     def _codes(self, count: int, f: Format) -> list[int]:
         felts = self._take(count * felts_per_element(f))
+        if f is U256:
+            halves = _in_range(felts, "a half of a u256", 0, U128.high)
+            return [low + (high << 128) for low, high in zip(halves[::2], halves[1::2], strict=True)]
         if not isinstance(f, FixedFormat):
             return _in_range(felts, f"an element of {f}", f.low, f.high, words=f is BOOL)
         signs = _in_range(felts[1::2], "a sign", 0, 1, words=True)

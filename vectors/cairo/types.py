@@ -2,11 +2,11 @@
 
 import re
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from fixedpoint import Fixed, Format, as_format
-from fixedpoint.formats import FELT, U32, FixedFormat
+from fixedpoint.formats import FELT, U32, U256, FixedFormat
 from ops.core.kinds import (
     FLAG,
     CountKind,
@@ -20,6 +20,8 @@ from ops.core.kinds import (
     TupleKind,
 )
 from ops.core.tensor import Tensor
+from ops.core.traits import CUBIT
+from ops.cubit.kinds import VecKind
 from vectors.errors import BadInput, brief
 
 TypeLike: TypeAlias = Kind | str
@@ -30,6 +32,11 @@ _ALIASES = {"usize": U32, "felt": FELT}
 _EXAMPLES = "such as fp16x16, Tensor<i8>, Span<usize> or (Tensor<fp8x23>, i32)"
 
 
+@dataclass(frozen=True)
+class OtherFixedKind(ElementKind):
+    """In an operator of one of cubit's types, the other. Both are called `Fixed`, so Cairo needs its path."""
+
+
 def as_kind(cairo_type: TypeLike) -> Kind:
     """The kind that a type's text stands for. Letter case, `@` and most module paths make no difference."""
     if isinstance(cairo_type, Kind):
@@ -38,6 +45,7 @@ def as_kind(cairo_type: TypeLike) -> Kind:
         raise BadInput(f"a type has at most {_MAX_CHARACTERS} characters", "type")
     # Both of cubit's types are called Fixed, and only their paths tell them apart.
     named = re.sub(r"\b(f64|f128)::(?:\w+::)*+fixed\b", r"cubit_\1", cairo_type.lower())
+    named = re.sub(r"\b(f64|f128)::(?:\w+::)*+(vec[234])\b(?!::)", r"\2<cubit_\1>", named)
     bare = re.sub(r"@|::(?=<)|\b\w+::(?!<)", "", named)
     words = deque(re.findall(r"\w+|\S", f"({bare})"))
     try:
@@ -62,6 +70,11 @@ def _parse(words: deque[str], depth: int) -> Kind:
             items.append(_parse(words, depth + 1))
         _expect(words, ")")
         return items[0] if len(items) == 1 else TupleKind(tuple(items))
+    if word in ("vec2", "vec3", "vec4"):
+        if words.popleft() != "<" or (f := _format(words.popleft())) not in CUBIT:
+            raise ValueError(f"cubit has two types called {word.title()}; write cubit::f64::{word.title()} or the f128")
+        _expect(words, ">")
+        return VecKind.of(int(word[-1]), ElementKind(f))
     if word not in ("tensor", "mutmatrix", "span", "array", "option"):
         return CountKind(U32) if word == "usize" else ElementKind(_format(word))
     _expect(words, "<")
@@ -96,14 +109,17 @@ def concrete(kind: Kind, dtype: Format) -> Kind:
     """An operator's kind with `dtype` in place of `T`. The rest of this package takes only such kinds."""
     match kind:
         case ElementKind():
-            return ElementKind(kind.resolve(dtype))
+            f = kind.resolve(dtype)
+            return OtherFixedKind(f) if f is not dtype and f in CUBIT and dtype in CUBIT else ElementKind(f)
+        case CountKind():
+            return CountKind(kind.resolve(dtype))
         case TensorKind():
             return replace(kind, format=kind.format or dtype)
         case ListKind() | OptionKind():
             return replace(kind, item=concrete(kind.item, dtype))
         case TupleKind():
-            return TupleKind(tuple(concrete(item, dtype) for item in kind.items))
-        case CountKind() | TextKind():
+            return replace(kind, items=tuple(concrete(item, dtype) for item in kind.items))
+        case TextKind():
             return kind
     raise unknown_kind(kind)
 
@@ -132,7 +148,7 @@ def format_of(kind: ElementKind | CountKind | TensorKind) -> Format:
 
 
 def felts_per_element(f: Format) -> int:
-    return 2 if isinstance(f, FixedFormat) else 1
+    return 2 if isinstance(f, FixedFormat) or f is U256 else 1
 
 
 def parts_of(kind: Kind) -> list[Kind]:

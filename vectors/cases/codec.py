@@ -6,6 +6,7 @@ from typing import Any
 from fixedpoint import Format
 from fixedpoint.formats import BOOL
 from ops.core.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.cubit.kinds import VecKind
 from vectors.cases.elements import decode_element, decode_tensor, encode_tensor
 from vectors.errors import BadInput, brief
 
@@ -87,6 +88,11 @@ def _(kind: TupleKind, value: Any, dtype: Format) -> Any:
     if type(value) is not list or len(value) != len(kind.items):
         raise BadInput(f"expected a list of {len(kind.items)}, got {brief(value)}")
     return tuple(decode_field(item, value[index], dtype, f"[{index}]") for index, item in enumerate(kind.items))
+
+
+@decode.register
+def _(kind: VecKind, value: Any, dtype: Format) -> Any:
+    return kind.accept(decode(TupleKind(kind.items), value, dtype), dtype)
 
 
 @encode.register

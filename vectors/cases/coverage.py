@@ -3,6 +3,7 @@
 import msgspec
 
 from ops.core.registry import OPERATORS, Operator
+from ops.core.traits import CUBIT
 from vectors.cases.selection import find_operators
 
 
@@ -28,8 +29,8 @@ def _coverage(operator: Operator) -> Coverage:
 
 
 def coverage_table(rows: list[Coverage]) -> str:
-    """Markdown: Orion's operators against their types, then other runtimes' operators with theirs."""
-    matrix = [row for row in rows if OPERATORS[row.op].trait.cairo]
+    """Markdown: Orion's operators against their types, then those of cubit alone and of other runtimes."""
+    matrix = [row for row in rows if OPERATORS[row.op].trait.cairo and not set(row.types) <= set(CUBIT)]
     widest_first = sorted(matrix, key=lambda row: (row.op.startswith("fp."), -len(row.types)))
     types = list(dict.fromkeys(name for row in widest_first for name in row.types + row.refused))
     cells = [

@@ -29,7 +29,7 @@ def map_values(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {name: map_values(item, change) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(map_values(item, change) for item in value)
+        return getattr(value, "_make", type(value))(map_values(item, change) for item in value)
     return change(value)
 
 

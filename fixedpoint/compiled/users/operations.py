@@ -28,7 +28,7 @@ from fixedpoint.compiled.users.values import (
     number_type,
     type_of,
 )
-from fixedpoint.formats import Format
+from fixedpoint.formats import LONG_LIMIT, Format
 from fixedpoint.number import Fixed
 
 
@@ -74,6 +74,7 @@ Meaning = Operand | Constant | Call | Repacking | Failure
 
 _PURE = (Fraction, Decimal, float, int, abs, round)
 _NUMBAS_OWN = (range, len, enumerate, zip)
+_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.mod)
 
 
 def _known(argument: Argument) -> Any:
@@ -101,6 +102,19 @@ def _worked_out(
 
 def _class_of(kind: Any) -> type | None:
     return kind.format.number if isinstance(kind, NumberType) else getattr(kind, "instance_class", None)
+
+
+def _python_type(argument: Argument) -> type:
+    """What `type` would give."""
+    kind = types.unliteral(argument.kind)
+    if is_integer(kind):
+        return bool if kind == types.boolean else int
+    if cls := _class_of(kind):
+        return cls
+    try:
+        return type(_known(argument))
+    except LookupError:  # a plain tuple may have been written as a list
+        raise Refusal(f"it asks for the type of {_described(kind)}") from None
 
 
 def _described(kind: Any) -> str:
@@ -148,6 +162,10 @@ def operate(function: Any, *operands: Argument) -> Meaning:
             return Call("numba", function, operands)
         if step := arithmetic.on_integers(function, arithmetic.integer_result(function, kinds)):
             return Call("step", step, operands)
+    elif function in arithmetic.COMPARISONS and (result := _against_huge_integer(function, operands)):
+        return result
+    elif method := _reflected_method(function, kinds):
+        return _call_function(method, operands[::-1], ())
     elif cls := next(filter(None, map(_class_of, kinds)), None):
         if issubclass(cls, Fixed) and function in arithmetic.COMPARISONS:
             return _on_numbers(function, operands)
@@ -155,6 +173,22 @@ def operate(function: Any, *operands: Argument) -> Meaning:
         if isinstance(method, FunctionType) and (hasattr(method, "algorithm") or _class_of(kinds[0])):
             return _call_function(method, operands, ())
     raise Refusal(f"it applies {function.__name__.rstrip('_')} to {' and '.join(map(_described, kinds))}")
+
+
+def _against_huge_integer(function: Any, operands: Sequence[Argument]) -> Constant | None:
+    """A comparison with a constant past 128 bits, to which every integer in compiled code compares as 0 does."""
+    is_huge = [type(value := getattr(a.kind, "value", None)) is int and abs(value) > LONG_LIMIT for a in operands]
+    if not (any(is_huge) and any(is_integer(operand.kind) for operand in operands)):
+        return None
+    return _worked_out(function, [a if huge else Constant(0) for a, huge in zip(operands, is_huge, strict=True)])
+
+
+def _reflected_method(function: Any, kinds: Sequence[Any]) -> FunctionType | None:
+    """Such as `__rmul__`, where a number stands before a named tuple."""
+    if isinstance(kinds[-1], types.BaseNamedTuple) and (is_integer(kinds[0]) or isinstance(kinds[0], NumberType)):
+        method = getattr(_class_of(kinds[-1]), f"__r{function.__name__.rstrip('_')}__", None)
+        return method if isinstance(method, FunctionType) else None
+    return None
 
 
 def _on_numbers(algorithm: Any, operands: Sequence[Argument]) -> Meaning:
@@ -179,6 +213,8 @@ def call(names: Sequence[str], callee: Operand, *arguments: Argument) -> Meaning
     if isinstance(function, MethodType) and isinstance(cls, type):
         return _call_function(function.__func__, [Constant(cls), *arguments], names)
     if isinstance(function, FunctionType):
+        if hasattr(function, "dispatch") and len(arguments) > len(names):  # from `singledispatch`
+            function = function.dispatch(_python_type(arguments[0]))
         return _call_function(function, arguments, names)
     if isinstance(function, type) and hasattr(function, "_fields"):
         return Call("numba", function, _bound(function, arguments, names))
@@ -214,10 +250,12 @@ def _call_function(function: Any, arguments: Sequence[Argument], names: Sequence
 def _make_number(cls: type[Fixed], function: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
     kind, bound, name = number_type(cls.format), _bound(function, arguments, names), function.__name__
     first, *rest = [types.unliteral(argument.kind) for argument in bound] or [None]
+    if name == "exactly" and first == kind:
+        return bound[0]
     if first in (types.int64, int128) and rest in ([], [types.boolean]):
         if function is cls or name == "new_unscaled":
             return Call("step", arithmetic.from_integer(kind, is_whole=function is not cls), bound)
-        if name == "from_int":
+        if name in ("from_int", "exactly"):
             return Call("step", arithmetic.on_numbers(arithmetic.same_code, kind, 1), bound)
         if name == "_of":
             return Call("step", arithmetic.from_code(kind), bound)
@@ -228,13 +266,17 @@ def _call_builtin(function: Any, arguments: Sequence[Argument]) -> Meaning | Non
     first, kind = arguments[0], types.unliteral(arguments[0].kind)
     if any(function is own for own in _NUMBAS_OWN):
         return Call("numba", function, arguments)
+    if any(function is symbol for symbol in _ARITHMETIC) and len(arguments) == 2:
+        return operate(function, *arguments)
+    if function is isinstance:
+        return _worked_out(issubclass, [Constant(_python_type(first)), *arguments[1:]])
     if function is min or function is max:
         functions = _LEAST if function is min else _GREATEST
         return Call("user", functions[len(arguments) - 1], arguments) if len(arguments) <= len(functions) else None
     if len(arguments) > 1 or not isinstance(first, Operand):
         return None
-    if function is type and (cls := _class_of(kind)):
-        return Constant(cls)
+    if function is type:
+        return Constant(_python_type(first))
     if function is reversed and isinstance(kind, types.UniTuple):
         return Repacking(kind, first, range(len(kind))[::-1])
     if function is bool and (is_integer(kind) or isinstance(kind, Known | types.NoneType)):

@@ -15,7 +15,7 @@ from numba.core.errors import TypingError
 from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
-from fixedpoint.compiled import UNDECIDED
+from fixedpoint.compiled import OWN_MODULES, UNDECIDED
 from fixedpoint.compiled.users.operations import Call, Constant, Failure, Meaning, Operand, Repacking
 from fixedpoint.compiled.users.values import Known, Refusal, constant
 
@@ -23,6 +23,7 @@ STATUS = ir.IntType(32)
 DECIDED = 4
 """A bit of each status that is a panic's cause. Numba's own statuses are below it, or negative."""
 _UNDECIDED_STATUS = 2
+_MIXER = 0x01000193  # odd, so that different causes stay different
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,15 @@ def _lower(context: Any, builder: Any, outer: Any, values: Any) -> Any:
         return value_of(meaning)
     pairs = zip(meaning.arguments, signature.args, strict=True)
     arguments = [context.cast(builder, value_of(source), source.kind, kind) for source, kind in pairs]
+    if meaning.style == "user" and meaning.function.__module__.startswith(OWN_MODULES):
+        # The user's line is this one, so this site joins the cause.
+        inner = callee.dispatcher.overloads[signature.args]
+        context.add_linking_libs([inner.library])
+        status, result = context.call_internal_no_propagate(builder, inner.fndesc, inner.signature, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            mixed = builder.or_(builder.mul(status.code, STATUS(_MIXER)), STATUS(DECIDED))
+            fail(builder.select(builder.icmp_signed(">=", status.code, STATUS(DECIDED)), mixed, STATUS(UNDECIDED)))
+        return result
     result = context.get_function(callee, signature)(builder, arguments)
     if meaning.style != "step":
         return result

@@ -1,0 +1,209 @@
+"""cubit's vectors, after `types/vec2.cairo`, `vec3.cairo` and `vec4.cairo`.
+
+Components are computed in order, so the first that fails gives the panic.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import singledispatch
+from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
+
+from fixedpoint import Fixed
+from ops.core.tensor import Tensor
+
+F = TypeVar("F", bound=Fixed | Tensor)
+_Unary: TypeAlias = Callable[[Any], Any]
+_Binary: TypeAlias = Callable[[Any, Any], Any]
+
+
+@singledispatch
+def _as_vector(operand: Any, like: Any) -> Any:
+    return like.splat(operand)
+
+
+@_as_vector.register
+def _(operand: tuple, like: Any) -> Any:  # type: ignore[type-arg]
+    if type(operand) is not type(like):
+        raise TypeError("a vector combines only with a number, or with a vector of its own size")
+    return operand
+
+
+def _floor(a: Any) -> Any:
+    return a.floor()
+
+
+class _Vector(Generic[F]):
+    """What the three sizes share. Beside a vector, a number stands for its `splat`."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # or NumPy's integers would take a vector for a list
+
+    def _mapped(self, function: _Unary) -> Self:
+        raise NotImplementedError
+
+    def _paired(self, function: _Binary, other: Any) -> Self:
+        raise NotImplementedError
+
+    def __str__(self: Any) -> str:
+        return f"{type(self).__name__}({', '.join(map(str, self))})"
+
+    def __add__(self, other: Self | F | int) -> Self:
+        return self._paired(operator.add, _as_vector(other, self))
+
+    def __sub__(self, other: Self | F | int) -> Self:
+        return self._paired(operator.sub, _as_vector(other, self))
+
+    def __mul__(self, other: Self | F | int) -> Self:
+        return self._paired(operator.mul, _as_vector(other, self))
+
+    def __truediv__(self, other: Self | F | int) -> Self:
+        return self._paired(operator.truediv, _as_vector(other, self))
+
+    def __mod__(self, other: Self | F | int) -> Self:
+        return self._paired(operator.mod, _as_vector(other, self))
+
+    def _like(self, other: F | int) -> Self:
+        vector: Self = _as_vector(other, self)
+        return vector
+
+    def __radd__(self, other: F | int) -> Self:
+        return self._like(other) + self
+
+    def __rsub__(self, other: F | int) -> Self:
+        return self._like(other) - self
+
+    def __rmul__(self, other: F | int) -> Self:
+        return self._like(other) * self
+
+    def __rtruediv__(self, other: F | int) -> Self:
+        return self._like(other) / self
+
+    def __rmod__(self, other: F | int) -> Self:
+        return self._like(other) % self
+
+    # cubit's names for the same with a number
+    add, sub, mul, div, rem = __add__, __sub__, __mul__, __truediv__, __mod__
+
+    def abs(self) -> Self:
+        """The magnitude of each component."""
+        return self._mapped(abs)
+
+    def floor(self) -> Self:
+        """Each component rounded down."""
+        return self._mapped(_floor)
+
+    def dot(self, rhs: Self) -> F:
+        """The sum of the truncated products."""
+        raise NotImplementedError
+
+    def norm(self) -> F:
+        """The length. Panics where its square overflows."""
+        square: Any = self.dot(self)
+        length: F = square.sqrt()
+        return length
+
+
+class _Two(NamedTuple, Generic[F]):
+    x: F
+    y: F
+
+
+class _Three(NamedTuple, Generic[F]):
+    x: F
+    y: F
+    z: F
+
+
+class _Four(NamedTuple, Generic[F]):
+    x: F
+    y: F
+    z: F
+    w: F
+
+
+class Vec2(_Vector[F], _Two[F]):  # type: ignore[misc]  # + and * are not a tuple's
+    """Two numbers, or two tensors."""
+
+    __slots__ = ()
+
+    @classmethod
+    def splat(cls, v: F) -> Self:
+        """The vector with this number in every component."""
+        return cls(v, v)
+
+    def _mapped(self, function: _Unary) -> Self:
+        return type(self)(function(self.x), function(self.y))
+
+    def _paired(self, function: _Binary, other: Any) -> Self:
+        return type(self)(function(self.x, other.x), function(self.y, other.y))
+
+    def dot(self: Any, rhs: "Vec2[F]") -> F:
+        b = self._like(rhs)
+        product: F = self.x * b.x + self.y * b.y
+        return product
+
+    def cross(self: Any, rhs: "Vec2[F]") -> F:
+        """The signed area of the parallelogram that the two span."""
+        b = self._like(rhs)
+        area: F = self.x * b.y - self.y * b.x
+        return area
+
+
+class Vec3(_Vector[F], _Three[F]):  # type: ignore[misc]
+    """Three numbers, or three tensors.
+
+    >>> from fixedpoint import CubitF64
+    >>> v = Vec3(*map(CubitF64.from_int, (1, 2, 2)))
+    >>> print((2 * v).norm(), v.cross(Vec3.splat(CubitF64.ONE())))
+    6 Vec3(0, 1, -1)
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def splat(cls, v: F) -> Self:
+        """The vector with this number in every component."""
+        return cls(v, v, v)
+
+    def _mapped(self, function: _Unary) -> Self:
+        return type(self)(function(self.x), function(self.y), function(self.z))
+
+    def _paired(self, function: _Binary, other: Any) -> Self:
+        return type(self)(function(self.x, other.x), function(self.y, other.y), function(self.z, other.z))
+
+    def dot(self: Any, rhs: "Vec3[F]") -> F:
+        b = self._like(rhs)
+        product: F = self.x * b.x + self.y * b.y + self.z * b.z
+        return product
+
+    def cross(self: Any, rhs: "Vec3[F]") -> "Vec3[F]":
+        """The vector at right angles to both."""
+        a, b = self, self._like(rhs)
+        return Vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+class Vec4(_Vector[F], _Four[F]):  # type: ignore[misc]
+    """Four numbers, or four tensors."""
+
+    __slots__ = ()
+
+    @classmethod
+    def splat(cls, v: F) -> Self:
+        """The vector with this number in every component."""
+        return cls(v, v, v, v)
+
+    def _mapped(self, function: _Unary) -> Self:
+        return type(self)(function(self.x), function(self.y), function(self.z), function(self.w))
+
+    def _paired(self, function: _Binary, other: Any) -> Self:
+        a, b = self, other
+        return type(self)(function(a.x, b.x), function(a.y, b.y), function(a.z, b.z), function(a.w, b.w))
+
+    def dot(self: Any, rhs: "Vec4[F]") -> F:
+        b = self._like(rhs)
+        product: F = self.x * b.x + self.y * b.y + self.z * b.z + self.w * b.w
+        return product
+
+
+VECTORS: dict[int, Any] = {2: Vec2, 3: Vec3, 4: Vec4}
+"""Each class by its size."""
