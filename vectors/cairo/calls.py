@@ -19,10 +19,12 @@ from ops.core.kinds import (
 from ops.core.registry import Operator
 from ops.core.signatures import Parameter
 from ops.core.traits import CUBIT
+from ops.cubit.kinds import VecKind
 from ops.sweeps import SWEPT
+from vectors.cairo.cubit import cubit_function, cubit_module, vector_path
 from vectors.cairo.structs import MATRIX_PATH, MODELS
 from vectors.cairo.sweeps import check_can_loop
-from vectors.cairo.types import concrete, format_of, parts_of, unknown_kind
+from vectors.cairo.types import OtherFixedKind, concrete, format_of, parts_of, unknown_kind
 from vectors.cases.case import Case
 
 TENSOR_PATH = "orion::operators::tensor::Tensor"
@@ -77,7 +79,9 @@ def _call(operator: Operator, dtype: Format) -> Call:
         for parameter in operator.signature.parameters
     )
     result = concrete(operator.signature.result, dtype)
-    if trait in ("fp", "sweep"):
+    if path := cubit_function(operator.name, dtype):
+        function = path
+    elif trait in ("fp", "sweep"):
         function = _number_function(method, dtype, parameters, result)
     elif trait == "own":
         function = ""
@@ -116,7 +120,7 @@ def model_impls(f: Format) -> set[str]:
 
 def _module(f: Format) -> str:
     if f in CUBIT:
-        return f"cubit::{f.name.removeprefix('cubit_')}::types::fixed"
+        return f"{cubit_module(f)}::types::fixed"
     return f"orion::numbers::fixed_point::implementations::{f}::core"
 
 
@@ -137,6 +141,10 @@ def element_name(f: Format) -> str:
 def type_name(kind: Kind) -> str:
     """A type as Cairo writes it, given the imports of `type_paths`."""
     match kind:
+        case OtherFixedKind():
+            return f"{_module(format_of(kind))}::Fixed"
+        case VecKind():
+            return f"Vec{len(kind.items)}"
         case ElementKind() | CountKind():
             return element_name(format_of(kind))
         case TensorKind():
@@ -156,6 +164,10 @@ def type_paths(kind: Kind) -> set[str]:
     """What must be imported to write a type."""
     paths = set[str]()
     for part in parts_of(kind):
+        if isinstance(part, OtherFixedKind):
+            continue
+        if isinstance(part, VecKind):
+            paths.add(vector_path(len(part.items), format_of(part.component)))
         if isinstance(part, TensorKind):
             paths.update([TENSOR_PATH, MATRIX_PATH] if isinstance(part, MatrixKind) else [TENSOR_PATH])
         if isinstance(part, TensorKind | ElementKind) and isinstance(f := part.format, FixedFormat):

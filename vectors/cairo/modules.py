@@ -8,12 +8,13 @@ from fixedpoint.formats import FixedFormat, as_fixed_format, magnitude
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.signatures import Parameter
+from ops.cubit.kinds import VecKind
 from ops.sweeps import SWEPT
 from vectors.cairo.calls import TENSOR_PATH, Call, element_name, model_impls, type_name, type_paths
 from vectors.cairo.serde import signed_felts
 from vectors.cairo.structs import MATRIX_AS_TENSOR, MODELS
 from vectors.cairo.sweeps import loop
-from vectors.cairo.types import format_of, holds_matrix, unknown_kind
+from vectors.cairo.types import OtherFixedKind, format_of, holds_matrix, unknown_kind
 from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.errors import BadInput
@@ -131,6 +132,12 @@ class Module:
 
     def _literal(self, kind: Kind, value: Any) -> str:
         match kind:
+            case OtherFixedKind():
+                return self._literal(ElementKind(kind.format), value).replace("Fixed", type_name(kind))
+            case VecKind():
+                pairs = zip(value._fields, value, strict=True)
+                fields = ", ".join(f"{name}: {self._literal(kind.component, x)}" for name, x in pairs)
+                return f"{type_name(kind)} {{ {fields} }}"
             case ElementKind() | CountKind():
                 return _element(format_of(kind).code(value), format_of(kind))
             case TensorKind():
