@@ -57,6 +57,11 @@ class Accuracy:
     stretches: list[Stretch]
 
     @property
+    def inputs(self) -> int:
+        """How many the mean and the share of panics are taken over."""
+        return len(self.even)
+
+    @property
     def worst(self) -> Sample | None:
         """The greatest error found in the range, or `None` if every input there panics."""
         within = filter(self.study.covers, self.even + self.others)

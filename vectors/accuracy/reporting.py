@@ -31,7 +31,8 @@ def units(error: float) -> str:
 def panic_share(result: Accuracy) -> str:
     if result.panic_share >= 0.001:
         return f"{result.panic_share:.1%}"
-    return "<0.1%" if any(s.panic and result.study.covers(s) for s in result.even + result.others) else "none"
+    low, high = result.study.low, result.study.high
+    return "<0.1%" if any(s.panic and s.low <= high and s.high >= low for s in result.stretches) else "none"
 
 
 def _row(result: Accuracy) -> tuple[str, ...]:
@@ -87,7 +88,7 @@ def as_json(result: Accuracy) -> dict[str, Any]:
         "dtype": study.dtype.name,
         "low": str(study.low),
         "high": str(study.high),
-        "samples": len(result.even),
+        "samples": result.inputs,
         "worst_error": worst and abs(worst.error or 0),
         "worst_at": worst and str(worst.raw),
         "mean_error": result.mean,

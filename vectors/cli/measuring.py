@@ -1,5 +1,6 @@
 """`fpvec accuracy`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from fixedpoint import Format
 from vectors import accuracy
+from vectors.accuracy import exhaustive
 from vectors.accuracy.measuring import SAMPLES
 from vectors.accuracy.plotting import check_plot
 from vectors.cases.selection import named_formats
@@ -31,6 +33,9 @@ def measure_accuracy(
     samples: Annotated[
         int | None, typer.Option(help=f"How many inputs to try. By default {SAMPLES}, or 10000 for your own function.")
     ] = None,
+    every_input: Annotated[
+        bool, typer.Option("--exhaustive", help="Try every input of FP16x16 or FP8x23, in place of samples.")
+    ] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw error against input.")] = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -41,16 +46,23 @@ def measure_accuracy(
             raise BadInput("measure your own function alone, and for one type")
         if low is not None or high is not None:
             raise BadInput("for your own function, write --range NAME=LOW:HIGH", "--high" if low is None else "--low")
+        if every_input:
+            raise BadInput("this is only for the number functions, such as exp", "--exhaustive")
         _measure_own(own[0], truth, ranges or [], next(iter(formats), None), samples, plot, force, as_json)
         return
     if truth or ranges:
         raise BadInput("this is only for your own function, FILE.py:NAME", "--truth" if truth else "--range")
     samples = SAMPLES if samples is None else samples
+    dtype = dtype or ([f.name for f in exhaustive.TYPES] if every_input else None)
     studies = accuracy.studies(*functions or (), dtype=dtype, low=low, high=high, samples=samples)
     if plot:
         check_plot(plot, len(studies))
-    with progress("Measuring", len(studies)) as advance:
-        results = [study.run() for study in counted(studies, advance)]
+    results: Sequence[accuracy.Accuracy]
+    with progress("Measuring", sum(map(exhaustive.inputs_of, studies)) if every_input else len(studies)) as advance:
+        if every_input:
+            results = [accuracy.exhaust(study, advance) for study in studies]
+        else:
+            results = [study.run() for study in counted(studies, advance)]
     if as_json:
         print_json({"results": list(map(accuracy.as_json, results))})
     else:
