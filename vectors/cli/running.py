@@ -125,7 +125,7 @@ def run(
         print(f"fpvec: note: passed over {plural(len(skipped), 'row')}, such as {skipped[0]}", file=sys.stderr)
     for name, labels in model.labels.items() if as_json else ():
         print(f"fpvec: note: the output {brief(name)} holds positions in {list(labels)}", file=sys.stderr)
-    for departure in model.departures:
-        print(f"fpvec: note: {departure}", file=sys.stderr)
+    for note in (*model.rewrites, *model.departures):
+        print(f"fpvec: note: {note}", file=sys.stderr)
     if refusal:
         raise refusal

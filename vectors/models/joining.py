@@ -25,7 +25,7 @@ RESHAPING = _tensor_names("flatten reshape squeeze unsqueeze")
 
 _BY_ELEMENT = {*DIRECT.values(), *(name for name, *_ in WITH_ATTRIBUTES.values())}
 _BY_ELEMENT |= _tensor_names("and clip equal max min not or where xor")
-_ALONG_AXES = _tensor_names("argmax argmin reduce_l1 reduce_l2 reduce_min reduce_sum reduce_sum_square")
+_ALONG_AXES = _tensor_names("argmax argmin reduce_l1 reduce_l2 reduce_mean reduce_min reduce_sum reduce_sum_square")
 
 
 def can_join(step: Step, shape_of: Callable[[Value], Shape]) -> bool:
@@ -42,6 +42,10 @@ def can_join(step: Step, shape_of: Callable[[Value], Shape]) -> bool:
         return all(len(shape) < rank or (len(shape), shape[0]) == (rank, 1) for shape in shared)
     if name.startswith("ml."):
         return rank == 2 and _sets_each_row_alike(given)
+    if name in ("nn.conv", "nn.conv_transpose"):
+        # Where Orion departs from ONNX, or on other than two spatial axes, it may read a neighbouring image.
+        by_weights = len(varying) == 1 and isinstance(given["X"], Use) and given["X"].value.varies
+        return by_weights and rank == 4 and not step.departures
     if name in _ALONG_AXES:
         axes = given.get("axes") or [given.get("axis") or 0]
         return all(axis % rank for axis in axes)

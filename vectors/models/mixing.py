@@ -15,7 +15,8 @@ from vectors.models.values import Value
 
 _MANY = 10_007  # rows: more than a Slice is likely to keep
 _RESHAPING = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
-_TAKING_SHAPES = ("Reshape", "Slice", "ConstantOfShape")
+_ON_IMAGES = ("Conv", "ConvTranspose", "DepthToSpace", "GridSample", "InstanceNormalization", "SpaceToDepth")
+_TAKING_SHAPES = ("Reshape", "Slice", "ConstantOfShape", "Expand", "Resize")
 
 
 def mixes_rows(graph: Graph, planned: Callable[[int], Plan]) -> bool:
@@ -91,8 +92,12 @@ def _works_along(layer: Layer, first: Value, axes: dict[Value, int]) -> bool:
             axis = node.attributes["time_axis"]
         case "Trilu":
             return rows >= len(shape) - 2
-        case "Conv" | "DepthToSpace" | "SpaceToDepth":
+        case op if op in _ON_IMAGES or op.endswith("Pool"):
             return rows != 0
+        case "GRU" | "LSTM" | "RNN":
+            return bool(rows != 1 - node.attributes.get("layout", 0))
+        case "Pad":  # it can cut at one end what it adds at the other
+            return any(step.template[-1] == rows for step in layer.steps)
         case "GatherND":
             return bool(rows >= node.attributes.get("batch_dims", 0))
         case "RandomUniformLike" | "ScatterND":

@@ -74,6 +74,8 @@ class Model:
                 raise Unsupported(f"the input {brief(port.name)} is {port.element}, and Orion has no type for that")
         self.departures: list[str] = []
         """A sentence for each way in which a node leaves ONNX: on ordinary values, or on the inputs run so far."""
+        self.rewrites: list[str] = []
+        """A sentence for each node that Orion has no operator for, with the operators that stand in for it."""
         self.plan = lru_cache(_PLANS)(self._planned)
         """The calls for inputs of some shapes."""
         usual = [port.shape if (rest := without_batch(port)) is None else (1, *rest) for port in self.inputs]
@@ -83,6 +85,7 @@ class Model:
     def _planned(self, shapes: tuple[Shape, ...]) -> Plan:
         plan = Plan(self.graph, shapes, self.dtype, self.rounding)
         self._collect_departures(plan)
+        self.rewrites = list(dict.fromkeys(self.rewrites + plan.rewrites))
         return plan
 
     def _collect_departures(self, plan: Plan) -> None:
