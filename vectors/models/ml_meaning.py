@@ -1,12 +1,13 @@
 """What `ai.onnx.ml` nodes mean. ONNX's own inference leaves most of their shapes open."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.graph import Array, Dimensions, Node
+from vectors.models.graph import Array, Dimensions, Node, onnx
 from vectors.models.values import Value
 
 _Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
@@ -28,6 +29,15 @@ def class_labels(node: Node) -> list[int]:
     if node.attributes.get("classlabels_strings"):
         raise Unsupported("its labels are text, on which a later node computes, and Orion has no text")
     raise Unsupported("it is not valid: it has no labels")
+
+
+def is_unusual_binary(node: Node) -> bool:
+    """Whether trees weigh one class in a way that Orion and ONNX's reference read otherwise than onnxruntime."""
+    given = node.attributes
+    if len(ids := given.get("class_ids", ())) < 2 or len(set(ids)) > 1:
+        return False
+    is_margin = given["post_transform"] == "NONE" and min(given.get("class_weights", ()), default=0) < 0
+    return bool(ids[0] or len(class_labels(node)) != 2 or is_margin)
 
 
 def ml_outputs(node: Node, inputs: Sequence[Value | None]) -> list[tuple[np.dtype[Any], Dimensions | None]]:
@@ -66,6 +76,11 @@ def ml_evaluator(node: Node, reference: Callable[[Node], _Evaluator]) -> _Evalua
     """The node in ONNX's reference, given what makes an evaluator of that."""
     if node.proto.op_type == "ZipMap":
         return list
+    if is_unusual_binary(node):
+        raise Unsupported("it misreads these trees, as Orion does")
+    if node.proto.op_type.startswith("Linear") and "intercepts" not in node.attributes:  # the reference would add NaN
+        node = Node(deepcopy(node.proto), node.opsets)
+        node.proto.attribute.append(onnx().helper.make_attribute("intercepts", [0.0]))
     compute = reference(node)
     if node.op not in PREDICTORS:
         return compute

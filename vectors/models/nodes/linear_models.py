@@ -5,14 +5,13 @@ from typing import Any
 from vectors.models.departures import Call, Departure, watch
 from vectors.models.lowering import Lowering
 from vectors.models.ml_meaning import class_labels
-from vectors.models.nodes.predicting import classify, numbers, predict, reals, succeeds_with, usizes
+from vectors.models.nodes.predicting import classify, numbers, predict, succeeds_with, usizes
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
 LABEL_TWICE = Departure("Orion's SVC looks its label up twice, which is right only for the labels 0, 1, 2 and so on")
 MISREAD_COEFFICIENTS = Departure("Orion's SVC misreads the coefficients of three classes or more")
 PROBABILITIES = Departure("Orion's search for an SVC's probabilities can run away, and then panics")
-SECOND_LABEL = Departure("Orion's binary SVC always gives the second label if no coefficient is negative")
 
 
 def _line(node: Lowering) -> dict[str, Any]:
@@ -45,10 +44,7 @@ def svm_regressor(node: Lowering) -> Value:
 @rule("ai.onnx.ml.SVMClassifier")
 def svm_classifier(node: Lowering) -> list[Value]:
     labels, sizes = class_labels(node.node), usizes(node, "vectors_per_class")
-    if sizes.codes.any():
-        node.note(MISREAD_COEFFICIENTS, len(labels) > 2)
-        is_positive = not (reals(node, "coefficients") < 0).any()
-        node.note(SECOND_LABEL, len(labels) == 2 and is_positive and not node.attribute("prob_a"))
+    node.note(MISREAD_COEFFICIENTS, sizes.codes.any() and len(labels) > 2)
     node.note(LABEL_TWICE, min(labels) >= 0 and labels != list(range(len(labels))))
     return classify(node, "ml.svm_classifier", **_machine(node, "prob_a", "prob_b"), vectors_per_class=sizes or None)
 

@@ -11,13 +11,16 @@ from ops.ml.ensembles import MODE_LIST
 from ops.ml.trees import MODES, node_keys
 from vectors.models.departures import Call, Departure, watch
 from vectors.models.lowering import Lowering
+from vectors.models.ml_meaning import is_unusual_binary
 from vectors.models.nodes.predicting import classify, numbers, predict, reals, usizes
 from vectors.models.nodes.symptoms import SIGNED_ZERO
 from vectors.models.nodes.table import rule
 from vectors.models.values import Value
 
 AVERAGE = Departure("Orion's average of trees is right only in FP16x16")
-BINARY_COLUMN = Departure("Orion takes trees that weigh one class for a binary model, and reads only the first class")
+BINARY_COLUMN = Departure(
+    "where trees weigh one class, Orion reads the first of two, and takes a score with no transform for a probability"
+)
 EMPTY_LEAF = Departure("Orion panics on a leaf that has no weight")
 ZERO_THRESHOLD = Departure("a tiny threshold becomes zero in this type, so a feature of zero takes the other branch")
 
@@ -77,10 +80,8 @@ def regressor(node: Lowering) -> list[Value]:
 
 @rule("ai.onnx.ml.TreeEnsembleClassifier")
 def classifier(node: Lowering) -> list[Value]:
-    arguments = _ensemble(node, "class")
-    ids, classes = arguments["class_ids"].codes, node.shape(node.outputs[-1])[1]
-    node.note(BINARY_COLUMN, len(ids) > 1 and (ids == ids[0]).all() and (ids[0] or classes != 2))
-    return classify(node, "ml.tree_ensemble_classifier", **arguments)
+    node.note(BINARY_COLUMN, is_unusual_binary(node.node))
+    return classify(node, "ml.tree_ensemble_classifier", **_ensemble(node, "class"))
 
 
 @watch(SIGNED_ZERO, *TREE_OPERATORS)

@@ -1,0 +1,132 @@
+"""The models and preprocessors of `ai.onnx.ml`."""
+
+from itertools import count
+
+import numpy as np
+
+from tests.vectors.models.onnx_models import In
+from tests.vectors.models.random_nodes.drawing import generates
+
+TRANSFORMS = ["NONE", "LOGISTIC", "SOFTMAX"]
+BRANCHES = ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"]
+
+
+def weights(d, size):
+    return (d.rng.integers(-1024, 1024, size) / 1024).tolist()
+
+
+def rows(d, features):
+    return In(d.numbers([d.randint(1, 3), features], low=-2, high=2))
+
+
+def labels(d, classes):
+    return d.choice([list(range(classes)), d.sample(range(1, 9), classes), [-1, *range(1, classes)]])
+
+
+@generates("ai.onnx.ml.LinearRegressor")
+def linear_regressor(d):
+    features, targets = d.randint(1, 4), d.randint(1, 3)
+    line = {"coefficients": weights(d, features * targets), "intercepts": weights(d, targets)}
+    return d.node(rows(d, features), **line, targets=targets)
+
+
+@generates("ai.onnx.ml.LinearClassifier")
+def linear_classifier(d):
+    features, classes = d.randint(1, 4), d.randint(2, 4)
+    line = {"coefficients": weights(d, features * classes), "intercepts": weights(d, classes)}
+    options = {"classlabels_ints": labels(d, classes), "post_transform": d.maybe(*TRANSFORMS)}
+    return d.node(rows(d, features), outputs=2, **line, **options)
+
+
+def machine(d, features, vectors):
+    kernel = {"kernel_type": d.maybe("LINEAR", "POLY", "RBF", "SIGMOID"), "kernel_params": [0.25, 0.5, 2.0]}
+    return kernel | {"support_vectors": weights(d, features * vectors)}
+
+
+@generates("ai.onnx.ml.SVMRegressor")
+def svm_regressor(d):
+    features, vectors = d.randint(1, 4), d.randint(1, 4)
+    terms = {"coefficients": weights(d, vectors), "rho": weights(d, 1), "n_supports": vectors}
+    return d.node(rows(d, features), **machine(d, features, vectors), **terms)
+
+
+@generates("ai.onnx.ml.SVMClassifier")
+def svm_classifier(d):
+    features, classes = d.randint(1, 4), d.choice([2, 2, 3])
+    sizes = [d.randint(1, 3) for _ in range(classes)]
+    coefficients = np.abs(weights(d, sum(sizes) * (classes - 1)))
+    coefficients[-1] *= -1
+    terms = {"coefficients": coefficients.tolist(), "rho": weights(d, classes * (classes - 1) // 2)}
+    terms |= {"vectors_per_class": sizes, "classlabels_ints": labels(d, classes)}
+    return d.node(rows(d, features), outputs=2, **machine(d, features, sum(sizes)), **terms)
+
+
+def forest(d, features, prefix, columns):
+    """Every leaf has a weight for each of the columns."""
+    nodes, leaves = [], []
+
+    def grow(tree, ids, depth):
+        nodes.append(node := [tree, next(ids), "LEAF", 0, 0.0, 0, 0])
+        if depth and d.chance(0.8):
+            split = d.choice(BRANCHES), d.randrange(features), d.choice([-1.0, -0.5, 0.0, 0.5, 1.0])
+            node[2:] = *split, grow(tree, ids, depth - 1), grow(tree, ids, depth - 1)
+        else:
+            leaves.extend((tree, node[1], column) for column in range(columns))
+        return node[1]
+
+    for tree in range(d.randint(2, 3)):
+        grow(tree, count(), 3)
+    names = "treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids"
+    lists = {f"nodes_{name}": list(items) for name, *items in zip(names, *nodes, strict=True)}
+    lists |= {
+        f"{prefix}_{name}": list(items) for name, *items in zip(("treeids", "nodeids", "ids"), *leaves, strict=True)
+    }
+    lists["nodes_missing_value_tracks_true"] = [0] * len(nodes)
+    return lists | {f"{prefix}_weights": weights(d, len(leaves)), "base_values": d.maybe(weights(d, columns))}
+
+
+@generates("ai.onnx.ml.TreeEnsembleRegressor")
+def tree_ensemble_regressor(d):
+    features, targets = d.randint(1, 4), d.randint(1, 3)
+    options = {"n_targets": targets, "aggregate_function": d.maybe("SUM", "AVERAGE", "MIN", "MAX")}
+    return d.node(rows(d, features), **forest(d, features, "target", targets), **options)
+
+
+@generates("ai.onnx.ml.TreeEnsembleClassifier")
+def tree_ensemble_classifier(d):
+    features, classes = d.randint(1, 4), d.randint(2, 4)
+    options = {"classlabels_int64s": labels(d, classes), "post_transform": d.maybe(*TRANSFORMS)}
+    if classes == 2:  # as boosting writes it
+        options |= {"classlabels_int64s": [0, 1], "post_transform": "LOGISTIC"}
+    trees = forest(d, features, "class", 1 if classes == 2 else classes)
+    return d.node(rows(d, features), outputs=2, **trees, **options)
+
+
+@generates("ai.onnx.ml.Scaler")
+def scaler(d):
+    shape = d.shape(1, 2, empty=False)
+    size = d.choice([1, shape[-1]])
+    return d.node(d.data(shape), offset=weights(d, size), scale=weights(d, size))
+
+
+@generates("ai.onnx.ml.Normalizer")
+def normalizer(d):
+    return d.node(d.data(d.shape(2, 2, empty=False), low=1, high=8), norm=d.choice(["MAX", "L1", "L2"]))
+
+
+@generates("ai.onnx.ml.Imputer")
+def imputer(d):
+    shape = d.shape(2, 2, empty=False)
+    options = {"replaced_value_float": d.choice([np.nan, 0.0, 1.0]), "imputed_value_floats": weights(d, shape[1])}
+    return d.node(d.data(shape, low=-1, high=1), **options)
+
+
+@generates("ai.onnx.ml.OneHotEncoder")
+def one_hot_encoder(d):
+    return d.node(d.data(d.shape(1, 2, empty=False), np.int64, -2, 2), cats_int64s=d.sample(range(-2, 3), 3))
+
+
+@generates("ai.onnx.ml.ZipMap")
+def zip_map(d):
+    shape = d.shape(2, 2, empty=False)
+    return d.node(d.data(shape), classlabels_int64s=list(range(shape[1])))
