@@ -9,6 +9,7 @@ from fixedpoint.execution import sweeps
 from ops.core.registry import OPERATORS
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cairo import write_package
+from vectors.generating.sweeping import over_range
 
 
 def sweep(name, dtype, first, count):
@@ -78,6 +79,18 @@ def test_the_generated_ranges_hold_every_input_once(monkeypatch):
             assert first.mag == end
             end += count
         assert end == as_format("fp8x23").max_magnitude + 1
+
+
+def test_a_named_range_holds_its_inputs_once():
+    (suite,) = vectors.suites("sweep.exp", dtype="fp16x16")
+    assert [case.args for case in over_range(suite, "-0.5 : 0.25")] == [
+        {"first": "0", "count": 16385},
+        {"first": "-0", "count": 32769},
+    ]
+    assert [case.args for case in over_range(suite, "-1:-0.75")] == [{"first": "-49152", "count": 16385}]
+    for ends in ("1", "2:1", "a:b", "0:1e9"):
+        with pytest.raises(vectors.BadInput, match="--range"):
+            over_range(suite, ends)
 
 
 def test_only_their_own_names_find_sweeps():

@@ -24,7 +24,7 @@ from vectors.cli.app import (
 )
 from vectors.errors import BadInput, brief, plural, printable
 from vectors.files import writer
-from vectors.generating import generator
+from vectors.generating import generator, sweeping
 
 OperatorNames = Annotated[
     list[str] | None,
@@ -49,8 +49,6 @@ def generate(
     """Write test vectors: a JSON file for each operator and type, and a manifest."""
     dimensions = None if shape is None else _parse_shape(shape)
     functions, names = split_functions(ops)
-    if ranges and not functions:
-        raise BadInput("this is only for your own function, FILE.py:NAME", "--range")
     if shape and functions:
         raise BadInput("your own function takes numbers, which have no shape", "--shape")
     own = []
@@ -60,6 +58,11 @@ def generate(
     suites = list[generator.Suite](own)
     if names or not functions:
         suites += generator.suites(*names, dtype=dtype, level=level, seed=seed, count=count, shape=dimensions)
+    if ranges and not functions:
+        given = vectors.functions.read_ranges(ranges)
+        if list(given) != ["x"] or count or shape:
+            raise BadInput("for a sweep, give one range as x=LOW:HIGH, and no --count or --shape", "--range")
+        suites = [sweeping.over_range(suite, given["x"]) for suite in suites]
     with progress("Generating cases") as advance:
         files = writer.write(suites, out, compress=compress, force=force, advance=advance)
     cases = sum(file.count for file in files)
