@@ -66,7 +66,12 @@ def onnxruntime_outputs(model, feeds):
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     outputs = runtime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    outputs = [np.array([[*row.values()] for row in each]) if _is_zipped(each) else each for each in outputs]
     return [item for output in outputs for item in (output if isinstance(output, list) else [output])]
+
+
+def _is_zipped(output):
+    return isinstance(output, list) and any(isinstance(row, dict) for row in output)
 
 
 def as_list(output):

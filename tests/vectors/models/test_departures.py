@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from tests.support import ROOT
+from tests.vectors.models import classical_notes
 from tests.vectors.models.onnx_models import In, one_node, onnx, reals
 from tests.vectors.models.random_nodes import GENERATORS, random_trial
 from tests.vectors.models.random_nodes.comparing import compare, reference_outputs, runtime_outputs
@@ -116,6 +117,7 @@ def example(op, x, *operands, dtype="fp16x16", **options):
 SQUARE, BYTES, ONE = f32([[1, 2], [3, 4]]), i8([[3, -3]]), (f32(1), i8(0))
 TENTH = f32(0.1), i8(2)
 EXAMPLES = {
+    **classical_notes.EXAMPLES,
     elementwise.CROSSED_BOUNDS: example("Clip", [0], f32(2), f32(1)),
     elementwise.HALVES: example("Round", [0.5, 2.5]),
     elementwise.LOST_CONSTANT: example("LayerNormalization", [0.001, 0.002], [1, 1]),

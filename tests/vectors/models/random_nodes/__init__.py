@@ -1,5 +1,6 @@
 """Random ONNX nodes of every supported kind, in a module for each family."""
 
+from tests.vectors.models.random_nodes import classical as classical
 from tests.vectors.models.random_nodes import (
     elementwise,
     formulas,
