@@ -6,14 +6,14 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 from fixedpoint import Fixed, Format, as_format
 from fixedpoint.formats import BOOL, U32, IntegerFormat
-from ops.core.kinds import ElementKind, Kind, TupleKind
+from ops.core.kinds import CountKind, ElementKind, Kind, TupleKind
 
 
 def annotated_layout(hint: Any, generic: Format | None) -> Any:
     """`generic` is the type of what is not annotated, or only as some `Fixed`. Raises `ValueError`."""
     origin, arguments = get_origin(hint) or hint, get_args(hint)
     if origin is Annotated:
-        named = getattr(arguments[-1], "format", arguments[-1])
+        named = arguments[-1].format if isinstance(arguments[-1], CountKind) else arguments[-1]
         if arguments[0] is not int or not isinstance(named, str | Format):
             return annotated_layout(arguments[0], generic)
         if not isinstance(f := as_format(named), IntegerFormat):

@@ -27,6 +27,11 @@ _NOTES = {
 }
 
 
+def _key(point: Point) -> int:
+    """Smaller than the point. The hash of the integers themselves would take -1 for -2, and 2^61 for 1."""
+    return hash(str(point))
+
+
 @dataclass(frozen=True, kw_only=True)
 class OwnSuite(Suite):
     """The cases of one function and type. Iterating makes them."""
@@ -47,11 +52,11 @@ class OwnSuite(Suite):
         hard = self._hard_points()
         wanted = self.count or (len(hard) + _RANDOM_AT_LEVEL_1) * 100 ** (self.level - 1)
         yield from self._cases(list(hard)[:wanted], hard)
-        seen, draws = set(map(hash, hard)), map(self._drawn, counting())
+        seen, draws = set(map(_key, hard)), map(self._drawn, counting())
         while len(seen) < wanted:
             points, misses = list[Point](), 0
             while len(seen) < wanted and len(points) < _BATCH and misses < _SPARE_DRAWS:
-                if (key := hash(point := next(draws))) in seen:
+                if (key := _key(point := next(draws))) in seen:
                     misses += 1
                 else:
                     seen.add(key)
