@@ -18,7 +18,7 @@ from vectors.files.manifests import File
 from vectors.files.reader import Loaded, cases_of
 
 Watcher: TypeAlias = Callable[[Finding], object]
-"""Sees each finding, and one with the status `passed` for each case that passed."""
+"""Sees each finding, and one with the status `passed` for each case that passed. Explanations come later."""
 _Verdict: TypeAlias = tuple[Case | None, Finding | None]
 """The finding, unless the case passed; and the case, if it may be needed."""
 

@@ -13,7 +13,7 @@ Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "rep
 
 
 class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A fault of the catalogue that gives exactly the wrong answer."""
+    """A fault of the catalogue that gives exactly the port's answers, the right ones and the wrong."""
 
     name: str
     description: str
@@ -22,6 +22,16 @@ class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         return f"{self.name}: {self.description}" + " Negative zero is lost too." * self.loses_negative_zero
+
+
+class Tried(msgspec.Struct, frozen=True):
+    """How many cases of an operator and type its suspects fit."""
+
+    mismatched: int
+    passed: int
+
+    def __str__(self) -> str:
+        return f"evidence: {self.mismatched} mismatched and {self.passed} passed, which are all the cases tried"
 
 
 _needs_two_faults = attrgetter("loses_negative_zero")
@@ -45,6 +55,7 @@ class Finding(msgspec.Struct, omit_defaults=True):
     """What is wrong, if it is not a mismatch."""
     suspects: list[Suspect] = []
     """The likeliest first."""
+    tried: Tried | None = None
     too_large: bool = False
     """Whether some suspects went untried, because they would take too long on this case."""
     cause: str | None = None
@@ -66,6 +77,8 @@ class Finding(msgspec.Struct, omit_defaults=True):
         if self.cause:
             lines.append(f"Orion panics with {printable(self.cause)}")
         lines += _suspect_lines(self.suspects)
+        if self.tried and self.tried.mismatched + self.tried.passed > 1:
+            lines.append(str(self.tried))
         if self.too_large and not self.suspects:
             lines.append("this case is too large to try every suspect; a smaller shape would tell more")
         if self.steps:
@@ -79,17 +92,21 @@ class Tally(msgspec.Struct):
     op: str
     passed: int = 0
     mismatched: int = 0
+    types: list[str] = []
+    """Those that have a mismatch."""
 
 
 def tally_lines(tallies: list[Tally]) -> list[str]:
     """The opening of a report, unless it has but one mismatch."""
     if sum(tally.mismatched for tally in tallies) < 2:
         return []
-    return ["Mismatches by operator:", *(f"  {t.op}  {t.mismatched} of {t.mismatched + t.passed}" for t in tallies)]
+    rows = [(printable(t.op), f"{t.mismatched} of {t.mismatched + t.passed}", " ".join(t.types)) for t in tallies]
+    names, counts, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["Mismatches by operator:", *(f"  {op:<{names}}  {n:>{counts}}  {types}".rstrip() for op, n, types in rows)]
 
 
 class Report(msgspec.Struct):
-    """The counts cover everything. The lists hold the first few findings of each status.
+    """The counts cover everything. The lists hold a few findings of each status.
 
     Each case is `passed`, `mismatched`, `unsupported` or `missing`. Beside those, `repeated` and `unknown` count
     answers that no case took, and `disputed` counts cases whose own answer in the vector file is not the twin's.

@@ -25,6 +25,9 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
     So is an exception that ends the check. An earlier report goes at once, in case this process is killed.
     """
     file, counts, failure = Path(path), Counter[str](), None
+    mismatches: list[
+        tuple[int, Finding]
+    ] = []  # Each waits with its place in the body: it is explained only at the end.
     # The counts stand first, so the tests wait in a spool.
     with replacing(file, force=force, is_ours=_is_ours) as stream, SpooledTemporaryFile(1 << 22) as body:
         if file.exists() and _is_ours(file):
@@ -33,7 +36,10 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
         def watch(seen: Finding) -> None:
             tag = "" if seen.status == "passed" else "failure" if seen.status == "mismatch" else "error"
             counts[tag] += 1
-            body.write(_test(seen, tag).encode())
+            if tag == "failure":
+                mismatches.append((body.tell(), seen))
+            else:
+                body.write(_test(seen, tag).encode())
 
         try:
             yield watch
@@ -43,6 +49,8 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
         totals = f'tests="{counts.total()}" failures="{counts["failure"]}" errors="{counts["error"]}"'
         stream.write(f'{_OPENING} {totals}>\n<testsuite name="vectors" {totals} skipped="0">\n'.encode())
         body.seek(0)
+        for place, seen in mismatches:
+            stream.write(body.read(place - body.tell()) + _test(seen, "failure").encode())
         shutil.copyfileobj(body, stream)
         stream.write(b"</testsuite>\n</testsuites>\n")
     if failure:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat, IntegerFormat, magnitude, with_sign
 from fixedpoint.formats.primitives import require
 from vectors.cases.values import Arguments, without_negative_zero
@@ -17,6 +19,7 @@ SUMS = ("fp.add", "fp.sub", "tensor.add", "tensor.sub")
 _ALL_FOUR = (*SUMS, *MULTIPLICATIONS, *DIVISIONS)
 _COMPARISONS = ("fp.eq", "fp.ne", "fp.lt", "fp.le", "fp.gt", "fp.ge")
 _DIVIDING = (*DIVISIONS, "tensor.quantize_linear", "tensor.qlinear_concat")
+_UNCHECKED_LIMIT = 1 << 1024  # Without any, a whole power could fill the memory.
 _ON_INTEGERS = ("tensor.add", "tensor.sub", "tensor.mul", *MATRIX_PRODUCTS)
 
 
@@ -43,6 +46,10 @@ def _never_overflowing(f: FixedFormat, fit: Callable[[int], int]) -> Changes:
 
 def _fitted_integers(fit: Callable[[int], int]) -> Changes:
     return {"add": lambda a, b: fit(a + b), "sub": lambda a, b: fit(a - b), "mul": lambda a, b: fit(a * b)}
+
+
+def _unbounded() -> Changes:
+    return {"storage": np.dtype(object), "high": _UNCHECKED_LIMIT, "low": ~_UNCHECKED_LIMIT}
 
 
 def _with_positive_zeros(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
@@ -111,6 +118,12 @@ def Wraps(f: FixedFormat) -> Changes:
     return _never_overflowing(f, lambda mag: mag & f.max_magnitude)
 
 
+@Fault((*_ALL_FOUR, "tensor.matmul"), everywhere=True, lenient=True).altering
+def HasNoRangeChecks(f: FixedFormat) -> Changes:
+    """There are no range checks: a magnitude grows past its type, where Orion panics."""
+    return _unbounded() | {"max_magnitude": _UNCHECKED_LIMIT}
+
+
 @Fault(_ALL_FOUR, everywhere=True).altering
 def OverflowsOneEarly(f: FixedFormat) -> Changes:
     """The bound on a magnitude is off by one, so the largest counts as an overflow."""
@@ -168,3 +181,9 @@ def WrapsIntegers(f: IntegerFormat) -> Changes:
 def SaturatesIntegers(f: IntegerFormat) -> Changes:
     """An integer that overflows saturates, where Cairo panics."""
     return _fitted_integers(lambda value: max(f.low, min(value, f.high)))
+
+
+@Fault(_ON_INTEGERS, lenient=True).altering
+def HasNoIntegerRangeChecks(f: IntegerFormat) -> Changes:
+    """There are no range checks: an integer grows past its type, where Cairo panics."""
+    return _unbounded()

@@ -8,6 +8,7 @@ from vectors.faults import rounding
 from vectors.faults.alterations import Changes
 from vectors.faults.fault import Call, Fault
 
+_CIRCULAR = ("fp.sin", "fp.cos", "fp.tan", "fp.asin", "fp.acos", "fp.atan")
 SINES = ("fp.sin_fast", "fp.cos_fast")
 
 
@@ -36,6 +37,18 @@ def ExactRemainder(f: FixedFormat) -> Changes:
 def RoundTiesToEven(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
     """`round` takes halves to the even neighbour, as ONNX does, where Orion takes them away from zero."""
     return f.element(f.from_whole(rounding.half_even(arguments["a"].mag, f.one), arguments["a"].sign))
+
+
+@Fault(_CIRCULAR, everywhere=True, lenient=True).altering
+def SeriesInPlaceOfTable(f: FixedFormat) -> Changes:
+    """A circular function is the series of `trig.cairo`, where this type takes the `_fast` form, by a table."""
+    return {"always_by_table": False} if f.always_by_table else {}
+
+
+@Fault(_CIRCULAR, everywhere=True, lenient=True).altering
+def TableInPlaceOfSeries(f: FixedFormat) -> Changes:
+    """A circular function is its `_fast` form, by a table, where this type takes the series of `trig.cairo`."""
+    return {} if f.always_by_table else {"always_by_table": True}
 
 
 @Fault(SINES, everywhere=True, lenient=True).altering

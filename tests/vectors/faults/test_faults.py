@@ -11,7 +11,7 @@ from fixedpoint.formats import FORMATS
 from ops.core.registry import OPERATORS
 from tests.support import REFERENCE
 from tests.vectors.faults.witnesses import WITNESSES, witness
-from vectors.checking.checker import check_case
+from vectors.checking.checker import check_answer, check_case
 from vectors.faults import FAULTS, arithmetic, functions
 from vectors.faults.fault import Fault
 from vectors.faults.rounding import truncate
@@ -68,7 +68,7 @@ def test_it_does_what_it_says(name):
         case, faulty = witness(*WITNESSES[name])
         assert check_case(case) is None
         assert fault.answer(case) == faulty != case.answer
-        assert name in [suspect.name for suspect in check_case(case.with_answer(faulty)).suspects]
+        assert name in [suspect.name for suspect in check_answer(case, faulty).suspects]
     else:
         assert fault.changes.__module__ == functions.__name__
         assert catches((case for case in recorded() if case.op in fault.operators and suited(fault, case)), fault)
@@ -76,7 +76,9 @@ def test_it_does_what_it_says(name):
 
 @cache
 def recorded():
-    return list(vectors.load(*(REFERENCE / "orion" / "fp" / f"{name}.jsonl.gz" for name in ("fp16x16", "fp64x64"))))
+    return list(
+        vectors.load(*(REFERENCE / "orion" / "fp" / f"{name}.jsonl.gz" for name in ("fp16x16", "fp64x64", "cubit_f64")))
+    )
 
 
 def suited(fault, case):
@@ -121,6 +123,8 @@ def raw_values(ok):
     [
         "Saturates",
         "Wraps",
+        "HasNoRangeChecks",
+        "HasNoIntegerRangeChecks",
         "SaturatesIntegers",
         "WrapsIntegers",
         "DividesByZero",

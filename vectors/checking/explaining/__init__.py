@@ -1,24 +1,28 @@
-"""Explaining a mismatch: the suspects that account for it, and the steps behind a quantized element."""
+"""Explaining mismatches: the suspects that account for them, and the steps behind a quantized element."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
 
 from fixedpoint import CairoPanic
 from vectors.cases.case import Case
-from vectors.cases.values import invoke, named_arguments
 from vectors.checking.explaining.steps import steps_to
-from vectors.checking.explaining.suspects import Mismatch, outcome
+from vectors.checking.explaining.suspects import Passes, inquire
+from vectors.checking.explaining.trials import Trial
 from vectors.checking.findings import Finding
 
 
-def explain(finding: Finding, case: Case, got: Any) -> None:
-    """Add to a mismatch what can be told of it. `got` is the wrong answer: a Python value or a `CairoPanic`."""
-    operator, f = case.operator, case.format
-    if f not in operator.types:
+def explain(shown: list[tuple[Case, Finding]], mismatched: Iterable[Case], passes: Passes) -> None:
+    """Add what can be told to the findings of one operator and type. Each case carries the port's answer.
+
+    `mismatched` holds that operator's mismatches, shown or not.
+    """
+    first = shown[0][0]
+    if first.format not in first.operator.types:
         return
-    arguments = named_arguments(case)
-    expected = outcome(partial(invoke, operator, f, arguments))
-    finding.cause = str(expected) if isinstance(expected, CairoPanic) else None
-    finding.suspects, finding.too_large = Mismatch(operator, f, arguments, expected, got).suspects()
-    if finding.difference and finding.difference.index is not None:
-        finding.steps = steps_to(operator.name, f, arguments, expected, finding.difference.index)
+    trials = [Trial(case) for case, _ in shown]
+    known = {case.content_id for case, _ in shown}
+    inquiry = inquire([*trials, *(Trial(case) for case in mismatched if case.content_id not in known)], passes)
+    for trial, (case, finding) in zip(trials, shown, strict=True):
+        finding.suspects, finding.tried, finding.too_large = inquiry
+        finding.cause = str(trial.expected) if isinstance(trial.expected, CairoPanic) else None
+        if finding.difference and finding.difference.index is not None:
+            finding.steps = steps_to(case.op, case.format, trial.arguments, trial.expected, finding.difference.index)
