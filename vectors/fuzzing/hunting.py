@@ -14,7 +14,7 @@ from vectors.cases.workers import Advance, no_progress
 from vectors.checking.checker import check, unexplained_finding
 from vectors.checking.differences import identical
 from vectors.checking.findings import Finding, Status
-from vectors.errors import BadInput, plural
+from vectors.errors import BadInput
 from vectors.fuzzing import schedule, sweeps
 from vectors.fuzzing.port import Port, PortFailure
 from vectors.fuzzing.report import Catch, FuzzReport, Swept
@@ -204,12 +204,8 @@ def _catch(first: Case, smallest: Case, others: list[Case]) -> Catch:
     origin = "" if smallest is first else f"shrunk from case {first.id}"
     shown = smallest
     if sweeps.is_sweep(first.op):
-        count = sweeps.inputs_of(smallest)[2]
-        sweep = f"{first.op} of {plural(sweeps.inputs_of(first)[2], 'input')} from {first.args['first']}"
-        origin = f"the first input that differs is {smallest.args['first']}, in the {sweep}"
-        if count != 1:
-            origin = "each half of this sweep agrees, so the fault is in the checksum, or the answers vary"
-        elif answer := sweeps.implied_answer(smallest):
+        origin = sweeps.location(first, smallest)
+        if answer := sweeps.implied_answer(smallest):
             shown, others = sweeps.function_case(smallest).with_answer(answer), []
     return Catch(shown.answered().to_json(), shown.answer, _explained(shown, others), origin)
 

@@ -1,20 +1,22 @@
 """Sweeps in pieces that any port answers quickly, and the search for the input that spoils one."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import count as counting
 
-from fixedpoint.formats import as_fixed_format
+from fixedpoint.execution.sweeps import MODULUS
+from fixedpoint.formats import U64, as_fixed_format
+from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.case import Case
+from vectors.cases.elements import decode_element
+from vectors.errors import BadInput, plural
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite
 
 PIECE = 1 << 16  # inputs
-_MODULUS = (1 << 61) - 1
 
 
 def is_sweep(op: str) -> bool:
-    return op.startswith("sweep.")
+    return op in SWEPT
 
 
 def inputs_of(sweep: Case) -> tuple[str, int, int]:
@@ -54,9 +56,11 @@ def outward(suite: Suite) -> Iterator[Case]:
 def narrower(sweep: Case, differs: Callable[[Case], bool]) -> None:
     """Ask about ever shorter parts of a sweep that differs. The last that differs is its first wrong input.
 
-    That part is longer only if both its halves agree.
+    That part is longer only if both its halves agree. If the sweep is wrong from its start, the fault may begin nearer
+    to zero, so the search goes on there.
     """
     sign, start, count = inputs_of(sweep)
+    first = start
     while half := count // 2:
         if differs(_sweep(sweep.op, sweep.dtype, sign, start, half)):
             count = half
@@ -64,19 +68,41 @@ def narrower(sweep: Case, differs: Callable[[Case], bool]) -> None:
             start, count = start + half, count - half
         else:
             return
+    agrees = -1 if start == first else start - 1
+    while start - agrees > 1:
+        middle = (agrees + start) // 2
+        if differs(_sweep(sweep.op, sweep.dtype, sign, middle, 1)):
+            start = middle
+        else:
+            agrees = middle
+
+
+def location(sweep: Case, part: Case) -> str:
+    """In words, what `narrower` found."""
+    (_, start, count), (_, found, length) = inputs_of(sweep), inputs_of(part)
+    whole = f"the {sweep.op} of {plural(count, 'input')} from {sweep.args['first']}"
+    if length != 1:
+        return f"no single input was found to differ in {whole}: the checksum is wrong, or the answers vary"
+    if found < start:
+        return f"{whole} differs from its start; nearer to zero, the fault sets in at {part.args['first']}"
+    return f"the first input that differs is {part.args['first']}, in {whole}"
 
 
 def function_case(sweep: Case) -> Case:
     """The function of a sweep, on its first input."""
-    return Case(sweep.op.replace("sweep.", "fp."), sweep.dtype, {"a": sweep.args["first"]}).answered()
+    return Case(swept_operator(sweep.op).name, sweep.dtype, {"a": sweep.args["first"]}).answered()
 
 
-def implied_answer(single: Case) -> dict[str, str] | None:
-    """The result that the checksum of one input stands for. A large result does not survive the modulus."""
-    expected = function_case(single)
-    with suppress(TypeError, ValueError):
-        is_whole = expected.panic is not None or 4 * abs(int(expected.ok)) < _MODULUS
-        if is_whole and 0 <= (checksum := int(single.ok)) < _MODULUS:
-            size, negative = divmod(checksum - 1, 2)
-            return {"ok": f"{'-' * negative}{size}"} if checksum else {"panic": "(a sweep does not tell its text)"}
-    return None
+def implied_answer(sweep: Case) -> dict[str, str] | None:
+    """The result that a checksum stands for, if it is of one input. A large result does not survive the modulus."""
+    if inputs_of(sweep)[2] != 1:
+        return None
+    expected = function_case(sweep)
+    try:
+        checksum = decode_element(sweep.ok, U64)
+    except BadInput:
+        return None
+    size, negative = divmod(checksum - 1, 2)
+    answer = {"ok": f"{'-' * negative}{size}"} if checksum else {"panic": "(a sweep does not tell its text)"}
+    is_small = expected.panic is not None or 4 * abs(int(expected.ok)) < MODULUS
+    return answer if is_small and checksum < MODULUS else None

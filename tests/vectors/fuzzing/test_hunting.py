@@ -1,0 +1,209 @@
+"""What a hunt asks, catches and reports. The port is a function here, except where the command is tested."""
+
+import json
+import os
+import shlex
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+import vectors
+from fixedpoint.formats import FP16X16
+from tests.support import fpvec
+from vectors import BadInput, Case
+from vectors.faults import FAULTS
+from vectors.fuzzing import fuzz
+from vectors.fuzzing.port import PortFailure
+from vectors.fuzzing.sweeps import inputs_of, outward
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="a port is run by a POSIX shell")
+
+
+@pytest.fixture
+def hunt(monkeypatch):
+    """`fuzz`, with a function from a case that has the right answer to the port's answer."""
+
+    def run(answer, *ops, dtype="fp16x16", count=300, **options):
+        port = SimpleNamespace(ask=answer, finish=lambda: None, errors=[])
+        monkeypatch.setattr("vectors.fuzzing.hunting.Port", lambda *_: nullcontext(port))
+        return fuzz(*ops, command="", dtype=dtype, count=count, **options)
+
+    return run
+
+
+def asked(hunt, *ops, **options):
+    cases = []
+    report = hunt(lambda case: cases.append(case) or case.answer, *ops, **options)
+    assert report.ok and report.total == len(cases)
+    return cases
+
+
+def wrong_where(condition, answer=None):
+    return lambda case: (answer or {"panic": "planted"}) if condition(case.args) else case.answer
+
+
+def test_cases_are_fresh_and_follow_from_the_seed(hunt):
+    first, shorter, other = (
+        [case.id for case in asked(hunt, "fp.mul", "fp.div", seed=seed, count=count)]
+        for seed, count in ((1, 1000), (1, 600), (2, 1000))
+    )
+    assert len(first) == 1000 and len(set(first)) > 980
+    assert first[:600] == shorter
+    assert len(set(first[500:]) & set(other)) < 20
+    assert {case.id for case in vectors.generate("fp.mul", "fp.div", dtype="fp16x16", seed=1)} <= set(first)
+
+
+def test_every_operator_and_type_is_asked_however_short_the_time(hunt, short_pieces):
+    cases = asked(hunt, "fp.mul", "fp.sign", "sweep.abs", dtype="fp16x16,fp32x32", count=None, seconds=1e-9)
+    assert len({(case.op, case.dtype) for case in cases}) == len(cases) == 6
+
+
+def test_an_operator_with_one_input_ends_the_hunt_early(hunt):
+    assert len(asked(hunt, "fp.ONE", count=None, seconds=600)) == 1
+
+
+@pytest.mark.parametrize("limit", [{"seconds": 0}, {"seconds": float("nan")}, {"count": -1}, {"timeout": 0}])
+def test_a_limit_must_be_positive(limit):
+    with pytest.raises(BadInput, match="above 0"):
+        fuzz("fp.mul", command="cat", **limit)
+
+
+def test_unsupported_cases_are_counted_and_fail(hunt):
+    report = hunt(lambda case: case.answer if case.dtype == "fp16x16" else {"unsupported": "no"}, "fp.mul", dtype=None)
+    assert not report.ok and report.passed and report.passed + report.unsupported == report.total
+    assert len(report.unchecked) == 7 and "--dtype" in str(report)
+
+
+def test_a_number_shrinks_to_the_boundary_of_the_fault(hunt):
+    (catch,) = hunt(wrong_where(lambda args: int(args["a"]) <= -123_457), "fp.abs").catches
+    assert (catch.case["args"], catch.case["ok"], catch.answer) == ({"a": "-123457"}, "123457", {"panic": "planted"})
+
+
+def test_tensors_shrink_together(hunt):
+    def is_wrong(args):
+        return any(int(value) > 70_000 for value in args["other"]["data"])
+
+    matrix = {"dtype": "fp16x16", "shape": [20, 20], "data": [str(200 * index) for index in range(400)]}
+    large = Case("tensor.matmul", "fp16x16", {"self": matrix, "other": matrix})
+    (catch,) = hunt(wrong_where(is_wrong), dtype=None, cases=[large]).catches
+    assert [tensor["data"] for tensor in catch.case["args"].values()] == [["0"], ["70001"]]
+
+
+def test_a_result_outside_its_type_is_a_mismatch(hunt):
+    (catch,) = hunt(lambda case: {"ok": 1.5}, "fp.abs").catches
+    assert "none that is valid" in str(catch) and catch.case["args"] == {"a": "0"}
+
+
+def test_a_mismatch_is_explained_and_saved(hunt, tmp_path):
+    report = hunt(FAULTS["FloorsProducts"].answer, "fp.mul", "fp.add")
+    (catch,) = report.catches
+    assert not report.ok and "FloorsProducts" in [suspect.name for suspect in catch.finding.suspects]
+    for _ in range(2):  # the second run finds the same file
+        report.save(tmp_path)
+    (saved,) = vectors.load(tmp_path)
+    assert vectors.check([saved]).ok and vectors.check_answer(saved, catch.answer)
+
+
+def test_a_catch_outlives_a_failure_while_it_is_shrunk(hunt):
+    answers = [{"panic": "planted"}]
+
+    def answer(case):
+        if not answers:
+            raise PortFailure("died", case)
+        return answers.pop()
+
+    report = hunt(answer, dtype=None, cases=[Case("fp.abs", "fp16x16", {"a": "99"})])
+    assert report.failure == "the port died"
+    assert [(catch.case["args"]["a"], catch.answer) for catch in report.catches] == [
+        ("99", {"panic": "planted"}),
+        ("0", None),
+    ]
+
+
+def spoiling(*inputs):
+    """A port whose sweeps of `abs` are right unless they have one of these inputs, whose result is 1 too large."""
+
+    def answer(case):
+        first, count, checksum = int(case.args["first"]), case.args["count"], int(case.ok)
+        for raw in inputs:
+            if (raw < 0) == case.args["first"].startswith("-") and 0 <= (offset := abs(raw) - abs(first)) < count:
+                checksum += 2 * pow(1000003, count - 1 - offset, 2**61 - 1)
+        return {"ok": str(checksum % (2**61 - 1))}
+
+    return answer
+
+
+@pytest.fixture
+def short_pieces(monkeypatch):
+    monkeypatch.setattr("vectors.fuzzing.sweeps.PIECE", 256)
+
+
+@pytest.mark.parametrize("inputs", [(0,), (255, 256), (256,), (-777, -778, -1000)])
+def test_a_sweep_is_bisected_to_its_first_wrong_input(hunt, short_pieces, inputs):
+    (catch,) = hunt(spoiling(*inputs), "sweep.abs").catches
+    assert (catch.case["op"], catch.case["args"]) == ("fp.abs", {"a": str(inputs[0])})
+    assert catch.answer == {"ok": str(abs(inputs[0]) + 1)}
+
+
+def test_a_given_sweep_is_asked_whole_in_pieces(hunt, short_pieces):
+    sweep = Case("sweep.abs", "fp16x16", {"first": "-5000", "count": 700})
+    assert hunt(spoiling(-4999, -5700), dtype=None, cases=[sweep]).sweeps[0].inputs == 700
+    assert hunt(spoiling(-5699), dtype=None, cases=[sweep]).catches[0].case["args"] == {"a": "-5699"}
+
+
+def test_a_result_too_large_for_a_checksum_is_not_guessed(hunt, short_pieces):
+    sweep = Case("sweep.abs", "fp64x64", {"first": str(2**70), "count": 9})
+    (catch,) = hunt(spoiling(2**70 + 5), dtype=None, cases=[sweep]).catches
+    assert (catch.case["op"], catch.case["args"]) == ("sweep.abs", {"first": str(2**70 + 5), "count": 1})
+
+
+def test_a_wrong_checksum_is_not_blamed_on_an_input(hunt, short_pieces):
+    (catch,) = hunt(wrong_where(lambda args: args["count"] > 1, {"ok": "5"}), "sweep.abs").catches
+    assert catch.case["args"]["count"] == 2 and "the checksum is wrong" in catch.origin
+
+
+def test_a_checksum_of_the_wrong_form_is_shown_as_it_is(hunt, short_pieces):
+    (catch,) = hunt(lambda case: {"ok": int(case.ok)}, "sweep.abs").catches
+    assert catch.case["op"] == "sweep.abs" and "in a string" in str(catch)
+
+
+def test_a_fault_far_out_is_followed_to_where_it_sets_in(hunt, short_pieces):
+    is_far = wrong_where(lambda args: abs(int(args["first"])) + args["count"] > 5_000_000, {"ok": "0"})
+    (catch,) = hunt(is_far, "sweep.abs").catches
+    assert abs(int(catch.case["args"]["a"])) == 5_000_000 and "sets in at" in catch.origin
+
+
+def test_sweeps_end_once_they_have_had_every_input(short_pieces):
+    small = replace(FP16X16, magnitude_bits=11)
+    (suite,) = vectors.suites("sweep.abs", dtype=FP16X16)
+    inputs = [inputs_of(sweep) for sweep in outward(replace(suite, dtype=small))]
+    covered = {(sign, mag) for sign, start, count in inputs for mag in range(start, start + count)}
+    assert covered == {(sign, mag) for sign in ("", "-") for mag in range(2048)}
+
+
+def test_sweeps_tell_how_far_they_got(hunt, short_pieces):
+    (swept,) = hunt(spoiling(), "sweep.abs", count=6).sweeps
+    assert (swept.inputs, swept.positive, swept.negative) == (6 * 256, 3 * 256, 2 * 256)
+
+
+@posix_only
+def test_the_twin_is_its_own_port(tmp_path):
+    command = shlex.join([sys.executable, "-m", "vectors", "eval"])
+    run = fpvec("fuzz", "fp.mul", "qlinear_concat", "--command", command, "--count", 50, "--json", cwd=tmp_path)
+    report = json.loads(run.stdout)
+    assert (run.returncode, run.stderr, [*tmp_path.iterdir()]) == (0, "", [])
+    assert report["passed"] == report["total"] >= 50
+
+
+@posix_only
+def test_a_port_that_dies_ends_with_status_2_and_its_case_is_saved(tmp_path):
+    run = fpvec("fuzz", "fp.mul", "--command", "read line; echo 'out of luck' >&2; exit 4", cwd=tmp_path)
+    (saved,) = vectors.load(tmp_path / "fuzz-failures")
+    assert run.returncode == 2 and "out of luck" in run.stdout
+    assert (
+        run.stderr
+        == f"fpvec: the port ended with status 4 before its first answer, to fp.mul {saved.dtype} case {saved.id}\n"
+    )
