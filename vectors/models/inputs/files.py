@@ -1,8 +1,9 @@
-"""Reading a model's inputs from files: `.npy`, JSON, CSV, and tensors in Cairo source."""
+"""Reading a model's inputs from files: `.npy`, JSON, CSV, a runner's arguments, and tensors in Cairo source."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
+from math import prod
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -10,17 +11,20 @@ from typing import Any
 import numpy as np
 
 from ops.core.tensor import Shape
+from ops.limits import MAX_RANK
 from vectors.cases.elements import decode_tensor
 from vectors.errors import BadInput, brief, plural
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
 from vectors.models.graph import MAX_ELEMENTS, Array, DeclaredInput
-from vectors.models.inputs.rows import Table, how_to_skip, starts_row
+from vectors.models.inputs.arguments import is_serde, of_serde, read_arguments, starts_arguments
+from vectors.models.inputs.rows import Line, Table, how_to_skip, starts_row
 from vectors.models.inputs.samples import (
     Part,
     Sample,
     fitted,
     numbers,
+    of_tensors,
     row_width,
     sample_of,
     without_batch,
@@ -31,6 +35,7 @@ from vectors.models.weights.reader import read_weights
 MAX_CHARACTERS = 1 << 28
 """In one JSON value."""
 
+_INPUT_JSON_FIELDS = ("input_data", "input_shapes", "output_data")
 # A log line may begin with a bracket too: `[INFO] ...`, `[12:00] ...`.
 _starts_json = re.compile(
     r'\{|\[\s*+(?:[\[\]{"]|$|(?:[-+.\deE]++|true|false|null|NaN|-?Infinity)\s*+(?:,|\]\s*+$|$))|.*"\s*+:\s*+\['
@@ -111,18 +116,26 @@ def read_npy(source: Source) -> Array:
 
 
 def _in_text(text: JsonText, ports: Sequence[DeclaredInput], table: Table) -> Iterator[Sample]:
-    above = list(text.take_titles(lambda line: _starts_json(line) or starts_row(line)))
+    above = list(text.take_titles(lambda line: _starts_json(line) or starts_row(line) or starts_arguments(line)))
     if not text.peek():
+        return
+    if starts_arguments(text.line(1 << 16)):
+        _check_titles(above, table, "a runner's arguments")
+        yield from (read_arguments(line, ports, place) for place, line in text.take_lines())
         return
     if not _starts_json(text.line(1 << 16)):
         yield from _of_rows(table.rows(above, text), ports)
         return
-    for place, line in above:
-        if not table.is_title(line):
-            raise BadInput(f"expected JSON, got {brief(line.strip())}{how_to_skip(place)}", place=place)
+    _check_titles(above, table, "JSON")
     while text.peek():
         for place, value in text.take_run():
             yield from _samples(value, ports, place)
+
+
+def _check_titles(lines: list[Line], table: Table, expected: str) -> None:
+    for place, line in lines:
+        if not table.is_title(line):
+            raise BadInput(f"expected {expected}, got {brief(line.strip())}{how_to_skip(place)}", place=place)
 
 
 def _of_rows(rows: Iterator[tuple[str, Array]], ports: Sequence[DeclaredInput]) -> Iterator[Sample]:
@@ -152,6 +165,8 @@ def _samples(value: Any, ports: Sequence[DeclaredInput], place: str) -> Iterator
                 yield from (_of_object(item, ports, f"{place}, item {n}") for n, item in enumerate(value, 1))
         elif isinstance(value, dict):
             yield _of_object(value, ports, place)
+        elif is_serde(value):
+            yield of_serde(value, ports, place)
         elif len(ports) > 1:
             yield sample_of(value, ports, place)
         else:
@@ -171,6 +186,11 @@ def _part(value: Any) -> Part:
 def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str) -> Sample:
     """A tensor, or an object with a field for each of the model's inputs. A lone one may be called `input`."""
     names = [port.name for port in ports]
+    if "input_data" in value and ("input_shapes" in value or not all(name in value for name in names)):
+        return _of_input_data(value, ports, place)
+    answer = value.get("ok") if len(value) == 1 else None  # as `fpvec decode` and `fpvec run --json` print it
+    if (tensors := answer if isinstance(answer, list) else [answer]) and all(map(_is_tensor, tensors)):
+        return of_tensors(list(map(decode_tensor, tensors)), ports, place)
     if "dtype" in value or not all(name in value for name in names):
         names = ["input"] if len(ports) == 1 and "input" in value else []
     if names:
@@ -180,6 +200,26 @@ def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str
         return Sample((decode_tensor(value),), place)
     wanted = " and ".join(brief(port.name) for port in ports)
     raise BadInput(f"expected a tensor, or an object with {wanted}, got the fields {brief(list(value))}")
+
+
+def _of_input_data(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str) -> Sample:
+    """The `input.json` of ezkl and Giza: one run, with a flat list for each of the model's inputs."""
+    data, shapes = value["input_data"], value.get("input_shapes")
+    if not (isinstance(data, list) and len(data) == len(ports)):
+        raise BadInput(f"expected a list for each of the model's inputs, which has {len(ports)}", "input_data")
+    shapes = shapes if isinstance(shapes, list) and len(shapes) == len(ports) else [None] * len(ports)
+    parts = tuple(map(_shaped, map(numbers, data), shapes, ports))
+    return Sample(parts, place, tuple(name for name in value if name not in _INPUT_JSON_FIELDS))
+
+
+def _shaped(flat: Array, shape: Any, port: DeclaredInput) -> Array:
+    """The model's own shape comes first, since these files often state one that leaves out or adds an axis."""
+    is_shape = isinstance(shape, list) and len(shape) <= MAX_RANK and all(type(n) is int and n > 0 for n in shape)
+    stated = [tuple(shape)] if is_shape and prod(shape) == flat.size else []
+    known = prod(filter(None, port.shape or ()))
+    filled = [tuple(d or flat.size // known for d in port.shape)] if port.shape and port.shape.count(None) == 1 else []
+    choices = [flat.shape, *stated, *filled] if row_width(port) else [*stated, flat.shape, *filled]
+    return flat.reshape(next((c for c in choices if prod(c) == flat.size and fitted(c, port)), flat.shape))
 
 
 def _is_one_input(array: Array, port: DeclaredInput) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ops.core.tensor import Shape, Tensor
-from vectors.errors import BadInput, brief
+from vectors.errors import BadInput, brief, plural
 from vectors.models.graph import Array, DeclaredInput, Dimensions, size_of
 
 Part: TypeAlias = Tensor | Array
@@ -45,6 +45,12 @@ def sample_of(given: Any, ports: Sequence[DeclaredInput], place: str) -> Sample:
         return Sample(tuple(part if isinstance(part, Tensor) else numbers(part) for part in parts), place)
     except BadInput as error:
         raise error.at(place) from None
+
+
+def of_tensors(tensors: Sequence[Tensor], ports: Sequence[DeclaredInput], place: str) -> Sample:
+    if len(tensors) != len(ports):
+        raise BadInput(f"the model has {plural(len(ports), 'input')}, and this has {len(tensors)}", place=place)
+    return Sample(tuple(tensors), place)
 
 
 def numbers(given: Any) -> Array:

@@ -1,0 +1,51 @@
+"""A model's input as a runner takes it: raw values, which do not name their type, so the model's is assumed."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ops.core.kinds import TensorKind, TupleKind
+from vectors.cairo.literals import NUMBER, WORD, NoLiteral, number, read_all
+from vectors.cairo.nesting import is_flat, serialized
+from vectors.cairo.serde import from_felts
+from vectors.errors import BadInput, brief
+from vectors.models.graph import DeclaredInput
+from vectors.models.inputs.samples import Sample, of_tensors
+
+# A shape and the start of its data, as for cairo1-run; or its one Serde array, of a rank, sizes, a count and data.
+starts_arguments = re.compile(
+    rf"""\s*+['"]?\[[0-9 ]*+\]\s*+\[\s*+(?:{NUMBER}|{WORD})(?:\s|\]|$)"""
+    r"""|\s*+['"]?\[[0-9]++(?: ++[0-9]++){3,}+\]['"]?\s*+$"""
+).match
+_is_hex = re.compile(r"0[xX][0-9a-fA-F]{1,100}").fullmatch
+
+
+def read_arguments(line: str, ports: Sequence[DeclaredInput], place: str) -> Sample:
+    """A line such as `[1 2] [65536 0 196608 0]`."""
+    try:
+        items = read_all(line.strip().strip("'\""))
+        is_serde_array = len(items) == 1 and isinstance(items[0], list) and is_flat(items[0])
+        return _of_felts(items[0] if is_serde_array else serialized(_kind(ports), items), ports, place)
+    except NoLiteral:
+        raise BadInput(f"expected a runner's arguments, got {brief(line.strip())}", place=place) from None
+    except BadInput as error:
+        raise BadInput(f"as a runner's arguments, {error.problem}", place=place) from None
+
+
+def is_serde(value: Any) -> bool:
+    """Whether a JSON value is the felts of `scarb execute`. Real numbers are never written in hex."""
+    return isinstance(value, list) and bool(value) and all(isinstance(item, str) and _is_hex(item) for item in value)
+
+
+def of_serde(felts: list[str], ports: Sequence[DeclaredInput], place: str) -> Sample:
+    return _of_felts(list(map(number, felts)), ports, place)
+
+
+def _of_felts(felts: list[int], ports: Sequence[DeclaredInput], place: str) -> Sample:
+    return of_tensors(from_felts(felts, _kind(ports)), ports, place)
+
+
+def _kind(ports: Sequence[DeclaredInput]) -> TupleKind:
+    if not all(port.format for port in ports):
+        raise BadInput("raw values need the types that a `Model` gives its `inputs`")
+    return TupleKind(tuple(TensorKind(port.format) for port in ports))
