@@ -5,8 +5,29 @@ from msgspec import Struct
 from vectors.columns import aligned
 from vectors.errors import brief, printable
 
-_LAYER_HEADINGS = ["node", "operator", "lowest", "highest", "headroom", "max error", "mean error", "panics"]
+_LAYER_HEADINGS = [
+    "node",
+    "operator",
+    "lowest",
+    "highest",
+    "headroom",
+    "margin",
+    "panics at",
+    "max error",
+    "mean error",
+    "panics",
+]
 _TYPE_HEADINGS = ["type", "inputs", "panics", "refused", "headroom", "max error", "mean error", "same argmax"]
+
+
+class Grid(Struct, frozen=True):
+    """What an int8 value stands for."""
+
+    scale: float
+    zero_point: int
+
+    def real(self, value: float) -> float:
+        return (value - self.zero_point) * self.scale
 
 
 class LayerFigures(Struct):
@@ -18,10 +39,21 @@ class LayerFigures(Struct):
     low: float | None
     high: float | None
     headroom_bits: float | None
-    """How often the largest magnitude could double and still fit. Where the node panics, the float model's counts."""
+    """How often the largest magnitude could double and still fit. Where the node panics, the float model's counts.
+    It gives way to the margin if the node panics well before its output outgrows the type."""
     max_error: float | None
     mean_error: float | None
     panics: int
+    margin_bits: float | None = None
+    """How often the node's input could double before it panics. It is negative where that must halve."""
+    panics_at: float | None = None
+    """The input's element of the largest magnitude, at that margin."""
+    float_low: float | None = None
+    float_high: float | None = None
+    """The range in the float model, over every input."""
+    saturated: float | None = None
+    """For quantized values, the share whose magnitude is 127 or more."""
+    grid: Grid | None = None
 
 
 class FirstPanic(Struct):
@@ -77,7 +109,9 @@ class ModelReport(Struct):
 
 def _layer_row(layer: LayerFigures) -> list[str]:
     names = f"{printable(layer.node):.60}", layer.op.rpartition(".")[2]
-    return [*names, _real(layer.low, 5), _real(layer.high, 5), *_headroom_and_errors(layer), str(layer.panics)]
+    headroom, *errors = _headroom_and_errors(layer)
+    room = headroom, _bits(layer.margin_bits), _real(layer.panics_at, 4 if abs(layer.panics_at or 0) < 1e4 else 5)
+    return [*names, _real(layer.low, 5), _real(layer.high, 5), *room, *errors, str(layer.panics)]
 
 
 def _type_row(figures: TypeFigures) -> list[str]:
@@ -90,6 +124,9 @@ def _real(value: float | None, digits: int) -> str:
     return "-" if value is None else f"{value:.{digits}g}"
 
 
+def _bits(bits: float | None) -> str:
+    return "-" if bits is None else f"{bits:.1f} bits"
+
+
 def _headroom_and_errors(figures: LayerFigures | TypeFigures) -> list[str]:
-    bits = "-" if figures.headroom_bits is None else f"{figures.headroom_bits:.1f} bits"
-    return [bits, _real(figures.max_error, 2), _real(figures.mean_error, 2)]
+    return [_bits(figures.headroom_bits), _real(figures.max_error, 2), _real(figures.mean_error, 2)]

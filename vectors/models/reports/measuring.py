@@ -1,8 +1,8 @@
 """Measuring a model layer by layer, and type against type."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from math import inf, isfinite, log2
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,18 @@ from vectors.models.batches import Batch
 from vectors.models.graph import Array, Node
 from vectors.models.inputs.samples import Sample
 from vectors.models.model import Group, Model
-from vectors.models.reports.figures import FirstPanic, LayerFigures, ModelReport, TypeFigures
+from vectors.models.reports.figures import FirstPanic, Grid, LayerFigures, ModelReport, TypeFigures
 from vectors.models.reports.floats import FloatModel
+from vectors.models.reports.grids import grids_of
+from vectors.models.reports.margins import Margin, Probes, room
+from vectors.models.steps import Layer
 from vectors.models.values import Value
 
 COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)
 """The types that have Orion's NNTrait."""
+
+_WELL_BEFORE = 1  # bit: a smaller gap between margin and headroom comes from a bias, not from an overflow inside
+_LAST_STEP = 127
 
 
 @dataclass
@@ -36,8 +42,18 @@ class _LayerSummary:
     total_error: float = 0.0
     compared: int = 0
     panics: int = 0
+    float_low: float = inf
+    float_high: float = -inf
+    grid: Grid | None = None
+    elements: int = 0
+    saturated: int = 0
+    probes: Probes = field(default_factory=Probes)
+    margin: Margin | None = None
 
     def add(self, got: Array, true: Array | None) -> None:
+        if self.grid:
+            self.elements += got.size
+            self.saturated += int(np.count_nonzero(np.abs(got) >= _LAST_STEP))
         if got.size:
             self.low, self.high = min(self.low, float(got.min())), max(self.high, float(got.max()))
             self.largest = max(self.largest, -self.low, self.high)
@@ -53,12 +69,24 @@ class _LayerSummary:
         magnitudes = np.abs(true.astype(np.float64))
         self.largest = max(self.largest, float(magnitudes[np.isfinite(magnitudes)].max(initial=0)))
 
+    def add_float_range(self, true: Array) -> None:
+        if (finite := true[np.isfinite(true)]).size:
+            self.float_low = min(self.float_low, float(finite.min()))
+            self.float_high = max(self.float_high, float(finite.max()))
+
+    @property
+    def output_headroom(self) -> float:
+        """Quantized values have no limit here, since they are meant to fill int8."""
+        has_limit = self.format is not BOOL and self.largest and not self.grid
+        return room(self.format, self.largest) if self.format and has_limit else inf
+
     @property
     def headroom(self) -> float | None:
-        if self.format is None or self.format is BOOL or not self.largest:
-            return None
-        one = self.format.one if isinstance(self.format, FixedFormat) else 1
-        return log2((self.format.high + 1) / one) - log2(self.largest)
+        """A node that panics has none to show, unless it is negative."""
+        bits = self.output_headroom
+        if self.margin and self.margin.bits < bits - (0 if self.panics else _WELL_BEFORE):
+            bits = self.margin.bits
+        return bits if bits < (0 if self.panics else inf) else None
 
     @property
     def errors(self) -> tuple[float | None, float | None]:
@@ -66,7 +94,15 @@ class _LayerSummary:
 
     def finished(self) -> LayerFigures:
         low, high = (self.low, self.high) if isfinite(self.low) else (None, None)
-        return LayerFigures(self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics)
+        figures = LayerFigures(
+            self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics
+        )
+        if self.margin:
+            figures.margin_bits, figures.panics_at = self.margin
+        if isfinite(self.float_low):
+            figures.float_low, figures.float_high = self.float_low, self.float_high
+        figures.grid, figures.saturated = self.grid, self.saturated / self.elements if self.elements else None
+        return figures
 
 
 class _TypeRun:
@@ -104,17 +140,25 @@ class _TypeRun:
         stops: dict[Node | None, list[int]] = {}
         for row, failure in batch.failures.items():
             stops.setdefault(failure.node, []).append(row)
-        parts: list[tuple[Node | None, Sequence[Value]]] = [(None, [value]) for value in batch.plan.inputs]
-        for node, values in parts + [(layer.node, layer.outputs) for layer in batch.plan.layers if layer.outputs]:
+        parts: list[tuple[Layer | None, list[Value]]] = [(None, [value]) for value in batch.plan.inputs]
+        grids = grids_of(batch.plan)
+        for layer, values in parts + [(layer, layer.outputs) for layer in batch.plan.layers if layer.outputs]:
+            node = layer.node if layer else None
             name, op = (node.name, node.op) if node else (values[0].name, "input")
-            figures = self.layers.setdefault(node or name, _LayerSummary(name, op, values[0].format))
+            f = next((value for value in values if value.is_real), values[0]).format  # labels may come first
+            figures = self.layers.setdefault(node or name, _LayerSummary(name, op, f, grid=grids.get(values[0])))
             stopped = stops.get(node, [])
+            panicked = [row for row in stopped if isinstance(batch.failures[row].error, CairoPanic)]
+            if layer:
+                figures.probes.add(layer, batch, live, panicked)
             live[stopped] = False
-            figures.panics += sum(isinstance(batch.failures[row].error, CairoPanic) for row in stopped)
+            figures.panics += len(panicked)
             for value in values:
                 if value.format is figures.format:
                     got, true = _pair(batch, value, truth, live)
                     figures.add(got, None if value.is_label else true)
+                    if self._is_chosen and value.name in truth:
+                        figures.add_float_range(truth[value.name])
                     if stopped and value.name in truth:
                         figures.add_failed(truth[value.name][stopped])
         return live
@@ -151,11 +195,21 @@ class _TypeRun:
             self._ranked += len(agreements[0])
 
     def finished(self) -> TypeFigures:
-        fixed = [figures.headroom for figures in self.layers.values() if isinstance(figures.format, FixedFormat)]
-        self.totals.headroom_bits = min((bits for bits in fixed if bits is not None), default=None)
+        self.totals.headroom_bits = self._find_margins()
         self.totals.max_error, self.totals.mean_error = self.outputs.errors
         self.totals.same_argmax = self._same / self._ranked if self._ranked else None
         return self.totals
+
+    def _find_margins(self) -> float | None:
+        """Returns the least headroom. Only that is shown of another type, so there no larger margin is sought."""
+        layers = self.layers.values()
+        least = min((layer.output_headroom for layer in layers if isinstance(layer.format, FixedFormat)), default=inf)
+        for layer in layers:
+            below = min(least, layer.output_headroom - (0 if layer.panics else _WELL_BEFORE))
+            layer.margin = layer.probes.margin(inf if self._is_chosen else below)
+            if layer.margin and layer.margin.bits < below:
+                least = layer.margin.bits
+        return least if least < (0 if self.totals.panics else inf) else None
 
 
 def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = COMPARED) -> ModelReport:
@@ -166,7 +220,7 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         truth = floats.values(model.plan(group.shapes), group)
         for run in runs.values():
             run.add(group, truth)
-    chosen = runs[model.dtype]
+    chosen, totals = runs[model.dtype], [run.finished() for run in runs.values()]
     return ModelReport(
         model.dtype.name,
         model.rounding,
@@ -174,7 +228,7 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         chosen.totals.panics,
         [figures.finished() for figures in chosen.layers.values()],
         chosen.first_panic,
-        [run.finished() for run in runs.values()],
+        totals,
         model.departures,
     )
 
