@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -40,12 +40,16 @@ class Written(msgspec.Struct):
 
     def __str__(self) -> str:
         counts = f"{plural(self.tests, 'test')} in {plural(len(self.modules), 'module')}"
-        lines = [f"Wrote {counts} to {' and '.join(self.packages)}"]
-        reasons = Counter(self.skipped).most_common()
-        lines += [f"Skipped {count}: {reason}" for reason, count in reasons[:_SHOWN_REASONS]]
-        if rest := sum(count for _, count in reasons[_SHOWN_REASONS:]):
-            lines.append(f"Skipped {rest} for other reasons, which --json lists")
+        lines = [f"Wrote {counts} to {' and '.join(self.packages)}", *skipped_lines(self.skipped)]
         return "\n".join(map(printable, lines))
+
+
+def skipped_lines(skipped: Mapping[str, int]) -> list[str]:
+    reasons = Counter(skipped).most_common()
+    lines = [f"Skipped {count}: {reason}" for reason, count in reasons[:_SHOWN_REASONS]]
+    if rest := sum(count for _, count in reasons[_SHOWN_REASONS:]):
+        lines.append(f"Skipped {rest} for other reasons, which --json lists")
+    return lines
 
 
 def write_package(
@@ -77,8 +81,7 @@ def write_package(
     for library, root in roots.items():
         own = {name: module for name, module in modules.items() if _library(module) == library}
         files |= {root / "src" / f"{name}.cairo": module.source() for name, module in own.items()}
-        files[root / ".tool-versions"] = f"scarb {SCARB_VERSION}\n"
-        files[root / "Scarb.toml"] = _manifest(library, own.values(), root, dependency)
+        files |= project_files(root, PACKAGE_NAME, _dependencies(library, own.values(), root, dependency))
         files[root / "src" / "lib.cairo"] = "".join(f"#[cfg(test)]\nmod {name};\n" for name in own)
     write_sources(Path(folder), files, _PACKAGE_FILES, force=force)
     tests = sum(len(module.tests) for module in modules.values())
@@ -119,7 +122,9 @@ def _library(module: Module) -> str:
     return "cubit" if module.call.dtype in CUBIT else "orion"
 
 
-def _manifest(library: str, modules: Iterable[Module], root: Path, dependency: str | os.PathLike[str] | None) -> str:
+def _dependencies(
+    library: str, modules: Iterable[Module], root: Path, dependency: str | os.PathLike[str] | None
+) -> dict[str, str]:
     dependencies = {library: _DEPENDENCIES[library]}
     for crate in sorted({m.function.partition("::")[0] for m in modules if m.function != m.call.function}):
         if dependency is not None:
@@ -127,14 +132,20 @@ def _manifest(library: str, modules: Iterable[Module], root: Path, dependency: s
             dependencies[crate] = f"{{ path = {json.dumps(path, ensure_ascii=False)} }}"
         elif crate not in (library, "core", "super", PACKAGE_NAME):
             dependencies[f"# {crate}"] = '{ path = "the folder of your package" }'
+    return dependencies
+
+
+def project_files(root: Path, name: str, dependencies: Mapping[str, str] | None = None) -> dict[Path, str]:
+    """A package's manifest and its choice of Scarb. By default it depends on Orion alone."""
+    dependencies = dependencies or {"orion": _DEPENDENCIES["orion"]}
     lines = [
         "[package]",
-        f'name = "{PACKAGE_NAME}"',
+        f'name = "{name}"',
         'version = "0.1.0"',
         'edition = "2023_10"',
         f'cairo-version = "{ORION_REVISIONS["cairo"]}"',
         "",
         "[dependencies]",
-        *(f"{name} = {source}" for name, source in dependencies.items()),
+        *(f"{crate} = {source}" for crate, source in dependencies.items()),
     ]
-    return "\n".join([*lines, ""])
+    return {root / ".tool-versions": f"scarb {SCARB_VERSION}\n", root / "Scarb.toml": "\n".join([*lines, ""])}

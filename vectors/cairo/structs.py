@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _ML = "orion::operators::ml"
-_NODES = "nodes_"
+ATTRIBUTES_PATH = f"{_ML}::TreeEnsembleAttributes"
+ENSEMBLE_PATHS = frozenset([f"{_ML}::TreeEnsemble", ATTRIBUTES_PATH])
+
+
+def is_of_nodes(parameter: str) -> bool:
+    """Whether it is a field of a forest's `TreeEnsembleAttributes`, and not of the model's own struct."""
+    return parameter.startswith("nodes_")
 
 
 class Model(NamedTuple):
@@ -16,21 +22,24 @@ class Model(NamedTuple):
     """What `predict` takes."""
 
     @property
+    def path(self) -> str:
+        return f"{_ML}::{self.module}::{self.name}"
+
+    @property
     def function(self) -> str:
-        return f"{_ML}::{self.module}::{self.name}Trait::predict"
+        return f"{self.path}Trait::predict"
 
     def build(self, parameters: Sequence[str]) -> tuple[list[str], set[str], str]:
         """The statements that make `model` of the parameters after `X`, their imports, and any function they call."""
         if "model" not in self.passing:
             return [], set(), ""
-        nodes = [name for name in parameters if name.startswith(_NODES)]
+        nodes = list(filter(is_of_nodes, parameters))
         fields = ["ensemble"] * bool(nodes) + [name for name in parameters[1:] if name not in nodes]
         statements = [f"let mut model = {self.name} {{ {', '.join(fields)} }};"]
-        paths = {f"{_ML}::{self.module}::{self.name}"}
         if not nodes:
-            return statements, paths, ""
+            return statements, {self.path}, ""
         statements.insert(0, f"let ensemble = ensemble(TreeEnsembleAttributes {{ {', '.join(nodes)} }});")
-        return statements, paths | {f"{_ML}::TreeEnsemble", f"{_ML}::TreeEnsembleAttributes"}, _ENSEMBLE
+        return statements, {self.path, *ENSEMBLE_PATHS}, ENSEMBLE
 
 
 MODELS = {
@@ -44,7 +53,7 @@ MODELS = {
 }
 
 # A node's key is alexandria's PedersenHasher of its two ids, which is the plain Pedersen hash.
-_ENSEMBLE = """
+ENSEMBLE = """
 fn ensemble<T, +Copy<T>, +Drop<T>>(atts: TreeEnsembleAttributes<T>) -> TreeEnsemble<T> {
     let mut tree_ids = array![];
     let mut seen: Felt252Dict<bool> = Default::default();

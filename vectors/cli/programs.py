@@ -1,15 +1,22 @@
 """`fpvec cairo`, `encode` and `compare`, where their argument is a model."""
 
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
-from vectors.errors import BadInput
+from vectors.cairo import Comparison, read_output
+from vectors.cli.app import prompt_for
+from vectors.errors import BadInput, brief, plural
 
 if TYPE_CHECKING:
-    from vectors.cairo import Comparison
+    from vectors.models import Model
+    from vectors.models.inputs.samples import Sample
 
 _PANEL = "For MODEL.onnx"
 
@@ -72,14 +79,76 @@ def model_among(paths: list[str] | None, options: ModelOptions, **for_cases: obj
 
 
 def write_program(path: Path, options: ModelOptions, out: Path, *, force: bool) -> object:
-    raise BadInput("a model cannot be written as a package yet")
+    from vectors import models
+
+    if not options.input:
+        reading = {
+            "row": options.row,
+            "header": options.header,
+            "skip-lines": options.skip_lines,
+            "decimal": options.decimal,
+        }
+        for name, value in reading.items():
+            if value is not None:
+                raise BadInput("this is about the inputs, so give --input too", f"--{name}")
+    with _opened(path, options, options.input) as (model, inputs):
+        return models.write_program(model, out, inputs, force=force)
 
 
 def encode_input(path: Path, options: ModelOptions, runner: str) -> str:
-    raise BadInput("a model's input cannot be encoded yet")
+    from vectors import models
+
+    with _opened(path, options, options.input or ["-"]) as (model, inputs):
+        given, *others = islice(inputs, 2)
+        if others:
+            raise BadInput("there are several inputs, and a runner takes one; give --row")
+        return models.encode_input(model, given, runner)
 
 
 def compare_output(
     path: Path, options: ModelOptions, log: str, *, label: str | None, partial: bool, most: int
-) -> "Comparison":
-    raise BadInput("a model's output cannot be compared yet")
+) -> Comparison:
+    from vectors import models
+
+    if log == "-" and "-" in (options.input or ["-"]):
+        raise BadInput(
+            "standard input is the runner's output, so name the file that holds the model's inputs", "--input"
+        )
+    with _opened(path, options, options.input or ["-"]) as (model, inputs):
+        return models.compare_output(model, inputs, read_output(log), label=label, partial=partial, most=most)
+
+
+@contextmanager
+def _opened(path: Path, options: ModelOptions, files: list[str] | None) -> Iterator[tuple["Model", Iterable["Sample"]]]:
+    """The model and its inputs. After their use come the notes that `fpvec run` gives."""
+    from vectors import models
+
+    model = models.Model(path, options.dtype or "fp16x16", options.rounding or "truncate", options.output or ())
+    skipped: list[str] = []
+    inputs: Iterable[Sample] = ()
+    if files:
+        prompt_for(*files)
+        inputs = models.read_inputs(
+            model.inputs,
+            *files,
+            header=options.header,
+            skip_lines=options.skip_lines or 0,
+            decimal=options.decimal,
+            on_skip=skipped.append,
+        )
+    if options.row:
+        before = sum(1 for _ in islice(inputs, min(options.row - 1, sys.maxsize)))
+        if not (inputs := list(islice(inputs, 1))):
+            raise BadInput(f"the last input is number {before}", "--row")
+    yield model, inputs
+    print_notes(model, skipped)
+
+
+def print_notes(model: "Model", skipped: list[str], *, shows_positions: bool = True) -> None:
+    """`skipped` holds the places of rows that were passed over. Raw output shows a text label by its position."""
+    if skipped:
+        print(f"fpvec: note: passed over {plural(len(skipped), 'row')}, such as {skipped[0]}", file=sys.stderr)
+    for name, labels in model.labels.items() if shows_positions else ():
+        print(f"fpvec: note: the output {brief(name)} holds positions in {list(labels)}", file=sys.stderr)
+    for note in (*model.rewrites, *model.departures):
+        print(f"fpvec: note: {note}", file=sys.stderr)

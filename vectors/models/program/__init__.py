@@ -1,0 +1,1 @@
+"""A model as a whole Cairo program: its source, its package, and its runs as cases."""
