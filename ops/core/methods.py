@@ -40,6 +40,7 @@ class OperatorMethods:
     __mul__, __rmul__ = _symbol("mul"), _symbol("mul", reflected=True)
     __truediv__, __rtruediv__ = _symbol("div"), _symbol("div", reflected=True)
     __pow__, __rpow__ = _symbol("pow"), _symbol("pow", reflected=True)
+    __mod__, __rmod__ = _symbol("rem"), _symbol("rem", reflected=True)
     __matmul__, __and__ = _symbol("matmul"), _symbol("and_")
     __lt__, __le__ = _symbol("less", is_truth=True), _symbol("less_equal", is_truth=True)
     __gt__, __ge__ = _symbol("greater", is_truth=True), _symbol("greater_equal", is_truth=True)

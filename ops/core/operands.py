@@ -1,7 +1,7 @@
 """What Python's callers may pass that Cairo would not take: an `int` for a number, and a number for a tensor."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias, overload
 
 import numpy as np
 
@@ -10,6 +10,36 @@ from fixedpoint.formats import FixedFormat
 from ops.core.kinds import ELEMENT, Kind, ListKind, OptionKind, TensorKind
 from ops.core.methods import NUMBER_TYPES
 from ops.core.tensor import Tensor, exact_code, wrap
+
+Operand: TypeAlias = Tensor | Fixed | int
+
+
+class _Arithmetic(Protocol):
+    def __call__(self, lhs: Operand, rhs: Operand) -> Tensor: ...
+
+
+class _OnTensors(Protocol):
+    def __call__(self, lhs: Tensor, rhs: Tensor) -> Tensor: ...
+
+
+class _Binary(Protocol):
+    def __call__(self, x: Operand, /, other: Operand) -> Tensor: ...
+
+
+class _Choice(Protocol):
+    def __call__(self, condition: Tensor, /, x: Operand, y: Operand) -> Tensor: ...
+
+
+@overload
+def takes_numbers(function: _OnTensors) -> _Arithmetic: ...  # type: ignore[overload-overlap]
+@overload
+def takes_numbers(function: Callable[[Tensor, Tensor], Tensor]) -> _Binary: ...
+@overload
+def takes_numbers(function: Callable[[Tensor, Tensor, Tensor], Tensor]) -> _Choice: ...
+def takes_numbers(function: Any) -> Any:
+    """Tell type checkers that an elementwise operator's callers may pass numbers, though it receives only tensors."""
+    function.takes_numbers = True
+    return function
 
 
 def with_exact_numbers(kind: Kind, value: Any, f: Format) -> Any:

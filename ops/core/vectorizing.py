@@ -96,10 +96,7 @@ class Vectorized:
             return args, kwargs
         bound = self._signature.bind(*args, **kwargs)
         for name, value in bound.arguments.items():
-            if isinstance(f := self._declared.get(name), FixedFormat):
-                if isinstance(value, Tensor) and value.dtype is not f:
-                    raise TypeError(f"argument {name!r}: expected a tensor of {f}, got one of {value.dtype}")
-                bound.arguments[name] = value if isinstance(value, Tensor) else f.number.exactly(value)
+            bound.arguments[name] = _as_declared(name, value, self._declared.get(name))
         return bound.args, bound.kwargs
 
     def _job(self, args: tuple[Any, ...], kwargs: dict[str, Any], *, stops: bool) -> tuple[Calls, Shape]:
@@ -137,18 +134,29 @@ def declared_layout(hint: Any) -> Layout:
     """The formats that an annotation names, or `None` unless it is a number class, bool, or a tuple of those."""
     if hint is bool or (isinstance(hint, type) and issubclass(hint, Fixed)):
         return BOOL if hint is bool else getattr(hint, "format", None)
-    fields = (
-        get_type_hints(hint).values()
-        if hasattr(hint, "_fields")
-        else get_args(hint)
-        if get_origin(hint) is tuple
-        else ()
-    )
+    cls, fields = get_origin(hint) or hint, get_args(hint)
+    if hasattr(cls, "_fields"):
+        # In `Vec3[CubitF64]` the class names a variable, and the brackets give its value.
+        given, hints = dict(zip(getattr(cls, "__parameters__", ()), fields, strict=False)), get_type_hints(cls)
+        fields = tuple(given.get(hints.get(name), hints.get(name)) for name in cls._fields)
+    elif cls is not tuple:
+        return None
     parts = list(map(declared_layout, fields))
     if not parts or any(part is None for part in parts):
         return None
-    layout: Layout = hint(*parts) if hasattr(hint, "_fields") else tuple(parts)
+    layout: Layout = cls(*parts) if hasattr(cls, "_fields") else tuple(parts)
     return layout
+
+
+def _as_declared(name: str, value: Any, layout: Layout) -> Any:
+    if isinstance(layout, tuple) and isinstance(value, tuple) and len(layout) == len(value):
+        parts = (_as_declared(name, *pair) for pair in zip(value, layout, strict=True))
+        return getattr(layout, "_make", getattr(value, "_make", tuple))(parts)
+    if not isinstance(layout, FixedFormat):
+        return value
+    if isinstance(value, Tensor) and value.dtype is not layout:
+        raise TypeError(f"argument {name!r}: expected a tensor of {layout}, got one of {value.dtype}")
+    return value if isinstance(value, Tensor) else layout.number.exactly(value)
 
 
 def _operand(value: Any, shape: Shape) -> tuple[Format | None, Operand]:

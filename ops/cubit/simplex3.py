@@ -92,7 +92,7 @@ def noise(v: Vec3[Any]) -> Any:
 
     >>> from fixedpoint import CubitF64
     >>> noise(Vec3(CubitF64.from_float(0.5), -1, 2))
-    CubitF64(0, False)
+    CubitF64(1405290285, False)
     """
     return _noise(_point(v))
 

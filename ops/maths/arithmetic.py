@@ -1,6 +1,7 @@
 """Elementwise arithmetic on two tensors, after Orion's `math/arithmetic.cairo`."""
 
 from ops.core.elementwise import map_pairs
+from ops.core.operands import takes_numbers
 from ops.core.registry import operator
 from ops.core.tensor import Tensor
 from ops.core.traits import NUMBERS
@@ -13,24 +14,28 @@ def arithmetic(name: str, lhs: Tensor, rhs: Tensor) -> Tensor:
     return map_pairs(getattr(type(lhs.dtype), name), lhs, rhs)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def add(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast sum, also written `lhs + rhs`. Panics on overflow."""
     return arithmetic("add", lhs, rhs)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def sub(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast difference, also written `lhs - rhs`. Panics on overflow."""
     return arithmetic("sub", lhs, rhs)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def mul(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast product, truncated toward zero, also written `lhs * rhs`. Panics on overflow."""
     return arithmetic("mul", lhs, rhs)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
 def div(lhs: Tensor, rhs: Tensor) -> Tensor:
     """The broadcast quotient, truncated toward zero, also written `lhs / rhs`.

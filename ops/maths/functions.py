@@ -23,6 +23,7 @@ from fixedpoint.formats.ordering import choose, compare
 from fixedpoint.panics import NOT_SUPPORTED
 from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import BoolTensor, CountKind, Element
+from ops.core.operands import takes_numbers
 from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE
@@ -141,6 +142,7 @@ def erf(x: Tensor, /) -> Tensor:
     return map_elements(functions.erf, x)
 
 
+@takes_numbers
 @operator("tensor", FIXED, elementwise=True)
 def pow(x: Tensor, /, other: Tensor) -> Tensor:
     """The broadcast power. A whole exponent multiplies; any other is `exp(other * log(x))`, with their panics."""

@@ -20,7 +20,7 @@ from ops.core.broadcasting import broadcast, broadcast_shape
 from ops.core.checks import row_major_steps
 from ops.core.elementwise import map_pairs
 from ops.core.kinds import BoolTensor, I32Tensor, U32Tensor
-from ops.core.operands import numbers_as_tensors, shown_type
+from ops.core.operands import numbers_as_tensors, shown_type, takes_numbers
 from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import FIXED, NUMBERS, ORION, SIGNED_INTEGERS
@@ -47,12 +47,14 @@ def _pairwise(relation: np.ufunc, x: Tensor, other: Tensor, out: Format) -> Tens
     return wrap(compare(relation, *broadcast(x, other)), out)
 
 
+@takes_numbers
 @operator("tensor", ORION, elementwise=True)
 def equal(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where the broadcast elements have the same bits, and 0 elsewhere."""
     return _pairwise(np.equal, x, other, U32)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
 def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where `x > other`, broadcast, and 0 elsewhere.
@@ -63,18 +65,21 @@ def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
     return _pairwise(np.greater, x, other, U32)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
 def greater_equal(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where `x >= other`, broadcast, and 0 elsewhere."""
     return _pairwise(np.greater_equal, x, other, U32)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
 def less(x: Tensor, /, other: Tensor) -> I32Tensor:
     """1 where `x < other`, broadcast, and 0 elsewhere. The result is i32, though `greater`'s is u32."""
     return _pairwise(np.less, x, other, I32)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
 def less_equal(x: Tensor, /, other: Tensor) -> I32Tensor:
     """1 where `x <= other`, broadcast, and 0 elsewhere. The result is i32, though `greater_equal`'s is u32."""
@@ -100,12 +105,14 @@ def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
         return wrap(x.codes & np.append(other.codes, False).take(offsets, mode="clip"), BOOL)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
 def or_(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where either broadcast element is not zero, and 0 elsewhere."""
     return wrap(np.logical_or(*broadcast(x.astype(BOOL), other.astype(BOOL))), U32)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
 def xor(x: Tensor, /, other: Tensor) -> U32Tensor:
     """1 where just one of the broadcast elements is zero, and 0 elsewhere."""
@@ -181,6 +188,7 @@ def _with_any_condition(values: Sequence[Any], named: Format | None) -> Sequence
     return numbers_as_tensors([condition, *choices], f)
 
 
+@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True, adapt=_with_any_condition)
 def where(condition: Tensor, /, x: Tensor, y: Tensor) -> Tensor:
     """`x` where the condition is not zero and `y` elsewhere, all three broadcast.

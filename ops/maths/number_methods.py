@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from fixedpoint import Fixed, functions
 from fixedpoint.formats import as_fixed_format
-from ops.core.elementwise import map_elements
+from ops.core.elementwise import map_elements, map_pairs
+from ops.core.kinds import TENSOR
 from ops.core.methods import METHODS, add_method
+from ops.core.operands import Operand, numbers_as_tensors
 from ops.core.tensor import Tensor
 from ops.maths.functions import sign
 
@@ -19,6 +21,14 @@ def _of_each_element(name: str) -> Callable[[Tensor], Tensor]:
     return method
 
 
+def rem(a: Operand, /, other: Operand) -> Tensor:
+    """The remainder `a - floor(a / other) * other` of each broadcast pair, also written `a % other`."""
+    left, right = numbers_as_tensors([a, other], None)
+    f = as_fixed_format(left.dtype)
+    return map_pairs(type(f).rem, left, TENSOR.accept(right, f))
+
+
+add_method("rem", rem)
 for _name in functions.__all__:
     if _name.rstrip("_") not in METHODS:
         add_method(_name, _of_each_element(_name))

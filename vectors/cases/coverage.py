@@ -29,20 +29,25 @@ def _coverage(operator: Operator) -> Coverage:
 
 
 def coverage_table(rows: list[Coverage]) -> str:
-    """Markdown: Orion's operators against their types, then those of cubit alone and of other runtimes."""
-    matrix = [row for row in rows if OPERATORS[row.op].trait.cairo and not set(row.types) <= set(CUBIT)]
-    widest_first = sorted(matrix, key=lambda row: (row.op.startswith("fp."), -len(row.types)))
-    types = list(dict.fromkeys(name for row in widest_first for name in row.types + row.refused))
-    cells = [
-        [row.op, *("yes" if t in row.types else "panics" if t in row.refused else "" for t in types)] for row in matrix
-    ]
-    others = [[row.op, " ".join(row.types)] for row in rows if row not in matrix]
+    """Markdown: Orion's operators and then cubit's against their types, then other runtimes' operators with theirs."""
+    in_cairo = [row for row in rows if OPERATORS[row.op].trait.cairo]
+    cubits = [row for row in in_cairo if set(row.types) <= set(CUBIT)]
     parts = [
-        _markdown(["Operator", *types], cells),
-        cells and "`panics`: Orion answers `not supported!`. Blank: it has no implementation.",
-        _markdown(["Operator", "Types"], others),
+        _matrix([row for row in in_cairo if row not in cubits]),
+        _matrix(cubits),
+        in_cairo and "`panics`: Orion answers `not supported!`. Blank: it has no implementation.",
+        _markdown(["Operator", "Types"], [[row.op, " ".join(row.types)] for row in rows if row not in in_cairo]),
     ]
     return "\n\n".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _matrix(rows: list[Coverage]) -> str:
+    widest_first = sorted(rows, key=lambda row: (row.op.startswith("fp."), -len(row.types)))
+    types = list(dict.fromkeys(name for row in widest_first for name in row.types + row.refused))
+    cells = [
+        [row.op, *("yes" if t in row.types else "panics" if t in row.refused else "" for t in types)] for row in rows
+    ]
+    return _markdown(["Operator", *types], cells)
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:

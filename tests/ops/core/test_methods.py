@@ -45,6 +45,7 @@ def derived_stub():
         for p in list(inspect.signature(function).parameters.values())[1:]:
             parameters += ["*"] * (p.kind is p.KEYWORD_ONLY and "*" not in parameters)
             hint = "DTypeLike | None" if p.name == "dtype" else written(hints[p.name])
+            hint += " | Fixed | int" * hasattr(METHODS[name], "takes_numbers")
             parameters.append(f"{p.name}: {hint}{' = ...' * (p.default is not p.empty)}")
         lines.append(f"    def {name}({', '.join(parameters)}) -> {written(hints['return'])}: ...\n")
     return "".join(lines)

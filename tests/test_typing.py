@@ -1,0 +1,27 @@
+"""The calls that the README and the library's page show pass both type checkers."""
+
+import doctest
+import re
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from tests.support import ROOT, python
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "checker",
+    [["mypy", "--follow-imports=silent"], ["pyright", "--pythonpath", sys.executable]],
+    ids=lambda words: words[0],
+)
+def test_documented_calls_are_typed(checker, tmp_path):
+    if not find_spec(checker[0]):
+        pytest.skip(f"{checker[0]} is not installed")
+    for page in (ROOT / "README.md", ROOT / "docs" / "library.md"):
+        blocks = re.findall(r"^```pycon\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
+        examples = doctest.DocTestParser().get_examples("\n".join(blocks))
+        (tmp_path / f"{page.stem}.py").write_text("".join(example.source for example in examples))
+    run = python("-m", *checker, *tmp_path.glob("*.py"), cwd=ROOT)
+    assert run.returncode == 0, run.stdout + run.stderr
