@@ -91,7 +91,7 @@ def evaluate_cases(
     """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
     is_piped = "-" in (split_functions(paths)[1] or ["-"])
     with reading(paths) as cases:
-        for case in evaluate(cases):
+        for case in cases if steps else evaluate(cases):
             if steps:
                 print_report(vectors.porting.steps(case, most=most), as_json)
             else:
