@@ -93,6 +93,10 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
     given |= {name: Value(None, array.dtype, array.shape, name, array) for name, array in constants.items()}
     if node.op in _SHAPE_INPUT and any(v and (v.size or 0) > MAX_RANK for v in inputs[_SHAPE_INPUT[node.op] :]):
         raise Unsupported(f"a tensor has at most {MAX_RANK} dimensions")
+    if node.op == "MatMul" and given and all(value.element == np.int8 for value in given.values()):
+        # sk2torch's trees multiply int8, which ONNX does not define and Orion does.
+        wider = [value and Value(None, np.dtype(np.int32), value.shape) for value in inputs]
+        return {name: (np.dtype(np.int8), shape) for name, (_, shape) in infer(node, wider).items()}
     types, data = {}, {}
     for name, value in given.items():
         element = np.dtype(np.float32) if node.op in _ON_REALS else value.element

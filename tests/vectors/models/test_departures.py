@@ -19,7 +19,7 @@ from tests.vectors.models.random_nodes.comparing import compare, reference_outpu
 from tests.vectors.models.random_nodes.drawing import Trial
 from vectors.models import Model
 from vectors.models.departures import DEPARTURES
-from vectors.models.nodes import RULES, elementwise, indexing, layers, quantized, reductions, shapes, symptoms
+from vectors.models.nodes import RULES, elementwise, images, indexing, layers, quantized, reductions, shapes, symptoms
 
 f32, i8, i64 = np.float32, np.int8, np.int64
 SEEDS = range(int(os.environ.get("RANDOM_NODES", "30")))
@@ -33,6 +33,7 @@ ONLY_PANICS = {symptoms.TABLE}
 SOME_INPUTS = {
     *AT_MOST,
     elementwise.LOST_CONSTANT,
+    images.GRID_EDGE,
     indexing.TOLERANT_UNIQUE,
     layers.MANY_AXES,
     reductions.MEAN_OF_MEANS,
@@ -40,7 +41,7 @@ SOME_INPUTS = {
 }
 """Given beforehand, though a node may need rare values to show them."""
 
-SHAPED_BY_DATA = re.compile("Compress|NonZero|Range|SplitToSequence|Unique|.*Window")
+SHAPED_BY_DATA = re.compile("Compress|NonZero|Range|Unique|.*Window")
 
 
 @cache
@@ -115,6 +116,7 @@ def example(op, x, *operands, dtype="fp16x16", **options):
 
 
 SQUARE, BYTES, ONE = f32([[1, 2], [3, 4]]), i8([[3, -3]]), (f32(1), i8(0))
+CORNERS_UP = {"coordinate_transformation_mode": "align_corners", "nearest_mode": "ceil"}
 TENTH = f32(0.1), i8(2)
 EXAMPLES = {
     **classical_notes.EXAMPLES,
@@ -126,6 +128,8 @@ EXAMPLES = {
     elementwise.SCALARS: example("Add", f32(1), f32(2)),
     elementwise.STAIRCASE: example("Erf", [0.001]),
     elementwise.STEEP_LEAK: example("LeakyRelu", [1], alpha=1.0),
+    images.GRID_EDGE: example("GridSample", SQUARE[None, None], [[[[-0.75, 0.5]]]], mode="nearest"),
+    images.OTHER_PIXELS: example("Resize", [1, 2, 3, 4, 5], None, None, i64([3]), **CORNERS_UP),
     indexing.FEATURE_VECTOR: example("ai.onnx.ml.ArrayFeatureExtractor", [1, 2], i64([0])),
     indexing.MALFORMED_UNIQUE: example("Unique", np.int32([[[1], [2]]]), axis=2),
     indexing.REVERSAL: example("ReverseSequence", SQUARE, i64([0, 1])),

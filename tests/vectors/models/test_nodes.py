@@ -36,6 +36,7 @@ IMAGE = In(reals(1, 4, 6, 6))
 QA, QB = (In(quantized(2, 3)), f32(0.125), i8(3)), (In(quantized(2, 3, seed=1)), f32(0.25), i8(-2))
 QY = f32(0.5), i8(1)
 ORDER = ints([1, 0, -1], [0, 1, 0])
+POOL = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 1, 1], "ceil_mode": 1, "opset": 22}
 
 CASES = [
     *(case(op, X) for op in ("Abs", "Ceil", "Cosh", "Exp", "Identity", "Neg", "Sign", "Sinh", "Tanh", "Asinh", "Atan")),
@@ -135,8 +136,41 @@ CASES = [
     case("com.microsoft.QLinearMul", *QA, *QB, *QY, error=1),
     case("com.microsoft.QLinearLeakyRelu", *QA, *QA[1:], alpha=0.25, error=1),
     case("com.microsoft.QLinearConcat", *QY, *QA, *QB, axis=-1, error=1),
+    *(case(op, X, Y, reals(1)) for op in ("Sum", "Mean")),
+    *(case(op, X) for op in ("Celu", "Dropout", "Elu", "Floor", "HardSwish", "Selu")),
+    *(case(op, UNIT) for op in ("Reciprocal", "Tan")),
+    case("Elu", In(f32([[-6, -0.5, 6]])), alpha=0.5),
+    case("Gelu", X, approximate="tanh", opset=20),
+    case("PRelu", IMAGE, reals(4, 1, 1)),
+    case("Cast", TRUE, to=onnx.TensorProto.FLOAT),
+    case("Cast", In(f32([[0, -0.25, 3]])), to=onnx.TensorProto.BOOL),
+    case("CastLike", In(ORDER), X),
+    case("ReduceMax", CUBE, ints(0, -1), keepdims=0),
+    case("ReduceMax", In(i8([[-128, -128, -128], [5, -7, 127]])), ints(1)),
+    case("ReduceLogSumExp", In(f32([[6, 5, -6]])), ints(1)),
+    case("Expand", In(reals(3, 1)), ints(2, 1, 4)),
+    case("Tile", X, ints(2, 2)),
+    case("Pad", IMAGE, ints(0, 0, 1, -2, 0, 0, 0, 2), f32(0.5)),
+    case("Pad", X, ints(1, 2, 0, 1), mode="reflect"),
+    case("BatchNormalization", IMAGE, reals(4), reals(4, seed=1), reals(4, seed=2), f32([1, 0.5, 2, 0.01])),
+    case("InstanceNormalization", IMAGE, reals(4), reals(4, seed=1), epsilon=0.01, error=0.01),
+    *(case(op, IMAGE, **POOL) for op in ("AveragePool", "LpPool", "MaxPool")),
+    case("AveragePool", IMAGE, count_include_pad=1, **POOL),
+    *(case(f"Global{op}Pool", IMAGE, error=0.005) for op in ("Average", "Lp", "Max")),
+    case("Resize", IMAGE, None, f32([1, 1, 2, 3])),
+    case("Resize", IMAGE, None, None, ints(1, 4, 4, 9), mode="linear", antialias=0),
+    case("Upsample", IMAGE, f32([1, 1, 2, 2]), opset=9),
+    case("ConvTranspose", IMAGE, reals(4, 1, 3, 3), reals(2), group=2, strides=[2, 1], auto_pad="SAME_LOWER"),
+    case("GridSample", IMAGE, In(reals(1, 2, 3, 2, low=-1, high=1))),
+    case("Col2Im", In(reals(1, 4, 4)), ints(3, 3), ints(2, 2)),
+    *(
+        case(op, CUBE, reals(1, rows, 4) / 4, reals(1, rows, 2), reals(1, 2 * rows), hidden_size=2, outputs=2)
+        for op, rows in (("RNN", 2), ("GRU", 6), ("LSTM", 8))
+    ),
+    case("GatherElements", CUBE, In(ints([[2, -3]], [[-1, 1]])), axis=1),
+    case("OneHot", In(ORDER), np.int64(3), f32([-1, 0.5])),
 ]
-NOTED = {"Cos", "Erf", "LayerNormalization", "QuantizeLinear", "Round", "Sin", "com.microsoft.QuantizeLinear"}
+NOTED = {"Cos", "Erf", "LayerNormalization", "QuantizeLinear", "Round", "Sin", "Tan", "com.microsoft.QuantizeLinear"}
 """They agree on these values, and not on all."""
 
 MAKERS = [
@@ -164,7 +198,7 @@ def test_a_node_agrees_with_onnxruntime(op, operands, options, dtype, error):
 
     # The report measures against a float model of its own, which must be onnxruntime's too.
     (figures,) = explain(model, [feeds], types=()).types
-    if op in ("Compress", "NonZero", "Range", "SplitToSequence", "Unique"):  # their shapes depend on the data
+    if op in ("Compress", "NonZero", "Range", "Unique"):  # their shapes depend on the data
         return
     if expected[0].dtype in (bool, np.int64):
         assert (figures.max_error, figures.same_argmax) == (None, 1)
@@ -206,8 +240,10 @@ def test_dynamic_quantization_gives_its_scalars_as_vectors():
 
 
 def test_every_rule_is_tried():
+    """Sequences are tried in test_rewrites.py, and the other `ai.onnx.ml` nodes in test_classical.py."""
     tried = {parameters.values[0] for parameters in CASES} | {maker.op_type for maker in MAKERS}
-    assert RULES.keys() - tried == {"DynamicQuantizeLinear", "RandomUniformLike"}
+    untried = {op for op in RULES.keys() - tried if "Sequence" not in op and not op.startswith("ai.onnx.ml")}
+    assert untried == {"DynamicQuantizeLinear", "RandomUniformLike"}
 
 
 def test_the_docs_list_every_rule():
@@ -220,7 +256,7 @@ def test_every_onnx_operator_that_orion_has_is_covered():
     def plain(name):
         return name.rpartition(".")[2].replace("_", "").lower()
 
-    ours = {plain(name) for name in OPERATORS if name.startswith(("tensor.", "nn."))}
+    ours = {plain(name) for name in OPERATORS if name.startswith(("tensor.", "nn.", "sequence."))}
     wanted = {plain(schema.name) for schema in onnx.defs.get_all_schemas()} & ours
     assert wanted - set(map(plain, RULES)) == set()
 
@@ -295,14 +331,24 @@ def test_truth_values_and_indices_pass_between_orions_types():
 @pytest.mark.parametrize(
     ("op", "operands", "options", "reason"),
     [
-        ("MaxPool", [IMAGE], {"kernel_shape": [2, 2]}, "no such operator"),
-        ("ConvTranspose", [IMAGE, reals(4, 1, 2, 2)], {}, "Orion has it, and this library does not"),
-        ("ai.onnx.ml.Normalizer", [X], {}, "Orion has it, and this library does not"),
-        ("ai.onnx.ml.ZipMap", [X], {"classlabels_int64s": [0, 1, 2]}, '"zipmap": False'),
+        ("Hardmax", [X], {}, "no such operator"),
+        ("MaxPool", [IMAGE], {"kernel_shape": [2, 2], "outputs": 2}, "not their indices"),
+        ("MaxPool", [IMAGE], {"kernel_shape": [1, 1], "pads": [1] * 4}, "nothing but padding"),
+        ("MaxPool", [In(reals(1, 1, 40_000))], {"kernel_shape": [40_000]}, "limit of 32,768 calls"),
+        ("AveragePool", [IMAGE], {"kernel_shape": [7, 7]}, "longer than the padded image"),
+        ("LpPool", [IMAGE], {"kernel_shape": [2, 2], "p": 3}, "only p = 1 and p = 2"),
+        ("Dropout", [X, f32(0.5), np.array(True)], {}, "evaluation mode"),
+        ("BatchNormalization", [X, *[f32([1, 1, 1])] * 4], {"training_mode": 1, "outputs": 3}, "evaluation mode"),
+        ("BatchNormalization", [X, *[f32([1, 1, -1])] * 4], {}, "nan"),
+        ("Pad", [X, In(ints(0, 1, 0, 1))], {}, "needs it as a constant"),
+        ("Expand", [X, In(ints(2, 3))], {}, "needs it as a constant"),
+        ("DequantizeLinear", [In(np.int32([1])), f32(0.5)], {}, "needs it as a constant"),
+        ("RNN", [CUBE, reals(1, 2, 4), reals(1, 2, 2)], {"hidden_size": 2, "clip": 1.0}, "attribute clip"),
+        ("RNN", [CUBE, reals(1, 2, 4), reals(1, 2, 2)], {"hidden_size": 2, "activations": ["Affine"]}, "Affine"),
+        ("SequenceAt", [X, np.int64(0)], {}, "not a sequence"),
         ("MatMul", [X, reals(4, 2)], {}, "not valid"),
         ("MatMul", [X, np.full((3, 2), 1e6, f32)], {}, "in 'x1', .* does not fit fp16x16"),
         ("Slice", [X, ints(2), ints(0), ints(1), ints(-1)], {}, "backward"),
-        ("GatherElements", [CUBE, np.zeros((2, 3, 4), np.int64)], {"axis": 1}, "first axis or the last"),
         ("ScatterElements", [In(reals(3)), ints(0), reals(1)], {}, "in a matrix"),
         ("ScatterND", [X, ints([0, 1]), reals(1)], {}, "whole slices"),
         ("ScatterND", [X, ints([0], [0]), reals(2, 3)], {"reduction": "add"}, "last update"),
@@ -311,7 +357,6 @@ def test_truth_values_and_indices_pass_between_orions_types():
         ("QuantizeLinear", [X, f32(0.5)], {}, "int8, not uint8"),
         ("com.microsoft.QLinearLeakyRelu", [*QA, *QY], {}, "keeps the scale"),
         ("com.microsoft.QLinearAdd", [QA[0]], {}, "needs a scale"),
-        ("ReduceLogSumExp", [X], {}, "only for"),
         ("Trilu", [X], {"opset": 13}, "not in opset 13"),
         ("Relu", [X], {"slope": 2}, "not valid"),
         ("Slice", [X], {"starts": ["first"], "ends": [1], "opset": 9}, "not valid"),
@@ -343,23 +388,23 @@ def test_where_orion_departs_from_onnx_its_answer_comes_with_a_note(op, operands
 
 
 def test_a_node_is_not_blamed_for_the_unsupported_one_before_it():
-    nodes = [node("ai.onnx.ml.Scaler", "x", "scaled", offset=[0.0], scale=[2.0]), node("MatMul", "scaled, w", "y")]
+    nodes = [node("ai.onnx.ml.FeatureVectorizer", "x", "filled", inputdimensions=[3]), node("MatMul", "filled, w", "y")]
     with pytest.raises(UnsupportedNodes) as refusal:
         Model(build(nodes, {"x": ["N", 3]}, weights={"w": reals(3, 2)}))
-    assert [name for _, name, _ in refusal.value.nodes] == ["scaled"]
+    assert [name for _, name, _ in refusal.value.nodes] == ["filled"]
 
 
 def test_all_unsupported_nodes_come_in_one_message():
     nodes = [
-        node("MaxPool", "x", "p1", kernel_shape=[2, 2]),
+        node("LRN", "x", "p1", size=1),
         node("Relu", "p1", "fine"),
-        node("MaxPool", "fine", "p2", kernel_shape=[2, 2]),
+        node("LRN", "fine", "p2", size=1),
         node("Cast", "p2", "whole", to=onnx.TensorProto.INT32),
         node("acme.Magic", "whole", "magic"),
         node("Relu", "magic", "unknown"),
-        node("Elu", "unknown", "y"),
+        node("Hardmax", "unknown", "y"),
     ]
     with pytest.raises(UnsupportedNodes) as refusal:
         Model(build(nodes, {"x": [1, 1, 5, 5]}))
     assert [name for _, name, _ in refusal.value.nodes] == ["p1", "p2", "whole", "magic", "y"]
-    assert str(refusal.value).startswith("5 unsupported nodes: MaxPool 'p1', 'p2' (Orion has no such operator); Cast")
+    assert str(refusal.value).startswith("5 unsupported nodes: LRN 'p1', 'p2' (Orion has no such operator); Cast")

@@ -8,7 +8,6 @@ import numpy as np
 from fixedpoint import Unsupported
 from fixedpoint.formats import FixedFormat
 from vectors.models.lowering import Lowering
-from vectors.models.nodes.elementwise import STAIRCASE
 from vectors.models.nodes.symptoms import TABLE
 from vectors.models.nodes.table import rule
 from vectors.models.nodes.terms import Term, rewrite, rewritten
@@ -84,7 +83,6 @@ def gelu(node: Lowering, x: Term) -> Term:
     if node.attribute("approximate") == "tanh":
         step = ((near + near * near * near * 0.044715) * sqrt(2 / pi)).apply("tensor.tanh")
     else:
-        node.note(STAIRCASE)
         step = (near / sqrt(2)).apply("tensor.erf")
     return x.at_least(-_FLAT_GELU) * ((step + 1) / 2)
 

@@ -71,9 +71,9 @@ def reference_outputs(trial):
 
 
 def runtime_outputs(trial):
-    """onnxruntime's answer, or `None` where it lacks the type or the opset."""
+    """onnxruntime's answer, or `None` where it lacks the type or the opset, or is known to differ."""
     with suppress(Exception):  # its errors have no base class of their own
-        return onnxruntime_outputs(trial.graph, trial.feeds)
+        return onnxruntime_outputs(trial.graph, trial.feeds) if trial.suits_runtime else None
 
 
 def compare(trial):

@@ -40,6 +40,9 @@ class Trial:
     error: float = 0.001
     """The most that counts as rounding: in itself, and again as a share of the answer."""
 
+    suits_runtime: bool = True
+    """False where onnxruntime is known to leave ONNX's definition."""
+
     def __str__(self):
         return f"{onnx.printer.to_text(self.graph)}\n{self.dtype}, rounding {self.rounding}, on {self.feeds}"
 
@@ -142,7 +145,7 @@ class Draw(random.Random):
             return [], {name: values or None}
         return [] if values is None else [np.array(values, np.int64)], {}
 
-    def node(self, *operands, error=0.001, outputs=1, **attributes):
+    def node(self, *operands, error=0.001, outputs=1, suits_runtime=True, **attributes):
         """Attributes that are `None`, or that the opset does not have, are left out."""
         known = self.schema.attributes if self.domain in _OLDEST_OPSET else attributes
         attributes = {name: value for name, value in attributes.items() if value is not None and name in known}
@@ -156,4 +159,4 @@ class Draw(random.Random):
         if not feeds:  # a model needs an input
             graph.graph.input.append(onnx.helper.make_tensor_value_info("unused", onnx.TensorProto.FLOAT, [1]))
             feeds = {"unused": np.float32([0])}
-        return Trial(graph, feeds, self.dtype, self.choice(["truncate", "nearest"]), error)
+        return Trial(graph, feeds, self.dtype, self.choice(["truncate", "nearest"]), error, suits_runtime)

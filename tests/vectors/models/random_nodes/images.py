@@ -62,7 +62,7 @@ def resize(d):
         scales = [1.0, 1.0, *(d.choice([1.0, 1.5, 2.0, 3.0]) for _ in lengths)]
         return d.node(x, np.float32(scales) if d.opset > 8 else None, scales=scales, mode=mode, error=0.005)
     axes = d.maybe([2, 3], [-2, -1]) if d.opset >= 18 else None
-    transformation = d.maybe(*_TRANSFORMATIONS, *["tf_crop_and_resize"] * (mode != "cubic"))
+    transformation = d.maybe(*_TRANSFORMATIONS, "tf_crop_and_resize")
     first = [] if axes else list(getattr(x, "values", x).shape[:2])
     absent = None if d.opset >= 13 else np.float32([])
     roi = np.float32([*[0] * len(first), 0.25, 0, *[1] * len(first), 0.75, 1.5])
@@ -80,7 +80,8 @@ def resize(d):
         attributes["nearest_mode"] = d.maybe("floor", "ceil", "round_prefer_ceil")
     elif transformation is None:
         attributes["antialias"] = d.maybe(0, 1)
-    return d.node(x, *inputs, axes=axes, mode=mode, error=0.005, **attributes)
+    suits = transformation != "tf_crop_and_resize"  # onnxruntime does not crop an axis that keeps its length
+    return d.node(x, *inputs, axes=axes, mode=mode, error=0.005, suits_runtime=suits, **attributes)
 
 
 @generates("ConvTranspose")
@@ -112,16 +113,16 @@ def grid_sample(d):
     prefix = "bi" * (d.opset < 20)
     mode = d.maybe(f"{prefix}linear", "nearest", *[f"{prefix}cubic"] * (rank == 2))
     attributes = {"align_corners": d.maybe(0, 1), "padding_mode": d.maybe("zeros", "border", "reflection")}
-    return d.node(x, d.data(shape, low=-1.25, high=1.25), mode=mode, error=0.005, **attributes)
+    suits = not (attributes["padding_mode"] == "border" and "cubic" in (mode or ""))
+    return d.node(x, d.data(shape, low=-1.25, high=1.25), mode=mode, error=0.005, suits_runtime=suits, **attributes)
 
 
 @generates("Col2Im")
 def col2im(d):
     block = [d.randint(1, 3) for _ in range(d.choice([2, 2, 3]))]
     dilations, strides = ([d.randint(1, 2) for _ in block] for _ in range(2))
-    # On three axes, onnxruntime disagrees with ONNX's reference unless both ends have the same padding.
-    ends = [d.randint(0, 1) for _ in block * 2]
-    pads, image = ends if len(block) == 2 else ends[:3] * 2, [d.randint(2 * size - 1, 6) for size in block]
+    pads, image = [d.randint(0, 1) for _ in block * 2], [d.randint(2 * size - 1, 6) for size in block]
     rooms = np.add(image, pads[: len(block)]) + pads[len(block) :] - np.multiply(dilations, np.subtract(block, 1)) - 1
     x = d.data([d.randint(1, 2), d.randint(1, 2) * prod(block), int(prod(rooms // strides + 1))], low=-2, high=2)
-    return d.node(x, np.int64(image), np.int64(block), dilations=dilations, pads=pads, strides=strides)
+    attributes = {"dilations": dilations, "pads": pads, "strides": strides}
+    return d.node(x, np.int64(image), np.int64(block), suits_runtime=len(block) == 2, **attributes)
