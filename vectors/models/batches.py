@@ -84,7 +84,9 @@ class Batch:
         try:
             if not step.varies:
                 self._run_shared(step, rows)
-            elif (stackable and all(self._is_as_planned(use.value) for use in step.uses if use.value.varies)) or (len(rows) > 1 and can_join(step, self._shape)):
+            elif (stackable and all(self._is_as_planned(use.value) for use in step.uses if use.value.varies)) or (
+                len(rows) > 1 and can_join(step, self._shape)
+            ):
                 self._keep(step, self._together(step, rows))
             elif len(rows) > 1 and step.operator.name in RESHAPING:
                 self._keep(step, self._reshaped(step, rows))

@@ -9,6 +9,7 @@ from typing import Any
 
 from fixedpoint import CairoPanic
 from ops.core.tensor import Tensor
+from ops.ml.attributes import Packed
 from vectors.cases.case import Case
 from vectors.errors import BadInput
 from vectors.files.reader import load
@@ -66,8 +67,9 @@ def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:
 
 def _elements(plan: Plan) -> int:
     """About how many the cases of one input hold."""
-    arguments = (argument for layer in plan.layers for step in layer.steps for argument in step.items)
-    return plan.elements + sum(argument.size for argument in arguments if isinstance(argument, Tensor))
+    arguments = [argument for layer in plan.layers for step in layer.steps for argument in step.items]
+    tensors = sum(argument.size for argument in arguments if isinstance(argument, Tensor))
+    return plan.elements + tensors + sum(len(argument) for argument in arguments if isinstance(argument, Packed))
 
 
 def _is_saved_run(path: Path) -> bool:

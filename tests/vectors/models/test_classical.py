@@ -63,13 +63,21 @@ def test_text_labels_among_the_weights():
     picked = node(ML + "ArrayFeatureExtractor", "classes, label", "text")
     weights = {"classes": np.array(["b", "a"], object)}
     graph = classifier(picked, outputs="text", weights=weights, classlabels_ints=[0, 1])
-    assert lines(Model(graph)) == ["['b']", "['a']"]
+    assert (lines(model := Model(graph)), model.departures) == (["['b']", "['a']"], [])
 
 
 def test_text_that_is_read_as_a_number_is_refused():
     parsed = node("Cast", "label", "number", to=onnx.TensorProto.INT64)
     with pytest.raises(UnsupportedNodes, match="Orion has no text"):
         Model(classifier(parsed, outputs="number", classlabels_strings=["5", "6"]))
+
+
+@pytest.mark.parametrize(("op", "source", "expected"), [("Identity", "real", [3, 4]), ("Sign", "x", [[1, 0], [0, 1]])])
+def test_labels_that_went_through_floats_are_cast_back(op, source, expected):
+    to_real = node("Cast", "label", "real", to=onnx.TensorProto.FLOAT)
+    nodes = to_real, node(op, source, "whole"), node("Cast", "whole", "y", to=onnx.TensorProto.INT64)
+    output = Model(classifier(*nodes, outputs="y", classlabels_ints=[3, 4])).run(ROWS)
+    assert (str(output.dtype), output.tolist()) == ("i32", expected)
 
 
 def test_a_chosen_output_needs_only_its_own_nodes():

@@ -24,6 +24,7 @@ def _by_feature(node: Lowering, numbers: Array, name: str, rank: int) -> Value:
 
 @rule("ai.onnx.ml.Scaler")
 def scaler(node: Lowering) -> Value:
+    node.is_rewritten = True
     result, (offset, scale) = node[0], (reals(node, name) for name in ("offset", "scale"))
     if not offset.size or {offset.size, scale.size} - {1, *node.shape(node[0])[-1:]}:
         raise Unsupported("it is not valid: it needs one offset and scale, or one for each feature")
@@ -48,6 +49,7 @@ def normalizer(node: Lowering) -> Value:
 @rule("ai.onnx.ml.Imputer")
 def imputer(node: Lowering) -> Value:
     """An input with NaN is refused before it gets here, so replacing NaN leaves nothing to do."""
+    node.is_rewritten = True
     node.ignore("imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64")
     x, number = node[0], "float" if node[0].is_real else "int64"
     if math.isnan(missing := node.attribute(f"replaced_value_{number}")):
@@ -62,13 +64,14 @@ def imputer(node: Lowering) -> Value:
 @rule("ai.onnx.ml.OneHotEncoder")
 def one_hot_encoder(node: Lowering) -> Value:
     """An unknown category gives zeros, where ONNX may also fail."""
+    node.is_rewritten = True
     node.ignore("zeros")
     if node[0].is_real:
         raise Unsupported("Orion does not cast real categories to integers")
     shape, categories = node.shape(node[0]), np.array(node.attribute("cats_int64s") or (), np.int64)
     rank = len(shape) + 1
     found = node.call("tensor.equal", node.reshaped(node[0], (*shape, 1)), _by_feature(node, categories, "cats", rank))
-    one, zero = (_by_feature(node, np.float32([number]), "", rank) for number in (1, 0))
+    one, zero = (_by_feature(node, np.array([number], np.float32), "", rank) for number in (1, 0))
     return node.call("tensor.where", found, one, zero, dtype=node.conversion.dtype)
 
 
