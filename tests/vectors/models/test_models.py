@@ -337,11 +337,11 @@ def test_a_terminal_shows_progress(folder, results_too):
 
 
 def test_unsupported_nodes_stop_the_command_in_one_line(tmp_path):
-    onnx.save(build([node("Elu", "x", "a"), node("Selu", "a", "y")], {"x": [2]}), tmp_path / "m.onnx")
+    onnx.save(build([node("Hardmax", "x", "a"), node("Atanh", "a", "y")], {"x": [2]}), tmp_path / "m.onnx")
     run = fpvec("run", tmp_path / "m.onnx", stdin="1,2\n")
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
-    assert "Elu 'a'" in run.stderr
-    assert "Selu 'y'" in run.stderr
+    assert "Hardmax 'a'" in run.stderr
+    assert "Atanh 'y'" in run.stderr
     assert pickle.loads(pickle.dumps(UnsupportedNodes([("Elu", "a", "why")]))).nodes == [("Elu", "a", "why")]
 
 
