@@ -2,6 +2,7 @@
 
 A page's `pycon` and `console` blocks run in order in one empty folder, and `...` stands for any text.
 A `sh` block is only shown: it installs something, or needs Cairo.
+A block whose first line is a comment with a file's name is saved as that file.
 """
 
 import doctest
@@ -49,6 +50,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
             test = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
             assert not doctest.DocTestRunner(optionflags=OPTIONS).run(test, clear_globs=False).failed
             names = test.globs
+        elif file := re.match(r"(?:#|//) ([\w/]+\.(?:py|cairo|toml))\n", block):
+            (tmp_path / file[1]).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / file[1]).write_text(block, "utf-8")
 
 
 @each_page
