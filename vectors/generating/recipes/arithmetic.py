@@ -28,6 +28,7 @@ JOIN_EDGES: list[tuple[str, list[Shape], int]] = [
     (declaring.BAD_SHAPE, [(2,)], 0),
     (declaring.BAD_SHAPE, [(1, 2), (2,)], 0),
     (declaring.BAD_SHAPE, [(1, 2), (1, 3)], 0),
+    (declaring.BAD_SHAPE, [(1, 2), (1, 2), (2, 1)], 0),
     (declaring.BAD_AXIS, [(1, 2), (1, 2)], 2),
     (declaring.EMPTY, [(), ()], 0),
     (declaring.EMPTY, [(2, 0), (2, 1)], 1),

@@ -17,6 +17,7 @@ SATURATES_HIGH = flag("SaturatesHigh", "The output reaches or passes 127.")
 SATURATES_LOW = flag("SaturatesLow", "The output reaches -127 or -128, where Orion clamps or panics by type.")
 ZERO_POINT = flag("ZeroPoint", "The zero point is added before truncating, and need not be whole.")
 PER_AXIS = flag("PerAxis", "A scale or zero point has several elements, and broadcasts.")
+RESHAPED = flag("Reshaped", "A scale or zero point broadcasts its tensor to another shape, which Orion may not notice.")
 
 Pair = tuple[Tensor, Tensor]
 """A scale and its zero point."""
@@ -124,9 +125,38 @@ def _parameter_edges(draw: Draw) -> Iterator[tuple[str, Pair]]:
         yield PER_AXIS, (row([draw.code(1), draw.code(2)], layout), row([draw.code(3), draw.code(-1)], layout))
     yield PER_AXIS, (draw.tensor((2,), 1, 2), n(1))
     yield PER_AXIS, (row([draw.code(2)], (1, 1, 1)), n(1))
+    yield PER_AXIS, (row([draw.code(2)], (1, 1)), row([draw.code(1), draw.code(-2)]))
     yield declaring.BAD_SHAPE, (draw.tensor((3,), 1, 2), draw.tensor((3,), 0, 1))
     if _is_fixed(draw):
         yield declaring.NEGATIVE_ZERO_FLAG, (n(1), row([NEGATIVE_ZERO]))
+
+
+def _broadcast_edges(draw: Draw) -> Iterator[tuple[str, Tensor, Pair]]:
+    """Inputs with scales and zero points that reshape them, or that meet two faults."""
+    n, f = partial(_ratio, draw), draw.dtype
+
+    def ramp(*shape: int) -> Tensor:
+        return draw.of_codes([draw.code(1 + index) for index in range(prod(shape))], shape)
+
+    column, square = _bytes(draw, [5, -7], (2, 1)), _bytes(draw, [1, 5, -1, -7], (2, 2))
+    yield RESHAPED, column, (ramp(1, 2), ramp(1, 1))
+    yield RESHAPED, column, (ramp(1, 1), ramp(1, 3))
+    yield RESHAPED, square, (ramp(1, 1, 2), ramp(1, 1, 1))
+    yield RESHAPED, square, (ramp(2, 2, 2), ramp(1, 1, 1))
+    yield declaring.BROADCAST, _bytes(draw, [1, 2, 3, 4], (1, 2, 2)), (ramp(2, 1), ramp(1, 1, 1))
+    yield declaring.EMPTY, column, (ramp(1, 0), ramp(1, 1))
+    yield declaring.EMPTY, _bytes(draw, [], (0, 2)), (ramp(3), n(0))
+    # With several scales each step runs over the whole tensor, and with one scale each element is finished in turn.
+    high, late = draw.of_codes([f.high]), _bytes(draw, [100, -128])
+    yield declaring.CHECK_ORDER, _bytes(draw, [-128], (1, 1)), (ramp(2), ramp(3))
+    yield declaring.CHECK_ORDER, late, (ramp(3), n(0))
+    yield declaring.CHECK_ORDER, late, (ramp(2), draw.of_codes([f.low, 0]))
+    for scale in (high, draw.of_codes([f.high, f.high])):
+        yield declaring.CHECK_ORDER, late, (scale, n(0))
+        yield declaring.CHECK_ORDER, _bytes(draw, [3, -100]), (scale, high)
+    yield declaring.CHECK_ORDER, _bytes(draw, [100, 1]), (draw.of_codes([draw.code(1), 0]), high)
+    tiny = draw.of_codes([max(1, 64 * draw.code(1) ** 2 // f.high)])  # 127 over it overflows, and 1 does not
+    yield declaring.CHECK_ORDER, _bytes(draw, [1, 127]), (tiny, high)
 
 
 def _requantizing_edges(draw: Draw, call: Callable[[Tensor, Pair, Pair], Arguments]) -> Iterator[Edge]:
@@ -136,6 +166,10 @@ def _requantizing_edges(draw: Draw, call: Callable[[Tensor, Pair, Pair], Argumen
     for reason, pair in _parameter_edges(draw):
         yield reason, call(mixed, pair, unit)
         yield reason, call(mixed, unit, pair)
+    for reason, x, pair in _broadcast_edges(draw):
+        yield reason, call(x, pair, unit)
+        yield reason, call(x, unit, pair)
+    yield declaring.TRUNCATION, call(mixed, (draw.of_codes([3]), n(1, 3)), (draw.of_codes([1]), n(0)))
     yield MINUS_128, call(_bytes(draw, [1, -128]), unit, unit)
     yield declaring.BOUNDARY, call(_bytes(draw, [-127, -1, 0, 1, 127]), unit, unit)
     yield SATURATES_HIGH, call(_bytes(draw, [125, 126, 127]), unit, (n(1), n(1)))
@@ -163,6 +197,8 @@ def _quantize_edges(draw: Draw) -> Iterator[Edge]:
 def _dequantize_edges(draw: Draw) -> Iterator[Edge]:
     for reason, pair in _parameter_edges(draw):
         yield reason, (_bytes(draw, [0, 3, -1, -7], (2, 2)), *pair)
+    for reason, x, pair in _broadcast_edges(draw):
+        yield reason, (x, *pair)
     yield MINUS_128, (_bytes(draw, [1, -128]), *_unit(draw))
     yield declaring.BOUNDARY, (_bytes(draw, [-127, -1, 0, 1, 127]), *_unit(draw))
     yield declaring.TRUNCATION, (_bytes(draw, [-3, -1, 0, 1, 3]), draw.of_codes([3]), _ratio(draw, 1, 3))
@@ -186,6 +222,13 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
         )
     yield declaring.BAD_SHAPE, ([fives, ones], [one], [zero, zero], one, zero, 0)
     yield declaring.BAD_SHAPE, ([fives, ones], [one, one], [zero], one, zero, 0)
+    yield declaring.BAD_SHAPE, ([fives, ones], [one] * 3, [zero] * 3, one, zero, 0)
+    column, wide = _bytes(draw, [5, -7], (2, 1)), draw.of_codes([draw.code(1), draw.code(2)], (1, 2))
+    for axis in (0, 1):
+        yield RESHAPED, ([column, column], [wide, wide], [wide, wide], one, zero, axis)
+    yield ZERO_POINT, ([ones, fives, ones], [one, n(2), n(3)], [zero, n(4), n(-1)], one, n(1), 1)
+    too_large = draw.of_codes([draw.dtype.high])
+    yield declaring.CHECK_ORDER, ([fives, _bytes(draw, [1, -128], (1, 2))], [too_large, one], [zero] * 2, one, zero, 0)
     yield declaring.CHECK_ORDER, ([fives], [], [zero], one, zero, 0)
     yield declaring.CHECK_ORDER, ([_bytes(draw, [-128]), ones], [one, one], [zero, zero], one, zero, 0)
     yield declaring.CHECK_ORDER, ([_bytes(draw, [-127]), _bytes(draw, [-128])], [one, one], [zero, zero], one, n(-5), 0)
