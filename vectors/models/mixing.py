@@ -97,7 +97,7 @@ def _works_along(layer: Layer, first: Value, axes: dict[Value, int]) -> bool:
         case "GRU" | "LSTM" | "RNN":
             return bool(rows != 1 - node.attributes.get("layout", 0))
         case "Pad":  # it can cut at one end what it adds at the other
-            return any(step.template[-1] == rows for step in layer.steps)
+            return any(step.varies and step.template[-1] == rows for step in layer.steps)
         case "GatherND":
             return bool(rows >= node.attributes.get("batch_dims", 0))
         case "RandomUniformLike" | "ScatterND":
