@@ -82,6 +82,8 @@ def ml_evaluator(node: Node, reference: Callable[[Node], _Evaluator]) -> _Evalua
         node = Node(deepcopy(node.proto), node.opsets)
         node.proto.attribute.append(onnx().helper.make_attribute("intercepts", [0.0]))
     compute = reference(node)
+    if node.proto.op_type in ("Normalizer", "Scaler"):  # the reference would give integers for integers
+        return lambda inputs: compute([inputs[0].astype(np.float64)])
     if node.op not in PREDICTORS:
         return compute
     # A threshold is often a feature's own value as a float32, which the same feature as a float64 would miss.
