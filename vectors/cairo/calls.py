@@ -84,6 +84,7 @@ def _call(operator: Operator, dtype: Format) -> Call:
     elif trait in ("fp", "sweep"):
         function = _number_function(method, dtype, parameters, result)
     elif trait == "own":
+        _check_one_library(dtype, TupleKind((result, *(parameter.kind for parameter in parameters))))
         function = ""
     elif trait == "ml":
         function = MODELS[operator.name].function
@@ -91,6 +92,13 @@ def _call(operator: Operator, dtype: Format) -> Call:
         impl = f"{_title(dtype)}{operator.trait.cairo}{'PartialEq' if compares else ''}"
         function = f"orion::operators::{trait}::implementations::{trait}_{dtype}::{impl}::{method}"
     return Call(operator, dtype, parameters, result, function)
+
+
+def _check_one_library(dtype: Format, kind: Kind) -> None:
+    for part in parts_of(kind):
+        f = part.format if isinstance(part, ElementKind) else None
+        if isinstance(f, FixedFormat) and (f in CUBIT) != (dtype in CUBIT):
+            raise Unsupported(f"no package can hold both {dtype} and {f}, since Orion needs an older cubit")
 
 
 def _number_function(method: str, dtype: Format, parameters: tuple[Parameter, ...], result: Kind) -> str:

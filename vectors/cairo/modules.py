@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from fixedpoint import Format, Unsupported
-from fixedpoint.formats import FixedFormat, as_fixed_format, magnitude
+from fixedpoint import Unsupported
+from fixedpoint.formats import as_fixed_format
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.signatures import Parameter
@@ -12,6 +12,7 @@ from ops.cubit.kinds import VecKind
 from ops.sweeps import SWEPT
 from vectors.cairo.calls import TENSOR_PATH, Call, element_name, model_impls, type_name, type_paths
 from vectors.cairo.serde import signed_felts
+from vectors.cairo.spelling import KEYWORDS, element_literal, escaped
 from vectors.cairo.structs import MATRIX_AS_TENSOR, MODELS
 from vectors.cairo.sweeps import loop
 from vectors.cairo.types import OtherFixedKind, format_of, holds_matrix, unknown_kind
@@ -34,12 +35,19 @@ _GAS_FOR_A_RESULT = 10**13
 
 # A test must say whether its panic is a short string or a ByteArray. These are Orion's ByteArrays of 31 bytes or less.
 _BYTE_ARRAY_PANICS = {"Invalid dimension size", "high must be larger than low"}
-_RESERVED = {"self", "type", "in", "ref", "mod", "match", "loop", "impl", "use", "of", "as", "static", "const"}
 _is_word = re.compile(r"[A-Za-z0-9_]{1,64}").fullmatch
 
 _TENSOR = """
 fn tensor<T, +Drop<T>>(shape: Array<usize>, data: Array<T>) -> Tensor<T> {
     Tensor { shape: shape.span(), data: data.span() }
+}
+"""
+_FROM_FELTS = """
+fn from_felts<T, +Serde<T>, +Drop<T>>(felts: Array<felt252>) -> T {
+    let mut rest = felts.span();
+    let value = Serde::<T>::deserialize(ref rest).expect('a parameter has other fields');
+    assert(rest.is_empty(), 'a parameter has other fields');
+    value
 }
 """
 _CHECK = f"""
@@ -99,23 +107,27 @@ class Module:
         if function == call.function and function.count("::") > 1:
             paths.add(function.rpartition("::")[0])
             function = "::".join(function.split("::")[-2:])
-        statements, passed, helpers = list[str](), ", ".join(map(_passed, call.parameters)), ""
+        statements, passed, helpers = list[str](), ", ".join(_passed(call, p) for p in call.parameters), ""
         if model := MODELS.get(call.operator.name):
             statements, struct_paths, helpers = model.build([parameter.name for parameter in call.parameters])
             paths, passed = paths | struct_paths | model_impls(call.dtype), model.passing
         if call.operator.name in SWEPT:
             helpers, function = loop(element_name(call.dtype), as_fixed_format(call.dtype), function), "sweep"
-        statements.append(f"let result: {type_name(call.result)} = {function}({passed});")
+        annotation = "" if _is_users_group(call, call.result) else f": {type_name(call.result)}"
+        statements.append(f"let result{annotation} = {function}({passed});")
         if holds_matrix(call.result):
             helpers += MATRIX_AS_TENSOR.format(T=element_name(call.dtype))
             is_pair = isinstance(call.result, TupleKind)
             statements += ["let (labels, result) = result;"] * is_pair
             statements.append(f"let result = {'(labels, as_tensor(result))' if is_pair else 'as_tensor(result)'};")
         statements += ["let mut felts = array![];", "result.serialize(ref felts);", "felts"]
-        parameters = ", ".join(f"{_name(p)}: {type_name(p.kind)}" for p in call.parameters)
+        groups = [p for p in call.parameters if _is_users_group(call, p.kind)]
+        parameters = ", ".join(
+            f"{_name(p)}: {'Array<felt252>' if p in groups else type_name(p.kind)}" for p in call.parameters
+        )
         run = f"\nfn run({parameters}) -> Array<felt252> {{\n{_indented(statements)}}}\n"
         imports = [f"use {path};\n" for path in sorted(paths)]
-        helpers = _CHECK + _TENSOR * (TENSOR_PATH in paths) + helpers
+        helpers = _CHECK + _TENSOR * (TENSOR_PATH in paths) + _FROM_FELTS * bool(groups) + helpers
         return "".join([*imports, run, helpers, *self.tests, *self._parts])
 
     def _expected(self, case: Case) -> list[str]:
@@ -138,11 +150,13 @@ class Module:
                 pairs = zip(value._fields, value, strict=True)
                 fields = ", ".join(f"{name}: {self._literal(kind.component, x)}" for name, x in pairs)
                 return f"{type_name(kind)} {{ {fields} }}"
+            case TupleKind():
+                return self._array("felt252", list(map(str, signed_felts(kind, value))))
             case ElementKind() | CountKind():
-                return _element(format_of(kind).code(value), format_of(kind))
+                return element_literal(format_of(kind).code(value), format_of(kind))
             case TensorKind():
                 f = format_of(kind)
-                data = [_element(code, f) for code in kind.accept(value, f).codes.ravel().tolist()]
+                data = [element_literal(code, f) for code in kind.accept(value, f).codes.ravel().tolist()]
                 return f"tensor(array!{list(value.shape)}, {self._array(element_name(f), data)})"
             case TextKind():
                 return f"{type_name(kind)}::{value}" if kind.variants else _short_string(value)
@@ -181,31 +195,29 @@ def _runs(statements: list[str]) -> list[list[str]]:
 
 
 def _name(parameter: Parameter) -> str:
-    return f"{parameter.name}_" if parameter.name in _RESERVED else parameter.name
+    name = re.sub(r"[^ -~]", lambda found: f"u{ord(found[0]):x}", parameter.name)
+    return f"{name}_" if name in KEYWORDS else name
 
 
-def _passed(parameter: Parameter) -> str:
+def _is_users_group(call: Call, kind: Kind) -> bool:
+    """A tuple of a user's function. In Cairo it may be a struct that we cannot name, so it goes through Serde."""
+    return not call.function and isinstance(kind, TupleKind)
+
+
+def _passed(call: Call, parameter: Parameter) -> str:
     name = _name(parameter)
+    if _is_users_group(call, parameter.kind):
+        return f"from_felts({name})"
     if parameter.snapshot and isinstance(parameter.kind, OptionKind):  # Orion's is an Option<@Tensor>
         return f"match @{name} {{ Option::Some(value) => Option::Some(value), Option::None => Option::None }}"
     return f"@{name}" if parameter.snapshot else name
 
 
-def _element(code: int, f: Format) -> str:
-    if isinstance(f, FixedFormat):
-        return f"{element_name(f)} {{ mag: {magnitude(code)}, sign: {'true' if code < 0 else 'false'} }}"
-    return f.raw_text(code)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[^ -~]|['\"\\]", lambda found: f"\\x{ord(found[0]):02x}", text)
-
-
 def _short_string(text: str) -> str:
-    return f"'{_escaped(text)}'"
+    return f"'{escaped(text)}'"
 
 
 def _panic_literal(text: str) -> str:
     if not text.isascii():
         raise Unsupported("the panic's text is not ASCII, as Cairo's strings are")
-    return f'"{_escaped(text)}"' if len(text) > 31 or text in _BYTE_ARRAY_PANICS else f"({_short_string(text)},)"
+    return f'"{escaped(text)}"' if len(text) > 31 or text in _BYTE_ARRAY_PANICS else f"({_short_string(text)},)"

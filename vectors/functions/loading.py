@@ -69,7 +69,8 @@ def _module(path: Path, source: bytes) -> ModuleType:
 
 
 def is_users(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    return package not in _LIBRARIES and not package.startswith("namedtuple_")
 
 
 def short_place(place: str) -> str:

@@ -92,8 +92,10 @@ def read_ranges(options: Iterable[str]) -> dict[str, str]:
 
 
 def ranges_of(function: OwnFunction, given: Ranges | None) -> list[Range]:
-    """One for each input. Without a range, it keeps to its parameter's default, or else spans its type."""
+    """One for each input. Without a range, it keeps to its parameter's default, or else a number spans its type."""
     found = {name: Range(name, f, f.low, f.high, False) for name, f in function.inputs.items()}
+    # An integer often counts a loop's rounds, and the largest would never end.
+    found = {name: each if isinstance(each.format, FixedFormat) else each.usual for name, each in found.items()}
     for parameter, default in function.defaults.items():
         with suppress(TypeError, ValueError):  # such as None
             for (name, f), value in zip(

@@ -75,6 +75,18 @@ def test_the_file_gives_cairo_its_types_and_answers(tmp_path):
     assert f"check(got, array![{1 << 31}, 0]);" in source
 
 
+def test_tuples_go_to_cairo_as_felts_and_names_as_ascii(tmp_path):
+    signature = "(\u03c3: cubit_f64, p: (cubit_f64, i8)) -> (bool, cubit_f64)"
+    case = CASE | {"signature": signature, "args": {"\u03c3": "1", "p": ["-2", "-3"]}, "ok": [True, "4"]}
+    cairo.write_package([Case.from_json(case)], tmp_path, function="pool::f")
+    source = (tmp_path / "src/own_inverse_cubit_f64_1.cairo").read_text()
+    assert "let result = pool::f(u3c3, from_felts(p));" in source
+    assert "array![2, 1, -3]" in source
+    mixed = Case.from_json(case | {"signature": signature.replace("i8", "fp16x16")})
+    with pytest.raises(BadInput, match="no package can hold both"):
+        cairo.write_package([mixed], tmp_path, function="pool::f")
+
+
 @pytest.mark.parametrize(
     "change",
     [

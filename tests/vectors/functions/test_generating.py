@@ -91,6 +91,13 @@ def test_cases_keep_to_the_ranges_and_defaults_and_levels_nest():
     assert small != list(functions.generate(scaled, {"x": "-2.5:40"}, seed=1))
 
 
+def test_an_integer_without_a_range_stays_small():
+    def repeated(x: F, rounds: int) -> F:
+        return x * rounds
+
+    assert {rounds for _, rounds in answers(repeated)} == set(map(str, range(9)))
+
+
 def test_a_function_with_few_inputs_runs_out():
     assert answers(square, {"x": 2}) == {("131072",): "262144"}
 
