@@ -1,5 +1,9 @@
-"""What a port is written from: the steps of a case."""
+"""What a port is written from: the steps of a case, and an operator's checks and constants.
 
-from vectors.porting.tracing import steps
+Both come from watching the twin's own plain code run, so neither can drift from it.
+"""
 
-__all__ = ["steps"]
+from vectors.porting.describing import Description, describe
+from vectors.porting.tracing import Steps, steps
+
+__all__ = ["Description", "Steps", "describe", "steps"]
