@@ -92,7 +92,7 @@ class _Damage:
                     OTHER_OPTION if f is BOOL else OTHER_VALUE, f.element(self._code(f, f.code(value)))
                 )
             case CountKind():
-                return self._flagged(OTHER_COUNT, self._code(kind.format, value))
+                return self._flagged(OTHER_COUNT, self._code(kind.resolve(draw.dtype), value))
             case TextKind():
                 return self._flagged(OTHER_OPTION, draw.choice(kind.variants or ("", "odd")))
             case OptionKind() if value is None:
