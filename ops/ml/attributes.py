@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fixedpoint import Fixed, Format
 from fixedpoint.formats import U32, Codes, FixedFormat, Stored, holds_python_ints, to_long
-from ops.core.kinds import ELEMENT, CountKind, ListKind, TextKind
+from ops.core.kinds import ELEMENT, CountKind, Kind, ListKind, TextKind
 from ops.core.tensor import Elements, Tensor
 
 _MOST_REMEMBERED_LISTS = 1024
@@ -44,6 +44,13 @@ class Packed(Sequence[int]):
 
     def __getitem__(self, index: Any) -> Any:
         return self.codes.item(index)
+
+    def unpacked(self, item: Kind, dtype: Format) -> list[Any]:
+        """The items, which are of this kind, as a caller gives them."""
+        codes: list[int] = self.codes.tolist()
+        if isinstance(item, TextKind):
+            return [item.variants[code] for code in codes]
+        return codes if isinstance(item, CountKind) else list(map(dtype.element, codes))
 
 
 def for_kernels(codes: Codes) -> Stored:

@@ -7,6 +7,7 @@ from fixedpoint import Format
 from fixedpoint.formats import BOOL
 from ops.core.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.cubit.kinds import VecKind
+from ops.ml.attributes import Packed
 from vectors.cases.elements import decode_element, decode_tensor, encode_tensor
 from vectors.errors import BadInput, brief
 
@@ -80,7 +81,8 @@ def _(kind: ListKind, value: Any, dtype: Format) -> Any:
 @encode.register
 def _(kind: ListKind, value: Any, dtype: Format) -> Any:
     encode_item = encode.dispatch(type(kind.item))
-    return [encode_item(kind.item, item, dtype) for item in value]
+    items = value.unpacked(kind.item, dtype) if type(value) is Packed else value
+    return [encode_item(kind.item, item, dtype) for item in items]
 
 
 @decode.register

@@ -147,7 +147,7 @@ class _Main:
                 else f"*{tensor}.data.at(0)"
             )
         if isinstance(given, Packed) and isinstance(kind, ListKind):
-            given = _unpacked(kind.item, given)
+            given = given.unpacked(kind.item, self.plan.conversion.dtype)
         own_name = f"{layer.node.name}_{parameter}"
         match kind:
             case TensorKind():
@@ -204,13 +204,6 @@ def _literal(kind: Kind, value: Any) -> str:
     if isinstance(kind, ElementKind | CountKind):
         return element_literal(format_of(kind).code(value), format_of(kind))
     raise unknown_kind(kind)
-
-
-def _unpacked(kind: Kind, codes: Packed) -> list[Any]:
-    if isinstance(kind, TextKind):
-        return [kind.variants[code] for code in codes.codes.tolist()]
-    assert isinstance(kind, ElementKind | CountKind)
-    return list(map(format_of(kind).element, codes.codes.tolist()))
 
 
 def _struct(name: str, fields: dict[str, str]) -> str:
