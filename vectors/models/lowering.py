@@ -171,7 +171,8 @@ class Lowering:
             return kind.accept(argument, dtype)
         f = item.resolve(dtype) if isinstance(item, ElementKind) else item.format or dtype
         value = argument if isinstance(argument, Value) else self.conversion.constant(argument)
-        if value.format is None or (value.constant is None and value.is_real and value.format is not f):
+        has_fractions = value.constant is None and value.is_real and not value.is_whole
+        if value.format is None or (has_fractions and value.format is not f):
             raise Unsupported(f"Orion's operator takes {f}, and {brief(value.name)} is {value.element}")
         use = Use(value, f, kind)
         return use if value.constant is None else use.of(self.conversion.tensor(value, f))

@@ -141,7 +141,9 @@ class Plan:
                 raise Unsupported(f"ONNX cannot tell the type of {brief(name)}")
             element, shape = typed[name]
             f, is_label = format_for(element, self.conversion.dtype), _makes_labels(node, inputs, element)
-            outputs.append(Value(f, element, shape, name, varies=True, is_label=is_label))
+            outputs.append(
+                Value(f, element, shape, name, varies=True, is_label=is_label, is_whole=_is_whole(node, inputs))
+            )
         self._values.update((value.name, value) for value in outputs)
         return outputs
 
@@ -187,6 +189,13 @@ def _rewrite_note(layer: Layer) -> str:
         return f"{layer.node} is rewritten with Orion's {', '.join(names)}"
     is_constant = all(output.constant is not None for output in layer.outputs)
     return f"{layer.node} is rewritten {'as a constant' if is_constant else 'away, since it changes nothing'}"
+
+
+def _is_whole(node: Node, inputs: list[Value | None]) -> bool:
+    """Exporters take some labels through floats, and cast them back."""
+    if node.op in ("Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze") and (first := inputs[0]):
+        return first.is_whole or not first.is_real
+    return node.op in ("Ceil", "Floor", "Round", "Sign")
 
 
 def _makes_labels(node: Node, inputs: list[Value | None], element: np.dtype[Any]) -> bool:

@@ -30,6 +30,8 @@ class Value:
     """Whether it depends on the input."""
     is_label: bool = False
     """Whether it holds labels, indices or truth values, which are compared for equality and have no error."""
+    is_whole: bool = False
+    """Whether it is sure to hold whole numbers, even if its type is a float."""
     source: "Value | None" = None
     """For a node's output, the input or the result of a call that holds its elements."""
     items: "list[Value] | None" = None

@@ -99,7 +99,8 @@ def cast(node: Lowering) -> list[Value]:
             return [source]
         if after.kind == "b":
             return rewritten(node, _is_not_zero)
-        if not source.is_real and (target.is_real or np.can_cast(before, after)):
+        fits = target.is_real or np.can_cast(before, after)
+        if (source.is_whole and after in (np.int32, np.int64)) if source.is_real else fits:
             node.is_rewritten = True
             return [node.call("tensor.identity", source, dtype=target.format)]
     raise Unsupported(f"Orion has no operator from {before} to {after}")

@@ -158,9 +158,12 @@ def _marked(x: Term, depth: int, axis: int, values: Term) -> Term:
 
 @rule("ai.onnx.ml.ArrayFeatureExtractor")
 def array_feature_extractor(node: Lowering) -> Value:
-    node.note(FEATURE_VECTOR, node.rank(node[0]) == 1)
+    """A constant vector is a classifier's list of labels. What is picked from it gets ONNX's shape."""
+    is_vector, is_constant = node.rank(node[0]) == 1, node[0].constant is not None
+    node.note(FEATURE_VECTOR, is_vector and not is_constant)
     indices = node[1] if node.rank(node[1]) == 1 else node.reshaped(node[1], [-1])
-    return node.call("tensor.array_feature_extractor", node[0], indices)
+    picked = node.call("tensor.array_feature_extractor", node[0], indices)
+    return node.reshaped(picked, [1, -1]) if is_vector and is_constant else picked
 
 
 @rule("ai.onnx.ml.LabelEncoder")
