@@ -103,7 +103,8 @@ class Case:
     @property
     def content_id(self) -> str:
         """The first 16 hex digits of the SHA-256 of `op`, `dtype` and `args`."""
-        return hashlib.sha256(encode_sorted_json(self.question)).hexdigest()[:16]
+        asked = {"op": self.op, "dtype": self.dtype, "args": self.packed_args}
+        return hashlib.sha256(encode_sorted_json(asked)).hexdigest()[:16]
 
     @property
     def question(self) -> dict[str, Any]:
@@ -242,9 +243,10 @@ class OwnCase(Case):
         self.bound, self.signature = operator, wanted
         return self
 
-    def to_packed_json(self) -> dict[str, Any]:
-        start = {"id": self.id, "op": self.op, "dtype": self.dtype}
-        return start | ({"signature": self.signature} if self.signature else {}) | super().to_packed_json()
+    @property
+    def question(self) -> dict[str, Any]:
+        signature = {"signature": self.signature} if self.signature else {}
+        return {"op": self.op, "dtype": self.dtype, **signature, "args": self.packed_args}
 
 
 def operator_name(name: str) -> str:
