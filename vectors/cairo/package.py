@@ -1,6 +1,5 @@
 """Writing cases as a Scarb package of tests."""
 
-import json
 import os
 import re
 from collections import Counter
@@ -12,6 +11,7 @@ import msgspec
 from fixedpoint import Unsupported
 from ops.core.traits import CUBIT, CUBIT_REVISIONS, ORION_REVISIONS
 from vectors.cairo.calls import Call, call_of, with_expectation
+from vectors.cairo.dependencies import path_source, source_in
 from vectors.cairo.modules import Module, name_of_test
 from vectors.cairo.selection import with_repeats
 from vectors.cases.case import Case
@@ -125,11 +125,11 @@ def _library(module: Module) -> str:
 def _dependencies(
     library: str, modules: Iterable[Module], root: Path, dependency: str | os.PathLike[str] | None
 ) -> dict[str, str]:
-    dependencies = {library: _DEPENDENCIES[library]}
+    theirs = None if dependency is None else source_in(Path(dependency), library, root)
+    dependencies = {library: theirs or _DEPENDENCIES[library]}
     for crate in sorted({m.function.partition("::")[0] for m in modules if m.function != m.call.function}):
         if dependency is not None:
-            path = Path(os.path.relpath(Path(dependency).resolve(), root.resolve())).as_posix()
-            dependencies[crate] = f"{{ path = {json.dumps(path, ensure_ascii=False)} }}"
+            dependencies[crate] = path_source(Path(dependency), root)
         elif crate not in (library, "core", "super", PACKAGE_NAME):
             dependencies[f"# {crate}"] = '{ path = "the folder of your package" }'
     return dependencies
