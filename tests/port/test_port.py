@@ -1,4 +1,4 @@
-"""A port in JavaScript passes vectors, sweeps and fuzzing, and each fault that is planted in it is found and located."""
+"""A port in JavaScript passes vectors, sweeps and fuzzing, and each fault planted in it is found and located."""
 
 import json
 import os

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from vectors.cli.app import AsJson, Force, OutFolder, Types, app, print_report, progress
+import vectors
+from vectors.cli.app import AsJson, Force, OutFolder, Ranges, Types, app, print_report, progress, split_functions
 from vectors.errors import BadInput
 from vectors.files.reader import load
 
@@ -18,9 +19,10 @@ def fuzz(
         str, typer.Option(help="The port: it reads a JSON case on each line, and prints an answer on each line.")
     ],
     ops: Annotated[
-        list[str] | None, typer.Argument(metavar="OP", help="Names or patterns, such as 'fp.*' or sweep.exp.")
+        list[str] | None, typer.Argument(metavar="OP", help="Names, patterns such as 'sweep.*', or FILE.py:NAME.")
     ] = None,
     dtype: Types = None,
+    ranges: Ranges = None,
     seconds: Annotated[
         float | None, typer.Option("--seconds", "--time", help="How long to draw cases. By default 10, unless --count.")
     ] = None,
@@ -35,8 +37,6 @@ def fuzz(
     as_json: AsJson = False,
 ) -> None:
     """Hunt for a case that a port gets wrong, shrink it and save it. A sweep is bisected to its first wrong input."""
-    from vectors import fuzzing
-
     if not (ops or cases):
         raise BadInput("name the operators that the port has, such as 'fp.*'; or '*' for all", "OP")
     if out.exists() and not out.is_dir():
@@ -44,9 +44,20 @@ def fuzz(
     # The port is in a session of its own, so it would outlive a terminal that closes.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda number, _: sys.exit(128 + number))
+    functions, names = split_functions(ops)
+    if ranges and not functions:
+        raise BadInput("only your own function takes this", "--range")
+    own = [
+        suite
+        for function in functions
+        for suite in vectors.functions.suites(
+            function, vectors.functions.read_ranges(ranges or ()), dtype=dtype, seed=seed
+        )
+    ]
     with progress("Asking the port") as advance:
-        report = fuzzing.fuzz(
-            *ops or (),
+        report = vectors.fuzzing.fuzz(
+            *own,
+            *names,
             command=command,
             dtype=dtype,
             cases=load(*cases) if cases else None,

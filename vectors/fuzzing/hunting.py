@@ -32,7 +32,7 @@ _SHRINKING_SECONDS = 20
 
 
 def fuzz(
-    *ops: str,
+    *ops: str | Suite,
     command: str | Sequence[str],
     dtype: DTypeLike | Sequence[DTypeLike] | None = None,
     cases: Iterable[Case] | None = None,
@@ -46,14 +46,16 @@ def fuzz(
 
     `command` is a line for the shell, or a list of arguments. It reads a JSON case on each line, and prints an answer
     on each line within `timeout` seconds. All the given `cases` are asked first, whatever the time. With those and no
-    operators, none are drawn.
+    operators, none are drawn. A user's function is given as its `vectors.functions.suites`.
     """
     for name, value in (("seconds", seconds), ("count", count), ("timeout", timeout)):
         if value is not None and not value > 0:
             raise BadInput(f"expected a number above 0, got {value}", name)
     if cases is not None and dtype and not ops:
         raise BadInput("it chooses among the types of operators, and none is named", "dtype")
-    chosen = suites(*ops, dtype=dtype, seed=seed) if ops or cases is None else []
+    chosen, names = [op for op in ops if isinstance(op, Suite)], [op for op in ops if isinstance(op, str)]
+    if names or (not ops and cases is None):
+        chosen += suites(*names, dtype=dtype, seed=seed)
     with Port(command, timeout) as port:
         hunt = _Hunt(port, FuzzReport(seed), advance)
         try:
@@ -156,14 +158,17 @@ class _Hunt:
             nonlocal tries
             tries += 1
             answer = self.port.ask(smaller)
+            record.kept.append(answered := smaller.with_answer(answer))
             # A result that turns into a panic, on either side, is probably another fault.
             is_alike = (answer.keys(), smaller.packed_answer.keys()) == (wrong.answer.keys(), case.answer.keys())
             if found := (is_alike or sweeps.is_sweep(case.op)) and _status(smaller, answer) == "mismatch":
-                record.smallest_wrong = smaller.with_answer(answer)
+                record.smallest_wrong = answered
             return found
 
         if sweeps.is_sweep(case.op):
             sweeps.narrower(case, differs)
+            for single in takewhile(lambda _: monotonic() < deadline, sweeps.witnesses(case)):
+                record.kept.append(single.with_answer(self.port.ask(single)))
         else:
             shrink(case, differs, lambda: tries < _SHRINKING_TRIES and monotonic() < deadline)
 
@@ -205,8 +210,8 @@ def _catch(first: Case, smallest: Case, others: list[Case]) -> Catch:
     shown = smallest
     if sweeps.is_sweep(first.op):
         origin = sweeps.location(first, smallest)
-        if answer := sweeps.implied_answer(smallest):
-            shown, others = sweeps.function_case(smallest).with_answer(answer), []
+        shown = sweeps.as_function_case(smallest) or smallest
+        others = [*filter(None, map(sweeps.as_function_case, others))] if shown is not smallest else []
     return Catch(shown.answered().to_json(), shown.answer, _explained(shown, others), origin)
 
 

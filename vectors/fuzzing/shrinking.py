@@ -10,7 +10,7 @@ from math import prod
 from typing import Any, TypeAlias
 
 from fixedpoint.formats import FixedFormat
-from vectors.cases.case import Case
+from vectors.cases.case import Case, OwnCase
 from vectors.cases.packed import encode_json
 
 _Path: TypeAlias = tuple[str | int, ...]
@@ -52,7 +52,7 @@ class _Shrinker:
             if not self._may_go_on():
                 break
             args = reduce(lambda whole, item: _replaced(whole, *item), change.items(), self._case.args)
-            candidate = Case(self._case.op, self._case.dtype, args)
+            candidate = _with_args(self._case, args)
             if candidate.id in self._tried:
                 continue
             self._tried.add(candidate.id)
@@ -94,6 +94,13 @@ class _Shrinker:
                 size = middle
             else:
                 agrees = middle
+
+
+def _with_args(case: Case, args: dict[str, Any]) -> Case:
+    """Only the function itself can answer another case of a user's function."""
+    if isinstance(case, OwnCase) and case.bound:
+        return OwnCase(case.op, case.dtype, args).bind(case.bound)
+    return Case(case.op, case.dtype, args)
 
 
 def _replaced(whole: Any, path: _Path, value: Any) -> Any:

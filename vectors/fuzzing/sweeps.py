@@ -10,7 +10,7 @@ from vectors.cases.case import Case
 from vectors.cases.elements import decode_element
 from vectors.errors import BadInput, plural
 from vectors.generating.draw import Draw
-from vectors.generating.generator import Suite
+from vectors.generating.generator import Suite, generate
 
 PIECE = 1 << 16  # inputs
 
@@ -88,21 +88,26 @@ def location(sweep: Case, part: Case) -> str:
     return f"the first input that differs is {part.args['first']}, in {whole}"
 
 
-def function_case(sweep: Case) -> Case:
-    """The function of a sweep, on its first input."""
-    return Case(swept_operator(sweep.op).name, sweep.dtype, {"a": sweep.args["first"]}).answered()
+def witnesses(sweep: Case) -> Iterator[Case]:
+    """Level 1 of the function, as sweeps of one input. A suspect must fit these, and the port may only have sweeps."""
+    for case in generate(swept_operator(sweep.op).name, dtype=sweep.dtype):
+        yield Case(sweep.op, sweep.dtype, {"first": case.args["a"], "count": 1}).answered()
 
 
-def implied_answer(sweep: Case) -> dict[str, str] | None:
-    """The result that a checksum stands for, if it is of one input. A large result does not survive the modulus."""
+def as_function_case(sweep: Case) -> Case | None:
+    """A sweep of one input as a case of its function, with the answer that the port's checksum stands for.
+
+    There is none for a result that is too large to survive the modulus.
+    """
     if inputs_of(sweep)[2] != 1:
         return None
-    expected = function_case(sweep)
     try:
         checksum = decode_element(sweep.ok, U64)
     except BadInput:
         return None
+    case = Case(swept_operator(sweep.op).name, sweep.dtype, {"a": sweep.args["first"]}).answered()
+    if checksum == 0:
+        return case if case.panic else case.with_answer({"panic": "(a sweep does not tell its text)"})
     size, negative = divmod(checksum - 1, 2)
-    answer = {"ok": f"{'-' * negative}{size}"} if checksum else {"panic": "(a sweep does not tell its text)"}
-    is_small = expected.panic is not None or 4 * abs(int(expected.ok)) < MODULUS
-    return answer if is_small and checksum < MODULUS else None
+    survives = checksum < MODULUS and 4 * abs(int(case.ok or 0)) < MODULUS
+    return case.with_answer({"ok": f"{'-' * negative}{size}"}) if survives else None

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 import vectors
+from fixedpoint import FP16x16
 from fixedpoint.formats import FP16X16
 from tests.support import fpvec
 from vectors import BadInput, Case
@@ -187,6 +188,34 @@ def test_sweeps_end_once_they_have_had_every_input(short_pieces):
 def test_sweeps_tell_how_far_they_got(hunt, short_pieces):
     (swept,) = hunt(spoiling(), "sweep.abs", count=6).sweeps
     assert (swept.inputs, swept.positive, swept.negative) == (6 * 256, 3 * 256, 2 * 256)
+
+
+def test_a_suspect_for_a_sweep_must_fit_other_inputs_too(hunt, short_pieces):
+    def port(spoiled):
+        def answer(sweep):
+            checksum, (sign, start, count) = 0, inputs_of(sweep)
+            for mag in range(start, start + count):
+                case = Case("fp.floor", "fp16x16", {"a": f"{sign}{mag}"}).answered()
+                result = "0" if case.args["a"] in spoiled else case.ok
+                v = 0 if result is None else 2 * abs(int(result)) + result.startswith("-") + 1
+                checksum = (checksum * 1000003 + v) % (2**61 - 1)
+            return {"ok": str(checksum)}
+
+        return answer
+
+    (alone,), (with_another,) = (hunt(port(inputs), "sweep.floor").catches for inputs in (["-0"], ["-0", "-1"]))
+    assert alone.case == with_another.case
+    assert alone.finding.suspects and not with_another.finding.suspects
+
+
+def test_a_port_of_a_users_function(hunt, tmp_path):
+    def square(x: FP16x16) -> FP16x16:
+        return x * x
+
+    report = hunt(wrong_where(lambda args: 70_000 <= int(args["x"]) < 2**24), *vectors.functions.suites(square))
+    report.save(tmp_path)
+    (saved,) = vectors.load(tmp_path)
+    assert (saved.op, saved.args, saved.ok) == ("own.square", {"x": "70000"}, str(70_000**2 >> 16))
 
 
 @posix_only
