@@ -39,6 +39,8 @@ def run_console(block):
 
 @each_page
 def test_examples_run(page, tmp_path, monkeypatch):
+    for module in re.findall(r"^>>> from (lightgbm|onnxmltools|skl2onnx|xgboost) ", page.read_text("utf-8"), re.M):
+        pytest.importorskip(module, reason="this page needs the `exporters` extra")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(OPERATORS, "tensor.square", None)  # so that the page's example operator is removed afterwards
     del OPERATORS["tensor.square"]
