@@ -40,7 +40,9 @@ def _draw_panics(axes: Any, result: OwnAccuracy, index: int) -> None:
         colour, cause = _COLOURS[number % len(_COLOURS)], panic.cause
         even, others = ([s for s in samples if s.outcome == cause] for samples in (result.even, result.others))
         top = floor + 100 * np.histogram(_inputs(result, even, index), bins)[0] / np.maximum(everything, 1)
-        label = printable(f"'{cause.panic[:60]}' on {cause.line[-60:]}: {percent(panic.share)}").replace("$", r"\$")
+        label = printable(f"'{cause.panic[:60]}' on {cause.line[-60:]}: {percent(result, panic.share)}").replace(
+            "$", r"\$"
+        )
         axes.stairs(top, bins, baseline=floor, fill=True, color=colour, label=label)
         if not even:  # too rare for a bar
             marks = _inputs(result, others, index)

@@ -13,8 +13,9 @@ from vectors.functions.function import Point
 _FLOAT_BITS = 53
 
 
-def percent(share: float) -> str:
-    return f"{share:.2%}" if share >= 0.0001 else "<0.01%"
+def percent(result: OwnAccuracy, share: float) -> str:
+    """A share of the samples. It is known not to be zero, but they show nothing rarer than one of them."""
+    return f"{share:.2%}" if share >= 0.0001 else f"<{max(1 / len(result.even), 0.0001):.2%}"
 
 
 def _errors(result: OwnAccuracy) -> Iterator[str]:
@@ -27,11 +28,11 @@ def _errors(result: OwnAccuracy) -> Iterator[str]:
             yield f"Worst error{of}: {size / f.one:.3g} ({units(size)} raw) at {result.function.describe(worst.point)}"
             yield from [] if mean is None else [f"Mean error{of}: {mean / f.one:.3g} ({units(mean)} raw)"]
         elif size:
-            yield f"Wrong answers{of}: {percent(mean or 0)}, such as at {result.function.describe(worst.point)}"
+            yield f"Wrong answers{of}: {percent(result, mean or 0)}, such as at {result.function.describe(worst.point)}"
         else:
             yield f"Wrong answers{of}: none found"
     if share := result.undefined_share:
-        yield f"Results where the truth has no real value: {percent(share)}"
+        yield f"Results where the truth has no real value: {percent(result, share)}"
     if result.truth and result.truth.gives_floats and result.function.dtype.high.bit_length() > _FLOAT_BITS:
         yield "The truth gives floats, so an error below 1e-15 of a result may be its own; mpmath avoids that"
 
@@ -40,10 +41,15 @@ def _panics(result: OwnAccuracy) -> Iterator[str]:
     if not (panics := result.panics):
         yield "Panics: none found"
         return
-    yield f"Panics: {percent(result.panic_share)}"
+    yield f"Panics: {percent(result, result.panic_share)}"
     rows = [["panic", "line", "share", "though the truth fits"]]
     rows += (
-        [f"'{p.cause.panic}'", p.cause.line, percent(p.share), percent(p.needless_share) if p.needless_share else "-"]
+        [
+            f"'{p.cause.panic}'",
+            p.cause.line,
+            percent(result, p.share),
+            percent(result, p.needless_share) if p.needless_share else "-",
+        ]
         for p in panics
     )
     lines = aligned([row if result.truth else row[:-1] for row in rows], 2)
