@@ -22,7 +22,7 @@ from fixedpoint.formats import (
     IntegerFormat,
     with_sign,
 )
-from fixedpoint.number import Fixed, name_operation, unary
+from fixedpoint.number import Fixed, left_to_python, name_operation, unary
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
 
@@ -152,15 +152,15 @@ class CubitFixed(Fixed):
     @classmethod
     def try_from_u256(cls, value: int) -> Self | None:
         """`try_into` from a u256. It is `None` only from 2^128; below that, what does not fit panics."""
-        if U256.code(value) > U128.high:
+        if _size_of(U256, value) > U128.high:
             return None
         if value > cls.format.max_magnitude:
-            raise name_operation(CairoPanic(UNWRAP_FAILED, "it is no u64"), "try_from_u256", str(value))
+            raise CairoPanic(UNWRAP_FAILED, "cubit converts the u256 to a u64, and it does not fit")
         return cls.new_unscaled(value)
 
     def pack(self) -> int:
         """The felt that a contract stores: the magnitude, with the sign as the next bit."""
-        return self.mag + (self.sign << self.format.magnitude_bits)
+        return self.mag + (int(self.sign) << self.format.magnitude_bits)
 
     @classmethod
     def unpack(cls, value: int) -> Self:
@@ -172,8 +172,16 @@ class CubitFixed(Fixed):
 
 
 def _size_of(source: IntegerFormat, value: int) -> int:
+    if not isinstance(value, int) or abs(value) > source.high or (value < 0 and source.low == 0):
+        _check_integer(source, value)
+    return abs(int(value))
+
+
+@left_to_python
+def _check_integer(source: IntegerFormat, value: int) -> None:
     """cubit negates within the integer's own type, where the least value has no opposite."""
-    return source.sub(0, int(value)) if source.code(value) < 0 else int(value)
+    if source.code(value) < 0:
+        source.sub(0, int(value))
 
 
 class FP16x16(OrionFixed):
@@ -247,7 +255,7 @@ class CubitF64(CubitFixed):
     @classmethod
     def try_from_u128(cls, value: int) -> Self | None:
         """`try_into` from a u128. It is `None` only from 2^64, and panics from 2^32."""
-        return cls._from_integer(U128, value) if U128.code(value) <= U64.high else None
+        return cls._from_integer(U128, value) if _size_of(U128, value) <= U64.high else None
 
     @classmethod
     def try_from_i128(cls, value: int) -> Self | None:

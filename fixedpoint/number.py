@@ -32,6 +32,7 @@ from fixedpoint.formats.reals import Rounding
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
 F = TypeVar("F", bound="Fixed")
+Check = TypeVar("Check", bound=Callable[..., None])
 
 
 _allocate = object.__new__
@@ -41,6 +42,12 @@ _HASH_BITS = sys.hash_info.modulus.bit_length()  # Python hashes numbers modulo 
 def name_operation(panic: CairoPanic, operation: str, *operands: str) -> CairoPanic:
     panic.operator, panic.operands = f"fp.{operation.rstrip('_')}", operands
     return panic
+
+
+def left_to_python(check: Check) -> Check:
+    """Mark a check of rare inputs. An element of a compiled function that reaches it is run again as plain Python."""
+    vars(check)["left_to_python"] = True
+    return check
 
 
 def unary(algorithm: Callable[[FixedFormat, int], int], summary: str) -> Callable[[F], F]:

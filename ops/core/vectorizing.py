@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property, partial, update_wrapper
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, get_args, get_origin, get_type_hints, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,10 @@ from ops.limits import check_size
 __all__ = ["Vectorized", "vectorize"]
 
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
 class Outcomes(NamedTuple):
     values: Any
     """As from a call, with zero where an element panicked."""
@@ -29,10 +33,10 @@ class Outcomes(NamedTuple):
     """The first panic of each cause. Elements with one cause panic with the same `message` on the same `line`."""
 
 
-class Vectorized:
+class Vectorized(Generic[P, R]):
     """What `vectorize` gives."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[P, R]) -> None:
         update_wrapper(self, function, updated=())
         self._function = function
         self._callers = cache(partial(UserFunction, function))
@@ -41,6 +45,10 @@ class Vectorized:
     def elementwise_function(self) -> Callable[..., Any]:
         return self._function
 
+    @overload
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+    @overload
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """The function of each broadcast element. Raises the first panic. With no tensor it is an ordinary call."""
         args, kwargs = self._converted(args, kwargs)
@@ -113,7 +121,7 @@ class Vectorized:
         return Calls(function, layout, result, operands, count, stops), shape
 
 
-def vectorize(function: Callable[..., Any]) -> Vectorized:
+def vectorize(function: Callable[P, R]) -> Vectorized[P, R]:
     """Run an ordinary function of numbers over tensors, which broadcast as in NumPy. It also serves as a decorator.
 
     On large tensors Numba compiles the function. One that cannot be compiled runs as it is, with the same results.

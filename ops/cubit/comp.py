@@ -1,20 +1,21 @@
 """The greater and the lesser of two numbers, after `math/comp.cairo`."""
 
-from typing import Any
-
 from ops.core.vectorizing import vectorize
 from ops.cubit.operands import same_type
+from ops.cubit.vecs import N
 
 
 @vectorize
-def max(a: Any, b: Any) -> Any:
+def max(a: N | int, b: N | int) -> N:
     """The greater number. Zero is greater than negative zero."""
     first, second = same_type(a, b)
-    return first if first >= second else second
+    chosen: N = first if first >= second else second
+    return chosen
 
 
 @vectorize
-def min(a: Any, b: Any) -> Any:
+def min(a: N | int, b: N | int) -> N:
     """The lesser number. Negative zero is less than zero."""
     first, second = same_type(a, b)
-    return first if first <= second else second
+    chosen: N = first if first <= second else second
+    return chosen

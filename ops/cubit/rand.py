@@ -15,6 +15,7 @@ from fixedpoint.formats import FELT, PRIME, IntegerFormat, as_fixed_format
 from ops.core.tensor import Tensor, wrap
 from ops.core.vectorizing import vectorize
 from ops.cubit.operands import same_type
+from ops.cubit.vecs import N
 from ops.limits import check_size
 from ops.maths import pedersen
 
@@ -72,17 +73,19 @@ def _normal_between(seed: int, low: Any, high: Any) -> Any:
 
 
 @vectorize
-def fixed_between(seed: int, low: Any, high: Any) -> Any:
+def fixed_between(seed: int, low: N | int, high: N | int) -> N:
     """A number from `low` up to but not including `high`. Panics unless `high > low`."""
     least, bound = same_type(low, high)
-    return _between(seed, least, bound)
+    draw: N = _between(seed, least, bound)
+    return draw
 
 
 @vectorize
-def fixed_normal_between(seed: int, low: Any, high: Any) -> Any:
+def fixed_normal_between(seed: int, low: N | int, high: N | int) -> N:
     """The mean of five draws of `fixed_between` from derived seeds, which is roughly normal."""
     least, bound = same_type(low, high)
-    return _normal_between(seed, least, bound)
+    draw: N = _normal_between(seed, least, bound)
+    return draw
 
 
 @singledispatch

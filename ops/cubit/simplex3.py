@@ -8,7 +8,7 @@ from typing import Any
 from fixedpoint import Fixed
 from ops.core.vectorizing import vectorize
 from ops.cubit.operands import cubit_type, first_number
-from ops.cubit.vecs import Vec3, Vec4
+from ops.cubit.vecs import N, Vec3, Vec4
 from ops.limits import TooLarge
 
 MAX_OCTAVES = 1024
@@ -87,18 +87,19 @@ def _noise(v: Any) -> Any:
 
 
 @vectorize
-def noise(v: Vec3[Any]) -> Any:
+def noise(v: Vec3[N]) -> N:
     """Smooth noise at a point, from about -1 to 1.
 
     >>> from fixedpoint import CubitF64
     >>> noise(Vec3(CubitF64.from_float(0.5), -1, 2))
     CubitF64(1405290285, False)
     """
-    return _noise(_point(v))
+    value: N = _noise(_point(v))
+    return value
 
 
 @vectorize
-def noise_octaves(v: Vec3[Any], octaves: int, persistence: Fixed | int) -> Any:
+def noise_octaves(v: Vec3[N], octaves: int, persistence: Fixed | int) -> N:
     """The weighted mean of layers of noise. Each has `persistence` times the wavelength and weight of the last."""
     point = _point(v)
     F = type(point.x)
@@ -114,4 +115,5 @@ def noise_octaves(v: Vec3[Any], octaves: int, persistence: Fixed | int) -> Any:
         weights += scale
         scale *= ratio
         done += 1
-    return total / weights
+    mean: N = total / weights
+    return mean

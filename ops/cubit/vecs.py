@@ -11,7 +11,8 @@ from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 from fixedpoint import Fixed
 from ops.core.tensor import Tensor
 
-F = TypeVar("F", bound=Fixed | Tensor)
+N = TypeVar("N", bound=Fixed | Tensor)
+"""A number, or a tensor of numbers."""
 _Unary: TypeAlias = Callable[[Any], Any]
 _Binary: TypeAlias = Callable[[Any, Any], Any]
 
@@ -32,7 +33,7 @@ def _floor(a: Any) -> Any:
     return a.floor()
 
 
-class _Vector(Generic[F]):
+class _Vector(Generic[N]):
     """What the three sizes share. Beside a vector, a number stands for its `splat`."""
 
     __slots__ = ()
@@ -47,38 +48,38 @@ class _Vector(Generic[F]):
     def __str__(self: Any) -> str:
         return f"{type(self).__name__}({', '.join(map(str, self))})"
 
-    def __add__(self, other: Self | F | int) -> Self:
+    def __add__(self, other: Self | N | int) -> Self:
         return self._paired(operator.add, _as_vector(other, self))
 
-    def __sub__(self, other: Self | F | int) -> Self:
+    def __sub__(self, other: Self | N | int) -> Self:
         return self._paired(operator.sub, _as_vector(other, self))
 
-    def __mul__(self, other: Self | F | int) -> Self:
+    def __mul__(self, other: Self | N | int) -> Self:
         return self._paired(operator.mul, _as_vector(other, self))
 
-    def __truediv__(self, other: Self | F | int) -> Self:
+    def __truediv__(self, other: Self | N | int) -> Self:
         return self._paired(operator.truediv, _as_vector(other, self))
 
-    def __mod__(self, other: Self | F | int) -> Self:
+    def __mod__(self, other: Self | N | int) -> Self:
         return self._paired(operator.mod, _as_vector(other, self))
 
-    def _like(self, other: F | int) -> Self:
+    def _like(self, other: N | int) -> Self:
         vector: Self = _as_vector(other, self)
         return vector
 
-    def __radd__(self, other: F | int) -> Self:
+    def __radd__(self, other: N | int) -> Self:
         return self._like(other) + self
 
-    def __rsub__(self, other: F | int) -> Self:
+    def __rsub__(self, other: N | int) -> Self:
         return self._like(other) - self
 
-    def __rmul__(self, other: F | int) -> Self:
+    def __rmul__(self, other: N | int) -> Self:
         return self._like(other) * self
 
-    def __rtruediv__(self, other: F | int) -> Self:
+    def __rtruediv__(self, other: N | int) -> Self:
         return self._like(other) / self
 
-    def __rmod__(self, other: F | int) -> Self:
+    def __rmod__(self, other: N | int) -> Self:
         return self._like(other) % self
 
     # cubit's names for the same with a number
@@ -92,42 +93,42 @@ class _Vector(Generic[F]):
         """Each component rounded down."""
         return self._mapped(_floor)
 
-    def dot(self, rhs: Self) -> F:
+    def dot(self, rhs: Self) -> N:
         """The sum of the truncated products."""
         raise NotImplementedError
 
-    def norm(self) -> F:
+    def norm(self) -> N:
         """The length. Panics where its square overflows."""
         square: Any = self.dot(self)
-        length: F = square.sqrt()
+        length: N = square.sqrt()
         return length
 
 
-class _Two(NamedTuple, Generic[F]):
-    x: F
-    y: F
+class _Two(NamedTuple, Generic[N]):
+    x: N
+    y: N
 
 
-class _Three(NamedTuple, Generic[F]):
-    x: F
-    y: F
-    z: F
+class _Three(NamedTuple, Generic[N]):
+    x: N
+    y: N
+    z: N
 
 
-class _Four(NamedTuple, Generic[F]):
-    x: F
-    y: F
-    z: F
-    w: F
+class _Four(NamedTuple, Generic[N]):
+    x: N
+    y: N
+    z: N
+    w: N
 
 
-class Vec2(_Vector[F], _Two[F]):  # type: ignore[misc]  # + and * are not a tuple's
+class Vec2(_Vector[N], _Two[N]):  # type: ignore[misc]  # + and * are not a tuple's
     """Two numbers, or two tensors."""
 
     __slots__ = ()
 
     @classmethod
-    def splat(cls, v: F) -> Self:
+    def splat(cls, v: N) -> Self:
         """The vector with this number in every component."""
         return cls(v, v)
 
@@ -137,19 +138,19 @@ class Vec2(_Vector[F], _Two[F]):  # type: ignore[misc]  # + and * are not a tupl
     def _paired(self, function: _Binary, other: Any) -> Self:
         return type(self)(function(self.x, other.x), function(self.y, other.y))
 
-    def dot(self: Any, rhs: "Vec2[F]") -> F:
+    def dot(self: Any, rhs: "Vec2[N]") -> N:
         b = self._like(rhs)
-        product: F = self.x * b.x + self.y * b.y
+        product: N = self.x * b.x + self.y * b.y
         return product
 
-    def cross(self: Any, rhs: "Vec2[F]") -> F:
+    def cross(self: Any, rhs: "Vec2[N]") -> N:
         """The signed area of the parallelogram that the two span."""
         b = self._like(rhs)
-        area: F = self.x * b.y - self.y * b.x
+        area: N = self.x * b.y - self.y * b.x
         return area
 
 
-class Vec3(_Vector[F], _Three[F]):  # type: ignore[misc]
+class Vec3(_Vector[N], _Three[N]):  # type: ignore[misc]
     """Three numbers, or three tensors.
 
     >>> from fixedpoint import CubitF64
@@ -161,7 +162,7 @@ class Vec3(_Vector[F], _Three[F]):  # type: ignore[misc]
     __slots__ = ()
 
     @classmethod
-    def splat(cls, v: F) -> Self:
+    def splat(cls, v: N) -> Self:
         """The vector with this number in every component."""
         return cls(v, v, v)
 
@@ -171,24 +172,24 @@ class Vec3(_Vector[F], _Three[F]):  # type: ignore[misc]
     def _paired(self, function: _Binary, other: Any) -> Self:
         return type(self)(function(self.x, other.x), function(self.y, other.y), function(self.z, other.z))
 
-    def dot(self: Any, rhs: "Vec3[F]") -> F:
+    def dot(self: Any, rhs: "Vec3[N]") -> N:
         b = self._like(rhs)
-        product: F = self.x * b.x + self.y * b.y + self.z * b.z
+        product: N = self.x * b.x + self.y * b.y + self.z * b.z
         return product
 
-    def cross(self: Any, rhs: "Vec3[F]") -> "Vec3[F]":
+    def cross(self: Any, rhs: "Vec3[N]") -> "Vec3[N]":
         """The vector at right angles to both."""
         a, b = self, self._like(rhs)
         return Vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
 
 
-class Vec4(_Vector[F], _Four[F]):  # type: ignore[misc]
+class Vec4(_Vector[N], _Four[N]):  # type: ignore[misc]
     """Four numbers, or four tensors."""
 
     __slots__ = ()
 
     @classmethod
-    def splat(cls, v: F) -> Self:
+    def splat(cls, v: N) -> Self:
         """The vector with this number in every component."""
         return cls(v, v, v, v)
 
@@ -199,9 +200,9 @@ class Vec4(_Vector[F], _Four[F]):  # type: ignore[misc]
         a, b = self, other
         return type(self)(function(a.x, b.x), function(a.y, b.y), function(a.z, b.z), function(a.w, b.w))
 
-    def dot(self: Any, rhs: "Vec4[F]") -> F:
+    def dot(self: Any, rhs: "Vec4[N]") -> N:
         b = self._like(rhs)
-        product: F = self.x * b.x + self.y * b.y + self.z * b.z + self.w * b.w
+        product: N = self.x * b.x + self.y * b.y + self.z * b.z + self.w * b.w
         return product
 
 

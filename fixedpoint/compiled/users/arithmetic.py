@@ -17,7 +17,7 @@ from fixedpoint.compiled.compiler import admit
 from fixedpoint.compiled.format_type import note_trouble, trouble_of, watcher
 from fixedpoint.compiled.int128 import bit_length, extended, int128, low_word
 from fixedpoint.compiled.users.values import NumberType, code_of, number_maker
-from fixedpoint.formats import FixedFormat, magnitude, with_sign
+from fixedpoint.formats import FixedFormat, with_sign
 
 _step = register_jitable(**OPTIONS)
 
@@ -105,7 +105,8 @@ def from_code(kind: NumberType) -> Any:
 
 @_step
 def _size(a: Any) -> Any:
-    return bit_length(magnitude(a))
+    # Not `magnitude`: Numba may be in the middle of compiling that for the user, and would take this for recursion.
+    return bit_length(~a if a < 0 else a)
 
 
 # For int128 operands: whether the operation gives what Python's does.
@@ -124,7 +125,6 @@ def on_integers(function: Any, result: Any) -> Any:
     """An operator on Python's integers. `result` is int128 where an operand is, and else int64 or bool."""
     if function not in _IS_EXACT:
         return None
-    admit(magnitude, FixedFormat)
     is_exact = _step(_IS_EXACT[function])
 
     def in_128_bits(a: Any, b: Any) -> Any:

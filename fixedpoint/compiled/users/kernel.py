@@ -56,7 +56,7 @@ def _caller(compilation: Compilation, function: FunctionType, arguments: Layout,
         dispatcher, kinds, expected = compilation.compiled(function), tuple(_numba_type(arguments)), _numba_type(result)
         dispatcher.compile(kinds)
         inner = dispatcher.overloads[kinds]
-        if types.unliteral(inner.signature.return_type) != expected:
+        if types.unliteral(inner.signature.return_type) not in (expected, types.Optional(expected)):
             raise Refusal("its result is not always of one type")
 
         def leaves(builder: Any, kind: Any, value: Any) -> Iterator[tuple[Any, Any]]:
@@ -80,15 +80,14 @@ def _caller(compilation: Compilation, function: FunctionType, arguments: Layout,
             status, value = context.call_internal_no_propagate(
                 builder, inner.fndesc, inner.signature, list(map(argument, kinds))
             )
+            failed = builder.or_(status.is_error, status.is_none)  # Python refuses a result that is `None`
+            is_panic = builder.icmp_signed(">=", status.code, STATUS(DECIDED))
             results = [
                 context.cast(builder, item, _integer_of(kind), int128)
                 for kind, item in leaves(builder, expected, value)
             ]
-            failure = builder.select(
-                builder.icmp_signed(">=", status.code, STATUS(DECIDED)), status.code, STATUS(UNDECIDED)
-            )
-            cause = builder.select(status.is_error, failure, STATUS(0))
-            results = [builder.select(status.is_error, item.type(0), item) for item in results]
+            cause = builder.select(failed, builder.select(is_panic, status.code, STATUS(UNDECIDED)), STATUS(0))
+            results = [builder.select(failed, item.type(0), item) for item in results]
             return context.make_tuple(builder, outcome, [context.make_tuple(builder, codes, results), cause])
 
         return outcome(operands, types.uint64), generate

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from numba import types
 
+from fixedpoint.classes import CubitFixed
 from fixedpoint.compiled import UNDECIDED, members
 from fixedpoint.compiled.int128 import int128
 from fixedpoint.compiled.users import arithmetic
@@ -37,6 +38,8 @@ class Operand(NamedTuple):
 
     place: int
     kind: Any
+    may_be_none: bool = False
+    """If so, `kind` is its type otherwise. Only `is` can use a `None`; anything else leaves the element to Python."""
 
 
 class Constant(NamedTuple):
@@ -149,13 +152,12 @@ def operate(function: Any, *operands: Argument) -> Meaning:
     """One of Python's operators, such as `operator.add`."""
     kinds = tuple(types.unliteral(operand.kind) for operand in operands)
     if function in (operator.is_, operator.is_not) and types.none in kinds:
-        if not any(isinstance(kind, types.Optional) for kind in kinds):
-            return Constant((kinds[0] == kinds[1]) == (function is operator.is_))
-    elif function is operator.not_:
+        return _compared_with_none(function, operands)
+    if function is operator.not_:
         return Call("user", _negation, operands)
-    elif result := _worked_out(function, operands):
+    if result := _worked_out(function, operands):
         return result
-    elif all(map(is_integer, kinds)):
+    if all(map(is_integer, kinds)):
         if function in _UNARY:
             return Call("user", _UNARY[function], operands)
         if set(kinds) == {types.boolean} and function in (operator.and_, operator.or_, operator.xor):
@@ -173,6 +175,13 @@ def operate(function: Any, *operands: Argument) -> Meaning:
         if isinstance(method, FunctionType) and (hasattr(method, "algorithm") or _class_of(kinds[0])):
             return _call_function(method, operands, ())
     raise Refusal(f"it applies {function.__name__.rstrip('_')} to {' and '.join(map(_described, kinds))}")
+
+
+def _compared_with_none(function: Any, operands: Sequence[Argument]) -> Meaning:
+    for a in operands:
+        if isinstance(a, Operand) and a.may_be_none:
+            return Call("numba", function, [Operand(a.place, types.Optional(a.kind)), Constant(None)])
+    return Constant((operands[0].kind == operands[1].kind) == (function is operator.is_))
 
 
 def _against_huge_integer(function: Any, operands: Sequence[Argument]) -> Constant | None:
@@ -239,6 +248,8 @@ def _bound(function: Any, arguments: Sequence[Argument], names: Sequence[str]) -
 
 
 def _call_function(function: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
+    if "left_to_python" in vars(function):
+        return Failure(UNDECIDED)
     bound = _bound(function, arguments, names)
     return (
         _on_numbers(algorithm, bound)
@@ -259,6 +270,8 @@ def _make_number(cls: type[Fixed], function: Any, arguments: Sequence[Argument],
             return Call("step", arithmetic.on_numbers(arithmetic.same_code, kind, 1), bound)
         if name == "_of":
             return Call("step", arithmetic.from_code(kind), bound)
+    if function is not cls and name in vars(CubitFixed).keys() | vars(cls).keys():  # cubit's conversions
+        return Call("user", function.__func__, [Constant(cls), *bound])
     raise Refusal(f"it calls {name} on a value that is not a constant")
 
 

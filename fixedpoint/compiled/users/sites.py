@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
-from numba.core.imputils import lower_builtin
+from numba.core.imputils import fix_returning_optional, lower_builtin
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
 from fixedpoint.compiled import OWN_MODULES, UNDECIDED
@@ -38,7 +38,7 @@ class Site:
     def resolve(self, typing: Any, kinds: Any) -> tuple[Meaning, Any, Any, Any]:
         """The meaning and its type; for a call also the function's type and the signature."""
         try:
-            meaning = self.meaning(*(Operand(place, kind) for place, kind in enumerate(kinds)))
+            meaning = self.meaning(*map(_operand, range(len(kinds)), kinds))
             if not isinstance(meaning, Call):
                 return meaning, types.none if isinstance(meaning, Failure) else meaning.kind, None, None
             function = self.compiled(meaning.function) if meaning.style == "user" else meaning.function
@@ -54,6 +54,10 @@ class Site:
             callee,
             signature,
         )
+
+
+def _operand(place: int, kind: Any) -> Operand:
+    return Operand(place, kind.type, may_be_none=True) if isinstance(kind, types.Optional) else Operand(place, kind)
 
 
 def perform(site: Any, *operands: Any) -> Any:
@@ -73,9 +77,14 @@ def _lower(context: Any, builder: Any, outer: Any, values: Any) -> Any:
     site = outer.args[0].value
     meaning, _, callee, signature = site.resolve(context.typing_context, outer.args[1:])
 
+    operands = list(values[1:])
+    if not (isinstance(meaning, Call) and isinstance(meaning.arguments and meaning.arguments[0].kind, types.Optional)):
+        for place, kind in enumerate(outer.args[1:]):  # The cast fails on `None`, and then Python runs the element.
+            operands[place] = context.cast(builder, operands[place], kind, _operand(place, kind).kind)
+
     def value_of(source: Operand | Constant) -> Any:
         return (
-            values[1 + source.place]
+            operands[source.place]
             if isinstance(source, Operand)
             else constant(context, builder, source.kind, source.value)
         )
@@ -109,7 +118,7 @@ def _lower(context: Any, builder: Any, outer: Any, values: Any) -> Any:
         with cgutils.if_unlikely(builder, status.is_error):
             mixed = builder.or_(builder.mul(status.code, STATUS(_MIXER)), STATUS(DECIDED))
             fail(builder.select(builder.icmp_signed(">=", status.code, STATUS(DECIDED)), mixed, STATUS(UNDECIDED)))
-        return result
+        return fix_returning_optional(context, builder, signature, status, result)
     result = context.get_function(callee, signature)(builder, arguments)
     if meaning.style != "step":
         return result

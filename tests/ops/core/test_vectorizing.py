@@ -141,6 +141,12 @@ def test_what_cannot_compile_runs_plain_and_says_why(function, reason):
     assert reason in vectorized.why_plain(x)
 
 
+@pytest.mark.slow
+def test_the_first_function_of_a_process_may_read_a_long_magnitude(tmp_path):
+    program = "import ops; print(ops.vectorize(lambda x: x.mag > 3).why_plain(ops.Tensor.from_float([3], 'cubit_f64')))"
+    assert python("-c", program, env={"NUMBA_CACHE_DIR": str(tmp_path)}).stdout == "None\n"
+
+
 def test_pythons_own_errors_come_through():
     def sometimes_unset(x):
         if x > 0:

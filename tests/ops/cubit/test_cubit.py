@@ -39,6 +39,14 @@ def dice(seed, low, high):
 
 
 @ops.vectorize
+def converted(x, y):
+    short, whole = (x.widen() * y.widen()).narrow(), F.try_from_i128(x.mag * int(y))
+    if short is None:
+        return F.from_i16(int(x) >> 17), False
+    return +short if whole is None else whole + F.from_u8(y.mag & 255), whole is not None
+
+
+@ops.vectorize
 def noise(x, y, z):
     return simplex3.noise(Vec3(x, y, z))
 
@@ -65,6 +73,24 @@ def test_draws_compile(number, data, seeds):
     tensors = [wrap(seeds, FELT), *(data.draw(tensors_of(number.format)) for _ in range(2))]
     assert dice.why_plain(*tensors) is None
     assert_same_as_scalars(dice, *tensors)
+
+
+@SLOW
+@given(tensors_of(F.format), tensors_of(F.format))
+def test_conversions_compile(x, y):
+    assert converted.why_plain(x, y) is None
+    assert_same_as_scalars(converted, x, y)
+
+
+@SLOW
+def test_a_none_that_is_used_is_left_to_python():
+    x = Tensor.from_float([1, 2**40], CubitF128)
+    for function in map(ops.vectorize, (lambda x: x.narrow(), lambda x: x.narrow() + 1, lambda x: F.from_u8(int(x)))):
+        with running("compiled"):
+            assert function.why_plain(x) is None
+            assert function(x[:1]).item() == function(x[0])
+            with pytest.raises((TypeError, ValueError), match=r"NoneType|outside u8"):
+                function(x)
 
 
 @SLOW
