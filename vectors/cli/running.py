@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
-from vectors.errors import BadInput, brief, plural, printable
+from vectors.cli.programs import print_notes
+from vectors.errors import BadInput, plural, printable
 
 if TYPE_CHECKING:
     from vectors.models import ModelReport, Result
@@ -121,11 +122,6 @@ def run(
         refusal = _refusal_in(figures)
     else:
         refusal = _print_results(model.run_all(inputs), total, as_json=as_json)
-    if skipped:
-        print(f"fpvec: note: passed over {plural(len(skipped), 'row')}, such as {skipped[0]}", file=sys.stderr)
-    for name, labels in model.labels.items() if as_json else ():
-        print(f"fpvec: note: the output {brief(name)} holds positions in {list(labels)}", file=sys.stderr)
-    for note in (*model.rewrites, *model.departures):
-        print(f"fpvec: note: {note}", file=sys.stderr)
+    print_notes(model, skipped, shows_positions=as_json)
     if refusal:
         raise refusal
