@@ -31,7 +31,7 @@ class Tried(msgspec.Struct, frozen=True):
     passed: int
 
     def __str__(self) -> str:
-        return f"evidence: {self.mismatched} mismatched and {self.passed} passed, which are all the cases tried"
+        return f"evidence: it fits all that were tried, {self.mismatched} mismatched and {self.passed} passed"
 
 
 _needs_two_faults = attrgetter("loses_negative_zero")

@@ -14,7 +14,7 @@ from ops.core.registry import OPERATORS, Operator
 from ops.core.signatures import Parameter
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.selection import find_operators
-from vectors.errors import BadInput
+from vectors.errors import BadInput, plural
 from vectors.faults.alterations import OverBudget
 from vectors.generating.generator import generate
 from vectors.porting.checks import Check, Checks, arithmetic_panics, outline
@@ -45,7 +45,7 @@ class Description(msgspec.Struct):
         sections = {
             f"{self.op}, where T is {self.dtype}:": self.text.splitlines(),
             "Parameters and result:": [*self.parameters, f"-> {self.result}"],
-            f"Checks and panics in order, as {self.cases} generated cases meet them:": checks if self.cases else [],
+            f"Checks and panics in order, from {plural(self.cases, 'generated case')}:": checks if self.cases else [],
             "Its arithmetic steps, wherever they stand, check for:": [
                 f"{step}: {', '.join(map(repr, panics))}" for step, panics in self.arithmetic.items()
             ],

@@ -99,7 +99,7 @@ def test_a_wrong_constant_is_not_blamed_on_rounding(most):
 def test_a_mismatch_that_is_not_shown_clears_a_suspect():
     cases = [product(-a, 3) for a in range(30_000, 30_040)]
     assert "Floors" in named(report := checked(cases, floored, most=1))
-    assert "evidence: 40 mismatched and 0 passed" in str(report)
+    assert "all that were tried, 40 mismatched and 0 passed" in str(report)
     assert named(checked(cases, lambda case: {"ok": "7"} if case is cases[-1] else floored(case), most=1)) == set()
 
 
@@ -113,6 +113,14 @@ def test_a_right_answer_clears_a_suspect():
     assert {"Floors", "FloorsProducts"} <= named(checked([wrong], port))
     assert named(checked([wrong, right], port)) == set()
     assert {"Floors", "FloorsProducts"} & named(checked([wrong, quotient], port)) == {"FloorsProducts"}
+
+
+@pytest.mark.parametrize("op", ["fp.into_i32", "tensor.reduce_sum", "vec3.dot", "sweep.abs"])
+def test_an_answer_that_is_no_value_has_no_suspect(op):
+    cases = vectors.generate(op, count=12) if op != "sweep.abs" else [Case(op, "fp16x16", {"first": "0", "count": 9})]
+    report = checked(list(cases), lambda case: {"ok": [None]})
+    assert report.mismatched == report.total
+    assert named(report) == set()
 
 
 def thirty_and_one():

@@ -99,7 +99,9 @@ class Trial:
     def _gives(self, answer: Any, got: Any) -> bool:
         if got is not _OUTSIDE_ITS_TYPE or answer is _NO_OUTCOME or isinstance(answer, CairoPanic):
             return _same(answer, got)
-        return identical(codec.encode(self.operator.signature.result, answer, self.f), self.case.ok)
+        with suppress(ValueError):  # A lone integer outside its type has no JSON form.
+            return identical(codec.encode(self.operator.signature.result, answer, self.f), self.case.ok)
+        return False
 
     def _call(self, f: Format, arguments: Arguments) -> Any:
         """The operator. The outcome of the unchanged call is already known."""
