@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 from fixedpoint import Fixed, Format
@@ -124,7 +125,17 @@ def _range(old: Range, given: Any) -> Range:
     low, high = (limit if end in ("", None) else _code(f, end) for end, limit in ((ends[0], f.low), (ends[-1], f.high)))
     if low > high:
         raise ValueError(f"it would run from {ends[0]} down to {ends[-1]}")
-    return Range(old.name, f, low, high)
+    # Truncation may have left an end just outside, such as at the very zero that it should exclude.
+    first = low + 1 if _lost(f, low, ends[0]) > 0 else low
+    last = min(high, NEGATIVE_ZERO) - 1 if _lost(f, high, ends[-1]) < 0 else high
+    return Range(old.name, f, first, last) if first <= last else Range(old.name, f, low, high)
+
+
+def _lost(f: Format, code: int, end: Any) -> Decimal:
+    """The sign of what truncating an end to its code has lost."""
+    if not isinstance(f, FixedFormat) or end in ("", None):
+        return Decimal(0)
+    return Decimal(str(end)).compare(Decimal(str(f.element(code))))
 
 
 def _code(f: Format, end: Any) -> int:

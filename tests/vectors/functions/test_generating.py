@@ -98,6 +98,12 @@ def test_an_integer_without_a_range_stays_small():
     assert {rounds for _, rounds in answers(repeated)} == set(map(str, range(9)))
 
 
+def test_the_ends_of_a_range_round_inward():
+    assert sorted(answers(square, {"x": "1e-9:4e-5"})) == [("1",), ("2",)]
+    assert sorted(answers(square, {"x": (-4e-5, -1e-9)})) == [("-1",), ("-2",)]
+    assert list(answers(square, {"x": 0.1})) == [(F.from_str("0.1").raw_text,)]
+
+
 def test_a_function_with_few_inputs_runs_out():
     assert answers(square, {"x": 2}) == {("131072",): "262144"}
 
