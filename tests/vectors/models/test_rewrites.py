@@ -52,7 +52,7 @@ def test_the_command_names_the_rewritten_nodes(tmp_path):
 
 def test_a_report_measures_every_node_of_a_pooled_cnn():
     report = explain(Model(pooled_cnn()), list(reals(3, 1, 8, 8)), types=())
-    assert all(0 <= figures.max_error < 0.002 for figures in report.nodes)
+    assert all(0 <= figures.max_error < 0.002 for figures in report.layers)
 
 
 @pytest.mark.parametrize("op", ["AveragePool", "Conv", "ConvTranspose", "GlobalAveragePool", "MaxPool", "ReduceMax"])
