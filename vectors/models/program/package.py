@@ -59,7 +59,7 @@ def write_program(
     plan = tests.plan or _usual_plan(model)
     name = Names(_TAKEN_BY_OTHERS).new(root.resolve().name, "model").rstrip("_")
     files = project_files(root, name) | tests.sources(root / "src")
-    files |= program_sources(plan, root / "src", with_tests=bool(tests.count))
+    files |= program_sources(plan, model.labels, root / "src", with_tests=bool(tests.count))
     write_sources(root, files, _EARLIER_FILES, force=force)
     calls = sum(len(layer.steps) for layer in plan.layers)
     return WrittenProgram(str(root), calls, tests.count, tests.panics, dict(tests.skipped))

@@ -1,10 +1,10 @@
 """The Cairo source of a plan: a statement for each of its steps, with the same arguments."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from fixedpoint import Format, Unsupported
 from ops.core.kinds import (
@@ -34,16 +34,19 @@ from vectors.models.program.imports import Imports
 from vectors.models.steps import Layer, Step, Use
 from vectors.models.values import Value
 
+Labels: TypeAlias = Mapping[str, Sequence[str]]
+"""As in `Model.labels`."""
+
 _WIDTH = 96  # within the indent of `main`
 _SHORT_LIST = 8
 _WHY_SHOWN = "// For `fpvec compare`, as some runners show a tensor only by its addresses. A proof needs no printing."
 
 
-def program_sources(plan: Plan, folder: Path, *, with_tests: bool) -> dict[Path, str]:
+def program_sources(plan: Plan, labels: Labels, folder: Path, *, with_tests: bool) -> dict[Path, str]:
     """The files for a package's `src`, but for its tests. `lib.cairo`, which holds `main`, comes last."""
     constants, helpers = Constants(folder / "weights.cairo"), Helpers()
     modules = "mod helpers;\n" + "#[cfg(test)]\nmod tests;\n" * with_tests + "pub mod weights;\n\n"
-    main = _Main(plan, constants, helpers).source()
+    main = _Main(plan, constants, helpers).source(labels)
     return constants.sources() | {folder / "helpers.cairo": helpers.source(), folder / "lib.cairo": modules + main}
 
 
@@ -56,17 +59,18 @@ class _Main:
         used = [use.value for layer in plan.layers for step in layer.steps for use in step.uses]
         self.used = {value.source or value for value in (*used, *plan.outputs)}
 
-    def source(self) -> str:
+    def source(self, labels: Labels) -> str:
         for layer in self.plan.layers:
-            self.lines.append(_comment(layer.node))
+            self.lines.append(_comment(str(layer.node) + " needs no call" * (not layer.steps)))
             for step in layer.steps:
                 self._step(layer, step)
             self.lines.append("")
         kind = interface.result_kind(self.plan)
         result = _written(interface.arranged(kind, map(self._output, self.plan.outputs)))
         self.lines += [f"let result = {result};", _WHY_SHOWN, f"{self.helpers.show('result')};", "result"]
-        ports = [("Takes", value) for value in self.plan.inputs] + [("Gives", value) for value in self.plan.outputs]
-        summary = "".join(f"/{_comment(f'{verb} {brief(v.name)}{_of_shape(v)}.')}\n" for verb, v in ports)
+        ports = [_described("Takes", value, {}) for value in self.plan.inputs]
+        ports += [_described("Gives", value, labels) for value in self.plan.outputs]
+        summary = "".join(f"/{_comment(port)}\n" for port in ports)
         parameters = ", ".join(f"{p.name}: {self._type(p.kind)}" for p in self.parameters)
         signature = f"pub fn main({parameters}) -> {self._type(kind)}"
         body = "".join(f"{_indented(line)}\n" for line in self.lines)
@@ -152,19 +156,15 @@ class _Main:
         match kind:
             case TensorKind():
                 return at + self._tensor(given, self._weight_name(given, layer), own_name)
-            case ListKind(item=TensorKind()):
-                return at + self._list(kind, [self._argument(kind.item, item, layer, parameter) for item in given])
-            case ListKind() if len(given) > _SHORT_LIST and Use not in map(type, given):
+            case ListKind() if len(given) > _SHORT_LIST and not any(isinstance(item, Use | Tensor) for item in given):
                 return at + self.constants.span(kind, [_literal(kind.item, item) for item in given], own_name)
             case ListKind():
-                return at + self._list(kind, [self._argument(kind.item, item, layer, parameter) for item in given])
+                items = ", ".join(self._argument(kind.item, item, layer, parameter) for item in given)
+                return f"{at}array![{items}]" + ".span()" * (kind.cairo == "Span")
             case TextKind(variants=variants) if variants:
                 return f"{at}{self.imports.name(kind.cairo)}::{given}"
         self._type(kind)
         return at + _literal(kind, given)
-
-    def _list(self, kind: ListKind, items: Sequence[str]) -> str:
-        return f"array![{', '.join(items)}]" + ".span()" * (kind.cairo == "Span")
 
     def _tensor(self, tensor: Tensor, weight: str | None, fallback: str) -> str:
         """One of the model's weights has a module. A lone number that a node's rule made stands in place."""
@@ -226,5 +226,7 @@ def _comment(text: object) -> str:
     return f"// {printable(str(text)).encode('ascii', 'backslashreplace').decode()}"
 
 
-def _of_shape(value: Value) -> str:
-    return "" if value.size is None else f", of shape {list(value.shape or ())}"
+def _described(verb: str, value: Value, labels: Labels) -> str:
+    shape = "" if value.size is None else f", of shape {list(value.shape or ())}"
+    positions = f", as positions in {list(labels[value.name])}" if value.name in labels else ""
+    return f"{verb} {brief(value.name)}{shape}{positions}."
