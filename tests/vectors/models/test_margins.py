@@ -45,6 +45,12 @@ def test_a_panic_that_has_nothing_to_do_with_size_shows_no_headroom():
     assert (report.layers[-1].panics, report.layers[-1].headroom_bits, report.types[0].headroom_bits) == (1, None, None)
 
 
+def test_a_node_that_panics_on_zeros_shows_no_margin_for_its_other_inputs():
+    graph = build([node("Div", "k, x", "q"), node("Exp", "x", "y")], {"x": [None, 2]}, weights={"k": reals(2)})
+    layer = explain(Model(graph), [[0, 0], [1, 2]], types=[]).layers[1]
+    assert (layer.panics, layer.headroom_bits, layer.margin_bits) == (1, None, None)
+
+
 def test_a_node_that_never_panics_has_no_margin():
     layer = last_layer(model_of("Relu"), [[4, 1]])
     assert (layer.headroom_bits, layer.margin_bits, layer.panics_at) == (14, None, None)
@@ -76,6 +82,13 @@ def test_quantized_values_are_shown_against_what_int8_holds(tmp_path):
     assert (real.grid, moved.headroom_bits) == (None, None)
     assert quantized.headroom_bits > 8  # filling int8 is no danger
     assert pixels(report, tmp_path / "plot.png", "cfe9da") > 2000
+
+
+def test_a_node_that_became_a_constant_is_measured_too():
+    nodes = [node("DequantizeLinear", "k, s", "bias"), node("Add", "x, bias", "y")]
+    graph = build(nodes, {"x": [1, 2]}, weights={"k": np.int32([-300, 6]), "s": np.float32(0.5)})
+    bias = explain(Model(graph), [[1, 2]], types=[]).layers[1]
+    assert (bias.low, bias.high, bias.max_error) == (-150, 3, 0)
 
 
 def test_when_every_input_panics_the_float_model_is_still_drawn(tmp_path):

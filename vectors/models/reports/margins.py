@@ -38,8 +38,10 @@ class Probes:
 
     def __init__(self) -> None:
         self._kept: dict[str, tuple[float, _Probe]] = {}
+        self._has_panicked = False
 
     def add(self, layer: Layer, batch: Batch, reached: Array, panicked: list[int]) -> None:
+        self._has_panicked |= bool(panicked)
         made = {value for step in layer.steps for value in step.results}
         used = [use.value for step in layer.steps for use in step.uses if (use.value.source or use.value) not in made]
         reals = [value for value in used if value.varies and value.is_real]
@@ -65,7 +67,7 @@ class Probes:
         """The least margin, if one is less than `below`. `None` too where size is not what makes the node panic."""
         probes = list(dict.fromkeys(probe for _, probe in self._kept.values()))
         least, below = None, min([below, *(probe.room - _FINE for probe in probes)])  # the input must still fit
-        for probe in [probe for probe in probes if probe.has_panicked] or probes:
+        for probe in (probe for probe in probes if probe.has_panicked == self._has_panicked):
             least = probe.margin(least.bits if least else below) or least
         return least
 

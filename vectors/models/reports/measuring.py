@@ -1,6 +1,7 @@
 """Measuring a model layer by layer, and type against type."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf, isfinite
 from typing import Any
@@ -236,6 +237,10 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
 def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> tuple[Array, Array | None]:
     """Orion's values and the float model's, for the inputs that are still running."""
     column, true = batch.column(value), truth.get(value.name)
+    if value.constant is not None and value.format:  # a node that was worked out beforehand
+        with suppress(Unsupported):
+            codes = batch.plan.conversion.tensor(value, value.format).codes
+            column = np.broadcast_to(codes, (batch.size, *codes.shape))
     if column is None or value.format is None:
         return np.empty(0), None
     return wrap(column[live], value.format).to_float(), None if true is None else true[live]
