@@ -12,6 +12,7 @@ from ops.core.signatures import Signature
 from ops.core.tensor import Tensor
 from ops.core.traits import TRAITS, Trait
 from vectors import cairo
+from vectors.cairo.output import Output
 from vectors.cairo.runners import scan
 from vectors.cairo.selection import ids_in
 from vectors.cases import codec
@@ -90,12 +91,19 @@ def compare_output(
 ) -> cairo.Comparison:
     """Judge the log of the model's tests on these inputs, or what a runner printed for the only one."""
     runs = list(runs_of(model, inputs))
-    if (count := len({run.id for run in runs})) > 1:
-        found = scan(output)
-        names = [] if label else [*found.tests, *(value.label for value in found.printed)]
-        if (found.results or found.printed or found.panics) and not any(map(ids_in, names)):
-            raise BadInput(f"there are {count} inputs, and the output does not say which one it is for; give --row")
+    _check_is_of(runs, scan(output), label)
     return cairo.compare(runs, output, label=label, partial=partial, most=most)
+
+
+def _check_is_of(runs: list[Run], output: Output, label: str | None) -> None:
+    """`compare` would refuse these too, but in terms of vectors and their ids."""
+    own = {run.id for run in runs}
+    names = [] if label else [*output.tests, *(value.label for value in output.printed)]
+    found = {id for name in names for id in ids_in(name)}
+    if output.tests and found and found.isdisjoint(own):
+        raise BadInput("none of the tests that ran is of these inputs; give the model and options that `cairo` had")
+    if len(own) > 1 and not found and (output.results or output.printed or output.panics):
+        raise BadInput(f"there are {len(own)} inputs, and the output does not say which one it is for; give --row")
 
 
 def _main(plan: Plan, lacks_batch: bool) -> Main:

@@ -61,6 +61,8 @@ def test_a_test_log_passes_only_for_this_model_and_all_of_its_inputs(tmp_path):
     assert not compare_output(model, [*inputs, [3, 3]], log_of(tmp_path))
     retrained = Model(build(NODES, {"x": [None, 2]}, weights=WEIGHTS | {"b": WEIGHTS["b"] / 2}))
     assert compare_output(retrained, inputs, log_of(tmp_path)).absent == 2
+    with pytest.raises(BadInput, match="give the model and options"):
+        compare_output(Model(GRAPH, "fp32x32"), inputs, log_of(tmp_path))
     wrong = "(0x6d69736d61746368 ('mismatch'), 0x1, 0x2, 0x2, 0x7, 0x0, 0x7, 0x0)"
     report = compare_output(model, inputs, log_of(tmp_path, {1: wrong}))
     assert (report.passed, report.failed, report.failures[0].finding.place) == (2, 1, "input 2")
