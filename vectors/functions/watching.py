@@ -35,7 +35,6 @@ def watched(function: OwnFunction, point: Point) -> Run:
         steps += 1
         if not is_users(frame):
             return None
-        frame.f_trace_opcodes, frame.f_trace_lines = True, False
         code, last = hash(frame.f_code), -1
 
         def on_instruction(frame: FrameType, event: str, argument: Any) -> Any:
@@ -45,6 +44,8 @@ def watched(function: OwnFunction, point: Point) -> Run:
                 raise _Endless(short_place(f"{frame.f_code.co_filename}:{frame.f_lineno}"))
             return on_instruction
 
+        frame.f_trace = on_instruction  # Python 3.13 heeds `f_trace_opcodes` at once only if this is set first.
+        frame.f_trace_opcodes, frame.f_trace_lines = True, False
         return on_instruction
 
     earlier = sys.gettrace()
