@@ -55,7 +55,7 @@ def test_a_report_measures_every_node_of_a_pooled_cnn():
     assert all(0 <= figures.max_error < 0.002 for figures in report.layers)
 
 
-@pytest.mark.parametrize("op", ["AveragePool", "Conv", "ConvTranspose", "GlobalAveragePool", "MaxPool", "ReduceMax"])
+@pytest.mark.parametrize("op", ["AveragePool", "Conv", "ConvTranspose", "Gemm", "GRU", "MaxPool", "ReduceMax"])
 def test_random_inputs_together_give_what_each_gives_alone(op):
     for seed in range(25):
         trial = random_trial(op, seed)

@@ -40,15 +40,19 @@ class _Cell:
         if self.resets_last:
             inner[-1] = 0
         times, batch, width = x.shape
+        self.state_shape = batch, size
         rows = x.reshaped([times * batch, width])
         self.shares = [
-            _dense(rows, x.term(matrix), x.term(shift)).reshaped([times, batch, size])
+            _dense(rows, x.term(matrix), x.term(shift)).reshaped([1, times, batch * size])
             for matrix, shift in zip(weights, biases + inner, strict=True)
         ]
 
+    def share(self, index: int, time: int) -> Term:
+        """Time is the second axis, so that the twin can join many inputs along the first."""
+        return self.shares[index].taken(time, 1).reshaped(self.state_shape)
+
     def gate(self, index: int, time: int, hidden: Term, activation: int = 0) -> Term:
-        share = self.shares[index].taken(time, 0)
-        return _dense(hidden, self.recurrent[index], share).apply(self.activations[activation])
+        return _dense(hidden, self.recurrent[index], self.share(index, time)).apply(self.activations[activation])
 
     def rnn(self, time: int, state: State) -> State:
         return [self.gate(0, time, state[0])]
@@ -57,7 +61,7 @@ class _Cell:
         (hidden,) = state
         update, reset = self.gate(0, time, hidden), self.gate(1, time, hidden)
         if self.resets_last:
-            total = self.shares[2].taken(time, 0) + reset * _dense(hidden, self.recurrent[2], self.last_bias)
+            total = self.share(2, time) + reset * _dense(hidden, self.recurrent[2], self.last_bias)
             new = total.apply(self.activations[1])
         else:
             new = self.gate(2, time, reset * hidden, 1)

@@ -10,7 +10,7 @@ from fixedpoint.formats import FixedFormat, IntegerFormat, NumberFormat
 from ops.core.registry import OPERATORS
 from vectors.models.departures import Departure
 from vectors.models.graph import Array
-from vectors.models.lowering import Lowering
+from vectors.models.lowering import MAX_CALLS, Lowering
 from vectors.models.nodes.formulas import decay
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS
 from vectors.models.nodes.table import rule
@@ -84,6 +84,8 @@ def reduce_one_axis(node: Lowering) -> Value:
 
 def greatest_of_taps(x: Term, taps: Array, axis: int) -> Term:
     """For each row of `taps`, the greatest of the slices at those indices."""
+    if (count := taps.shape[1]) > MAX_CALLS:
+        raise Unsupported(f"a kernel of {count:,} is past the limit of {MAX_CALLS:,} calls for a node")
     first, *others = parts = [x.taken(column, axis) for column in taps.T]
     return x.made("tensor.max", parts, shape=first.shape) if others else first
 

@@ -63,7 +63,7 @@ class Term:
 
     def taken(self, indices: Array | int, axis: int) -> "Term":
         """The slices at constant indices along an axis."""
-        if np.array_equal(indices, np.arange(self.shape[axis])):
+        if np.shape(indices) == (self.shape[axis],) and np.array_equal(indices, np.arange(self.shape[axis])):
             return self
         shape = (*self.shape[:axis], *np.shape(indices), *self.shape[axis + 1 :])
         return self.made("tensor.gather", self, indices, axis, shape=shape)
