@@ -36,7 +36,7 @@ def can_join(step: Step, shape_of: Callable[[Value], Shape]) -> bool:
     shared = [item.shape for item in step.items if isinstance(item, Tensor)]
     shared += [shape_of(use.value) for use in step.uses if not use.value.varies]
     rank, name, given = len(varying[0]), step.operator.name, _by_name(step)
-    if not rank or any(0 in shape or (len(shape), shape[0]) != (rank, varying[0][0]) for shape in varying):
+    if not rank or any(0 in shape or (len(shape), shape[:1]) != (rank, varying[0][:1]) for shape in varying):
         return False
     if name in _BY_ELEMENT:
         return all(len(shape) < rank or (len(shape), shape[0]) == (rank, 1) for shape in shared)
@@ -46,6 +46,12 @@ def can_join(step: Step, shape_of: Callable[[Value], Shape]) -> bool:
         # Where Orion departs from ONNX, or on other than two spatial axes, it may read a neighbouring image.
         by_weights = len(varying) == 1 and isinstance(given["X"], Use) and given["X"].value.varies
         return by_weights and rank == 4 and not step.departures
+    if name == "nn.gemm":
+        rows, weights = (isinstance(given[part], Use) and given[part].value.varies for part in "AB")
+        bias = given["C"]
+        shape = shape_of(bias.value) if isinstance(bias, Use) else bias.shape if bias is not None else ()
+        bias_fits = len(varying) == 2 or len(shape) < 2 or shape[0] == 1
+        return rank == 2 and rows and not weights and not given["transA"] and bias_fits
     if name in _ALONG_AXES:
         axes = given.get("axes") or [given.get("axis") or 0]
         return all(axis % rank for axis in axes)
