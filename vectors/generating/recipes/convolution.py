@@ -85,6 +85,7 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     for pads in ([2, 2, 2, 2], [3, 0, 0, 0], [0, 3, 0, 0], [0, 0, 3, 0]):
         yield NOT_ONNX, case(pads=pads)
     yield NOT_ONNX, case((1,) * 5, (1,) * 5, pads=[0, 1, 0, 2, 0, 0])
+    yield NOT_ONNX, case((1,) * 6, (1,) * 6, pads=[2] + [0] * 7)
     yield declaring.BAD_SHAPE, case((3, 3))
     yield declaring.BAD_SHAPE, case((3,))
     yield declaring.BAD_SHAPE, case((1, 2, 3, 3))
@@ -102,6 +103,7 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     yield declaring.OVERFLOW, case(strides=[46341, 1], pads=[1, 0, 0, 0])
     yield declaring.OVERFLOW, case((1,) * 6, (1,) * 6, strides=[2**31 - 1, 1, 1, 1], pads=[1] + [0] * 7)
     yield declaring.EMPTY, case((0, 1, 3, 3))
+    yield declaring.EMPTY, case((1, 1, 2, 0), (1, 1, 0, 0), pads=[0, 0, 3, 1])
     yield declaring.EMPTY, case((1, 0, 3, 3), B=[one])
     yield declaring.CHECK_ORDER, case(dilations=[2, 2], strides=[0, 0])
     yield declaring.CHECK_ORDER, case(w=(1, 1, 4, 4), strides=[1])

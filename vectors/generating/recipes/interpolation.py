@@ -22,6 +22,7 @@ NOT_ONNX = flag("NotOnnxSampling", "Orion takes other pixels or weights than ONN
 BETWEEN_PIXELS = flag("BetweenPixels", "A point lies on a pixel, half-way between two, or at or past the image's edge.")
 UNUSED_LINE = flag("UnusedLine", "A sum overflows on a line that the result does not use. Orion still takes it.")
 
+_LONGEST_SURPLUS = 512  # Cairo makes this many outputs before the index overflows.
 _CROP = "TF_CROP_AND_RESIZE"
 
 
@@ -97,6 +98,8 @@ def _resize_values(draw: Draw) -> Iterator[Edge]:
     yield declaring.NEGATIVE_ZERO_FLAG, arguments
     if (too_long := f.high // draw.code(1) + 1) < 2**32:
         yield declaring.OVERFLOW, _resizing(line, [too_long])
+    if too_long <= _LONGEST_SURPLUS:
+        yield declaring.OVERFLOW, _resizing(counting(draw, 1), [1, too_long + 1], "NEAREST")
     # The first axis finds its taps after the first output's sums along the last, and before the second output's.
     far = draw.of_codes([f.high, 0, f.high, draw.code(1)])
     for size in (1, 3):

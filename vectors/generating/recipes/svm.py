@@ -144,6 +144,11 @@ def _classifications(draw: Draw) -> Iterator[Change]:
         calibration = {"prob_a": halves(draw, *[slope] * 3), "prob_b": halves(draw, 1, 0, -1)[:offsets]}
         for model in ({}, binary, {"classlabels": [0]}):
             yield PROBABILITY, model | calibration
+    # In FP16x16 this iteration never settles, and uses up its rounds.
+    yield (
+        PROBABILITY,
+        {"X": matrix(draw, [0, 0]), "prob_a": halves(draw, 10, 10, 10), "prob_b": halves(draw, 0, 4, -20)},
+    )
 
 
 def _edges(op: str, draw: Draw) -> Iterator[Edge]:

@@ -133,7 +133,7 @@ def _sums(draw: Draw) -> Iterator[Change]:
     for transform in ("NONE", "LOGISTIC", "SOFTMAX", "SOFTMAXZERO"):
         for column in (0, 1, 2):
             yield UNSET_CELL, _constant(draw, [(column, one)]) | {"post_transform": transform}
-        for code in (0, NEGATIVE_ZERO, draw.code(50), draw.code(-50)):
+        for code in (0, NEGATIVE_ZERO, draw.code(50), draw.code(-50), high):
             yield TRANSFORM, _constant(draw, [(0, code), (1, 0)]) | {"post_transform": transform}
 
 
