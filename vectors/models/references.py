@@ -1,6 +1,7 @@
 """Nodes in floating point, where ONNX's reference implementation is wrong or takes a Python call for each element."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,11 @@ def _batch_normalization(node: Node, x: Array, *parts: Array) -> Array:
     return np.asarray((x - mean) / np.sqrt(variance + node.attributes["epsilon"]) * scale + bias)
 
 
+def _last(indices: Iterable[int | slice]) -> tuple[EllipsisType | int | slice, ...]:
+    """An index of the last axes."""
+    return ..., *indices
+
+
 def _conv_transpose(node: Node, x: Array, weights: Array, bias: Array | None = None) -> Array:
     """The reference gives every group the first group's biases."""
     (count, _, *image), kernel, groups = x.shape, weights.shape[2:], node.attributes["group"]
@@ -46,9 +52,9 @@ def _conv_transpose(node: Node, x: Array, weights: Array, bias: Array | None = N
     spread = np.zeros((count, groups * weights.shape[2], *np.add(lengths, pads[: len(image)]) + pads[len(image) :]))
     for tap in np.ndindex(kernel):
         starts = np.multiply(tap, dilations)
-        terms = np.einsum("ngc...,gcf->ngf...", x, weights[..., *tap], optimize=True)
-        spread[..., *map(slice, starts, starts + reach, strides)] += terms.reshape(count, -1, *image)
-    kept = spread[..., *(slice(before, before + length) for before, length in zip(pads, lengths, strict=False))]
+        terms = np.einsum("ngc...,gcf->ngf...", x, weights[_last(tap)], optimize=True)
+        spread[_last(map(slice, starts, starts + reach, strides))] += terms.reshape(count, -1, *image)
+    kept = spread[_last(slice(before, before + length) for before, length in zip(pads, lengths, strict=False))]
     return (kept if bias is None else kept + bias.reshape(-1, *[1] * len(image))).astype(x.dtype)
 
 
