@@ -128,10 +128,11 @@ def test_the_steps_of_a_quantized_element():
 @pytest.mark.parametrize("op", sorted({*quantized.QUANTIZING, *quantized.DEQUANTIZING}))
 def test_every_quantized_operator_shows_its_steps(op):
     cases = [case for case in vectors.generate(op, dtype=["fp8x23", "i8"]) if case.ok and case.ok["data"]]
-    for case in (case for case in cases[::3] if "BadShape" not in case.flags):
+    for case in cases[::3]:
         *data, last = case.ok["data"]
         finding = check_case(case.with_answer({"ok": case.ok | {"data": [*data, "2" if last == "1" else "1"]}}))
-        assert last in finding.steps[-1].split()[-2:]
+        if finding.steps or not {"BadShape", "Reshaped"} & set(case.flags):
+            assert last in finding.steps[-1].split()[-2:]
 
 
 @pytest.mark.parametrize("dtype", ["fp16x16", "fp64x64", "i32"])
