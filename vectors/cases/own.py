@@ -14,8 +14,6 @@ from fixedpoint import Format, Unsupported, as_format
 from ops.core.kinds import ElementKind, Kind, TupleKind
 from ops.core.registry import Operator
 from ops.core.signatures import Parameter, Signature
-from ops.core.traits import CUBIT
-from ops.cubit.kinds import VecKind
 from vectors.errors import BadInput, brief
 
 PREFIX = "own."
@@ -87,17 +85,12 @@ def _kind_of(node: ast.expr | None, depth: int = 0) -> Kind:
     match node:
         case ast.Name(id=name):
             return ElementKind(as_format(name))
-        case ast.Subscript(value=ast.Name(id="Vec2" | "Vec3" | "Vec4" as vector), slice=ast.Name(id=name)):
-            if (f := as_format(name)) in CUBIT:
-                return VecKind.of(int(vector[-1]), ElementKind(f))
         case ast.Tuple(elts=items) if items and depth < _MAX_DEPTH:
             return TupleKind(tuple(_kind_of(item, depth + 1) for item in items))
     raise SyntaxError
 
 
 def _text_of(kind: Kind) -> str:
-    if isinstance(kind, VecKind):
-        return f"{kind}[{kind.component.format}]"
     if isinstance(kind, TupleKind):
         return f"({', '.join(map(_text_of, kind.items))}{',' * (len(kind.items) == 1)})"
     assert isinstance(kind, ElementKind)

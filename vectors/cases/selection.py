@@ -20,9 +20,11 @@ def find_operators(names: Iterable[str]) -> list[Operator]:
     for name in names:
         pattern = name.lower() if "." in name or "*" in name else f"*.{name.lower()}"
         matches = [known for known in OPERATORS if fnmatchcase(known.lower(), pattern)]
+        if name in matches:  # `fp.max` and `fp.MAX` differ only in case
+            matches = [name]
         if not pattern.startswith("sweep"):
             matches = [match for match in matches if match not in SWEPT]
-        if pattern != name.lower():  # `max` is Orion's, though cubit has one too
+        if pattern != name.lower():  # `floor` is the number's, though cubit's vectors have one too
             matches = [match for match in matches if OPERATORS[match].types != CUBIT] or matches
         if len(matches) > 1 and pattern != name.lower():
             raise BadInput(f"{name} could be {' or '.join(matches)}")

@@ -7,9 +7,6 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 from fixedpoint import Fixed, Format, as_format
 from fixedpoint.formats import BOOL, U32, IntegerFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, TupleKind
-from ops.core.traits import CUBIT
-from ops.cubit.kinds import VecKind
-from ops.cubit.vecs import VECTORS
 
 
 def annotated_layout(hint: Any, generic: Format | None) -> Any:
@@ -41,8 +38,6 @@ def annotated_layout(hint: Any, generic: Format | None) -> Any:
 
 
 def kind_of_layout(layout: Any) -> Kind:
-    if type(layout) in VECTORS.values() and layout.x in CUBIT:
-        return VecKind.of(len(layout), ElementKind(layout.x))
     return TupleKind(tuple(map(kind_of_layout, layout))) if isinstance(layout, tuple) else ElementKind(layout)
 
 

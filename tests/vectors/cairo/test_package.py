@@ -74,7 +74,7 @@ def test_a_model_is_put_together_from_its_fields(tmp_path):
 def test_every_operator_of_orion_has_tests(tmp_path):
     names = {name for name, operator in OPERATORS.items() if operator.trait.cairo}
     patterns = sorted({f"{name.partition('.')[0]}.*" for name in names})
-    cases = list(vectors.generate(*patterns, dtype=["fp16x16", "fp8x23wide", "cubit_f64"], count=1))
+    cases = list(vectors.generate(*patterns, dtype=["fp16x16", "fp8x23wide", "cubit_f64", "cubit_f128"], count=1))
     written = write_package(cases, tmp_path)
     assert {case.op for case in cases} == names
     assert (written.tests, written.skipped) == (len(cases), {})
