@@ -74,4 +74,10 @@ def test_an_own_function_takes_cubits_vector(tmp_path):
     )
     assert fpvec("generate", "mine.py:unit", "--count", 3, "--out", "v", cwd=tmp_path).returncode == 0
     write_package(vectors.load(tmp_path / "v"), tmp_path / "t", function="mine::unit")
-    assert "fn run(v: Vec2)" in next(tmp_path.glob("t/src/*_1.cairo")).read_text()
+    source = next(tmp_path.glob("t/src/*_1.cairo")).read_text()
+    assert "mine::unit(from_felts(v))" in source and "Vec2 {" not in source
+
+
+def test_a_name_finds_one_operator():
+    found = [[row.op for row in vectors.operators(name)] for name in ("fp.max", "fp.MAX", "floor", "noise")]
+    assert found == [["fp.max"], ["fp.MAX"], ["fp.floor"], ["simplex3.noise"]]
