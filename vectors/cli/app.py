@@ -63,7 +63,9 @@ Paths: TypeAlias = Annotated[
 Ranges: TypeAlias = Annotated[
     list[str] | None,
     typer.Option(
-        "--range", metavar="NAME=LOW:HIGH", help="For FILE.py:NAME, the values of a parameter; may be repeated."
+        "--range",
+        metavar="NAME=LOW:HIGH",
+        help="For FILE.py:NAME, the values of a parameter; may be repeated. For a sweep, x.",
     ),
 ]
 Types: TypeAlias = Annotated[
