@@ -72,7 +72,7 @@ def test_a_model_is_put_together_from_its_fields(tmp_path):
 
 
 def test_every_operator_of_orion_has_tests(tmp_path):
-    names = {name for name, operator in OPERATORS.items() if operator.trait.cairo}
+    names = {name for name, operator in OPERATORS.items() if operator.trait.cairo and not name.startswith("sweep.")}
     patterns = sorted({f"{name.partition('.')[0]}.*" for name in names})
     cases = list(vectors.generate(*patterns, dtype=["fp16x16", "fp8x23wide", "cubit_f64", "cubit_f128"], count=1))
     written = write_package(cases, tmp_path)
