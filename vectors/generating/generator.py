@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from itertools import count as counting
 from math import prod
 from mmap import mmap
@@ -46,8 +46,8 @@ class Suite:
 
         operator, dtype = self.operator, self.dtype
         if dtype in operator.refused:
-            arguments, flags, _ = questions.refused(operator, dtype, self.seed, self.shape)
-            yield Case.of(operator, dtype, arguments, flags)
+            for arguments, flags, _ in islice(questions.refused(operator, dtype, self.seed, self.shape), self.count):
+                yield Case.of(operator, dtype, arguments, flags)
             return
         edges = [*questions.edges(operator, dtype)] if self.shape is None else []
         picks = [*questions.picked(operator, dtype)] if self.shape is None else []

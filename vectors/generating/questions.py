@@ -32,9 +32,11 @@ class Question(NamedTuple):
     is_damaged: bool = False
 
 
-def refused(operator: Operator, dtype: Format, seed: int, shape: Shape | None) -> Question:
-    """The one case of a type whose implementation only panics."""
-    return Question(declaring.any_arguments(operator, Draw(seed, operator.name, dtype, 0, shape)), [declaring.REFUSED])
+def refused(operator: Operator, dtype: Format, seed: int, shape: Shape | None) -> Iterator[Question]:
+    """One case of a type whose implementation only panics; and an empty tensor, if that may get past the refusal."""
+    yield Question(declaring.any_arguments(operator, Draw(seed, operator.name, dtype, 0, shape)), [declaring.REFUSED])
+    if dtype in operator.refused_late and shape is None:
+        yield Question(declaring.any_arguments(operator, Draw(0, operator.name, dtype, 0, (0,))), [declaring.EMPTY])
 
 
 def edges(operator: Operator, dtype: Format) -> Iterator[Question]:

@@ -6,6 +6,7 @@ A mutant is *killed* if a case of level 1 gets another answer, crashes or hangs.
 and on fresh draws of another seed. It has *survived* if one of those tells it apart, and else it changes no answer.
 """
 
+import gc
 import mmap
 import os
 import random
@@ -71,10 +72,10 @@ def _level_1():
         trials[operator] = _trials(_in_turn(suites(operator.name)))
         called = set()
         plain_path.forget()
-        sys.setprofile(lambda frame, *_, note=called.add: note(frame.f_code))
+        sys.settrace(lambda frame, *_, note=called.add: note(frame.f_code))
         for case, call in trials[operator]:
             answer_of(operator, case.format, call)
-        sys.setprofile(None)
+        sys.settrace(None)
         for code in called:
             users[code.co_filename, code.co_name][operator] = None
     return trials, users
@@ -125,15 +126,18 @@ def _first_difference(site, trials):
 def _judge(site, level_1, operators):
     if not operators:
         return "not run", None
-    if _first_difference(site, [*_in_turn(level_1[operator] for operator in operators)]):
+    own = [level_1[operator] for operator in operators]
+    if _first_difference(site, [*islice(_in_turn(own), _DRAWS)]):
         return "killed", None
     share = _DRAWS // len(operators)
     others = [[*islice(_recorded_trials(operator), share), *_fresh_trials(operator, share)] for operator in operators]
-    witness = _first_difference(site, [*_in_turn(others)])
-    return "survived" if witness else "no answer changed", witness
+    if not (witness := _first_difference(site, [*_in_turn(others)])):
+        return "no answer changed", None
+    return ("killed", None) if _first_difference(site, [*_in_turn(own)]) else ("survived", witness)
 
 
 def main(count, seed):
+    gc.disable()  # A collection in a child would pass for a hang.
     sites, tally = [*_mutation_sites()], Counter()
     with plain_path.alone():
         level_1, users = _level_1()

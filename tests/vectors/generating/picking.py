@@ -19,7 +19,7 @@ _FIRST_TYPE_EFFORT = 6
 
 def _numbers():
     """Mostly those of damaged draws, which reach more."""
-    return (n for n in count() if n < RANDOM_AT_LEVEL_1 or questions.is_damaged(n) or n % 15 == 1)
+    return (n for n in count() if n < RANDOM_AT_LEVEL_1 or questions.is_damaged(n) or n % 9 == 1)
 
 
 def _search(operator, dtype, boundaries, effort):
@@ -60,16 +60,20 @@ def picks_of(operator):
         yield f"{operator.name} {dtype}", " ".join(map(str, numbers))
 
 
-def main(patterns):
+def _save(found):
+    questions.read_picks.cache_clear()
     picks = {suite: numbers for suite, numbers in questions.read_picks().items() if suite.split()[0] in OPERATORS}
+    lines = [f"{suite}: {numbers}\n" for suite, numbers in sorted((picks | found).items()) if numbers]
+    questions.PICKS.write_text("".join(lines), newline="\n")
+
+
+def main(patterns):
     with plain_path.alone():
         for is_number in (False, True):
             probes.insert(is_number)
             for operator in plain_path.operators(*patterns):
                 if operator.name.startswith("fp.") == is_number:
-                    picks.update(found := dict(picks_of(operator)))
-                    lines = [f"{suite}: {numbers}\n" for suite, numbers in sorted(picks.items()) if numbers]
-                    questions.PICKS.write_text("".join(lines), newline="\n")
+                    _save(found := dict(picks_of(operator)))
                     print(operator.name, *(len(numbers.split()) for numbers in found.values()), flush=True)
 
 

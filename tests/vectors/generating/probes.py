@@ -6,6 +6,7 @@ comparison or one arithmetic step lie: a slip there shows only for some of those
 
 import ast
 import builtins
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from traceback import walk_tb
@@ -16,11 +17,24 @@ from fixedpoint import CairoPanic, Unsupported
 from tests.support import ROOT
 from tests.vectors.generating import plain_path
 
-_branches, _boundaries, _left_operands = set(), set(), {}
+_branches, _boundaries, _combinations, _left_operands = set(), set(), set(), {}
 steps = count()
 """Counts probed operations: a measure of work that is the same on every machine."""
 _INTEGERS = (int, np.integer)
 _LARGEST_PROBED = 64
+_VAST = 1 << 130  # Such operands, as in a hash, tell all operations apart.
+_OPERATIONS = {
+    "Add": int.__add__,
+    "Sub": int.__sub__,
+    "Mult": int.__mul__,
+    "FloorDiv": int.__floordiv__,
+    "Mod": int.__mod__,
+    "BitOr": int.__or__,
+    "BitAnd": int.__and__,
+    "BitXor": int.__xor__,
+    "LShift": lambda a, b: a << min(abs(b), 256),
+    "RShift": lambda a, b: a >> abs(b),
+}
 _OPS = str(ROOT / "ops")
 _SOURCES = {path: Path(path).read_text("utf-8") for path in plain_path.files()}
 
@@ -52,14 +66,19 @@ def _is_small_array(value):
     return type(value) is np.ndarray and value.dtype.kind in "iuO" and value.size <= _LARGEST_PROBED
 
 
-def _combined(site, _, b):
-    """With an operand of 0 or 1, or two that are equal, many operations agree."""
+def _combined(site, sign, b):
     a = _left_operands[site]
-    if isinstance(a, _INTEGERS) and isinstance(b, _INTEGERS) and a and b:
-        _boundaries.add((site, "not zero"))
-        if a != b and min(abs(int(a)), abs(int(b))) > 1:
-            _boundaries.add((site, "general"))
+    if type(b) is int and type(a) is int and abs(a) < _VAST and (site, a, b) not in _combinations:
+        _combinations.add((site, a, b))
+        _boundaries.update([(site, rival) for rival in _rivals(sign, a, b)])
     return b
+
+
+@lru_cache(maxsize=1 << 16)
+def _rivals(sign, a, b):
+    """The other operations that these operands tell from this one. Small ones often do not: 2 + 1 is 2 | 1."""
+    results = {name: step(a, b) for name, step in _OPERATIONS.items() if b or name not in ("FloorDiv", "Mod")}
+    return [name for name, result in results.items() if result != results.get(sign)]
 
 
 class _Inserter(ast.NodeTransformer):
@@ -77,9 +96,9 @@ class _Inserter(ast.NodeTransformer):
     def _test(self, node):
         return self._call("condition", next(self.sites), node)
 
-    def _operands(self, probe, left, right, reach=0):
+    def _operands(self, probe, left, right, detail):
         site = next(self.sites)
-        return self._call("left", site, left), self._call(probe, site, ast.Constant(reach), right)
+        return self._call("left", site, left), self._call(probe, site, ast.Constant(detail), right)
 
     def visit(self, node):
         if isinstance(node, ast.JoinedStr | ast.arg | ast.pattern):
@@ -107,7 +126,7 @@ class _Inserter(ast.NodeTransformer):
                         operands[place : place + 2] = self._operands("compared", *operands[place : place + 2], reach)
                 node.left, *node.comparators = operands
             case ast.BinOp() if self.with_boundaries:
-                node.left, node.right = self._operands("combined", node.left, node.right)
+                node.left, node.right = self._operands("combined", node.left, node.right, type(node.op).__name__)
         return node
 
 
@@ -131,6 +150,7 @@ def reached(operator, dtype, arguments):
     plain_path.forget()
     _branches.clear()
     _boundaries.clear()
+    _combinations.clear()
     try:
         operator(dtype, arguments)
     except CairoPanic as panic:

@@ -85,7 +85,7 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     for pads in ([2, 2, 2, 2], [3, 0, 0, 0], [0, 3, 0, 0], [0, 0, 3, 0]):
         yield NOT_ONNX, case(pads=pads)
     yield NOT_ONNX, case((1,) * 5, (1,) * 5, pads=[0, 1, 0, 2, 0, 0])
-    yield NOT_ONNX, case((1,) * 6, (1,) * 6, pads=[2] + [0] * 7)
+    yield NOT_ONNX, case((1,) * 6, (1,) * 6, pads=[0, 0, 0, 0, 2, 0, 0, 0])
     yield declaring.BAD_SHAPE, case((3, 3))
     yield declaring.BAD_SHAPE, case((3,))
     yield declaring.BAD_SHAPE, case((1, 2, 3, 3))

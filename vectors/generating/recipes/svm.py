@@ -131,6 +131,9 @@ def _classifications(draw: Draw) -> Iterator[Change]:
     ):
         yield LABEL, binary | {"coefficients": coefficients}
         yield LABEL, linear | {"classlabels": [0, 1], "coefficients": coefficients + halves(draw, 0, 0, 0)}
+    for strength in (draw.code(1, 2) - 1, draw.code(1, 2)):
+        weights = {"coefficients": halves(draw, 2, 0, 0, 0), "rho": numbers(draw, strength - draw.code(1))}
+        yield LABEL, linear | weights | {"classlabels": [0, 1], "X": matrix(draw, [draw.code(1), 0])}
     for labels in ([0], [0, 1, 2], [2, 0, 1], [5, 6, 7]):
         yield LABEL, {"classlabels": labels}
         yield LABEL, linear | {"classlabels": labels}

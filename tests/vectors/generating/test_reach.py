@@ -1,0 +1,117 @@
+"""What level 1 reaches of the plain path, as `coverage` measures it. To close a gap, run `picking` or add an edge."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+
+import coverage
+import pytest
+
+import vectors
+from tests.support import ROOT, outcome
+from tests.vectors.generating import plain_path
+
+pytestmark = pytest.mark.slow
+
+NO_ANSWER = re.compile(r"raise (TypeError|ValueError|TooLarge|Unsupported|_doubted)\b|except TypeError")
+"""What follows is no case: the input is refused, or the original has no answer."""
+PANICS = re.compile(r"\b(raise CairoPanic|raise out_of_bounds|require)\(")
+
+# Where no case of level 1 can go, by function and by a part of the condition. Each has tests of its own.
+OUT_OF_REACH = {
+    "for a prepared call": {"": "Blank", "_prepared.run": "kernel.entry"},
+    "for large tensors": {
+        "compare": "is_long",
+        "index_of_extreme": "is_long",
+        "extreme": "is_long",
+        "totals_until_overflow": "is_long",
+        "_stretched": "_COPIED",
+        "_products": "_FACTORS_PER_PIECE",
+        "dequantize": "_TABLE_FROM",
+        "assembled": "prod(shape)",
+        "_Convolution.run": "sums is None",
+        "_Convolution._by_products": "_LEAST_PRODUCT_TERMS",
+        "_TransposedConvolution._columns": "bounded_products",
+        "_TransposedConvolution._parts": "for group",
+        "Leaves.__init__": "_AVERAGE_UNIT > U32.high",  # 65,536 trees
+    },
+    "for a full cache": {"AttributeKind.accept": "_MOST_REMEMBERED"},
+    "for a format of the user's": {"totals_until_overflow": "plain_only"},
+    "for Python's arguments": {"": "isinstance(", "AttributeKind.accept": "Packed", "_usizes": ""},
+}
+
+
+def is_out_of_reach(function, condition):
+    return any(
+        part in condition for known in OUT_OF_REACH.values() for name, part in known.items() if name in ("", function)
+    )
+
+
+@cache
+def lines_of(path):
+    return ["", *(line.strip() for line in Path(ROOT, path).read_text("utf-8").splitlines())]
+
+
+@cache
+def level_1(operator):
+    return list(vectors.generate(operator.name))
+
+
+def measured(cases):
+    calls = [(case.operator, case.format, case.arguments()) for case in cases]
+    meter = coverage.Coverage(data_file=None, branch=True, config_file=False, include=plain_path.files())
+    plain_path.forget()
+    with plain_path.alone(), meter.collect():
+        for call in calls:
+            outcome(*call)
+    return meter
+
+
+def gaps(function, lines, report):
+    """The branches not taken, and the panics of a function that never runs."""
+    missing, has_run = report["missing_lines"], bool(report["executed_lines"])
+    for start, end in report["missing_branches"]:
+        is_excused = NO_ANSWER.match(lines[max(end, 0)]) or is_out_of_reach(function, lines[start])
+        if start not in missing and not is_excused:
+            yield start
+    for line in missing:
+        if lines[line].startswith("except CairoPanic") if has_run else PANICS.search(lines[line]):
+            yield line
+
+
+def test_level_1_takes_every_branch_that_a_case_can(tmp_path):
+    meter = measured(case for operator in plain_path.operators() for case in level_1(operator))
+    meter.json_report(outfile=str(tmp_path / "report.json"))
+    whole = json.loads((tmp_path / "report.json").read_text())
+    assert whole["totals"]["covered_branches"] > 1000
+    missed = [
+        f"{path}:{line} {function}: {lines_of(path)[line]}"
+        for path, file in whole["files"].items()
+        for function, report in file["functions"].items()
+        if function
+        for line in gaps(function, lines_of(path), report)
+    ]
+    assert not missed, "\n".join(missed)
+
+
+def branches(meter):
+    """The jumps from each line that has a choice, outside the arithmetic that all operators share."""
+    data = meter.get_data()
+    return {
+        (path, start, end)
+        for path in data.measured_files()
+        if not plain_path.is_arithmetic(path)
+        for start, end in data.arcs(path) or ()
+        if start > 0 < end and lines_of(path)[start].startswith(("if ", "elif ", "for ", "while ", "case "))
+    }
+
+
+@pytest.mark.parametrize("operator", plain_path.operators(), ids=lambda operator: operator.name)
+def test_level_1_of_each_operator_reaches_all_that_its_recordings_do(operator):
+    recorded = plain_path.recorded(operator)
+    assert {case.panic for case in recorded if case.panic} <= {case.panic for case in level_1(operator)}
+    reached = branches(measured(level_1(operator)))
+    missed = {lines_of(path)[start] for path, start, _ in branches(measured(recorded)) - reached}
+    excuses = [part for known in OUT_OF_REACH.values() for part in known.values() if part]
+    assert {line for line in missed if not any(part in line for part in excuses)} == set()
