@@ -111,10 +111,14 @@ def _below(top: Path, read: _ManifestReader) -> dict[Path, ListedFile | None]:
             names.remove(MANIFEST_NAME)
             listed |= _listed_by(folder / MANIFEST_NAME, read)
         found |= dict.fromkeys(folder / n for n in names) | _listed_in(folder, names, read)
-    # Through a link, a listed file may be found under another name.
+    # Through a link, or on a disk that ignores letter case, a listed file may be found under another name.
     others = {path: entry for path, entry in found.items() if path not in listed}
-    known = set(map(os.path.realpath, listed if others else ()))
-    return {path: entry for path, entry in others.items() if os.path.realpath(path) not in known} | listed
+    known = set(map(_identity, listed if others else ()))
+    return {path: entry for path, entry in others.items() if _identity(path) not in known} | listed
+
+
+def _identity(path: Path) -> object:
+    return ((status := path.stat()).st_dev, status.st_ino) if path.exists() else path
 
 
 def _refuse(error: OSError) -> NoReturn:
@@ -131,10 +135,12 @@ def _listed_in(folder: Path, names: Iterable[str], read: _ManifestReader) -> Lis
     places = {Path(os.path.abspath(folder)), Path(os.path.realpath(folder))}  # noqa: PTH100
     above = [p for p in sorted(places) if _is_named_for_an_operator(p) and os.path.lexists(p.with_name(MANIFEST_NAME))]
     listed = {
-        folder / entry.path.removeprefix(prefix): entry
-        for manifest, prefix in ((place.with_name(MANIFEST_NAME), f"{place.name}/") for place in above)
-        for entry in read(manifest).files
-        if entry.path.startswith(prefix)
+        folder / name: entry
+        for place in above
+        for entry in read(place.with_name(MANIFEST_NAME)).files
+        for operator, _, name in [entry.path.partition("/")]
+        # A disk that ignores letter case keeps `fp.max` and `fp.MAX` in one folder.
+        if operator.lower() == place.name.lower() and _identity(place.with_name(operator)) == _identity(place)
     }
     for path in (folder / name for name in names if above):
         if path not in listed and _was_generated(path):

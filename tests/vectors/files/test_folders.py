@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -195,3 +196,14 @@ def test_no_damage_passes_unless_all_questions_answers_and_counts_are_intact(tmp
     except BadInput:
         has_passed = False
     assert not has_passed or substance(folder) == substance(whole)
+
+
+def test_operators_that_differ_in_case_may_share_a_folder(tmp_path):
+    """As on macOS. A link stands in for the disk's other spelling."""
+    (tmp_path / "fp.MAX").mkdir()
+    with suppress(FileExistsError):
+        (tmp_path / "fp.max").symlink_to("fp.MAX")
+    suites = vectors.suites("fp.MAX", dtype="fp16x16") + vectors.suites("fp.max", dtype="cubit_f64")
+    count = sum(file.count for file in vectors.write(suites, tmp_path))
+    for folder in (tmp_path, tmp_path / "fp.MAX", tmp_path / "fp.max"):
+        assert len(list(vectors.load(folder))) == count

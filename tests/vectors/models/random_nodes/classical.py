@@ -106,7 +106,9 @@ def tree_ensemble_classifier(d):
 def scaler(d):
     shape = d.shape(1, 2, empty=False)
     size = d.choice([1, shape[-1]])
-    return d.node(d.data(shape, d.choice([np.float32, np.float32, np.int64])), offset=weights(d, size), scale=weights(d, size))
+    return d.node(
+        d.data(shape, d.choice([np.float32, np.float32, np.int64])), offset=weights(d, size), scale=weights(d, size)
+    )
 
 
 @generates("ai.onnx.ml.Normalizer")
