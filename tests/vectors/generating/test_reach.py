@@ -12,9 +12,9 @@ import vectors
 from tests.support import ROOT, outcome
 from tests.vectors.generating import plain_path
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:No data was collected")]
 
-NO_ANSWER = re.compile(r"raise (TypeError|ValueError|TooLarge|Unsupported|_doubted)\b|except TypeError")
+NO_ANSWER = re.compile(r"raise (TypeError|ValueError|TooLarge|Unsupported|_doubted)\b")
 """What follows is no case: the input is refused, or the original has no answer."""
 PANICS = re.compile(r"\b(raise CairoPanic|raise out_of_bounds|require)\(")
 
@@ -36,6 +36,9 @@ OUT_OF_REACH = {
         "_TransposedConvolution._parts": "for group",
         "Leaves.__init__": "_AVERAGE_UNIT > U32.high",  # 65,536 trees
     },
+    "for an input that an earlier check refuses": {"promote": "not in DTYPES"},
+    "where ONE is undefined for every element": {"rescaling": "I32.low"},
+    "for an option that is not ONE's": {"_parameters": "channel_axis"},
     "for a full cache": {"AttributeKind.accept": "_MOST_REMEMBERED"},
     "for a format of the user's": {"totals_until_overflow": "plain_only"},
     "for Python's arguments": {"": "isinstance(", "AttributeKind.accept": "Packed", "_usizes": ""},
@@ -68,11 +71,16 @@ def measured(cases):
     return meter
 
 
+def has_no_answer(lines):
+    """Whether these lines refuse the input, once they have worded the reason."""
+    return NO_ANSWER.match(next((line for line in lines if not re.match(r"\w+ = ", line)), ""))
+
+
 def gaps(function, lines, report):
     """The branches not taken, and the panics of a function that never runs."""
     missing, has_run = report["missing_lines"], bool(report["executed_lines"])
     for start, end in report["missing_branches"]:
-        is_excused = NO_ANSWER.match(lines[max(end, 0)]) or is_out_of_reach(function, lines[start])
+        is_excused = has_no_answer(lines[end:] if end > 0 else []) or is_out_of_reach(function, lines[start])
         if start not in missing and not is_excused:
             yield start
     for line in missing:

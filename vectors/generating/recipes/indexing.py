@@ -159,8 +159,7 @@ def _scatter_edges(draw: Draw) -> Iterator[Edge]:
         yield BAD_SHAPE, case(tensor, updated, indexed, 0)
     yield from ((BAD_AXIS, case((1, 2), (1, 2), (1, 2), axis)) for axis in (0, 2))
     yield BAD_AXIS, case((1, 2, 1, 1), (1, 1, 1, 1), (1, 1, 1, 1), 1)
-    far = usizes(draw, [0, 2**32 - 1], (2, 1))
-    yield BAD_AXIS, [distinguishable(draw, 2, 2), draw.tensor((2, 1)), far, 1, None]
+    yield BAD_SHAPE, case((0, 2**32 - 1), (2, 1), (2, 1), 1)  # The second row's offset overflows.
     yield from ((EMPTY, case(shape, given, given, 0)) for shape, given in (((2, 2), (0, 2)), ((2, 0), (1, 1))))
     for reason, (x, updates, indices, reduction) in _reduction_edges(draw):
         yield reason, [x, updates, indices, 0, reduction]

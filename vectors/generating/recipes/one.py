@@ -224,6 +224,8 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
         return
     yield BAD_QUANTIZATION, ([row, any_bits(draw, (1, 2))], 0, output)
     yield BAD_QUANTIZATION, ([row], 0, TensorType(f))
+    # Any other element would overflow an int32, where ONE is undefined.
+    yield ODD_QUANTIZATION, ([QuantizedTensor(draw.of_codes([7]), 1e12, 7)], 0, output)
     for why, source, target in (
         (HALF_AWAY, (0.5, 128), (1.0, 101)),
         (CLAMPED, (1.0, 128), (0.25, 128)),

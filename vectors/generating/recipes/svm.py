@@ -86,6 +86,7 @@ def _kernels(draw: Draw) -> Iterator[Change]:
         yield declaring.OVERFLOW, {"kernel_type": kernel, "X": matrix(draw, [high, high])}
     for coef0, degree in ((6, 1), (-6, 1), (6, -4), (0, 0)):
         yield KERNEL, {"kernel_type": "POLY", "kernel_params": halves(draw, 1, coef0, degree)}
+    yield KERNEL, {"kernel_type": "POLY", "kernel_params": halves(draw, 0, 2, 1)}
     yield declaring.ZERO_DIVISOR, {"kernel_type": "POLY", "kernel_params": halves(draw, 0, 0, -2)}
     # An earlier row or vector fails at a late step, and a later one at an early step.
     late: Fields = {"kernel_type": "POLY", "kernel_params": halves(draw, 0, -2, 1)}
