@@ -100,7 +100,8 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     yield declaring.OVERFLOW, case(pads=[2**32 - 1, 0, 0, 0])
     yield declaring.OVERFLOW, case(dilations=[2**32 - 1, 1], kernel_shape=[3, 3], w=(1, 1, 3, 3))
     yield declaring.OVERFLOW, case(strides=[2**31, 1])
-    yield declaring.OVERFLOW, case(strides=[46341, 1], pads=[1, 0, 0, 0])
+    for stride in (46340, 46341):  # The square of the second passes an i32.
+        yield declaring.OVERFLOW, case(strides=[stride, 1], pads=[1, 0, 0, 0])
     yield declaring.OVERFLOW, case((1,) * 6, (1,) * 6, strides=[2**31 - 1, 1, 1, 1], pads=[1] + [0] * 7)
     yield declaring.EMPTY, case((0, 1, 3, 3))
     yield declaring.EMPTY, case((1, 1, 2, 0), (1, 1, 0, 0), pads=[0, 0, 3, 1])

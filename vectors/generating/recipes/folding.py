@@ -109,6 +109,7 @@ def _col2im_geometry(draw: Draw) -> Iterator[Edge]:
     yield declaring.OVERFLOW, case(block=(2**31, 1))
     yield declaring.EMPTY, case((0, 4, 7))
     yield declaring.EMPTY, case((1, 4, 0))
+    yield declaring.EMPTY, case((1, 2, 1, 0), (1,), (2,), dilations=[5], pads=[2, 3])  # Every tap is in the padding.
     yield declaring.EMPTY, case((1, 4, 1), ())
     yield declaring.EMPTY, case(image=(0, 3), pads=[1, 0, 1, 0])
     yield declaring.CHECK_ORDER, case(image=(2, 1), strides=[0, 1])
@@ -196,6 +197,8 @@ def _conv_transpose_geometry(draw: Draw) -> Iterator[Edge]:
     yield declaring.OVERFLOW, case(dilations=[1, 2**31])
     yield declaring.OVERFLOW, case(pads=[2, 0, 2, 0])
     yield declaring.EMPTY, case((0, 3, 2, 2))
+    for group in (1, 2):  # Only with groups is the size of the output's image computed.
+        yield declaring.OVERFLOW, case((0, 4, 1), (4, 2, 1), group=group, output_shape=[2**16, 2**16])
     yield declaring.EMPTY, case((1, 0, 2, 2), (0, 1, 2, 3), B=counting(draw, 1))
     yield declaring.EMPTY, case(w=(1, 0, 2, 3))
     yield declaring.EMPTY, case((1, 1, 0, 2), output_shape=[3, 4])

@@ -100,6 +100,9 @@ def _resize_values(draw: Draw) -> Iterator[Edge]:
         yield declaring.OVERFLOW, _resizing(line, [too_long])
     if too_long <= _LONGEST_SURPLUS:
         yield declaring.OVERFLOW, _resizing(counting(draw, 1), [1, too_long + 1], "NEAREST")
+        # The count of taps overflows.
+        for mode, length in product(MODES[1:], (too_long // 4, too_long // 2 - 1)):
+            yield declaring.OVERFLOW, _resizing(draw.of_codes([0] * length), [1], mode, antialias=1)
     # The first axis finds its taps after the first output's sums along the last, and before the second output's.
     far = draw.of_codes([f.high, 0, f.high, draw.code(1)])
     for size in (1, 3):
@@ -197,6 +200,7 @@ def _grid_sample_shapes(draw: Draw) -> Iterator[Edge]:
     yield declaring.BAD_SHAPE, case((2, 1, 2, 3), (1, 1, 1, 2))
     yield declaring.BAD_SHAPE, case((1, 1, 2, 2, 2), (1, 2, 3))
     yield declaring.EMPTY, case(image, (1, 0, 1, 2))
+    yield declaring.EMPTY, case((1, 1, 2), (0, 2, 0))
     yield declaring.EMPTY, case((1, 0, 2, 3), (1, 1, 1, 2))
     yield declaring.EMPTY, case((1, 1, 0, 2, 2), (1, 2, 3))
     yield declaring.OVERFLOW, case((1, 1, 0, 2**16), (1, 1, 1, 2))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
+from itertools import permutations, product
 from math import prod
 from typing import cast
 
@@ -216,6 +216,9 @@ def where_edges(draw: Draw) -> Iterator[Edge]:
     for reason, (first, second) in pair_edges(draw):
         yield reason, (first, second, first)
         yield reason, (second, first, first)
+    for shapes in permutations([(2,), (0,), (1,)]):
+        yield declaring.EMPTY, [draw.tensor(shape) for shape in shapes]
+    yield declaring.EMPTY, [draw.tensor(shape) for shape in ((1,), (0,), (1,))]
 
 
 @random_inputs("tensor.pow")

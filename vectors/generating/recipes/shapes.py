@@ -191,7 +191,7 @@ def _slice_edges(draw: Draw) -> Iterator[Edge]:
     yield BAD_SHAPE, [x, [0], [], None, None]
     yield BAD_SHAPE, [x, [0], [1], [], None]
     yield BAD_SHAPE, [x, [0], [1], None, []]
-    yield EMPTY, [x, [1], [1], None, [0]]
+    yield from ((EMPTY, [x, [start], [1], None, [0]]) for start in (1, 2))
     yield EMPTY, [x, [], [], None, None]
     yield EMPTY, [x, [], [], [], []]
     yield EMPTY, [distinguishable(draw), [0], [1], None, None]

@@ -132,6 +132,8 @@ def _classifications(draw: Draw) -> Iterator[Change]:
     ):
         yield LABEL, binary | {"coefficients": coefficients}
         yield LABEL, linear | {"classlabels": [0, 1], "coefficients": coefficients + halves(draw, 0, 0, 0)}
+    for code in (NEGATIVE_ZERO, 0, 1):
+        yield LABEL, linear | {"coefficients": halves(draw, *[0] * 6), "rho": numbers(draw, code)}
     for strength in (draw.code(1, 2) - 1, draw.code(1, 2)):
         weights = {"coefficients": halves(draw, 2, 0, 0, 0), "rho": numbers(draw, strength - draw.code(1))}
         yield LABEL, linear | weights | {"classlabels": [0, 1], "X": matrix(draw, [draw.code(1), 0])}

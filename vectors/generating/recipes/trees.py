@@ -106,6 +106,9 @@ def _walks(draw: Draw) -> Iterator[Change]:
     yield declaring.NEGATIVE_ZERO_FLAG, {"X": near_zero[1:2], "nodes_values": []}
     yield BAD_TREE, {"nodes_truenodeids": [0, 0, 0, 1, 0, 0]}
     yield BAD_TREE, {"nodes_truenodeids": [1, 0, 0, 9, 0, 0]}
+    # A chain of branches ends in a cycle, far from the root.
+    chain = [(0, node, "BRANCH_LEQ", 1, draw.number(0), *[min(node + 1, 8)] * 2, 0) for node in range(9)]
+    yield BAD_TREE, _lists("nodes", _NODE_LISTS, chain)
     yield BAD_TREE, {"nodes_nodeids": [0, 1, 2, 0, 1, 1]}
     yield BAD_TREE, {"nodes_treeids": [1, 0, 1, 0, 1, 0], "nodes_nodeids": [0, 1, 2, 0, 1, 2]}
     yield BAD_TREE, {"target_nodeids": [1, 1, 2, 2, 1, 1, 9, 9]}
