@@ -201,6 +201,8 @@ def _grid_sample_shapes(draw: Draw) -> Iterator[Edge]:
     yield declaring.BAD_SHAPE, case((1, 1, 2, 2, 2), (1, 2, 3))
     yield declaring.EMPTY, case(image, (1, 0, 1, 2))
     yield declaring.EMPTY, case((1, 1, 2), (0, 2, 0))
+    for lengths in ((0, 1, 1), (1, 0, 1), (1, 1, 0)):
+        yield declaring.EMPTY, case((1, 1, *lengths), (1, 1, 1, 1, 3), 0, "NEAREST", "BORDER")
     yield declaring.EMPTY, case((1, 0, 2, 3), (1, 1, 1, 2))
     yield declaring.EMPTY, case((1, 1, 0, 2, 2), (1, 2, 3))
     yield declaring.OVERFLOW, case((1, 1, 0, 2**16), (1, 1, 1, 2))

@@ -217,8 +217,8 @@ def where_edges(draw: Draw) -> Iterator[Edge]:
         yield reason, (first, second, first)
         yield reason, (second, first, first)
     for shapes in permutations([(2,), (0,), (1,)]):
-        yield declaring.EMPTY, [draw.tensor(shape) for shape in shapes]
-    yield declaring.EMPTY, [draw.tensor(shape) for shape in ((1,), (0,), (1,))]
+        yield EMPTY, [draw.tensor(shape) for shape in shapes]
+    yield EMPTY, [draw.tensor(shape) for shape in ((1,), (0,), (1,))]
 
 
 @random_inputs("tensor.pow")
