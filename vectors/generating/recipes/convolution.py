@@ -90,6 +90,7 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     yield declaring.BAD_SHAPE, case((3,))
     yield declaring.BAD_SHAPE, case((1, 2, 3, 3))
     yield declaring.BAD_SHAPE, case(w=(1, 2, 2, 2))
+    yield declaring.BAD_SHAPE, case(w=(2, 2, 1, 1))
     yield declaring.BAD_SHAPE, case(kernel_shape=[1, 2])
     yield declaring.BAD_SHAPE, case(pads=[1, 1])
     yield declaring.BAD_SHAPE, case(w=(2, 1, 2, 2), group=2)
