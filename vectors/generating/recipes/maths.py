@@ -216,6 +216,7 @@ def where_edges(draw: Draw) -> Iterator[Edge]:
     for reason, (first, second) in pair_edges(draw):
         yield reason, (first, second, first)
         yield reason, (second, first, first)
+        yield reason, (first, first, second)
     for shapes in permutations([(2,), (0,), (1,)]):
         yield EMPTY, [draw.tensor(shape) for shape in shapes]
     yield EMPTY, [draw.tensor(shape) for shape in ((1,), (0,), (1,))]

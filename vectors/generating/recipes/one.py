@@ -229,6 +229,7 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
     for why, source, target in (
         (HALF_AWAY, (0.5, 128), (1.0, 101)),
         (CLAMPED, (1.0, 128), (0.25, 128)),
+        (CLAMPED, (1.0, 3), (1.0, 7)),
         (RECIPROCAL, (0.05, 128), (0.1, 128)),
         (RECIPROCAL, (0.21, 77), (0.42, 100)),
         (ODD_QUANTIZATION, (-0.5, 1000), (3.0, -100)),
