@@ -16,6 +16,11 @@ PUBLIC = ROOT.parent / "shared" / "reference" / "public"
 needs_public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="other people's models are not kept in the project")
 
 
+def slow_after(count, values):
+    """Values for `parametrize`, of which only the first few run by default."""
+    return [*values[:count], *(pytest.param(value, marks=pytest.mark.slow) for value in values[count:])]
+
+
 def python(*arguments, stdin="", cwd=None, env=None, **options):
     """Run a new interpreter on this checkout."""
     return subprocess.run(

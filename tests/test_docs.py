@@ -15,13 +15,11 @@ import sys
 import pytest
 
 from ops.core.registry import OPERATORS
-from tests.support import ROOT
+from tests.support import ROOT, slow_after
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 OPTIONS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 PRELUDE = f'fpvec() {{ {shlex.quote(sys.executable)} -m vectors "$@"; }}\n'
-
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def run_console(block):
@@ -37,7 +35,7 @@ def run_console(block):
         assert doctest.OutputChecker().check_output(expected, run.stdout, OPTIONS), f"$ {command}\n{run.stdout}"
 
 
-@each_page
+@pytest.mark.parametrize("page", slow_after(1, PAGES), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     for module in re.findall(r"^>>> from (lightgbm|onnxmltools|skl2onnx|xgboost) ", page.read_text("utf-8"), re.M):
         pytest.importorskip(module, reason="this page needs the `exporters` extra")
@@ -57,7 +55,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             (tmp_path / file[1]).write_text(block, "utf-8")
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -146,12 +146,13 @@ def test_a_plane_that_misses_one_entry_is_not_used():
         assert np.array_equal(pairing.run(*(x[valid] for x in byte_tables._every_pair())), table[valid])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("NUMBA_CPU_FEATURES" in os.environ, reason="this run is itself for one processor")
 @pytest.mark.parametrize("features", ["", "+avx2"])
 def test_on_lesser_processors(features):
     if features and not get_host_cpu_features().get("avx2"):
         pytest.skip("this processor has no AVX2")
     environment = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    run = python("-m", "pytest", "-q", "-x", "-k", "not plain", __file__, cwd=ROOT, env=environment)
+    run = python("-m", "pytest", "-qn0", "-x", "-k", "not plain", __file__, cwd=ROOT, env=environment)
     assert run.returncode == 0, run.stdout
     assert "2 skipped" in run.stdout  # just this test, so the vectors were narrower and lines were tested

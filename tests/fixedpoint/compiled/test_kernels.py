@@ -27,9 +27,10 @@ from ops import Tensor
 from ops.core.registry import OPERATORS
 from ops.core.traits import NUMBERS
 from ops.quantized.conversion import quantized
-from tests.support import ROOT, outcome, python
+from tests.support import ROOT, outcome, python, slow_after
 
 TENSOR_OPERATORS = sorted(name for name in OPERATORS if name.startswith(("tensor.", "nn.")))
+COMMON = ["tensor.mul", "tensor.exp", "tensor.matmul", "tensor.qlinear_concat"]
 FLOAT_INSTRUCTION = re.compile(
     r"\b(f(add|sub|mul|div|rem|neg|cmp|pext|ptrunc|pto[su]i)|[su]itofp)\b|@llvm\.\S*f(16|32|64)\b"
 )
@@ -43,10 +44,10 @@ def at_both_speeds(function, *arguments):
     return results
 
 
-@pytest.mark.parametrize(("turn", "name"), list(enumerate(TENSOR_OPERATORS)))
-def test_every_operator_gives_its_plain_bits_and_panics(turn, name):
+@pytest.mark.parametrize("name", slow_after(len(COMMON), [*dict.fromkeys(COMMON + TENSOR_OPERATORS)]))
+def test_every_operator_gives_its_plain_bits_and_panics(name):
     """On FP16x16, and on the other types in turn: all pairs would take an hour to compile."""
-    types = OPERATORS[name].types
+    types, turn = OPERATORS[name].types, TENSOR_OPERATORS.index(name)
     with running("plain"):
         cases = list(vectors.generate(name, dtype=[types[0], types[turn % len(types)]]))
     for case in cases:
@@ -81,9 +82,10 @@ def test_arithmetic_agrees_on_every_pair(f, name, data):
         assert plain == compiled
 
 
+@pytest.mark.slow
 def test_division_without_avx512():
     run = python(
-        "-m", "pytest", "-q", __file__, "-k", "every_pair and div and fp", cwd=ROOT, env={"NUMBA_CPU_NAME": "generic"}
+        "-m", "pytest", "-qn0", __file__, "-k", "every_pair and div and fp", cwd=ROOT, env={"NUMBA_CPU_NAME": "generic"}
     )
     assert "6 passed" in run.stdout, run.stdout
 
@@ -160,6 +162,7 @@ def test_without_numba_the_job_completes():
         assert run.stdout == "Tensor((2,), [9, 16], 'i32')\n"
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_renewed(tmp_path):
     def loads_from_cache():
         run = python("-c", SQUARES, env={"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"})
@@ -185,6 +188,7 @@ def test_a_new_format_gets_the_plain_bits(fraction_bits, magnitude_bits):
         assert np.array_equal(*map(computable, at_both_speeds(job)))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_after_a_fork():
     program = """

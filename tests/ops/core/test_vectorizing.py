@@ -16,7 +16,7 @@ from fixedpoint.execution.user_functions import Calls, leaves
 from ops import Tensor
 from ops.core.tensor import wrap
 from ops.core.traits import EVERY_FIXED
-from tests.support import python
+from tests.support import python, slow_after
 
 F = FP16x16
 WEIGHTS = [F.from_float(0.5), F(3, True), F.from_int(2)]
@@ -101,7 +101,7 @@ def tensors_of(f):
 IN_ANY_TYPE = ops.vectorize(in_any_type)
 
 
-@pytest.mark.parametrize("f", EVERY_FIXED, ids=str)
+@pytest.mark.parametrize("f", slow_after(1, EVERY_FIXED), ids=str)
 @given(data=st.data())
 def test_every_type(f, data):
     tensors = data.draw(tensors_of(f)), data.draw(tensors_of(f))
@@ -200,6 +200,7 @@ def test_a_changed_constant_is_seen_at_once(monkeypatch):
         assert [*results, vectorized(x)[0]] == [5, 8, 15]
 
 
+@pytest.mark.slow
 def test_an_edited_helper_is_never_served_from_the_cache(tmp_path):
     program = """
 import ops, helpers

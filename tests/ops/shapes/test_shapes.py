@@ -85,6 +85,7 @@ def test_an_overflow_in_scatter_names_the_element_of_the_result():
         ops.scatter(x, tensor([[1, 1]], "i8"), tensor([[0, 1]], "u32"), 0, "add")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("op", "dtype"), [("scatter", "i8"), ("scatter", "fp32x32"), ("unique", "fp16x16"), ("unique", "fp32x32")]
 )

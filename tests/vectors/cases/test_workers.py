@@ -18,7 +18,10 @@ from tests.support import ROOT, python
 from tests.vectors.cli.test_command import capped, contents
 from vectors.cases import workers
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, /proc and Linux's resource limits")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs fork, /proc and Linux's resource limits"),
+]
 
 # Every job gets two workers, however small it is and however many cores there are.
 EAGER = """
