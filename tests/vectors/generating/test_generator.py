@@ -6,10 +6,11 @@ import pytest
 
 import vectors
 from ops.core.registry import OPERATORS
-from tests.support import REFERENCE, ROOT
+from tests.support import REFERENCE, ROOT, slow_after
 from vectors.cases.coverage import coverage_table
 
 SHIPPED = ("fp.*", "tensor.*qlinear*", "tensor.*quantize_linear")
+SHIPPED_SWEEPS = [f"sweep.{name}" for name in ("exp", "ln", "sqrt", "sin", "cos", "tanh", "erf")]
 
 
 def ids(*arguments, **options):
@@ -75,10 +76,18 @@ def test_the_shipped_vectors_are_current_and_small():
     data = ROOT / "vectors" / "data"
     assert sum(path.stat().st_size for path in data.rglob("*") if path.is_file()) <= 3_000_000
     suites = vectors.suites(*SHIPPED)
-    assert len(list(data.rglob("*.gz"))) == len(suites)
+    assert len(list(data.rglob("*.gz"))) == len(suites) + 2 * len(SHIPPED_SWEEPS)
     for suite in suites:
         document = json.loads(gzip.decompress((data / suite.operator.name / f"{suite.dtype}.json.gz").read_bytes()))
         assert document["cases"] == [case.to_json() for case in suite], (suite.operator.name, suite.dtype)
+
+
+@pytest.mark.parametrize("op", slow_after(1, SHIPPED_SWEEPS))
+def test_the_shipped_sweeps_hold_every_input_and_the_short_ones_are_right(op):
+    """To renew them: fpvec generate OP --dtype fp16x16,fp8x23 --count 32 --gzip --out vectors/data"""
+    cases = list(vectors.load(ROOT / "vectors" / "data" / op))
+    assert len(set(cases)) == len(cases) and sum(case.args["count"] for case in cases) == 2 * 2**33
+    assert vectors.check(case for case in cases if case.args["count"] < 2**18).ok
 
 
 def test_every_operator_of_orion_is_here():
