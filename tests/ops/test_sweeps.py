@@ -36,6 +36,7 @@ def test_every_function_and_type_follows_the_definition(op):
             assert case.answered().ok == by_definition(case)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case",
     [

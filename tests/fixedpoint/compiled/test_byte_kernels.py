@@ -99,6 +99,7 @@ def test_nearly_every_requantizing_table_is_taken_for_a_line():
     assert (found[:, 0] == lines.SLOPED).sum() > 0.98 * count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("f", [FP16x16.format, FP64x64.format], ids=str)
 @given(data=st.data())
 def test_the_kernels_together_match_the_stages(f, data):
@@ -153,6 +154,6 @@ def test_on_lesser_processors(features):
     if features and not get_host_cpu_features().get("avx2"):
         pytest.skip("this processor has no AVX2")
     environment = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    run = python("-m", "pytest", "-qn0", "-x", "-k", "not plain", __file__, cwd=ROOT, env=environment)
+    run = python("-m", "pytest", "-qn0", "-m", "", "-x", "-k", "not plain", __file__, cwd=ROOT, env=environment)
     assert run.returncode == 0, run.stdout
     assert "2 skipped" in run.stdout  # just this test, so the vectors were narrower and lines were tested

@@ -65,6 +65,7 @@ def codes_of(f):
     return magnitudes | magnitudes.map(lambda m: ~m) if f.low else magnitudes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("f", NUMBERS, ids=str)
 @pytest.mark.parametrize("name", ["add", "sub", "mul", "div"])
 @given(data=st.data())
@@ -85,7 +86,16 @@ def test_arithmetic_agrees_on_every_pair(f, name, data):
 @pytest.mark.slow
 def test_division_without_avx512():
     run = python(
-        "-m", "pytest", "-qn0", __file__, "-k", "every_pair and div and fp", cwd=ROOT, env={"NUMBA_CPU_NAME": "generic"}
+        "-m",
+        "pytest",
+        "-qn0",
+        "-m",
+        "",
+        __file__,
+        "-k",
+        "every_pair and div and fp",
+        cwd=ROOT,
+        env={"NUMBA_CPU_NAME": "generic"},
     )
     assert "6 passed" in run.stdout, run.stdout
 
@@ -177,6 +187,7 @@ def test_a_damaged_cache_is_renewed(tmp_path):
     assert loads_from_cache()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fraction_bits", "magnitude_bits"), [(8, 64), (40, 64), (12, 48), (4, 16)])
 def test_a_new_format_gets_the_plain_bits(fraction_bits, magnitude_bits):
     widths = {"fraction_bits": fraction_bits, "magnitude_bits": magnitude_bits}
@@ -241,6 +252,7 @@ def llvm_of(build, monkeypatch):
     return module
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILDERS)
 def test_no_kernel_has_floating_point(name, monkeypatch):
     assert not FLOAT_INSTRUCTION.search(llvm_of(BUILDERS[name], monkeypatch))
@@ -255,6 +267,7 @@ def test_floating_point_would_be_noticed(monkeypatch):
     assert FLOAT_INSTRUCTION.search(llvm_of(elementwise(halve_as_float, FIXED, 1), monkeypatch))
 
 
+@pytest.mark.slow
 def test_the_cache_is_used_and_never_stale(tmp_path):
     shutil.copytree(ROOT / "fixedpoint", tmp_path / "fixedpoint", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "mine.py").write_text(

@@ -26,6 +26,7 @@ def codes_of(f, bits=None):
     return sizes | sizes.map(lambda size: ~size)
 
 
+@pytest.mark.slow
 @each_format
 @pytest.mark.parametrize("function", [ops.add, ops.mul, ops.div, ops.matmul])
 @given(data=st.data())
@@ -92,6 +93,7 @@ def test_arrays_of_floats_convert_as_single_ones_do(f, rounding, values):
     assert computable(reals.codes_of_floats(f, values, rounding)).tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [row.op for row in vectors.operators() if "fp64x64" in row.types])
 def test_every_operator_takes_long_codes(name):
     def as_long(value):

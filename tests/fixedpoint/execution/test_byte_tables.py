@@ -55,6 +55,7 @@ def assert_same_as_stages(speed, function, *arguments, **keywords):
         assert any(map(callable, calls._runs.values()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("speed", SPEEDS)
 @pytest.mark.parametrize("f", QLINEAR_TYPES, ids=str)
 @given(data=st.data())
@@ -192,6 +193,7 @@ print(y.shape, y.data, sorted({"numba", "llvmlite", "mpmath", "onnx", "matplotli
     assert python("-c", program).stdout == "(4, 2) [1, 1, 1, 1, 2, 2, 2, 2] []\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("f", [FP16x16.format, FP8x23.format, FP16x16W.format], ids=str)
 @given(st.integers(1, 2**23), st.integers(0, 23), st.integers(-128, 128), st.sampled_from([127, 128]))
 def test_quantizing_by_a_reciprocal_is_exact_at_every_step(f, scale, shrink, whole, floor):

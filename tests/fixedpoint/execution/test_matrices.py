@@ -45,6 +45,7 @@ def at_both_speeds(function, *arguments, **keywords):
     return plain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", MACHINE_TYPES)
 @given(shape=st.sampled_from(SHAPES), seed=st.integers(0, 2**32), headroom=st.integers(-2, 14), split=st.floats(0, 1))
 def test_the_speeds_agree_on_either_side_of_overflow(dtype, shape, seed, headroom, split):
@@ -108,6 +109,7 @@ def test_a_huge_product_of_empty_matrices_is_refused():
         Tensor((10**6, 0), [], "i32") @ Tensor((0, 10**6), [], "i32")
 
 
+@pytest.mark.slow
 def test_the_kernels_need_no_vector_extensions():
     script = """
 import numpy as np

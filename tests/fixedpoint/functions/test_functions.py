@@ -148,6 +148,7 @@ def assert_speeds_agree(algorithm, f, rows):
 COMPILED = [FP16X16, CUBIT_F64, FP8X23_WIDE, FP64X64, FP32X32, FP8X23, FP16X16_WIDE, CUBIT_F128]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("turn", "name"), list(enumerate(functions.__all__)))
 def test_compiled_functions_agree_with_plain(turn, name):
     op = f"fp.{name.rstrip('_')}"

@@ -19,6 +19,7 @@ def test_every_call_can_be_repeated(name):
             assert case.answered() == case == case.answered()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", [ops.mul, ops.matmul])
 def test_a_prepared_call_takes_new_data_and_still_panics(function, monkeypatch):
     small, other, large = (Tensor.from_float([[value, 2], [-3, 4]], FP16x16) for value in (1, 5, 300))

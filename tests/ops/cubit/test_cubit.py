@@ -66,6 +66,7 @@ def test_vectors_compile(number, data):
     assert_same_as_scalars(geometry, *tensors)
 
 
+@pytest.mark.slow
 @BOTH
 @settings(max_examples=15)
 @given(data=st.data(), seeds=st.lists(SEEDS, min_size=13, max_size=13))

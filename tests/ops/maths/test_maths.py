@@ -109,6 +109,7 @@ def test_random_values_carry_on_across_batches():
     assert ops.random_uniform_like(whole[:10], seed=seed) == whole[4990:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WITH_OWN_ALGORITHM.split())
 def test_both_speeds_agree(name):
     operator = OPERATORS[f"tensor.{name}"]

@@ -23,6 +23,7 @@ def message(result):
     return result.split("'")[1] if isinstance(result, str) else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["fp16x16", "fp64x64"])
 @settings(max_examples=25)
 @given(seeds, st.sampled_from(KERNELS), st.sampled_from([0, 2, 3]), st.booleans(), st.integers(0, 3))

@@ -22,6 +22,7 @@ def _short_bands(monkeypatch):
     monkeypatch.setattr(ensembles, "_LEAVES_PER_BAND", 1024)
 
 
+@pytest.mark.slow
 @each_width
 @settings(max_examples=15)
 @given(seeds, st.sampled_from([1, 129, 300]), st.integers(1, 3), st.integers(0, 5))
@@ -33,6 +34,7 @@ def test_sums_are_those_of_one_row_and_one_weight_at_a_time(dtype, rng, rows, co
     assert got == expected if isinstance(expected, Tensor) else got.split("'")[1] == expected.split("'")[1]
 
 
+@pytest.mark.slow
 @each_width
 @settings(max_examples=25)
 @given(seeds, st.data())
@@ -65,6 +67,7 @@ def test_every_row_finds_its_leaves_before_any_weight_is_read():
     assert outcome(ops.tree_ensemble_regressor, x[:700], **forest).startswith("'Attempted to deref null value'")
 
 
+@pytest.mark.slow
 def test_the_divisor_of_an_average_overflows_at_65536_trees():
     def average(trees):
         nodes = lists("nodes", NODE_LISTS, [(tree, 0, "LEAF", 0, FP16x16(0), 0, 0, 0) for tree in range(trees)])

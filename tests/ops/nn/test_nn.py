@@ -20,6 +20,7 @@ from tests.support import PUBLIC, needs_public
 ACTIVATIONS = ["sigmoid", "softsign", "softplus", "leaky_relu", "hard_sigmoid", "softmax", "softmax_zero", "logsoftmax"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["fp16x16", "fp32x32"])
 @pytest.mark.parametrize("op", [*(f"nn.{name}" for name in (*ACTIVATIONS, "conv")), "tensor.layer_normalization"])
 def test_compiled_kernels_give_the_plain_answers(op, dtype):

@@ -34,6 +34,7 @@ def onnx_result(op, inputs, **attributes):
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("speed", ["plain", "compiled"])
 @pytest.mark.parametrize("path", PROBED, ids=lambda path: path.name)
 def test_orions_answers_hold_in_the_smallest_pieces(path, speed, monkeypatch):

@@ -247,6 +247,7 @@ def damaged(draw, text):
     return "".join(pieces[:start]) + draw(filler) + "".join(pieces[end:])
 
 
+@pytest.mark.slow
 @each_runner
 @given(st.sampled_from(CASES), st.data())
 def test_no_damage_makes_a_failing_log_pass(log, failing, data):
@@ -311,6 +312,7 @@ def test_outputs_that_allow_no_verdict(cases, output, cause):
         compare(cases, output)
 
 
+@pytest.mark.slow
 def test_the_commands(tmp_path):
     (tmp_path / "cases").mkdir()
     (tmp_path / "cases" / "a.jsonl").write_text("\n".join(json.dumps(case.to_json()) for case in CASES))

@@ -262,6 +262,7 @@ def test_any_text_gives_an_answer_or_a_refusal(texts, cairo_type):
             assert "\n" not in str(refusal)
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     (path := tmp_path / "log.gz").write_bytes(gzip.compress(b"caf\xe9\r\n" + SERDE.encode()))
     run = fpvec("decode", "--type", FIXED, path)

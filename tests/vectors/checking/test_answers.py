@@ -102,6 +102,7 @@ def test_a_whole_case_answers_one_that_has_an_id_of_its_own():
     assert vectors.check([MINE], [{"op": "FP.add", "dtype": "FP16x16", "args": MINE.args, "ok": "2"}]).ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["absent.json"], ["--answers", "-"]])
 def test_no_green_report_outlasts_a_failed_check(folder, arguments):
     assert fpvec("check", "cases.jsonl", "--junit", "j.xml", cwd=folder).returncode == 0
@@ -190,6 +191,7 @@ def test_answers_as_windows_saves_them(folder):
     assert vectors.check(CASES, load_answers(path)).ok
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_pipe(folder):
     asked = fpvec("questions", "cases.jsonl", cwd=folder).stdout
     assert [list(json.loads(line)) for line in asked.splitlines()] == [["id", "op", "dtype", "args"]] * 5

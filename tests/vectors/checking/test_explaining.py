@@ -135,6 +135,7 @@ def test_every_quantized_operator_shows_its_steps(op):
             assert last in finding.steps[-1].split()[-2:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["fp16x16", "fp64x64", "i32"])
 def test_any_operator_s_mismatch_can_be_explained(dtype):
     """Each case is given its neighbour's answer, which the suspects are then tried on."""

@@ -68,6 +68,7 @@ def test_the_status_of_check(case, status):
     assert fpvec("check", stdin=lines(case)).returncode == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -123,7 +124,7 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
 
 def test_the_help_starts_with_what_a_newcomer_needs():
     names = re.findall(r"^\W (\w+)  ", fpvec("--help").stdout, re.M)
-    assert (names[:3], len(names)) == (["generate", "check", "eval"], 13)
+    assert (names[:3], len(names)) == (["generate", "check", "eval"], 14)
 
 
 @posix_only
@@ -188,6 +189,7 @@ HUGE = {
 }
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("op", HUGE)
 def test_a_short_case_cannot_ask_for_a_huge_tensor(op):

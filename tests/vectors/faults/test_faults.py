@@ -33,6 +33,7 @@ def catches(cases, fault):
     return any(fault.answer(case) != case.answer for case in cases)
 
 
+@pytest.mark.slow
 def test_the_catalogue_is_large_and_hidden():
     formats = dict(FORMATS)
     assert len(FAULTS) >= 60
@@ -40,6 +41,7 @@ def test_the_catalogue_is_large_and_hidden():
     assert formats == FORMATS
 
 
+@pytest.mark.slow
 @each_fault
 def test_every_file_of_level_1_catches_it(name):
     files = files_of(FAULTS[name])
@@ -85,6 +87,7 @@ def suited(fault, case):
     return fault.suits(case.op, case.format)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dtype", "changes"),
     [

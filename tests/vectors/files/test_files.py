@@ -67,6 +67,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("saved", SAVED)
 def test_every_layout_gives_the_same_cases(tmp_path, document, layout, saved):
@@ -182,6 +183,7 @@ def samples():
     return [json.dumps([*suite][-1].to_json()) for suite in vectors.suites(dtype=["fp16x16", "u8"])]
 
 
+@pytest.mark.slow
 @settings(max_examples=1000)
 @given(data=st.data())
 def test_any_change_to_a_case_gives_a_report_or_a_refusal(tmp_path_factory, samples, data):

@@ -17,6 +17,7 @@ def ids(*arguments, **options):
     return [case.id for case in vectors.generate(*arguments, **options)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [row.op for row in vectors.operators()])
 def test_level_1_is_small_distinct_and_survives_json(name):
     for suite in vectors.suites(name):
@@ -38,6 +39,7 @@ def test_level_1_reaches_every_recorded_kind_of_panic(name):
     assert kinds(recorded) - kinds(vectors.generate(name)) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(OPERATORS))
 @pytest.mark.parametrize("shape", [(5,), (1, 2, 4, 4), (0, 2), ()])
 def test_any_shape_gives_cases_or_a_refusal(name, shape):

@@ -62,6 +62,7 @@ def test_every_kind_has_a_generator():
     assert GENERATORS.keys() == RULES.keys()
 
 
+@pytest.mark.slow
 @each_kind
 def test_each_difference_has_a_note(op):
     ran = [found for found in comparisons(op).values() if not found.refusal]
@@ -70,6 +71,7 @@ def test_each_difference_has_a_note(op):
         assert is_explained(found), str(found)
 
 
+@pytest.mark.slow
 @each_kind
 def test_a_node_that_cannot_depart_has_no_note(op):
     @cache
@@ -96,6 +98,7 @@ def test_a_valid_node_is_planned_with_its_true_shapes(op):
             assert shape == array.shape or (shape is None and SHAPED_BY_DATA.fullmatch(op)), str(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op", sorted(GENERATORS.keys() - {"RandomUniformLike"}))
 def test_the_reference_agrees_with_onnxruntime(op):
     """Where it does not, `meaning` must mend it, since reports and constants rest on it too."""

@@ -280,12 +280,14 @@ def test_the_command_notes_a_departure_from_onnx(tmp_path):
     assert run.stderr.startswith("fpvec: note: MatMul 'y' departs from ONNX")
 
 
+@pytest.mark.slow
 def test_the_command_notes_a_departure_that_an_input_brings_about(tmp_path):
     onnx.save(build([node("Sigmoid", "x", "y")], {"x": [1]}), tmp_path / "m.onnx")
     calm, far = (fpvec("run", tmp_path / "m.onnx", stdin=rows).stderr for rows in ("1\n", "1\n12\n-12\n"))
     assert (calm, far.count("fpvec: note: Sigmoid 'y' departs from ONNX")) == ("", 1)
 
 
+@pytest.mark.slow
 def test_the_command_reports_plots_and_saves(folder):
     pytest.importorskip("matplotlib")
     command = "run", "mlp.onnx", "--input", "x.npy", "--report", "--json", "--plot", "p.png", "--save", "run.json"
@@ -320,6 +322,7 @@ def test_saving_refuses_to_fill_the_disk(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("results_too", [False, True])
 def test_a_terminal_shows_progress(folder, results_too):
     ours, theirs = pytest.importorskip("pty").openpty()

@@ -110,6 +110,7 @@ def test_a_field_that_may_be_an_input_is_refused(tmp_path, field, message):
         next(results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["--report"], ["--report", "--save", "s.json"], ["--save", "s.json"]])
 @pytest.mark.parametrize("row", ["1e9,1", "NA,NA"])
 def test_a_refused_input_fails_the_command_with_any_option(tmp_path, options, row):
