@@ -94,6 +94,11 @@ def test_a_named_range_holds_its_inputs_once():
             over_range(suite, ends)
 
 
+def test_a_wrong_checksum_points_to_fuzzing():
+    (mismatch,) = vectors.check([sweep("abs", "fp16x16", "0", 1).with_answer({"ok": "5"})]).mismatches
+    assert mismatch.summary == "ok: expected the checksum 1, got 5; fpvec fuzz --cases finds the input"
+
+
 def test_only_their_own_names_find_sweeps():
     assert [row.op for row in vectors.operators("floor")] == ["fp.floor"]
     assert not any(row.op in SWEPT for row in vectors.operators())
