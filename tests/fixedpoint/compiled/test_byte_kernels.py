@@ -154,6 +154,6 @@ def test_on_lesser_processors(features):
     if features and not get_host_cpu_features().get("avx2"):
         pytest.skip("this processor has no AVX2")
     environment = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    run = python("-m", "pytest", "-qn0", "-m", "", "-x", "-k", "not plain", __file__, cwd=ROOT, env=environment)
+    run = python("-m", "pytest", "-q", "-n0", "-m", "", "-x", "-k", "not plain", __file__, cwd=ROOT, env=environment)
     assert run.returncode == 0, run.stdout
     assert "2 skipped" in run.stdout  # just this test, so the vectors were narrower and lines were tested

@@ -88,7 +88,8 @@ def test_division_without_avx512():
     run = python(
         "-m",
         "pytest",
-        "-qn0",
+        "-q",
+        "-n0",
         "-m",
         "",
         __file__,
