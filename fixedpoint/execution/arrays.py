@@ -43,6 +43,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 STEPS_PER_THREAD = 1 << 16
 _LONG_STEP = 8  # a step on long codes, in steps on machine integers
 _PLAIN_STEPS = 1 << 16  # run between two looks at the clock
+_TELLING_SECONDS = 5e-4  # a shorter piece is mostly start-up, and would overstate the rest
 
 
 def apply(algorithm: Algorithm, f: Format, *operands: Operand, out: Format | None = None) -> Codes:
@@ -192,7 +193,8 @@ class _Job:
             started = perf_counter()
             pieces.append(self._run_plain(items))
             kernel.ran_plain(seconds := perf_counter() - started)
-            if (rest := self.count - items.stop) and (entry := kernel.entry(seconds / len(items) * rest)):
+            rest = self.count - items.stop
+            if rest and seconds > _TELLING_SECONDS and (entry := kernel.entry(seconds / len(items) * rest)):
                 break
         if entry is None:
             return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
