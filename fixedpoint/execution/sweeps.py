@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from fixedpoint.execution.arrays import Algorithm, Attempt, attempt, map_rows
 from fixedpoint.execution.threads import CORES
-from fixedpoint.formats import FP32X32, I64, Codes, FixedFormat
+from fixedpoint.formats import FP32X32, I64, Codes, FixedFormat, magnitude
 
 MULTIPLIER = 1_000_003
 MODULUS = 2**61 - 1
 
-SWEPT: Any = None  # `_term_of` binds it anew for each function
+FUNCTION: Any = None  # `_term_of` binds it anew for each function
 
 _PIECE = min(CORES, 16) << 19  # enough for every core, and small enough to stay in the processor's cache
 _BLOCK = 256  # as many products as `_weigh` can add within 63 bits
@@ -53,17 +53,17 @@ def _offsets() -> NDArray[np.int32]:
 
 @cache
 def _term_of(algorithm: Algorithm) -> Algorithm:
-    """`_term` with its own `SWEPT`. A kernel can be made of a function with globals, but not of a closure."""
-    return FunctionType(_term.__code__, globals() | {"SWEPT": algorithm})
+    """`_term` with its own `FUNCTION`. A kernel can be made of a function with globals, but not of a closure."""
+    return FunctionType(_term.__code__, globals() | {"FUNCTION": algorithm})
 
 
 def _term(f: FixedFormat, offset: int, first: int, last: int) -> int:
     # With both ends as operands, the kernel's integers are wide enough for every input between them.
-    code: int = SWEPT(f, first - offset if last < 0 else first + offset)
-    magnitude = ~code if code < 0 else code
+    code: int = FUNCTION(f, first - offset if last < 0 else first + offset)
+    size = magnitude(code)
     if f.magnitude_bits > 61:
-        magnitude = _folded(_folded(magnitude))
-    return 2 * magnitude + (2 if code < 0 else 1)
+        size = _folded(_folded(size))
+    return 2 * size + (2 if code < 0 else 1)
 
 
 def _folded(number: int) -> int:

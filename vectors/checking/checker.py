@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any, TypeAlias
 
+from ops.sweeps import SWEPT
 from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.cases.workers import Advance, counted, in_workers, no_progress
@@ -179,7 +180,7 @@ def _compare(case: Case, twin: Case) -> Finding | None:
     if "ok" not in twin.packed_answer or "ok" not in case.packed_answer:
         return Finding.of(case, "mismatch", Difference("answer", _outcome(twin), _outcome(case)))
     if difference := first_difference(result_of(twin), got):
-        if case.op.startswith("sweep."):  # The distance between two checksums means nothing.
+        if case.op in SWEPT:  # The distance between two checksums means nothing.
             difference = Difference("ok", f"the checksum {twin.ok}", f"{got}; fpvec fuzz --cases finds the input")
         return Finding.of(case, "mismatch", difference)
     # Only another spelling of the same value passes, such as a type's name in capitals.

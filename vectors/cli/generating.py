@@ -51,15 +51,14 @@ def generate(
     functions, names = split_functions(ops)
     if shape and functions:
         raise BadInput("your own function takes numbers, which have no shape", "--shape")
+    given = vectors.functions.read_ranges(ranges) if ranges else {}
     own = []
     for function in functions:
-        given = vectors.functions.read_ranges(ranges or ())
         own += vectors.functions.suites(function, given, dtype=dtype, level=level, seed=seed, count=count)
     suites = list[generator.Suite](own)
     if names or not functions:
         suites += generator.suites(*names, dtype=dtype, level=level, seed=seed, count=count, shape=dimensions)
     if ranges and not functions:
-        given = vectors.functions.read_ranges(ranges)
         if list(given) != ["x"] or count or shape:
             raise BadInput("for a sweep, give one range as x=LOW:HIGH, and no --count or --shape", "--range")
         suites = [sweeping.over_range(suite, given["x"]) for suite in suites]
