@@ -1,1 +1,1 @@
-"""Speed beside the peers. Each module prints Markdown tables for docs/speed.md."""
+"""Speed beside the peers. Each module prints Markdown tables for docs/reference/speed.md."""

@@ -19,7 +19,7 @@ from tests.support import ROOT, python
 def test_documented_calls_are_typed(checker, tmp_path):
     if not find_spec(checker[0]):
         pytest.skip(f"{checker[0]} is not installed")
-    for page in (ROOT / "README.md", ROOT / "docs" / "library.md"):
+    for page in (ROOT / "README.md", ROOT / "docs" / "reference" / "library.md"):
         blocks = re.findall(r"^```pycon\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
         examples = doctest.DocTestParser().get_examples("\n".join(blocks))
         (tmp_path / f"{page.stem}.py").write_text("".join(example.source for example in examples))

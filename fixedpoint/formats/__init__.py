@@ -1,4 +1,4 @@
-"""Element types and their arithmetic. docs/architecture.md explains *format*, *code* and *algorithm*."""
+"""Element types and their arithmetic. docs/reference/architecture.md explains *format*, *code* and *algorithm*."""
 
 from fixedpoint.formats.base import *
 from fixedpoint.formats.catalogue import *

@@ -99,4 +99,4 @@ def test_every_operator_of_orion_is_here():
 
 def test_the_coverage_table_in_the_docs_is_current():
     """To renew it, paste the output of `fpvec ops`."""
-    assert coverage_table(vectors.operators()) in (ROOT / "docs" / "operators.md").read_text("utf-8")
+    assert coverage_table(vectors.operators()) in (ROOT / "docs" / "reference" / "operators.md").read_text("utf-8")

@@ -216,6 +216,6 @@ def test_a_note_depends_on_the_type_the_constants_and_the_values(trial, notes):
 
 
 def test_the_page_of_oddities_lists_every_note():
-    section = (ROOT / "docs" / "oddities.md").read_text().partition("| Note | ")[2].partition("\n\n")[0]
+    section = (ROOT / "docs" / "reference" / "oddities.md").read_text().partition("| Note | ")[2].partition("\n\n")[0]
     listed = [row.split(" | ")[0].removeprefix("| ").replace("`", "") for row in section.splitlines()[2:]]
     assert sorted(listed) == sorted(note.text for note in DEPARTURES)

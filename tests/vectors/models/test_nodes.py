@@ -247,7 +247,7 @@ def test_every_rule_is_tried():
 
 
 def test_the_docs_list_every_rule():
-    section = (ROOT / "docs" / "models.md").read_text().partition("| Layers |")[2].partition("\n\n")[0]
+    section = (ROOT / "docs" / "reference" / "models.md").read_text().partition("| Layers |")[2].partition("\n\n")[0]
     listed = {name for row in section.splitlines() for name in row.split("|")[-2].replace(",", "").split()}
     assert listed == {op.rpartition(".")[2] for op in RULES}
 
