@@ -13,7 +13,6 @@ from fixedpoint.formats import FORMATS
 from ops import limits
 from ops.core.registry import OPERATORS, Operator
 from vectors.cases import codec, elements, own
-from vectors.cases.packed import encode_sorted_json, unpacked
 from vectors.errors import BadInput, brief, suggestion
 
 MAX_ELEMENTS = 20_000_000
@@ -62,9 +61,9 @@ class Case:
         flags: Sequence[str] = (),
         place: str = "",
     ) -> None:
-        self.op, self.dtype, self.flags = op, dtype, tuple(flags)
-        self.packed_args, self.packed_answer = args, answer or {}
-        """`args` and `answer`, in which a long list may be a `PackedList`."""
+        self.op, self.dtype, self.args, self.flags = op, dtype, args, tuple(flags)
+        self.answer = answer or {}
+        """One of `ok`, `panic` and `unsupported` with its value, or nothing. An `ok` may itself be `None`."""
         self.given_id = id
         self.place = place
         """The file and line that it was read from."""
@@ -87,12 +86,8 @@ class Case:
     def of(cls, operator: Operator, dtype: Format, arguments: Sequence[Any], flags: Sequence[str] = ()) -> "Case":
         """The case for some accepted Python arguments, with the twin's answer."""
         pairs = zip(operator.signature.parameters, arguments, strict=True)
-        token = elements.may_pack.set(True)
-        try:
-            args = {parameter.name: codec.encode(parameter.kind, value, dtype) for parameter, value in pairs}
-            answer = answer_of(operator, dtype, partial(_run, operator, dtype, arguments))
-        finally:
-            elements.may_pack.reset(token)
+        args = {parameter.name: codec.encode(parameter.kind, value, dtype) for parameter, value in pairs}
+        answer = answer_of(operator, dtype, partial(_run, operator, dtype, arguments))
         return cls(operator.name, dtype.name, args, answer, flags=flags)
 
     @cached_property
@@ -103,22 +98,13 @@ class Case:
     @property
     def content_id(self) -> str:
         """The first 16 hex digits of the SHA-256 of `op`, `dtype` and `args`."""
-        asked = {"op": self.op, "dtype": self.dtype, "args": self.packed_args}
-        return hashlib.sha256(encode_sorted_json(asked)).hexdigest()[:16]
+        asked = {"op": self.op, "dtype": self.dtype, "args": self.args}
+        return hashlib.sha256(codec.encode_sorted_json(asked)).hexdigest()[:16]
 
     @property
     def question(self) -> dict[str, Any]:
-        """The fields that say what is asked, with the arguments packed."""
-        return {"op": self.op, "dtype": self.dtype, "args": self.packed_args}
-
-    @property
-    def args(self) -> dict[str, Any]:
-        return unpacked(self.packed_args)
-
-    @property
-    def answer(self) -> dict[str, Any]:
-        """One of `ok`, `panic` and `unsupported` with its value, or nothing. An `ok` may itself be `None`."""
-        return unpacked(self.packed_answer)
+        """The fields that say what is asked."""
+        return {"op": self.op, "dtype": self.dtype, "args": self.args}
 
     @property
     def ok(self) -> Any:
@@ -126,11 +112,11 @@ class Case:
 
     @property
     def panic(self) -> str | None:
-        return self.packed_answer.get("panic")
+        return self.answer.get("panic")
 
     @property
     def unsupported(self) -> str | None:
-        return self.packed_answer.get("unsupported")
+        return self.answer.get("unsupported")
 
     @property
     def format(self) -> Format:
@@ -148,7 +134,7 @@ class Case:
         signature = operator.signature
         token = limits.max_elements.set(MAX_ELEMENTS)
         try:
-            args = elements.fields(self.packed_args, *signature.names)
+            args = elements.fields(self.args, *signature.names)
             return [
                 codec.decode_field(p.kind, args[p.name], dtype, p.name) if p.name in args else p.default
                 for p in signature.parameters
@@ -164,30 +150,23 @@ class Case:
 
     def answered(self) -> "Case":
         """This case with the twin's answer."""
-        token = elements.may_pack.set(True)
         try:
             return self.with_answer(answer_of(self.operator, self.format, self.run))
         except Unsupported as reason:
             return self.with_answer({"unsupported": str(reason)})
-        finally:
-            elements.may_pack.reset(token)
 
     def reference(self) -> "Case":
         """This case with the answer that its own is checked against."""
         return self.answered()
 
     def with_answer(self, answer: dict[str, Any]) -> "Case":
-        return Case(self.op, self.dtype, self.packed_args, answer, id=self.given_id, flags=self.flags, place=self.place)
+        return Case(self.op, self.dtype, self.args, answer, id=self.given_id, flags=self.flags, place=self.place)
 
     def to_json(self) -> dict[str, Any]:
-        return unpacked(self.to_packed_json())
-
-    def to_packed_json(self) -> dict[str, Any]:
-        """For `packed.encode_json`."""
-        return {"id": self.id, **self.question, **self.packed_answer, "flags": [*self.flags]}
+        return {"id": self.id, **self.question, **self.answer, "flags": [*self.flags]}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Case) and self.to_packed_json() == other.to_packed_json()
+        return isinstance(other, Case) and self.to_json() == other.to_json()
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -246,7 +225,7 @@ class OwnCase(Case):
     @property
     def question(self) -> dict[str, Any]:
         signature = {"signature": self.signature} if self.signature else {}
-        return {"op": self.op, "dtype": self.dtype, **signature, "args": self.packed_args}
+        return {"op": self.op, "dtype": self.dtype, **signature, "args": self.args}
 
 
 def operator_name(name: str) -> str:

@@ -3,6 +3,8 @@
 from functools import singledispatch
 from typing import Any
 
+import msgspec
+
 from fixedpoint import Format
 from fixedpoint.formats import BOOL
 from ops.core.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
@@ -10,6 +12,9 @@ from ops.cubit.kinds import VecKind
 from ops.ml.attributes import Packed
 from vectors.cases.elements import decode_element, decode_tensor, encode_tensor
 from vectors.errors import BadInput, brief
+
+encode_json = msgspec.json.Encoder().encode
+encode_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 def decode_field(kind: Kind, value: Any, dtype: Format, field: str) -> Any:

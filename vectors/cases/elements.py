@@ -1,7 +1,6 @@
 """The JSON form of elements and tensors. An element is a string, so that no reader rounds it or loses `-0`."""
 
 import re
-from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
@@ -9,17 +8,11 @@ from fixedpoint import Format, as_format
 from fixedpoint.formats import BOOL, FORMATS, Codes, FixedFormat, Stored
 from ops.core.tensor import Tensor, adopt, checked_shape
 from ops.limits import check_size
-from vectors.cases.decimals import parse_items
-from vectors.cases.packed import PACKED_FROM, PackedList
 from vectors.errors import BadInput, brief, suggestion
 
 TENSOR_FIELDS = ("dtype", "shape", "data")
 
-may_pack: ContextVar[bool] = ContextVar("may_pack", default=False)
-"""Whether `encode_tensor` gives long data as a `PackedList`."""
-
 _INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"
-_FEW = 256  # elements that Python parses sooner than NumPy can start
 _ONLY_INT = frozenset([int])
 _checked_shape = lru_cache(maxsize=256)(checked_shape)
 _is_integer = re.compile(_INTEGER).fullmatch
@@ -42,17 +35,10 @@ def decode_element(value: Any, f: Format) -> int:
 
 def decode_elements(values: Any, f: Format, field: str = "data") -> Stored:
     """`decode_element` for a whole list, which is checked in one pass. A bad list is then read one by one."""
-    if type(values) is PackedList:
-        if (stored := values.codes_in(f)) is not None:
-            return stored
-        values = values.strings()
     if type(values) is not list:
         raise BadInput(f"expected a list, got {brief(values)}", field)
     try:
-        if len(values) > _FEW and (parsed := parse_items(',"' + '","'.join(values) + '"')) is not None:
-            if len(parsed) == len(values) and (stored := PackedList(parsed).codes_in(f)) is not None:
-                return stored
-        elif len(values) > 1 and f is not BOOL and _are_integers(",".join(values)):
+        if len(values) > 1 and f is not BOOL and _are_integers(",".join(values)):
             fixed = isinstance(f, FixedFormat)
             codes = [int(text) - (text[0] == "-") for text in values] if fixed else list(map(int, values))
             if f.low <= min(codes) and max(codes) <= f.high:
@@ -115,6 +101,5 @@ def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
 
 
 def encode_tensor(tensor: Tensor) -> dict[str, Any]:
-    f, stored = tensor.dtype, tensor.stored
-    packed = PackedList.of(stored.ravel(), f) if stored.size >= PACKED_FROM and may_pack.get() else None
-    return {"dtype": f.name, "shape": list(tensor.shape), "data": packed or encode_elements(tensor.codes, f)}
+    f = tensor.dtype
+    return {"dtype": f.name, "shape": list(tensor.shape), "data": encode_elements(tensor.codes, f)}

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from vectors.cases.case import QUESTION, Case, read_entry
-from vectors.cases.packed import unpacked
 from vectors.checking.differences import Difference, identical
 from vectors.checking.findings import Finding
 from vectors.errors import BadInput, brief
@@ -46,7 +45,7 @@ def load_answers(*sources: Source) -> Iterator[Answer]:
 
 def questions(cases: Iterable[Case]) -> Iterator[dict[str, Any]]:
     """Each case as JSON without its answer, for an implementation that should not see it."""
-    return (unpacked({"id": case.id, **case.question}) for case in cases)
+    return ({"id": case.id, **case.question} for case in cases)
 
 
 class Join:

@@ -141,7 +141,7 @@ def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]], rep
     join = Join(answers)
     for case, answer, again in join.pairs(cases):
         twin = case.answered()
-        if case.packed_answer and (own := _compare(case, twin)) and own.status == "mismatch":
+        if case.answer and (own := _compare(case, twin)) and own.status == "mismatch":
             reason = f"the vector file's own answer is not the twin's: {own.difference}"
             yield None, Finding.of(case, "disputed", own.difference, reason)
         if answer is not None:
@@ -169,15 +169,15 @@ def _judge(case: Case, answer: Answer, twin: Case) -> _Verdict:
 
 
 def _compare(case: Case, twin: Case) -> Finding | None:
-    if not case.packed_answer:
+    if not case.answer:
         raise BadInput("there is no answer to check: give ok or panic", "ok", case.place)
     if twin.unsupported is not None or case.unsupported is not None:
         reason = twin.unsupported or f"the answer is unsupported: {case.unsupported}"
         return Finding.of(case, "unsupported", reason=reason)
-    if identical(twin.packed_answer, case.packed_answer):
+    if identical(twin.answer, case.answer):
         return None
-    got = result_of(case) if "ok" in case.packed_answer else None
-    if "ok" not in twin.packed_answer or "ok" not in case.packed_answer:
+    got = result_of(case) if "ok" in case.answer else None
+    if "ok" not in twin.answer or "ok" not in case.answer:
         return Finding.of(case, "mismatch", Difference("answer", _outcome(twin), _outcome(case)))
     if difference := first_difference(result_of(twin), got):
         if case.op in SWEPT:  # The distance between two checksums means nothing.

@@ -15,10 +15,8 @@ from ops.core import kinds
 from ops.runtimes.quantization import OneTensorKind
 from vectors.cases import codec
 from vectors.cases.case import Case
-from vectors.cases.packed import encode_sorted_json
+from vectors.cases.codec import encode_sorted_json
 from vectors.errors import BadInput
-
-_outline = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
 
 class Difference(msgspec.Struct, omit_defaults=True):
@@ -45,19 +43,14 @@ class Difference(msgspec.Struct, omit_defaults=True):
 
 def identical(expected: Any, got: Any) -> bool:
     """Compare two JSON values. Python takes `1`, `1.0` and `True` for equal, and JSON's text does not."""
-    if expected != got:
-        return False
-    # The first encoder skips the elements of packed lists. The second is for a packed list that equals a plain one.
-    return _outline(expected) == _outline(got) or encode_sorted_json(expected) == encode_sorted_json(got)
+    return bool(expected == got) and encode_sorted_json(expected) == encode_sorted_json(got)
 
 
 def result_of(case: Case) -> Any:
     """The `ok` that a case carries, as a Python value."""
     try:
         # A tensor of another type is a wrong answer, not a bad file.
-        return codec.decode_field(
-            _any_dtype(case.operator.signature.result), case.packed_answer.get("ok"), case.format, "ok"
-        )
+        return codec.decode_field(_any_dtype(case.operator.signature.result), case.answer.get("ok"), case.format, "ok")
     except BadInput as error:
         raise error.at(case.place) from None
 

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import SimpleNamespace
 from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 from vectors.cases.case import Case
@@ -36,13 +35,7 @@ class _Sample:
         self.count += 1
         if case and self._is_open and not case.op.startswith(_NEVER_EXPLAINED):
             with suppress(TypeError, AttributeError, RecursionError, pickle.PicklingError):  # an answer may be anything
-                parts: list[bytes] = []
-                # Written to a file, a long list comes as a view, so that one that is too long is never copied.
-                pickle.dump((case.packed_args, case.packed_answer), SimpleNamespace(write=parts.append), protocol=5)
-                if sum(memoryview(part).nbytes for part in parts) > self._room:
-                    self._room = 0
-                else:
-                    self._keep(b"".join(parts))
+                self._keep(pickle.dumps((case.args, case.answer)))
 
     def _keep(self, pickled: bytes) -> None:
         self._room -= len(pickled)

@@ -1,18 +1,18 @@
-"""What all commands share: the application, common options, output and progress."""
+"""What all commands share: the application, reading cases, output and progress."""
 
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import typer
 
 import vectors
 from vectors import __version__
 from vectors.cases.case import Case
-from vectors.cases.packed import encode_json
+from vectors.cases.codec import encode_json
 from vectors.cases.workers import Advance, no_progress
 from vectors.cases.workers import counted as counted
 from vectors.files.reader import load
@@ -40,37 +40,6 @@ def _(
     version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
 ) -> None:
     pass
-
-
-def _not_a_dash(folder: Path) -> Path:
-    if folder == Path("-"):
-        raise typer.BadParameter("several files are written, so name a folder")
-    return folder
-
-
-AlwaysJson: TypeAlias = Annotated[bool, typer.Option("--json", hidden=True)]
-AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Force: TypeAlias = Annotated[bool, typer.Option("--force", help="Replace files that fpvec did not write.")]
-InputFile: TypeAlias = Annotated[str, typer.Argument(help="A file, or - for standard input.")]
-OutFolder: TypeAlias = Annotated[Path, typer.Option(help="The folder to write to.", callback=_not_a_dash)]
-Paths: TypeAlias = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="PATH",
-        help="Files or folders of cases. By default, standard input. FILE.py:NAME answers the cases of own.NAME.",
-    ),
-]
-Ranges: TypeAlias = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--range",
-        metavar="NAME=LOW:HIGH",
-        help="For FILE.py:NAME, the values of a parameter; may be repeated. For a sweep, x.",
-    ),
-]
-Types: TypeAlias = Annotated[
-    list[str] | None, typer.Option(metavar="T", help="A type, such as fp16x16; may be repeated. By default, all.")
-]
 
 
 def print_json(value: Any) -> None:

@@ -9,21 +9,8 @@ import typer
 from vectors import cairo
 from vectors.cairo.arguments import encode_file
 from vectors.cli import programs
-from vectors.cli.app import (
-    AlwaysJson,
-    AsJson,
-    Force,
-    InputFile,
-    OutFolder,
-    Paths,
-    app,
-    load_with,
-    print_json,
-    print_report,
-    prompt_for,
-    reading,
-    split_functions,
-)
+from vectors.cli.app import app, load_with, print_json, print_report, prompt_for, reading, split_functions
+from vectors.cli.options import AlwaysJson, AsJson, Force, InputFile, OutFolder, Paths
 from vectors.errors import BadInput, brief
 from vectors.files.replacing import replacing
 

@@ -9,20 +9,8 @@ import typer
 from vectors.cases.workers import no_progress
 from vectors.checking import checker
 from vectors.checking.answers import load_answers, questions
-from vectors.cli.app import (
-    AlwaysJson,
-    AsJson,
-    Force,
-    Paths,
-    app,
-    load_with,
-    print_json,
-    print_report,
-    progress,
-    prompt_for,
-    reading,
-    split_functions,
-)
+from vectors.cli.app import app, load_with, print_json, print_report, progress, prompt_for, reading, split_functions
+from vectors.cli.options import AlwaysJson, AsJson, Force, Paths
 from vectors.errors import BadInput
 
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from vectors.cli.app import AsJson, Paths, app, print_report, reading
+from vectors.cli.app import app, print_report, reading
+from vectors.cli.options import AsJson, Paths
 from vectors.contrast import contrast, scale_loss
 from vectors.contrast.comparison import LISTED
 from vectors.errors import BadInput

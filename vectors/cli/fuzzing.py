@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 import vectors
-from vectors.cli.app import AsJson, Force, OutFolder, Ranges, Types, app, print_report, progress, split_functions
+from vectors.cli.app import app, print_report, progress, split_functions
+from vectors.cli.options import AsJson, Force, OutFolder, Ranges, Types
 from vectors.errors import BadInput
 from vectors.files.reader import load
 

@@ -8,20 +8,8 @@ import typer
 
 import vectors
 from vectors.cases.case import evaluate
-from vectors.cli.app import (
-    AsJson,
-    Force,
-    OutFolder,
-    Paths,
-    Ranges,
-    Types,
-    app,
-    print_json,
-    print_report,
-    progress,
-    reading,
-    split_functions,
-)
+from vectors.cli.app import app, print_json, print_report, progress, reading, split_functions
+from vectors.cli.options import AsJson, Force, OutFolder, Paths, Ranges, Types
 from vectors.errors import BadInput, brief, plural, printable
 from vectors.files import writer
 from vectors.generating import generator, sweeping
@@ -94,6 +82,6 @@ def evaluate_cases(
             if steps:
                 print_report(vectors.porting.steps(case, most=most), as_json)
             else:
-                print_json(case.to_packed_json())
+                print_json(case.to_json())
             if is_piped:  # the program at the other end of the pipe may wait for each answer
                 sys.stdout.flush()

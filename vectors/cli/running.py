@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from vectors.cli.app import AsJson, Force, app, counted, print_json, print_report, progress
+from vectors.cli.app import app, counted, print_json, print_report, progress
+from vectors.cli.options import AsJson, Force
 from vectors.cli.programs import print_notes
 from vectors.errors import BadInput, plural, printable
 

@@ -7,7 +7,8 @@ import typer
 
 from ops.core.tensor import Tensor
 from vectors.cases.elements import encode_tensor
-from vectors.cli.app import AsJson, Force, app, print_json
+from vectors.cli.app import app, print_json
+from vectors.cli.options import AsJson, Force
 from vectors.errors import printable
 
 RealType: TypeAlias = Annotated[

@@ -13,7 +13,6 @@ from vectors.errors import BadInput, brief
 from vectors.files.documents import SCHEMA, Document
 from vectors.files.json_text import JsonText
 from vectors.files.manifests import File, as_listed, files_in
-from vectors.files.packing import Packer
 from vectors.files.sources import Source, source_name
 
 _FIELD = f"(?i:{'|'.join(FIELDS)}|schema|cases)"
@@ -70,15 +69,7 @@ def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
 
 
 def _objects_in(source: Source) -> Found:
-    text, packer = JsonText(source, MAX_ELEMENTS), Packer(MAX_ELEMENTS)
-    text.blocks = packer.shorten(text.blocks)
-    try:
-        for found in _objects_of(text):
-            if packer.waiting:
-                packer.restore(found[1])
-            yield found
-    except BadInput as error:
-        raise error.at(text.place) from None
+    return _objects_of(JsonText(source, MAX_ELEMENTS))
 
 
 def _objects_of(text: JsonText) -> Found:

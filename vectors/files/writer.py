@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 import msgspec
 
 from vectors.cases.case import Case
-from vectors.cases.packed import encode_json
+from vectors.cases.codec import encode_json
 from vectors.cases.workers import Advance, counted, in_workers, no_progress
 from vectors.errors import BadInput
 from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
@@ -28,7 +28,7 @@ def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Su
     with SpooledTemporaryFile(1 << 22) as body:
         for case in cases:
             body.write(b",\n" if count else b"\n")
-            body.write(encode_json(case.to_packed_json()))
+            body.write(encode_json(case.to_json()))
             count += 1
             flags.update(case.flags)
             if (case.op, case.dtype) not in sources:

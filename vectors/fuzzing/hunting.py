@@ -160,7 +160,7 @@ class _Hunt:
             answer = self.port.ask(smaller)
             record.kept.append(answered := smaller.with_answer(answer))
             # A result that turns into a panic, on either side, is probably another fault.
-            is_alike = (answer.keys(), smaller.packed_answer.keys()) == (wrong.answer.keys(), case.answer.keys())
+            is_alike = (answer.keys(), smaller.answer.keys()) == (wrong.answer.keys(), case.answer.keys())
             if found := (is_alike or sweeps.is_sweep(case.op)) and _status(smaller, answer) == "mismatch":
                 record.smallest_wrong = answered
             return found
@@ -185,7 +185,7 @@ class _Hunt:
 
 def _status(case: Case, answer: dict[str, Any]) -> Status:
     """The verdict on an answer to a case that carries the twin's."""
-    if case.unsupported is None and identical(case.packed_answer, answer):
+    if case.unsupported is None and identical(case.answer, answer):
         return "passed"
     try:
         finding = unexplained_finding(case.with_answer(answer))

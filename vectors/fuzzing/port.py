@@ -13,7 +13,7 @@ from typing import Any, Self
 import msgspec
 
 from vectors.cases.case import Case
-from vectors.cases.packed import encode_json
+from vectors.cases.codec import encode_json
 from vectors.checking.answers import Answer
 from vectors.errors import BadInput, brief, printable
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from vectors.cases.case import Case
-from vectors.cases.packed import encode_json
+from vectors.cases.codec import encode_json
 from vectors.checking.findings import Finding
 from vectors.errors import plural, printable
 from vectors.files.replacing import replacing

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from fixedpoint.formats import FixedFormat
 from vectors.cases.case import Case, OwnCase
-from vectors.cases.packed import encode_json
+from vectors.cases.codec import encode_json
 
 _Path: TypeAlias = tuple[str | int, ...]
 _Change: TypeAlias = dict[_Path, Any]
@@ -31,7 +31,7 @@ class _Shrinker:
     def __init__(self, case: Case, still_differs: Callable[[Case], bool], may_go_on: Callable[[], bool]) -> None:
         self._case, self._still_differs, self._may_go_on = case, still_differs, may_go_on
         self._tried = {case.content_id}
-        self._longest_answer = len(encode_json(case.packed_answer)) + _ANSWER_GROWTH
+        self._longest_answer = len(encode_json(case.answer)) + _ANSWER_GROWTH
         self._simplest = ("0", str(case.format.one if isinstance(case.format, FixedFormat) else 1))
 
     def run(self) -> None:
@@ -60,7 +60,7 @@ class _Shrinker:
                 candidate = candidate.answered()
             except ValueError:
                 continue
-            is_fit = candidate.unsupported is None and len(encode_json(candidate.packed_answer)) <= self._longest_answer
+            is_fit = candidate.unsupported is None and len(encode_json(candidate.answer)) <= self._longest_answer
             if is_fit and self._still_differs(candidate):
                 self._case = candidate
                 return True

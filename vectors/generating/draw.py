@@ -2,14 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
 from math import prod
 from typing import Any, TypeVar
 
 from fixedpoint import Format
-from fixedpoint.formats import FixedFormat, NumberFormat, to_long, with_sign
+from fixedpoint.formats import FixedFormat, NumberFormat, with_sign
 from ops.core.tensor import Shape, Tensor, wrap
-from vectors.cases.packed import PACKED_FROM
 
 T = TypeVar("T")
 
@@ -100,9 +98,6 @@ class Draw:
         """A tensor of just these codes; flat unless it is given a shape."""
         f = dtype or self.dtype
         stored = f.pack(codes)
-        if len(codes) >= PACKED_FROM and f.exceeds_machine and f.kernel_widths:
-            with suppress(OverflowError):  # Kernels and the writer would each convert Python's integers again.
-                stored = to_long(stored)
         return wrap(stored if shape is None else stored.reshape(shape), f)
 
     def code(self, numerator: int, denominator: int = 1) -> int:

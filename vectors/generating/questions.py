@@ -85,7 +85,7 @@ def answered(operator: Operator, dtype: Format, question: Question) -> Case | No
         if question.is_damaged:
             return None
         raise
-    is_too_large = question.is_damaged and _elements(case.packed_answer.get("ok")) > _MOST_DAMAGED_ELEMENTS
+    is_too_large = question.is_damaged and _elements(case.answer.get("ok")) > _MOST_DAMAGED_ELEMENTS
     return None if is_too_large or case.unsupported is not None else case
 
 

@@ -16,7 +16,7 @@ from ops.nn.running_sums import add_term
 from ops.quantized.conversion import saturated
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.case import Case, OwnCase
-from vectors.cases.packed import encode_json
+from vectors.cases.codec import encode_json
 from vectors.errors import plural, printable
 from vectors.faults.alterations import OverBudget
 from vectors.porting.source import nodes_at, requirement, text_of

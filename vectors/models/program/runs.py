@@ -17,7 +17,7 @@ from vectors.cairo.runners import scan
 from vectors.cairo.selection import ids_in
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
-from vectors.cases.packed import encode_sorted_json
+from vectors.cases.codec import encode_sorted_json
 from vectors.errors import BadInput
 from vectors.models.batches import Batch
 from vectors.models.model import Model
@@ -55,8 +55,8 @@ class Run(Case):
         return self.with_answer(self._twin)
 
     def with_answer(self, answer: dict[str, Any]) -> Case:
-        run = Run(self.main, self.packed_args, self._twin, self.place)
-        run.packed_answer, run.flags = answer, self.flags
+        run = Run(self.main, self.args, self._twin, self.place)
+        run.answer, run.flags = answer, self.flags
         return run
 
 
