@@ -30,9 +30,13 @@ class Operator:
     refused: Types
     """The types for which Orion's implementation is only the panic `not supported!`."""
     describe: Callable[[], Signature]
-    summary: str = ""
+    doc: str = ""
     refused_late: Types = ()
     """Those of `refused` that the operator refuses by itself, since other checks or an empty tensor come first."""
+
+    @property
+    def summary(self) -> str:
+        return self.doc.partition("\n")[0]
 
     @property
     def trait(self) -> Trait:
@@ -111,7 +115,7 @@ def operator(
             types,
             tuple(dtype for dtype in TRAITS[trait].types if dtype not in types),
             lambda: read_signature(function, by_value, by_snapshot),
-            (function.__doc__ or "").partition("\n")[0],
+            function.__doc__ or "",
             refused_late,
         )
 

@@ -1,9 +1,9 @@
-"""What a port is written from: the steps of a case, and an operator's checks and constants.
+"""What a port is written from: the steps of a case, and an operator's panics and constants.
 
-Both come from watching the twin's own plain code run, so neither can drift from it.
+Both are recorded while the twin runs, so neither can drift from it.
 """
 
-from vectors.porting.describing import Description, describe
-from vectors.porting.tracing import Steps, steps
+from vectors.porting.description import Description, describe
+from vectors.porting.listing import Steps, steps
 
 __all__ = ["Description", "Steps", "describe", "steps"]

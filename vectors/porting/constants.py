@@ -1,5 +1,6 @@
 """The constants that an operator reads from its format, and those that its algorithms name."""
 
+import inspect
 from collections.abc import Iterable
 from dataclasses import fields
 from types import CodeType
@@ -10,7 +11,7 @@ from fixedpoint.formats import FixedFormat
 from fixedpoint.formats.constants import Constants
 from fixedpoint.formats.tables import Slots, Stairs
 
-Value: TypeAlias = str | bool | list[str]
+Value: TypeAlias = str | list[str]
 """A raw value is text, as in a case."""
 
 _TABLES = ("sine_table", "atan_table", "erf_table")
@@ -24,7 +25,7 @@ class ConstantsRead:
         self._real, self._read = real, dict[tuple[str, str], Any]()
 
     def watch(self, plain: Format) -> Format:
-        if plain is self._real:  # it has no arithmetic
+        if plain is self._real:  # It has no arithmetic.
             return plain
         if isinstance(plain, FixedFormat) and isinstance(self._real, FixedFormat):
             if plain.widens_to:
@@ -42,21 +43,21 @@ class ConstantsRead:
 
         def read(instance: object, name: str) -> Any:
             value = object.__getattribute__(instance, name)
-            if name in noted:
+            if name in noted and not isinstance(value, bool):  # A flag only chooses among the twin's own branches.
                 self._read[dtype, name] = value
             return value
 
         kind.__getattribute__ = read
 
-    def values(self, functions: Iterable[tuple[CodeType, dict[str, object]]]) -> dict[str, Value]:
+    def values(self, functions: Iterable[CodeType]) -> dict[str, Value]:
         """By name. The wide format's are named apart only where they differ."""
         found: dict[str, Value] = {}
         for (dtype, name), value in sorted(self._read.items()):
             own = getattr(self._real, name, value)
             found |= self._entries(name if own == value else f"{name} in {dtype}", value)
-        for code, names in functions:
-            if str(names["__name__"]).startswith("fixedpoint.functions"):
-                found |= {n.strip("_"): str(names[n]) for n in code.co_names if type(names.get(n)) is int}
+        for code in sorted(functions, key=lambda code: code.co_name):
+            names = vars(inspect.getmodule(code))
+            found |= {name.strip("_"): str(names[name]) for name in code.co_names if type(names.get(name)) is int}
         return found
 
     def _entries(self, name: str, value: Any) -> dict[str, Value]:
@@ -66,4 +67,4 @@ class ConstantsRead:
         if isinstance(value, tuple):
             return {name: list(map(self._real.raw_text, value))}
         # Outside the polynomials, a negative number is a plain integer and not a code.
-        return {name: value if isinstance(value, bool) else str(value)}
+        return {name: str(value)}

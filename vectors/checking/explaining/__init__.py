@@ -25,4 +25,6 @@ def explain(shown: list[tuple[Case, Finding]], mismatched: Iterable[Case], passe
         finding.suspects, finding.tried, finding.too_large = inquiry
         finding.cause = str(trial.expected) if isinstance(trial.expected, CairoPanic) else None
         if finding.difference and finding.difference.index is not None:
-            finding.steps = steps_to(case.op, case.format, trial.arguments, trial.expected, finding.difference.index)
+            finding.steps = steps_to(
+                case.operator, case.format, trial.arguments, trial.expected, finding.difference.index
+            )

@@ -39,10 +39,11 @@ def _concat(arguments: Arguments, shape: Shape, index: Index) -> Arguments:
     axis, inner = arguments["axis"], list(index)
     for source in zip(arguments["tensors"], arguments["scales"], arguments["zero_points"], strict=True):
         if inner[axis] < source[0].shape[axis]:
-            # Orion joins two tensors or more, so the element stands twice.
-            x, scale, zero_point = ([part, part] for part in _elementwise(source, source[0].shape, tuple(inner)))
+            # Orion joins two tensors or more, so an empty one follows the element.
+            x, scale, zero_point = _elementwise(source, source[0].shape, tuple(inner))
+            inputs = {"tensors": [x, x[:0]], "scales": [scale] * 2, "zero_points": [zero_point] * 2}
             output = _elementwise(_only(arguments, "y_scale", "y_zero_point"), shape, index)
-            return {"tensors": x, "scales": scale, "zero_points": zero_point, **output, "axis": 0}
+            return {**inputs, **output, "axis": 0}
         inner[axis] -= source[0].shape[axis]
     raise IndexError(index)
 

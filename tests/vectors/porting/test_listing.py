@@ -32,7 +32,7 @@ def lines(op, **args):
 
 def test_a_dot_product():
     assert lines("tensor.matmul", self=tensor(-1, 3 * ONE), other=tensor(1, 5))[:-1] == [
-        "dot of element 0",
+        "dot",
         "  mul(-1, 1) = -0",
         "  add(0, -0) = 0",
         "  mul(196608, 5) = 15",
@@ -51,46 +51,60 @@ def test_quantizing_tells_an_i8_from_a_raw_value():
         axis=0,
     )
     assert shown[1] == "  from_i8(-3) = -196608"
-    assert "  to_i8(-196608) = -3" in shown
-    assert shown[-3:-1] == ["  saturate(13107200, -8388608, 8323072) = 8323072", "  to_i8(8323072) = 127"]
+    assert "    to_i8(-196608) = -3" in shown
+    assert shown[-3:-1] == ["    saturated(13107200, -8388608, 8323072) = 8323072", "    to_i8(8323072) = 127"]
 
 
 def test_softmax_shows_its_sums_and_its_wide_type():
     shown = lines("nn.softmax", tensor=tensor(0, ONE))
-    at = shown.index("sums along axis 0 in fp16x16wide")
-    assert shown[at + 1 : at + 3] == ["  add(0, 65536) = 65536", "  add(65536, 178142) = 243678"]
+    at = shown.index("sum, in fp16x16wide")
+    assert shown[at + 2 : at + 4] == ["    add(0, 65536) = 65536", "    add(65536, 178142) = 243678"]
     assert "  div(178142, 243678) = 47910" in shown
 
 
-def test_a_sine_shows_its_reduction_and_the_one_statement_that_panics():
-    shown = [line.strip() for line in lines("fp.sin", a=str(-411775 - 62310))]
-    assert "turn = magnitude(a) % two_pi  -> 62310" in shown
-    (failing,) = (line for line in shown if "panics with" in line)
-    assert failing.startswith("offset = ")
-    assert shown[-1].startswith("panic: 'u32_sub Overflow'")
+def test_a_sine_shows_its_reduced_angle_and_where_it_panics():
+    shown = lines("fp.sin", a=str(-411775 - 62310))
+    assert shown[:2] == ["sin(a=-474085)", "  interpolate(x=62310) panics with 'u32_sub Overflow'"]
+    assert shown[2].startswith("panic: 'u32_sub Overflow'")
+
+
+def test_a_sine_at_the_start_of_a_slot():
+    assert lines("fp.sin", a="402") == [
+        "sin(a=402) = 402",
+        "  interpolate(x=402) = 402",
+        "    div(0, 402) = 0",
+        "    mul(0, 402) = 0",
+        "    add(0, 402) = 402",
+        'ok: "402"',
+    ]
+
+
+def test_a_function_that_takes_no_arithmetic_step():
+    assert lines("tensor.sqrt", self=tensor(4 * ONE, 0))[:-1] == ["sqrt(a=262144) = 131072", "sqrt(a=0) = 0"]
 
 
 @pytest.mark.parametrize("op", ["fp.exp", "fp.cosh", "nn.softmax", "nn.conv", "tensor.resize", "ml.svm_regressor"])
 def test_every_step_is_true(op):
     cases = list(vectors.generate(op, dtype="fp16x16"))[-8:]
     taken = [step for case in cases for step in steps(case, most=200).steps if step.what in EXACT and step.result]
+    taken = [step for step in taken if not step.dtype]
     assert taken
     assert [step for step in taken if EXACT[step.what](*map(int, step.operands)) != int(step.result)] == []
 
 
 @pytest.mark.slow
-def test_any_operator_can_be_traced():
+def test_any_operator_can_be_recorded():
     for op in OPERATORS.keys() - SWEPT.keys():
         for case in list(vectors.generate(op, dtype=OPERATORS[op].types[-1]))[::16]:
             assert steps(case, most=100).answer == case.answer
 
 
 def test_most_cuts_the_steps_and_not_the_answer():
-    case, tracer = Case("tensor.exp", "fp16x16", {"self": tensor(*range(900))}), sys.gettrace()
+    case, profiler = Case("tensor.exp", "fp16x16", {"self": tensor(*range(900))}), sys.getprofile()
     report = steps(case, most=7)
     assert (len(report.steps), report.notes) == (7, ["... and more than these 7 steps"])
     assert report.answer == case.answered().answer
-    assert sys.gettrace() is tracer
+    assert sys.getprofile() is profiler
 
 
 def test_a_sweep_shows_its_first_input():

@@ -1,6 +1,7 @@
 """An operator's checks and constants."""
 
 import json
+import re
 
 import pytest
 
@@ -54,10 +55,17 @@ def test_only_the_constants_that_the_type_reads():
     assert "sine_table.step" not in by_series
 
 
-def test_the_wide_type_s_panics_and_a_check_that_no_case_meets():
-    description = describe("softmax")
-    assert description.arithmetic["add in fp16x16wide"] == ["u64_add Overflow"]
-    assert "duplicated axis." in [check.panic for check in description.unmet]
+def test_the_wide_type_s_panics():
+    assert describe("softmax").arithmetic["add in fp16x16wide"] == ["u64_add Overflow"]
+
+
+@pytest.mark.parametrize("op", ["qlinear_concat", "fp.tan"])
+def test_each_example_panics_when_pasted_and_no_source_is_shown(op):
+    description = describe(op)
+    examples = re.findall(r"^ +\d+\. (\{.*)$", str(description), re.MULTILINE)
+    answers = map(json.loads, fpvec("eval", stdin="\n".join(examples)).stdout.splitlines())
+    assert [answer["panic"] for answer in answers] == [check.panic for check in description.checks] != []
+    assert not re.search(r"per_tensor|:=|by_table|sine_repaired", str(description))
 
 
 @pytest.mark.slow

@@ -1,0 +1,172 @@
+"""What a port of one operator must do: its parameters, its panics in order, and its constants."""
+
+import inspect
+import textwrap
+from contextlib import suppress
+from itertools import product
+from types import CodeType, TracebackType
+from typing import Any
+
+import msgspec
+
+from fixedpoint import CairoPanic, DTypeLike, Unsupported, as_format
+from fixedpoint.execution import arrays
+from fixedpoint.formats import NumberFormat, as_number_format
+from ops.core import elementwise
+from ops.core.broadcasting import spread
+from ops.core.registry import OPERATORS, Operator
+from ops.core.signatures import Parameter
+from ops.ml import ordering
+from ops.sweeps import SWEPT, swept_operator
+from vectors.cases.selection import find_operators
+from vectors.cases.values import named_arguments
+from vectors.errors import BadInput, plural
+from vectors.faults.alterations import MOST_STEPS
+from vectors.generating.generator import generate
+from vectors.porting.constants import ConstantsRead, Value
+from vectors.porting.recorder import Recording, plain_copy
+
+_WIDTH = 120
+_LOOPS = (arrays, elementwise, ordering)
+"""These only repeat an algorithm over elements or rows, so the way through them says nothing of a panic's order."""
+
+
+class Check(msgspec.Struct, omit_defaults=True):
+    panic: str
+    """Cairo's text."""
+    example: str
+    """The id of the shortest generated case that meets it."""
+    args: dict[str, Any]
+    """That case's arguments."""
+    cause: str = ""
+    """What is wrong with them."""
+
+    def __str__(self) -> str:
+        return f"'{self.panic}': {self.cause}" if self.cause else f"'{self.panic}'"
+
+
+class Description(msgspec.Struct):
+    op: str
+    dtype: str
+    parameters: list[str]
+    result: str
+    text: str
+    cases: int = 0
+    """How many generated cases the rest was found with."""
+    checks: list[Check] = []
+    """In the operator's order, so a case that fails several panics with the first that it reaches."""
+    arithmetic: dict[str, list[str]] = {}
+    """The kinds of step that it takes, each with the panics that such a step can have."""
+    constants: dict[str, Value] = {}
+
+    def __str__(self) -> str:
+        panics, examples = [], []
+        for number, check in enumerate(self.checks, 1):
+            panics.append(f"{number}. {check}")
+            case = {"op": self.op, "dtype": self.dtype, "args": check.args}
+            examples.append(f"{number}. {msgspec.json.encode(case).decode()}")
+        if self.cases and not panics:
+            panics = ["none"]
+        sections = {
+            f"{self.op}, where T is {self.dtype}:": self.text.splitlines(),
+            "Parameters and result:": [*self.parameters, f"-> {self.result}"],
+            f"Panics in order, from {plural(self.cases, 'generated case')}:": panics,
+            "An example of each, for fpvec eval:": examples,
+            "Its arithmetic steps, wherever they stand, check for:": [
+                f"{step}: {', '.join(map(repr, panics))}" for step, panics in self.arithmetic.items()
+            ],
+            "Constants, raw:": [line for item in self.constants.items() for line in _constant_lines(*item)],
+        }
+        parts = (title + textwrap.indent("\n".join(["", *lines]), "  ") for title, lines in sections.items() if lines)
+        return "\n\n".join(parts)
+
+
+def _constant_lines(name: str, value: Value) -> list[str]:
+    text = f"[{', '.join(value)}]" if isinstance(value, list) else value
+    return textwrap.wrap(f"{name} = {text}", _WIDTH - 2, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def describe(op: str, dtype: DTypeLike | None = None) -> Description:
+    """An operator in a type, by default its first. Its level 1 is run, and what it then does is recorded.
+
+    >>> description = describe("fp.ln")
+    >>> [check.panic for check in description.checks][:2], description.constants["ln_2"]
+    (['must be positive', 'Division by 0'], '45426')
+    """
+    operator, *others = [OPERATORS[op]] if op in OPERATORS else find_operators([op])
+    if others:
+        raise BadInput(f"{op} names {len(others) + 1} operators; name one")
+    f = operator.types[0] if dtype is None else as_format(dtype)
+    if f not in operator.types:
+        raise BadInput(f"{operator.name} works for {', '.join(map(str, operator.types))}, not for {f}")
+    parameters = list(map(_parameter_text, operator.signature.parameters))
+    text = inspect.cleandoc(operator.doc).partition(">>>")[0].strip()
+    description = Description(operator.name, f.name, parameters, str(operator.signature.result), text)
+    if operator.name in SWEPT:
+        description.text += f"\nEach input goes through {swept_operator(operator.name).name}."
+    else:
+        _record_level_1(operator, description)
+    return description
+
+
+def _parameter_text(parameter: Parameter) -> str:
+    default = "" if parameter.default is inspect.Parameter.empty else f" = {parameter.default!r}"
+    return f"{parameter.name}: {parameter.kind}{default}"
+
+
+def _record_level_1(operator: Operator, description: Description) -> None:
+    f = as_format(description.dtype)
+    constants, taken, functions = ConstantsRead(f), set[tuple[str, str]](), set[CodeType]()
+    checks: dict[tuple[tuple[int, ...], str], Check] = {}
+    for case in sorted(generate(operator.name, dtype=f), key=lambda case: len(str(case.args))):
+        description.cases += 1
+        with suppress(Unsupported):
+            recording = Recording(operator, f, named_arguments(case), constants.watch(plain_copy(f)), MOST_STEPS)
+            for _, record in recording.root.descendants():
+                if record.is_arithmetic:
+                    taken.add((record.f.name, record.name))
+                elif record.is_function:
+                    functions.add(record.code)
+            if panic := recording.panic:
+                check = Check(panic.message, case.id, case.args, panic.step)
+                checks.setdefault((_place_in_order(panic.__traceback__), panic.message), check)
+    description.checks = [checks[key] for key in sorted(checks)]
+    for dtype, step in sorted(taken):
+        if panics := _arithmetic_panics(as_number_format(dtype), step):
+            description.arithmetic[step if dtype == f.name else f"{step} in {dtype}"] = panics
+    description.constants = constants.values(functions)
+
+
+def _place_in_order(traceback: TracebackType | None) -> tuple[int, ...]:
+    """How far each function on the way to a panic had got. Sorting by this puts panics in the operator's order."""
+    places = []
+    while traceback:
+        frame, inner = traceback.tb_frame, traceback.tb_next
+        is_loop = any(frame.f_globals is vars(module) for module in _LOOPS)
+        is_raised_again = inner is not None and inner.tb_frame is frame
+        if frame.f_code is elementwise.map_pairs.__code__:
+            # The shapes are checked first, then the elements are computed, and a bad index comes last.
+            if inner is None:
+                places.append(2)
+            else:
+                places.append(0 if inner.tb_frame.f_code is spread.__code__ else 1)
+        elif not (is_loop or is_raised_again):
+            places.append(traceback.tb_lasti)
+        traceback = inner
+    return tuple(places)
+
+
+def _arithmetic_panics(f: NumberFormat, step: str) -> list[str]:
+    """The panics of one of a format's steps, found by giving it extremes."""
+    tries: list[tuple[int, ...]] = []
+    if step in ("add", "sub", "mul", "div"):
+        tries += product((f.high, 1, 0, f.low), repeat=2)
+    elif step == "from_whole":
+        tries.append((f.high, False))
+    messages = []
+    for operands in tries:
+        try:
+            getattr(f, step)(*operands)
+        except CairoPanic as panic:
+            messages.append(panic.message)
+    return list(dict.fromkeys(messages))
