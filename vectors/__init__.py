@@ -44,6 +44,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("accuracy", "cairo", "contrast", "contrasting", "functions", "fuzzing", "models", "porting"):
+    if name not in ("accuracy", "cairo", "contrast", "functions", "fuzzing", "models", "porting"):
         raise AttributeError(f"module 'vectors' has no attribute {name!r}")
     return import_module(f"vectors.{name}")

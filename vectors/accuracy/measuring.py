@@ -15,8 +15,8 @@ from ops.core.registry import OPERATORS
 from ops.core.traits import EVERY_FIXED
 from vectors.cases.selection import named_formats
 from vectors.errors import BadInput, brief, suggestion
-from vectors.generating.searching import last_where
 from vectors.generating.truths import TRUTHS
+from vectors.support.bisection import last_where
 
 SAMPLES = 2001
 MAX_SAMPLES = 5_000_000

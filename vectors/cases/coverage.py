@@ -5,6 +5,7 @@ import msgspec
 from ops.core.registry import OPERATORS, Operator
 from ops.core.traits import CUBIT
 from vectors.cases.selection import find_operators
+from vectors.columns import padded
 
 
 class Coverage(msgspec.Struct):
@@ -51,6 +52,6 @@ def _matrix(rows: list[Coverage]) -> str:
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = [header, ["-" * width for width in widths], *rows] if rows else []
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    titles, *body = padded([header, *rows], text_columns=len(header))
+    lines = [titles, ["-" * len(title) for title in titles], *body] if rows else []
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

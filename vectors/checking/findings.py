@@ -7,6 +7,7 @@ import msgspec
 
 from vectors.cases.case import Case
 from vectors.checking.differences import Difference
+from vectors.columns import aligned
 from vectors.errors import plural, printable
 
 Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
@@ -100,9 +101,9 @@ def tally_lines(tallies: list[Tally]) -> list[str]:
     """The opening of a report, unless it has but one mismatch."""
     if sum(tally.mismatched for tally in tallies) < 2:
         return []
-    rows = [(printable(t.op), f"{t.mismatched} of {t.mismatched + t.passed}", " ".join(t.types)) for t in tallies]
-    names, counts, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["Mismatches by operator:", *(f"  {op:<{names}}  {n:>{counts}}  {types}".rstrip() for op, n, types in rows)]
+    rows = aligned([(printable(t.op), f"{t.mismatched} of {t.mismatched + t.passed}") for t in tallies])
+    lines = (f"  {row}  {' '.join(tally.types)}".rstrip() for row, tally in zip(rows, tallies, strict=True))
+    return ["Mismatches by operator:", *lines]
 
 
 class Report(msgspec.Struct):

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from fixedpoint.formats import FixedFormat
 from vectors.cases.case import Case, OwnCase
 from vectors.cases.codec import encode_json
+from vectors.support.bisection import last_where
 
 _Path: TypeAlias = tuple[str | int, ...]
 _Change: TypeAlias = dict[_Path, Any]
@@ -85,15 +86,8 @@ class _Shrinker:
 
     def _lower(self, path: _Path, size: int, spelled: Callable[[int], Any]) -> None:
         """Try the least magnitudes, and then bisect. That ends on the boundary if the fault has one."""
-        if self._take_first({path: spelled(small)} for small in range(min(size, 4))):
-            return
-        agrees = 3
-        while size - agrees > 1:
-            middle = (agrees + size) // 2
-            if self._take_first([{path: spelled(middle)}]):
-                size = middle
-            else:
-                agrees = middle
+        if not self._take_first({path: spelled(small)} for small in range(min(size, 4))) and size > 4:
+            last_where(lambda middle: self._take_first([{path: spelled(middle)}]), size, 3)
 
 
 def _with_args(case: Case, args: dict[str, Any]) -> Case:

@@ -11,6 +11,7 @@ from vectors.cases.elements import decode_element
 from vectors.errors import BadInput, plural
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, generate
+from vectors.support.bisection import last_where
 
 PIECE = 1 << 16  # inputs
 
@@ -68,13 +69,8 @@ def narrower(sweep: Case, differs: Callable[[Case], bool]) -> None:
             start, count = start + half, count - half
         else:
             return
-    agrees = -1 if start == first else start - 1
-    while start - agrees > 1:
-        middle = (agrees + start) // 2
-        if differs(_sweep(sweep.op, sweep.dtype, sign, middle, 1)):
-            start = middle
-        else:
-            agrees = middle
+    if start == first:
+        last_where(lambda magnitude: differs(_sweep(sweep.op, sweep.dtype, sign, magnitude, 1)), start, -1)
 
 
 def location(sweep: Case, part: Case) -> str:

@@ -21,7 +21,7 @@ from vectors.generating.recipes.declaring import (
     edges,
     random_inputs,
 )
-from vectors.generating.searching import last_where
+from vectors.support.bisection import last_where
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _CLASSIFIERS = ("is_nan", "is_inf", "is_pos_inf", "is_neg_inf")

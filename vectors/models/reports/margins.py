@@ -1,7 +1,7 @@
 """How far a node's input is from one on which it panics. Orion itself is asked, with that input scaled."""
 
 from dataclasses import dataclass, replace
-from math import inf, log2
+from math import ceil, inf, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from vectors.models.departures import DEPARTURES
 from vectors.models.graph import Array
 from vectors.models.steps import Layer
 from vectors.models.values import Value, tensor_of
+from vectors.support.bisection import last_where
 
 _FINE, _COARSE = 2**-11, 2**-4  # how closely a margin is found, in bits
 _LARGE = 4096  # elements, from which a node is slow to try
@@ -99,10 +100,10 @@ class _Probe:
             passes, panics = 0.0, below
         if panics <= passes or not self._panics(panics) or (self.has_panicked and self._panics(passes)):
             return None
-        while panics - passes > precision:
-            middle = (passes + panics) / 2
-            passes, panics = (passes, middle) if self._panics(middle) else (middle, panics)
-        return Margin(passes, self.peak * 2**panics)
+        steps = 2 ** max(ceil(log2((panics - passes) / precision)), 0)
+        step = (panics - passes) / steps
+        bits = passes + step * last_where(lambda taken: not self._panics(passes + step * taken), 0, steps)
+        return Margin(bits, self.peak * 2 ** (bits + step))
 
     def _panics(self, bits: float) -> bool:
         tensors = dict(self.tensors)
