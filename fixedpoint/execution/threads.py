@@ -1,4 +1,4 @@
-"""Sharing compiled work between cores."""
+"""The threads that share compiled work between cores."""
 
 import os
 import threading
@@ -27,25 +27,38 @@ def share(entry: Entry, count: int, threads: int, *arguments: Any) -> bool:
         for part in waiting:
             results.put(entry(count * part // parts, count * (part + 1) // parts, *arguments))
 
-    jobs = _workers()
+    jobs, _ = _workers()
     for _ in range(min(parts, CORES) - 1):
         jobs.put(take_parts)
     take_parts()
-    return any([results.get() for _ in range(parts)])  # noqa: C419  # every part must have ended
+    return any([results.get() for _ in range(parts)])  # noqa: C419  # Every part must have ended.
+
+
+def stop_threads() -> None:
+    """End our idle threads, so that the process can be forked. The next call that needs them starts new ones."""
+    if _workers.cache_info().currsize:
+        jobs, threads = _workers()
+        _workers.cache_clear()
+        for _ in threads:
+            jobs.put(None)
+        for thread in threads:
+            thread.join()
 
 
 @cache
-def _workers() -> SimpleQueue[Callable[[], None]]:
-    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+def _workers() -> tuple[SimpleQueue[Callable[[], None] | None], list[threading.Thread]]:
+    jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
     def serve() -> None:
-        while True:
-            jobs.get()()
+        while job := jobs.get():
+            job()
+            del job  # It refers to the call's arrays, which should not outlive the call.
 
-    for _ in range(CORES - 1):
-        threading.Thread(target=serve, daemon=True).start()
-    return jobs
+    threads = [threading.Thread(target=serve, daemon=True) for _ in range(CORES - 1)]
+    for thread in threads:
+        thread.start()
+    return jobs, threads
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_workers.cache_clear)  # a child inherits no threads
+    os.register_at_fork(after_in_child=_workers.cache_clear)  # A child inherits no threads.

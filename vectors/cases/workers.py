@@ -1,34 +1,38 @@
-"""Sharing independent jobs, such as files of cases, between processes.
+"""Worker processes, which share independent jobs such as files of cases.
 
 A worker is only a shortcut. A job that it cannot finish, for any reason, is left to the caller, who does it as if
-there were no workers. So errors are raised in the order of the jobs, and no exception has to cross between processes.
+there were no workers. So errors are raised in the order of the jobs, whatever the number of cores.
 """
 
+import multiprocessing
+import os
+import pickle
 import re
 import signal
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent import futures
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
-from itertools import repeat
-from time import monotonic
+from itertools import accumulate, groupby, repeat
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias, TypeVar
 
-from fixedpoint.execution.threads import CORES
+from fixedpoint.execution.threads import CORES, stop_threads
 
 T = TypeVar("T")
 Result = TypeVar("Result")
 Advance: TypeAlias = Callable[[int], object]
-"""Is told how many more steps, such as cases, are done."""
+"""A function that is told how many more steps, such as cases, are done."""
 
-MOST_WORKERS = min(CORES, 8)  # each may load Numba, and hold a large case
+MOST_WORKERS = min(CORES, 8)  # Each may load Numba, and hold a large case.
 SECONDS_PER_WORKER = {"fork": 0.1, "spawn": 0.6}
 """The least work that repays starting one."""
 _BATCH_SECONDS = 0.02  # Short jobs are handed out together.
-_PROGRESS_SECONDS = 0.1
 _is_the_command = re.compile(r"(?:^|[/\\])(?:fpvec|(?:fpvec\.exe|vectors)[/\\]__main__\.py)$").search
+_steps_done: Any = None
+"""In a worker, the array in which it counts the steps of each batch for its parent."""
 
 
 def no_progress(steps: int) -> None:
@@ -53,12 +57,16 @@ def in_workers(
     spare_seconds = sum(seconds) - max(seconds, default=0)
     method = start_method() if MOST_WORKERS > 1 and spare_seconds >= SECONDS_PER_WORKER["fork"] else None
     count = min(MOST_WORKERS, len(jobs), 1 + int(spare_seconds / SECONDS_PER_WORKER[method])) if method else 1
+    results: Iterator[Result | None] = repeat(None, len(jobs))
     with ExitStack() as stack:
-        pipes: list[Any] = []
         if count > 1:
-            with suppress(OSError):  # The system may allow no more processes.
-                _start(method, count, pipes, stack)
-        yield _results(pipes, work, _batches(jobs, seconds), advance) if pipes else repeat(None, len(jobs))
+            by_time = groupby(zip(accumulate(seconds), jobs, strict=True), lambda pair: pair[0] // _BATCH_SECONDS)
+            batches = [[job for _, job in batch] for _, batch in by_time]
+            try:
+                results = _start(multiprocessing.get_context(method), count, work, batches, advance, stack)
+            except (OSError, RuntimeError):  # The system may allow no more processes.
+                stack.close()
+        yield results
 
 
 def start_method() -> str | None:
@@ -67,108 +75,84 @@ def start_method() -> str | None:
     A forked one has all that a user's program declared, but must not be forked among that program's threads. A spawned
     one would run the program again, and lack what it declared since, so only the `fpvec` command spawns.
     """
-    import multiprocessing
-
-    is_command = _is_the_command(getattr(sys.modules["__main__"], "__file__", None) or "")
-    may_fork = sys.platform == "linux" and multiprocessing.get_start_method(allow_none=True) in (None, "fork")
-    if multiprocessing.parent_process():  # this is itself a worker of some pool
+    if multiprocessing.parent_process():  # This process is itself a worker of some pool.
         return None
-    if may_fork and (is_command or threading.active_count() == 1):
+    stop_threads()
+    is_command = _is_the_command(getattr(sys.modules["__main__"], "__file__", None) or "")
+    chosen, default = multiprocessing.get_start_method(allow_none=True), multiprocessing.get_all_start_methods()[0]
+    if sys.platform == "linux" and chosen in (None, default, "fork") and (is_command or threading.active_count() == 1):
         return "fork"
     return "spawn" if is_command else None
 
 
-def _start(method: str | None, count: int, pipes: list[Any], stack: ExitStack) -> None:
-    import multiprocessing
+def _start(
+    context: Any, count: int, work: object, batches: list[list[T]], advance: Advance, stack: ExitStack
+) -> Iterator[Any]:
+    """Hand out the batches, and return their jobs' results, lazily. Closing `stack` ends the workers."""
+    # Results come back in files, since the pool waits for ever if a worker is killed in the middle of a long message.
+    folder = Path(stack.enter_context(TemporaryDirectory(prefix="fpvec-")))
+    steps, others = context.RawArray("q", len(batches)), set(context.active_children())
+    with _signals_held():
+        pool = futures.ProcessPoolExecutor(count, context, _prepare_worker, (steps,))
+    workers, pending = set[Any](), {}
 
-    context: Any = multiprocessing.get_context(method)
-    for _ in range(count):
-        ours, theirs = context.Pipe()
-        stack.callback(ours.close)
-        process = context.Process(target=_serve, args=(theirs, [*pipes, ours]), daemon=True)
-        with theirs, _holding_interrupts(method):
-            process.start()
-            stack.callback(process.join)
-            stack.callback(process.kill)
-        pipes.append(ours)
+    @stack.callback
+    def stop() -> None:
+        for worker in workers:
+            worker.kill()
+        pool.shutdown()
+
+    with _signals_held():
+        try:
+            for number, batch in enumerate(batches):
+                with suppress(pickle.PicklingError, TypeError, AttributeError):  # A user's function cannot be pickled.
+                    pending[number] = pool.submit(_do_batch, pickle.dumps((work, batch)), number, folder)
+        finally:
+            workers.update(set(context.active_children()) - others)
+
+    def results() -> Iterator[Any]:
+        reported = 0
+        for number, batch in enumerate(batches):
+            while number in pending:
+                if futures.wait([pending[number]], timeout=0.1).done and pending.pop(number).exception():
+                    stop()  # A worker has died, and the others must not go on with jobs that the caller now does.
+                advance((total := sum(steps)) - reported)
+                reported = total
+            path = folder / str(number)
+            yield from pickle.loads(path.read_bytes()) if path.exists() else repeat(None, len(batch))
+
+    return results()
 
 
 @contextmanager
-def _holding_interrupts(method: str | None) -> Iterator[None]:
-    """A process that is started here never sees Ctrl-C, and this one sees it afterwards."""
-    if sys.platform == "win32":
+def _signals_held() -> Iterator[None]:
+    """A process that starts in this block never sees a terminal's Ctrl-C or hangup. Its parent does, and ends it."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
-        return
-    if method == "spawn":  # Starting this helper of the first spawned process would lift the hold.
-        import_module("multiprocessing.resource_tracker").ensure_running()
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _batches(jobs: Sequence[T], seconds: Sequence[float]) -> list[list[T]]:
-    batches, length = list[list[T]](), _BATCH_SECONDS
-    for job, cost in zip(jobs, seconds, strict=True):
-        if (length := length + cost) >= _BATCH_SECONDS:
-            batches.append([])
-            length = cost
-        batches[-1].append(job)
-    return batches
+def _prepare_worker(steps: Any) -> None:
+    global _steps_done
+    _steps_done = steps
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
-def _results(pipes: list[Any], work: object, batches: list[list[T]], advance: Advance) -> Iterator[Any]:
-    from multiprocessing.connection import wait
-
-    waiting, idle = deque(enumerate(batches)), list(pipes)
-    busy: dict[Any, int] = {}
-    done: dict[int, list[Any] | None] = {}
-    for number, batch in enumerate(batches):
-        while True:
-            while idle and waiting:
-                given, jobs = waiting.popleft()
-                with suppress(Exception):  # A job cannot be pickled, or the worker is gone.
-                    idle[-1].send((work, jobs))
-                    busy[idle.pop()] = given
-            if number not in busy.values():
-                break
-            pipe: Any
-            for pipe in wait(list(busy)):
-                try:
-                    steps, results = pipe.recv()
-                except (EOFError, OSError):  # The worker was killed.
-                    del busy[pipe]
-                    continue
-                advance(steps)
-                if results is not None:
-                    done[busy.pop(pipe)] = results
-                    idle.append(pipe)
-        yield from done.pop(number, None) or repeat(None, len(batch))
+def _end_with(parent: Any) -> None:
+    """The pool's workers would outlive a parent that is killed."""
+    parent.join()
+    os._exit(1)
 
 
-def _serve(pipe: Any, other_ends: list[Any]) -> None:
-    """Answer each batch with its results, and meanwhile with progress. This ends when the parent's end is closed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends its workers.
-    for end in other_ends:  # They are the parent's. Held open here, they would hide that it has died.
-        end.close()
-    unsent, due = 0, 0.0
-
-    def send(results: list[Any] | None) -> None:
-        nonlocal unsent, due
-        pipe.send((unsent, results))
-        unsent, due = 0, monotonic() + _PROGRESS_SECONDS
-
+def _do_batch(pickled: bytes, number: int, folder: Path) -> None:
     def advance(steps: int) -> None:
-        nonlocal unsent
-        unsent += steps
-        if monotonic() > due:
-            send(None)
+        _steps_done[number] += steps
 
-    with suppress(OSError):
-        while True:
-            try:
-                work, jobs = pipe.recv()
-                send([work(job, advance) for job in jobs])
-            except Exception:
-                send([])
+    with suppress(Exception):  # The caller will meet the same error, and raise it in its turn.
+        work, jobs = pickle.loads(pickled)
+        (draft := folder / f"{number}.part").write_bytes(pickle.dumps([work(job, advance) for job in jobs]))
+        draft.replace(folder / str(number))

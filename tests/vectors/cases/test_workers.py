@@ -114,33 +114,67 @@ def running(group):
 
 @each_method
 @pytest.mark.parametrize(
-    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)]
+    ("send", "name"), [(os.killpg, "SIGINT"), (os.killpg, "SIGHUP"), (os.kill, "SIGTERM"), (os.kill, "SIGKILL")]
 )
-def test_a_signal_ends_the_workers_too(tmp_path, method, send, number):
+def test_a_signal_ends_the_workers_too(tmp_path, method, send, name):
+    number = signal.Signals[name]
     arguments = [sys.executable, *command(method, "generate", *SUITES, "--level", 3, "--out", tmp_path)]
-    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    heeding = partial(signal.signal, signal.SIGHUP if name == "SIGHUP" else signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(arguments, cwd=ROOT, stderr=subprocess.PIPE, preexec_fn=heeding, process_group=0) as process:
         while process.poll() is None and len(list(tmp_path.rglob("*.part"))) < 2:
             time.sleep(0.01)
         assert len(running(process.pid)) >= 3
         send(process.pid, number)
-        assert process.communicate(timeout=60)[1] == b""  # which waits for every process that holds the pipe
+        errors = process.communicate(timeout=60)[1]  # This waits for every process that holds the pipe.
     if number != signal.SIGKILL:
-        assert (process.returncode, list(tmp_path.iterdir())) == (128 + number, [])
+        assert (process.returncode, errors, list(tmp_path.iterdir())) == (128 + number, b"", [])
 
 
 def test_a_job_that_a_worker_cannot_do_is_left_to_the_caller(tmp_path):
     program = """
-    import os
+    import multiprocessing, os, threading
     def work(job, advance):
         advance(10)
         return os._exit(1) if job == "dies" else 1 // job
 
-    steps, jobs = [], [1, 0, lambda: "cannot be pickled", 2, "dies", -1, "dies", 1]
-    with workers.in_workers(work, jobs, [1] * len(jobs), steps.append) as results:
-        print(*results, sum(steps) >= 30)
+    for jobs in ([1, 0, lambda: "cannot be pickled", 2, -1], ["dies", "dies", 1, 2]):
+        steps = []
+        with workers.in_workers(work, jobs, [1] * len(jobs), steps.append) as results:
+            print(*results, sum(steps) >= 10, multiprocessing.active_children() != [])
+    print(threading.active_count())
     """
-    assert run_program(tmp_path, program) == "1 None None 0 None -1 None None True\n"
+    expected = "1 None None 0 -1 True True\nNone None None None True False\n1\n"
+    assert run_program(tmp_path, program) == expected
+
+
+def test_workers_start_after_our_threads_have_run_and_under_the_default_start_method(tmp_path):
+    program = """
+    import multiprocessing, os, threading
+    from fixedpoint.execution import threads
+    def work(job, advance):
+        return os.getpid()
+
+    multiprocessing.get_start_method()  # This fixes the default, which is not fork from Python 3.14.
+    threads.CORES = 2
+    for _ in range(2):
+        threads.share(lambda start, stop: False, 8, 2)
+        print(threading.active_count())
+        with workers.in_workers(work, [1, 2], [1, 1]) as results:
+            print(all(pid not in (None, os.getpid()) for pid in results))
+    """
+    assert run_program(tmp_path, program) == "2\nTrue\n2\nTrue\n"
+
+
+def test_a_system_that_allows_no_process_leaves_every_job_to_the_caller(tmp_path):
+    program = """
+    import os
+    def fork():
+        raise BlockingIOError
+    os.fork = fork
+    with workers.in_workers(max, [1, 2], [1, 1]) as results:
+        print(*results)
+    """
+    assert run_program(tmp_path, program) == "None None\n"
 
 
 @pytest.mark.parametrize(("method", "processes"), [("fork", 2), ("spawn", 1)])
