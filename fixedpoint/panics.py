@@ -19,8 +19,11 @@ class CairoPanic(Exception):
     """
 
     def __init__(self, message: str, step: str = "") -> None:
-        super().__init__(message, step)
-        self.message = message
+        if not isinstance(message, str):
+            raise TypeError(f"a panic's message is a text, such as CairoPanic('too large'), not {message!r:.60}")
+        # A vector file must be able to hold it. So a lone surrogate raises here, and a subclass of `str` is dropped.
+        self.message = message.encode().decode()
+        super().__init__(self.message, step)
         self.step = step
         self.operator = ""
         self.element: tuple[int, ...] | None = None

@@ -11,7 +11,7 @@ from contextlib import suppress
 from copy import copy
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import typer
 
@@ -27,15 +27,20 @@ _HELP_PANELS = {
 }
 # Click's class, which newer releases of Typer keep in a private copy.
 _UsageError: Any = typer.BadParameter.__base__
-_BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 2, 70, 130, 141, 143
+_BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141
+
+
+class _Signalled(KeyboardInterrupt):
+    """Its argument is a signal's number. Like Ctrl-C, it passes through the handlers around a user's function."""
 
 
 def main() -> None:
     # Most objects here are imported modules, which the collector would search again and again, and at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # Unlike the default, an exit removes the drafts of unfinished files.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    for name in ("SIGHUP", "SIGTERM"):  # Windows has no SIGHUP, and `nohup` asks that it stay ignored.
+        if hasattr(signal, name) and signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
+            signal.signal(signal.Signals[name], _unwind)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may not hold every character of an id or a path.
     try:
@@ -45,21 +50,35 @@ def main() -> None:
             sys.stdout.flush()
     except typer.Exit as end:
         sys.exit(end.exit_code)
+    except _Signalled as signalled:
+        sys.exit(128 + signalled.args[0])
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:
-        # Python flushes again on the way out, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)  # Python flushes again on the way out, and would complain again.
         sys.exit(_PIPE_CLOSED)
     except (_UsageError, ValueError, OSError, Unsupported, MemoryError) as error:
         _end(_BAD_INPUT, _message(error))
-    except Exception as error:  # Python's own status for this is 1, which here means a mismatch
+    except Exception as error:  # Python's own status for this is 1, which here means a mismatch.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         _end(_OUR_FAULT, f"internal error, please report it: {error!r:.300} at {frame.filename}:{frame.lineno}")
 
 
+def _unwind(number: int, _: object) -> None:
+    """End by an exception, so that unfinished files are removed. A second signal does not cut that short."""
+    if signal.Signals(number).name == "SIGHUP":  # The terminal is gone, and writing to it would be a new error.
+        _discard(sys.stdout, sys.stderr)
+    if not isinstance(sys.exception(), KeyboardInterrupt):
+        raise _Signalled(number)
+
+
+def _discard(*streams: TextIO) -> None:
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def _end(status: int, message: str) -> NoReturn:
-    with suppress(OSError):  # standard error may be on the full disk too
+    with suppress(OSError):  # Standard error may be on the full disk too.
         print(f"fpvec: {printable(message)}", file=sys.stderr)
     sys.exit(status)
 

@@ -26,10 +26,12 @@ class Document(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=T
     cases: list[Entry]
 
 
-class ListedFile(Struct, forbid_unknown_fields=True):
+class ListedFile(Struct, forbid_unknown_fields=True, omit_defaults=True):
     path: str
     count: int
     sha256: str
+    id_sum: str | None = None
+    """The sum of the cases' ids, which is the same in any order. Manifests of version 0.2 lack it."""
 
 
 class Manifest(Struct, forbid_unknown_fields=True):

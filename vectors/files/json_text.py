@@ -1,4 +1,7 @@
-"""Reading JSON values from text in any layout, one at a time, each with its line."""
+"""JSON text, from which values are taken one at a time, each with its line.
+
+Text with a value to a line, as our own files and JSON Lines have, is streamed. Any other layout is read whole.
+"""
 
 import json
 import re
@@ -9,26 +12,28 @@ from typing import Any
 import msgspec
 
 from vectors.errors import BadInput, brief
-from vectors.files.sources import MAX_CHARACTERS, Source, Text
+from vectors.files.sources import Source, Text
 
-MAX_PARTS = 1 << 23
-"""The most lists, objects and fields in one value."""
+MAX_CHARACTERS = 1 << 31
+"""The most text that is held at once. The largest case that `generate` writes has 40 million elements of 39 digits."""
+MAX_ITEMS = 100_000_000
+"""The most items in text that is held at once. A list or an object counts as eight, as it takes more memory."""
 MAX_STRETCH = 1 << 24
-"""The most characters between two commas of a value, and in all the lines above the data."""
+"""The most characters in all the lines above the data, and in JSON beyond what its items account for."""
 MAX_TITLES = 100_000
 
-_GLANCE = 1 << 16  # characters of a line that tell whether the data starts there
-_LONGEST_WORD = len("-Infinity")
-_space = re.compile(r"[\s\ufeff]++").match  # files that were joined keep their byte-order marks
+_CHARACTERS_PER_ITEM = 128
+_GLANCE = 1 << 16  # This much of a line tells whether the data starts there.
+_space = re.compile(r"[\s\ufeff]++").match  # Files that were joined keep their byte-order marks.
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
 class JsonText(Text):
-    """`elements` is the length of the longest list that is read. Titles and headers may be in a code page."""
+    """Titles and headers may be in a code page."""
 
-    def __init__(self, source: Source, elements: int, limit: int = MAX_CHARACTERS) -> None:
+    def __init__(self, source: Source, most_items: int = MAX_ITEMS, limit: int = MAX_CHARACTERS) -> None:
         super().__init__(source, "surrogateescape", limit)
-        self.elements = elements
+        self.most_items = most_items
 
     def peek(self) -> str:
         """Move to the next character that is neither space nor a Markdown fence. It is empty at the end."""
@@ -67,11 +72,9 @@ class JsonText(Text):
     def take_value(self) -> tuple[str, Any]:
         """The next value, and its place."""
         self.peek()
-        try:
-            value, end = self._parsed() or self._read_to_its_end()
-        except RecursionError:
-            raise BadInput("this JSON is nested too deeply", place=self.place) from None
-        place = self.place
+        while not (parsed := self._parsed()):
+            self._read_more()
+        place, (value, end) = self.place, parsed
         self.move_to(end)
         return place, value
 
@@ -100,7 +103,7 @@ class JsonText(Text):
         return value
 
     def take_items(self) -> Iterator[tuple[str, Any]]:
-        """The items of the next list, which is never held whole."""
+        """The items of the next list, lazily."""
         for _ in self._between("[", "]"):
             yield from self.take_run(",")
 
@@ -130,13 +133,15 @@ class JsonText(Text):
         try:
             value, end = _decode_at(self.held, self.position)
             if not self.held.isascii() or self.held.find("\\u", self.position, end) > 0:
-                _encode(value)  # raises for text that is not Unicode
+                _encode(value)  # This raises for text that is not Unicode.
         except json.JSONDecodeError as error:
-            if self._may_go_on(len(self.held) if error.msg.startswith("Unterminated") else error.pos):
+            if self._may_go_on(error.pos):
                 return None
             raise self._broken(error.msg.removesuffix(" at").lower(), error.pos) from None
         except BadInput as error:
             raise error.at(self.place) from None
+        except RecursionError:
+            raise BadInput("this JSON is nested too deeply", place=self.place) from None
         except UnicodeEncodeError:
             raise BadInput("this is damaged or in a code page; save it as UTF-8", place=self.place) from None
         except ValueError:
@@ -144,21 +149,26 @@ class JsonText(Text):
         return None if type(value) in (int, float) and self._may_go_on(end) else (value, end)
 
     def _may_go_on(self, position: int) -> bool:
-        """Whether the word at a position may have been cut by the end of the block."""
-        return not self.ended and len(self.held) - position <= _LONGEST_WORD and "\n" not in self.held[position:]
+        """Whether the line that holds a position may not be read to its end."""
+        return not self.ended and self.held.find("\n", position) < 0
 
-    def _read_to_its_end(self) -> tuple[Any, int]:
-        """Read the rest of the line, and then four times as much each time. Too large a value is never built."""
-        size = _Size(self.elements)
-        size.add(self.held[self.position :])
-        while not size.excess:
-            size.wanted = 4 * size.characters if self.held.find("\n", self.position) >= 0 else 0
-            self.read_on(size.add)
-            if not (size.wanted or size.excess) and (value := _parsed_quickly(line := self.line().rstrip(", \n"))):
-                return value, len(line)
-            if (self.ended or not _is_cut_off(self.held)) and (found := self._parsed()):
-                return found
-        raise BadInput(f"this JSON is past the limit of {size.excess}", place=self.place)
+    def _read_more(self) -> None:
+        """Read the rest of the value's line or, if it goes on below that, all the rest of the source."""
+        is_on_one_line = self.held.find("\n", self.position) < 0
+        items = characters = 0
+
+        def is_enough(block: str) -> bool:
+            nonlocal items, characters
+            items += block.count(",") + 8 * (block.count("[") + block.count("{"))
+            characters += len(block)
+            if items > self.most_items:
+                problem = f"this JSON is past the limit of {self.most_items:,} items"
+                raise BadInput(f"{problem}; if it holds many cases or inputs, put each on a line", place=self.place)
+            if characters > MAX_STRETCH + _CHARACTERS_PER_ITEM * items:
+                raise BadInput("this JSON is past the limit of text for so few items", place=self.place)
+            return is_on_one_line and "\n" in block
+
+        self.read_on(is_enough)
 
     def _broken(self, problem: str, position: int) -> BadInput:
         """The error for a fault at a position. It names the last field that began before it."""
@@ -169,35 +179,6 @@ class JsonText(Text):
         near = re.findall(r'"(\w{1,60})"\s*:', before[-100_000:])
         self.move_to(self.position + len(before))
         return BadInput(f"the JSON is cut off or broken: {problem}", f"after {near[-1]}" if near else "", self.place)
-
-
-class _Size:
-    """Counts that bound the memory which some JSON would take."""
-
-    def __init__(self, elements: int) -> None:
-        self.elements, self.wanted = elements, 0
-        self.characters = self.parts = self.commas = 0
-        self.in_list = self.in_item = 0  # the commas since the last `]`, and the characters since the last comma
-
-    def add(self, block: str) -> bool:
-        """Count a block, and tell whether to stop reading and try the text so far."""
-        commas = block.count(",")
-        self.characters += len(block)
-        self.parts += sum(map(block.count, "[{:"))
-        self.commas += commas
-        self.in_list = block.count(",", block.rfind("]")) if "]" in block else self.in_list + commas
-        self.in_item = len(block) - block.rfind(",") if commas else self.in_item + len(block)
-        return bool(self.excess) or (self.characters >= self.wanted and "\n" in block)
-
-    @property
-    def excess(self) -> str:
-        counts = (
-            (self.parts, MAX_PARTS, "lists, objects and fields in a value"),
-            (self.in_list, self.elements, "items in a list"),
-            (self.commas, 5 * self.elements, "items in a value"),
-            (self.in_item, MAX_STRETCH, "characters in an item"),
-        )
-        return next((f"{most:,} {what}" for count, most, what in counts if count > most), "")
 
 
 def _is_damaged_json(line: str) -> bool:
@@ -215,15 +196,6 @@ def _parsed_quickly(line: str) -> Any:
         return None
     # If two fields have one name, msgspec drops one, so encoding again gives fewer colons, unless one was escaped.
     return value if line.count(":") == again.count(b":") and "\\u003" not in line else None
-
-
-def _is_cut_off(text: str) -> bool:
-    """Whether the text is the valid start of a value. This scans it without building anything."""
-    try:
-        msgspec.json.decode(text, type=msgspec.Raw)
-    except (msgspec.DecodeError, ValueError) as error:
-        return "truncated" in str(error)
-    return False
 
 
 def _object(fields: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -12,14 +12,14 @@ from typing import NoReturn, TypeAlias
 import msgspec
 
 from ops.core.traits import TRAITS
-from vectors.cases.case import MAX_ELEMENTS, Case, OwnCase
+from vectors.cases.case import Case, OwnCase
 from vectors.errors import BadInput, plural
 from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, ListedFile, Manifest
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, Text
 
 File: TypeAlias = tuple[Source, ListedFile | None]
-"""With its entry in a manifest, if it has one."""
+"""A source, with its entry in a manifest if it has one."""
 Listed: TypeAlias = dict[Path, ListedFile]
 _ManifestReader: TypeAlias = Callable[[Path], Manifest]
 
@@ -31,7 +31,7 @@ _ADVICE = "generate it again with --force, or delete the manifest to take the fi
 
 def read_manifest(path: Path) -> Manifest:
     try:
-        return msgspec.convert(JsonText(path, MAX_ELEMENTS).take_only_value(), Manifest)
+        return msgspec.convert(JsonText(path).take_only_value(), Manifest)
     except (BadInput, msgspec.ValidationError) as error:
         problem = error.problem if isinstance(error, BadInput) else error
         raise BadInput(f"this is not a manifest of {MANIFEST_SCHEMA}: {problem}", place=str(path)) from None
@@ -40,6 +40,11 @@ def read_manifest(path: Path) -> Manifest:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def id_sum(total: int) -> str:
+    """The total of some ids, as a manifest lists it."""
+    return f"{total % 2**64:016x}"
 
 
 def files_in(*sources: Source) -> Iterator[File]:
@@ -62,7 +67,7 @@ def _files_in(source: Source, read: _ManifestReader) -> list[File]:
     elif entry := _listed_in(path.parent, [path.name], read).get(path):
         files = {path: entry}
     else:
-        return [(source, None)]  # it may be a pipe
+        return [(source, None)]  # It may be a pipe.
     if not files:
         raise BadInput("there is no .json or .jsonl file in this folder", place=os.fspath(source))
     for file, entry in files.items():
@@ -91,6 +96,8 @@ def as_listed(cases: Iterable[Case], path: Path, entry: ListedFile) -> Iterator[
     if count != entry.count:
         problem = f"the manifest counts {plural(entry.count, 'case')} in this file, and it has {count}"
         raise BadInput(f"{problem}; {_ADVICE}", place=str(path))
+    if has_changed and entry.id_sum not in (None, id_sum(sum(int(each, 16) for each in ids))):
+        raise BadInput(f"another case has taken the place of one that was generated; {_ADVICE}", place=str(path))
 
 
 def _below(top: Path, read: _ManifestReader) -> dict[Path, ListedFile | None]:

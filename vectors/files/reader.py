@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from vectors.cases.case import FIELDS, MAX_ELEMENTS, Case
+from vectors.cases.case import FIELDS, Case
 from vectors.errors import BadInput, brief
 from vectors.files.documents import SCHEMA, Document
 from vectors.files.json_text import JsonText
@@ -69,7 +69,7 @@ def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
 
 
 def _objects_in(source: Source) -> Found:
-    return _objects_of(JsonText(source, MAX_ELEMENTS))
+    return _objects_of(JsonText(source))
 
 
 def _objects_of(text: JsonText) -> Found:

@@ -1,4 +1,4 @@
-"""Writing files, and sets of files, whole or not at all, and never over someone else's."""
+"""Drafts, by which files and sets of files are written whole or not at all, and never over someone else's."""
 
 import gzip
 import hashlib
@@ -33,14 +33,15 @@ class Drafts:
         self._force, self._is_ours = force, is_ours
         self._token = secrets.token_hex(4)
         self._drafts: dict[Path, Path] = {}
+        self._replaced: list[Path] = []
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for draft in self._drafts.values():
-            _quietly(draft.unlink)
+        for hidden in (*self._drafts.values(), *self._replaced):
+            _quietly(hidden.unlink)
         self._cleanup.close()
 
     def reserve(self, path: Path) -> Path:
@@ -49,7 +50,7 @@ class Drafts:
         if os.path.lexists(path) and not S_ISREG(path.lstat().st_mode):
             raise BadInput("this is a folder, a link or a device; name a plain file", place=str(path))
         for folder in reversed([*takewhile(lambda folder: not folder.exists(), path.parents)]):
-            self._cleanup.callback(_quietly, folder.rmdir)  # which fails if anything was published there
+            self._cleanup.callback(_quietly, folder.rmdir)  # This fails if anything was published there.
             folder.mkdir(exist_ok=True)
         self._drafts[path] = draft = path.with_name(f".{path.name}.{self._token}.part")
         return draft
@@ -86,8 +87,8 @@ class Drafts:
                 undo.callback(_move_back, old, new)
                 old.replace(new)
             undo.pop_all()
-        drafts.clear()
-        for old in kept.values():
+            self._replaced += kept.values()  # If a signal interrupts the loop below, `__exit__` finishes it.
+        for old in self._replaced:
             _quietly(old.unlink)
 
 

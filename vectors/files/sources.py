@@ -1,4 +1,4 @@
-"""Reading text: from a path or standard input, gzipped or not, in UTF-8, UTF-16 or UTF-32."""
+"""Sources of text: a path or standard input, gzipped or not, in UTF-8, UTF-16 or UTF-32."""
 
 import codecs
 import gzip
@@ -66,7 +66,7 @@ class Text:
         self.line_number += self.held.count("\n", self.position, position)
         self.position = position
 
-    def read_on(self, is_enough: Callable[[str], bool] = bool, most: int = MAX_CHARACTERS) -> bool:
+    def read_on(self, is_enough: Callable[[str], bool] = bool, most: int = sys.maxsize) -> bool:
         """Drop the text before the position, and add blocks until one `is_enough` or `most` characters are held.
 
         Returns false if the source had already ended.
@@ -81,7 +81,7 @@ class Text:
         self.held, self.position, self.ended = "".join(blocks), 0, len(blocks) == 1
         return not self.ended
 
-    def line(self, most: int = 2 * MAX_CHARACTERS) -> str:
+    def line(self, most: int = sys.maxsize) -> str:
         """The rest of the line with its end, cut after `most` characters. It is empty only at the end of the source."""
         while not (end := self.held.find("\n", self.position, self.position + most) + 1):
             if len(self.held) - self.position >= most or not self.read_on(lambda block: "\n" in block, most):

@@ -2,19 +2,20 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
 import msgspec
 
-from vectors.cases.case import Case
+from vectors.cases.case import Case, OwnCase
 from vectors.cases.codec import encode_json
+from vectors.cases.own import read_operator
 from vectors.cases.workers import Advance, counted, in_workers, no_progress
 from vectors.errors import BadInput
 from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
-from vectors.files.manifests import read_manifest, sha256_of
+from vectors.files.manifests import id_sum, read_manifest, sha256_of
 from vectors.files.replacing import Drafts, compressed_as_named, locked, write_draft
 from vectors.generating import generator
 
@@ -33,6 +34,8 @@ def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Su
             flags.update(case.flags)
             if (case.op, case.dtype) not in sources:
                 sources[case.op, case.dtype] = case.operator.revisions(case.format)
+                if isinstance(case, OwnCase):  # A signature that no reader would take is refused now.
+                    read_operator(case.op, case.signature)
         header = Document(
             schema=SCHEMA,
             reference={name: text for source in sorted(sources) for name, text in sources[source].items()},
@@ -57,9 +60,18 @@ class _Job(NamedTuple):
 
 
 def _write_suite(job: _Job, advance: Advance) -> ListedFile:
+    total = 0
+
+    def cases() -> Iterator[Case]:
+        nonlocal total
+        for case in counted(job.suite, advance):
+            total += int(case.id, 16)
+            yield case
+
     with write_draft(job.draft, job.path) as raw, compressed_as_named(job.path, raw) as stream:
-        count = write_document(stream, counted(job.suite, advance), job.suite)
-    return ListedFile(job.name, count, sha256_of(job.draft))
+        if not (count := write_document(stream, cases(), job.suite)):
+            raise BadInput("the twin has no answer for any input of this operator with these options", place=job.name)
+    return ListedFile(job.name, count, sha256_of(job.draft), id_sum(total))
 
 
 def write(
@@ -93,13 +105,13 @@ def write(
         with in_workers(_write_suite, [*jobs.values()], [job.suite.seconds for job in jobs.values()], advance) as done:
             for job, entry in zip(jobs.values(), done, strict=True):
                 written[job.name] = entry or _write_suite(job, advance)
-                if job.path.exists() and not is_ours(job.path):  # refuse now, and not after all the other files
+                if job.path.exists() and not is_ours(job.path):  # Refuse now, and not after all the other files.
                     with locked(manifest.parent):
                         listed = _listed(manifest, force)
                         drafts.check(job.path)
         if written:
             with locked(manifest.parent):
-                listed = _listed(manifest, force)  # another run may have added to it
+                listed = _listed(manifest, force)  # Another run may have added to it.
                 files = [file for _, file in sorted((listed | written).items())]
                 with drafts.open(manifest) as raw:
                     raw.write(msgspec.json.format(encode_json(Manifest(MANIFEST_SCHEMA, files))) + b"\n")

@@ -7,14 +7,15 @@ import json
 from itertools import count
 
 import jsonschema
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vectors
-from fixedpoint import as_format
+from fixedpoint import CairoPanic, as_format
 from fixedpoint.formats import computable
-from tests.support import ROOT
+from tests.support import ROOT, fpvec
 from vectors import BadInput
 from vectors.cases import elements
 
@@ -217,9 +218,10 @@ def test_the_manifest_gathers_paths_counts_and_sums(tmp_path):
         vectors.write(vectors.suites(op, dtype="fp8x23", count=5), tmp_path)
     listed = json.loads((tmp_path / "manifest.json").read_text())["files"]
     paths = ["fp.add/fp8x23.json", "fp.mul/fp8x23.json"]
-    assert listed == [
-        {"path": p, "count": 5, "sha256": hashlib.sha256((tmp_path / p).read_bytes()).hexdigest()} for p in paths
-    ]
+    for entry, path in zip(listed, paths, strict=True):
+        content = (tmp_path / path).read_bytes()
+        id_sum = f"{sum(int(case['id'], 16) for case in json.loads(content)['cases']) % 2**64:016x}"
+        assert entry == {"path": path, "count": 5, "sha256": hashlib.sha256(content).hexdigest(), "id_sum": id_sum}
     (tmp_path / paths[0]).unlink()
     with pytest.raises(BadInput, match="missing"):
         list(vectors.load(tmp_path))
@@ -235,6 +237,26 @@ def test_only_our_own_files_are_replaced_unasked(tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
     vectors.write(suites, tmp_path, force=True)
     assert vectors.check(vectors.load(tmp_path)).ok
+
+
+def test_a_suite_without_a_case_is_not_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("vectors.generating.questions.answered", lambda *_: None)
+    with pytest.raises(BadInput, match="no answer for any input"):
+        vectors.write(vectors.suites("fp.mul", dtype="fp8x23"), tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("message", ["5", "None", "b'text'", "['a']", r"'\ud800'"])
+def test_a_panic_that_no_file_can_hold_is_refused_where_it_is_raised(tmp_path, message):
+    source = f"from fixedpoint import *\ndef fee(x: FP16x16) -> FP16x16:\n    raise CairoPanic({message})\n"
+    (tmp_path / "f.py").write_text(source)
+    run = fpvec("generate", "f.py:fee", "--out", "v", cwd=tmp_path)
+    assert (run.returncode, (tmp_path / "v").exists()) == (2, False)
+    assert "f.py:3" in run.stderr
+
+
+def test_a_subclass_of_str_serves_as_a_panic():
+    assert type(CairoPanic(np.str_("no")).message) is str
 
 
 def test_an_interrupt_leaves_no_file(tmp_path):

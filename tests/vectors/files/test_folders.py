@@ -49,7 +49,13 @@ def other_question(case):
     return vectors.Case("fp.mul", "fp16x16", {"a": "77", "b": "5"}, id=case["id"]).answered().to_json()
 
 
+def of_another_seed(cases):
+    *_, other = vectors.generate("fp.mul", dtype="fp16x16", seed=9)
+    return [*cases[1:], other.to_json()]
+
+
 DAMAGES = {
+    "a valid case of another seed": (with_cases(of_another_seed), "another case has taken the place"),
     "emptied": (lambda v: (v / MUL).write_text(""), "no cases"),
     "blank": (lambda v: (v / MUL).write_text(" \n\n"), "no cases"),
     "deleted": (lambda v: (v / MUL).unlink(), "missing"),

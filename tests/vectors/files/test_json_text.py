@@ -3,6 +3,7 @@
 import gzip
 import json
 import tracemalloc
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 import vectors
 from vectors import BadInput
+from vectors.cases.case import MAX_ELEMENTS
 from vectors.files import json_text, sources
 from vectors.files.json_text import JsonText
 from vectors.models import load_weights, read_inputs
@@ -37,7 +39,7 @@ def test_values_and_lines_do_not_depend_on_where_blocks_end(tmp_path_factory, va
         text += json.dumps(value, indent=indent, ensure_ascii=is_ascii) + "," * in_a_list + "\n"
     path.write_text(text + "]" * in_a_list, encoding, newline="\r\n")
     with patch.object(sources, "_BLOCK_BYTES", block):
-        reader = JsonText(path, 100)
+        reader = JsonText(path)
         found = list(reader.take_items()) if in_a_list else []
         while reader.peek():
             found += reader.take_run()
@@ -70,10 +72,9 @@ BOMBS = {
 @pytest.mark.parametrize("bomb", BOMBS)
 def test_too_much_is_refused_before_it_is_built(tmp_path, monkeypatch, reader, bomb):
     """The limits are lowered, so that 30 MB is far past them."""
-    monkeypatch.setattr(json_text, "MAX_PARTS", 100_000)
+    monkeypatch.setattr("vectors.files.reader.JsonText", partial(JsonText, most_items=100_000))
     monkeypatch.setattr(json_text, "MAX_STRETCH", 200_000)
     monkeypatch.setattr(json_text, "MAX_TITLES", 1000)
-    monkeypatch.setattr("vectors.files.reader.MAX_ELEMENTS", 100_000)
     monkeypatch.setattr("vectors.models.inputs.files.MAX_ELEMENTS", 100_000)
     start, unit = BOMBS[bomb]
     megabyte = gzip.compress((unit * (10**6 // len(unit))).encode())
@@ -87,13 +88,33 @@ def test_too_much_is_refused_before_it_is_built(tmp_path, monkeypatch, reader, b
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("indent", [None, 1])
-def test_the_limits_hold_for_each_case_and_not_for_their_file(tmp_path, monkeypatch, indent):
-    monkeypatch.setattr(json_text, "MAX_PARTS", 100)
-    cases = [case.to_json() for case in vectors.generate("fp.mul", dtype="fp16x16", count=3000)]
-    document = {"cases": cases, "schema": "cairo-fixedpoint/vectors/1", "reference": {}, "notes": {}}
-    (tmp_path / "v.json").write_text(json.dumps(document, indent=indent))
-    assert [case.to_json() for case in vectors.load(tmp_path / "v.json")] == cases
+def test_the_limit_holds_for_each_line_of_a_stream_and_for_all_of_another_layout(tmp_path, monkeypatch):
+    monkeypatch.setattr("vectors.files.reader.JsonText", partial(JsonText, most_items=10_000))
+    monkeypatch.setattr(sources, "_BLOCK_BYTES", 1000)
+    (listed,) = vectors.write(vectors.suites("fp.mul", dtype="fp16x16", count=3000), tmp_path)
+    document, other = json.loads((tmp_path / listed.path).read_text()), tmp_path / "other.json"
+    other.write_text("\n".join(map(json.dumps, document["cases"])))
+    for path in (tmp_path / listed.path, other):
+        assert [case.to_json() for case in vectors.load(path)] == document["cases"]
+    for indent in (None, 1):
+        other.write_text(json.dumps(document, indent=indent))
+        with pytest.raises(BadInput, match=r"past the limit of 10,000 items; .* put each on a line"):
+            list(vectors.load(other))
+
+
+def test_the_limits_admit_the_largest_case_that_is_written():
+    """It has as many elements in its inputs as in its result, and each may have a sign and 39 digits."""
+    assert 2 * MAX_ELEMENTS * len(f'"-{2**128 - 1}",') < json_text.MAX_CHARACTERS
+    assert 2 * MAX_ELEMENTS < json_text.MAX_ITEMS
+
+
+@pytest.mark.parametrize("save", [bytes, gzip.compress, lambda text: json.dumps(json.loads(text), indent=4).encode()])
+def test_a_case_of_many_blocks_is_read_and_checked(tmp_path, monkeypatch, save):
+    monkeypatch.setattr(json_text, "MAX_STRETCH", 1000)
+    (listed,) = vectors.write(vectors.suites("tensor.identity", dtype="fp64x64", count=2, shape=[40_000]), tmp_path)
+    (path := tmp_path / "saved.json").write_bytes(save(content := (tmp_path / listed.path).read_bytes()))
+    assert [case.to_json() for case in vectors.load(path)] == json.loads(content)["cases"]
+    assert vectors.check(vectors.load(path)).passed == 2
 
 
 def test_a_row_far_wider_than_the_model_is_not_held(tmp_path):

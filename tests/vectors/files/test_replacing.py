@@ -1,6 +1,7 @@
 """Files that belong together are replaced all at once or not at all."""
 
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -8,11 +9,13 @@ from pathlib import Path
 from threading import Barrier
 
 import jsonschema
+import numpy as np
 import onnx
 import pytest
 
 import vectors
 from ops import Tensor
+from tests.support import fpvec, python
 from vectors import BadInput, cairo
 from vectors.files import replacing
 from vectors.models import Model, read_weights, save_cases, write_weights
@@ -54,6 +57,47 @@ def test_a_failure_at_any_step_changes_nothing(tmp_path, monkeypatch, write, met
         assert contents(tmp_path) == before
     assert failing > 2
     assert contents(tmp_path) != before
+
+
+@pytest.mark.parametrize("write", [weights, package, vector_folder])
+def test_an_interrupt_while_the_old_files_are_removed_leaves_none_of_them(tmp_path, monkeypatch, write):
+    write(tmp_path, 0)
+    real, removals = Path.unlink, count()
+
+    def unlink(path, **options):
+        if path.suffix == ".old" and next(removals) == 0:
+            raise KeyboardInterrupt
+        real(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", unlink)
+    with pytest.raises(KeyboardInterrupt):
+        write(tmp_path, 1)
+    assert [path for path in tmp_path.rglob(".*") if path.suffix in (".old", ".part", ".lock")] == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGHUP")
+@pytest.mark.parametrize("command", ["generate fp.mul fp.add --dtype fp8x23", "cairo v", "weights w.npy"])
+def test_hangups_while_publishing_change_nothing(tmp_path, command):
+    """A closing terminal often sends two, and the second then comes during the cleaning up."""
+    program = """if True:
+        import itertools, pathlib, signal
+        from vectors import cli
+        real, moves = pathlib.Path.replace, itertools.count()
+        def replace(path, target):
+            if next(moves) > 1:
+                signal.raise_signal(signal.SIGHUP)
+            return real(path, target)
+        pathlib.Path.replace = replace
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        cli.main()
+    """
+    vector_folder(tmp_path / "v", 0)
+    np.save(tmp_path / "w.npy", np.arange(3000, dtype=np.int32))
+    arguments = [*command.split(), "--out", "written"]
+    assert fpvec(*arguments, cwd=tmp_path).returncode == 0
+    before, run = contents(tmp_path), python("-c", program, *arguments, cwd=tmp_path)
+    assert (run.returncode, run.stderr, contents(tmp_path)) == (129, "", before)
 
 
 def test_a_kill_at_any_step_never_leaves_a_mix_that_reads(tmp_path, monkeypatch):
