@@ -240,7 +240,7 @@ def test_the_report_compares_the_types(convert):
         "fp64x64": (41, 0, 0),
     }
     assert types["fp64x64"].max_error < types["fp8x23"].max_error < types["fp16x16"].max_error
-    assert types["fp8x23"].same_argmax == 1
+    assert types["fp8x23"].same_argmax == types["fp16x16"].same_argmax == 40 / 41
 
 
 def test_the_report_runs_every_input_in_the_widest_type_too():

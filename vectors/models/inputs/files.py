@@ -57,17 +57,20 @@ def read_inputs(
     """
     if decimal not in (None, ".", ","):
         raise BadInput(f"the decimal mark is . or , and not {brief(decimal)}")
-
-    def read(source: Source, ports: Sequence[DeclaredInput]) -> Iterator[Sample]:
-        table = Table(row_width(ports[0]) if len(ports) == 1 else None, header, decimal, on_skip)
-        return _read(source, ports, table, skip_lines)
-
-    if len(sources) == 1:
-        yield from read(sources[0], ports)
-        return
-    if len(sources) != len(ports):
+    if len(sources) not in (1, len(ports)):
         raise BadInput(f"give one file, or one for each input of the model, which has {len(ports)}")
-    for samples in zip_longest(*(read(source, [port]) for source, port in zip(sources, ports, strict=True))):
+    if skip_lines and all(Path(source).suffix.lower() in (".npy", ".cairo") for source in sources):
+        raise BadInput("a .npy or .cairo file is read whole", "--skip-lines")
+    shares = [ports] if len(sources) == 1 else [[port] for port in ports]
+    tables = [Table(row_width(share[0]) if len(share) == 1 else None, header, decimal, on_skip) for share in shares]
+    readers = [_read(*file, skip_lines) for file in zip(sources, shares, tables, strict=True)]
+    if (header is not None or decimal) and not any(table.is_found for table in tables):
+        option = "--decimal" if decimal else "--header" if header else "--no-header"
+        raise BadInput("this is for a table such as CSV, and no input is one", option)
+    if len(readers) == 1:
+        yield from readers[0]
+        return
+    for samples in zip_longest(*readers):
         if None in samples:
             raise BadInput("this file has fewer inputs than another", place=source_name(sources[samples.index(None)]))
         unused = tuple(name for sample in samples for name in sample.unused)
@@ -87,6 +90,7 @@ def numbers_text(source: Source) -> JsonText:
 
 
 def _read(source: Source, ports: Sequence[DeclaredInput], table: Table, skip_lines: int) -> Iterator[Sample]:
+    """The first input is read at once, which shows what kind of file this is."""
     name, suffix = source_name(source), Path(source).suffix.lower()
     if suffix == ".npy":
         samples = _split(read_npy(source), ports, name)
@@ -99,8 +103,7 @@ def _read(source: Source, ports: Sequence[DeclaredInput], table: Table, skip_lin
         samples = _in_text(text, ports, table)
     if (first := next(samples, None)) is None:
         raise BadInput("there is no input here: expected JSON, or rows of numbers", place=name)
-    yield first
-    yield from samples
+    return chain([first], samples)
 
 
 def read_npy(source: Source) -> Array:

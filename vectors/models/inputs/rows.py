@@ -37,10 +37,13 @@ class Table:
 
     def __init__(self, width: int | None, header: bool | None, decimal: str | None, on_skip: Callable[[str], object]):
         self.width, self.header, self.decimal, self.on_skip = width, header, decimal, on_skip
-        self._mark = decimal  # as given, or as the first row with a fraction shows it
+        self._mark = decimal  # Unless it is given, the first row with a fraction shows it.
+        self.is_found = False
+        """Whether the file turned out to hold a table."""
 
     def rows(self, above: list[Line], text: JsonText) -> Iterator[tuple[str, Array]]:
         """Each row with its place. `text` is at the first line that starts as a row does."""
+        self.is_found = True
         text.limit = min(text.limit, (1 << 22) + 64 * (self.width or 1 << 20))
         separator, cells = self._split(text.line())
         self.width = self.width or len(cells)

@@ -52,7 +52,7 @@ class LayerFigures(Struct):
     float_high: float | None = None
     """The range in the float model, over every input."""
     saturated: float | None = None
-    """For quantized values, the share whose magnitude is 127 or more."""
+    """For quantized values, the share whose magnitude is 127 or more. A stopped input adds the float model's."""
     grid: Grid | None = None
 
 
@@ -79,7 +79,7 @@ class TypeFigures(Struct):
     max_error: float | None = None
     mean_error: float | None = None
     same_argmax: float | None = None
-    """The share of those inputs whose largest score, labels, indices and truth values are the float model's."""
+    """The share of all inputs that run to the float model's largest score, labels, indices and truth values."""
     unsupported: str | None = None
 
 
@@ -88,6 +88,7 @@ class ModelReport(Struct):
     rounding: str
     inputs: int
     panics: int
+    refused: int
     layers: list[LayerFigures]
     first_panic: FirstPanic | None
     types: list[TypeFigures]
@@ -96,7 +97,8 @@ class ModelReport(Struct):
 
     @property
     def headline(self) -> str:
-        return f"{self.dtype}, rounding {self.rounding}: {self.panics} of {self.inputs} inputs panic"
+        text = f"{self.dtype}, rounding {self.rounding}: {self.panics} of {self.inputs} inputs panic"
+        return f"{text}, and {self.refused} of {self.inputs} are refused" if self.refused else text
 
     def __str__(self) -> str:
         lines = [self.headline, "", *aligned([_LAYER_HEADINGS, *map(_layer_row, self.layers)], 2), ""]

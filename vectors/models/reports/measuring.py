@@ -52,9 +52,7 @@ class _LayerSummary:
     margin: Margin | None = None
 
     def add(self, got: Array, true: Array | None) -> None:
-        if self.grid:
-            self.elements += got.size
-            self.saturated += int(np.count_nonzero(np.abs(got) >= _LAST_STEP))
+        self.count_saturated(got)
         if got.size:
             self.low, self.high = min(self.low, float(got.min())), max(self.high, float(got.max()))
             self.largest = max(self.largest, -self.low, self.high)
@@ -64,6 +62,11 @@ class _LayerSummary:
             self.max_error = max(self.max_error, float(errors.max(initial=0)))
             self.total_error += float(errors.sum())
             self.compared += errors.size
+
+    def count_saturated(self, values: Array) -> None:
+        if self.grid:
+            self.elements += values.size
+            self.saturated += int(np.count_nonzero((values <= -_LAST_STEP) | (values >= _LAST_STEP)))
 
     def add_failed(self, true: Array) -> None:
         """Count the float model's values toward the headroom, for inputs on which Orion failed at this layer."""
@@ -114,7 +117,7 @@ class _TypeRun:
         self.outputs = _LayerSummary("", "", None)
         self.totals = TypeFigures(dtype.name)
         self.first_panic: FirstPanic | None = None
-        self._same = self._ranked = 0
+        self._same: int | None = None  # It stays `None` if the model has neither scores nor labels to compare.
         self.model, self._is_chosen = model, dtype is model.dtype
         try:
             self.model = model if self._is_chosen else Model(model.graph, dtype, model.rounding)
@@ -160,6 +163,7 @@ class _TypeRun:
                     figures.add(got, None if value.is_label else true)
                     if self._is_chosen and value.name in truth:
                         figures.add_float_range(truth[value.name])
+                        figures.count_saturated(truth[value.name][~live])
                     if stopped and value.name in truth:
                         figures.add_failed(truth[value.name][stopped])
         return live
@@ -178,27 +182,27 @@ class _TypeRun:
         self.totals.inputs += batch.size
 
     def _add_outputs(self, batch: Batch, truth: dict[str, Array], live: Array) -> None:
-        scores = next((value for value in batch.plan.outputs if value.is_real), None)  # labels may come first
+        scores = next((value for value in batch.plan.outputs if value.is_real), None)  # Labels may come first.
         agreements = []
         for value in batch.plan.outputs:
             got, true = _pair(batch, value, truth, live)
+            if not value.is_label:
+                self.outputs.add(got, true)
+            size = value.size or 0
+            if value.name not in truth or not size or not (value.is_label or (value is scores and size > 1)):
+                continue
             if true is None or not 0 < got.size == true.size:
+                agreements.append(np.zeros(live.sum(), bool))
                 continue
             ours, theirs = got.reshape(len(got), -1), true.reshape(len(got), -1)
-            if value.is_label:
-                agreements.append((ours == theirs).all(1))
-                continue
-            self.outputs.add(got, true)
-            if value is scores and ours.shape[1] > 1:
-                agreements.append(ours.argmax(1) == theirs.argmax(1))
+            agreements.append((ours == theirs).all(1) if value.is_label else ours.argmax(1) == theirs.argmax(1))
         if agreements:
-            self._same += int(np.all(agreements, 0).sum())
-            self._ranked += len(agreements[0])
+            self._same = (self._same or 0) + int(np.all(agreements, 0).sum())
 
     def finished(self) -> TypeFigures:
         self.totals.headroom_bits = self._find_margins()
         self.totals.max_error, self.totals.mean_error = self.outputs.errors
-        self.totals.same_argmax = self._same / self._ranked if self._ranked else None
+        self.totals.same_argmax = None if self._same is None else self._same / self.totals.inputs
         return self.totals
 
     def _find_margins(self) -> float | None:
@@ -227,6 +231,7 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         model.rounding,
         chosen.totals.inputs,
         chosen.totals.panics,
+        chosen.totals.refused,
         [figures.finished() for figures in chosen.layers.values()],
         chosen.first_panic,
         totals,
