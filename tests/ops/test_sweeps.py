@@ -9,7 +9,6 @@ from fixedpoint.execution import sweeps
 from ops.core.registry import OPERATORS
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cairo import write_package
-from vectors.generating.sweeping import over_range
 
 
 def sweep(name, dtype, first, count):
@@ -84,14 +83,15 @@ def test_the_generated_ranges_hold_every_input_once(monkeypatch):
 
 def test_a_named_range_holds_its_inputs_once():
     (suite,) = vectors.suites("sweep.exp", dtype="fp16x16")
-    assert [case.args for case in over_range(suite, "-0.5 : 0.25")] == [
+    assert [case.args for case in suite.within({"x": "-0.5 : 0.25"})] == [
         {"first": "0", "count": 16385},
         {"first": "-0", "count": 32769},
     ]
-    assert [case.args for case in over_range(suite, "-1:-0.75")] == [{"first": "-49152", "count": 16385}]
-    for ends in ("1", "2:1", "a:b", "0:1e9"):
+    assert [case.args for case in suite.within({"x": "-1:-0.75"})] == [{"first": "-49152", "count": 16385}]
+    assert [case.args for case in suite.within({"x": "0.00001:1"})] == [{"first": "1", "count": 65536}]
+    for ends in ("2:1", "a:b", "0:1e9"):
         with pytest.raises(vectors.BadInput, match="--range"):
-            over_range(suite, ends)
+            suite.within({"x": ends})
 
 
 def test_a_wrong_checksum_points_to_fuzzing():

@@ -38,3 +38,9 @@ def named_formats(dtype: DTypeLike | Sequence[DTypeLike] | None) -> list[Format]
     given = [dtype] if isinstance(dtype, str | Format | type) else dtype or ()
     names = (name for each in given for name in (map(str.strip, each.split(",")) if isinstance(each, str) else [each]))
     return list(dict.fromkeys(map(as_format, names)))
+
+
+def check_all_used(formats: Sequence[Format], used: Sequence[Format], names: Sequence[str]) -> None:
+    """Refuse a type that was asked for, if none of the named operators has it."""
+    if unused := [f.name for f in formats if f not in used]:
+        raise BadInput(f"there is no implementation of {', '.join(names) or 'anything'} for {', '.join(unused)}")

@@ -8,10 +8,12 @@ from typing import Annotated
 import typer
 
 import vectors
-from vectors.cli.app import app, print_report, progress, split_functions
+from vectors.cli.app import app, print_report, progress
+from vectors.cli.generating import chosen_suites
 from vectors.cli.options import AsJson, Force, OutFolder, Ranges, Types
 from vectors.errors import BadInput
 from vectors.files.reader import load
+from vectors.generating.generator import SweptRange
 
 
 @app.command()
@@ -45,20 +47,12 @@ def fuzz(
     # The port is in a session of its own, so it would outlive a terminal that closes.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda number, _: sys.exit(128 + number))
-    functions, names = split_functions(ops)
-    if ranges and not functions:
+    chosen = chosen_suites(ops, ranges, dtype=dtype, seed=seed) if ops else []
+    if ranges and (not ops or any(isinstance(suite, SweptRange) for suite in chosen)):
         raise BadInput("only your own function takes this", "--range")
-    own = [
-        suite
-        for function in functions
-        for suite in vectors.functions.suites(
-            function, vectors.functions.read_ranges(ranges or ()), dtype=dtype, seed=seed
-        )
-    ]
     with progress("Asking the port") as advance:
         report = vectors.fuzzing.fuzz(
-            *own,
-            *names,
+            *chosen,
             command=command,
             dtype=dtype,
             cases=load(*cases) if cases else None,

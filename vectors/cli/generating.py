@@ -2,7 +2,7 @@
 
 import re
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,8 @@ from vectors.cli.app import app, print_json, print_report, progress, reading, sp
 from vectors.cli.options import AsJson, Force, OutFolder, Paths, Ranges, Types
 from vectors.errors import BadInput, brief, plural, printable
 from vectors.files import writer
-from vectors.generating import generator, sweeping
+from vectors.generating.generator import Suite, suites
+from vectors.support.ranges import inputs_named, read_ranges
 
 OperatorNames = Annotated[
     list[str] | None,
@@ -27,7 +28,7 @@ def generate(
     dtype: Types = None,
     level: Annotated[int, typer.Option(help="1 to 3. Each holds the one below and is 100 times as large.")] = 1,
     seed: Annotated[int, typer.Option(help="The same seed gives the same bytes.")] = 0,
-    count: Annotated[int | None, typer.Option(help="Cases in each file, in place of the level's number.")] = None,
+    count: Annotated[int | None, typer.Option(help="Cases in each file, in place of --level.")] = None,
     shape: Annotated[str | None, typer.Option(help="The main input's shape, such as 1,64,28,28.")] = None,
     ranges: Ranges = None,
     compress: Annotated[bool, typer.Option("--gzip", help="Compress each file.")] = False,
@@ -36,29 +37,34 @@ def generate(
 ) -> None:
     """Write test vectors: a JSON file for each operator and type, and a manifest."""
     dimensions = None if shape is None else _parse_shape(shape)
-    functions, names = split_functions(ops)
-    if shape and functions:
-        raise BadInput("your own function takes numbers, which have no shape", "--shape")
-    given = vectors.functions.read_ranges(ranges) if ranges else {}
-    own = []
-    for function in functions:
-        own += vectors.functions.suites(function, given, dtype=dtype, level=level, seed=seed, count=count)
-    suites = list[generator.Suite](own)
-    if names or not functions:
-        suites += generator.suites(*names, dtype=dtype, level=level, seed=seed, count=count, shape=dimensions)
-    if ranges and not functions:
-        if list(given) != ["x"] or count or shape:
-            raise BadInput("for a sweep, give one range as x=LOW:HIGH, and no --count or --shape", "--range")
-        suites = [sweeping.over_range(suite, given["x"]) for suite in suites]
+    chosen = chosen_suites(ops, ranges, dimensions, dtype=dtype, level=level, seed=seed, count=count)
     with progress("Generating cases") as advance:
-        files = writer.write(suites, out, compress=compress, force=force, advance=advance)
+        files = writer.write(chosen, out, compress=compress, force=force, advance=advance)
     cases = sum(file.count for file in files)
     if as_json:
         print_json({"cases": cases, "files": files})
     else:
         print(f"Wrote {plural(cases, 'case')} in {plural(len(files), 'file')} to {printable(str(out))}")
-        for suite in own:
-            print(suite.findings())
+        for findings in filter(None, (suite.findings() for suite in chosen)):
+            print(findings)
+
+
+def chosen_suites(ops: list[str] | None, ranges: Ranges, shape: list[int] | None = None, **options: Any) -> list[Suite]:
+    """The suites of the operators and own functions on a command line, within its ranges."""
+    (functions, names), given = split_functions(ops), read_ranges(ranges or ())
+    if not functions:
+        return [suite.within(given) if given else suite for suite in suites(*names, shape=shape, **options)]
+    if shape is not None:
+        raise BadInput("your own function takes numbers, which have no shape", "--shape")
+    found: list[Suite] = [suite for function in functions for suite in vectors.functions.suites(function, **options)]
+    if names:
+        found += suites(*names, **options)
+    # A range is for every suite that has an input of its name. The first suite refuses any that is for none.
+    unknown = {name for name in given if not any(inputs_named(name, suite.inputs) for suite in found)}
+    for index, suite in enumerate(found):
+        if its := {name: ends for name, ends in given.items() if name in unknown or inputs_named(name, suite.inputs)}:
+            found[index] = suite.within(its)
+    return found
 
 
 def _parse_shape(text: str) -> list[int]:
@@ -72,16 +78,20 @@ def _parse_shape(text: str) -> list[int]:
 def evaluate_cases(
     paths: Paths = None,
     steps: Annotated[bool, typer.Option("--steps", help="Show each arithmetic step, with its raw values.")] = False,
-    most: Annotated[int, typer.Option(min=0, help="How many steps of each case to show.")] = 1000,
+    most: Annotated[
+        int | None, typer.Option(min=0, help="How many steps of each case to show. By default 1000.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the steps as JSON, as answers always are.")] = False,
 ) -> None:
     """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
+    if most is not None and not steps:
+        raise BadInput("this limits the steps that are shown, so give --steps too", "--most")
     is_piped = "-" in (split_functions(paths)[1] or ["-"])
     with reading(paths) as cases:
         for case in cases if steps else evaluate(cases):
             if steps:
-                print_report(vectors.porting.steps(case, most=most), as_json)
+                print_report(vectors.porting.steps(case, most=1000 if most is None else most), as_json)
             else:
                 print_json(case.to_json())
-            if is_piped:  # the program at the other end of the pipe may wait for each answer
+            if is_piped:  # The program at the other end of the pipe may wait for each answer.
                 sys.stdout.flush()

@@ -83,7 +83,7 @@ def _measure_own(
     as_json: bool,
 ) -> None:
     from vectors.accuracy import own
-    from vectors.functions import read_ranges
+    from vectors.support.ranges import read_ranges
 
     if plot:
         check_picture(plot)

@@ -2,7 +2,6 @@
 
 from vectors.functions.function import OwnFunction, bind
 from vectors.functions.loading import load
-from vectors.functions.ranges import read_ranges
 from vectors.functions.suite import OwnSuite, generate, suites
 
-__all__ = ["OwnFunction", "OwnSuite", "bind", "generate", "load", "read_ranges", "suites"]
+__all__ = ["OwnFunction", "OwnSuite", "bind", "generate", "load", "suites"]

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from fixedpoint import Fixed
 from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.ranges import Range, unusual_point, usual_point
 from vectors.functions.watching import Path, Run, watched
 from vectors.generating.draw import Draw
+from vectors.support.ranges import Range
 
 _PROBES = 1200
 _EVEN_RUNGS = 16
@@ -122,7 +122,7 @@ class Search:
 
     def _probe(self, draw: Draw) -> None:
         for number in range(_PROBES):
-            self._run((usual_point if number < _PROBES // 4 else unusual_point)(self.ranges, draw))
+            self._run((draw.usual_point if number < _PROBES // 4 else draw.unusual_point)(self.ranges))
             if self._steps > _MOST_STEPS * (number + _PROBES) // (6 * _PROBES) and number > 8:
                 break
 

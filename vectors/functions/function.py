@@ -16,6 +16,7 @@ from vectors.cases.case import Case, OwnCase
 from vectors.errors import BadInput, brief
 from vectors.functions.layouts import annotated_layout, kind_of_layout, named_leaves
 from vectors.functions.loading import FunctionLike, load, name_of, short_place, unwrapped, users_code
+from vectors.support.ranges import value_text
 
 Point: TypeAlias = tuple[int, ...]
 """The code of each number in the arguments, or in the result."""
@@ -105,8 +106,14 @@ class OwnFunction:
         return [f.element(code) for f, code in zip(self.inputs.values(), point, strict=True)]
 
     def describe(self, point: Point) -> str:
-        """The arguments, to eight digits."""
-        return ", ".join(f"{name}={shown(x)}" for name, x in zip(self.inputs, self.elements(point), strict=True))
+        """The arguments, in decimals that read back as just these."""
+        inputs = zip(self.inputs.items(), point, strict=True)
+        return ", ".join(f"{name}={value_text(f, code)}" for (name, f), code in inputs)
+
+    def args(self, point: Point) -> dict[str, Any]:
+        """The arguments as a case holds them."""
+        pairs = zip(self.operator.signature.parameters, self.arguments(self.elements(point)), strict=True)
+        return {parameter.name: codec.encode(parameter.kind, value, self.dtype) for parameter, value in pairs}
 
     def outcome(self, point: Point) -> Point | Cause:
         try:
@@ -133,18 +140,12 @@ class OwnFunction:
 
     def case(self, point: Point, outcome: Point | Cause, flags: Sequence[str] = ()) -> Case:
         signature, f = self.operator.signature, self.dtype
-        pairs = zip(signature.parameters, self.arguments(self.elements(point)), strict=True)
-        args = {parameter.name: codec.encode(parameter.kind, value, f) for parameter, value in pairs}
         if isinstance(outcome, Cause):
             answer: dict[str, Any] = {"panic": outcome.panic}
         else:
             numbers = (out.element(code) for out, code in zip(self.outputs.values(), outcome, strict=True))
             answer = {"ok": codec.encode(signature.result, shaped_like(self.result, numbers), f)}
-        return OwnCase(self.operator.name, f.name, args, answer, flags=flags).bind(self.operator)
-
-
-def shown(element: Any) -> str:
-    return str(element).lower() if isinstance(element, int) else f"{float(element):.8g}".replace("e-0", "e-")
+        return OwnCase(self.operator.name, f.name, self.args(point), answer, flags=flags).bind(self.operator)
 
 
 def bind(cases: Iterable[Case], *functions: FunctionLike) -> Iterator[Case]:

@@ -1,7 +1,8 @@
 """Generating a function's cases: its edges first, then random inputs."""
 
+import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count as counting
 
@@ -10,11 +11,12 @@ from vectors.cases.case import Case
 from vectors.cases.selection import named_formats
 from vectors.errors import plural, printable
 from vectors.functions.edges import Search, sides
-from vectors.functions.function import Cause, OwnFunction, Point, shown
+from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.loading import FunctionLike
-from vectors.functions.ranges import Range, Ranges, ranges_of, unusual_point, usual_point
+from vectors.functions.ranges import ranges_of
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, check_options
+from vectors.support.ranges import Range, Ranges, value_text
 
 _RANDOM_AT_LEVEL_1 = 64
 _BATCH = 1 << 14
@@ -28,7 +30,7 @@ _NOTES = {
 
 
 def _key(point: Point) -> int:
-    """Smaller than the point. The hash of the integers themselves would take -1 for -2, and 2^61 for 1."""
+    """A hash takes less memory than the point. It is of the text, since Python hashes -1 as -2, and 2^61 as 1."""
     return hash(str(point))
 
 
@@ -45,8 +47,15 @@ class OwnSuite(Suite):
 
     @property
     def seconds(self) -> float:
-        """Nothing for a worker to take, since it lacks the function."""
+        """This is zero so that no worker takes the suite, since a worker lacks the function."""
         return 0
+
+    @property
+    def inputs(self) -> Sequence[str]:
+        return list(self.function.inputs)
+
+    def within(self, ranges: Ranges) -> Suite:
+        return replace(self, ranges=ranges_of(self.function, ranges))
 
     def __iter__(self) -> Iterator[Case]:
         hard = self._hard_points()
@@ -72,7 +81,7 @@ class OwnSuite(Suite):
 
     def _drawn(self, counter: int) -> Point:
         draw = Draw(self.seed, self.operator.name, self.dtype, counter)
-        return (unusual_point if counter % 4 == 3 else usual_point)(self.ranges, draw)
+        return draw.unusual_point(self.ranges) if counter % 4 == 3 else draw.usual_point(self.ranges)
 
     def _hard_points(self) -> dict[Point, list[str]]:
         from vectors.generating.recipes.declaring import BOUNDARY, flag  # This loads every recipe.
@@ -99,16 +108,16 @@ class OwnSuite(Suite):
         counts = f"{plural(len(search.panics), 'distinct panic')}, {plural(len(search.panic_edges), 'edge')} of panics"
         lines = [f"{self.operator.name} {self.dtype}: {counts}, {len(search.branch_edges)} of branches"]
         for cause in sorted(search.panics, key=Cause.order):
-            point, where = search.panics[cause], "such as at"
+            point = search.panics[cause]
+            where = f"such as at {function.describe(point)}"
             if start := next(search.starts_of(cause), None):
                 index, point, is_upper = start
-                value = shown(function.elements(point)[index])
-                where = f"starts as {self.ranges[index].name} {'rises' if is_upper else 'falls'} to {value}"
-                others = ", ".join(text for i, text in enumerate(function.describe(point).split(", ")) if i != index)
-                where += f", with {others}" * bool(others)
-            else:
-                where += f" {function.describe(point)}"
+                moving, direction = self.ranges[index], "rises" if is_upper else "falls"
+                where = f"starts as {moving.name} {direction} to {value_text(moving.format, point[index])}"
+                if others := [text for i, text in enumerate(function.describe(point).split(", ")) if i != index]:
+                    where += f", with {', '.join(others)}"
             lines += f"  '{cause.panic}' on {cause.line}", f"    {where}"
+            lines.append(f'    "args": {json.dumps(function.args(point))}')
         if not search.branches:
             lines.append("  Every input that was tried panics; give each parameter a --range")
         if not search.is_complete:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from fixedpoint import Format
 from fixedpoint.formats import FixedFormat, NumberFormat, with_sign
 from ops.core.tensor import Shape, Tensor, wrap
+from vectors.support.ranges import Range
 
 T = TypeVar("T")
 
@@ -110,3 +111,29 @@ class Draw:
 
     def number(self, numerator: int, denominator: int = 1) -> Any:
         return self.dtype.element(self.code(numerator, denominator))
+
+    def usual_point(self, ranges: Sequence[Range]) -> tuple[int, ...]:
+        """A code for each input, drawn evenly from its usual values."""
+        return tuple(self.between(each.usual.low, each.usual.high) for each in ranges)
+
+    def unusual_point(self, ranges: Sequence[Range]) -> tuple[int, ...]:
+        """Some of its inputs are tiny or huge, on a boundary, whole, or the same as another."""
+        point = list(self.usual_point(ranges))
+        for index, each in enumerate(ranges):
+            match self.below(8):
+                case 0 | 1 | 2:
+                    point[index] = self._of_any_size(each)
+                case 3:
+                    point[index] = self.choice(each.boundaries())
+                case 4:
+                    whole = each.signed(abs(point[index]) // each.one * each.one, point[index] < 0)
+                    point[index] = self.choice(each.within([whole, *point[:index]]) or [point[index]])
+        return tuple(point)
+
+    def _of_any_size(self, span: Range) -> int:
+        """A code of the range, with each bit length as likely as another."""
+        low, high = span.low, span.high
+        least = 0 if low <= 0 <= high else min(abs(low), abs(high))
+        bits = self.between(least.bit_length(), max(abs(low), abs(high)).bit_length())
+        code = span.signed(self.between((1 << bits) >> 1, (1 << bits) - 1), high < 0 or (low < 0 and self.chance()))
+        return code if low <= code <= high else self.between(low, high)

@@ -7,15 +7,18 @@ from itertools import chain, islice
 from itertools import count as counting
 from math import prod
 from mmap import mmap
-from typing import Any
+from typing import Any, NoReturn
 
 from fixedpoint import DTypeLike, Format
+from fixedpoint.formats import as_fixed_format
 from ops.core.registry import OPERATORS, Operator
 from ops.core.tensor import Shape, checked_shape
 from ops.limits import TooLarge
+from ops.sweeps import SWEPT
 from vectors.cases.case import MAX_ELEMENTS, Case
-from vectors.cases.selection import find_operators, named_formats
+from vectors.cases.selection import check_all_used, find_operators, named_formats
 from vectors.errors import BadInput
+from vectors.support.ranges import Range, Ranges, with_ranges
 
 VERSION = 2
 """Rises with any release in which the same seed gives other bytes."""
@@ -23,11 +26,13 @@ VERSION = 2
 MAX_LEVEL = 3
 MAX_COUNT = 10_000_000
 RANDOM_AT_LEVEL_1 = 16
-"""At the least. Picked draws take the place of the others, so that level 1 stays small."""
+"""Level 1 has at least so many random cases. Picked draws replace any beyond these, so that it stays small."""
 _DRAWN_AT_LEVEL_1 = 32
 _SHAPED_AT_LEVEL_1 = 4
-_GIVE_UP_AFTER = 200  # draws in a row that bring nothing new: the operator has few inputs
+_GIVE_UP_AFTER = 200  # If so many draws in a row bring nothing new, the operator has run out of inputs.
 _SEEN_BITS = 1 << 26
+_MOST_SWEPT_INPUTS = 2**40
+_LONGEST_SWEEP = 2**29
 
 
 @dataclass(frozen=True)
@@ -56,13 +61,14 @@ class Suite:
         # Repeats are found with one bit for each id, in constant memory. If two ids share a bit, one case is left out.
         with mmap(-1, _SEEN_BITS // 8) as seen:
             for question in chain(edges, picks, random):
+                misses += 1
                 if case := questions.answered(operator, dtype, question):
                     byte, bit = divmod(int(case.id, 16) % _SEEN_BITS, 8)
                     if not seen[byte] >> bit & 1:
                         seen[byte] |= 1 << bit
                         yield case
-                        wanted, misses = wanted - 1, -1
-                if wanted == 0 or (misses := misses + 1) == _GIVE_UP_AFTER:
+                        wanted, misses = wanted - 1, 0
+                if wanted == 0 or misses == _GIVE_UP_AFTER:
                     return
 
     def _count(self, edges: int = 0, picks: int = 0) -> int:
@@ -75,10 +81,47 @@ class Suite:
         """Roughly how long the cases take to make."""
         return 0.0 if self.dtype in self.operator.refused else self._count() * (50e-6 + 0.3e-6 * prod(self.shape or ()))
 
+    @property
+    def inputs(self) -> Sequence[str]:
+        """The names by which a range can mean this suite."""
+        return ["x"] if self.operator.name in SWEPT else self.operator.parameter_names
+
+    def within(self, ranges: Ranges) -> "Suite":
+        """The suite whose inputs keep to these ranges. That of a sweep holds each input of its range once."""
+        if self.operator.name not in SWEPT:
+            raise BadInput(f"this is for sweeps and your own functions, not for {self.operator.name}", "--range")
+        if self.count or self.seed or self.level > 1:
+            raise BadInput("a sweep then holds just that range, so leave out --count, --level and --seed", "--range")
+        f = self.dtype
+        (span,) = with_ranges([Range("x", f, f.low, f.high)], ranges, self.operator.name)
+        if (size := span.high - span.low + 1) > _MOST_SWEPT_INPUTS:
+            raise BadInput(f"a sweep holds at most 2^40 inputs, and this range has {size:,} in {f}", "--range")
+        return SweptRange(self.operator, f, span=span)
+
+    def findings(self) -> str:
+        """What making the cases has shown that the user should read. Orion's operators have nothing to tell."""
+        return ""
+
     def __reduce__(self) -> tuple[Any, ...]:
         if OPERATORS.get(self.operator.name) is not self.operator:
             raise TypeError(f"a suite is pickled by its operator's name, and {self.operator.name} is not registered")
         return _named_suite, (self.operator.name, self.dtype, self.level, self.seed, self.count, self.shape)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweptRange(Suite):
+    """Sweeps that hold each input of a range once."""
+
+    span: Range
+
+    def __iter__(self) -> Iterator[Case]:
+        f, low, high = as_fixed_format(self.dtype), self.span.low, self.span.high
+        for sign, start, stop in ((False, max(low, 0), high + 1), (True, max(~high, 0), ~low + 1)):
+            for first in range(start, stop, _LONGEST_SWEEP):
+                yield Case.of(self.operator, f, [f.number(first, sign), min(_LONGEST_SWEEP, stop - first)])
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a sweep uses every core itself, so no worker takes it")
 
 
 def _named_suite(op: str, *rest: Any) -> Suite:
@@ -93,6 +136,8 @@ def check_options(level: int, seed: int, count: int | None) -> None:
     ):
         if value is not None and not (isinstance(value, int) and least <= value <= most):
             raise BadInput(f"expected {least} to {most:,}, got {value}", name)
+    if count and level > 1:
+        raise BadInput("both set the number of cases, so give just one", "--level and --count")
 
 
 def suites(
@@ -107,6 +152,7 @@ def suites(
 
     Each level holds the one below and is a hundred times as large. `count` sets the number of cases instead.
     With `shape`, the main input has that shape, and there are no edges, since those have shapes of their own.
+    A pattern then finds only the operators that take a shape.
     """
     check_options(level, seed, count)
     dimensions = None if shape is None else checked_shape(shape)
@@ -123,7 +169,14 @@ def suites(
         }
         if not named:
             raise BadInput(f"there is no implementation of {name} for {', '.join(map(str, formats))}")
+        if dimensions is not None:
+            from vectors.generating.questions import takes_shape  # This loads every recipe.
+
+            named = {key: suite for key, suite in named.items() if takes_shape(suite.operator, not dimensions)}
+            if not named:
+                raise BadInput(f"{name} has no input that takes this shape", "--shape")
         found |= named
+    check_all_used(formats, [suite.dtype for suite in found.values()], ops)
     return list(found.values())
 
 

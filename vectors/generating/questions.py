@@ -22,7 +22,7 @@ from vectors.generating.recipes import declaring
 PICKS = Path(__file__).with_name("picks.txt")
 RARE_PATH = declaring.flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")
 
-_FIRST_DAMAGED = 33  # so that the random cases of level 1 are sound
+_FIRST_DAMAGED = 33  # The random cases of level 1 come before this one, and so are sound.
 _MOST_DAMAGED_ELEMENTS = 400
 
 
@@ -75,6 +75,17 @@ def drawn(operator: Operator, dtype: Format, seed: int, shape: Shape | None, num
         if shape is None:
             raise
         raise BadInput(f"{operator.name} cannot take the shape {list(shape)}", "shape") from error
+
+
+@cache
+def takes_shape(operator: Operator, is_rank_0: bool) -> bool:
+    """Whether the operator's recipe heeds a shape. Rank 0 is tried by itself, since some recipes take it for none."""
+    shapes = [(), None] if is_rank_0 else [(2,), (3,)]
+    try:
+        first, second = (drawn(operator, operator.types[0], 0, shape, 0).arguments for shape in shapes)
+    except BadInput:  # The recipe wants another rank.
+        return True
+    return repr(first) != repr(second)
 
 
 def answered(operator: Operator, dtype: Format, question: Question) -> Case | None:

@@ -14,8 +14,9 @@ from vectors.errors import BadInput
 from vectors.functions.edges import Search, climb
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.loading import FunctionLike
-from vectors.functions.ranges import Range, Ranges, ranges_of, usual_point
+from vectors.functions.ranges import ranges_of
 from vectors.generating.draw import Draw
+from vectors.support.ranges import Range, Ranges
 
 SAMPLES = 10_000
 MAX_SAMPLES = 1_000_000
@@ -115,7 +116,7 @@ def measure(
     true = None if truth is None else Truth(truth, own)
     sample, search = partial(_sample, own, true), Search(own, spans, 0)
     draw = Draw(0, own.operator.name, own.dtype, -2)
-    points = [usual_point(spans, draw) for _ in range(samples)]
+    points = [draw.usual_point(spans) for _ in range(samples)]
     even = list(counted(map(sample, points, own.outcomes(points)), advance))
     others = [sample(point, own.outcome(point)) for point in search.hard_points()]
     if true and search.branches and not any(each.errors for each in even + others):
