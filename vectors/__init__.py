@@ -10,9 +10,8 @@ from types import ModuleType
 from vectors.cases.case import Case, evaluate
 from vectors.cases.coverage import operators
 from vectors.checking.answers import load_answers, questions
-from vectors.checking.checker import check, check_answer, check_case
+from vectors.checking.checker import assert_agrees, check, check_answer, check_case, each_case
 from vectors.checking.findings import Finding, Report
-from vectors.checking.testing import assert_agrees, each_case
 from vectors.errors import BadInput
 from vectors.files.documents import json_schema
 from vectors.files.reader import load

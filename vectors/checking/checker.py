@@ -1,14 +1,14 @@
-"""Checking answers from anywhere against the twin."""
+"""Checking answers from anywhere against the twin: in bulk, or one case to a pytest test."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from ops.sweeps import SWEPT
 from vectors.cases import codec
-from vectors.cases.case import Case
+from vectors.cases.case import Case, answer_of
 from vectors.cases.workers import Advance, counted, in_workers, no_progress
 from vectors.checking.answers import Answer, Join
 from vectors.checking.differences import Difference, first_difference, identical, result_of
@@ -25,6 +25,7 @@ _Verdict: TypeAlias = tuple[Case | None, Finding | None]
 
 _SECONDS_PER_BYTE = 1e-7
 _GZIP_RATIO = 6
+Test = TypeVar("Test", bound=Callable[..., Any])
 
 
 def check(
@@ -191,3 +192,28 @@ def _compare(case: Case, twin: Case) -> Finding | None:
 
 def _outcome(case: Case) -> str:
     return "a result" if case.panic is None else f"the panic '{case.panic[:200]}'"
+
+
+def each_case(cases: Iterable[Case]) -> Callable[[Test], Test]:
+    """Run a test once for each case, which it takes as `case`. Its name shows operator, type, id and flags."""
+    import pytest
+
+    if not (listed := list(cases)):
+        raise BadInput("there are no cases to check")  # pytest would skip the test, and the run would pass
+    names = ["-".join((case.op, case.dtype, case.id, *case.flags)) for case in listed]
+    return pytest.mark.parametrize("case", listed, ids=names)
+
+
+def assert_agrees(case: Case, answer: Callable[..., Any] | dict[str, Any]) -> None:
+    """Raise `AssertionError`, with the explanation, unless an answer is the twin's.
+
+    The answer is JSON, such as `{"ok": "-0"}` or `{"panic": "Division by 0"}`. Or it is a function, which takes the
+    case's arguments as Python values and returns its result or raises `CairoPanic`.
+
+    >>> assert_agrees(Case("fp.mul", "fp16x16", {"a": "-1", "b": "1"}), lambda a, b: a * b)
+    """
+    __tracebackhide__ = True
+    given = answer_of(case.operator, case.format, partial(answer, *case.arguments())) if callable(answer) else answer
+    if finding := check_answer(case, given):
+        arguments = "" if finding.reason else f"\n  arguments: {', '.join(map(repr, case.arguments()))}"
+        raise AssertionError(f"{finding}{arguments}")

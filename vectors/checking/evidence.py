@@ -115,8 +115,7 @@ class Evidence(Generic[Shown]):
             if case and finding and finding.status == "mismatch" and not op.startswith(_NEVER_EXPLAINED):
                 groups[op, case.dtype].append((case, finding))
         if groups:
-            from vectors.checking.explaining import explain  # loads the catalogue of faults
-            from vectors.checking.explaining.suspects import Passes
+            from vectors.checking.suspects import Passes, explain  # This loads the catalogue of faults.
 
             passes = Passes(lambda op, dtype: self._passed[op, dtype].cases((op, dtype)))
             for group, shown in groups.items():

@@ -7,12 +7,12 @@ They serve twice: as the suspects when a mismatch is explained, and as proof tha
 {'ok': '-1'}
 """
 
-from vectors.faults import algebra, arithmetic, functions, layout, quantized, scales
+from vectors.faults import arithmetic, functions, quantized, tensors
 from vectors.faults.fault import Fault
 
 FAULTS = {
     name: fault
-    for module in (quantized, arithmetic, algebra, layout, scales, functions)
+    for module in (quantized, arithmetic, tensors, functions)
     for name, fault in vars(module).items()
     if isinstance(fault, Fault)
 }

@@ -68,7 +68,7 @@ def altered(real: AnyFormat, changes_to: Callable[[AnyFormat], Changes], budget:
 def _number_method(name: str) -> Callable[..., Fixed]:
     def method(a: Fixed, *others: Any) -> Any:
         if not all(isinstance(other, Fixed | int) for other in others):
-            return NotImplemented  # a vector of cubit's, which has the reflected method
+            return NotImplemented  # It may be a vector of cubit's, which has the reflected method.
         codes = (a.format.code(a.exactly(x) if isinstance(x, int) else x) for x in (a, *others))
         return a.format.element(getattr(a.format, name)(*codes))
 

@@ -1,26 +1,63 @@
-"""Faults in the four operations: rounding, the sign of zero and overflow."""
+"""Faults in the four operations: rounding, the sign of zero, overflow, and another type's scale."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat, IntegerFormat, magnitude, with_sign
+from fixedpoint import CairoPanic
+from fixedpoint.formats import (
+    FP8X23,
+    FP16X16,
+    FP32X32,
+    NEGATIVE_ZERO,
+    FixedFormat,
+    Format,
+    IntegerFormat,
+    Stored,
+    computable,
+    magnitude,
+    with_sign,
+)
 from fixedpoint.formats.primitives import require
-from vectors.cases.values import Arguments, without_negative_zero
-from vectors.faults.algebra import MATRIX_PRODUCTS
+from vectors.cases.values import Arguments, map_codes, without_negative_zero
 from vectors.faults.alterations import Changes
-from vectors.faults.fault import Call, Fault
-from vectors.faults.rounding import Rounding, floor, half_away, half_even, half_up, truncate
+from vectors.faults.fault import Fault, RealOperator
+
+Rounding: TypeAlias = Callable[[int, int], int]
+"""A way to round a ratio of signed integers, whose denominator is positive."""
 
 MULTIPLICATIONS = ("fp.mul", "tensor.mul")
 DIVISIONS = ("fp.div", "tensor.div")
 SUMS = ("fp.add", "fp.sub", "tensor.add", "tensor.sub")
+MATRIX_PRODUCTS = ("tensor.matmul", "nn.gemm", "nn.linear")
 _ALL_FOUR = (*SUMS, *MULTIPLICATIONS, *DIVISIONS)
 _COMPARISONS = ("fp.eq", "fp.ne", "fp.lt", "fp.le", "fp.gt", "fp.ge")
 _DIVIDING = (*DIVISIONS, "tensor.quantize_linear", "tensor.qlinear_concat")
 _UNCHECKED_LIMIT = 1 << 1024  # Without any, a whole power could fill the memory.
 _ON_INTEGERS = ("tensor.add", "tensor.sub", "tensor.mul", *MATRIX_PRODUCTS)
+_SCALED_FIELDS = ("fraction_bits", "one", "constants", "pi", "largest_log2", "sine_table", "atan_table", "erf_table")
+
+
+def truncate(numerator: int, denominator: int) -> int:
+    return -(-numerator // denominator) if numerator < 0 else numerator // denominator
+
+
+def floor(numerator: int, denominator: int) -> int:
+    return numerator // denominator
+
+
+def half_up(numerator: int, denominator: int) -> int:
+    return (2 * numerator + denominator) // (2 * denominator)
+
+
+def half_away(numerator: int, denominator: int) -> int:
+    return -half_up(-numerator, denominator) if numerator < 0 else half_up(numerator, denominator)
+
+
+def half_even(numerator: int, denominator: int) -> int:
+    nearest, rest = divmod(2 * numerator + denominator, 2 * denominator)
+    return nearest if rest else nearest & ~1
 
 
 def _rounding(f: FixedFormat, products: Rounding, quotients: Rounding, fit: Callable[[int], int] = int) -> Changes:
@@ -52,12 +89,12 @@ def _unbounded() -> Changes:
     return {"storage": np.dtype(object), "high": _UNCHECKED_LIMIT, "low": ~_UNCHECKED_LIMIT}
 
 
-def _with_positive_zeros(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+def _with_positive_zeros(call: RealOperator, arguments: Arguments, f: FixedFormat) -> Any:
     return without_negative_zero(call(without_negative_zero(arguments, f)), f)
 
 
 @Fault((*MULTIPLICATIONS, *DIVISIONS, "fp.round"), everywhere=True).wrapping
-def LosesNegativeZero(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+def LosesNegativeZero(call: RealOperator, arguments: Arguments, f: FixedFormat) -> Any:
     """A result of negative zero comes out as zero."""
     return without_negative_zero(call(arguments), f)
 
@@ -165,7 +202,7 @@ def FloorsIntegerQuotients(f: IntegerFormat) -> Changes:
     """An integer quotient is floored, as by Python's `//`, where Orion truncates toward zero."""
 
     def div(a: int, b: int) -> int:
-        f.div(a, b)  # for its panics
+        f.div(a, b)  # This raises its panics.
         return a // b
 
     return {"div": div}
@@ -187,3 +224,41 @@ def SaturatesIntegers(f: IntegerFormat) -> Changes:
 def HasNoIntegerRangeChecks(f: IntegerFormat) -> Changes:
     """There are no range checks: an integer grows past its type, where Cairo panics."""
     return _unbounded()
+
+
+def _can_be_mistaken(f: Format, other: FixedFormat) -> bool:
+    return isinstance(f, FixedFormat) and f.fraction_bits != other.fraction_bits < f.magnitude_bits
+
+
+def _computing_as(other: FixedFormat) -> Fault:
+    def changes(f: FixedFormat) -> Changes:
+        return {name: getattr(other, name) for name in _SCALED_FIELDS} if _can_be_mistaken(f, other) else {}
+
+    changes.__doc__ = f"Raw values are read and computed at {other.number.__name__}'s scale, 2^{other.fraction_bits}."
+    operators = (*MULTIPLICATIONS, *DIVISIONS, "tensor.matmul", "tensor.dequantize_linear")
+    return Fault(operators, everywhere=True).altering(changes)
+
+
+def _answering_as(other: FixedFormat) -> Fault:
+    def wrapper(call: RealOperator, arguments: Arguments, f: FixedFormat) -> Any:
+        gain = other.fraction_bits - f.fraction_bits
+
+        def rescaled(codes: Stored) -> Stored:
+            flat = computable(codes).ravel()
+            mags = np.where(flat < 0, ~flat, flat)
+            if int(mags.max(initial=0)) << max(gain, 0) > f.max_magnitude:
+                raise CairoPanic(f.result_overflow)
+            mags = mags.astype(object) << gain if gain > 0 else mags >> -gain
+            return np.reshape(np.where(flat < 0, ~mags, mags), codes.shape)
+
+        return map_codes(call(arguments), f, rescaled)
+
+    wrapper.__doc__ = f"The right value comes out at {other.number.__name__}'s scale, 2^{other.fraction_bits}."
+    fault = Fault(
+        (*SUMS, *MULTIPLICATIONS), everywhere=True, by_element=True, where=lambda op, f: _can_be_mistaken(f, other)
+    )
+    return fault.wrapping(wrapper)
+
+
+ComputesAsFP16x16, ComputesAsFP8x23, ComputesAsFP32x32 = map(_computing_as, (FP16X16, FP8X23, FP32X32))
+AnswersAsFP16x16, AnswersAsFP8x23, AnswersAsFP32x32 = map(_answering_as, (FP16X16, FP8X23, FP32X32))

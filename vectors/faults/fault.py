@@ -15,8 +15,7 @@ from vectors.cases.case import Case, answer_of
 from vectors.cases.values import Arguments, invoke, map_codes, named_arguments
 from vectors.faults.alterations import Budget, Changes, altered
 
-Call: TypeAlias = Callable[[Arguments], Any]
-"""The real operator."""
+RealOperator: TypeAlias = Callable[[Arguments], Any]
 
 
 @dataclass
@@ -31,11 +30,11 @@ class Fault:
     """Whether its wrapper treats each element alone, so that a sample of a large case can rule the fault out."""
     where: Callable[[str, Format], bool] = lambda op, f: True
     """Whether it makes a difference to an operator in a type."""
-    wrapper: Callable[[Call, Arguments, Any], Any] = lambda call, arguments, f: call(arguments)
+    wrapper: Callable[[RealOperator, Arguments, Any], Any] = lambda call, arguments, f: call(arguments)
     changes: Callable[[Any], Changes] | None = None
     family: type[Format] = Format
 
-    def wrapping(self, wrapper: Callable[[Call, Arguments, AnyFormat], Any]) -> Self:
+    def wrapping(self, wrapper: Callable[[RealOperator, Arguments, AnyFormat], Any]) -> Self:
         """The fault changes what goes into the operator, or what comes out."""
         self.wrapper, self.__doc__, self.family = wrapper, wrapper.__doc__, wrapper.__annotations__["f"]
         return self

@@ -4,9 +4,9 @@ from typing import Any
 
 from fixedpoint.formats import FixedFormat, magnitude, tables, with_sign
 from vectors.cases.values import Arguments
-from vectors.faults import rounding
 from vectors.faults.alterations import Changes
-from vectors.faults.fault import Call, Fault
+from vectors.faults.arithmetic import half_even
+from vectors.faults.fault import Fault, RealOperator
 
 _CIRCULAR = ("fp.sin", "fp.cos", "fp.tan", "fp.asin", "fp.acos", "fp.atan")
 SINES = ("fp.sin_fast", "fp.cos_fast")
@@ -27,16 +27,16 @@ def ExactRemainder(f: FixedFormat) -> Changes:
     """The remainder is that of the raw values, where Orion truncates a quotient and a product on the way."""
 
     def rem(a: int, b: int) -> int:
-        f.rem(a, b)  # for its panics
+        f.rem(a, b)  # This raises its panics.
         return f.code_of_raw(f.raw_value(a) % f.raw_value(b))
 
     return {"rem": rem}
 
 
 @Fault(["fp.round"]).wrapping
-def RoundTiesToEven(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+def RoundTiesToEven(call: RealOperator, arguments: Arguments, f: FixedFormat) -> Any:
     """`round` takes halves to the even neighbour, as ONNX does, where Orion takes them away from zero."""
-    return f.element(f.from_whole(rounding.half_even(arguments["a"].mag, f.one), arguments["a"].sign))
+    return f.element(f.from_whole(half_even(arguments["a"].mag, f.one), arguments["a"].sign))
 
 
 @Fault(_CIRCULAR, everywhere=True, lenient=True).altering
@@ -54,9 +54,8 @@ def TableInPlaceOfSeries(f: FixedFormat) -> Changes:
 @Fault(SINES, everywhere=True, lenient=True).altering
 def RestoresSineSlot(f: FixedFormat) -> Changes:
     """The sine table has the slot that Orion's forgets."""
-    return (
-        {} if f.sine_repaired else {"sine_table": tables.sine_slots(f.fraction_bits, f.constants.sine_start_errors, ())}
-    )
+    restored = tables.sine_slots(f.fraction_bits, f.constants.sine_start_errors, ())
+    return {} if f.sine_repaired else {"sine_table": restored}
 
 
 @Fault(SINES, everywhere=True, lenient=True).altering

@@ -7,8 +7,8 @@ from ops.core.tensor import wrap
 from ops.shapes.concatenation import orion_joined_shape
 from vectors.cases.values import Arguments, map_values
 from vectors.faults.alterations import Changes
-from vectors.faults.fault import Call, Fault
-from vectors.faults.rounding import Rounding, floor, half_away, half_even, truncate
+from vectors.faults.arithmetic import Rounding, floor, half_away, half_even, truncate
+from vectors.faults.fault import Fault, RealOperator
 
 CONCAT = "tensor.qlinear_concat"
 BINARY = ("tensor.qlinear_add", "tensor.qlinear_mul", "tensor.qlinear_matmul")
@@ -27,7 +27,7 @@ def _whole_quotients(f: FixedFormat, how: Rounding) -> Changes:
 
 def _rounding_to_i8(f: FixedFormat, how: Rounding) -> Changes:
     def to_i8(a: int) -> int:
-        f.to_i8(a)  # for its panic
+        f.to_i8(a)  # This raises its panic.
         return how(f.raw_value(a), f.one)
 
     return {"to_i8": to_i8}
@@ -116,19 +116,19 @@ def QuantizesAsOnnx(f: FixedFormat) -> Changes:
 
 
 @Fault((CONCAT, *BINARY)).wrapping
-def OneScaleForAll(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+def OneScaleForAll(call: RealOperator, arguments: Arguments, f: FixedFormat) -> Any:
     """The first input's scale is used for every input."""
     return call(_first_for_all(arguments, "scale"))
 
 
 @Fault((CONCAT, *BINARY)).wrapping
-def OneZeroPointForAll(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+def OneZeroPointForAll(call: RealOperator, arguments: Arguments, f: FixedFormat) -> Any:
     """The first input's zero point is used for every input."""
     return call(_first_for_all(arguments, "zero_point"))
 
 
 @Fault(("tensor.dequantize_linear", *QUANTIZING)).wrapping
-def IgnoresPerAxis(call: Call, arguments: Arguments, f: FixedFormat) -> Any:
+def IgnoresPerAxis(call: RealOperator, arguments: Arguments, f: FixedFormat) -> Any:
     """Only the first element of each scale and zero point is used."""
     parameters = {name: value for name, value in arguments.items() if "scale" in name or "zero_point" in name}
     return call(arguments | map_values(parameters, lambda tensor: wrap(tensor.codes.ravel()[:1], f)))
@@ -141,7 +141,7 @@ def AddsZeroPoint(f: FixedFormat) -> Changes:
 
 
 @Fault([CONCAT]).wrapping
-def ChecksShapesBeforeCounts(call: Call, arguments: Arguments, f: Format) -> Any:
+def ChecksShapesBeforeCounts(call: RealOperator, arguments: Arguments, f: Format) -> Any:
     """The shapes are checked before the numbers of scales and zero points, where Orion counts first."""
     orion_joined_shape(arguments["tensors"], arguments["axis"])
     return call(arguments)

@@ -14,10 +14,9 @@ from ops.core.registry import OPERATORS
 from tests.support import fpvec, python
 from vectors import BadInput, Case
 from vectors.checking.answers import load_answers
-from vectors.checking.checker import check_case
+from vectors.checking.checker import assert_agrees, check_case, each_case
 from vectors.checking.differences import _any_dtype
 from vectors.checking.junit import junit_report
-from vectors.checking.testing import assert_agrees, each_case
 
 CASES = [Case("fp.add", "fp16x16", {"a": str(number), "b": "1"}).answered() for number in range(5)]
 RIGHT = [{"id": case.id, "ok": str(number + 1)} for number, case in enumerate(CASES)]

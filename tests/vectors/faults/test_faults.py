@@ -13,8 +13,8 @@ from tests.support import REFERENCE
 from tests.vectors.faults.witnesses import WITNESSES, witness
 from vectors.checking.checker import check_answer, check_case
 from vectors.faults import FAULTS, arithmetic, functions
+from vectors.faults.arithmetic import truncate
 from vectors.faults.fault import Fault
-from vectors.faults.rounding import truncate
 
 each_fault = pytest.mark.parametrize("name", FAULTS)
 

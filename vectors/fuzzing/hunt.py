@@ -18,7 +18,7 @@ from vectors.errors import BadInput
 from vectors.fuzzing import schedule, sweeps
 from vectors.fuzzing.port import Port, PortFailure
 from vectors.fuzzing.report import Catch, FuzzReport, Swept
-from vectors.fuzzing.shrinking import shrink
+from vectors.fuzzing.shrinker import shrink
 from vectors.generating.generator import Suite, suites
 
 SECONDS = 10.0

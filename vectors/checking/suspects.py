@@ -1,13 +1,15 @@
-"""Naming suspects. A fault is one only if a port with it would give every answer that is tried, right or wrong."""
+"""Explaining mismatches. A fault is a suspect only if it would give every answer that is tried, right or wrong."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from fixedpoint import CairoPanic
 from ops.core.registry import OPERATORS
 from vectors.cases.case import Case
-from vectors.checking.explaining.trials import Fit, Trial
-from vectors.checking.findings import Suspect, Tried
+from vectors.checking.elements import steps_to
+from vectors.checking.findings import Finding, Suspect, Tried
+from vectors.checking.trials import Fit, Trial
 from vectors.faults import FAULTS
 from vectors.faults.alterations import OverBudget
 
@@ -58,3 +60,23 @@ def inquire(mismatches: list[Trial], passes: Passes) -> Inquiry:
             break
     tried = Tried(len(mismatches), len(passes.trials(op, f.name))) if alone or with_zero else None
     return Inquiry(alone + with_zero, tried, too_large)
+
+
+def explain(shown: list[tuple[Case, Finding]], mismatched: Iterable[Case], passes: Passes) -> None:
+    """Add what can be told to the findings of one operator and type. Each case carries the port's answer.
+
+    `mismatched` holds that operator's mismatches, shown or not.
+    """
+    first = shown[0][0]
+    if first.format not in first.operator.types:
+        return
+    trials = [Trial(case) for case, _ in shown]
+    known = {case.content_id for case, _ in shown}
+    inquiry = inquire([*trials, *(Trial(case) for case in mismatched if case.content_id not in known)], passes)
+    for trial, (case, finding) in zip(trials, shown, strict=True):
+        finding.suspects, finding.tried, finding.too_large = inquiry
+        finding.cause = str(trial.expected) if isinstance(trial.expected, CairoPanic) else None
+        if finding.difference and finding.difference.index is not None:
+            finding.steps = steps_to(
+                case.operator, case.format, trial.arguments, trial.expected, finding.difference.index
+            )

@@ -15,7 +15,7 @@ from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.cases.values import Arguments, invoke, map_values, named_arguments, without_negative_zero
 from vectors.checking.differences import first_difference, identical, result_of, unequal_places
-from vectors.checking.explaining.narrowing import narrowed
+from vectors.checking.elements import narrowed
 from vectors.errors import BadInput
 from vectors.faults.alterations import Budget, OverBudget
 from vectors.faults.fault import Fault

@@ -29,7 +29,7 @@ def hunt(monkeypatch):
 
     def run(answer, *ops, dtype="fp16x16", count=300, **options):
         port = SimpleNamespace(ask=answer, finish=lambda: None, errors=[])
-        monkeypatch.setattr("vectors.fuzzing.hunting.Port", lambda *_: nullcontext(port))
+        monkeypatch.setattr("vectors.fuzzing.hunt.Port", lambda *_: nullcontext(port))
         return fuzz(*ops, command="", dtype=dtype, count=count, **options)
 
     return run
