@@ -12,11 +12,10 @@ from vectors.cases.coverage import operators
 from vectors.checking.answers import load_answers, questions
 from vectors.checking.checker import assert_agrees, check, check_answer, check_case, each_case
 from vectors.checking.findings import Finding, Report
-from vectors.errors import BadInput
-from vectors.files.documents import json_schema
-from vectors.files.reader import load
+from vectors.files.reader import json_schema, load
 from vectors.files.writer import write
 from vectors.generating.generator import generate, suites
+from vectors.support.errors import BadInput
 
 __version__ = "0.2.0"
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from fixedpoint.execution import sweeps
 from fixedpoint.formats import FP8X23, FP16X16
 from vectors.accuracy.measuring import FAR_OFF, Accuracy, Stretch, Study
-from vectors.cases.workers import Advance, no_progress
-from vectors.errors import BadInput
 from vectors.generating.truths import TRUTHS
+from vectors.support.errors import BadInput
+from vectors.support.workers import Advance, no_progress
 
 TYPES = (FP16X16, FP8X23)
 

@@ -14,9 +14,10 @@ from fixedpoint.formats import FixedFormat, with_sign
 from ops.core.registry import OPERATORS
 from ops.core.traits import EVERY_FIXED
 from vectors.cases.selection import named_formats
-from vectors.errors import BadInput, brief, suggestion
 from vectors.generating.truths import TRUTHS
 from vectors.support.bisection import last_where
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, suggestion
 
 SAMPLES = 2001
 MAX_SAMPLES = 5_000_000

@@ -7,8 +7,8 @@ from typing import Any
 
 from vectors.accuracy.measuring import Accuracy, Sample
 from vectors.accuracy.reporting import label, panic_share
-from vectors.errors import BadInput, import_extra
-from vectors.files.pictures import BLUE, RED, check_picture, new_figure, save_picture
+from vectors.support.errors import BadInput, import_extra
+from vectors.support.pictures import BLUE, RED, check_picture, new_figure, save_picture
 
 MAX_ROWS = 40
 

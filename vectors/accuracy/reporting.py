@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from vectors.accuracy.measuring import FAR_OFF, Accuracy, Stretch, Study
-from vectors.columns import aligned
 from vectors.generating.truths import TRUTHS
+from vectors.support.text import aligned
 
 _HEADINGS = ("function", "type", "range", "worst raw", "as a value", "at", "mean raw", "panics")
 _TEXT_COLUMNS = 3

@@ -12,10 +12,11 @@ from vectors.cairo.runners import RUNNERS
 from vectors.cairo.selection import select
 from vectors.cairo.types import TypeLike, as_kind, shown_kind
 from vectors.cases.case import Case
-from vectors.cases.elements import decode_tensor
-from vectors.errors import BadInput, brief
+from vectors.cases.codec import decode_tensor
 from vectors.files.reader import load, read_objects
 from vectors.files.sources import Source
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 
 def encode(case: Case, runner: str) -> str:

@@ -18,7 +18,7 @@ from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.checking.checker import unexplained_finding
 from vectors.checking.evidence import Evidence
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 
 def compare(

@@ -16,7 +16,8 @@ from vectors.cairo.runners import scan
 from vectors.cairo.serde import NONE, from_felts
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, holds_array, holds_matrix, memory_cells
 from vectors.cases import codec
-from vectors.errors import BadInput, brief, plural
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural
 
 PRINT_SERDE = 'let mut felts = array![]; result.serialize(ref felts); println!("result: {:?}", felts);'
 

@@ -6,8 +6,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from vectors.errors import BadInput
 from vectors.files.sources import read_text
+from vectors.support.errors import BadInput
 
 
 def path_source(folder: Path, root: Path) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple, TypeAlias
 
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 Items: TypeAlias = list[Any]
 """Integers, bools, `None`, printed matrices, and lists of these."""

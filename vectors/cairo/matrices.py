@@ -8,7 +8,8 @@ import re
 
 from vectors.cairo.literals import PrintedMatrix, row
 from vectors.cases.case import MAX_ELEMENTS
-from vectors.errors import BadInput, plural
+from vectors.support.errors import BadInput
+from vectors.support.text import plural
 
 
 def tensor_felts(matrix: PrintedMatrix, felts_per_cell: int) -> list[int]:

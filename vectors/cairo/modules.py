@@ -18,7 +18,7 @@ from vectors.cairo.sweeps import loop
 from vectors.cairo.types import OtherFixedKind, format_of, holds_matrix, unknown_kind
 from vectors.cases import codec
 from vectors.cases.case import Case
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 MISMATCH = "mismatch"
 """A failing test panics with this text and then the felts that it got, so that its log holds the whole result."""

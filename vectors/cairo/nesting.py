@@ -18,7 +18,7 @@ from vectors.cairo.literals import Items, PrintedMatrix
 from vectors.cairo.matrices import tensor_felts
 from vectors.cairo.serde import NONE, SOME, data_felts, signed_felts
 from vectors.cairo.types import felts_per_element, format_of, memory_cells, unknown_kind
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 
 def nested(kind: Kind, value: Any) -> Items:

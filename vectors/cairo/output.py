@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 from vectors.cairo.literals import Items
 from vectors.cairo.panics import Panic
 from vectors.cairo.tallies import Status, Tally
-from vectors.errors import BadInput
 from vectors.files.sources import Source, read_text
+from vectors.support.errors import BadInput
 
 Layout: TypeAlias = Literal["serde", "contract", "scarb", "debug", "cells", "addresses", "nested", "cut"]
 """How a value's items are to be read.

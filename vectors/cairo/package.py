@@ -15,8 +15,9 @@ from vectors.cairo.dependencies import path_source, source_in
 from vectors.cairo.modules import Module, name_of_test
 from vectors.cairo.selection import with_repeats
 from vectors.cases.case import Case
-from vectors.errors import BadInput, brief, plural, printable
-from vectors.files.replacing import write_sources
+from vectors.support.drafts import write_sources
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural, printable
 
 PACKAGE_NAME = "fpvec_tests"
 SCARB_VERSION = "2.6.4"

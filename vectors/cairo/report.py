@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from vectors.checking.findings import Finding, Tally, tally_lines
-from vectors.errors import plural, printable
+from vectors.support.text import plural, printable
 
 _SHOWN_CHARACTERS = 2000
 _SHOWN_LINES = 10

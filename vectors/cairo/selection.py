@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from vectors.cases.case import Case
-from vectors.errors import BadInput, brief
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 ids_in = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall
 """Finds each `content_id`, which is 16 hex digits, in a test's name or a label."""

@@ -16,7 +16,8 @@ from ops.core.tensor import Tensor, wrap
 from ops.cubit.kinds import VecKind
 from ops.limits import MAX_RANK, check_size
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind, unknown_kind
-from vectors.errors import BadInput, brief, plural
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural
 
 SOME, NONE = 0, 1
 

@@ -5,7 +5,7 @@ from fixedpoint.execution.sweeps import MODULUS, MULTIPLIER
 from fixedpoint.formats import FixedFormat
 from ops.sweeps import panics_anywhere
 from vectors.cases.case import Case
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 MAX_INPUTS = 1 << 17
 """The most in one test. Cairo's runner keeps every step in memory."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Literal, TypeAlias
 
-from vectors.errors import plural
+from vectors.support.text import plural
 
 Status: TypeAlias = Literal["ok", "fail", "ignored"]
 

@@ -22,7 +22,8 @@ from ops.core.kinds import (
 from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT
 from ops.cubit.kinds import VecKind
-from vectors.errors import BadInput, brief
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 TypeLike: TypeAlias = Kind | str
 

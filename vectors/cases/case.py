@@ -12,8 +12,9 @@ from fixedpoint import CairoPanic, Format, Unsupported
 from fixedpoint.formats import FORMATS
 from ops import limits
 from ops.core.registry import OPERATORS, Operator
-from vectors.cases import codec, elements, own
-from vectors.errors import BadInput, brief, suggestion
+from vectors.cases import codec, own
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, suggestion
 
 MAX_ELEMENTS = 20_000_000
 """The most elements in one tensor of a case, its result included."""
@@ -120,7 +121,7 @@ class Case:
 
     @property
     def format(self) -> Format:
-        return elements.decode_format(self.dtype)
+        return codec.decode_format(self.dtype)
 
     @property
     def operator(self) -> Operator:
@@ -134,7 +135,7 @@ class Case:
         signature = operator.signature
         token = limits.max_elements.set(MAX_ELEMENTS)
         try:
-            args = elements.fields(self.args, *signature.names)
+            args = codec.fields(self.args, *signature.names)
             return [
                 codec.decode_field(p.kind, args[p.name], dtype, p.name) if p.name in args else p.default
                 for p in signature.parameters
@@ -252,7 +253,7 @@ def read_entry(value: Any, required: tuple[str, ...], place: str) -> tuple[Entry
         if "op" in value and entry.op not in OPERATORS and not own.is_own(entry.op):
             entry.op = operator_name(entry.op)
         if "dtype" in value and entry.dtype not in FORMATS:
-            entry.dtype = elements.decode_format(entry.dtype).name
+            entry.dtype = codec.decode_format(entry.dtype).name
     except BadInput as error:
         raise error.at(place) from None
     return entry, answer
@@ -262,7 +263,7 @@ def _entry(value: Any, required: tuple[str, ...]) -> Entry:
     try:
         entry = msgspec.convert(value, Entry)
     except msgspec.ValidationError as error:
-        parts = elements.fields(value, required, FIELDS)
+        parts = codec.fields(value, required, FIELDS)
         name = re.findall(r"`\$\.(\w+)", str(error))[-1]
         raise BadInput(f"expected {_IN_WORDS.get(name, 'a string')}, got {brief(parts[name])}", name) from None
     for name in required:

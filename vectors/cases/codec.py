@@ -1,20 +1,121 @@
-"""Between values and their JSON form, by kind."""
+"""The JSON form of values, by kind. An element is a string, so that no reader rounds it or loses `-0`."""
 
-from functools import singledispatch
+import re
+from functools import lru_cache, singledispatch
 from typing import Any
 
 import msgspec
 
-from fixedpoint import Format
-from fixedpoint.formats import BOOL
-from ops.core.kinds import AnyTensorKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from fixedpoint import Format, as_format
+from fixedpoint.formats import BOOL, FORMATS, I64, Codes, FixedFormat, Stored
+from ops.core.kinds import AnyTensorKind, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.tensor import Tensor, adopt, checked_shape, wrap
 from ops.cubit.kinds import VecKind
+from ops.limits import check_size
 from ops.ml.attributes import Packed
-from vectors.cases.elements import decode_element, decode_tensor, encode_tensor
-from vectors.errors import BadInput, brief
+from ops.runtimes.floats import F32
+from ops.runtimes.quantization import OneTensorKind, OutputKind, TensorType, tensor_of
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, suggestion
+
+TENSOR_FIELDS = ("dtype", "shape", "data")
+_QUANTIZATION_FIELDS = ("scale_bits", "zero_point", "channel_axis")
+"""The fields that ONE's tensors have beside their dtype."""
 
 encode_json = msgspec.json.Encoder().encode
 encode_sorted_json = msgspec.json.Encoder(order="sorted").encode
+
+_INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"
+_ONLY_INT = frozenset([int])
+_checked_shape = lru_cache(maxsize=256)(checked_shape)
+_is_integer = re.compile(_INTEGER).fullmatch
+_are_integers = re.compile(rf"{_INTEGER}(?:,{_INTEGER})*+").fullmatch
+
+
+def decode_element(value: Any, f: Format) -> int:
+    """The code of one element."""
+    if f is BOOL:
+        if type(value) is not bool:
+            raise BadInput(f"expected true or false, got {brief(value)}")
+        return value
+    if type(value) is not str or not _is_integer(value):
+        raise BadInput(f'expected a raw integer in a string, such as "-98304", got {brief(value)}')
+    code = int(value) - (value[0] == "-" and isinstance(f, FixedFormat))
+    if not f.low <= code <= f.high:
+        raise BadInput(f"{value} is outside {f}, which holds {f.raw_text(f.low)} to {f.raw_text(f.high)}")
+    return code
+
+
+def decode_elements(values: Any, f: Format, field: str = "data") -> Stored:
+    """`decode_element` for a whole list, which is checked in one pass. A bad list is then read one by one."""
+    if type(values) is not list:
+        raise BadInput(f"expected a list, got {brief(values)}", field)
+    try:
+        if len(values) > 1 and f is not BOOL and _are_integers(",".join(values)):
+            fixed = isinstance(f, FixedFormat)
+            codes = [int(text) - (text[0] == "-") for text in values] if fixed else list(map(int, values))
+            if f.low <= min(codes) and max(codes) <= f.high:
+                return f.pack(codes)
+    except (TypeError, ValueError):
+        pass
+    codes = []
+    try:
+        for value in values:
+            codes.append(decode_element(value, f))
+    except BadInput as error:
+        raise error.within(f"{field}[{len(codes)}]") from None
+    return f.pack(codes)
+
+
+def encode_elements(codes: Codes, f: Format) -> list[Any]:
+    flat: list[Any] = codes.ravel().tolist()
+    if isinstance(f, FixedFormat):
+        return [str(code) if code >= 0 else f"-{~code}" for code in flat]
+    return flat if f is BOOL else list(map(str, flat))
+
+
+def fields(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, Any]:
+    """A JSON object that has just these fields."""
+    if type(value) is not dict:
+        raise BadInput(f"expected an object with {', '.join(required) or 'no fields'}, got {brief(value)}")
+    if tuple(value) != required:
+        for name in value:
+            if name not in required and name not in optional:
+                raise BadInput(f"unknown field{suggestion(name, required + optional)}", name[:60])
+        for name in required:
+            if name not in value:
+                raise BadInput("this field is missing", name)
+    return value
+
+
+def decode_format(name: Any) -> Format:
+    if type(name) is not str:
+        raise BadInput(f"expected a type's name, got {brief(name)}", "dtype")
+    try:
+        return FORMATS.get(name) or as_format(name)
+    except ValueError as error:
+        raise BadInput(str(error), "dtype") from None
+
+
+def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
+    parts = fields(value, TENSOR_FIELDS)
+    f, shape = decode_format(parts["dtype"]), parts["shape"]
+    if expected is not None and f is not expected:
+        raise BadInput(f"expected {expected}, got {f}", "dtype")
+    if type(shape) is not list or not _ONLY_INT.issuperset(map(type, shape)):
+        raise BadInput(f"expected a list of whole numbers, got {brief(shape)}", "shape")
+    try:
+        size = check_size(dimensions := _checked_shape(tuple(shape)))
+    except ValueError as error:
+        raise BadInput(str(error), "shape") from None
+    if len(codes := decode_elements(parts["data"], f)) != size:
+        raise BadInput(f"shape {shape} needs {size} elements, and there are {len(codes)}", "data")
+    return adopt(codes, dimensions, f)
+
+
+def encode_tensor(tensor: Tensor) -> dict[str, Any]:
+    f = tensor.dtype
+    return {"dtype": f.name, "shape": list(tensor.shape), "data": encode_elements(tensor.codes, f)}
 
 
 def decode_field(kind: Kind, value: Any, dtype: Format, field: str) -> Any:
@@ -105,3 +206,44 @@ def _(kind: VecKind, value: Any, dtype: Format) -> Any:
 @encode.register
 def _(kind: TupleKind, value: Any, dtype: Format) -> Any:
     return [encode(item, part, dtype) for item, part in zip(kind.items, value, strict=True)]
+
+
+def _decode_quantization(parts: dict[str, Any]) -> TensorType:
+    f, axis = decode_format(parts["dtype"]), parts.get("channel_axis")
+    if axis is not None:
+        axis = decode_field(CountKind(I64), axis, f, "channel_axis")
+    scales = decode_elements(parts.get("scale_bits", []), F32, "scale_bits")
+    zero_points = decode_elements(parts.get("zero_point", []), I64, "zero_point")
+    return TensorType(f, wrap(scales, F32), zero_points.tolist(), axis)
+
+
+def _encode_quantization(tensor_type: TensorType) -> dict[str, Any]:
+    if not tensor_type.is_quantized:
+        return {}
+    return {
+        "scale_bits": encode_elements(tensor_type.scales.codes, F32),
+        "zero_point": list(map(str, tensor_type.zero_points)),
+        **({} if tensor_type.channel_axis is None else {"channel_axis": tensor_type.channel_axis}),
+    }
+
+
+@decode.register
+def _(kind: OneTensorKind, value: Any, dtype: Format) -> Any:
+    parts = fields(value, TENSOR_FIELDS, _QUANTIZATION_FIELDS)
+    return _decode_quantization(parts).label(decode_tensor({name: parts[name] for name in TENSOR_FIELDS}))
+
+
+@encode.register
+def _(kind: OneTensorKind, value: Any, dtype: Format) -> Any:
+    quantization = {} if isinstance(value, Tensor) else _encode_quantization(value.type)
+    return encode_tensor(tensor_of(value)) | quantization
+
+
+@decode.register
+def _(kind: OutputKind, value: Any, dtype: Format) -> Any:
+    return _decode_quantization(fields(value, ("dtype",), _QUANTIZATION_FIELDS))
+
+
+@encode.register
+def _(kind: OutputKind, value: Any, dtype: Format) -> Any:
+    return {"dtype": value.dtype.name} | _encode_quantization(value)

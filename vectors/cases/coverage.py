@@ -5,7 +5,7 @@ import msgspec
 from ops.core.registry import OPERATORS, Operator
 from ops.core.traits import CUBIT
 from vectors.cases.selection import find_operators
-from vectors.columns import padded
+from vectors.support.text import padded
 
 
 class Coverage(msgspec.Struct):

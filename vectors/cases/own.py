@@ -14,7 +14,8 @@ from fixedpoint import Format, Unsupported, as_format
 from ops.core.kinds import ElementKind, Kind, TupleKind
 from ops.core.registry import Operator
 from ops.core.signatures import Parameter, Signature
-from vectors.errors import BadInput, brief
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 PREFIX = "own."
 

@@ -8,7 +8,7 @@ from ops.core.registry import OPERATORS, Operator
 from ops.core.traits import CUBIT
 from ops.sweeps import SWEPT
 from vectors.cases.case import operator_name
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 
 def find_operators(names: Iterable[str]) -> list[Operator]:

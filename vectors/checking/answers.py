@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from vectors.cases.case import QUESTION, Case, read_entry
 from vectors.checking.differences import Difference, identical
 from vectors.checking.findings import Finding
-from vectors.errors import BadInput, brief
 from vectors.files.reader import read_objects
 from vectors.files.sources import Source
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 
 class Answer(NamedTuple):

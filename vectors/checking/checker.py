@@ -9,14 +9,15 @@ from typing import Any, TypeAlias, TypeVar
 from ops.sweeps import SWEPT
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
-from vectors.cases.workers import Advance, counted, in_workers, no_progress
 from vectors.checking.answers import Answer, Join
 from vectors.checking.differences import Difference, first_difference, identical, result_of
 from vectors.checking.evidence import Evidence
 from vectors.checking.findings import Finding, Report
-from vectors.errors import BadInput, brief
 from vectors.files.manifests import File
 from vectors.files.reader import Loaded, cases_of
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
+from vectors.support.workers import Advance, counted, in_workers, no_progress
 
 Watcher: TypeAlias = Callable[[Finding], object]
 """Sees each finding, and one with the status `passed` for each case that passed. Explanations come later."""

@@ -16,7 +16,7 @@ from ops.runtimes.quantization import OneTensorKind
 from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_sorted_json
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 
 class Difference(msgspec.Struct, omit_defaults=True):

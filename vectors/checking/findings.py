@@ -7,8 +7,7 @@ import msgspec
 
 from vectors.cases.case import Case
 from vectors.checking.differences import Difference
-from vectors.columns import aligned
-from vectors.errors import plural, printable
+from vectors.support.text import aligned, plural, printable
 
 Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
 

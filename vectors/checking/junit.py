@@ -11,8 +11,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 from vectors.checking.checker import Watcher
 from vectors.checking.findings import Finding
-from vectors.errors import printable
-from vectors.files.replacing import replacing
+from vectors.support.drafts import replacing
+from vectors.support.text import printable
 
 _OPENING = '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="fpvec check"'
 

@@ -16,9 +16,9 @@ from vectors.cases.case import Case
 from vectors.cases.values import Arguments, invoke, map_values, named_arguments, without_negative_zero
 from vectors.checking.differences import first_difference, identical, result_of, unequal_places
 from vectors.checking.elements import narrowed
-from vectors.errors import BadInput
 from vectors.faults.alterations import Budget, OverBudget
 from vectors.faults.fault import Fault
+from vectors.support.errors import BadInput
 
 _SMALL = 512
 """On a case of more elements, slow suspects must first pass a sample, and the search ends at the first that fits."""

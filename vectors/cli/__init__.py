@@ -17,7 +17,7 @@ import typer
 
 from fixedpoint import Unsupported
 from vectors.cli.app import app
-from vectors.errors import printable
+from vectors.support.text import printable
 
 _HELP_PANELS = {
     "Test vectors": ("generate", "check", "eval", "questions", "fuzz", "ops"),

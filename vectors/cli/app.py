@@ -13,9 +13,9 @@ import vectors
 from vectors import __version__
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
-from vectors.cases.workers import Advance, no_progress
-from vectors.cases.workers import counted as counted
 from vectors.files.reader import load
+from vectors.support.workers import Advance, no_progress
+from vectors.support.workers import counted as counted
 
 app = typer.Typer(
     help="Orion's exact bits, or its exact panic, without Cairo.\n\n"

@@ -11,8 +11,9 @@ from vectors.cairo.arguments import encode_file
 from vectors.cli import programs
 from vectors.cli.app import app, load_with, print_json, print_report, prompt_for, reading, split_functions
 from vectors.cli.options import AlwaysJson, AsJson, Force, InputFile, OutFolder, Paths
-from vectors.errors import BadInput, brief
-from vectors.files.replacing import replacing
+from vectors.support.drafts import replacing
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 CaseId = Annotated[str | None, typer.Option("--id", help="The case to take from a file of several.")]
 Label = Annotated[str | None, typer.Option(help="Take the printed value that has this label.")]

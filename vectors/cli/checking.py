@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from vectors.cases.workers import no_progress
 from vectors.checking import checker
 from vectors.checking.answers import load_answers, questions
 from vectors.cli.app import app, load_with, print_json, print_report, progress, prompt_for, reading, split_functions
 from vectors.cli.options import AlwaysJson, AsJson, Force, Paths
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
+from vectors.support.workers import no_progress
 
 
 @app.command()

@@ -8,7 +8,7 @@ from vectors.cli.app import app, print_report, reading
 from vectors.cli.options import AsJson, Paths
 from vectors.contrast import contrast, scale_loss
 from vectors.contrast.comparison import LISTED
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 
 @app.command("contrast")

@@ -10,7 +10,7 @@ from vectors.cases.selection import find_operators, named_formats
 from vectors.cli.app import app, print_json
 from vectors.cli.generating import OperatorNames
 from vectors.cli.options import AsJson
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 
 @app.command("ops")

@@ -11,9 +11,9 @@ import vectors
 from vectors.cli.app import app, print_report, progress
 from vectors.cli.generating import chosen_suites
 from vectors.cli.options import AsJson, Force, OutFolder, Ranges, Types
-from vectors.errors import BadInput
 from vectors.files.reader import load
 from vectors.generating.generator import SweptRange
+from vectors.support.errors import BadInput
 
 
 @app.command()

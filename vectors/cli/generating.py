@@ -10,10 +10,11 @@ import vectors
 from vectors.cases.case import evaluate
 from vectors.cli.app import app, print_json, print_report, progress, reading, split_functions
 from vectors.cli.options import AsJson, Force, OutFolder, Paths, Ranges, Types
-from vectors.errors import BadInput, brief, plural, printable
 from vectors.files import writer
 from vectors.generating.generator import Suite, suites
+from vectors.support.errors import BadInput
 from vectors.support.ranges import inputs_named, read_ranges
+from vectors.support.text import brief, plural, printable
 
 OperatorNames = Annotated[
     list[str] | None,

@@ -14,8 +14,8 @@ from vectors.accuracy.plotting import check_plot
 from vectors.cases.selection import named_formats
 from vectors.cli.app import app, counted, print_json, progress, split_functions
 from vectors.cli.options import AsJson, Force, Ranges, Types
-from vectors.errors import BadInput
-from vectors.files.pictures import check_picture
+from vectors.support.errors import BadInput
+from vectors.support.pictures import check_picture
 
 
 @app.command("accuracy")

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vectors.cli.app import prompt_for
-from vectors.errors import BadInput, brief, plural
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural
 
 if TYPE_CHECKING:
     from vectors.models import Model

@@ -12,7 +12,8 @@ import typer
 
 from vectors.cairo import Comparison, read_output
 from vectors.cli.app import prompt_for
-from vectors.errors import BadInput, brief, plural
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural
 
 if TYPE_CHECKING:
     from vectors.models import Model

@@ -11,7 +11,8 @@ import typer
 from vectors.cli.app import app, counted, print_json, print_report, progress
 from vectors.cli.model_options import ModelOptions, with_model_options
 from vectors.cli.options import AsJson, Force
-from vectors.errors import BadInput, plural, printable
+from vectors.support.errors import BadInput
+from vectors.support.text import plural, printable
 
 if TYPE_CHECKING:
     from vectors.models import Result
@@ -57,8 +58,8 @@ def run(
 ) -> None:
     """Run an ONNX model as Orion would: its exact output, or its panic, for each input of --input or standard input."""
     from vectors import models
-    from vectors.files.pictures import check_picture
     from vectors.models.inputs.files import count_inputs
+    from vectors.support.pictures import check_picture
 
     if force and not (plot or save):
         raise BadInput("no file is written without --plot or --save", "--force")

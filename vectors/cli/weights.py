@@ -6,10 +6,10 @@ from typing import Annotated, TypeAlias
 import typer
 
 from ops.core.tensor import Tensor
-from vectors.cases.elements import encode_tensor
+from vectors.cases.codec import encode_tensor
 from vectors.cli.app import app, print_json
 from vectors.cli.options import AsJson, Force
-from vectors.errors import printable
+from vectors.support.text import printable
 
 RealType: TypeAlias = Annotated[
     str, typer.Option("--dtype", metavar="TYPE", help="What floats become: fp16x16, fp8x23, fp32x32, fp64x64, ...")

@@ -15,7 +15,7 @@ from ops.shapes.concatenation import orion_joined_shape
 from vectors.cases.case import Case
 from vectors.contrast.report import CaseContrast, Contrast, Element, Summary
 from vectors.contrast.rules import Outcome, Requantization
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 OPERATOR = "tensor.qlinear_concat"
 LISTED = 64

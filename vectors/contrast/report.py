@@ -4,9 +4,8 @@ from itertools import combinations
 
 from msgspec import Struct, field
 
-from vectors.columns import aligned
 from vectors.contrast.rules import CAUSES, Answer, Outcome
-from vectors.errors import plural, printable
+from vectors.support.text import aligned, plural, printable
 
 RUNTIMES = ("orion", "mir", "onnx")
 

@@ -9,8 +9,8 @@ from msgspec import Struct
 from fixedpoint.formats import FixedFormat
 from fixedpoint.formats.reals import Rounding, code_of_real
 from ops.quantized.conversion import QLINEAR_TYPES
-from vectors.columns import aligned
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
+from vectors.support.text import aligned
 
 _WIDEST_OFFSET = 255  # between an int8 and its zero point
 

@@ -11,8 +11,9 @@ from typing import Any
 
 import msgspec
 
-from vectors.errors import BadInput, brief
 from vectors.files.sources import Source, Text
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 MAX_CHARACTERS = 1 << 31
 """The most text that is held at once. The largest case that `generate` writes has 40 million elements of 39 digits."""

@@ -1,4 +1,4 @@
-"""Finding the vector files in a folder, and holding them to its manifest."""
+"""Manifests, and the vector files of a folder that are held to them."""
 
 import hashlib
 import os
@@ -7,16 +7,35 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import filterfalse
 from pathlib import Path
-from typing import NoReturn, TypeAlias
+from typing import Final, Literal, NoReturn, TypeAlias
 
 import msgspec
 
 from ops.core.traits import TRAITS
 from vectors.cases.case import Case, OwnCase
-from vectors.errors import BadInput, plural
-from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, ListedFile, Manifest
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, Text
+from vectors.support.errors import BadInput
+from vectors.support.text import plural
+
+MANIFEST_SCHEMA: Final = "cairo-fixedpoint/manifest/1"
+MANIFEST_NAME = "manifest.json"
+
+
+class ListedFile(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    path: str
+    count: int
+    sha256: str
+    id_sum: str | None = None
+    """The sum of the cases' ids, which is the same in any order. Manifests of version 0.2 lack it."""
+
+
+class Manifest(msgspec.Struct, forbid_unknown_fields=True):
+    """The files that were generated in a folder."""
+
+    schema: Literal["cairo-fixedpoint/manifest/1"]
+    files: list[ListedFile]
+
 
 File: TypeAlias = tuple[Source, ListedFile | None]
 """A source, with its entry in a manifest if it has one."""

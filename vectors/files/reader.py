@@ -1,19 +1,46 @@
-"""Reading cases from vector files, JSON Lines and folders of them."""
+"""The layout of a vector file, and the reader of cases from such files, JSON Lines and folders of them."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Final, Literal
 
 import msgspec
 
-from vectors.cases.case import FIELDS, Case
-from vectors.errors import BadInput, brief
-from vectors.files.documents import SCHEMA, Document
+from vectors.cases.case import ANSWERS, FIELDS, Case, Entry
 from vectors.files.json_text import JsonText
 from vectors.files.manifests import File, as_listed, files_in
 from vectors.files.sources import Source, source_name
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
+
+SCHEMA: Final = "cairo-fixedpoint/vectors/1"
+
+
+class Document(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    """A vector file: a header, then a case to a line. Only generated files have the optional fields."""
+
+    schema: Literal["cairo-fixedpoint/vectors/1"]
+    op: str | None = None
+    dtype: str | None = None
+    reference: dict[str, str]
+    generator: int | None = None
+    level: int | None = None
+    seed: int | None = None
+    notes: dict[str, str]
+    cases: list[Entry]
+
+
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema of a vector file, which also ships as `vectors/schema.json`."""
+    schema = msgspec.json.schema(Document)
+    entry = schema["$defs"]["Entry"]
+    entry["properties"]["id"]["pattern"] = "^[0-9a-f]{16}$"
+    entry["required"] = [name for name in FIELDS if name not in (*ANSWERS, "signature")]
+    entry["oneOf"] = [{"required": [name]} for name in ANSWERS]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
 
 _FIELD = f"(?i:{'|'.join(FIELDS)}|schema|cases)"
 _has_field = re.compile(rf"""["'\u201d]{_FIELD}["'\u201d]\s*+:""").search
@@ -69,11 +96,8 @@ def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
 
 
 def _objects_in(source: Source) -> Found:
-    return _objects_of(JsonText(source))
-
-
-def _objects_of(text: JsonText) -> Found:
     """The cases of a source, which may hold any number of documents, lists of cases and single cases."""
+    text = JsonText(source)
     if list(text.take_titles(_may_be_a_case)) and not text.peek():
         raise BadInput("there is no JSON case here", place=f"{text.name}:1")
     while first := text.peek():

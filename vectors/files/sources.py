@@ -12,7 +12,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from vectors.errors import BadInput, printable
+from vectors.support.errors import BadInput
+from vectors.support.text import printable
 
 Source: TypeAlias = str | os.PathLike[str]
 """A path, or `-` for standard input."""

@@ -12,12 +12,20 @@ import msgspec
 from vectors.cases.case import Case, OwnCase
 from vectors.cases.codec import encode_json
 from vectors.cases.own import read_operator
-from vectors.cases.workers import Advance, counted, in_workers, no_progress
-from vectors.errors import BadInput
-from vectors.files.documents import MANIFEST_NAME, MANIFEST_SCHEMA, SCHEMA, Document, ListedFile, Manifest
-from vectors.files.manifests import id_sum, read_manifest, sha256_of
-from vectors.files.replacing import Drafts, compressed_as_named, locked, write_draft
+from vectors.files.manifests import (
+    MANIFEST_NAME,
+    MANIFEST_SCHEMA,
+    ListedFile,
+    Manifest,
+    id_sum,
+    read_manifest,
+    sha256_of,
+)
+from vectors.files.reader import SCHEMA, Document
 from vectors.generating import generator
+from vectors.support.drafts import Drafts, compressed_as_named, locked, write_draft
+from vectors.support.errors import BadInput
+from vectors.support.workers import Advance, counted, in_workers, no_progress
 
 
 def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Suite | None = None) -> int:

@@ -13,10 +13,11 @@ from ops.core.tensor import wrap
 from ops.core.vectorizing import vectorize
 from vectors.cases import codec, own
 from vectors.cases.case import Case, OwnCase
-from vectors.errors import BadInput, brief
 from vectors.functions.layouts import annotated_layout, kind_of_layout, named_leaves
 from vectors.functions.loading import FunctionLike, load, name_of, short_place, unwrapped, users_code
+from vectors.support.errors import BadInput
 from vectors.support.ranges import value_text
+from vectors.support.text import brief
 
 Point: TypeAlias = tuple[int, ...]
 """The code of each number in the arguments, or in the result."""

@@ -14,7 +14,8 @@ from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
 from ops.core.vectorizing import Vectorized
-from vectors.errors import BadInput, brief, suggestion
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, suggestion
 
 FunctionLike: TypeAlias = Callable[..., Any] | str
 """A function, or `FILE.py:NAME`."""

@@ -9,7 +9,6 @@ from itertools import count as counting
 from fixedpoint import DTypeLike
 from vectors.cases.case import Case
 from vectors.cases.selection import named_formats
-from vectors.errors import plural, printable
 from vectors.functions.edges import Search, sides
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.loading import FunctionLike
@@ -17,6 +16,7 @@ from vectors.functions.ranges import ranges_of
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, check_options
 from vectors.support.ranges import Range, Ranges, value_text
+from vectors.support.text import plural, printable
 
 _RANDOM_AT_LEVEL_1 = 64
 _BATCH = 1 << 14

@@ -4,9 +4,9 @@ import sys
 from types import FrameType
 from typing import Any, NamedTuple, TypeAlias
 
-from vectors.errors import BadInput
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.loading import is_users, short_place
+from vectors.support.errors import BadInput
 
 MAX_STEPS = 5_000_000
 """For one call. A step is an instruction of the user's, or a call within the twin."""

@@ -10,16 +10,16 @@ from typing import Any
 
 from fixedpoint import DTypeLike
 from vectors.cases.case import Case
-from vectors.cases.workers import Advance, no_progress
 from vectors.checking.checker import check, unexplained_finding
 from vectors.checking.differences import identical
 from vectors.checking.findings import Finding, Status
-from vectors.errors import BadInput
 from vectors.fuzzing import schedule, sweeps
 from vectors.fuzzing.port import Port, PortFailure
 from vectors.fuzzing.report import Catch, FuzzReport, Swept
 from vectors.fuzzing.shrinker import shrink
 from vectors.generating.generator import Suite, suites
+from vectors.support.errors import BadInput
+from vectors.support.workers import Advance, no_progress
 
 SECONDS = 10.0
 TIMEOUT = 20.0

@@ -15,7 +15,8 @@ import msgspec
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
 from vectors.checking.answers import Answer
-from vectors.errors import BadInput, brief, printable
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, printable
 
 _LONGEST_LINE = 1 << 28  # bytes
 _KEPT_ERRORS = 4096  # bytes at the end of its standard error

@@ -9,9 +9,9 @@ import msgspec
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
 from vectors.checking.findings import Finding
-from vectors.errors import plural, printable
-from vectors.files.replacing import replacing
 from vectors.files.writer import write_document
+from vectors.support.drafts import replacing
+from vectors.support.text import plural, printable
 
 _LONGEST_SHOWN = 1500  # characters of a case's arguments
 _MOST_UNSUPPORTED_SHOWN = 10

@@ -7,11 +7,12 @@ from fixedpoint.execution.sweeps import MODULUS
 from fixedpoint.formats import U64, as_fixed_format
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.case import Case
-from vectors.cases.elements import decode_element
-from vectors.errors import BadInput, plural
+from vectors.cases.codec import decode_element
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, generate
 from vectors.support.bisection import last_where
+from vectors.support.errors import BadInput
+from vectors.support.text import plural
 
 PIECE = 1 << 16  # inputs
 

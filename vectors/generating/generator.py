@@ -17,7 +17,7 @@ from ops.limits import TooLarge
 from ops.sweeps import SWEPT
 from vectors.cases.case import MAX_ELEMENTS, Case
 from vectors.cases.selection import check_all_used, find_operators, named_formats
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 from vectors.support.ranges import Range, Ranges, with_ranges
 
 VERSION = 2

@@ -14,10 +14,10 @@ from ops.core.registry import Operator
 from ops.core.tensor import Shape
 from ops.sweeps import SWEPT
 from vectors.cases.case import Case
-from vectors.errors import BadInput
 from vectors.generating.damaging import damaged
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import declaring
+from vectors.support.errors import BadInput
 
 PICKS = Path(__file__).with_name("picks.txt")
 RARE_PATH = declaring.flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")

@@ -12,13 +12,13 @@ from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import Codes
 from ops import limits
 from ops.core.tensor import Shape, Tensor, wrap
-from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.joining import RESHAPING, can_join, for_inputs
 from vectors.models.plan import RUN_TOO_LARGE, Plan
 from vectors.models.stacking import can_stack
 from vectors.models.steps import Step
 from vectors.models.values import Value
+from vectors.support.errors import BadInput
 
 Rows: TypeAlias = NDArray[np.intp]
 Piece: TypeAlias = tuple[Rows, list[Codes]]

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from vectors.errors import BadInput, brief
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 
 def file_within(folder: Path, name: str) -> Path:

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from fixedpoint import Format
 from ops.limits import MAX_RANK
-from vectors.errors import BadInput, brief, import_extra, suggestion
 from vectors.models.folders import file_within
 from vectors.models.texts import number_texts
+from vectors.support.errors import BadInput, import_extra
+from vectors.support.text import brief, suggestion
 
 Array: TypeAlias = NDArray[Any]
 Dimensions: TypeAlias = tuple[int | None, ...]

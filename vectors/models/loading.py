@@ -6,14 +6,15 @@ from pathlib import Path
 from fixedpoint import DTypeLike, Format
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor
-from vectors.cases.elements import decode_tensor
-from vectors.errors import BadInput, brief, suggestion
+from vectors.cases.codec import decode_tensor
 from vectors.files.sources import Source, source_name
 from vectors.models.graph import Array, read_graph
 from vectors.models.inputs.files import numbers_text, read_npy
 from vectors.models.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.attributes import model_weights
 from vectors.models.weights.reader import read_weights
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, suggestion
 
 
 def load_weights(

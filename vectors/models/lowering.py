@@ -12,12 +12,12 @@ from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, T
 from ops.core.registry import OPERATORS
 from ops.core.tensor import Shape, Tensor
 from ops.ml.attributes import Packed
-from vectors.errors import brief
 from vectors.models.departures import Departure
 from vectors.models.graph import MAX_ELEMENTS, Array, Node
 from vectors.models.meaning import standard
 from vectors.models.steps import Step, Use
 from vectors.models.values import Value, format_for, tensor_of
+from vectors.support.text import brief
 
 MAX_CALLS = 1 << 15
 

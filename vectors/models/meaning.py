@@ -10,11 +10,11 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from ops.limits import MAX_RANK
-from vectors.errors import BadInput
 from vectors.models.graph import MAX_ELEMENTS, Array, Dimensions, Node, dimensions_of, element_of, onnx
 from vectors.models.ml_meaning import BY_ROW, ml_evaluator, ml_outputs
 from vectors.models.references import REFERENCES, inserted
 from vectors.models.values import Value
+from vectors.support.errors import BadInput
 
 Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
 """From a node's inputs, with `None` for one that is left out, to its outputs."""

@@ -6,12 +6,12 @@ from math import prod
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.errors import BadInput
 from vectors.models.graph import Graph
 from vectors.models.plan import Plan
 from vectors.models.stacking import can_stack
 from vectors.models.steps import Layer
 from vectors.models.values import Value
+from vectors.support.errors import BadInput
 
 _MANY = 10_007  # rows: more than a Slice is likely to keep
 _RESHAPING = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")

@@ -13,7 +13,6 @@ from fixedpoint import DTypeLike, Unsupported
 from fixedpoint.formats import Codes
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NUMBERS
-from vectors.errors import BadInput, brief
 from vectors.models.batches import Batch, Failure
 from vectors.models.graph import DeclaredInput, Graph, read_graph
 from vectors.models.inputs.samples import Sample, fitted, sample_of, without_batch, wrong_shape_message
@@ -22,6 +21,8 @@ from vectors.models.plan import Plan
 from vectors.models.results import Output, Result
 from vectors.models.stacking import needs_no_batch
 from vectors.models.values import Value, format_for, real_format, rounding_named, tensor_of
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 _BATCH_ELEMENTS = 1 << 20
 _BATCH_INPUTS = 1024

@@ -10,7 +10,6 @@ import numpy as np
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Shape, Tensor
-from vectors.errors import BadInput, brief, printable
 from vectors.models import meaning
 from vectors.models.folding import ONLY_FOLDED, folded
 from vectors.models.graph import MAX_ELEMENTS, Graph, Node
@@ -19,6 +18,8 @@ from vectors.models.ml_meaning import CLASSIFIERS
 from vectors.models.nodes import RULES
 from vectors.models.steps import Layer
 from vectors.models.values import Value, format_for
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, printable
 
 RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
 

@@ -9,8 +9,9 @@ import numpy as np
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import FixedFormat
 from ops.core.tensor import Tensor
-from vectors.cases.elements import encode_tensor
-from vectors.errors import BadInput, brief, printable
+from vectors.cases.codec import encode_tensor
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, printable
 
 Output: TypeAlias = Tensor | Any
 """A tensor, or a list of them. The model's file decides which, so a type checker asks for no test before either use."""

@@ -11,15 +11,15 @@ from fixedpoint import CairoPanic
 from ops.core.tensor import Tensor
 from ops.ml.attributes import Packed
 from vectors.cases.case import Case
-from vectors.errors import BadInput
 from vectors.files.reader import load
-from vectors.files.replacing import compressed_as_named, replacing
 from vectors.files.sources import read_lines
 from vectors.files.writer import write_document
 from vectors.models.batches import Batch
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.model import Model
 from vectors.models.plan import Plan
+from vectors.support.drafts import compressed_as_named, replacing
+from vectors.support.errors import BadInput
 
 _FLAG = "Node"
 

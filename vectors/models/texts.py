@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vectors.errors import import_extra
+from vectors.support.errors import import_extra
 
 _CARRIERS = ("ArrayFeatureExtractor", "Concat", "Flatten", "Gather", "Identity", "Reshape", "Squeeze", "Unsqueeze")
 """These only move elements, so they do the same to positions as to text."""

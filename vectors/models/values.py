@@ -11,8 +11,9 @@ from fixedpoint.formats import BOOL, I8, I32, U32, FixedFormat
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NUMBERS
-from vectors.errors import BadInput, brief
 from vectors.models.graph import Array, Dimensions, size_of
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 
 @dataclass(eq=False)

@@ -24,10 +24,11 @@ from ops.ml import ordering
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.selection import find_operators
 from vectors.cases.values import named_arguments
-from vectors.errors import BadInput, plural
 from vectors.faults.alterations import MOST_STEPS
 from vectors.generating.generator import generate
 from vectors.porting.recorder import Recording, plain_copy
+from vectors.support.errors import BadInput
+from vectors.support.text import plural
 
 _WIDTH = 120
 _LOOPS = (arrays, elementwise, ordering)

@@ -10,8 +10,8 @@ from ops.nn.running_sums import add_term
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.case import Case, OwnCase
 from vectors.cases.values import named_arguments
-from vectors.errors import plural, printable
 from vectors.porting.recorder import Record, Recording, plain_copy
+from vectors.support.text import plural, printable
 
 _LONGEST_ANSWER = 400
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, NEGATIVE_ZERO, FixedFormat, with_sign
-from vectors.errors import BadInput, brief, suggestion
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, suggestion
 
 Ranges: TypeAlias = Mapping[str, Any]
 """Each input's name has a pair of real values, one value, or the text `LOW:HIGH`. An empty end is the type's limit."""

@@ -14,7 +14,7 @@ from ops import Tensor
 from ops.core.registry import OPERATORS
 from tests.support import fpvec
 from vectors import Case
-from vectors.cases import elements
+from vectors.cases import codec
 from vectors.checking.checker import check_case
 from vectors.faults import FAULTS, alterations, quantized
 
@@ -28,7 +28,7 @@ def fixed(raw):
 
 def explained(op, arguments, result):
     case = Case.of(OPERATORS[op], F, arguments)
-    return check_case(case.with_answer({"ok": elements.encode_tensor(result)}))
+    return check_case(case.with_answer({"ok": codec.encode_tensor(result)}))
 
 
 def names(finding):

@@ -17,7 +17,7 @@ from fixedpoint import CairoPanic, as_format
 from fixedpoint.formats import computable
 from tests.support import ROOT, fpvec
 from vectors import BadInput
-from vectors.cases import elements
+from vectors.cases import codec
 
 CASE = {"op": "fp.mul", "dtype": "fp16x16", "args": {"a": "-1", "b": "1"}, "ok": "-0"}
 LINE = json.dumps(CASE)
@@ -280,9 +280,9 @@ def test_a_long_list_is_read_as_its_elements_are(dtype, powers, step, negative):
     f = as_format(dtype)
     values = ["0", "-0", "5"] * 100 + [f"{'-' * negative}{2**power + step}" for power in powers]
     try:
-        expected = [elements.decode_element(value, f) for value in values]
+        expected = [codec.decode_element(value, f) for value in values]
     except BadInput:
         with pytest.raises(BadInput):
-            elements.decode_elements(values, f)
+            codec.decode_elements(values, f)
     else:
-        assert computable(elements.decode_elements(values, f)).tolist() == expected
+        assert computable(codec.decode_elements(values, f)).tolist() == expected

@@ -20,7 +20,7 @@ from ops import Tensor
 from tests.support import PUBLIC, ROOT, fpvec, needs_public
 from tests.vectors.models.onnx_models import build, mlp, node, onnx, onnxruntime_outputs, reals
 from vectors import BadInput
-from vectors.cases.elements import decode_tensor
+from vectors.cases.codec import decode_tensor
 from vectors.models import Model, UnsupportedNodes, cases_of, explain, plot_report, read_inputs, save_cases
 
 f32, i8 = np.float32, np.int8

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from fixedpoint import DTypeLike, as_format
 from vectors.accuracy.own.truth import Truth
-from vectors.cases.workers import Advance, counted, no_progress
-from vectors.errors import BadInput
 from vectors.functions.edges import Search, climb
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.loading import FunctionLike
 from vectors.functions.ranges import ranges_of
 from vectors.generating.draw import Draw
+from vectors.support.errors import BadInput
 from vectors.support.ranges import Range, Ranges
+from vectors.support.workers import Advance, counted, no_progress
 
 SAMPLES = 10_000
 MAX_SAMPLES = 1_000_000

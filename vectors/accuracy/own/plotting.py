@@ -9,8 +9,9 @@ import numpy as np
 
 from vectors.accuracy.own.measuring import OwnAccuracy, Sample
 from vectors.accuracy.own.reporting import percent
-from vectors.errors import BadInput, printable
-from vectors.files.pictures import BLUE, RED, check_picture, new_figure, save_picture
+from vectors.support.errors import BadInput
+from vectors.support.pictures import BLUE, RED, check_picture, new_figure, save_picture
+from vectors.support.text import printable
 
 MAX_PANELS = 200
 

@@ -6,9 +6,8 @@ from typing import Any
 from fixedpoint.formats import FixedFormat
 from vectors.accuracy.own.measuring import OwnAccuracy
 from vectors.accuracy.reporting import units
-from vectors.columns import aligned
-from vectors.errors import printable
 from vectors.functions.function import Point
+from vectors.support.text import aligned, printable
 
 _FLOAT_BITS = 53
 

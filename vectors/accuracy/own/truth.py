@@ -11,9 +11,10 @@ import numpy as np
 
 from fixedpoint import Fixed
 from fixedpoint.execution.user_functions import leaves
-from vectors.errors import BadInput, plural
 from vectors.functions.function import OwnFunction, Point
 from vectors.functions.loading import FunctionLike, load, name_of, users_code
+from vectors.support.errors import BadInput
+from vectors.support.text import plural
 
 _PRECISION_BITS = 256
 

@@ -11,7 +11,8 @@ from vectors.cairo.nesting import is_flat, nested, one_deep
 from vectors.cairo.output import Layout, Value
 from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Scanner, damaged_result, read_run_panic, skip
 from vectors.cairo.serde import to_felts
-from vectors.errors import BadInput, brief
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 
 def read_returned(scanner: Scanner, found: re.Match[str], layout: Layout = "cells") -> int:

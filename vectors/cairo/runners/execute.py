@@ -10,7 +10,8 @@ from vectors.cairo.literals import Items, read_rows
 from vectors.cairo.output import Layout, Value
 from vectors.cairo.runners.scanner import ArgumentWriter, Mark, Scanner, damaged_result, read_run_panic, skip
 from vectors.cairo.serde import signed_felts, to_felts
-from vectors.errors import BadInput, brief
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 _json_string = json.JSONDecoder().raw_decode
 _LEAST_HASH = 2**128

@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 from ops.core.kinds import Kind
 from vectors.cairo.output import Output, Verdict
 from vectors.cairo.panics import read_panic
-from vectors.errors import BadInput, brief
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 ArgumentWriter: TypeAlias = Callable[[Kind, Any], str]
 """Takes the tuple type of all arguments and their values, and gives the text for a runner."""

@@ -8,9 +8,10 @@ from ops.core.kinds import TensorKind, TupleKind
 from vectors.cairo.literals import NUMBER, WORD, NoLiteral, number, read_all
 from vectors.cairo.nesting import is_flat, serialized
 from vectors.cairo.serde import from_felts
-from vectors.errors import BadInput, brief
 from vectors.models.graph import DeclaredInput
 from vectors.models.inputs.samples import Sample, of_tensors
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 # A shape and the start of its data, as for cairo1-run; or its one Serde array, of a rank, sizes, a count and data.
 starts_arguments = re.compile(

@@ -12,8 +12,7 @@ import numpy as np
 
 from ops.core.tensor import Shape
 from ops.limits import MAX_RANK
-from vectors.cases.elements import decode_tensor
-from vectors.errors import BadInput, brief, plural
+from vectors.cases.codec import decode_tensor
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
 from vectors.models.graph import MAX_ELEMENTS, Array, DeclaredInput
@@ -31,6 +30,8 @@ from vectors.models.inputs.samples import (
     wrong_shape_message,
 )
 from vectors.models.weights.reader import read_weights
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural
 
 MAX_CHARACTERS = 1 << 28
 """In one JSON value."""

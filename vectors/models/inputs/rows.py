@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from vectors.errors import BadInput, brief
 from vectors.files.json_text import JsonText
 from vectors.models.graph import Array
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 Line: TypeAlias = tuple[str, str]
 """Its place and its text."""

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ops.core.tensor import Shape, Tensor
-from vectors.errors import BadInput, brief, plural
 from vectors.models.graph import Array, DeclaredInput, Dimensions, size_of
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural
 
 Part: TypeAlias = Tensor | Array
 """Elements in their Orion type, or real numbers that are still to be converted."""

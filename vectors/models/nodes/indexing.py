@@ -7,12 +7,12 @@ import numpy as np
 from fixedpoint import Unsupported
 from fixedpoint.formats import BOOL, I32, U32, FixedFormat
 from ops.shapes.scattering import REDUCTIONS
-from vectors.errors import brief
 from vectors.models.departures import Call, Departure, watch
 from vectors.models.lowering import Lowering
 from vectors.models.nodes.table import rule
 from vectors.models.nodes.terms import Term, rewritten
 from vectors.models.values import Value
+from vectors.support.text import brief
 
 FEATURE_VECTOR = Departure("Orion gives the features of a vector as a vector, and ONNX as a matrix of one row")
 MALFORMED_UNIQUE = Departure("Orion's unique loses elements where a dimension lies between the first and the axis")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.errors import brief
 from vectors.models.lowering import Lowering
 from vectors.models.nodes.terms import Term, joined, rewrite
+from vectors.support.text import brief
 
 
 @rewrite("Expand", "Tile")

@@ -14,13 +14,14 @@ from vectors.cairo.modules import Module
 from vectors.cairo.package import project_files, skipped_lines
 from vectors.cairo.selection import with_repeats
 from vectors.cairo.spelling import Names
-from vectors.errors import BadInput, brief, plural, printable
-from vectors.files.replacing import write_sources
 from vectors.models.inputs.samples import without_batch
 from vectors.models.model import Model
 from vectors.models.plan import Plan
 from vectors.models.program.runs import Run, runs_of
 from vectors.models.program.source import program_sources
+from vectors.support.drafts import write_sources
+from vectors.support.errors import BadInput
+from vectors.support.text import brief, plural, printable
 
 MAX_TESTS = 10_000
 

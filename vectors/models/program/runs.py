@@ -18,11 +18,11 @@ from vectors.cairo.selection import ids_in
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.cases.codec import encode_sorted_json
-from vectors.errors import BadInput
 from vectors.models.batches import Batch
 from vectors.models.model import Model
 from vectors.models.plan import Plan
 from vectors.models.program.interface import arranged, parameters, result_kind, variable_names
+from vectors.support.errors import BadInput
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

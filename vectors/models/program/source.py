@@ -25,7 +25,6 @@ from vectors.cairo.spelling import element_literal, escaped
 from vectors.cairo.structs import ATTRIBUTES_PATH, MODELS, Model, is_of_nodes
 from vectors.cairo.types import format_of, unknown_kind
 from vectors.cases.case import Case
-from vectors.errors import brief, printable
 from vectors.models.plan import Plan
 from vectors.models.program import interface
 from vectors.models.program.constants import Constants
@@ -33,6 +32,7 @@ from vectors.models.program.helpers import Helpers
 from vectors.models.program.imports import Imports
 from vectors.models.steps import Layer, Step, Use
 from vectors.models.values import Value
+from vectors.support.text import brief, printable
 
 Labels: TypeAlias = Mapping[str, Sequence[str]]
 """As in `Model.labels`."""

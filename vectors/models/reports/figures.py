@@ -2,8 +2,7 @@
 
 from msgspec import Struct
 
-from vectors.columns import aligned
-from vectors.errors import brief, printable
+from vectors.support.text import aligned, brief, printable
 
 _LAYER_HEADINGS = [
     "node",

@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from vectors.errors import brief, printable
-from vectors.files.pictures import BLUE, RED, check_picture, new_figure, save_picture
 from vectors.models.reports.figures import LayerFigures, ModelReport, TypeFigures
+from vectors.support.pictures import BLUE, RED, check_picture, new_figure, save_picture
+from vectors.support.text import brief, printable
 
 _PALE, _GREY, _GREEN, _PALE_GREEN = "#9cc2e8", "#8a8a8a", "#1b7f4b", "#cfe9da"
 _MAX_LABELS = 60

@@ -6,8 +6,9 @@ from re import Match
 from typing import NamedTuple
 
 from fixedpoint import Format
-from vectors.errors import BadInput, brief
 from vectors.models.weights.scanner import LITERAL, NAME, Scanner, compiled, literal_code
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 _END = rf"(?:(?P<array>{NAME}) \. len \( \)|(?P<count>[0-9]{{1,10}}+))"
 _LOOP = rf"loop\b \{{ if\b \(? (?P<index>{NAME}) [=>]= {_END} \)? \{{ break\b (?:\( \))? ;? \}} ;?"

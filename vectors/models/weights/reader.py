@@ -12,11 +12,12 @@ from fixedpoint import Format
 from fixedpoint.formats import U32, FixedFormat
 from ops.core.tensor import Tensor, checked_shape, wrap
 from ops.core.traits import ORION
-from vectors.errors import BadInput, brief
 from vectors.models.folders import file_within
 from vectors.models.weights.arrays import Array, Literal, take_loop
 from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Scanner
 from vectors.models.weights.writer import child_file
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 _TYPES = {f.number.__name__ if isinstance(f, FixedFormat) else f.name: f for f in ORION} | {"usize": U32}
 _MAX_NESTING = 8

@@ -10,8 +10,9 @@ from typing import NoReturn
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, with_sign
 from vectors.cairo.calls import element_name
-from vectors.errors import BadInput, brief
 from vectors.files.sources import read_text
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 MAX_CHARACTERS = 1 << 28
 

@@ -11,8 +11,9 @@ from ops.core.tensor import Tensor
 from ops.core.traits import ORION
 from vectors.cairo.calls import type_name, type_paths
 from vectors.cairo.spelling import KEYWORDS, Names, element_literal
-from vectors.errors import BadInput, brief
-from vectors.files.replacing import write_sources
+from vectors.support.drafts import write_sources
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
 
 CHUNK = 1000
 """Elements in one function, as in Giza's files."""

@@ -16,7 +16,7 @@ import pytest
 import vectors
 from tests.support import ROOT, python
 from tests.vectors.cli.test_command import capped, contents
-from vectors.cases import workers
+from vectors.support import workers
 
 pytestmark = [
     pytest.mark.slow,
@@ -25,7 +25,7 @@ pytestmark = [
 
 # Every job gets two workers, however small it is and however many cores there are.
 EAGER = """
-from vectors.cases import workers
+from vectors.support import workers
 workers.MOST_WORKERS, workers.SECONDS_PER_WORKER, workers._BATCH_SECONDS = 2, {"fork": 1e-9, "spawn": 1e-9}, 1e-9
 """
 each_method = pytest.mark.parametrize("method", ["fork", "spawn"])

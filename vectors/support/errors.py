@@ -1,9 +1,9 @@
-"""Refusing bad input in one line, and the wording that messages share."""
+"""The error for bad input, which is told in one line."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
+
+from vectors.support.text import printable
 
 
 class BadInput(ValueError):
@@ -23,25 +23,6 @@ class BadInput(ValueError):
 
     def __str__(self) -> str:
         return printable(": ".join(filter(None, (self.place, self.field, self.problem))))
-
-
-def printable(text: str) -> str:
-    """Users' text with its control characters escaped, so that it stays text, and one line, on a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def brief(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word[:60], list(known), 1)
-    return f"; did you mean {close[0]!r}?" if close else ""
 
 
 def import_extra(module: str) -> ModuleType:

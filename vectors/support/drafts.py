@@ -13,7 +13,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import IO, Any, Self, TypeAlias
 
-from vectors.errors import BadInput
+from vectors.support.errors import BadInput
 
 Ownership: TypeAlias = Callable[[Path], bool]
 """Tells whether fpvec wrote a file that has not changed since, and so may replace it unasked."""

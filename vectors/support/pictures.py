@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from vectors.errors import BadInput, import_extra
-from vectors.files.replacing import replacing
+from vectors.support.drafts import replacing
+from vectors.support.errors import BadInput, import_extra
 
 BLUE, RED = "#1f66b0", "#d62728"
 

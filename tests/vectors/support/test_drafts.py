@@ -17,8 +17,8 @@ import vectors
 from ops import Tensor
 from tests.support import fpvec, python
 from vectors import BadInput, cairo
-from vectors.files import replacing
 from vectors.models import Model, read_weights, save_cases, write_weights
+from vectors.support import drafts
 
 
 def contents(folder):
@@ -134,11 +134,11 @@ def test_two_runs_into_one_folder_are_both_listed(tmp_path):
 
 
 def test_a_lock_that_is_never_released_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(replacing, "_LOCK_WAIT_SECONDS", 0)
-    (tmp_path / replacing.LOCK_NAME).touch()
+    monkeypatch.setattr(drafts, "_LOCK_WAIT_SECONDS", 0)
+    (tmp_path / drafts.LOCK_NAME).touch()
     with pytest.raises(BadInput, match="another run"):
         vector_folder(tmp_path, 0)
-    assert list(contents(tmp_path)) == [Path(replacing.LOCK_NAME)]
+    assert list(contents(tmp_path)) == [Path(drafts.LOCK_NAME)]
 
 
 def test_generating_more_does_not_hide_a_lost_file(tmp_path):
