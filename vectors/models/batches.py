@@ -15,7 +15,6 @@ from ops.core.tensor import Shape, Tensor, wrap
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.joining import RESHAPING, can_join, for_inputs
 from vectors.models.plan import RUN_TOO_LARGE, Plan
-from vectors.models.stacking import can_stack
 from vectors.models.steps import Step
 from vectors.models.values import Value
 from vectors.support.errors import BadInput
@@ -51,7 +50,7 @@ class Batch:
         self._elements_left = MAX_ELEMENTS
         for layer in plan.layers:
             for step in layer.steps:
-                self._run(step, can_stack(layer))
+                self._run(step)
 
     def live(self) -> Rows:
         return np.delete(np.arange(self.size), list(self.failures))
@@ -76,7 +75,7 @@ class Batch:
         part = column[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else column[rows]
         return wrap(part if self.lacks_batch else part.reshape(-1, *part.shape[2:]), value.format)
 
-    def _run(self, step: Step, stackable: bool) -> None:
+    def _run(self, step: Step) -> None:
         if not len(rows := self.live()):
             return
         # The plan could not count the elements of shapes that depend on the data, so they are limited here.
@@ -84,24 +83,22 @@ class Batch:
         try:
             if not step.varies:
                 self._run_shared(step, rows)
-            elif (stackable and all(self._is_as_planned(use.value) for use in step.uses if use.value.varies)) or (
-                len(rows) > 1 and can_join(step, self._shape)
-            ):
+            elif len(rows) > 1 and can_join(step, self._shape):
                 self._keep(step, self._together(step, rows))
             elif len(rows) > 1 and step.operator.name in RESHAPING:
                 self._keep(step, self._reshaped(step, rows))
             else:
-                self._keep(step, [piece for row in rows.tolist() for piece in self._alone(step, row)])
+                self._keep(step, self._alone(step, rows))
         finally:
             limits.max_elements.reset(token)
 
-    def _is_as_planned(self, value: Value) -> bool:
-        """Orion's shapes are not always ONNX's."""
-        return self._shape(value) == (value.shape or ())[self.lacks_batch :]
-
     def _shape(self, value: Value) -> Shape:
+        """A value's shape for one input, with its batch dimension. Orion's shapes are not always the planned ones."""
         value = value.source or value
-        return self._columns[value].shape[1:] if value.varies else self.plan.shared[value].shape
+        if not value.varies:
+            return self.plan.shared[value].shape
+        shape = self._columns[value].shape[1:]
+        return (1, *shape) if self.lacks_batch else shape
 
     def _run_shared(self, step: Step, rows: Rows) -> None:
         if not all(value in self.plan.shared for value in step.results):
@@ -116,28 +113,34 @@ class Batch:
             self.failures.update(dict.fromkeys(rows, Failure(error.with_traceback(None), step)))
             return None
 
-    def _alone(self, step: Step, row: int) -> list[Piece]:
-        tensors = self._attempt(step, partial(self.tensor, row), [row])
-        return [] if tensors is None else [(np.array([row]), [tensor.codes[None] for tensor in tensors])]
+    def _alone(self, step: Step, rows: Rows) -> list[Piece]:
+        """One call for each input."""
+        pieces = []
+        for row in rows.tolist():
+            if tensors := self._attempt(step, partial(self.tensor, row), [row]):
+                pieces.append((np.array([row]), [tensor.codes[None] for tensor in tensors]))
+        return pieces
 
     def _together(self, step: Step, rows: Rows) -> list[Piece]:
         """One call for all the inputs. If it panics, they are split until each that panics has run alone."""
         if len(rows) <= 1:
-            return [piece for row in rows.tolist() for piece in self._alone(step, row)]
+            return self._alone(step, rows)
         try:
             results = for_inputs(step, len(rows)).run(partial(self._joined, rows))
         except (CairoPanic, Unsupported):
             parts = np.array_split(rows, min(_PARTS, len(rows)))
         else:
-            shapes = (each.shape if self.lacks_batch else (len(rows), -1, *each.shape[1:]) for each in results)
-            return [(rows, [each.codes.reshape(shape) for each, shape in zip(results, shapes, strict=True)])]
+            columns = [tensor.codes for tensor in results]
+            if not self.lacks_batch:
+                columns = [codes.reshape(len(rows), len(codes) // len(rows), *codes.shape[1:]) for codes in columns]
+            return [(rows, columns)]
         return [piece for part in parts for piece in self._together(step, part)]
 
     def _reshaped(self, step: Step, rows: Rows) -> list[Piece]:
         """The first input's call gives the shape for all, or the panic."""
         use = next(step.uses)
         if use.format is not use.value.format or any(other.value.varies for other in step.uses if other is not use):
-            return [piece for row in rows.tolist() for piece in self._alone(step, row)]
+            return self._alone(step, rows)
         tensors = self._attempt(step, partial(self.tensor, int(rows[0])), rows.tolist())
         column = self._columns[use.value.source or use.value][rows]
         return [(rows, [column.reshape(len(rows), *tensor.shape)]) for tensor in tensors or ()]

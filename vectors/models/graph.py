@@ -39,8 +39,8 @@ class DeclaredInput:
     name: str
     element: np.dtype[Any]
     shape: Dimensions | None
-    mixes_rows: Callable[[tuple[int, ...]], bool] = field(default=lambda _: False, compare=False, repr=False)
-    """Whether the model works along an open first axis, given the rest of the shape. `Model` sets it."""
+    has_separate_rows: Callable[[tuple[int, ...]], bool] = field(default=lambda _: True, compare=False, repr=False)
+    """Whether the rows along an open first axis are separate inputs, given the rest of the shape. `Model` sets it."""
     format: Format | None = field(default=None, compare=False, repr=False)
     """Its type in Orion, in which raw values are read. `Model` sets it."""
 

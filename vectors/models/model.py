@@ -16,10 +16,10 @@ from ops.core.traits import NUMBERS
 from vectors.models.batches import Batch, Failure
 from vectors.models.graph import DeclaredInput, Graph, read_graph
 from vectors.models.inputs.samples import Sample, fitted, sample_of, without_batch, wrong_shape_message
-from vectors.models.mixing import mixes_rows
+from vectors.models.joining import needs_no_batch
+from vectors.models.mixing import has_separate_rows
 from vectors.models.plan import Plan
 from vectors.models.results import Output, Result
-from vectors.models.stacking import needs_no_batch
 from vectors.models.values import Value, format_for, real_format, rounding_named, tensor_of
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
@@ -63,7 +63,7 @@ class Model:
         self.inputs = [
             replace(
                 port,
-                mixes_rows=lru_cache(_PLANS)(partial(self._mixes_rows, port)),
+                has_separate_rows=lru_cache(_PLANS)(partial(self._has_separate_rows, port)),
                 format=format_for(port.element, self.dtype),
             )
             for port in self.graph.inputs
@@ -92,7 +92,7 @@ class Model:
     def _collect_departures(self, plan: Plan) -> None:
         self.departures = list(dict.fromkeys(self.departures + plan.departures))
 
-    def _mixes_rows(self, given: DeclaredInput, rest: Shape) -> bool:
+    def _has_separate_rows(self, given: DeclaredInput, rest: Shape) -> bool:
         def shape(port: DeclaredInput, rows: int) -> Shape:
             """An open dimension of another input is taken to equal that of the `given` one."""
             known = (rows, *rest, *[1] * len(port.shape or ()))
@@ -103,7 +103,7 @@ class Model:
             shapes = tuple(shape(port, rows) for port in self.graph.inputs)
             return self.plan(shapes) if rows == 1 else Plan(self.graph, shapes, self.dtype, self.rounding)
 
-        return mixes_rows(self.graph, planned)
+        return has_separate_rows(self.graph, planned)
 
     def run(self, given: Any) -> Output:
         """The output for one input, or a list if the model has several. Raises as `Result.unwrap` does."""

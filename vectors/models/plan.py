@@ -10,6 +10,7 @@ import numpy as np
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Shape, Tensor
+from ops.ml.attributes import Packed
 from vectors.models import meaning
 from vectors.models.folding import ONLY_FOLDED, folded
 from vectors.models.graph import MAX_ELEMENTS, Graph, Node
@@ -81,6 +82,13 @@ class Plan:
     def rewrites(self) -> list[str]:
         """A sentence for each node that other operators stand in for, with their names."""
         return [printable(_rewrite_note(layer)) for layer in self.layers if layer.is_rewritten]
+
+    @property
+    def elements_with_weights(self) -> int:
+        """About how many elements the calls for one input take and give."""
+        arguments = [argument for layer in self.layers for step in layer.steps for argument in step.items]
+        tensors = sum(argument.size for argument in arguments if isinstance(argument, Tensor))
+        return self.elements + tensors + sum(len(argument) for argument in arguments if isinstance(argument, Packed))
 
     def _count(self, values: Sequence[Value]) -> None:
         self.elements += sum(prod(filter(None, value.shape or ())) for value in values)

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from fixedpoint import CairoPanic
-from ops.core.tensor import Tensor
-from ops.ml.attributes import Packed
 from vectors.cases.case import Case
 from vectors.files.reader import load
 from vectors.files.sources import read_lines
@@ -17,7 +15,6 @@ from vectors.files.writer import write_document
 from vectors.models.batches import Batch
 from vectors.models.graph import MAX_ELEMENTS, Node
 from vectors.models.model import Model
-from vectors.models.plan import Plan
 from vectors.support.drafts import compressed_as_named, replacing
 from vectors.support.errors import BadInput
 
@@ -35,7 +32,7 @@ def cases_of(model: Model, inputs: Iterable[Any]) -> Iterator[Case]:
     }
     elements = 0
     for group in model.groups(inputs):
-        elements += len(group.samples) * _elements(model.plan(group.shapes))
+        elements += len(group.samples) * model.plan(group.shapes).elements_with_weights
         if elements > MAX_ELEMENTS:
             raise BadInput(
                 f"each case repeats its weights, and these pass {MAX_ELEMENTS:,} elements; save fewer inputs"
@@ -63,13 +60,6 @@ def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:
         del steps[steps.index(failure.step) + isinstance(failure.error, CairoPanic) :]
     for step in steps:
         yield Case.of(step.operator, step.dtype, step.arguments(partial(batch.tensor, row)), [flags[step.node]])
-
-
-def _elements(plan: Plan) -> int:
-    """About how many the cases of one input hold."""
-    arguments = [argument for layer in plan.layers for step in layer.steps for argument in step.items]
-    tensors = sum(argument.size for argument in arguments if isinstance(argument, Tensor))
-    return plan.elements + tensors + sum(len(argument) for argument in arguments if isinstance(argument, Packed))
 
 
 def _is_saved_run(path: Path) -> bool:

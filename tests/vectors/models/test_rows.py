@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from tests.support import fpvec
+from tests.support import PUBLIC, fpvec, needs_public
 from tests.vectors.models.onnx_models import build, mlp, node, onnx, onnxruntime_outputs, reals
 from vectors import BadInput
-from vectors.models import Model, read_inputs
+from vectors.models import Model, explain, read_inputs
 
 ROWS = [[1, 2], [3, 2], [0, 0]]
 WEIGHTS = {
@@ -17,13 +17,45 @@ WEIGHTS = {
     "three": reals(3, 2),
     "off_on": np.float32([0, 1]),
     "depth": np.int64(2),
+    "pe": np.float32([[0, 0], [10, 10], [20, 20]]),
+    "long_pe": np.repeat(np.arange(200, dtype="f") // 100, 2).reshape(200, 2),
+    "thousand": np.int64(1000),
+    "huge": np.float32(1e4),
+    "below": np.int64(-20),
+    "shift": np.int64([1, 0, -1, 0]),
+    "ones": np.int64([1, 1]),
+    "twice": np.int64([2, 1]),
+    "stretch": np.float32([2, 1]),
+    "steps": np.int64([-1, 2, 1]),
+    "flat": np.int64([-1, 1]),
+    "time_first": np.int64([2, -1, 1]),
+    "w1": reals(1, 1),
+    "gate": reals(1, 2, 2),
+    "column_gate": reals(1, 2, 1),
     "first": np.int64(0),
     "second": np.int64(1),
     **{name: np.int64(value) for name, value in {"zero": [0], "one": [1], "many": [50], "rest": [-1]}.items()},
     **{name: np.int64(value) for name, value in {"across": [2, -1], "down": [-1, 2], "single": [1, 2]}.items()},
 }
 BATCH_SIZE = [node("Shape", "x", "shape"), node("Gather", "shape, zero", "n")]
+LENGTH = [node("Shape", "x", "shape"), node("Gather", "shape, first", "length")]
+POSITIONS = [*LENGTH, node("Range", "first, length, second", "range")]
+COLUMN = [*POSITIONS, node("Unsqueeze", "range, one", "column")]
 MIXING = {
+    "encoded positions": [*BATCH_SIZE, node("Slice", "pe, zero, n, zero", "p"), node("Add", "x, p", "y")],
+    "late positions": [*POSITIONS, node("Gather", "long_pe, range", "p"), node("Add", "x, p", "y")],
+    "counted": [*COLUMN, node("Cast", "column", "f", to=1), node("Add", "x, f", "y")],
+    "masked from row 1000": [*COLUMN, node("Less", "column, thousand", "m"), node("Where", "m, x, pair", "y")],
+    "hidden by a threshold": [node("CumSum", "x, first", "s"), node("Greater", "s, huge", "y")],
+    "a late triangle": [node("Trilu", "x, below", "y")],
+    "the first row": [node("Gather", "x, zero", "g"), node("Sub", "x, g", "y")],
+    "reversed": [*POSITIONS, node("Sub", "rest, range", "back"), node("Gather", "x, back", "y")],
+    "delayed": [node("Pad", "x, shift", "y")],
+    "tiled": [node("Tile", "x, twice", "y")],
+    "stretched": [node("Resize", "x, , stretch", "y", mode="linear")],
+    "greatest": [node("ReduceMax", "x, zero", "m"), node("Sub", "x, m", "y")],
+    "recurrent": [node("Unsqueeze", "x, one", "u"), node("RNN", "u, gate, gate", "y", hidden_size=2)],
+    "a sum for three": [node("Add", "x, three", "s"), node("ReduceSum", "s, zero", "y")],
     "softmax": [node("Softmax", "x", "y", axis=0)],
     "softmax from the end": [node("Softmax", "x", "y", axis=-2)],
     "softmax of the transpose": [node("Transpose", "x", "t"), node("Softmax", "t", "s"), node("Transpose", "s", "y")],
@@ -39,6 +71,27 @@ MIXING = {
     "over their number": [*BATCH_SIZE, node("Cast", "n", "f", to=1), node("Div", "x, f", "y")],
 }
 APART = {
+    "attention's layout": [
+        node("Reshape", "x, steps", "a"),
+        node("Transpose", "a", "b", perm=[1, 0, 2]),
+        node("Reshape", "b, flat", "c"),
+        node("Gemm", "c, w1", "d"),
+        node("Reshape", "d, time_first", "e"),
+        node("Transpose", "e", "y", perm=[1, 0, 2]),
+    ],
+    "recurrent": [
+        node("Reshape", "x, steps", "a"),
+        node("Transpose", "a", "b", perm=[1, 0, 2]),
+        node("RNN", "b, column_gate, gate", "all last", hidden_size=2),
+        node("Squeeze", "last, zero", "y"),
+    ],
+    "tiled once": [node("Tile", "x, ones", "y")],
+    "logarithm": [node("Log", "x", "l"), node("ReduceSum", "l, one", "y")],
+    "an empty part": [
+        node("Slice", "x, zero, zero, one", "e"),
+        node("Relu", "e", "r"),
+        node("Concat", "x, r", "y", axis=1),
+    ],
     "softmax": [node("Softmax", "x", "y", axis=1)],
     "dense": [node("Gemm", "x, w, pair", "y")],
     "weights first": [node("Transpose", "x", "t"), node("MatMul", "w, t", "p"), node("Transpose", "p", "y")],
@@ -73,6 +126,62 @@ def test_rows_that_the_model_mixes_are_one_input(tmp_path, name):
 def test_rows_that_it_keeps_apart_are_an_input_each(tmp_path, name):
     found = samples(Model(graph_of(APART[name])), tmp_path, json.dumps(ROWS))
     assert [sample.parts[0].tolist() for sample in found] == ROWS
+
+
+def test_an_input_without_rows_does_not_join_those_of_another():
+    nodes = [node("Transpose", "w", "t"), node("MatMul", "x, t", "y")]
+    assert Model(build(nodes, {"x": ["N", 2], "w": [2, 2]})).inputs[0].has_separate_rows((2,))
+
+
+def test_positions_are_added_down_the_rows(tmp_path):
+    model = Model(graph_of(MIXING["encoded positions"]))
+    (result,) = model.run_all(samples(model, tmp_path, "1,2\n3,4\n5,6\n"))
+    assert result.ok.to_float().tolist() == [[1, 2], [13, 14], [25, 26]]
+
+
+@needs_public
+@pytest.mark.parametrize("name", ["cnn", "lstm", "towers_qdq", "transformer", "transformer_torchscript"])
+def test_the_rows_of_pytorchs_exports_are_separate(tmp_path, name):
+    np.save(tmp_path / "x.npy", reals(3, 64))
+    assert len(list(read_inputs(Model(PUBLIC / "pytorch" / f"{name}.onnx").inputs, tmp_path / "x.npy"))) == 3
+
+
+@pytest.mark.parametrize("name", APART)
+def test_joined_rows_give_what_each_gives_alone(name):
+    model, rows = Model(graph_of(APART[name])), [*ROWS, [60000, -60000], [0.5, -1]]
+    alone = [str(result) for row in rows for result in model.run_all([row])]
+    assert list(map(str, model.run_all(rows))) == alone
+    assert explain(model, rows, ()).inputs == len(rows)
+
+
+def test_shares_and_the_headline_count_every_input():
+    model = Model(build([node("Sigmoid", "x", "y")], {"x": ["N", 2]}))
+    report = explain(model, [[0, 1], [0, 20], [0, 20], [0, 1e9]], ())
+    assert report.headline.endswith("2 of 4 inputs panic, and 1 of 4 are refused")
+    assert report.types[0].same_argmax == 1 / 4
+    assert explain(model, [[0, 20]], ()).types[0].same_argmax == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "message"),
+    [
+        ("x.npy", {"skip_lines": 1}, "--skip-lines"),
+        ("x.npy", {"header": True}, "--header"),
+        ("x.json", {"header": False}, "--no-header"),
+        ("x.json", {"decimal": ","}, "--decimal"),
+    ],
+)
+def test_an_option_that_no_file_can_use_is_refused(tmp_path, name, option, message):
+    np.save(tmp_path / "x.npy", ROWS)
+    (tmp_path / "x.json").write_text(json.dumps(ROWS))
+    with pytest.raises(BadInput, match=message):
+        next(read_inputs(Model(graph_of(APART["dense"])).inputs, tmp_path / name, **option))
+
+
+@pytest.mark.parametrize("options", [["--force"], ["--save", "a.png", "--plot", "a.png"]])
+def test_the_command_refuses_an_option_that_would_be_lost(tmp_path, options):
+    run = fpvec("run", "m.onnx", *options, cwd=tmp_path)
+    assert (run.returncode, run.stderr.split(": ")[1]) == (2, options[0])
 
 
 @pytest.mark.parametrize(("opset", "axis"), [(18, 0), (11, 0)])

@@ -237,7 +237,8 @@ def _joined_shape(row: Shape, port: DeclaredInput) -> Shape | None:
     if not (port.shape and port.shape[0] is None and (fit := fitted(row, port))):
         return None
     (count, *rest), left_out = fit
-    return (-1, *rest) if count == 1 and (left_out or len(row) == 1) and port.mixes_rows(tuple(rest)) else None
+    is_row = count == 1 and (left_out or len(row) == 1)
+    return (-1, *rest) if is_row and not port.has_separate_rows(tuple(rest)) else None
 
 
 def _split(array: Array, ports: Sequence[DeclaredInput], place: str) -> Iterator[Sample]:

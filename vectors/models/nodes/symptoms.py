@@ -27,8 +27,8 @@ _FEW_UNITS = 64
 """A number of fewer raw units than this is off by more than 1%."""
 
 
-def _names(trait: str, names: str) -> list[str]:
-    return [f"{trait}.{name}" for name in names.split()]
+def names(trait: str, operators: str) -> list[str]:
+    return [f"{trait}.{name}" for name in operators.split()]
 
 
 def overflows(call: Call) -> bool:
@@ -40,16 +40,16 @@ def _panics_on_empty(call: Call) -> object:
     return call.panic and any(tensor.size == 0 for tensor in call.tensors)
 
 
-@watch(EXPONENTIAL, *_names("tensor", "cosh exp reduce_log_sum_exp sinh tanh"))
-@watch(EXPONENTIAL, *_names("nn", "logsoftmax sigmoid softmax softplus"))
-@watch(TABLE, *_names("tensor", "acos asin atan blackman_window hamming_window hann_window"))
+@watch(EXPONENTIAL, *names("tensor", "cosh exp reduce_log_sum_exp sinh tanh"))
+@watch(EXPONENTIAL, *names("nn", "logsoftmax sigmoid softmax softplus"))
+@watch(TABLE, *names("tensor", "acos asin atan blackman_window hamming_window hann_window"))
 def _panics(call: Call) -> object:
     return call.panic and not _panics_on_empty(call)
 
 
 watch(SMALL_LOGARITHM, "tensor.log", "tensor.reduce_log_sum")(overflows)
 watch(STEP_OVERFLOWS, "nn.hard_sigmoid", "nn.softsign")(overflows)
-watch(STEP_OVERFLOWS, *_names("tensor", "acosh asinh layer_normalization range reduce_l2 reduce_mean"))(overflows)
+watch(STEP_OVERFLOWS, *names("tensor", "acosh asinh layer_normalization range reduce_l2 reduce_mean"))(overflows)
 
 
 @watch(STEP_OVERFLOWS, "tensor.div")
@@ -92,7 +92,7 @@ def _least_exponent(call: Call) -> float:
     return log(_FEW_UNITS / as_fixed_format(call.dtype).one)
 
 
-@watch(BEYOND_LIMIT, *_names("tensor", "argmax argmin clip reduce_min"))
+@watch(BEYOND_LIMIT, *names("tensor", "argmax argmin clip reduce_min"))
 def _passes_nominal_limit(call: Call) -> object:
     codes, (least, most) = call.arguments[0].codes, as_number_format(call.dtype).nominal_range
     if codes.size == 0:
@@ -106,8 +106,8 @@ def _finds_infinity(call: Call) -> object:
     return call.results and call.results[0].codes.any()
 
 
-@watch(SIGNED_ZERO, *_names("tensor", "argmax argmin equal greater greater_equal is_nan less less_equal nonzero"))
-@watch(SIGNED_ZERO, *_names("tensor", "pow shrink sqrt unique"))
+@watch(SIGNED_ZERO, *names("tensor", "argmax argmin equal greater greater_equal is_nan less less_equal nonzero"))
+@watch(SIGNED_ZERO, *names("tensor", "pow shrink sqrt unique"))
 def _sign_of_zero_matters(call: Call) -> bool:
     f = call.dtype
     if not (isinstance(f, FixedFormat) and any((tensor.codes == NEGATIVE_ZERO).any() for tensor in call.tensors)):
@@ -125,7 +125,7 @@ def _has_signed_zero(call: Call) -> bool:
     return isinstance(call.dtype, FixedFormat) and NEGATIVE_ZERO in map(call.dtype.code, call.arguments)
 
 
-@watch(WIDE, *_names("tensor", "acosh asinh cosh erf exp log pow reduce_log_sum sinh"))
+@watch(WIDE, *names("tensor", "acosh asinh cosh erf exp log pow reduce_log_sum sinh"))
 def _wide_type_is_off(call: Call) -> bool:
     """FP32x32 has longer tables, so it shows what the answer should be."""
     if call.dtype not in traits.WIDE or call.panic:

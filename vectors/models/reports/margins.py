@@ -134,7 +134,7 @@ def _floats(batch: Batch, value: Value, rows: Array) -> Array:
     column = batch.column(value)
     assert column is not None
     assert value.format
-    return wrap(column[rows], value.format).to_float().reshape(len(rows), -1)
+    return wrap(column[rows], value.format).to_float().reshape(len(rows), column[0].size)
 
 
 def _copy(tensor: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from vectors.models.batches import Batch
 from vectors.models.graph import Array, Node
 from vectors.models.inputs.samples import Sample
 from vectors.models.model import Group, Model
+from vectors.models.plan import Plan
 from vectors.models.reports.figures import FirstPanic, Grid, LayerFigures, ModelReport, TypeFigures
 from vectors.models.reports.floats import FloatModel
 from vectors.models.reports.grids import grids_of
@@ -222,7 +223,8 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
     runs = {f: _TypeRun(model, f) for f in dict.fromkeys([*map(as_format, types), model.dtype])}
     floats = FloatModel()
     for group in model.groups(inputs):
-        truth = floats.values(model.plan(group.shapes), group)
+        plan = model.plan(group.shapes)
+        truth = floats.values(plan, _float_columns(plan, group))
         for run in runs.values():
             run.add(group, truth)
     chosen, totals = runs[model.dtype], [run.finished() for run in runs.values()]
@@ -237,6 +239,16 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         totals,
         model.departures,
     )
+
+
+def _float_columns(plan: Plan, group: Group) -> list[Array]:
+    """Each of the model's inputs as the float model takes it, with the samples along a new first axis."""
+    columns = []
+    for index, (value, shape) in enumerate(zip(plan.inputs, group.shapes, strict=True)):
+        column = np.array([_as_reals(sample).parts[index] for sample in group.samples])
+        with np.errstate(invalid="ignore"):  # Such an input does not fit its type, and is counted as refused.
+            columns.append(column.astype(np.float64 if value.is_real else value.element).reshape(len(column), *shape))
+    return columns
 
 
 def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> tuple[Array, Array | None]:
