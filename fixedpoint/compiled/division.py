@@ -79,7 +79,7 @@ def long_shifted_quotient(a: Any, b: Any, shift: Any) -> Any:
 
 @overload(operator.floordiv, jit_options=OPTIONS, strict=False)
 def _floor_divide(a: Any, b: Any) -> Any:
-    """Only for values that are not negative."""
+    """Divide two values, neither of which is negative."""
     return (lambda a, b: long_shifted_quotient(extended(a), extended(b), 0)[0]) if int128 in (a, b) else None
 
 

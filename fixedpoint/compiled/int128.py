@@ -110,7 +110,7 @@ def high_word(_: Any, value: Any) -> Any:
 
 @intrinsic
 def bit_length(_: Any, value: Any) -> Any:
-    """Of a value that is not negative."""
+    """Count the bits of a value that is not negative."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.sub(_WORD(128), builder.trunc(builder.ctlz(values[0], ir.IntType(1)(0)), _WORD))

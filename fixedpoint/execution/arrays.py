@@ -162,7 +162,7 @@ class _Job:
     def widths(self) -> tuple[int, ...]:
         """Those of the format's kernels that can take these operands, the quickest first."""
         widths = self.f.kernel_widths
-        return widths[widths[:1] == (64,) :] if any(map(_needs_long, self.operands)) else widths
+        return tuple(width for width in widths if width > 64) if any(map(_needs_long, self.operands)) else widths
 
     def storage(self, width: int) -> np.dtype[Any]:
         return LONG if width == 128 and isinstance(self.out, FixedFormat) else self.out.storage

@@ -10,7 +10,7 @@ class Constants(NamedTuple):
     pi: int
     half_pi: int
     two_pi: int
-    """Not always twice `pi`."""
+    """This is not always twice `pi`."""
     sixth_pi: int
     tan_sixth_pi: int
     seven_tenths: int
@@ -18,11 +18,11 @@ class Constants(NamedTuple):
     ln_2: int
     log10_2: int
     exp2_polynomial: tuple[int, ...]
-    """For 0 to 1."""
+    """It serves inputs from 0 to 1."""
     log2_polynomial: tuple[int, ...]
-    """For 1 to 2."""
+    """It serves inputs from 1 to 2."""
     atan_polynomial: tuple[int, ...]
-    """For 0 to 0.7."""
+    """It serves inputs from 0 to 0.7."""
     sine_start_errors: Mapping[int, int] = {}
     atan_start_errors: Mapping[int, int] = {}
     """The slots of each table whose start is off its formula, and by how many raw units."""

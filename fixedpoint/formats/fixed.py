@@ -137,8 +137,10 @@ class FixedFormat(NumberFormat):
         name = self.number.__name__
         if isinstance(value, float | np.floating):
             advice = f"; write {name}.from_float({value})"
+        elif hasattr(value, "to_fraction"):
+            advice = f"; write {name}.from_fraction(x.to_fraction())"
         else:
-            advice = f"; write {name}.from_fraction(x.to_fraction())" * hasattr(value, "to_fraction")
+            advice = ""
         raise TypeError(f"{name} mixes only with itself and int, not {type(value).__name__}{advice}")
 
     def comparable(self, whole: Any) -> int:

@@ -55,7 +55,8 @@ def code_of_real(f: FixedFormat, value: Fraction | float | Decimal, rounding: Ro
     except (OverflowError, ValueError):
         raise _does_not_fit(f, value) from None
     mag, rest = divmod(abs(numerator) << f.fraction_bits, denominator)
-    mag += nearest and 2 * rest + (mag & 1) > denominator
+    if nearest and 2 * rest + (mag & 1) > denominator:
+        mag += 1
     if mag > f.max_magnitude:
         raise _does_not_fit(f, value)
     return with_sign(mag, numerator < 0 < mag)
@@ -79,7 +80,8 @@ def code_of_decimal(f: FixedFormat, text: str, rounding: Rounding) -> int:
 def exact_decimal(f: FixedFormat, code: int) -> str:
     whole, fraction = divmod(magnitude(code), f.one)
     digits = f"{fraction * 5**f.fraction_bits:0{f.fraction_bits}d}".rstrip("0")
-    return f"{'-' if code < 0 else ''}{whole}{'.' if digits else ''}{digits}"
+    size = f"{whole}.{digits}" if digits else str(whole)
+    return f"-{size}" if code < 0 else size
 
 
 def round_decimal(f: FixedFormat, code: int, places: int) -> Fraction:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 _BITS = 64
 _WORKING_BITS = 128
 _DOUBLE_BITS = 53
-_TWO_OVER_ROOT_PI = 0x120DD750429B6D11AE3A914FED7FD8688  # in the working precision
-_PI = 57952155664616980480  # the nearest double to each
+_TWO_OVER_ROOT_PI = 0x120DD750429B6D11AE3A914FED7FD8688  # This is scaled to the working precision.
+_PI = 57952155664616980480  # This and the next are the nearest doubles, scaled.
 _SEVEN_TENTHS = 12912720851596685312
 
 _SINE_SLOTS = 256
@@ -125,12 +125,12 @@ def sine_slots(fraction_bits: int, start_errors: Mapping[int, int], missing: tup
 
 
 def arctangent_slots(fraction_bits: int, start_errors: Mapping[int, int]) -> Slots:
-    """From 0 to 0.7."""
+    """The table of atan from 0 to 0.7."""
     return _slots(_arctangent_points(), fraction_bits, start_errors)
 
 
 def erf_stairs(fraction_bits: int) -> Stairs:
-    """From 0 to 3.4. Unlike the other two, this table is truncated."""
+    """The table of erf from 0 to 3.4. Unlike the other two, it is truncated."""
     ends = [end if end <= _ERF_FINE_HUNDREDTHS else end + -end % 10 for end in range(_ERF_HUNDREDTHS + 1)]
     axes = zip(*map(_erf_point, ends), strict=True)
     return Stairs(*(tuple(value >> _BITS - fraction_bits for value in axis) for axis in axes))

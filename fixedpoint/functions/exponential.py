@@ -63,7 +63,7 @@ def sqrt(f: FixedFormat, a: int) -> int:
 
 
 def _whole_power(f: FixedFormat, base: int, exponent: int) -> int:
-    """By squaring. The order of the products decides the last bits."""
+    """Raise by repeated squaring. The order of the products decides the last bits."""
     if exponent == 0:
         return f.one
     odd_factors = f.one

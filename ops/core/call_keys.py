@@ -69,7 +69,7 @@ def reader(
             lines.append(f"{_tuple(items)} = x{place}")
         names[role] += items
     key = [f"{x}.dtype.token, {x}.shape" for x in names["operand"]]
-    key += [f"type({x}), {x}" for x in names["value"]]  # or 1.0 and True would pass for 1
+    key += [f"type({x}), {x}" for x in names["value"]]  # Without the type, 1.0 and True would pass for 1.
     for x in (scales := names["scale"]):
         lines.append(f"if type({x}) is Tensor: {x}_type, {x} = {x}.dtype, {x}.stored.item()")
         if x != scales[0]:  # the first shows the type, so a later one may be an int

@@ -10,7 +10,7 @@ from fixedpoint.execution import arrays
 from fixedpoint.execution.arrays import Algorithm, Operand
 from fixedpoint.formats import LONG, Stored, code_of
 from ops.core.broadcasting import spread
-from ops.core.prepared import Blank, NeedsData, Run
+from ops.core.prepared import Blank, PreparedCall
 from ops.core.tensor import Shape, Tensor, adopt
 
 
@@ -42,12 +42,14 @@ def map_together(
     return apply_shaped(algorithm, f, shape, [*(x.stored.ravel() for x in tensors), *constants], out)
 
 
-def _prepared(algorithm: Algorithm, f: Format, blanks: Sequence[Tensor], constants: Sequence[int], out: Format) -> Run:
+def _prepared(
+    algorithm: Algorithm, f: Format, blanks: Sequence[Tensor], constants: Sequence[int], out: Format
+) -> PreparedCall | None:
     shape, count = blanks[0].shape, blanks[0].size
     storages = [LONG if x.dtype.exceeds_machine else x.dtype.storage for x in blanks]
     choice = arrays.kernel_for_small_calls(algorithm, f, count, storages, constants, out)
     if choice is None:
-        raise NeedsData
+        return None
     (kernel, storage, codes), first, last, is_pair = choice, storages[0], storages[-1], len(blanks) == 2
 
     def run(tensors: Sequence[Tensor]) -> Tensor | None:

@@ -44,7 +44,8 @@ class Kind:
             case ElementKind():
                 return "T"
             case TensorKind():
-                return "Tensor" + (f"[{self.format}]" if self.format else "") + " | T" * self.or_number
+                tensor = f"Tensor[{self.format}]" if self.format else "Tensor"
+                return f"{tensor} | T" if self.or_number else tensor
             case TextKind():
                 return " | ".join(map(repr, self.variants)) or "str"
             case OptionKind():
@@ -178,7 +179,7 @@ class ListKind(Kind):
 
 @dataclass(frozen=True)
 class TupleKind(Kind):
-    """Of Orion's operators, only results are tuples."""
+    """A tuple. Orion's operators return these, and never take one."""
 
     items: tuple[Kind, ...]
 
@@ -203,12 +204,16 @@ def kind_of(annotation: Any) -> Kind:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if annotation is Tensor or annotation is bool:
         return TENSOR if annotation is Tensor else FLAG
-    if origin is Annotated and isinstance(kind := arguments[-1], Kind):
-        return kind
-    if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
-        return OptionKind(kind_of(arguments[0]))
+    if origin is Annotated:
+        kinds = [note for note in arguments[1:] if isinstance(note, Kind)]
+        return kinds[-1] if kinds else kind_of(arguments[0])
+    if origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
+        (item,) = (argument for argument in arguments if argument is not NoneType)
+        return OptionKind(kind_of(item))
     if origin in (Sequence, list):
         return ListKind(kind_of(arguments[0]), "Array" if origin is list else "Span")
     if origin is tuple:
         return TupleKind(tuple(map(kind_of, arguments)))
+    if hasattr(annotation, "__value__"):  # an alias from a `type` statement
+        return kind_of(annotation.__value__)
     raise TypeError(f"{annotation} names no Cairo type")

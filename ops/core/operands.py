@@ -11,11 +11,11 @@ from ops.core.kinds import ELEMENT, Kind, ListKind, OptionKind, TensorKind
 from ops.core.methods import NUMBER_TYPES
 from ops.core.tensor import Tensor, exact_code, wrap
 
-Operand: TypeAlias = Tensor | Fixed | int
+TensorOrNumber: TypeAlias = Tensor | Fixed | int
 
 
 class _Arithmetic(Protocol):
-    def __call__(self, lhs: Operand, rhs: Operand) -> Tensor: ...
+    def __call__(self, lhs: TensorOrNumber, rhs: TensorOrNumber) -> Tensor: ...
 
 
 class _OnTensors(Protocol):
@@ -23,11 +23,11 @@ class _OnTensors(Protocol):
 
 
 class _Binary(Protocol):
-    def __call__(self, x: Operand, /, other: Operand) -> Tensor: ...
+    def __call__(self, x: TensorOrNumber, /, other: TensorOrNumber) -> Tensor: ...
 
 
 class _Choice(Protocol):
-    def __call__(self, condition: Tensor, /, x: Operand, y: Operand) -> Tensor: ...
+    def __call__(self, condition: Tensor, /, x: TensorOrNumber, y: TensorOrNumber) -> Tensor: ...
 
 
 @overload
@@ -55,7 +55,7 @@ def with_exact_numbers(kind: Kind, value: Any, f: Format) -> Any:
 
 
 def shown_type(values: Sequence[Any]) -> Format | None:
-    """That of the first tensor, or else of the first fixed-point number."""
+    """The type of the first tensor, or else of the first fixed-point number."""
     shown = [x.dtype for x in values if isinstance(x, Tensor)] or [x.format for x in values if isinstance(x, Fixed)]
     return shown[0] if shown else None
 

@@ -1,11 +1,13 @@
 """Preparing a call once for each operator, type and shape, so that later calls skip the checks and the choices.
 
-To prepare, the operator runs on *blank* tensors, which have a type and a shape but no data. If its whole work is one
-step that knows blanks, such as `map_elements`, that step answers with a function of the real tensors. Any look at the
-data ends the attempt. A prepared call gives `None` where it cannot answer, as on a panic, and the operator then runs.
+An operator's *shortcut* does the preparing. It is given `T` and the operator's arguments, in which the tensors are
+*blank*: they have a type and a shape but no data. It returns a function of the real tensors, or `None` if it has none
+for these arguments. That function gives `None` where it cannot answer, as on a panic, and the operator then runs.
 
-Of scales and zero points only the type is fixed, since they may be new on every call. An operator that takes them
-answers with a function from their codes to such a call.
+Of scales and zero points only the type is fixed, since they may be new on every call. So the shortcut of an operator
+that takes them returns a function from their codes to a prepared call.
+
+An operator whose whole work is one `map_elements` or `map_pairs` needs to declare no shortcut: see `single_step`.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,68 +24,72 @@ from ops.core.kinds import ListKind
 from ops.core.signatures import Signature
 from ops.core.tensor import Shape, Tensor
 
-Run: TypeAlias = Callable[[Sequence[Tensor]], Tensor | None]
-"""A prepared call, as a function of the operator's tensors."""
-Rescale: TypeAlias = Callable[[tuple[int, ...]], Run]
-"""Gives the call for the codes of the scales and zero points, in the order of the arguments."""
+PreparedCall: TypeAlias = Callable[[Sequence[Tensor]], Tensor | None]
+"""Takes the operator's tensors."""
+ForScales: TypeAlias = Callable[[tuple[int, ...]], PreparedCall]
+"""Takes the codes of the scales and zero points, in the order of the arguments."""
+Shortcut: TypeAlias = Callable[..., PreparedCall | ForScales | None]
 
 _MOST_RESCALINGS = 512
 _MOST_CALLS = 256
-_LARGE = 256  # elements. A smaller call is prepared only when it comes again.
+_LARGE = 256  # A call on fewer elements is prepared only when it comes again.
 
 
-class NeedsData(Exception):
-    """This call cannot be prepared."""
+class _NeedsData(Exception):
+    """Something has looked at the data of a blank tensor."""
 
 
 class Blank(Tensor):
-    """An operand that has no data yet, or the result of a step on such operands."""
+    """An operand that has no data yet, or the result of an elementwise step on such operands."""
 
-    operands: Sequence[Tensor] = ()
-    run: Any = None
-    """A `Run`, or a `Rescale` if this is `Rescalable`."""
+    operands: Sequence[Tensor]
+    call: PreparedCall | None
+    """The step that gives this result from the real operands."""
 
     @classmethod
-    def of(cls, shape: Shape, dtype: Format, operands: Sequence[Tensor] = (), run: Run | Rescale | None = None) -> Self:
+    def of(cls, shape: Shape, dtype: Format, operands: Sequence[Tensor] = (), call: PreparedCall | None = None) -> Self:
         blank = object.__new__(cls)
-        for name, value in {"shape": shape, "dtype": dtype, "operands": operands, "run": run}.items():
+        for name, value in {"shape": shape, "dtype": dtype, "operands": operands, "call": call}.items():
             object.__setattr__(blank, name, value)
         return blank
 
     @property
     def stored(self) -> NoReturn:  # type: ignore[override]
-        raise NeedsData
+        raise _NeedsData
 
     @property
     def size(self) -> int:
         return prod(self.shape)
 
 
-class Rescalable(Blank):
-    """The result of a step that takes any scales and zero points."""
+def single_step(result: Any, blanks: Sequence[Tensor]) -> PreparedCall | None:
+    """The prepared call of some work that ran on blanks, if it was one elementwise step on just those, in order."""
+    if type(result) is Blank and list(map(id, result.operands)) == list(map(id, blanks)):
+        return result.call
+    return None
 
 
 @lru_cache(maxsize=_MOST_RESCALINGS)
-def _rescaled(rescale: Rescale, codes: tuple[Any, ...]) -> Run:
+def _rescaled(for_scales: ForScales, codes: tuple[Any, ...]) -> PreparedCall:
     if tuple in map(type, codes):  # the two words of a long code
         codes = tuple(code if type(code) is int else code_of(np.array(code, LONG)[()]) for code in codes)
-    return rescale(codes)
+    return for_scales(codes)
 
 
 class PreparedCalls:
-    """Those of one operator."""
+    """The prepared calls of one operator."""
 
-    def __init__(self, signature: Signature) -> None:
+    def __init__(self, signature: Signature, shortcut: Shortcut | None) -> None:
         kinds = [parameter.kind for parameter in signature.parameters]
-        self._signature, self._roles = signature, tuple(map(role_of, kinds))
+        self._signature, self._shortcut, self._roles = signature, shortcut, tuple(map(role_of, kinds))
         self._places = [place for place, role in enumerate(self._roles) if role == "operand"]
         self._listed = tuple(place for place, kind in enumerate(kinds) if isinstance(kind, ListKind))
-        is_plain_join = self._listed and "scale" not in self._roles  # of the steps on lists, only tables know blanks
-        self.is_possible = None not in self._roles and 0 < len(self._places) <= 2 and not is_plain_join
-        self._runs: dict[tuple[Any, ...], Any] = {}
-        """What `Blank.run` holds, or `None` for a call that was seen once, or `False` if it cannot be prepared."""
+        may_be_one_step = 0 < len(self._places) <= 2 and not self._listed and "scale" not in self._roles
+        self.is_possible = None not in self._roles and (shortcut is not None or may_be_one_step)
+        self._calls: dict[tuple[Any, ...], Any] = {}
+        """What the shortcut gave, or `None` for a call that was seen once, or `False` if it cannot be prepared."""
         self._readers: dict[int, Reader] = {}
-        """By the length of the call's lists."""
+        """There is a reader for each length of the call's lists."""
         self.replay = self._reader(0).replay if self.is_possible and not self._listed else self._replay_lists
         """Serve unchecked arguments, one for each parameter, if a call just like them has passed the checks before."""
 
@@ -91,7 +97,7 @@ class PreparedCalls:
         if (found := self._readers.get(length)) is None:
             if len(self._readers) >= _MOST_CALLS:
                 self._readers.clear()
-            found = self._readers[length] = reader(self._roles, self._listed, length, self._runs, _rescaled)
+            found = self._readers[length] = reader(self._roles, self._listed, length, self._calls, _rescaled)
         return found
 
     def _replay_lists(self, arguments: Sequence[Any]) -> Tensor | None:
@@ -108,11 +114,11 @@ class PreparedCalls:
         # A blank operand means that an operator which is being prepared has called this one.
         if Blank in map(type, operands) or (key := key_of(arguments)) is None:
             return None
-        if self._runs.get(key) is None:
-            is_due = key in self._runs or sum(x.size for x in operands) >= _LARGE
-            if len(self._runs) >= _MOST_CALLS:
-                self._runs.clear()
-            self._runs[key] = self._prepare(dtype, arguments) if is_due else None
+        if self._calls.get(key) is None:
+            is_due = key in self._calls or sum(x.size for x in operands) >= _LARGE
+            if len(self._calls) >= _MOST_CALLS:
+                self._calls.clear()
+            self._calls[key] = self._prepare(dtype, arguments) if is_due else None
         return replay(arguments)
 
     def _at(self, place: int, arguments: Sequence[Any]) -> Sequence[Tensor]:
@@ -126,9 +132,8 @@ class PreparedCalls:
             emptied[place] = some if place in self._listed else some[0]
             blanks += some
         try:
-            result = self._signature.run(dtype, emptied)
-        except (NeedsData, CairoPanic):
+            if self._shortcut:
+                return self._shortcut(dtype, *emptied) or False
+            return single_step(self._signature.run(dtype, emptied), blanks) or False
+        except (_NeedsData, CairoPanic):
             return False
-        wanted = Rescalable if "scale" in self._roles else Blank
-        is_one_step = type(result) is wanted and list(map(id, result.operands)) == list(map(id, blanks))
-        return (is_one_step and result.run) or False

@@ -8,11 +8,11 @@ from typing import Any, ParamSpec, TypeVar
 
 from fixedpoint import CairoPanic, Format, Unsupported, as_format
 from fixedpoint.panics import NOT_SUPPORTED
+from ops.core.kinds import TENSOR
 from ops.core.methods import add_method
 from ops.core.operands import numbers_as_tensors, with_exact_numbers
-from ops.core.prepared import PreparedCalls
+from ops.core.prepared import PreparedCalls, Shortcut
 from ops.core.signatures import Signature, read_signature, readable_signature
-from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT, CUBIT_REVISIONS, TRAITS, Trait, Types
 from ops.core.traits import NUMBERS as NUMBERS
 
@@ -33,6 +33,7 @@ class Operator:
     doc: str = ""
     refused_late: Types = ()
     """Those of `refused` that the operator refuses by itself, since other checks or an empty tensor come first."""
+    shortcut: Shortcut | None = None
 
     @property
     def summary(self) -> str:
@@ -55,7 +56,7 @@ class Operator:
 
     @cached_property
     def prepared(self) -> PreparedCalls | None:
-        return calls if (calls := PreparedCalls(self.signature)).is_possible else None
+        return calls if (calls := PreparedCalls(self.signature, self.shortcut)).is_possible else None
 
     @cached_property
     def _type_names(self) -> frozenset[str]:
@@ -98,6 +99,7 @@ def operator(
     refused_late: Types = (),
     elementwise: bool = False,
     adapt: Callable[[Sequence[Any], Format | None], Sequence[Any]] | None = None,
+    shortcut: Shortcut | None = None,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Declare a function as the operator `trait.name`, and check its callers' arguments against its annotations.
 
@@ -107,6 +109,8 @@ def operator(
 
     From Python, an `elementwise` operator also takes tensors of cubit's types, which Orion has not. `adapt` converts
     the arguments of a Python caller, given any `dtype`; an elementwise operator of two tensors takes a number for one.
+
+    A `shortcut` prepares a quicker way to the same result, as `ops.core.prepared` explains.
     """
 
     def declare(function: Callable[P, R]) -> Callable[P, R]:
@@ -117,11 +121,11 @@ def operator(
             lambda: read_signature(function, by_value, by_snapshot),
             function.__doc__ or "",
             refused_late,
+            shortcut,
         )
 
         register(declared)
         python = list(inspect.signature(function).parameters.values())
-        converts = adapt or (numbers_as_tensors if elementwise and python[-1].annotation is Tensor else None)
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
@@ -136,7 +140,11 @@ def operator(
             if calls and named is None and len(values) > len(args) and (result := calls.replay(values)) is not None:
                 return result
             f = None if named is None else as_format(named)
-            return declared(*_accept(declared, converts(values, f) if converts else values, f), takes_cubit=elementwise)
+            if adapt:
+                values = adapt(values, f)
+            elif elementwise and declared.signature.parameters[-1].kind is TENSOR:
+                values = numbers_as_tensors(values, f)
+            return declared(*_accept(declared, values, f), takes_cubit=elementwise)
 
         vars(checked)["__signature__"] = readable_signature(function)
         if trait == "tensor" and python and (python[0].kind is python[0].POSITIONAL_ONLY or python[0].name == "lhs"):

@@ -5,7 +5,7 @@ from math import prod
 
 from fixedpoint.execution.interleaving import Interleaving
 from fixedpoint.formats import Codes
-from ops.core.prepared import Run
+from ops.core.prepared import PreparedCall
 from ops.core.tensor import Tensor, adopt
 
 
@@ -19,7 +19,7 @@ class TableJoin:
         lengths = [prod(tensor.shape[axis:]) for tensor in tensors]
         self._interleaving = Interleaving(self._shape, self._dtype.storage, prod(first[:axis]), lengths)
 
-    def through(self, tables: Codes, *, may_poison: bool = True) -> Run:
+    def through(self, tables: Codes, *, may_poison: bool = True) -> PreparedCall:
         """The call that joins, given a table of 256 bytes for each tensor, end to end."""
         join, shape, dtype = self._interleaving.through(tables, may_poison=may_poison), self._shape, self._dtype
 

@@ -39,8 +39,8 @@ Shape: TypeAlias = tuple[int, ...]
 _Many: TypeAlias = "slice | EllipsisType | list[Any] | NDArray[Any] | Tensor | None"
 """An index that leaves an axis."""
 
-_LONG_FROM = 64  # elements. Fewer mostly take the plain path, which wants Python's integers.
-_SHOWN = 12  # elements in a repr
+_LONG_FROM = 64  # Fewer elements mostly take the plain path, which wants Python's integers.
+_SHOWN = 12  # A repr shows at most this many elements.
 
 
 class WrongShape(CairoPanic, ValueError):
@@ -220,7 +220,7 @@ class Tensor(OperatorMethods):
     def __getitem__(self, index: SupportsIndex | tuple[Any, ...]) -> Any: ...
     def __getitem__(self, index: Any) -> Any:
         """NumPy's indexing: an element where every axis has an integer, and otherwise a tensor."""
-        if isinstance(index, str):  # which would pick a half of each long code
+        if isinstance(index, str):  # NumPy would pick a half of each long code.
             raise IndexError(f"a tensor is indexed as a NumPy array of numbers is, not by {index[:40]!r}")
         picked = self.stored[index]
         return wrap(picked, self.dtype) if isinstance(picked, np.ndarray) else self.dtype.element(code_of(picked))
@@ -247,7 +247,7 @@ class Tensor(OperatorMethods):
             return np.array(self.to_numpy(), dtype, copy=copy)
         return np.array(np.array(list(self.data), object).reshape(self.shape), dtype, copy=copy or None)
 
-    __array_ufunc__ = None  # or NumPy would take `array + tensor` apart element by element
+    __array_ufunc__ = None  # Otherwise NumPy takes `array + tensor` apart element by element.
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, (*NUMBER_TYPES, list, tuple, np.ndarray)):
@@ -286,7 +286,7 @@ class Tensor(OperatorMethods):
             return texts.setdefault(int(place), str(data[place])).rjust(width)
 
         places = np.arange(self.size).reshape(self.shape)
-        np.array2string(places, formatter={"int": text})  # which finds the elements that are shown, for their width
+        np.array2string(places, formatter={"int": text})  # This first pass finds the elements that are shown.
         width = max(map(len, texts.values()), default=0)
         return np.array2string(places, formatter={"int": text})
 
@@ -387,5 +387,6 @@ def _integers(values: ArrayLike, low: int, high: int, f: Format, what: str = "ra
     least, greatest = int(array.min(initial=0)), int(array.max(initial=0))
     if least < low or greatest > high:
         raise ValueError(f"a {what} of {f} is {low} to {high}, not {least if least < low else greatest}")
-    fits = f.storage.kind != "i" or -(1 << 63) + isinstance(f, FixedFormat) <= least <= greatest < 1 << 63
+    lowest = -I64.high if isinstance(f, FixedFormat) else I64.low  # A negative raw value's code is one less.
+    fits = f.storage.kind != "i" or lowest <= least <= greatest <= I64.high
     return array.astype(f.storage if fits else object, order="C")

@@ -37,7 +37,7 @@ class _Vector(Generic[N]):
     """What the three sizes share. Beside a vector, a number stands for its `splat`."""
 
     __slots__ = ()
-    __array_ufunc__ = None  # or NumPy's integers would take a vector for a list
+    __array_ufunc__ = None  # Otherwise NumPy's integers take a vector for a list.
 
     def _mapped(self, function: _Unary) -> Self:
         raise NotImplementedError
@@ -82,7 +82,7 @@ class _Vector(Generic[N]):
     def __rmod__(self, other: N | int) -> Self:
         return self._like(other) % self
 
-    # cubit's names for the same with a number
+    # cubit has these names for the same operations with one number.
     add, sub, mul, div, rem = __add__, __sub__, __mul__, __truediv__, __mod__
 
     def abs(self) -> Self:

@@ -7,7 +7,7 @@ from fixedpoint.formats import as_fixed_format
 from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import TENSOR
 from ops.core.methods import METHODS, add_method
-from ops.core.operands import Operand, numbers_as_tensors
+from ops.core.operands import TensorOrNumber, numbers_as_tensors
 from ops.core.tensor import Tensor
 from ops.maths.functions import sign
 
@@ -21,7 +21,7 @@ def _of_each_element(name: str) -> Callable[[Tensor], Tensor]:
     return method
 
 
-def rem(a: Operand, /, other: Operand) -> Tensor:
+def rem(a: TensorOrNumber, /, other: TensorOrNumber) -> Tensor:
     """The remainder `a - floor(a / other) * other` of each broadcast pair, also written `a % other`."""
     left, right = numbers_as_tensors([a, other], None)
     f = as_fixed_format(left.dtype)

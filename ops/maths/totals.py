@@ -53,7 +53,7 @@ def totals_until_overflow(f: NumberFormat, codes: Stored, axis: int) -> tuple[St
 
 
 def _totals_term_by_term(f: NumberFormat, terms: Codes, shape: Shape, axis: int) -> tuple[Stored, CairoPanic | None]:
-    """For a format whose `add` is altered or watched."""
+    """Add with the format's own `add`, which may be altered or watched."""
     totals: list[int] = []
     for before, after in np.ndindex(terms.shape[0], terms.shape[2]):
         total = 0

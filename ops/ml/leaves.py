@@ -14,7 +14,7 @@ from ops.ml.leaf_loops import add_raw, add_terms, keep_highest
 from ops.ml.trees import Nodes, Trees, node_keys, padded
 
 ZEROS = np.empty(0, np.int64)
-"""As initial cells, it stands for zero in each."""
+"""Given as the initial cells, this starts every cell at zero."""
 
 _AVERAGE_UNIT = 1 << 16  # Orion's divisor is the number of trees times this, raw, in every type
 
@@ -122,7 +122,7 @@ class Leaves:
 
 
 def _largest(codes: Codes) -> int:
-    """At least the largest magnitude."""
+    """A bound that no magnitude exceeds."""
     return max(int(codes.max()), -int(codes.min())) if len(codes) else 0
 
 

@@ -123,7 +123,7 @@ def svm_classifier(
     if count > U32.high:
         raise CairoPanic("u32_add Overflow", f"vectors_per_class adds up to {count}, which no usize holds")
     vectors = _in_rows(flat if count else weights, count or classes, f)
-    _in_rows(weights, count or classes, f)  # which panics unless they divide evenly
+    _in_rows(weights, count or classes, f)  # This panics unless the weights divide evenly.
     item(weights, 0, "coefficients")
     if count and not row_count(X):
         usize_product((classes, classes - 1))

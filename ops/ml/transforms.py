@@ -23,7 +23,7 @@ _STEPS_PER_SHARE = 24
 
 
 def transformed(scores: Tensor, transform: str) -> Tensor:
-    """By NNTrait, along axis 1."""
+    """Apply the transform along axis 1, as NNTrait does."""
     match transform:
         case "NONE":
             return scores

@@ -32,7 +32,7 @@ __all__ = ["conv_transpose"]
 AutoPad: TypeAlias = Annotated[str, TextKind("orion::operators::nn::functional::conv_transpose::AUTO_PAD", AUTO_PADS)]
 
 MAX_GROUPS = 1 << 16
-_COLUMN_ELEMENTS = 1 << 19  # made and folded at a time
+_COLUMN_ELEMENTS = 1 << 19  # This many elements of the columns are made and folded at a time.
 
 
 @operator("nn", NN_TYPES, by_snapshot=("B",))

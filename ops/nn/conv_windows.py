@@ -39,7 +39,7 @@ class Box(NamedTuple):
     """How long the data must be for Orion to slice the block. Even an empty slice must start within the data."""
 
 
-class Failure(NamedTuple):
+class LatePanic(NamedTuple):
     """A panic, and the count of steps or positions that are finished before it."""
 
     after: int
@@ -50,7 +50,7 @@ class Failure(NamedTuple):
 class Windows(NamedTuple):
     """The windows up to the first that panics, as flat tables for a kernel."""
 
-    failure: Failure | None
+    failure: LatePanic | None
     corners: Codes
     """For each position, how far its window lies past the first window in the flat data."""
     patterns: Codes
@@ -102,7 +102,7 @@ def _tabulate(axes: tuple[Axis, ...], image_size: int, filter_size: int) -> Wind
             image = _image_box(axes, starts, edges, steps, image_size)
             filter_taps.append(_filter_taps(axes, starts, prod(image.shape), filter_size))
         except CairoPanic as panic:
-            failure = Failure(first, panic.message, panic.step)
+            failure = LatePanic(first, panic.message, panic.step)
             break
         patterns[positions], corner = len(reaches), corners.item(first)
         image_taps.append(offsets(image.shape, steps).ravel() + (image.start - corner))
@@ -194,7 +194,7 @@ def _box(spans: Sequence[tuple[int, int]], steps: Sequence[int], size: int) -> B
     return Box(start, shape, reach)
 
 
-def _position_overflow(axes: Sequence[Axis], position_steps: Shape) -> Failure | None:
+def _position_overflow(axes: Sequence[Axis], position_steps: Shape) -> LatePanic | None:
     """The first overflow of the i32 in which Orion counts positions along an axis.
 
     It counts in steps of the stride, and divides by the stride to find the output's index. Its signed division also
@@ -204,8 +204,8 @@ def _position_overflow(axes: Sequence[Axis], position_steps: Shape) -> Failure |
     for axis, inner in zip(axes, position_steps, strict=True) if len(axes) <= UNROLLED_AXES else ():
         end, overflowing = axis.positions * axis.stride, I32.high // axis.stride**2 + 1
         if end > I32.high:
-            return Failure(0, UNWRAP_FAILED, "Orion counts positions in an i32")
+            return LatePanic(0, UNWRAP_FAILED, "Orion counts positions in an i32")
         if overflowing * axis.stride < end + axis.padding:
             after = min(overflowing, axis.positions) * inner
-            failures.append(Failure(after, "i32_mul Overflow", "Orion multiplies a position by the stride squared"))
+            failures.append(LatePanic(after, "i32_mul Overflow", "Orion multiplies a position by the stride squared"))
     return min(failures, default=None)

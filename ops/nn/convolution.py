@@ -24,7 +24,7 @@ from ops.core.traits import NN_TYPES
 from ops.limits import check_size
 from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, spatial_axes
 from ops.nn.conv_matrices import convolve, padded_images, pads_with_zeros
-from ops.nn.conv_windows import Failure, Windows, find_windows, offsets
+from ops.nn.conv_windows import LatePanic, Windows, find_windows, offsets
 
 __all__ = ["conv"]
 
@@ -178,17 +178,17 @@ class _Convolution:
             sums = arrays.apply(type(self.f).add, self.f, sums.ravel(), spread)
         return wrap(sums.reshape(self.shape), self.f)
 
-    def _failures(self, windows: Windows) -> Iterator[Failure]:
+    def _failures(self, windows: Windows) -> Iterator[LatePanic]:
         """The panics that shapes alone cause, each at its earliest step. Ties are listed in Orion's order."""
         per_channel = self.positions
         per_image = self.filters * self.channels * per_channel
         # The starts only rise, so the last one is the greatest.
         if self.groups > 1 and self.image_starts[-1, -1, 0] + self.image_size > len(self.x):
             short = self.image_starts[..., 0] + self.image_size > len(self.x)
-            yield Failure(int(short.argmax()) * per_image, INDEX_OUT_OF_BOUNDS, "X has too few channels for W")
+            yield LatePanic(int(short.argmax()) * per_image, INDEX_OUT_OF_BOUNDS, "X has too few channels for W")
         if self.filter_starts[0].item(-1) + self.filter_size > self.group_weights:
             short = self.filter_starts[0] + self.filter_size > self.group_weights
-            yield Failure(int(short.argmax()) * per_channel, INDEX_OUT_OF_BOUNDS, "W is too small for X and kernel")
+            yield LatePanic(int(short.argmax()) * per_channel, INDEX_OUT_OF_BOUNDS, "W is too small for X and kernel")
         if windows.failure:
             yield windows.failure
         # Within a group, every image is read as the first is.
@@ -198,7 +198,7 @@ class _Convolution:
             image, channel = divmod(int((starts + longest > self.image_size).argmax()), self.channels)
             position = int((starts[image, channel] + reaches > self.image_size).argmax())
             after = image * per_image + channel * per_channel + position
-            yield Failure(after, INDEX_OUT_OF_BOUNDS, "a window runs past the end of X")
+            yield LatePanic(after, INDEX_OUT_OF_BOUNDS, "a window runs past the end of X")
 
     def _checked(self, windows: Windows, bias: Codes, steps: int) -> Codes:
         """The first `steps` steps, with every sum checked and in Orion's order."""

@@ -33,7 +33,7 @@ _MODULE = "orion::operators::nn::functional::grid_sample"
 Mode: TypeAlias = Annotated[str, TextKind(f"{_MODULE}::MODE", MODES)]
 PaddingMode: TypeAlias = Annotated[str, TextKind(f"{_MODULE}::PADDING_MODE", PADDING_MODES)]
 
-_LEAST_POINTS = 256  # at a time, however many channels there are
+_LEAST_POINTS = 256  # At least this many points are sampled at a time, however many channels there are.
 
 
 @operator("nn", NOT_WIDE)
@@ -148,10 +148,11 @@ class _Sampler:
         values = x.swapaxes(0, 1).reshape(channels, -1).take(self._places(images, pixels), 1, mode="clip")
         if is_nearest:
             values[..., np.flatnonzero(reduce(np.minimum, pixels.values()) == OUTSIDE)] = 0
-        for axis in () if is_nearest else order:
-            if self.visits_all[axis]:
-                values = np.take_along_axis(values.reshape(-1, self.lengths[axis], points), pixels[axis][None], 1)
-            values = weighted_sums(self.f, values, self.taps.weights(by_axis[axis], pixels[axis]), self.checked)
+        else:
+            for axis in order:
+                if self.visits_all[axis]:
+                    values = np.take_along_axis(values.reshape(-1, self.lengths[axis], points), pixels[axis][None], 1)
+                values = weighted_sums(self.f, values, self.taps.weights(by_axis[axis], pixels[axis]), self.checked)
         return values.reshape(channels, images, -1).swapaxes(0, 1)
 
     def _places(self, images: int, pixels: dict[int, Codes]) -> Codes:

@@ -72,7 +72,7 @@ def _halved(code: int) -> int:
 
 
 def _rounded(f: FixedFormat, x: int) -> int:
-    """Only positive halves go to the even neighbour."""
+    """Round to the nearest. Only positive halves go to the even neighbour."""
     whole = round_(f, x)
     return whole - f.one if x > 0 and x & (2 * f.one - 1) == f.one >> 1 else whole
 

@@ -11,7 +11,7 @@ from fixedpoint.formats import Stored, as_number_format
 from ops.core.checks import out_of_bounds
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element
-from ops.core.prepared import Blank, NeedsData
+from ops.core.prepared import PreparedCall
 from ops.core.registry import operator
 from ops.core.tensor import Tensor, adopt, wrap
 from ops.core.traits import NN_TYPES, NUMBERS
@@ -53,19 +53,19 @@ def _as_orion_reads(f: Format, a: Stored, b: Stored) -> tuple[Stored, Stored]:
     return left, right
 
 
-def _prepared(x: Tensor, other: Tensor) -> Blank:
-    """The prepared call (see `ops.core.prepared`) for a small product whose inner dimensions agree."""
+def _small_matmul(f: Format, x: Tensor, other: Tensor) -> PreparedCall | None:
+    """The shortcut for a small product whose inner dimensions agree."""
     if not (0 < x.ndim <= 2 and 0 < other.ndim <= 2 and x.shape[-1] == other.shape[0]):
-        raise NeedsData
-    f, shape = x.dtype, x.shape[:-1] + other.shape[1:] or (1,)
+        return None
+    shape = x.shape[:-1] + other.shape[1:] or (1,)
     if (multiply := small_product(f, prod(x.shape[:-1]), x.shape[-1], prod(other.shape[1:]))) is None:
-        raise NeedsData
+        return None
 
     def run(tensors: Sequence[Tensor]) -> Tensor | None:
         codes = multiply(tensors[0].stored, tensors[1].stored)
         return None if codes is None else adopt(codes, shape, f)
 
-    return Blank.of(shape, f, [x, other], run)
+    return run
 
 
 def _scaled(x: Tensor, factor: Element | None) -> Tensor:
@@ -79,7 +79,7 @@ def _transposed(x: Tensor, wanted: bool) -> Stored:
     return x.stored.T if wanted else x.stored
 
 
-@operator("tensor", NUMBERS)
+@operator("tensor", NUMBERS, shortcut=_small_matmul)
 def matmul(x: Tensor, /, other: Tensor) -> Tensor:
     """The product of matrices or vectors, also written `x @ other`.
 
@@ -89,8 +89,6 @@ def matmul(x: Tensor, /, other: Tensor) -> Tensor:
     >>> Tensor((2, 2), [1, 2, 3, 4], "i32") @ Tensor((2,), [10, 1], "i32")
     Tensor((2,), [12, 34], 'i32')
     """
-    if type(x) is Blank:
-        return _prepared(x, other)
     return wrap(multiply_codes(x.dtype, x.stored, other.stored), x.dtype)
 
 

@@ -16,7 +16,7 @@ def largest_magnitude(codes: Stored) -> int:
 
 
 def needs_checks(f: Format, bound: int) -> int:
-    """`checked` for sums whose terms' magnitudes add up to at most `bound`. Kernels hold only half of some types."""
+    """Whether a sum can overflow if its terms' magnitudes add up to `bound`. Kernels hold only half of some types."""
     return int(bound > f.high >> 1)
 
 
@@ -27,5 +27,6 @@ def add_term(f: NumberFormat, total: int, term: int, checked: int) -> int:
 
 def finish_sums(f: NumberFormat, row: Any, checked: int) -> None:
     """Turn a row of totals into codes."""
-    for place in range(0 if checked else len(row)):
-        row[place] = f.code_of_raw(row[place])
+    if not checked:
+        for place in range(len(row)):
+            row[place] = f.code_of_raw(row[place])

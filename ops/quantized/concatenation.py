@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
-from fixedpoint import CairoPanic, DTypeLike, as_format
+from fixedpoint import CairoPanic, DTypeLike, Format, as_format
 from fixedpoint.formats import NumberFormat
 from ops.core.joining import join
 from ops.core.kinds import I8Tensor, Scale, Usize
-from ops.core.prepared import Blank
+from ops.core.prepared import ForScales
 from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, from_flat, wrap
 from ops.quantized import plans
@@ -32,7 +33,14 @@ def _join_reshaped(real: Sequence[Tensor], shape: Shape, axis: int) -> Tensor:
     return from_flat(shape, join(parts, 1).codes, real[0].dtype)
 
 
-@operator("tensor", QLINEAR_TYPES)
+def _join_by_tables(f: Format, tensors: Sequence[Tensor], *arguments: Any) -> ForScales:
+    """The shortcut: with one scale for each input, requantizing it is a table of 256 bytes."""
+    axis = arguments[-1]
+    orion_joined_shape(tensors, axis)  # A call that panics here is not prepared.
+    return plans.by_byte_tables(_requantized, f, tensors, axis, lower_clamp(f))
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=_join_by_tables)
 def qlinear_concat(
     tensors: Sequence[I8Tensor],
     scales: Sequence[Scale],
@@ -58,16 +66,13 @@ def qlinear_concat(
         counts = f"{len(tensors)} tensors, {len(scales)} scales and {len(zero_points)} zero points"
         raise CairoPanic("Each Tensors must have a scale", f"there are {counts}")
     shape = orion_joined_shape(tensors, axis)
-    f = as_format(dtype)
-    if type(tensors[0]) is Blank:
-        return plans.by_byte_tables(_requantized, f, tensors, shape, axis, lower_clamp(f))
     real = []
     try:
         for arguments in zip(tensors, scales, zero_points, strict=True):
             real.append(dequantize(*arguments))
         reshaped = any(after.shape != before.shape for after, before in zip(real, tensors, strict=True))
         joined = _join_reshaped(real, shape, axis) if reshaped else join(real, axis)
-        return quantize(joined, y_scale, y_zero_point, lower_clamp(f))
+        return quantize(joined, y_scale, y_zero_point, lower_clamp(as_format(dtype)))
     except CairoPanic as panic:
         stage = f"dequantizing input {len(real)}" if len(real) < len(tensors) else "quantizing the output"
         panic.step = f"while {stage}, {panic.step}"

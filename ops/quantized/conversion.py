@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from fixedpoint import DTypeLike, Format, as_format
+from fixedpoint import DTypeLike, Format
 from fixedpoint.execution import arrays
 from fixedpoint.execution.byte_tables import EVERY_I8, Gathering
 from fixedpoint.formats import I8, NumberFormat, as_number_format
 from ops.core.broadcasting import broadcast_shape
 from ops.core.elementwise import map_elements, map_pairs, map_together
 from ops.core.kinds import I8Tensor, Scale
-from ops.core.prepared import Blank, NeedsData, Rescalable, Run
+from ops.core.prepared import ForScales, PreparedCall, single_step
 from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, adopt
 from ops.core.traits import FIXED, NOT_WIDE, SIGNED_INTEGERS
@@ -63,28 +63,19 @@ def _check_per_axis(x: Tensor, scale: Tensor, zero_point: Tensor) -> None:
         broadcast_shape(first.shape, second.shape)
 
 
-def _quantize_per_tensor(x: Tensor, scale: int, zero_point: int, low: int) -> Any:
+def _quantize_per_tensor(x: Tensor, scale: int, zero_point: int, low: int) -> Tensor:
     result = quantize_quickly(x, scale, zero_point, low)
     return map_elements(quantized, x, scale, zero_point, low, out=I8) if result is None else result
 
 
-def _quantizing_plan(blank: Blank, low: int, codes: tuple[int, ...]) -> Run:
-    try:
-        run: Run = _quantize_per_tensor(blank, codes[0], codes[1], low).run
-    except NeedsData:
-        return lambda _: None
-    return run
-
-
 def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
     if single := per_tensor(scale, zero_point):
-        result: Tensor = _quantize_per_tensor(x, *single, low)
-        return result
+        return _quantize_per_tensor(x, *single, low)
     _check_per_axis(x, scale, zero_point)
     return map_pairs(_shifted_to_i8, arithmetic("div", x, scale), zero_point, low, out=I8)
 
 
-def _dequantizing_plan(shape: Shape, f: Format, codes: tuple[int, ...]) -> Run:
+def _dequantizing_plan(shape: Shape, f: Format, codes: tuple[int, ...]) -> PreparedCall:
     gather = Gathering(shape, arrays.attempt(dequantized, f, EVERY_I8, *codes)).run
 
     def run(tensors: Sequence[Tensor]) -> Tensor | None:
@@ -104,7 +95,17 @@ def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
     return arithmetic("mul", arithmetic("sub", converted, zero_point), scale)
 
 
-@operator("tensor", (*FIXED, *SIGNED_INTEGERS))
+def _quantize_in_one_step(f: Format, x: Tensor, *_: Any) -> ForScales:
+    """The shortcut: with one scale, quantizing is a single elementwise step."""
+
+    def for_scales(codes: tuple[int, ...]) -> PreparedCall:
+        result = _quantize_per_tensor(x, codes[0], codes[1], lower_clamp(f, alone=True))
+        return single_step(result, [x]) or (lambda _: None)
+
+    return for_scales
+
+
+@operator("tensor", (*FIXED, *SIGNED_INTEGERS), shortcut=_quantize_in_one_step)
 def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tensor:
     """`x / y_scale + y_zero_point`, saturated and then truncated to i8.
 
@@ -115,19 +116,18 @@ def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tens
     >>> quantize_linear(Tensor.from_float([-3, 3, 999], FP16x16), FP16x16.from_int(2), FP16x16.from_int(1))
     Tensor((3,), [0, 2, 127], 'i8')
     """
-    low = lower_clamp(x.dtype, alone=True)
-    if type(x) is Blank:
-        return Rescalable.of(x.shape, I8, [x], partial(_quantizing_plan, x, low))
-    return quantize(x, y_scale, y_zero_point, low)
+    return quantize(x, y_scale, y_zero_point, lower_clamp(x.dtype, alone=True))
 
 
-@operator("tensor", QLINEAR_TYPES)
+def _dequantize_by_table(f: Format, x: Tensor, *_: Any) -> ForScales:
+    """The shortcut: with one scale, dequantizing is a table of 256 numbers."""
+    return plans.by_table([x], partial(_dequantizing_plan, x.shape, f))
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=_dequantize_by_table)
 def dequantize_linear(x: I8Tensor, /, x_scale: Scale, x_zero_point: Scale, *, dtype: DTypeLike | None = None) -> Tensor:
     """`(x - x_zero_point) * x_scale`, in the type of the scale.
 
     Scale and zero point are single values, or tensors that broadcast with `x`. Fixed point panics on -128.
     """
-    if type(x) is Blank:
-        f = as_format(dtype)
-        return plans.by_table([x], x.shape, f, partial(_dequantizing_plan, x.shape, f))
     return dequantize(x, x_scale, x_zero_point)

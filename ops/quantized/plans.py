@@ -10,18 +10,15 @@ from collections.abc import Sequence
 from fixedpoint import Format
 from fixedpoint.execution.arrays import Algorithm
 from fixedpoint.execution.byte_tables import Tabulating
-from fixedpoint.formats import I8
-from ops.core.prepared import Rescalable, Rescale, Run
+from ops.core.prepared import ForScales, PreparedCall
 from ops.core.table_join import TableJoin
-from ops.core.tensor import Shape, Tensor
+from ops.core.tensor import Tensor
 
 # What a call costs by itself when it runs stage by stage, counted in entries of a table that is made at either speed.
 _PLAIN_CALL_COST, _COMPILED_CALL_COST = 64, 10_000
 
 
-def by_table(
-    inputs: Sequence[Tensor], shape: Shape, dtype: Format, make: Rescale, tabulating: Tabulating | None = None
-) -> Rescalable:
+def by_table(inputs: Sequence[Tensor], make: ForScales, tabulating: Tabulating | None = None) -> ForScales:
     """A prepared call that makes the tables for some scales once its calls with them have cost as much as that would.
 
     `tabulating` is what `make` uses, unless it makes one table in another way.
@@ -31,10 +28,10 @@ def by_table(
     def cost() -> int:
         return size + (_COMPILED_CALL_COST if tabulating and tabulating.entry() else _PLAIN_CALL_COST)
 
-    def rescale(codes: tuple[int, ...]) -> Run:
+    def rescale(codes: tuple[int, ...]) -> PreparedCall:
         if cost() >= entries:
             return make(codes)
-        table: Run | None = None
+        table: PreparedCall | None = None
         spent = 0
 
         def run(tensors: Sequence[Tensor]) -> Tensor | None:
@@ -49,12 +46,10 @@ def by_table(
 
         return run
 
-    return Rescalable.of(shape, dtype, inputs, rescale)
+    return rescale
 
 
-def by_byte_tables(
-    algorithm: Algorithm, f: Format, inputs: Sequence[Tensor], shape: Shape, axis: int, *constants: int
-) -> Rescalable:
+def by_byte_tables(algorithm: Algorithm, f: Format, inputs: Sequence[Tensor], axis: int, *constants: int) -> ForScales:
     """A prepared join. The codes that `algorithm` gets are the call's, and then `constants`."""
     join, tabulating = TableJoin(inputs, axis), Tabulating(algorithm, f, len(inputs))
-    return by_table(inputs, shape, I8, lambda codes: join.through(tabulating(codes + constants)), tabulating)
+    return by_table(inputs, lambda codes: join.through(tabulating(codes + constants)), tabulating)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fixedpoint.formats import I8, NumberFormat, as_format, as_number_format
 from ops.core.broadcasting import broadcast_shape, spread
 from ops.core.elementwise import map_elements
 from ops.core.kinds import Element, I8Tensor, Scale
-from ops.core.prepared import Blank, NeedsData, Run
+from ops.core.prepared import ForScales, PreparedCall
 from ops.core.registry import operator
 from ops.core.tensor import Tensor, adopt
 from ops.maths.arithmetic import arithmetic
@@ -38,13 +39,16 @@ def _plane(f: Format, codes: Sequence[int]) -> tuple[Fraction, ...]:
     return a_scale / y_scale, b_scale / y_scale, y_zero - (a_zero * a_scale + b_zero * b_scale) / y_scale
 
 
-def _prepared_pairs(multiply: bool, a: Tensor, b: Tensor, f: Format) -> Tensor:
+def _by_pair_table(
+    multiply: bool, f: Format, a: Tensor, _scale: Any, _zero: Any, b: Tensor, *_: Any
+) -> ForScales | None:
+    """The shortcut: with one scale for each input, a sum or a product is a table of every pair of bytes."""
     shape, tabulating = broadcast_shape(a.shape, b.shape), Tabulating(_pair_entry, f, 256)
     if not (shape and a.size and b.size):  # then Orion panics, or dequantizes elements that no pair has
-        raise NeedsData
+        return None
     Pairing.kernel.entry()  # `running("compiled")` loads it now, though the table may come only with a later call
 
-    def make(codes: tuple[int, ...]) -> Run:
+    def make(codes: tuple[int, ...]) -> PreparedCall:
         table = tabulating((*codes, multiply, lower_clamp(f)))
         pair = Pairing(shape, table, () if multiply else _plane(f, codes)).run
 
@@ -59,18 +63,16 @@ def _prepared_pairs(multiply: bool, a: Tensor, b: Tensor, f: Format) -> Tensor:
 
         return run
 
-    return plans.by_table([a, b], shape, I8, make, tabulating)
+    return plans.by_table([a, b], make, tabulating)
 
 
 def _binary(name: str, a: Tensor, b: Tensor, *parameters: Any) -> Tensor:
     a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point = parameters
-    if type(a) is Blank:
-        return _prepared_pairs(name == "mul", a, b, a_scale.dtype)
     real = arithmetic(name, dequantize(a, a_scale, a_zero_point), dequantize(b, b_scale, b_zero_point))
     return quantize(real, y_scale, y_zero_point, lower_clamp(real.dtype))
 
 
-@operator("tensor", QLINEAR_TYPES)
+@operator("tensor", QLINEAR_TYPES, shortcut=partial(_by_pair_table, False))
 def qlinear_add(
     a: I8Tensor,
     /,
@@ -94,7 +96,7 @@ def qlinear_add(
     return _binary("add", a, b, a_scale, a_zero_point, b_scale, b_zero_point, y_scale, y_zero_point)
 
 
-@operator("tensor", QLINEAR_TYPES)
+@operator("tensor", QLINEAR_TYPES, shortcut=partial(_by_pair_table, True))
 def qlinear_mul(
     a: I8Tensor,
     /,
@@ -121,7 +123,12 @@ def _leaky_entry(f: NumberFormat, x: int, _: int, codes: Sequence[int]) -> int:
     return quantized(f, _leaked(f, dequantized(f, x, codes[0], codes[1]), codes[2]), codes[0], codes[1], codes[3])
 
 
-@operator("tensor", QLINEAR_TYPES)
+def _leak_by_table(f: Format, a: Tensor, _scale: Any, _zero: Any, alpha: Element) -> ForScales:
+    """The shortcut: with one scale, the whole operator is a table of 256 bytes."""
+    return plans.by_byte_tables(_leaky_entry, f, [a], 0, f.code(alpha), lower_clamp(f))
+
+
+@operator("tensor", QLINEAR_TYPES, shortcut=_leak_by_table)
 def qlinear_leakyrelu(
     a: I8Tensor, /, a_scale: Scale, a_zero_point: Scale, alpha: Element, *, dtype: DTypeLike | None = None
 ) -> I8Tensor:
@@ -130,9 +137,5 @@ def qlinear_leakyrelu(
     Unlike onnxruntime's, it has no output scale or zero point, and uses the input's again.
     """
     f = as_format(dtype)
-    slope = f.code(alpha)
-    if type(a) is Blank:
-        return plans.by_byte_tables(_leaky_entry, f, [a], a.shape, 0, slope, lower_clamp(f))
-    return quantize(
-        map_elements(_leaked, dequantize(a, a_scale, a_zero_point), slope), a_scale, a_zero_point, lower_clamp(f)
-    )
+    real = map_elements(_leaked, dequantize(a, a_scale, a_zero_point), f.code(alpha))
+    return quantize(real, a_scale, a_zero_point, lower_clamp(f))

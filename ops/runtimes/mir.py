@@ -130,6 +130,6 @@ def rescaling(source: Affine, target: Affine) -> Rescaling:
     least, greatest = I32.low - min(output_zero_point, 0), I32.high - max(output_zero_point, 0)
     if zero_point == I32.low:
         return Rescaling(table, np.ones(256, bool))
-    if least <= rounded.item(0) <= greatest and least <= rounded.item(-1) <= greatest:  # the others lie between
+    if least <= rounded.item(0) <= greatest and least <= rounded.item(-1) <= greatest:  # The other entries lie between.
         return Rescaling(table, None)
     return Rescaling(table, ~((rounded >= least) & (rounded <= greatest)))

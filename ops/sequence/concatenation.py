@@ -26,9 +26,11 @@ def concat_from_sequence(sequence: list[Tensor], axis: Int32, new_axis: Usize | 
         raise CairoPanic("new_axis must be 0 or 1", f"it is {new_axis}")
     if not sequence:
         raise out_of_bounds("the sequence has no first tensor")
-    place = checked_place(axis, sequence[0].ndim + bool(new_axis), "Out of bounds for dimension")
+    rank = sequence[0].ndim + 1 if new_axis else sequence[0].ndim
+    place = checked_place(axis, rank, "Out of bounds for dimension")
     if new_axis:
-        place = max(place - (axis < 0), 0)
+        if axis < 0:
+            place = max(place - 1, 0)
         sequence = [shaped((*x.shape[:place], 1, *x.shape[place:]), x.stored, x.dtype) for x in sequence]
     orion_joined_shape(sequence, place)
     return join(sequence, place)

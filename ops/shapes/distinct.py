@@ -22,7 +22,7 @@ __all__ = ["unique"]
 MAX_COMPARISONS = 2**27
 """The most pairs of slices that `unique` compares with a tolerance. A pair counts once for each 256 of its length."""
 
-_BATCH = 128  # slices compared before that limit is checked again
+_BATCH = 128  # This many slices are compared before that limit is checked again.
 
 
 class _Distinct(NamedTuple):

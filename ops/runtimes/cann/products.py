@@ -30,7 +30,7 @@ def invalid(step: str) -> CairoPanic:
 class Product:
     name: str
     concat_types: Types
-    """From the ConcatD page."""
+    """These are the types that CANN's page on ConcatD lists."""
     cat_types: Types
     """From aclnnCat's code, which is what runs; its page lists more for some products. Empty if neither names it."""
     cat_doubt: str = ""

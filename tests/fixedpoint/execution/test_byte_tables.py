@@ -49,10 +49,10 @@ def assert_same_as_stages(speed, function, *arguments, **keywords):
     with pytest.MonkeyPatch.context() as patch, running(speed):
         patch.setattr(plans, "_PLAIN_CALL_COST", 1 << 20)
         patch.setattr(plans, "_COMPILED_CALL_COST", 1 << 20)
-        patch.setitem(vars(declared), "prepared", calls := PreparedCalls(declared.signature))
+        patch.setitem(vars(declared), "prepared", calls := PreparedCalls(declared.signature, declared.shortcut))
         for _ in ("seeing the call", "preparing it", "replaying it"):
             assert outcome(function, *arguments, **keywords) == expected
-        assert any(map(callable, calls._runs.values()))
+        assert any(map(callable, calls._calls.values()))
 
 
 @pytest.mark.slow

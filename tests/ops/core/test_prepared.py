@@ -1,22 +1,53 @@
 """A prepared call gives what the operator gives, and excuses nothing."""
 
+from itertools import islice
+
 import pytest
 
 import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, running
 from ops import Tensor
+from ops.core.prepared import PreparedCalls
 from ops.core.registry import OPERATORS
-from tests.support import outcome
+from tests.support import outcome, slow_after
+from tests.vectors.generating import plain_path
 
-PREPARABLE = [row.op for row in vectors.operators() if OPERATORS[row.op].prepared]
+ONE_STEP = """
+    nn.hard_sigmoid nn.leaky_relu nn.sigmoid nn.softplus nn.softsign tensor.abs tensor.acos tensor.acosh tensor.add
+    tensor.asin tensor.asinh tensor.atan tensor.bitwise_and tensor.bitwise_or tensor.bitwise_xor tensor.ceil tensor.cos
+    tensor.cosh tensor.div tensor.erf tensor.exp tensor.log tensor.mul tensor.neg tensor.pow tensor.round tensor.shrink
+    tensor.sign tensor.sin tensor.sinh tensor.sqrt tensor.sub tensor.tanh
+"""
+PREPARED = [*ONE_STEP.split(), *(name for name, declared in OPERATORS.items() if declared.shortcut)]
 
 
-@pytest.mark.parametrize("name", PREPARABLE)
-def test_every_call_can_be_repeated(name):
-    with running("plain"):
-        for case in vectors.generate(name, dtype=OPERATORS[name].types[0]):
-            assert case.answered() == case == case.answered()
+@pytest.mark.parametrize("name", slow_after(1, PREPARED))
+def test_prepared_calls_give_the_plain_answers(name, monkeypatch):
+    declared = OPERATORS[name]
+    f = declared.types[0]
+    with plain_path.alone():
+        calls = [case.arguments() for case in vectors.generate(name, dtype=f) if case.unsupported is None]
+        expected = [outcome(declared, f, arguments) for arguments in calls]
+    for cost in ("_PLAIN_CALL_COST", "_COMPILED_CALL_COST"):
+        monkeypatch.setattr(f"ops.quantized.plans.{cost}", 1 << 20)  # Then a table is made at once.
+    prepared, answered = PreparedCalls(declared.signature, declared.shortcut), 0
+    with running("compiled"):
+        for arguments, answer in zip(calls, expected, strict=True):
+            prepared.serve(f, arguments)  # A small call is prepared when it comes again.
+            if (result := prepared.serve(f, arguments)) is not None:
+                assert result == answer == prepared.replay(arguments)
+                answered += 1
+    assert answered >= sum(isinstance(answer, Tensor) for answer in expected) / 4 > 0
+
+
+def test_no_other_operator_is_prepared():
+    """Any that is must join the test above."""
+    names = {row.op for row in vectors.operators()} - set(PREPARED)
+    for declared in (OPERATORS[name] for name in sorted(names) if OPERATORS[name].prepared):
+        f = declared.types[0]
+        for case in islice(vectors.generate(declared.name, dtype=f), 10):
+            assert not declared.prepared._prepare(f, case.arguments()), declared.name
 
 
 @pytest.mark.slow

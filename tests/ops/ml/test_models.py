@@ -54,6 +54,17 @@ def test_an_svm_gives_on_a_batch_what_it_gives_row_by_row(dtype, rng, kernel, cl
         assert whole == ops.concat(rows, 0)
 
 
+def test_an_attribute_may_be_a_list_an_array_or_a_tensor():
+    x, weights = Tensor.from_float([[1, 2]], "fp16x16"), Tensor.from_float([0.5, 3, 1, -1], "fp16x16")
+    labels = np.array([7, 9])
+    expected = ops.linear_classifier(x, classlabels=[7, 9], coefficients=list(weights))
+    assert expected[0] == [7]
+    assert ops.linear_classifier(x, classlabels=labels, coefficients=weights) == expected
+    assert ops.linear_classifier(x, classlabels=Tensor((2,), [7, 9], "u32"), coefficients=weights) == expected
+    labels[0] = 8  # A change in place is noticed, though the array is remembered.
+    assert ops.linear_classifier(x, classlabels=labels, coefficients=weights)[0] == [8]
+
+
 def test_votes_overflow_in_the_element_type():
     def classify(classes):
         ones = Tensor.from_float(np.ones(classes), "fp8x23")

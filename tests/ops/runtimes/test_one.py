@@ -22,6 +22,11 @@ def floats(*values):
     return Tensor((len(values),), values, "f32")
 
 
+def test_scales_may_be_a_list_an_array_or_a_tensor():
+    types = [TensorType("i8", given, 0, 0) for given in ([0.1, 2], np.array([0.1, 2]), floats(0.1, 2))]
+    assert types[0] == types[1] == types[2]
+
+
 def half_away(value):
     size = floor(abs(Fraction(float(value))) + Fraction(1, 2))
     return -size if value < 0 else size

@@ -1,5 +1,6 @@
 """What level 1 reaches of the plain path, as `coverage` measures it. To close a gap, run `picking` or add an edge."""
 
+import ast
 import json
 import re
 from functools import cache
@@ -20,7 +21,7 @@ PANICS = re.compile(r"\b(raise CairoPanic|raise out_of_bounds|require)\(")
 
 # Where no case of level 1 can go, by function and by a part of the condition. Each has tests of its own.
 OUT_OF_REACH = {
-    "for a prepared call": {"": "Blank", "_prepared.run": "kernel.entry"},
+    "for a prepared call": {"map_together": "Blank"},
     "for large tensors": {
         "compare": "is_long",
         "index_of_extreme": "is_long",
@@ -41,14 +42,21 @@ OUT_OF_REACH = {
     "for an option that is not ONE's": {"_parameters": "channel_axis"},
     "for a full cache": {"AttributeKind.accept": "_MOST_REMEMBERED"},
     "for a format of the user's": {"totals_until_overflow": "plain_only"},
-    "for Python's arguments": {"": "isinstance(", "AttributeKind.accept": "Packed", "_usizes": ""},
+    "for an int beside a number, where a case has two numbers": {"FixedFormat.whole_number": "isinstance(value, int"},
+    "for a tensor of seeds, where a case has one seed": {"derive": "isinstance(seed, Tensor)"},
+    "for a model's attribute that is an array, a tensor or already packed, where a case has a list": {
+        "_contents": "np.ndarray",
+        "_numbers": "Tensor",
+        "_usizes": "",
+        "AttributeKind.accept": "Packed",
+    },
+    "for scales that are an array or a list, where a case has a tensor": {"TensorType.__init__": "isinstance(scales"},
 }
+EXCEPTIONS = {(function, part) for known in OUT_OF_REACH.values() for function, part in known.items()}
 
 
-def is_out_of_reach(function, condition):
-    return any(
-        part in condition for known in OUT_OF_REACH.values() for name, part in known.items() if name in ("", function)
-    )
+def exceptions_for(function, condition):
+    return {(name, part) for name, part in EXCEPTIONS if name == function and part in condition}
 
 
 @cache
@@ -80,8 +88,7 @@ def gaps(function, lines, report):
     """The branches not taken, and the panics of a function that never runs."""
     missing, has_run = report["missing_lines"], bool(report["executed_lines"])
     for start, end in report["missing_branches"]:
-        is_excused = has_no_answer(lines[end:] if end > 0 else []) or is_out_of_reach(function, lines[start])
-        if start not in missing and not is_excused:
+        if start not in missing and not has_no_answer(lines[end:] if end > 0 else []):
             yield start
     for line in missing:
         if lines[line].startswith("except CairoPanic") if has_run else PANICS.search(lines[line]):
@@ -93,14 +100,33 @@ def test_level_1_takes_every_branch_that_a_case_can(tmp_path):
     meter.json_report(outfile=str(tmp_path / "report.json"))
     whole = json.loads((tmp_path / "report.json").read_text())
     assert whole["totals"]["covered_branches"] > 1000
-    missed = [
-        f"{path}:{line} {function}: {lines_of(path)[line]}"
+    found = [
+        (f"{path}:{line} {function}: {lines_of(path)[line]}", exceptions_for(function, lines_of(path)[line]))
         for path, file in whole["files"].items()
         for function, report in file["functions"].items()
         if function
         for line in gaps(function, lines_of(path), report)
     ]
+    missed = [place for place, exceptions in found if not exceptions]
     assert not missed, "\n".join(missed)
+    assert set().union(*(exceptions for _, exceptions in found)) == EXCEPTIONS, "an exception is no longer needed"
+
+
+@cache
+def functions_of(path):
+    """For each line, the dotted name of the function that holds it."""
+    names = {}
+
+    def visit(node, outer):
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.FunctionDef | ast.ClassDef):
+                names.update(dict.fromkeys(range(child.lineno, child.end_lineno + 1), outer + child.name))
+                visit(child, f"{outer}{child.name}.")
+            else:
+                visit(child, outer)
+
+    visit(ast.parse(Path(ROOT, path).read_text("utf-8")), "")
+    return names
 
 
 def branches(meter):
@@ -120,6 +146,7 @@ def test_level_1_of_each_operator_reaches_all_that_its_recordings_do(operator):
     recorded = plain_path.recorded(operator)
     assert {case.panic for case in recorded if case.panic} <= {case.panic for case in level_1(operator)}
     reached = branches(measured(level_1(operator)))
-    missed = {lines_of(path)[start] for path, start, _ in branches(measured(recorded)) - reached}
-    excuses = [part for known in OUT_OF_REACH.values() for part in known.values() if part]
-    assert {line for line in missed if not any(part in line for part in excuses)} == set()
+    missed = {
+        (functions_of(path)[start], lines_of(path)[start]) for path, start, _ in branches(measured(recorded)) - reached
+    }
+    assert {gap for gap in missed if not exceptions_for(*gap)} == set()
