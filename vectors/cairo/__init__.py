@@ -1,14 +1,13 @@
 """The round trip with Cairo: tests and arguments out, any runner's output in."""
 
-from vectors.cairo.arguments import encode, encode_values
-from vectors.cairo.comparison import compare
-from vectors.cairo.decoder import decode, decode_value
-from vectors.cairo.output import read_output
-from vectors.cairo.package import write_package
-from vectors.cairo.report import Comparison
-from vectors.cairo.runners import RUNNERS
-from vectors.cairo.selection import select
+from vectors.cairo.ids import select
+from vectors.cairo.read.comparison import compare
+from vectors.cairo.read.decoder import decode, decode_value
+from vectors.cairo.read.output import read_output
+from vectors.cairo.read.report import Comparison
 from vectors.cairo.serde import from_felts, to_felts
+from vectors.cairo.write.arguments import RUNNERS, encode, encode_values
+from vectors.cairo.write.package import write_package
 
 __all__ = [
     "RUNNERS",

@@ -1,25 +1,52 @@
-"""Cairo's `Serde`: values to felts and back.
+"""Values to felts and back, by Cairo's `Serde` or in the nested form of the runners that do without it.
 
-A Span is its length and then its items; a tensor is its shape and its data, both Spans; fixed point is the magnitude
-and then the sign; a u256 is its low half and then its high; an Option is 0 and the value, or 1 alone.
+In Serde, a Span is its length and then its items; a tensor is its shape and its data, both Spans; fixed point is the
+magnitude and then the sign; a u256 is its low half and then its high; an Option is 0 and the value, or 1 alone.
+The nested form has a struct's fields in a row, and a list for each array.
 """
 
 import operator
+from collections import deque
 from collections.abc import Iterable, Sequence
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FELT, PRIME, U32, U128, U256, FixedFormat
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.kinds import (
+    CountKind,
+    ElementKind,
+    Kind,
+    ListKind,
+    MatrixKind,
+    OptionKind,
+    TensorKind,
+    TextKind,
+    TupleKind,
+)
 from ops.core.tensor import Tensor, wrap
 from ops.cubit.kinds import VecKind
 from ops.limits import MAX_RANK, check_size
-from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, shown_kind, unknown_kind
+from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, memory_cells, shown_kind, unknown_kind
+from vectors.cases.case import MAX_ELEMENTS
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural
 
 SOME, NONE = 0, 1
+
+Items: TypeAlias = list[Any]
+"""A value in the nested form: integers, bools, `None`, printed matrices, and lists of these."""
+
+
+class PrintedMatrix(NamedTuple):
+    """A `MutMatrix`, as cairo1-run prints it."""
+
+    cells: dict[int, Items]
+    """The cells that were set, by their number."""
+    length: int
+    """The number of cells up to the last one that was set."""
+    rows: int
+    columns: int
 
 
 def to_felts(value: Any, cairo_type: TypeLike | None = None) -> list[int]:
@@ -141,3 +168,102 @@ def _in_range(felts: Sequence[int], what: str, low: int, high: int, *, words: bo
         wrong = next(value for value in values if not low <= value <= high)
         raise BadInput(f"{what} is {brief(low)} to {brief(high)}, not {brief(wrong)}")
     return values
+
+
+def nested(kind: Kind, value: Any) -> Items:
+    """A value as it lies in Cairo's memory, with a list in place of each array's two addresses."""
+    match kind:
+        case MatrixKind():
+            raise BadInput("no runner takes a MutMatrix as an argument, since it holds a dictionary")
+        case TensorKind():
+            tensor = kind.accept(value, format_of(kind))
+            return [list(tensor.shape), data_felts(tensor)]
+        case ListKind():
+            return [[cell for item in value for cell in nested(kind.item, item)]]
+        case OptionKind():
+            return [NONE, *[0] * memory_cells(kind.item)] if value is None else [SOME, *nested(kind.item, value)]
+        case TupleKind():
+            return [cell for pair in zip(kind.items, value, strict=True) for cell in nested(*pair)]
+        case TextKind(variants=variants) if len(variants) > 2:
+            # An enum of three or more variants stores a jump offset, not the variant's index (Sierra's `enm.rs`).
+            return [2 * (len(variants) - variants.index(value)) - 1]
+        case ElementKind() | CountKind() | TextKind():
+            return signed_felts(kind, value)
+    raise unknown_kind(kind)
+
+
+def serialized(kind: Kind, items: Items) -> list[int]:
+    """The Serde felts of a value that was printed nested. There an Option shows as `None` or as its value."""
+    queue, felts = deque(items), list[int]()
+    _serialize(kind, queue, felts)
+    if queue:
+        raise BadInput(f"there are {len(items)} items, and the value ends after {len(items) - len(queue)}")
+    return felts
+
+
+def is_flat(items: Items) -> bool:
+    return {*map(type, items)} <= {int, bool}
+
+
+def _serialize(kind: Kind, queue: deque[Any], felts: list[int]) -> None:
+    match kind:
+        case TensorKind() if queue and isinstance(queue[0], PrintedMatrix):
+            felts += _matrix_felts(queue.popleft(), felts_per_element(format_of(kind)))
+        case TensorKind():
+            shape, data = _numbers(_next_list(queue)), _numbers(_next_list(queue))
+            count, odd = divmod(len(data), felts_per_element(format_of(kind)))
+            if odd:
+                raise BadInput(f"each element is a magnitude and a sign, and there are {len(data)} items")
+            felts += [len(shape), *shape, count, *data]
+        case ListKind():
+            inner, length = deque(_next_list(queue)), len(felts)
+            felts.append(0)
+            while inner:
+                _serialize(kind.item, inner, felts)
+                felts[length] += 1
+        case OptionKind() if queue and queue[0] is None:
+            queue.popleft()
+            felts.append(NONE)
+        case OptionKind():
+            felts.append(SOME)
+            _serialize(kind.item, queue, felts)
+        case TupleKind():
+            for item in kind.items:
+                _serialize(item, queue, felts)
+        case ElementKind() | CountKind():
+            felts += _numbers([_next(queue) for _ in range(memory_cells(kind))])
+        case _:
+            raise unknown_kind(kind)
+
+
+def _next(queue: deque[Any]) -> Any:
+    if not queue:
+        raise BadInput("the items end before the value does")
+    return queue.popleft()
+
+
+def _next_list(queue: deque[Any]) -> Items:
+    if not isinstance(item := _next(queue), list):
+        raise BadInput("there is a number where the type has an array")
+    return item
+
+
+def _numbers(items: Items) -> list[int]:
+    if not is_flat(items):
+        raise BadInput("there is an array or None where the type has a number")
+    return items
+
+
+def _matrix_felts(matrix: PrintedMatrix, felts_per_cell: int) -> list[int]:
+    """The Serde felts of a tensor with the matrix's cells, and with zero in those that were never set."""
+    cells, length, rows, columns = matrix
+    if rows * columns > MAX_ELEMENTS:
+        raise BadInput(f"a matrix has at most {MAX_ELEMENTS:,} cells, not {rows} by {columns}")
+    if not max(cells, default=-1) + 1 == length <= rows * columns:
+        raise BadInput(f"the matrix's cells do not fit its length of {length} and its size of {rows} by {columns}")
+    felts = [0] * (rows * columns * felts_per_cell)
+    for cell, value in cells.items():
+        if len(value) != felts_per_cell:
+            raise BadInput(f"cell {cell} has {plural(len(value), 'felt')}, not {felts_per_cell}")
+        felts[cell * felts_per_cell : (cell + 1) * felts_per_cell] = value
+    return [2, rows, columns, rows * columns, *felts]

@@ -1,4 +1,4 @@
-"""Cairo types as users write them, such as `Tensor<fp16x16>`, and the kinds that stand for them."""
+"""Cairo's types: from a text such as `Tensor<fp16x16>` to the kind that stands for it, and from a kind to its name."""
 
 import re
 from collections import deque
@@ -27,6 +27,9 @@ from vectors.support.text import brief
 
 TypeLike: TypeAlias = Kind | str
 
+TENSOR_PATH = "orion::operators::tensor::Tensor"
+MATRIX_PATH = "orion::operators::matrix::MutMatrix"
+
 MAX_DEPTH = 8
 _MAX_CHARACTERS = 2000
 _ALIASES = {"usize": U32, "felt": FELT}
@@ -35,7 +38,7 @@ _EXAMPLES = "such as fp16x16, Tensor<i8>, Span<usize> or (Tensor<fp8x23>, i32)"
 
 @dataclass(frozen=True)
 class OtherFixedKind(ElementKind):
-    """In an operator of one of cubit's types, the other. Both are called `Fixed`, so Cairo needs its path."""
+    """The cubit type that is not the operator's own. Both are called `Fixed`, so Cairo needs the path of this one."""
 
 
 def as_kind(cairo_type: TypeLike) -> Kind:
@@ -67,8 +70,10 @@ def _parse(words: deque[str], depth: int) -> Kind:
     word = words.popleft()
     if word == "(":
         items = [_parse(words, depth + 1)]
-        while words[0] == "," and words.popleft() and words[0] != ")":
-            items.append(_parse(words, depth + 1))
+        while words[0] == ",":
+            words.popleft()
+            if words[0] != ")":
+                items.append(_parse(words, depth + 1))
         _expect(words, ")")
         return items[0] if len(items) == 1 else TupleKind(tuple(items))
     if word in ("vec2", "vec3", "vec4"):
@@ -188,3 +193,62 @@ def memory_cells(kind: Kind) -> int:
         case TupleKind():
             return sum(map(memory_cells, kind.items))
     raise unknown_kind(kind)
+
+
+def cubit_module(f: Format) -> str:
+    return f"cubit::{f.name.removeprefix('cubit_')}"
+
+
+def vector_path(size: int, f: Format) -> str:
+    return f"{cubit_module(f)}::types::vec{size}::Vec{size}"
+
+
+def number_module(f: Format) -> str:
+    if f in CUBIT:
+        return f"{cubit_module(f)}::types::fixed"
+    return f"orion::numbers::fixed_point::implementations::{f}::core"
+
+
+def element_name(f: Format) -> str:
+    if isinstance(f, FixedFormat):
+        return "Fixed" if f in CUBIT else str(f.number.__name__)
+    return f.name
+
+
+def type_name(kind: Kind) -> str:
+    """A type as Cairo writes it, given the imports of `type_paths`."""
+    match kind:
+        case OtherFixedKind():
+            return f"{number_module(format_of(kind))}::Fixed"
+        case VecKind():
+            return f"Vec{len(kind.items)}"
+        case ElementKind() | CountKind():
+            return element_name(format_of(kind))
+        case TensorKind():
+            return f"{'MutMatrix' if isinstance(kind, MatrixKind) else 'Tensor'}<{element_name(format_of(kind))}>"
+        case TextKind():
+            return kind.cairo.rpartition("::")[2]
+        case OptionKind():
+            return f"Option<{type_name(kind.item)}>"
+        case ListKind():
+            return f"{kind.cairo}<{type_name(kind.item)}>"
+        case TupleKind():
+            return f"({', '.join(map(type_name, kind.items))})"
+    raise unknown_kind(kind)
+
+
+def type_paths(kind: Kind) -> set[str]:
+    """What must be imported to write a type."""
+    paths = set[str]()
+    for part in parts_of(kind):
+        if isinstance(part, OtherFixedKind):
+            continue
+        if isinstance(part, VecKind):
+            paths.add(vector_path(len(part.items), format_of(part.component)))
+        if isinstance(part, TensorKind):
+            paths.update([TENSOR_PATH, MATRIX_PATH] if isinstance(part, MatrixKind) else [TENSOR_PATH])
+        if isinstance(part, TensorKind | ElementKind) and isinstance(f := part.format, FixedFormat):
+            paths.add(f"{number_module(f)}::{element_name(f)}")
+        if isinstance(part, TextKind) and part.variants:
+            paths.add(part.cairo)
+    return paths

@@ -1,7 +1,7 @@
 """`fpvec weights`."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -9,14 +9,8 @@ from ops.core.tensor import Tensor
 from vectors.cases.codec import encode_tensor
 from vectors.cli.app import app, print_json
 from vectors.cli.options import AsJson, Force
+from vectors.support.errors import BadInput
 from vectors.support.text import printable
-
-RealType: TypeAlias = Annotated[
-    str, typer.Option("--dtype", metavar="TYPE", help="What floats become: fp16x16, fp8x23, fp32x32, fp64x64, ...")
-]
-RoundingName: TypeAlias = Annotated[
-    str, typer.Option("--rounding", metavar="HOW", help="From floats: truncate or nearest.")
-]
 
 
 @app.command()
@@ -26,15 +20,18 @@ def weights(
         Path | None, typer.Option(metavar="PATH", help="Write Cairo source: to a .cairo file, or into a folder.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The Cairo function, or the model's weights, to read.")] = None,
-    function: Annotated[str, typer.Option(help="The name of the function to write.")] = "tensor",
-    dtype: RealType = "fp16x16",
-    rounding: RoundingName = "truncate",
+    function: Annotated[str | None, typer.Option(help="The function to write. By default, tensor.")] = None,
+    dtype: Annotated[str | None, typer.Option(metavar="TYPE", help="What floats become. By default, fp16x16.")] = None,
+    rounding: Annotated[str | None, typer.Option(metavar="HOW", help="From floats: truncate or nearest.")] = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Read weights from Cairo source and print them as JSON, or with --out write weights as Cairo source."""
     from vectors import models
 
+    if out is None and (force or function is not None):
+        raise BadInput("this is about writing Cairo source, so give --out too", "--force" if force else "--function")
+    function = "tensor" if function is None else function
     found = models.load_weights(source, name, dtype, rounding)
     if out is None:
         print_json(
@@ -48,4 +45,5 @@ def weights(
     if as_json:
         print_json({"files": list(map(str, files))})
     else:
-        print(printable(f"Wrote {files[-1]}" + f" and {len(files) - 1} more files" * (len(files) > 1)))
+        others = f" and {len(files) - 1} more files" if len(files) > 1 else ""
+        print(printable(f"Wrote {files[-1]}{others}"))

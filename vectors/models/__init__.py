@@ -1,12 +1,12 @@
 """Whole ONNX models as Orion would run them, and weights in Cairo source. Reading ONNX needs the `onnx` extra."""
 
 from vectors.models.inputs.files import read_inputs as read_inputs
-from vectors.models.loading import load_weights as load_weights
+from vectors.models.inputs.weights import load_weights as load_weights
 from vectors.models.model import Model as Model
 from vectors.models.plan import UnsupportedNodes as UnsupportedNodes
+from vectors.models.program.cases import compare_output as compare_output
+from vectors.models.program.cases import encode_input as encode_input
 from vectors.models.program.package import write_program as write_program
-from vectors.models.program.runs import compare_output as compare_output
-from vectors.models.program.runs import encode_input as encode_input
 from vectors.models.reports.figures import ModelReport as ModelReport
 from vectors.models.reports.measuring import explain as explain
 from vectors.models.reports.plotting import plot_report as plot_report

@@ -1,6 +1,7 @@
 """The verdict on what a runner printed. The logs have the forms of Scarb 2.6.4 and of the runners' sources."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,8 @@ from fixedpoint.formats import PRIME
 from tests.support import REFERENCE, fpvec
 from tests.vectors.cairo.test_package import ALONE, CASES, JOINED, TINY
 from vectors import BadInput, Case
-from vectors.cairo import compare, select, write_package
+from vectors.cairo import compare, decode, select, write_package
+from vectors.cairo.ids import NameOfTest
 
 PASSING = dict.fromkeys(CASES, "ok")
 NOT_COMPILING = """   Compiling test(next_unittest) next v0.1.0 (/next/Scarb.toml)
@@ -25,9 +27,13 @@ Error: `scarb metadata` exited with error
 """
 
 
+def name_of(case):
+    return NameOfTest.of(case if case.answer else case.answered()) if isinstance(case, Case) else case
+
+
 def named(verdicts):
     """A verdict is "ok", "ignored" or the cause of a failure. Gives them by name, the causes, and the three counts."""
-    names = {f"tests::module::case_{getattr(case, 'id', case)}": verdict for case, verdict in verdicts.items()}
+    names = {f"tests::module::{name_of(case)}": verdict for case, verdict in verdicts.items()}
     causes = {name: cause for name, cause in names.items() if cause not in ("ok", "ignored")}
     return names, causes, ([*names.values()].count("ok"), len(causes), [*names.values()].count("ignored"))
 
@@ -113,9 +119,11 @@ def test_a_log_passes_only_if_it_is_right(log):
     assert str(compare(CASES, log(PASSING))) == "3 passed, 0 failed"
     assert passes(log({TINY: "ok"}) + log({JOINED: "ok", ALONE: "ok"}) + log({}))
     assert passes(log(PASSING).replace("case_", "mine_"))
+    assert not passes(log({f"case_{TINY.id}": "ok"}), TINY)
     assert not passes(log(PASSING | {"other": "Panicked with 0x1"}))
     assert not passes(log({TINY: "Panicked with 0x1"}) + log(PASSING))
-    assert not passes(log({TINY: "ok"}), TINY.with_answer({"ok": "0"}))
+    wrong = TINY.with_answer({"ok": "0"})
+    assert compare(wrong, log({wrong: "ok"})).failed == 1
     capped = compare(CASES, log(dict.fromkeys(CASES, "Panicked with 0x1")), most=1)
     assert (capped.failed, len(capped.failures), capped.problems) == (3, 1, [])
     assert str(compare(TINY, log(PASSING))) == "1 passed, 0 failed, 2 in the output but not among the cases"
@@ -277,6 +285,56 @@ def test_cases_that_can_have_no_test_are_counted_with_the_reason(tmp_path):
     assert passes(log_of({TINY: "ok"}), cases, partial=True)
 
 
+def log_for(folder, cases, **options):
+    """The log of a package in which every test passes."""
+    write_package(cases, folder, **options)
+    sources = "".join(path.read_text() for path in folder.glob("src/*.cairo"))
+    return log_of(dict.fromkeys(re.findall(r"fn (case_\w+)", sources), "ok"))
+
+
+def own_cases(factor, id=None):
+    fields = {"op": "own.fee", "dtype": "fp16x16", "signature": "(x: fp16x16) -> fp16x16"}
+    return [
+        Case.from_json(fields | {"id": f"{id}{x}" if id else "", "args": {"x": str(x)}, "ok": str(x * factor)})
+        for x in (0, 5)
+    ]
+
+
+@pytest.mark.parametrize("id", [None, "mine_", "not a word "])
+def test_an_old_log_does_not_pass_for_other_answers_even_as_a_partial_run(tmp_path, id):
+    log = log_for(tmp_path, own_cases(2, id), function="pool::fee")
+    assert compare(own_cases(2, id), log).passed == 2
+    comparison = compare(own_cases(3, id), log, partial=True)
+    assert (comparison.ok, comparison.passed, comparison.outdated) == (False, 1, 1)
+    assert "OUTDATED tests for 1 case" in str(comparison)
+    assert passes(log + log_for(tmp_path, own_cases(3, id), function="pool::fee"), own_cases(3, id))
+
+
+def test_an_old_log_does_not_pass_for_a_mended_answer_or_another_question(tmp_path):
+    assert compare(TINY, log_for(tmp_path, [TINY.with_answer({"ok": "0"})])).outdated == 1
+    first, second = (Case("fp.mul", "fp16x16", {"a": a, "b": "0"}, id="zero") for a in "12")
+    log = log_for(tmp_path, [first])
+    assert passes(log, first.answered()) and not passes(log, second)
+
+
+def test_a_log_says_which_function_its_tests_call(tmp_path):
+    orions, mine = log_for(tmp_path, CASES), log_for(tmp_path, CASES, function="mine::{op}")
+    assert compare(CASES, mine).functions == ["mine::mul", "mine::concat"]
+    assert passes(mine, function="mine::{op}")
+    assert compare(CASES, orions, function="mine::{op}").outdated == 3
+    assert compare(CASES, mine, function="other::{op}").outdated == 3
+    with pytest.raises(BadInput, match="only the verdict of a test"):
+        compare(TINY, "[0, 1]", function="mine::mul")
+
+
+def test_decoding_a_log_shows_that_it_is_not_whole():
+    assert decode(WHOLE).keys() == {"tests"}
+    assert decode(WHOLE.partition(f"test tests::module::case_{JOINED.id}")[0])["unfinished"] == 2
+    assert decode(WHOLE + "Run panicked with [0x61 ('a')].")["errors"] == ["a run panicked with 'a'"]
+    with pytest.raises(BadInput, match="give its --type"):
+        decode(WHOLE, label="y")
+
+
 def test_repeats_are_counted():
     assert str(compare([*CASES, TINY, TINY.answered()], WHOLE)) == "3 passed, 0 failed, 2 repeated"
     assert select([TINY.answered(), TINY]).id == TINY.id
@@ -323,3 +381,22 @@ def test_the_commands(tmp_path):
         assert fpvec("compare", "cases", *options, stdin=log_of({TINY: "ok"}), cwd=tmp_path).returncode == status
     assert fpvec("compare", "cases", "--id", TINY.id, stdin="[0, 1]", cwd=tmp_path).returncode == 0
     assert fpvec("compare", "cases", "--id", TINY.id, stdin="[0, 2]", cwd=tmp_path).returncode == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("encode case.json --runner calldata --force", "--force: this replaces a file"),
+        ("encode case.json --runner calldata --dtype fp8x23", "--dtype: this is only for a model"),
+        ("compare case.json --partial --label y", "--partial: --id, --label and --row"),
+        ("compare case.json --id=", "the id is empty"),
+        ("compare case.json --label=", "the label is empty"),
+        ("compare m.onnx --function a::b", "--function: this is for cases"),
+        ("cairo case.json --out t --function=", "expected a path"),
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(tmp_path, arguments, message):
+    (tmp_path / "case.json").write_text(json.dumps(TINY.to_json()))
+    run = fpvec(*arguments.split(), stdin="y: [0, 1]", cwd=tmp_path)
+    assert run.returncode == 2 and message in run.stderr

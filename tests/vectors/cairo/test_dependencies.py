@@ -3,7 +3,7 @@
 import pytest
 
 from vectors import BadInput
-from vectors.cairo.dependencies import source_in
+from vectors.cairo.write.package import source_in
 
 
 @pytest.mark.parametrize(

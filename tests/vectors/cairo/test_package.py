@@ -39,7 +39,7 @@ def test_a_package_is_pinned_and_strict(tmp_path):
     source = (tmp_path / "src" / "tensor_concat_i8_1.cairo").read_text()
     assert "= I8Tensor::concat(tensors, axis);" in source
     assert "check(got, array![1, 2, 2, -128, 5]);" in source
-    assert f"#[should_panic(expected: ('Input tensors must be > 1',))]\nfn case_{ALONE.id}() {{" in source
+    assert f"#[should_panic(expected: ('Input tensors must be > 1',))]\nfn case_{ALONE.id}_" in source
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_panics(panic, attributes, tmp_path):
 
 def test_users_text_does_not_become_code(tmp_path):
     source = source_of(Case(TINY.op, TINY.dtype, TINY.args, id="x() {} evil", flags=["\nevil"]), tmp_path)
-    assert f"fn case_{TINY.id}()" in source and "evil" not in source
+    assert f"fn case_{TINY.id}_" in source and "evil" not in source
     with pytest.raises(BadInput, match="expected a path"):
         write_package([TINY], tmp_path, function="a::b(); evil")
 

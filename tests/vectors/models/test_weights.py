@@ -234,6 +234,17 @@ def test_the_command_goes_both_ways(tmp_path):
     assert read_weights(tmp_path / "copy.cairo") == EXPECTED
 
 
+def test_options_that_would_have_no_effect_are_refused(tmp_path):
+    (file,) = write_weights(EXPECTED, tmp_path)
+    assert load_weights(file, dtype="fp16x16") == EXPECTED
+    for options in ({"dtype": "fp8x23"}, {"rounding": "nearest"}):
+        with pytest.raises(BadInput, match="already fp16x16"):
+            load_weights(file, **options)
+    np.save(tmp_path / "w.npy", [1.5])
+    with pytest.raises(BadInput, match="has no name"):
+        load_weights(tmp_path / "w.npy", "w")
+
+
 def test_a_models_weights_are_converted_as_a_run_converts_them(tmp_path):
     from tests.vectors.models.onnx_models import mlp, onnx
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ops.core.kinds import TensorKind, TupleKind
-from vectors.cairo.literals import NUMBER, WORD, NoLiteral, number, read_all
-from vectors.cairo.nesting import is_flat, serialized
-from vectors.cairo.serde import from_felts
+from vectors.cairo.read.literals import NUMBER, WORD, NoLiteral, number, read_all
+from vectors.cairo.serde import from_felts, is_flat, serialized
 from vectors.models.graph import DeclaredInput
 from vectors.models.inputs.samples import Sample, of_tensors
 from vectors.support.errors import BadInput

@@ -1,1 +1,1 @@
-"""A model as a whole Cairo program: its source, its package, and its runs as cases."""
+"""A model as a whole Cairo program: its `main`, its package, and its inputs as cases."""

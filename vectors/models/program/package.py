@@ -1,33 +1,33 @@
 """Writing a model as a Scarb package: its weights, its `main`, and a test for each input."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from fixedpoint import Unsupported
-from vectors.cairo.calls import call_of, with_expectation
-from vectors.cairo.modules import Module
-from vectors.cairo.package import project_files, skipped_lines
-from vectors.cairo.selection import with_repeats
-from vectors.cairo.spelling import Names
+from vectors.cairo.ids import with_repeats
+from vectors.cairo.write.calls import call_of
+from vectors.cairo.write.package import package_name, project_files, skipped_lines
+from vectors.cairo.write.source import declarations
+from vectors.cairo.write.tests import OperatorTests, with_expectation
 from vectors.models.inputs.samples import without_batch
 from vectors.models.model import Model
 from vectors.models.plan import Plan
-from vectors.models.program.runs import Run, runs_of
-from vectors.models.program.source import program_sources
+from vectors.models.program.cases import ModelCase, model_cases
+from vectors.models.program.main import constant_count, program_sources
+from vectors.models.weights.writer import check_size
 from vectors.support.drafts import write_sources
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural, printable
 
 MAX_TESTS = 10_000
+MAX_TEST_CHARACTERS = 100_000_000
 
 _EARLIER_FILES = ("src/tests.cairo", "src/tests/*.cairo", "src/weights/**/*.cairo")
-_TAKEN_BY_OTHERS = ("cubit", "starknet", "test", "tests", "test_plugin", "assert_macros", "cairo_test", "cairo_run")
-_GAS = 10**13  # cairo-test's own limit, 2^32, stops a model of a few million products
 
 
 class WrittenProgram(msgspec.Struct):
@@ -41,7 +41,9 @@ class WrittenProgram(msgspec.Struct):
     skipped: dict[str, int]
 
     def __str__(self) -> str:
-        tests = f"{plural(self.tests, 'test')}" + f" ({self.panics} of a panic)" * bool(self.panics)
+        tests = plural(self.tests, "test")
+        if self.panics:
+            tests += f" ({self.panics} of a panic)"
         heading = f"Wrote a main of {plural(self.calls, 'call')}, its weights and {tests} to {self.package}"
         return "\n".join(map(printable, [heading, *skipped_lines(self.skipped)]))
 
@@ -53,52 +55,46 @@ def write_program(
 
     The calls are for one set of shapes: those of the inputs, or else the declared ones with a batch of one.
     """
-    root, tests = Path(folder), _Tests()
-    for run, is_repeat in with_repeats(runs_of(model, inputs)):
-        assert isinstance(run, Run)
-        tests.add(run, is_repeat)
-    plan = tests.plan or _usual_plan(model)
-    name = Names(_TAKEN_BY_OTHERS).new(root.resolve().name, "model").rstrip("_")
-    files = project_files(root, name) | tests.sources(root / "src")
-    files |= program_sources(plan, model.labels, root / "src", with_tests=bool(tests.count))
+    root, rest = Path(folder), iter(inputs)
+    first = list(islice(rest, 1))
+    plan = model.plan(next(model.groups(first)).shapes) if first else _usual_plan(model)
+    check_size(constant_count(plan))
+    written = WrittenProgram(str(root), sum(len(layer.steps) for layer in plan.layers), 0, 0, {})
+    tests = _test_modules(plan, model_cases(model, chain(first, rest)), written)
+    files = project_files(root, package_name(root))
+    if tests:
+        files |= {root / "src" / "tests" / f"{name}.cairo": source for name, source in tests.items()}
+        files[root / "src" / "tests.cairo"] = declarations(tests)
+    files |= program_sources(plan, model.labels, root / "src", with_tests=bool(tests))
     write_sources(root, files, _EARLIER_FILES, force=force)
-    calls = sum(len(layer.steps) for layer in plan.layers)
-    return WrittenProgram(str(root), calls, tests.count, tests.panics, dict(tests.skipped))
+    return written
 
 
-class _Tests:
-    def __init__(self) -> None:
-        self.plan: Plan | None = None
-        self.modules: list[Module] = []
-        self.count = self.panics = 0
-        self.skipped = Counter[str]()
-
-    def add(self, run: Run, is_repeat: bool) -> None:
-        self.plan = self.plan or run.main.plan
-        if (shapes := _shapes(run.main.plan)) != _shapes(self.plan):
-            problem = f"one main is for one shape, {_shapes(self.plan)}, and this input has {shapes}; give --row"
-            raise BadInput(problem, place=run.place)
-        if self.count == MAX_TESTS:
-            raise BadInput(f"this input is past the limit of {MAX_TESTS:,} tests", place=run.place)
+def _test_modules(plan: Plan, cases: Iterable[ModelCase], written: WrittenProgram) -> dict[str, str]:
+    """The source of each module by name. The tests, and the inputs that get none, are counted in `written`."""
+    tests = None
+    for number, (given, is_repeat) in enumerate(with_repeats(cases), 1):
+        assert isinstance(given, ModelCase)
+        if (shapes := _shapes(given.main.plan)) != _shapes(plan):
+            problem = f"one main is for one shape, {_shapes(plan)}, and this input has {shapes}; give --row"
+            raise BadInput(problem, place=given.place)
+        tests = tests or OperatorTests(call_of(given), is_main=True)
         try:
             if is_repeat:
                 raise Unsupported("the input is a repeat")
-            case = with_expectation(run)
-            case.flags = (f"Input_{self.count + self.skipped.total() + 1}",)
-            if not self.modules or self.modules[-1].is_full:
-                self.modules.append(Module(call_of(run), "super::super::main", gas=_GAS))
-            self.modules[-1].add(case)
+            case = with_expectation(given)
+            case.flags = (f"Input_{number}",)
+            tests.add(case)
         except Unsupported as reason:
-            self.skipped[str(reason)] += 1
-        else:
-            self.count += 1
-            self.panics += case.panic is not None
-
-    def sources(self, folder: Path) -> dict[Path, str]:
-        digits = len(str(len(self.modules)))
-        named = {f"inputs_{number:0{digits}}": module for number, module in enumerate(self.modules, 1)}
-        files = {folder / "tests" / f"{name}.cairo": module.source() for name, module in named.items()}
-        return files | {folder / "tests.cairo": "".join(f"mod {name};\n" for name in named)} if self.count else {}
+            written.skipped[str(reason)] = written.skipped.get(str(reason), 0) + 1
+            continue
+        written.tests += 1
+        if case.panic is not None:
+            written.panics += 1
+        if tests.count > MAX_TESTS or tests.characters > MAX_TEST_CHARACTERS:
+            limits = f"{MAX_TESTS:,} tests, or {MAX_TEST_CHARACTERS:,} characters of them"
+            raise BadInput(f"this input is past the limit of {limits}", place=given.place)
+    return tests.sources("inputs") if tests else {}
 
 
 def _shapes(plan: Plan) -> str:

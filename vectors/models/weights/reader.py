@@ -12,10 +12,9 @@ from fixedpoint import Format
 from fixedpoint.formats import U32, FixedFormat
 from ops.core.tensor import Tensor, checked_shape, wrap
 from ops.core.traits import ORION
+from vectors.cairo.write.source import child_file
 from vectors.models.folders import file_within
-from vectors.models.weights.arrays import Array, Literal, take_loop
-from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Scanner
-from vectors.models.weights.writer import child_file
+from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Array, Literal, Scanner, compiled
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
@@ -31,6 +30,9 @@ _FUNCTION = (
 _EXTRA = (r"(?:Option (?::: < ExtraParams > )?:: (?:None\b(?: \( \( \) \))?|Some \( (?:EXTRA|\w++) \))|EXTRA)").replace(
     "EXTRA", r"ExtraParams \{[^{};]*+\}"
 )
+_END = rf"(?:(?P<array>{NAME}) \. len \( \)|(?P<count>[0-9]{{1,10}}+))"
+_LOOP = rf"loop\b \{{ if\b \(? (?P<index>{NAME}) [=>]= {_END} \)? \{{ break\b (?:\( \))? ;? \}} ;?"
+_WHILE = rf"while\b \(? (?P<index>{NAME}) (?:<|!=) {_END} \)? \{{"
 _NO_EFFECT = r"(?:core :: )?internal :: revoke_ap_tracking \( \) ;"
 _APPEND = rf"(?P<array>{NAME}) \. append \( {LITERAL} ,? \) ;"
 
@@ -114,13 +116,35 @@ class _Body:
         return True
 
     def loop(self) -> bool:
-        start, arrays = self.source.position, {k: v for k, v in self.variables.items() if isinstance(v, Array)}
-        if not (loop := take_loop(self.source, arrays)):
+        """A loop that counts up, and appends one literal whose parts come from arrays, such as magnitudes and signs."""
+        source, start = self.source, self.source.position
+        if not (head := source.take(_LOOP) or source.take(_WHILE)):
             return False
-        if self.has_looped or loop.counter not in self.zeros:
-            self.source.refuse("expected one loop, which counts from 0", start)
+        if self.has_looped or (index := head["index"]) not in self.zeros:
+            source.refuse("expected one loop, which counts from 0", start)
         self.has_looped = True
-        self.appendable(loop.target, start).extend(loop.appended)
+        append = source.expect(rf"({NAME}) \. append \(([^;]{{1,500}}+);", "an `append`")
+        source.expect(
+            rf"{index} (?:\+=|= {index} \+) 1(?:_u32|_usize)? ;? \}} ;?", f"`{index} += 1`, and the loop's end"
+        )
+
+        def literals_of(name: str) -> list[Literal]:
+            if not isinstance(array := self.variables.get(name), Array):
+                source.refuse(f"{brief(name)} is not an array", start)
+            return array.literals[: array.count]
+
+        item = compiled(rf"\* ({NAME}) (?:\. at \( {index} \)|\[ {index} \])")
+        columns = {name: literals_of(name) for name in item.findall(append[2])}
+        count = len(literals_of(head["array"])) if head["array"] else int(head["count"])
+        if min(map(len, columns.values()), default=-1) < count:
+            source.refuse(f"expected a loop over arrays that each have {count} elements", start)
+        pieces, whole, appended = re.split(item, append[2].lstrip()), compiled(rf"{LITERAL} ,? \)"), []
+        for row in range(count):
+            text = "".join(columns[piece][row].found["literal"] if n % 2 else piece for n, piece in enumerate(pieces))
+            if not (found := whole.fullmatch(text)):
+                source.refuse(f"expected the loop to append a literal, got {brief(text.rstrip()[:-1])}", append.start())
+            appended.append(Literal(source, append.start(), found))
+        self.appendable(append[1], start).extend(appended)
         return True
 
     def chunk(self) -> bool:
@@ -175,7 +199,7 @@ class _Body:
         source, parts = self.source, dict[str, _Value]()
         for expected in ("shape", "data"):
             label = source.take(r"(shape|data) (?::|(?=[,}]))" if named else f"({expected}) :")
-            if label and not label[0].rstrip().endswith(":"):  # `Tensor { shape, data }` names two variables
+            if label and not label[0].rstrip().endswith(":"):  # `Tensor { shape, data }` names two variables.
                 source.position = label.start()
             elif named and not label:
                 source.unexpected("the field `shape` or `data`")

@@ -1,15 +1,16 @@
-"""Stepping through Cairo source, and the literals in it."""
+"""Stepping through Cairo source, and the literals and arrays of literals in it."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from re import Match
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FixedFormat, IntegerFormat, with_sign
-from vectors.cairo.calls import element_name
+from vectors.cairo.types import element_name
 from vectors.files.sources import read_text
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
@@ -77,7 +78,33 @@ class Scanner:
         self.refuse("the file ends before this block does")
 
 
-def literal_code(literal: Match[str], f: Format, type_name: str) -> int:
+class Literal(NamedTuple):
+    source: Scanner
+    position: int
+    found: Match[str]
+
+
+@dataclass
+class Array:
+    """A span shares its array's list, and `count` fixes how many of the literals it sees."""
+
+    literals: list[Literal] = field(default_factory=list)
+    count: int | None = None
+
+    def span(self) -> "Array":
+        return self if self.count is not None else Array(self.literals, len(self.literals))
+
+    def codes(self, f: Format, type_name: str) -> list[int]:
+        codes = []
+        for source, position, found in self.literals[: self.count]:
+            try:
+                codes.append(_literal_code(found, f, type_name))
+            except BadInput as error:
+                source.refuse(error.problem, position)
+        return codes
+
+
+def _literal_code(literal: Match[str], f: Format, type_name: str) -> int:
     """The code of a literal in the type `f`, which the source calls `type_name`."""
     fixed = isinstance(f, FixedFormat)
     if literal["truth"]:
@@ -92,7 +119,7 @@ def literal_code(literal: Match[str], f: Format, type_name: str) -> int:
         fits &= literal["trait"] != ("IntegerTrait" if fixed else "FixedTrait")
         if isinstance(f, FixedFormat):
             code = with_sign(mag * f.one if literal["maker"] == "new_unscaled" else mag, negative)
-        else:  # Orion had its own signed integers before Cairo did
+        else:  # Orion had its own signed integers before Cairo did.
             code = -mag if negative else mag
     if not (fits and f.low <= code <= f.high):
         problem = "does not fit" if fits else "is not a literal of"

@@ -60,7 +60,8 @@ def test_a_test_log_passes_only_for_this_model_and_all_of_its_inputs(tmp_path):
     assert str(compare_output(model, inputs, log_of(tmp_path))) == "3 passed, 0 failed"
     assert not compare_output(model, [*inputs, [3, 3]], log_of(tmp_path))
     retrained = Model(build(NODES, {"x": [None, 2]}, weights=WEIGHTS | {"b": WEIGHTS["b"] / 2}))
-    assert compare_output(retrained, inputs, log_of(tmp_path)).absent == 2
+    report = compare_output(retrained, inputs, log_of(tmp_path), partial=True)
+    assert (report.ok, report.passed, report.outdated) == (False, 1, 2)
     with pytest.raises(BadInput, match="give the model and options"):
         compare_output(Model(GRAPH, "fp32x32"), inputs, log_of(tmp_path))
     wrong = "(0x6d69736d61746368 ('mismatch'), 0x1, 0x2, 0x2, 0x7, 0x0, 0x7, 0x0)"
@@ -109,6 +110,20 @@ def test_a_models_names_never_become_code(tmp_path):
     assert all(line.strip().startswith("//") for line in source(tmp_path).splitlines() if "panic!" in line)
     assert "main(input_tensor: " in source(tmp_path)
     assert source(tmp_path, "weights").endswith("pub mod weight_lib;\n")
+
+
+@pytest.mark.parametrize("folder", ["assert", "fn", "core", "orion", "aux", "u32", "result", "alexandria_sorting", "7"])
+def test_a_package_takes_no_name_that_scarb_forbids_or_that_hides_another(tmp_path, folder):
+    write_program(Model(GRAPH), tmp_path / folder)
+    assert f'name = "model_{folder}"' in (tmp_path / folder / "Scarb.toml").read_text()
+
+
+def test_a_huge_model_is_refused_before_any_input_runs(tmp_path):
+    weights = {"w": np.zeros((2, 1_000_001), np.float32)}
+    model = Model(build([node("MatMul", "x, w", "y")], {"x": [None, 2]}, weights=weights))
+    with pytest.raises(BadInput, match="2,000,002 numbers, and at most 2,000,000"):
+        write_program(model, tmp_path, [[1e9, 0]])
+    assert not any(tmp_path.iterdir())
 
 
 def test_open_shapes_come_from_the_inputs_and_must_agree(tmp_path):

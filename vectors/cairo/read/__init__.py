@@ -1,0 +1,1 @@
+"""Reading what a Cairo runner printed, and judging it."""

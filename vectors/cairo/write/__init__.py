@@ -1,0 +1,1 @@
+"""Writing Cairo source, Scarb packages, and the arguments of runners."""

@@ -1,0 +1,182 @@
+"""The Cairo function behind an operator, and the source of a call of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+from fixedpoint import Format, Unsupported
+from fixedpoint.formats import FixedFormat
+from ops.core.kinds import ElementKind, Kind, OptionKind, TupleKind
+from ops.core.registry import Operator
+from ops.core.signatures import Parameter
+from ops.core.traits import CUBIT
+from vectors.cairo.types import concrete, cubit_module, element_name, number_module, parts_of, type_name, vector_path
+from vectors.cairo.write import helpers
+from vectors.cairo.write.literals import Module
+from vectors.cairo.write.source import struct
+from vectors.cases.case import Case
+from vectors.support.errors import BadInput
+from vectors.support.text import brief
+
+_CORE_TRAITS = {
+    **{method: method.title() for method in ("add", "sub", "mul", "div", "rem", "neg")},
+    **dict.fromkeys(("eq", "ne"), "PartialEq"),
+    **dict.fromkeys(("lt", "le", "gt", "ge"), "PartialOrd"),
+}
+_CONVERSIONS = ("into_", "try_into_", "widen", "narrow")
+# FP32x32 and FP64x64 are aliases of cubit's types. Orion does not define these impls for them, so cubit's apply.
+_LEFT_TO_CUBIT = {"FP32x32PartialEq", "FP64x64PartialEq", "FP32x32TryIntoU128", "FP64x64TryIntoU64"}
+_is_path = re.compile(r"[A-Za-z_]\w*(?:::[A-Za-z_]\w*)+", re.ASCII).fullmatch
+
+
+class _Predictor(NamedTuple):
+    """One of Orion's ML models. A case has the fields of its struct as flat parameters, after `X`."""
+
+    path: str
+    """The struct's path within `orion::operators::ml`. With `Trait` after it, it is the trait's."""
+    receiver: str = "model"
+    """How `predict` takes the struct. It is empty if `predict` takes the fields themselves."""
+
+
+_PREDICTORS = {
+    "ml.linear_classifier": _Predictor("linear::linear_classifier::LinearClassifier"),
+    "ml.linear_regressor": _Predictor("linear::linear_regressor::LinearRegressor"),
+    "ml.normalizer": _Predictor("normalizer::normalizer::Normalizer", ""),
+    "ml.svm_classifier": _Predictor("svm::svm_classifier::SVMClassifier", "ref model"),
+    "ml.svm_regressor": _Predictor("svm::svm_regressor::SVMRegressor", "ref model"),
+    "ml.tree_ensemble_classifier": _Predictor("tree_ensemble::tree_ensemble_classifier::TreeEnsembleClassifier"),
+    "ml.tree_ensemble_regressor": _Predictor("tree_ensemble::tree_ensemble_regressor::TreeEnsembleRegressor"),
+}
+
+
+@dataclass(frozen=True)
+class OperatorCall:
+    """One operator for one type, with that type in place of `T` in every kind."""
+
+    operator: Operator
+    dtype: Format
+    parameters: tuple[Parameter, ...]
+    result: Kind
+    function: str
+    """The path that Cairo calls. It is empty for a user's own function, whose path only the user knows."""
+
+    def name_in(self, module: Module) -> str:
+        """Import the function's impl into a module, and return what the function is called there."""
+        impl, _, method = self.function.rpartition("::")
+        return f"{module.use(impl)}::{method}" if "::" in impl else self.function
+
+    def passing(self, module: Module, arguments: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+        """The statements that come before the call, and what it then takes, from an expression for each parameter."""
+        if (predictor := _PREDICTORS.get(self.operator.name)) is None:
+            return [], dict(arguments)
+        helpers.use_ml_impls(module, self.dtype)
+        if not predictor.receiver:
+            return [], dict(arguments)
+        nodes = {name: text for name, text in arguments.items() if name.startswith("nodes_")}
+        fields = {name: text for name, text in arguments.items() if name != "X" and name not in nodes}
+        statements = []
+        if nodes:
+            attributes = struct(module.use(helpers.ATTRIBUTES_PATH), nodes)
+            statements.append(f"let ensemble = {helpers.ensemble(module, attributes)};")
+            fields = {"ensemble": "ensemble", **fields}
+        statements.append(f"let mut model = {struct(module.use(f'{helpers.ML}::{predictor.path}'), fields)};")
+        return statements, {"model": predictor.receiver, "X": arguments["X"]}
+
+
+def call_of(case: Case) -> OperatorCall:
+    """Raises `Unsupported` where there is nothing to call in Cairo."""
+    return operator_call(case.operator, case.format)
+
+
+def users_function(pattern: str | None, case: Case) -> str | None:
+    """The path of the function that is called in Orion's place. The pattern may hold `{op}` and `{dtype}`."""
+    if pattern is None:
+        return None
+    path = pattern.replace("{op}", case.op.partition(".")[2]).replace("{dtype}", case.dtype)
+    if not _is_path(path):
+        raise BadInput(f"expected a path such as my_package::concat, got {brief(pattern)}", "function")
+    return path
+
+
+@cache
+def operator_call(operator: Operator, dtype: Format) -> OperatorCall:
+    trait, _, method = operator.name.partition(".")
+    if not operator.trait.cairo:
+        raise Unsupported(f"{trait}.* is another runtime's, and has no Cairo")
+    if not operator.implements(dtype):
+        operator.check_type(dtype)
+    compares = _CORE_TRAITS.get(method) == "PartialEq"
+    parameters = tuple(
+        replace(parameter, kind=concrete(parameter.kind, dtype), snapshot=parameter.snapshot or compares)
+        for parameter in operator.signature.parameters
+    )
+    result = concrete(operator.signature.result, dtype)
+    if path := _cubit_function(operator.name, dtype):
+        function = path
+    elif trait in ("fp", "sweep"):
+        function = _number_function(method, dtype, parameters, result)
+    elif trait == "own":
+        _check_one_library(dtype, TupleKind((result, *(parameter.kind for parameter in parameters))))
+        function = ""
+    elif trait == "ml":
+        function = f"{helpers.ML}::{_PREDICTORS[operator.name].path}Trait::predict"
+    else:
+        impl = f"{_title(dtype)}{operator.trait.cairo}{'PartialEq' if compares else ''}"
+        function = f"orion::operators::{trait}::implementations::{trait}_{dtype}::{impl}::{method}"
+    return OperatorCall(operator, dtype, parameters, result, function)
+
+
+def _check_one_library(dtype: Format, kind: Kind) -> None:
+    for part in parts_of(kind):
+        f = part.format if isinstance(part, ElementKind) else None
+        if isinstance(f, FixedFormat) and (f in CUBIT) != (dtype in CUBIT):
+            raise Unsupported(f"no package can hold both {dtype} and {f}, since Orion needs an older cubit")
+
+
+def _number_function(method: str, dtype: Format, parameters: tuple[Parameter, ...], result: Kind) -> str:
+    if method in _CORE_TRAITS:
+        trait = _CORE_TRAITS[method]
+        impl = f"{_title(dtype)}{trait}"
+    elif method.startswith(_CONVERSIONS):
+        trait, method = ("TryInto", "try_into") if isinstance(result, OptionKind) else ("Into", "into")
+        source, target = parameters[0].kind, result.item if isinstance(result, OptionKind) else result
+        impl = f"{type_name(source)}{trait}{_capital(type_name(target))}"
+    else:
+        return f"{number_module(dtype)}::{_title(dtype)}Impl::{method}"
+    # cubit's impls need no path: the compiler finds them in the module that defines the type.
+    return (
+        f"{trait}::{method}"
+        if dtype in CUBIT or impl in _LEFT_TO_CUBIT
+        else f"{number_module(dtype)}::{impl}::{method}"
+    )
+
+
+def _cubit_function(op: str, f: Format) -> str | None:
+    """The path of a function that only cubit has, or `None` for an operator that is found as Orion's are."""
+    trait, _, name = op.partition(".")
+    match trait, name.split("_"):
+        case "vec2" | "vec3" | "vec4", ["add" | "sub" | "mul" | "div" | "rem"]:
+            return f"{name.title()}::{name}"
+        case "vec2" | "vec3" | "vec4", [method, *_]:
+            return f"{vector_path(int(trait[-1]), f)}Impl::{method}"
+        case "simplex3" | "rand", _:
+            return f"{cubit_module(f)}::procgen::{trait}::{name.replace('int_', f'u{f.high.bit_length()}_')}"
+        case "fp", ["max" | "min"]:
+            return f"{cubit_module(f)}::math::comp::{name}"
+        case "fp", ["pack" | "unpack"]:
+            return f"{cubit_module(f)}::types::fixed::PackFixed::{name}"
+        case "fp", ["from", source] if source != "felt":
+            return "Into::into"
+        case "fp", ["try", "from", _]:
+            return "TryInto::try_into"
+    return None
+
+
+def _capital(name: str) -> str:
+    return name[0].upper() + name[1:]
+
+
+def _title(f: Format) -> str:
+    return _capital(element_name(f))

@@ -1,0 +1,148 @@
+"""The Cairo functions that tests and programs need around Orion's calls.
+
+Each function here defines one for a module, and returns the expression that calls it.
+"""
+
+from fixedpoint import Format
+from fixedpoint.formats import BOOL, FixedFormat
+from ops.core.kinds import MatrixKind, TensorKind
+from vectors.cairo.types import TENSOR_PATH, element_name, type_paths
+from vectors.cairo.write.literals import Module
+
+ML = "orion::operators::ml"
+ATTRIBUTES_PATH = f"{ML}::TreeEnsembleAttributes"
+MISMATCH = "mismatch"
+"""A failing test panics with this text and then the felts that it got, so that its log holds the whole result."""
+
+_FROM_FELTS = """
+fn from_felts<T, +Serde<T>, +Drop<T>>(felts: Array<felt252>) -> T {
+    let mut rest = felts.span();
+    let value = Serde::<T>::deserialize(ref rest).expect('a parameter has other fields');
+    assert(rest.is_empty(), 'a parameter has other fields');
+    value
+}
+"""
+_CHECK = f"""
+fn check(got: Array<felt252>, expected: Array<felt252>) {{
+    if got.span() != expected.span() {{
+        let mut report = array!['{MISMATCH}'];
+        report.append_span(got.span());
+        panic(report);
+    }}
+}}
+"""
+_SHOW = """
+fn show<T, +Serde<T>>(result: @T) {
+    let mut felts = array![];
+    result.serialize(ref felts);
+    println!("result: {:?}", felts);
+}
+"""
+_VECTOR = """
+fn vector<T>(data: Span<T>) -> Tensor<T> {
+    Tensor { shape: array![data.len()].span(), data }
+}
+"""
+# A node's key is alexandria's PedersenHasher of its two ids, which is the plain Pedersen hash.
+_ENSEMBLE = """
+fn ensemble<T, +Copy<T>, +Drop<T>>(atts: TreeEnsembleAttributes<T>) -> TreeEnsemble<T> {
+    let mut tree_ids = array![];
+    let mut seen: Felt252Dict<bool> = Default::default();
+    let mut root_index: Felt252Dict<usize> = Default::default();
+    let mut node_index: Felt252Dict<usize> = Default::default();
+    let mut position = 0;
+    while position != atts.nodes_treeids.len() {
+        let tree = *atts.nodes_treeids.at(position);
+        if !seen.get(tree.into()) {
+            seen.insert(tree.into(), true);
+            tree_ids.append(tree);
+            root_index.insert(tree.into(), position);
+        }
+        let node = *atts.nodes_nodeids.at(position);
+        node_index.insert(core::pedersen::pedersen(tree.into(), node.into()), position);
+        position += 1;
+    };
+    TreeEnsemble { atts, tree_ids: tree_ids.span(), root_index, node_index }
+}
+"""
+
+
+def check(module: Module, got: str, expected: str) -> str:
+    return f"{module.helper('check', _CHECK)}({got}, {expected})"
+
+
+def from_felts(module: Module, felts: str) -> str:
+    return f"{module.helper('from_felts', _FROM_FELTS)}({felts})"
+
+
+def show(module: Module, result: str) -> str:
+    return f"{module.helper('show', _SHOW)}(@{result})"
+
+
+def vector(module: Module, span: str) -> str:
+    return f"{module.helper('vector', _VECTOR, [TENSOR_PATH])}({span})"
+
+
+def ensemble(module: Module, attributes: str) -> str:
+    return f"{module.helper('ensemble', _ENSEMBLE, [f'{ML}::TreeEnsemble', ATTRIBUTES_PATH])}({attributes})"
+
+
+def use_ml_impls(module: Module, f: Format) -> None:
+    """Orion's ML models and matrices are generic, so their caller must import each impl that they need for `T`."""
+    title, tensors = element_name(f), "orion::operators::tensor::implementations::tensor"
+    module.use(f"orion::numbers::{title}Number")
+    module.use(f"orion::operators::nn::implementations::nn_{f}::{title}NN")
+    module.use(f"{tensors}_u32::U32Tensor")
+    for impl in ("Tensor", "TensorAdd", "TensorDiv"):
+        module.use(f"{tensors}_{f}::{title}{impl}")
+
+
+def as_tensor(module: Module, matrix: str, f: Format) -> str:
+    """A MutMatrix has no Serde, so it is compared as a tensor."""
+    use_ml_impls(module.home_of_helpers, f)
+    source = f"""
+fn as_tensor(mut matrix: MutMatrix<{element_name(f)}>) -> Tensor<{element_name(f)}> {{
+    let mut data = array![];
+    let (rows, cols) = (matrix.rows, matrix.cols);
+    while data.len() != rows * cols {{
+        data.append(orion::operators::matrix::MutMatrixImpl::at(ref matrix, data.len() / cols, data.len() % cols));
+    }};
+    Tensor {{ shape: array![rows, cols].span(), data: data.span() }}
+}}
+"""
+    return f"{module.helper('as_tensor', source, type_paths(MatrixKind(f)))}({matrix})"
+
+
+def retyped(module: Module, tensor: str, source: Format, target: Format) -> str:
+    """A tensor of whole numbers or truth values, in another type."""
+    if source is target:
+        return tensor
+    name, statements = f"{source}_to_{target}", "\n        ".join([*_as_whole(source), *_from_whole(target)])
+    function = f"""
+fn {name}(given: Tensor<{element_name(source)}>) -> Tensor<{element_name(target)}> {{
+    let mut data: Array<{element_name(target)}> = array![];
+    while data.len() != given.data.len() {{
+        let item = *given.data.at(data.len());
+        {statements}
+    }};
+    Tensor {{ shape: given.shape, data: data.span() }}
+}}
+"""
+    return f"{module.helper(name, function, type_paths(TensorKind(source)) | type_paths(TensorKind(target)))}({tensor})"
+
+
+def _as_whole(f: Format) -> list[str]:
+    if not isinstance(f, FixedFormat):
+        return ["let whole: felt252 = item.into();"]
+    return [f"let whole: felt252 = (item.mag / {f.one}).into();", "let whole = if item.sign { -whole } else { whole };"]
+
+
+def _from_whole(f: Format) -> list[str]:
+    if not isinstance(f, FixedFormat):
+        return [f"data.append({'whole != 0' if f is BOOL else 'whole.try_into().unwrap()'});"]
+    return [
+        "let signed: i128 = whole.try_into().unwrap();",
+        "let sign = signed < 0;",
+        f"let mag = (if sign {{ -whole }} else {{ whole }}) * {f.one};",
+        f"data.append({element_name(f)} {{ mag: mag.try_into().unwrap(), sign }});",
+    ]

@@ -1,0 +1,165 @@
+"""Values as Cairo literals, and the module that collects the imports and functions that they need."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from fixedpoint import Format
+from fixedpoint.formats import FixedFormat, magnitude
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.tensor import Tensor
+from ops.cubit.kinds import VecKind
+from vectors.cairo.serde import signed_felts
+from vectors.cairo.types import (
+    TENSOR_PATH,
+    OtherFixedKind,
+    element_name,
+    format_of,
+    type_name,
+    type_paths,
+    unknown_kind,
+)
+from vectors.cairo.write.source import block, child_file, declarations, escaped, long_function, split
+
+# A Cairo function can address only 2^15 cells, so a long array is built by several.
+_LITERAL_CHARACTERS = 4_000
+_PART_CHARACTERS = 16_000
+_CHUNK_ITEMS = 1000  # Giza's files have as many.
+_SHORT_FUNCTION_LINES = 20
+
+_TENSOR = """
+fn tensor<T, +Drop<T>>(shape: Array<usize>, data: Array<T>) -> Tensor<T> {
+    Tensor { shape: shape.span(), data: data.span() }
+}
+"""
+
+
+class Module:
+    """One file of Cairo source. Each method returns an expression or a name, and adds to the file what that needs.
+
+    Helper functions go into the module `helpers` if there is one, and otherwise into this one.
+    """
+
+    def __init__(self, helpers: "Module | None" = None) -> None:
+        self._helpers = helpers
+        self._paths: dict[str, str] = {}
+        self._functions: dict[str, str] = {}
+        self.parts: list[str] = []
+        """The functions that build long arrays."""
+
+    def text(self, first: Iterable[str] = (), last: Iterable[str] = ()) -> str:
+        """The file, with some functions before its helpers and some after them."""
+        imports = "".join(f"use {path};\n" for path in sorted(self._paths.values()))
+        functions = [*first, *self._functions.values(), *last, *self.parts]
+        return imports + "".join(f"\n{function.strip()}\n" for function in functions)
+
+    @property
+    def home_of_helpers(self) -> "Module":
+        return self._helpers or self
+
+    def use(self, path: str) -> str:
+        """Import a path, unless another has its last word: each of Orion's ML models has its own enums."""
+        name = path.rpartition("::")[2]
+        return name if self._paths.setdefault(name, path) == path else path
+
+    def helper(self, name: str, source: str, paths: Iterable[str] = ()) -> str:
+        """Define a function, which needs these imports."""
+        home = self.home_of_helpers
+        home._functions[name] = source
+        for path in paths:
+            home.use(path)
+        return f"helpers::{name}" if self._helpers else name
+
+    def type(self, kind: Kind) -> str:
+        for path in type_paths(kind):
+            self.use(path)
+        return type_name(kind)
+
+    def literal(self, kind: Kind, value: Any) -> str:
+        match kind:
+            case OtherFixedKind():
+                return element_literal(format_of(kind).code(value), format_of(kind)).replace("Fixed", type_name(kind))
+            case VecKind():
+                pairs = zip(value._fields, value, strict=True)
+                fields = ", ".join(f"{name}: {self.literal(kind.component, x)}" for name, x in pairs)
+                return f"{self.type(kind)} {{ {fields} }}"
+            case TupleKind():  # A user's function may take a struct that we cannot name, so this goes through Serde.
+                return self.felts(kind, value)
+            case ElementKind() | CountKind():
+                self.type(kind)
+                return element_literal(format_of(kind).code(value), format_of(kind))
+            case TensorKind():
+                return self.tensor(kind.accept(value, format_of(kind)))
+            case TextKind():
+                return f"{self.use(kind.cairo)}::{value}" if kind.variants else f"'{escaped(value)}'"
+            case OptionKind():
+                return "Option::None" if value is None else f"Option::Some({self.literal(kind.item, value)})"
+            case ListKind():
+                array = self.array(self.type(kind.item), [self.literal(kind.item, item) for item in value])
+                return f"{array}.span()" if kind.cairo == "Span" else array
+        raise unknown_kind(kind)
+
+    def tensor(self, tensor: Tensor) -> str:
+        element = self.type(ElementKind(tensor.dtype))
+        make = self.helper("tensor", _TENSOR, [TENSOR_PATH])
+        if self._helpers:  # A program has no `run` whose signature would give the type of an integer literal.
+            make += f"::<{element}>"
+        return f"{make}(array!{list(tensor.shape)}, {self.array(element, element_literals(tensor))})"
+
+    def felts(self, kind: Kind, value: Any) -> str:
+        return self.array("felt252", list(map(str, signed_felts(kind, value))))
+
+    def array(self, item_type: str, items: Sequence[str]) -> str:
+        if not items:
+            return f"ArrayTrait::<{item_type}>::new()"
+        if sum(map(len, items)) + 2 * len(items) <= _LITERAL_CHARACTERS:
+            return f"array![{', '.join(items)}]"
+        steps = [f"items.append({item});" for item in items]
+        while len(groups := split(steps, max(2, _PART_CHARACTERS // max(map(len, steps))))) > 1:
+            steps = [f"{self._part(f'(ref items: Array<{item_type}>)', group)}(ref items);" for group in groups]
+        return f"{self._part(f'() -> Array<{item_type}>', ['let mut items = array![];', *steps, 'items'])}()"
+
+    def _part(self, signature: str, statements: Sequence[str]) -> str:
+        name = f"part_{len(self.parts)}"
+        self.parts.append(long_function(f"fn {name}{signature}", statements))
+        return name
+
+
+def element_literal(code: int, f: Format) -> str:
+    if isinstance(f, FixedFormat):
+        return f"{element_name(f)} {{ mag: {magnitude(code)}, sign: {'true' if code < 0 else 'false'} }}"
+    return f.raw_text(code)
+
+
+def element_literals(tensor: Tensor) -> list[str]:
+    return [element_literal(code, tensor.dtype) for code in tensor.codes.ravel().tolist()]
+
+
+def constant_files(file: Path, function: str, kind: TensorKind | ListKind, value: Any) -> dict[Path, str]:
+    """A module whose `function` returns a tensor or a Span, in the layout of Giza's transpiler."""
+    module, files = Module(), dict[Path, str]()
+    if isinstance(kind, TensorKind):
+        item: Kind = ElementKind(kind.format)
+        literals = element_literals(value)
+        first, last = (
+            [f"let shape: Array<usize> = array!{list(value.shape)};"],
+            "Tensor { shape: shape.span(), data: data.span() }",
+        )
+    else:
+        item, literals = kind.item, [module.literal(kind.item, each) for each in value]
+        first, last = [], "data.span()"
+    chunk = Module()
+    array, steps = f"Array<{chunk.type(item)}>", [f"data.append({literal});" for literal in literals]
+    if len(steps) > _CHUNK_ITEMS:
+        for number, group in enumerate(split(steps, _CHUNK_ITEMS)):
+            files[child_file(file, f"chunk{number}")] = chunk.text([_public(f"compute(ref data: {array})", group)])
+        steps = [f"{path.stem}::compute(ref data);" for path in files]
+    whole = _public(
+        f"{function}() -> {module.type(kind)}", [*first, f"let mut data: {array} = array![];", *steps, last]
+    )
+    return files | {file: declarations(path.stem for path in files) + module.text([whole])}
+
+
+def _public(signature: str, statements: Sequence[str]) -> str:
+    spelled = long_function if len(statements) > _SHORT_FUNCTION_LINES else block
+    return spelled(f"pub fn {signature}", statements)
