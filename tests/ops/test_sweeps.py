@@ -90,7 +90,7 @@ def test_a_named_range_holds_its_inputs_once():
     assert [case.args for case in suite.within({"x": "-1:-0.75"})] == [{"first": "-49152", "count": 16385}]
     assert [case.args for case in suite.within({"x": "0.00001:1"})] == [{"first": "1", "count": 65536}]
     for ends in ("2:1", "a:b", "0:1e9"):
-        with pytest.raises(vectors.BadInput, match="--range"):
+        with pytest.raises(vectors.BadInput, match="range of x"):
             suite.within({"x": ends})
 
 

@@ -1,21 +1,18 @@
 """`fpvec accuracy`."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from fixedpoint import Format
 from vectors import accuracy
-from vectors.accuracy import exhaustive
-from vectors.accuracy.measuring import SAMPLES
-from vectors.accuracy.plotting import check_plot
+from vectors.accuracy import exhaustive, number_functions, own_functions
+from vectors.accuracy.chart import check_plot
 from vectors.cases.selection import named_formats
-from vectors.cli.app import app, counted, print_json, progress, split_functions
+from vectors.cli.app import app, print_json, progress, split_functions
 from vectors.cli.options import AsJson, Force, Ranges, Types
 from vectors.support.errors import BadInput
-from vectors.support.pictures import check_picture
+from vectors.support.ranges import read_ranges, split_ends
 
 
 @app.command("accuracy")
@@ -32,7 +29,7 @@ def measure_accuracy(
     ] = None,
     ranges: Ranges = None,
     samples: Annotated[
-        int | None, typer.Option(help=f"How many inputs to try. By default {SAMPLES}, or 10000 for your own function.")
+        int | None, typer.Option(help="How many inputs to try. By default 2001, or 10000 for your own function.")
     ] = None,
     every_input: Annotated[
         bool, typer.Option("--exhaustive", help="Try every input of FP16x16 or FP8x23, in place of samples.")
@@ -42,28 +39,37 @@ def measure_accuracy(
     as_json: AsJson = False,
 ) -> None:
     """Measure the number functions against mpmath: their errors, and where they panic though the result fits."""
-    if own := split_functions(functions)[0]:
-        if len(functions or ()) > 1 or len(formats := named_formats(dtype)) > 1:
+    names, given = functions or [], read_ranges(ranges or ())
+    if force and not plot:
+        raise BadInput("this lets a plot replace a file, so give --plot too", "--force")
+    if every_input and samples is not None:
+        raise BadInput("--exhaustive tries every input, so leave this out", "--samples")
+    if given and (low, high) != (None, None):
+        raise BadInput("give the inputs either so, or with --low and --high", "--range")
+    studies: list[Any]
+    if split_functions(names)[0]:
+        if len(names) > 1 or len(formats := named_formats(dtype)) > 1:
             raise BadInput("measure your own function alone, and for one type")
-        if low is not None or high is not None:
+        if (low, high) != (None, None):
             raise BadInput("for your own function, write --range NAME=LOW:HIGH", "--high" if low is None else "--low")
         if every_input:
             raise BadInput("this is only for the number functions, such as exp", "--exhaustive")
-        _measure_own(own[0], truth, ranges or [], next(iter(formats), None), samples, plot, force, as_json)
-        return
-    if truth or ranges:
-        raise BadInput("this is only for your own function, FILE.py:NAME", "--truth" if truth else "--range")
-    samples = SAMPLES if samples is None else samples
-    dtype = dtype or ([f.name for f in exhaustive.TYPES] if every_input else None)
-    studies = accuracy.studies(*functions or (), dtype=dtype, low=low, high=high, samples=samples)
+        samples = own_functions.SAMPLES if samples is None else samples
+        studies = [own_functions.study(names[0], truth, given, next(iter(formats), None), samples)]
+    else:
+        if truth is not None:
+            raise BadInput("this is only for your own function, FILE.py:NAME", "--truth")
+        if given:
+            low, high = _ends_of_x(given)
+        if every_input and not dtype:
+            dtype = [f.name for f in exhaustive.TYPES]
+        samples = number_functions.SAMPLES if samples is None else samples
+        studies = accuracy.studies(*names, dtype=dtype, low=low, high=high, samples=samples)
     if plot:
-        check_plot(plot, len(studies))
-    results: Sequence[accuracy.Accuracy]
-    with progress("Measuring", sum(map(exhaustive.inputs_of, studies)) if every_input else len(studies)) as advance:
-        if every_input:
-            results = [accuracy.exhaust(study, advance) for study in studies]
-        else:
-            results = [study.run() for study in counted(studies, advance)]
+        check_plot(plot, studies)
+    total = sum(map(exhaustive.inputs_of, studies)) if every_input else samples * len(studies)
+    with progress("Measuring", total) as advance:
+        results = [accuracy.exhaust(study, advance) if every_input else study.run(advance) for study in studies]
     if as_json:
         print_json({"results": list(map(accuracy.as_json, results))})
     else:
@@ -72,27 +78,8 @@ def measure_accuracy(
         accuracy.plot(results, plot, force=force)
 
 
-def _measure_own(
-    function: str,
-    truth: str | None,
-    ranges: list[str],
-    dtype: Format | None,
-    samples: int | None,
-    plot: Path | None,
-    force: bool,
-    as_json: bool,
-) -> None:
-    from vectors.accuracy import own
-    from vectors.support.ranges import read_ranges
-
-    if plot:
-        check_picture(plot)
-    samples = own.SAMPLES if samples is None else samples
-    with progress("Measuring", samples) as advance:
-        result = own.measure(function, truth, read_ranges(ranges), dtype=dtype, samples=samples, advance=advance)
-    if as_json:
-        print_json({"results": [own.as_json(result)]})
-    else:
-        print(own.table(result))
-    if plot:
-        own.plot(result, plot, force=force)
+def _ends_of_x(given: dict[str, str]) -> tuple[str, str]:
+    """A number function's input is `a` in its cases, and `x` in its sweeps."""
+    if list(given) not in (["x"], ["a"]):
+        raise BadInput("a number function has one input, so give one range as x=LOW:HIGH", "--range")
+    return split_ends(*given.values())

@@ -99,16 +99,21 @@ def with_ranges(defaults: Iterable[Range], given: Ranges | None, owner: str) -> 
 
 def read_range(name: str, f: Format, given: Any) -> Range:
     """One entry of `Ranges`. A single value that the type cannot hold is truncated, as `from_str` does it."""
+    try:
+        return Range(name, f, *_codes_between(f, *split_ends(given)))
+    except ValueError as error:
+        raise BadInput(str(error), f"range of {name[:60]}") from None
+
+
+def split_ends(given: Any) -> tuple[str, str]:
+    """The text of both ends, before a type reads them."""
     if isinstance(given, str):
         given = given.split(":")
     ends = given if isinstance(given, tuple | list) else [given]
     texts = ["" if end is None else str(end).strip() for end in ends]
-    try:
-        if len(texts) not in (1, 2) or texts == [""]:
-            raise ValueError(f"expected LOW:HIGH or one value, got {brief(':'.join(texts))}")
-        return Range(name, f, *_codes_between(f, texts[0], texts[-1]))
-    except ValueError as error:
-        raise BadInput(str(error), f"--range of {name[:60]}") from None
+    if len(texts) not in (1, 2) or texts == [""]:
+        raise BadInput(f"expected LOW:HIGH or one value, got {brief(':'.join(texts))}")
+    return texts[0], texts[-1]
 
 
 def _codes_between(f: Format, first: str, last: str) -> tuple[int, int]:

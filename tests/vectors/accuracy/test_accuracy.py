@@ -40,7 +40,8 @@ def test_results_that_are_far_off_are_found():
 def test_a_range_with_no_result_has_no_error():
     result = accuracy.measure("ln", FP16x16, low=-2, high=0, samples=5)
     assert (result.worst, result.mean, result.stretches) == (None, None, [])
-    assert accuracy.table([result]).split()[-5:] == ["-", "-", "-", "-", "none"]
+    lines = accuracy.table([result]).splitlines()
+    assert (lines[1].split()[-5:], lines[-1]) == (["-", "-", "-", "-", "none"], "  ln fp16x16: 100.0%")
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,7 @@ def test_a_range_with_no_result_has_no_error():
         ("exq", {}, "did you mean 'exp'"),
         ("exp", {"dtype": "i8"}, "not a fixed-point type"),
         ("erf", {"dtype": "cubit_f64"}, "no implementation"),
+        ("erf", {"dtype": "fp16x16,cubit_f64"}, "no implementation of erf for cubit_f64"),
         ("exp", {"low": 7}, "from 7 down to 6"),
         ("exp", {"samples": 1}, "expected 2 to"),
         ("exp", {"samples": 10**9}, "expected 2 to"),
@@ -83,3 +85,16 @@ def test_a_plot_marks_panics_and_replaces_only_a_plot(tmp_path):
 
 def test_a_narrow_panic_next_to_one_is_found():
     assert accuracy.measure("asin", "fp8x23").stretches[-1].high == 2**23 - 1
+
+
+@pytest.mark.parametrize("options", [("--low", "0.00001", "--high", "1"), ("--range", "x=0.00001:1")])
+def test_a_range_holds_no_input_below_its_low_end(options):
+    run = fpvec("accuracy", "sqrt", "--dtype", "fp16x16", "--samples", 5, "--json", *options)
+    assert json.loads(run.stdout)["results"][0]["low"] == "1"
+
+
+@pytest.mark.parametrize("dtype", ["fp16x16", "fp64x64"])
+def test_the_printed_input_is_the_worst_one(dtype):
+    result = accuracy.measure("exp", dtype, low=-1, high="0.7", samples=20)
+    printed = accuracy.table([result]).splitlines()[1].split()[-3]
+    assert result.study.dtype.number.from_str(printed).raw_text == accuracy.as_json(result)["worst_at"]

@@ -19,24 +19,24 @@ def raws_in(stretches):
 )
 def test_it_equals_mpmath_on_every_input(function, low, high):
     (study,) = accuracy.studies(function, dtype="fp16x16", low=low, high=high, samples=2)
-    samples = [study.sample(raw) for raw in range(study.low, study.high + 1)]
+    samples = [study.at(raw) for raw in range(study.low, study.high + 1)]
     errors = [abs(sample.error) for sample in samples if sample.error is not None]
     with running("plain"):
         result = accuracy.exhaust(study)
-    assert raws_in(result.stretches) == {(s.raw, s.panic) for s in samples if s.panic or s.far_off}
-    assert result.panic_share == fmean(sample.panic is not None for sample in samples)
+    assert raws_in(result.stretches) == {(s.raw, study.fault(s)[0]) for s in samples if any(study.fault(s))}
+    assert result.panic_share == fmean(study.fault(sample)[0] is not None for sample in samples)
     assert result.mean == (pytest.approx(fmean(errors), abs=1e-6) if errors else None)
     assert (result.worst and abs(result.worst.error)) == max(errors, default=None)
 
 
 def test_panics_outside_the_range_are_exact_too(monkeypatch):
     (study,) = accuracy.studies("tanh", dtype="fp16x16", samples=2)
-    study = replace(study, low=0, high=9)
+    study = replace(study, ranges=[study.ranges[0]._replace(low=0, high=9)])
     monkeypatch.setattr(exhaustive, "_searched", lambda _: [range(10), range(10, 3_000_000), range(-1, -3_000_000, -1)])
     stretches = accuracy.exhaust(study).stretches
     assert (stretches[0].low, stretches[-1].high) == (-2_999_999, 2_999_999)
     first = min(stretch.low for stretch in stretches if stretch.low > 0)
-    assert study.sample(first).panic and not study.sample(first - 1).panic
+    assert study.at(first).cause and not study.at(first - 1).cause
 
 
 def test_every_input_is_tried_once():

@@ -1,13 +1,15 @@
 """A user's function against its truth."""
 
+import json
 import math
+import re
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from fixedpoint import CubitF128, FP16x16
-from vectors import BadInput
+from vectors import BadInput, Case, functions
 from vectors.accuracy import own
 from vectors.functions import edges
 
@@ -86,3 +88,32 @@ def test_inputs_without_a_true_value_are_counted():
 def test_a_truth_that_does_not_fit_is_refused(truth, message):
     with pytest.raises(BadInput, match=message):
         own.measure(hypotenuse, truth, samples=5)
+
+
+def test_a_worst_error_at_a_corner_is_found():
+    def ridge(a: F, b: F) -> F:
+        return a / (1 + abs(a - b))
+
+    result = own.measure(ridge, lambda a, b: 0, {"a": (1000, 4000), "b": (1000, 4000)}, samples=50)
+    assert "Worst error: 4e+03 (2.6e+08 raw) at a=4000, b=4000" in own.table(result)
+
+
+def test_a_share_of_wrong_answers_counts_the_inputs_that_panic():
+    def is_large(x: F) -> bool:
+        return x.sqrt() > 100
+
+    result = own.measure(is_large, lambda x: True, {"x": (-9, 1)}, samples=200)
+    assert f"Wrong answers: {1 - result.panic_share:.2%}" in own.table(result)
+    assert own.as_json(result)["measured_share"] == pytest.approx(0.1, abs=0.06)
+
+
+def test_a_printed_input_gives_the_panic_again():
+    def grow(x: CubitF128) -> CubitF128:
+        return x.exp()
+
+    (suite,) = functions.suites(grow, {"x": (0, 50)})
+    for text in (suite.findings(), own.table(own.measure(grow, None, {"x": (0, 50)}, samples=2))):
+        decimal, args = re.findall(r'(?:x=|rises to )(\S+)\n +"args": (.*)', text)[0]
+        (case,) = functions.bind([Case("own.grow", "cubit_f128", json.loads(args))], grow)
+        assert case.arguments() == [CubitF128.from_str(decimal)]
+        assert f"'{case.answered().panic}'" in text
