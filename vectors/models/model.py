@@ -13,14 +13,15 @@ from fixedpoint import DTypeLike, Unsupported
 from fixedpoint.formats import Codes
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NUMBERS
-from vectors.models.batches import Batch, Failure
-from vectors.models.graph import DeclaredInput, Graph, read_graph
+from vectors.models import nodes as nodes  # This fills the table of rules that plans read.
 from vectors.models.inputs.samples import Sample, fitted, sample_of, without_batch, wrong_shape_message
-from vectors.models.joining import needs_no_batch
-from vectors.models.mixing import has_separate_rows
+from vectors.models.onnx.graph import DeclaredInput, Graph, read_graph
+from vectors.models.onnx.values import Value, format_for, real_format, rounding_named, tensor_of
 from vectors.models.plan import Plan
-from vectors.models.results import Output, Result
-from vectors.models.values import Value, format_for, real_format, rounding_named, tensor_of
+from vectors.models.run.batch import Batch, InputFailure
+from vectors.models.run.joins import needs_no_batch
+from vectors.models.run.results import Output, Result
+from vectors.models.run.rows import has_separate_rows
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
@@ -156,7 +157,7 @@ class Model:
             yield group
 
     def batch(self, group: Group) -> Batch:
-        plan, failures = self.plan(group.shapes), dict[int, Failure]()
+        plan, failures = self.plan(group.shapes), dict[int, InputFailure]()
         lacks_batch = all(group.left_out) and needs_no_batch(plan)
         columns = [
             self._column(group.samples, index, value, failures).reshape(len(group.samples), *shape[lacks_batch:])
@@ -188,7 +189,7 @@ class Model:
                 raise BadInput(f"the model takes {f}, and this tensor is {part.dtype}{hint}", place=sample.place)
             yield fit
 
-    def _column(self, samples: Sequence[Sample], index: int, value: Value, failures: dict[int, Failure]) -> Codes:
+    def _column(self, samples: Sequence[Sample], index: int, value: Value, failures: dict[int, InputFailure]) -> Codes:
         """One of the model's inputs for every sample. Those that do not fit its type enter `failures`."""
         f, parts = value.format, [sample.parts[index] for sample in samples]
         assert f
@@ -201,7 +202,7 @@ class Model:
             try:
                 tensor_of(reals[row, ...], f, self.rounding)
             except ValueError as error:
-                failures.setdefault(row, Failure(BadInput(str(error), place=sample.place)))
+                failures.setdefault(row, InputFailure(BadInput(str(error), place=sample.place)))
                 reals[row] = 0
         return tensor_of(reals, f, self.rounding).codes
 

@@ -17,7 +17,7 @@ from vectors.cases.case import MAX_ELEMENTS
 from vectors.files import json_text, sources
 from vectors.files.json_text import JsonText
 from vectors.models import load_weights, read_inputs
-from vectors.models.graph import DeclaredInput
+from vectors.models.onnx.graph import DeclaredInput
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text('a:,"\\]}\n\u00e9\U0001f600'),

@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.vectors.models.onnx_models import In, one_node
 from tests.vectors.models.random_nodes.drawing import Trial
-from vectors.models.nodes import linear_models, predicting, trees
+from vectors.models.nodes import classical
 
 
 def stump(prefix, threshold=0.5, mode="BRANCH_LEQ"):
@@ -32,14 +32,14 @@ def regressor(x, dtype="fp16x16", **changes):
 
 
 EXAMPLES = {
-    linear_models.LABEL_TWICE: svc(1, [3, 4], [2.0, -1.0]),
-    linear_models.MISREAD_COEFFICIENTS: svc(1, [0, 1, 2], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
-    linear_models.PROBABILITIES: svc(2, [0, 1], [2.0, -1.0], prob_a=[-3.0], prob_b=[0.0]),
-    predicting.NO_PROBIT: regressor(0, target_weights=[0.25, 0.5], post_transform="PROBIT"),
-    trees.AVERAGE: regressor(0, "fp8x23", aggregate_function="AVERAGE"),
-    trees.BINARY_COLUMN: trial(
+    classical.LABEL_TWICE: svc(1, [3, 4], [2.0, -1.0]),
+    classical.MISREAD_COEFFICIENTS: svc(1, [0, 1, 2], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
+    classical.PROBABILITIES: svc(2, [0, 1], [2.0, -1.0], prob_a=[-3.0], prob_b=[0.0]),
+    classical.NO_PROBIT: regressor(0, target_weights=[0.25, 0.5], post_transform="PROBIT"),
+    classical.AVERAGE: regressor(0, "fp8x23", aggregate_function="AVERAGE"),
+    classical.BINARY_COLUMN: trial(
         "TreeEnsembleClassifier", 0, **stump("class") | {"class_ids": [1, 1]}, classlabels_int64s=[0, 1]
     ),
-    trees.EMPTY_LEAF: regressor(1, target_treeids=[0], target_nodeids=[1], target_ids=[0], target_weights=[1.0]),
-    trees.ZERO_THRESHOLD: regressor(0, nodes_values=[-1e-35, 0.0, 0.0]),
+    classical.EMPTY_LEAF: regressor(1, target_treeids=[0], target_nodeids=[1], target_ids=[0], target_weights=[1.0]),
+    classical.ZERO_THRESHOLD: regressor(0, nodes_values=[-1e-35, 0.0, 0.0]),
 }

@@ -15,9 +15,7 @@ from ops.limits import MAX_RANK
 from vectors.cases.codec import decode_tensor
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
-from vectors.models.graph import MAX_ELEMENTS, Array, DeclaredInput
 from vectors.models.inputs.arguments import is_serde, of_serde, read_arguments, starts_arguments
-from vectors.models.inputs.rows import Line, Table, how_to_skip, starts_row
 from vectors.models.inputs.samples import (
     Part,
     Sample,
@@ -29,6 +27,8 @@ from vectors.models.inputs.samples import (
     without_batch,
     wrong_shape_message,
 )
+from vectors.models.inputs.tables import Line, Table, how_to_skip, starts_row
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array, DeclaredInput
 from vectors.models.weights.reader import read_weights
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ops.core.tensor import Shape, Tensor
-from vectors.models.graph import Array, DeclaredInput, Dimensions, size_of
+from vectors.models.onnx.graph import Array, DeclaredInput, Dimensions, size_of
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural
 

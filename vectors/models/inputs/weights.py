@@ -11,9 +11,9 @@ from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor
 from vectors.cases.codec import decode_tensor
 from vectors.files.sources import Source, source_name
-from vectors.models.graph import Array, Graph, Node, read_graph
 from vectors.models.inputs.files import numbers_text, read_npy
-from vectors.models.values import format_for, real_format, rounding_named, tensor_of
+from vectors.models.onnx.graph import Array, Graph, Node, read_graph
+from vectors.models.onnx.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.reader import read_weights
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, suggestion

@@ -6,12 +6,11 @@ from itertools import zip_longest
 import numpy as np
 
 from fixedpoint.formats import BOOL, U32, FixedFormat
-from vectors.models.departures import Call, Departure, watch
-from vectors.models.graph import Dimensions
-from vectors.models.lowering import Lowering
 from vectors.models.nodes.symptoms import TABLE
-from vectors.models.nodes.table import rule
-from vectors.models.values import Value
+from vectors.models.onnx.graph import Dimensions
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.departures import Departure, Outcome, watch
 
 _SAME_NAME = {
     "tensor": "Abs Acos Acosh Add Asin Asinh Atan Ceil Cos Cosh Div Erf Exp Greater Identity Less Log Mul Neg Pow "
@@ -54,7 +53,7 @@ STEEP_LEAK = Departure("Orion's leaky_relu panics unless alpha is less than 1")
 _ALWAYS_NOTED = {"Cos": TABLE, "Erf": STAIRCASE, "Round": HALVES, "Sin": TABLE}
 
 
-def note_broadcast(node: Lowering, shapes: Iterable[Dimensions | None]) -> None:
+def note_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> None:
     """Orion broadcasts each operand in turn with the result so far."""
     common, *others = [shape for shape in shapes if shape is not None] or [()]
     for shape in others:
@@ -65,13 +64,13 @@ def note_broadcast(node: Lowering, shapes: Iterable[Dimensions | None]) -> None:
         common = tuple(b if a == 1 else a for a, b in zip_longest(short[::-1], long[::-1], fillvalue=1))[::-1]
 
 
-def _broadcast(node: Lowering) -> list[Value | None]:
+def _broadcast(node: Builder) -> list[Value | None]:
     note_broadcast(node, (value.shape for value in node.inputs if value))
     return node.inputs
 
 
 @rule(*DIRECT)
-def direct(node: Lowering) -> Value:
+def direct(node: Builder) -> Value:
     op = node.op
     result = node.call(DIRECT[op], *_broadcast(node))
     if op in _ALWAYS_NOTED:
@@ -82,7 +81,7 @@ def direct(node: Lowering) -> Value:
 
 
 @rule(*WITH_ATTRIBUTES)
-def with_attributes(node: Lowering) -> Value:
+def with_attributes(node: Builder) -> Value:
     name, *attributes = WITH_ATTRIBUTES[node.op]
     numbers = list(map(node.attribute, attributes))
     result = node.call(name, node[0], *numbers)
@@ -94,17 +93,17 @@ def with_attributes(node: Lowering) -> Value:
 
 
 @rule(*LOGIC)
-def logic(node: Lowering) -> Value:
+def logic(node: Builder) -> Value:
     return node.call(f"tensor.{node.op.lower()}", *_broadcast(node), dtype=LOGIC[node.op])
 
 
 @rule("Equal")
-def equal(node: Lowering) -> Value:
+def equal(node: Builder) -> Value:
     return node.call("tensor.equal", *_broadcast(node), dtype=U32 if node[0].format is BOOL else None)
 
 
 @rule("Where")
-def where(node: Lowering) -> Value:
+def where(node: Builder) -> Value:
     """Orion's condition has the type of the other two, and it stretches each of the three to the result."""
     for index in range(3):
         note_broadcast(node, [node.outputs[0].shape, node[index].shape])
@@ -112,12 +111,12 @@ def where(node: Lowering) -> Value:
 
 
 @rule("Max", "Min")
-def extreme(node: Lowering) -> Value:
+def extreme(node: Builder) -> Value:
     return node.call(f"tensor.{node.op.lower()}", _broadcast(node))
 
 
 @rule("Clip")
-def clip(node: Lowering) -> Value:
+def clip(node: Builder) -> Value:
     """The bounds are attributes before opset 11. An open end is often written as the largest float."""
     f, bounds = node[0].format, []
     for index, name, outward in ((1, "min", -1), (2, "max", 1)):
@@ -134,6 +133,6 @@ def clip(node: Lowering) -> Value:
 
 
 @watch(CROSSED_BOUNDS, "tensor.clip")
-def _bounds_are_crossed(call: Call) -> object:
+def _bounds_are_crossed(call: Outcome) -> object:
     _, low, high = call.arguments
     return low is not None and high is not None and low > high

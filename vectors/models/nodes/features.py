@@ -5,25 +5,24 @@ import math
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.departures import watch
-from vectors.models.graph import Array
-from vectors.models.lowering import Lowering
+from vectors.models.nodes.classical import reals
 from vectors.models.nodes.elementwise import LOST_CONSTANT
-from vectors.models.nodes.predicting import reals
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS, overflows
-from vectors.models.nodes.table import rule
-from vectors.models.values import Value
+from vectors.models.onnx.graph import Array
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.departures import watch
 
 watch(STEP_OVERFLOWS, "ml.normalizer")(overflows)
 
 
-def _by_feature(node: Lowering, numbers: Array, name: str, rank: int) -> Value:
+def _by_feature(node: Builder, numbers: Array, name: str, rank: int) -> Value:
     """A constant along the last axis. Orion stretches a dimension of 1 only between tensors of equal rank."""
     return node.conversion.constant(np.reshape(numbers, (*[1] * (rank - 1), -1)), name)
 
 
 @rule("ai.onnx.ml.Scaler")
-def scaler(node: Lowering) -> Value:
+def scaler(node: Builder) -> Value:
     node.is_rewritten = True
     result, (offset, scale) = node[0], (reals(node, name) for name in ("offset", "scale"))
     if not offset.size or {offset.size, scale.size} - {1, *node.shape(node[0])[-1:]}:
@@ -36,7 +35,7 @@ def scaler(node: Lowering) -> Value:
 
 
 @rule("ai.onnx.ml.Normalizer")
-def normalizer(node: Lowering) -> Value:
+def normalizer(node: Builder) -> Value:
     """Orion takes only a matrix."""
     shape = node.shape(node[0])
     if len(shape) not in (1, 2):
@@ -47,7 +46,7 @@ def normalizer(node: Lowering) -> Value:
 
 
 @rule("ai.onnx.ml.Imputer")
-def imputer(node: Lowering) -> Value:
+def imputer(node: Builder) -> Value:
     """An input with NaN is refused before it gets here, so replacing NaN leaves nothing to do."""
     node.is_rewritten = True
     node.ignore("imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64")
@@ -62,7 +61,7 @@ def imputer(node: Lowering) -> Value:
 
 
 @rule("ai.onnx.ml.OneHotEncoder")
-def one_hot_encoder(node: Lowering) -> Value:
+def one_hot_encoder(node: Builder) -> Value:
     """An unknown category gives zeros, where ONNX may also fail."""
     node.is_rewritten = True
     node.ignore("zeros")
@@ -76,7 +75,7 @@ def one_hot_encoder(node: Lowering) -> Value:
 
 
 @rule("ai.onnx.ml.ZipMap")
-def zip_map(node: Lowering) -> Value:
+def zip_map(node: Builder) -> Value:
     """Orion has no maps, so the scores stay a tensor, with a column for each label."""
     node.ignore("classlabels_int64s", "classlabels_strings")
     return node[0]

@@ -7,30 +7,29 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from fixedpoint.formats import FixedFormat
-from vectors.models.lowering import Lowering
 from vectors.models.nodes.symptoms import TABLE
-from vectors.models.nodes.table import rule
 from vectors.models.nodes.terms import Term, rewrite, rewritten
-from vectors.models.values import Value
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
 
 _FLAT_GELU = 4
 """Beyond this, Gelu's factor is within 0.00004 of 0 or 1."""
 
 
 @rewrite("Sum", "Mean")
-def total(node: Lowering, x: Term) -> Term:
+def total(node: Builder, x: Term) -> Term:
     count = len(node.inputs)
     result = reduce(Term.__add__, (Term(node, node[index]) for index in range(1, count)), x)
     return result / count if node.op == "Mean" and count > 1 else result
 
 
 @rewrite("Reciprocal")
-def reciprocal(node: Lowering, x: Term) -> Term:
+def reciprocal(node: Builder, x: Term) -> Term:
     return 1 / x
 
 
 @rewrite("Dropout")
-def dropout(node: Lowering, x: Term) -> list[Term]:
+def dropout(node: Builder, x: Term) -> list[Term]:
     """Outside training it drops nothing, so its mask is all true."""
     node.ignore("ratio", "seed")
     if (training := node.optional(2)) and node.known(training).any():
@@ -39,18 +38,18 @@ def dropout(node: Lowering, x: Term) -> list[Term]:
 
 
 @rewrite("Floor")
-def floor_(node: Lowering, x: Term) -> Term:
+def floor_(node: Builder, x: Term) -> Term:
     return -(-x).apply("tensor.ceil")
 
 
 @rewrite("Tan")
-def tan(node: Lowering, x: Term) -> Term:
+def tan(node: Builder, x: Term) -> Term:
     node.note(TABLE)
     return x.apply("tensor.sin") / x.apply("tensor.cos")
 
 
 @rewrite("PRelu")
-def prelu(node: Lowering, x: Term) -> Term:
+def prelu(node: Builder, x: Term) -> Term:
     return x.at_least(0) + x.at_most(0) * Term(node, node[1])
 
 
@@ -63,7 +62,7 @@ def decay(x: Term) -> Term:
 
 
 @rewrite("Elu", "Celu", "Selu")
-def exponential_unit(node: Lowering, x: Term) -> Term:
+def exponential_unit(node: Builder, x: Term) -> Term:
     alpha, below = node.attribute("alpha"), x.at_most(0)
     if node.op == "Celu" and alpha <= 0:
         raise Unsupported("only a positive alpha is rewritten")
@@ -73,12 +72,12 @@ def exponential_unit(node: Lowering, x: Term) -> Term:
 
 
 @rewrite("HardSwish")
-def hard_swish(node: Lowering, x: Term) -> Term:
+def hard_swish(node: Builder, x: Term) -> Term:
     return x * x.apply("nn.hard_sigmoid", 1 / 6, 0.5)
 
 
 @rewrite("Gelu")
-def gelu(node: Lowering, x: Term) -> Term:
+def gelu(node: Builder, x: Term) -> Term:
     near = x.apply("tensor.clip", -_FLAT_GELU, _FLAT_GELU)
     if node.attribute("approximate") == "tanh":
         step = ((near + near * near * near * 0.044715) * sqrt(2 / pi)).apply("tensor.tanh")
@@ -88,7 +87,7 @@ def gelu(node: Lowering, x: Term) -> Term:
 
 
 @rule("Cast", "CastLike")
-def cast(node: Lowering) -> list[Value]:
+def cast(node: Builder) -> list[Value]:
     """Between two floats, or between int32 and int64, there is nothing to do."""
     node.ignore("to", "saturate")
     source, target = node[0], node.outputs[0]
@@ -106,7 +105,7 @@ def cast(node: Lowering) -> list[Value]:
     raise Unsupported(f"Orion has no operator from {before} to {after}")
 
 
-def _is_not_zero(node: Lowering, x: Term) -> Term:
+def _is_not_zero(node: Builder, x: Term) -> Term:
     """`abs` makes negative zero equal to zero."""
     x = x.apply("tensor.abs") if isinstance(x.value.format, FixedFormat) else x
     is_zero = x.paired("tensor.equal", 0)

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import CairoPanic
-from vectors.models import meaning
-from vectors.models.departures import Departure
-from vectors.models.graph import Array
-from vectors.models.lowering import Lowering
-from vectors.models.nodes.table import rule
 from vectors.models.nodes.terms import Term
-from vectors.models.values import Value
-from vectors.models.windows import transposed_pads
+from vectors.models.onnx.graph import Array
+from vectors.models.onnx.reference import resize_attributes, resized
+from vectors.models.onnx.values import Value
+from vectors.models.onnx.windows import transposed_pads
+from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.departures import Departure
 
 OTHER_PIXELS = Departure("Orion's resize truncates its scales and coordinates, and here takes other pixels or panics")
 GRID_EDGE = Departure("Orion's grid_sample takes a coordinate of negative zero for outside, and rounds halves outward")
@@ -21,16 +20,16 @@ _PROBED_LENGTH = 1 << 12  # ONNX's reference takes a Python call for each output
 _PROBE_ERROR = 0.02
 
 
-def _given(node: Lowering, index: int) -> Array | None:
+def _given(node: Builder, index: int) -> Array | None:
     """Exporters pass an empty tensor for an input that they leave out."""
     value = node.optional(index)
     return None if value is None or value.size == 0 else node.known(value)
 
 
 @rule("Resize", "Upsample")
-def resize(node: Lowering) -> Value:
+def resize(node: Builder) -> Value:
     """Orion truncates a scale, so it gets sizes wherever they say the same. It takes any `antialias` for yes."""
-    attributes = meaning.resize_attributes(node.node)
+    attributes = resize_attributes(node.node)
     node.ignore(*attributes, "axes", "keep_aspect_ratio_policy", "scales")
     shape, is_early = node.shape(node[0]), node.opset < 11
     axes = [node.from_start(axis) for axis in node.attribute("axes") or range(len(shape))]
@@ -74,7 +73,7 @@ def _resize_arguments(
 
 
 def _line_differs(
-    node: Lowering,
+    node: Builder,
     length: int,
     attributes: dict[str, Any],
     roi: Array | None,
@@ -85,7 +84,7 @@ def _line_differs(
     """Whether Orion and ONNX resize a line differently. Which pixels each takes does not depend on their values."""
     if not 0 < max(length, *sizes) <= _PROBED_LENGTH or (roi is None and scales[0] == 1 and length < 256):
         return False
-    line, probe = np.arange(length) % 3 - 1.0, Lowering(node.node, [], [], node.conversion)
+    line, probe = np.arange(length) % 3 - 1.0, Builder(node.node, [], [], node.conversion)
     probe.call("tensor.resize", line, *_resize_arguments(attributes, roi, scales, sizes, by_sizes))
     (step,) = probe.steps
     try:
@@ -93,12 +92,12 @@ def _line_differs(
     except CairoPanic:
         return True
     # The reference takes the length from the scale, and must not round it down.
-    theirs = meaning.resized(line, attributes, roi, scales * (1 + 1e-15 * (int(scales[0] * length) < sizes[0])))
+    theirs = resized(line, attributes, roi, scales * (1 + 1e-15 * (int(scales[0] * length) < sizes[0])))
     return ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=_PROBE_ERROR)
 
 
 @rule("ConvTranspose")
-def conv_transpose(node: Lowering) -> Value:
+def conv_transpose(node: Builder) -> Value:
     """Orion derives pads in its own way, so they are spelled out. It gives every group the first group's biases."""
     node.ignore("auto_pad", "output_padding", "output_shape", "pads")
     (count, _, *image), (_, filters, *kernel) = node.shape(node[0]), node.shape(node[1])
@@ -111,7 +110,7 @@ def conv_transpose(node: Lowering) -> Value:
 
 
 @rule("GridSample")
-def grid_sample(node: Lowering) -> Value:
+def grid_sample(node: Builder) -> Value:
     """Before opset 20, two of the modes start with "bi"."""
     mode, padding = node.attribute("mode").removeprefix("bi").upper(), node.attribute("padding_mode").upper()
     node.note(GRID_EDGE, mode == "NEAREST")
@@ -119,6 +118,6 @@ def grid_sample(node: Lowering) -> Value:
 
 
 @rule("Col2Im")
-def col2im(node: Lowering) -> Value:
+def col2im(node: Builder) -> Value:
     shapes = node.integers("image_shape", 1), node.integers("block_shape", 2)
     return node.call("nn.col2im", node[0], *shapes, *map(node.attribute, ("dilations", "pads", "strides")))

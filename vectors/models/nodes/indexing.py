@@ -7,11 +7,10 @@ import numpy as np
 from fixedpoint import Unsupported
 from fixedpoint.formats import BOOL, I32, U32, FixedFormat
 from ops.shapes.scattering import REDUCTIONS
-from vectors.models.departures import Call, Departure, watch
-from vectors.models.lowering import Lowering
-from vectors.models.nodes.table import rule
 from vectors.models.nodes.terms import Term, rewritten
-from vectors.models.values import Value
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.departures import Departure, Outcome, watch
 from vectors.support.text import brief
 
 FEATURE_VECTOR = Departure("Orion gives the features of a vector as a vector, and ONNX as a matrix of one row")
@@ -22,14 +21,14 @@ SCATTER_RANK = Departure("Orion's scatter_nd panics on an index that is not less
 TOLERANT_UNIQUE = Departure("Orion's unique compares slices with its tolerant ==, so unequal ones can merge")
 
 
-def _unsigned(node: Lowering, indices: Value, sizes: int | tuple[int, ...]) -> Value:
+def _unsigned(node: Builder, indices: Value, sizes: int | tuple[int, ...]) -> Value:
     """Constant indices counted from the start, for the operators that take no negative ones."""
     if indices.constant is None:
         return indices
     return node.conversion.constant(indices.constant + (indices.constant < 0) * np.array(sizes), indices.name)
 
 
-def _reduction(node: Lowering) -> str | None:
+def _reduction(node: Builder) -> str | None:
     reduction: str | None = node.attribute("reduction")
     if reduction not in (None, *REDUCTIONS):
         raise Unsupported(f"Orion has no reduction {brief(reduction)}")
@@ -37,12 +36,12 @@ def _reduction(node: Lowering) -> str | None:
 
 
 @rule("Gather")
-def gather(node: Lowering) -> Value:
+def gather(node: Builder) -> Value:
     return node.call("tensor.gather", node[0], node[1], node.axis())
 
 
 @rule("GatherElements")
-def gather_elements(node: Lowering) -> Value:
+def gather_elements(node: Builder) -> Value:
     """Orion never looks at the shape of the indices."""
     axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
     if not ((axis == 0 and data[1:] == indices[1:]) or (axis == len(data) - 1 and data == indices)):
@@ -50,7 +49,7 @@ def gather_elements(node: Lowering) -> Value:
     return node.call("tensor.gather_elements", node[0], node[1], axis)
 
 
-def _gather_flat(node: Lowering, x: Term) -> Term:
+def _gather_flat(node: Builder, x: Term) -> Term:
     """With the axis first, an index and a lane give a place in the flat data. A negative one counts from its end."""
     axis, indices = node.from_start(node.attribute("axis")), Term(node, node[1])
     others = [other for other in range(x.rank) if other != axis]
@@ -77,14 +76,14 @@ def _signed(indices: Term) -> Term:
 
 
 @rule("GatherND")
-def gather_nd(node: Lowering) -> Value:
+def gather_nd(node: Builder) -> Value:
     batch = node.attribute("batch_dims") or 0
     indices = _unsigned(node, node[1], node.shape(node[0])[batch:][: node.shape(node[1])[-1]])
     return node.call("tensor.gather_nd", node[0], indices, batch)
 
 
 @rule("Scatter", "ScatterElements")
-def scatter(node: Lowering) -> Value:
+def scatter(node: Builder) -> Value:
     axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
     across = slice(1, None) if axis == 0 else slice(-1)
     if len(data) != 2 and not (len(data) > 2 and axis in (0, len(data) - 1) and data[across] == indices[across]):
@@ -93,7 +92,7 @@ def scatter(node: Lowering) -> Value:
 
 
 @rule("ScatterND")
-def scatter_nd(node: Lowering) -> Value:
+def scatter_nd(node: Builder) -> Value:
     if node.shape(node[1])[-1] != 1:
         raise Unsupported("Orion replaces only whole slices along the first axis")
     length, rank = node.shape(node[0])[0], node.rank(node[0])
@@ -107,17 +106,17 @@ def scatter_nd(node: Lowering) -> Value:
 
 
 @rule("Compress")
-def compress(node: Lowering) -> Value:
+def compress(node: Builder) -> Value:
     return node.call("tensor.compress", node[0], node[1], node.axis())
 
 
 @rule("NonZero")
-def nonzero(node: Lowering) -> Value:
+def nonzero(node: Builder) -> Value:
     return node.call("tensor.nonzero", node[0], dtype=U32 if node[0].format is BOOL else None)
 
 
 @rule("Unique")
-def unique(node: Lowering) -> list[Value]:
+def unique(node: Builder) -> list[Value]:
     if (axis := node.axis()) is not None and (shape := node[0].shape):
         node.note(TOLERANT_UNIQUE, node[0].format not in (I32, U32) and shape[axis] != 1)
         node.note(MALFORMED_UNIQUE, any(size != 1 for size in shape[1:axis]))
@@ -125,19 +124,19 @@ def unique(node: Lowering) -> list[Value]:
 
 
 @rule("ReverseSequence")
-def reverse_sequence(node: Lowering) -> Value:
+def reverse_sequence(node: Builder) -> Value:
     shape = node[0].shape or ()
     node.note(REVERSAL, node[0].size == 1 or any(size != 1 for size in shape[2:]))
     return node.call("tensor.reverse_sequence", node[0], node[1], node.axis("batch_axis"), node.axis("time_axis"))
 
 
 @watch(REVERSAL, "tensor.reverse_sequence")
-def _has_length_of_zero(call: Call) -> object:
+def _has_length_of_zero(call: Outcome) -> object:
     return not call.arguments[1].codes.all()
 
 
 @rule("OneHot")
-def onehot(node: Lowering) -> Value:
+def onehot(node: Builder) -> Value:
     """Orion's indices have the type of the result, and its two values are whole numbers."""
     if node[0].is_real:
         raise Unsupported("Orion does not cast real indices to integers")
@@ -157,7 +156,7 @@ def _marked(x: Term, depth: int, axis: int, values: Term) -> Term:
 
 
 @rule("ai.onnx.ml.ArrayFeatureExtractor")
-def array_feature_extractor(node: Lowering) -> Value:
+def array_feature_extractor(node: Builder) -> Value:
     """A constant vector is a classifier's list of labels. What is picked from it gets ONNX's shape."""
     is_vector, is_constant = node.rank(node[0]) == 1, node[0].constant is not None
     node.note(FEATURE_VECTOR, is_vector and not is_constant)
@@ -167,7 +166,7 @@ def array_feature_extractor(node: Lowering) -> Value:
 
 
 @rule("ai.onnx.ml.LabelEncoder")
-def label_encoder(node: Lowering) -> Value:
+def label_encoder(node: Builder) -> Value:
     if node[0].format is not node.outputs[0].format:
         raise Unsupported("Orion's keys and values have one type")
     number = "float" if node[0].is_real else "int64"

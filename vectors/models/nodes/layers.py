@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from math import prod
 
-from vectors.models.departures import Departure
-from vectors.models.lowering import Lowering
+import numpy as np
+
+from fixedpoint import Unsupported
 from vectors.models.nodes.elementwise import LOST_CONSTANT, note_broadcast
-from vectors.models.nodes.reductions import KEPT_AXIS, note_count
-from vectors.models.nodes.table import rule
-from vectors.models.values import Value
-from vectors.models.windows import explicit_pads
+from vectors.models.nodes.reductions import KEPT_AXIS, averaged, note_count
+from vectors.models.nodes.terms import Term, rewrite
+from vectors.models.onnx.graph import Array
+from vectors.models.onnx.values import Value
+from vectors.models.onnx.windows import explicit_pads
+from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.departures import Departure
 
 BATCHES = Departure("Orion multiplies only vectors and matrices, and takes no higher rank for a batch")
 DILATION = Departure("Orion's conv panics on any dilation")
@@ -21,7 +25,7 @@ WIDE_PADDING = Departure("Orion's conv misreads or panics on a window that lies 
 
 
 @rule("MatMul")
-def matmul(node: Lowering) -> Value:
+def matmul(node: Builder) -> Value:
     rank = max(node.rank(node[0]), node.rank(node[1]))
     node.note(BATCHES, rank > 2)
     node.note(KEPT_AXIS, rank == 1)
@@ -29,7 +33,7 @@ def matmul(node: Lowering) -> Value:
 
 
 @rule("Gemm")
-def gemm(node: Lowering) -> Value:
+def gemm(node: Builder) -> Value:
     node.note(BATCHES, node.rank(node[0]) > 2)
     if bias := node.optional(2):
         note_broadcast(node, [node.outputs[0].shape, bias.shape])
@@ -38,7 +42,7 @@ def gemm(node: Lowering) -> Value:
 
 
 @rule("Conv")
-def conv(node: Lowering) -> Value:
+def conv(node: Builder) -> Value:
     (count, _, *image), (_, channels, *kernel) = node.shape(node[0]), node.shape(node[1])
     dilations, group, strides = map(node.attribute, ("dilations", "group", "strides"))
     window = [(size - 1) * gap + 1 for size, gap in zip(kernel, dilations or [1] * len(kernel), strict=True)]
@@ -55,7 +59,7 @@ def conv(node: Lowering) -> Value:
 
 
 def _note_windows(
-    node: Lowering, image: Sequence[int], kernel: Sequence[int], strides: Sequence[int], pads: Sequence[int]
+    node: Builder, image: Sequence[int], kernel: Sequence[int], strides: Sequence[int], pads: Sequence[int]
 ) -> None:
     # On four or more axes, Orion indexes a kernel that padding clips by its lengths and not by its strides.
     misplaces = any(size not in (1, prod(kernel[axis + 1 :])) for axis, size in enumerate(kernel[:-1]))
@@ -70,7 +74,7 @@ def _note_windows(
 
 
 @rule("Softmax", "LogSoftmax")
-def softmax(node: Lowering) -> Value:
+def softmax(node: Builder) -> Value:
     """Before opset 13, the axis and all after it count as one."""
     name, axis = f"nn.{node.op.lower()}", node.from_start(node.attribute("axis"))
     if node.opset >= 13 or axis == node.rank(node[0]) - 1:
@@ -82,10 +86,45 @@ def softmax(node: Lowering) -> Value:
 
 
 @rule("LayerNormalization")
-def layer_normalization(node: Lowering) -> list[Value]:
+def layer_normalization(node: Builder) -> list[Value]:
     node.ignore("stash_type")
     axis, epsilon = node.axis(), node.attribute("epsilon")
     results = node.call_many("tensor.layer_normalization", node[0], node[1], node.optional(2), axis, epsilon, None)
     node.note(LOST_CONSTANT, epsilon and not node.converted(epsilon))
     note_count(node, prod(size or 1 for size in (node[0].shape or ())[axis:]))
     return results
+
+
+def _by_channel(node: Builder, x: Term) -> list[Term]:
+    """The inputs after the first, shaped to lie along its second axis."""
+    parts = [Term(node, node[index]) for index in range(1, len(node.inputs))]
+    return [part.reshaped((1, *part.shape, *[1] * x.rank)[: x.rank]) for part in parts]
+
+
+def _deviation(node: Builder, variance: Term) -> Term:
+    epsilon: float = node.attribute("epsilon")
+    node.note(LOST_CONSTANT, epsilon and not node.converted(epsilon))
+    return (variance + epsilon).apply("tensor.sqrt")
+
+
+@rewrite("BatchNormalization")
+def batch_normalization(node: Builder, x: Term) -> Term:
+    """Constant statistics become one factor and one shift beforehand, so a small epsilon or variance is not lost."""
+    node.ignore("momentum", "spatial")
+    if node.flag("training_mode") or len(node.outputs) > 1:
+        raise Unsupported("it updates its statistics in training mode; export the model in evaluation mode")
+    scale, bias, mean, variance = parts = _by_channel(node, x)
+    if any(part.value.constant is None for part in parts):
+        return (x - mean) / _deviation(node, variance) * scale + bias
+    scales, biases, means, variances = (node.known(part.value).astype(np.float64) for part in parts)
+    with np.errstate(all="ignore"):  # a factor that is not finite is refused when it is converted
+        factors: Array = scales / np.sqrt(variances + node.attribute("epsilon"))
+    # The shift makes up for what the factor loses in this type, so the error does not grow with the mean.
+    return x * factors + np.asarray(biases - means * node.converted(factors))
+
+
+@rewrite("InstanceNormalization")
+def instance_normalization(node: Builder, x: Term) -> Term:
+    (scale, bias), axes = _by_channel(node, x), range(2, x.rank)
+    centred = x - averaged(x, axes)
+    return centred / _deviation(node, averaged(centred * centred, axes)) * scale + bias

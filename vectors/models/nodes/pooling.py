@@ -6,20 +6,20 @@ from functools import reduce
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.lowering import Lowering
-from vectors.models.nodes.padding import padded
 from vectors.models.nodes.reductions import averaged, greatest, greatest_of_taps
+from vectors.models.nodes.shapes import padded
 from vectors.models.nodes.terms import Term, rewrite
-from vectors.models.windows import Windows, pool_windows
+from vectors.models.onnx.windows import Windows, pool_windows
+from vectors.models.plan.builder import Builder
 
 
-def _windows(node: Lowering, x: Term) -> Iterator[tuple[int, Windows]]:
+def _windows(node: Builder, x: Term) -> Iterator[tuple[int, Windows]]:
     node.ignore("auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides")
     return enumerate(pool_windows(node.node.attributes, x.shape[2:]), 2)
 
 
 @rewrite("MaxPool")
-def max_pool(node: Lowering, x: Term) -> Term:
+def max_pool(node: Builder, x: Term) -> Term:
     node.ignore("storage_order")
     if len(node.outputs) > 1:
         raise Unsupported("only the maxima are rewritten, and not their indices")
@@ -30,7 +30,7 @@ def max_pool(node: Lowering, x: Term) -> Term:
     return x
 
 
-def _window_sums(node: Lowering, x: Term) -> Term:
+def _window_sums(node: Builder, x: Term) -> Term:
     for axis, windows in _windows(node, x):
         length, inside = x.shape[axis], windows.inside
         # One slice of zeros after the last stands for all the padding.
@@ -40,7 +40,7 @@ def _window_sums(node: Lowering, x: Term) -> Term:
 
 
 @rewrite("AveragePool")
-def average_pool(node: Lowering, x: Term) -> Term:
+def average_pool(node: Builder, x: Term) -> Term:
     counts = reduce(np.multiply.outer, (w.counts(node.flag("count_include_pad")) for _, w in _windows(node, x)))
     if not counts.all():
         raise Unsupported("a window holds nothing but padding")
@@ -48,7 +48,7 @@ def average_pool(node: Lowering, x: Term) -> Term:
 
 
 @rewrite("LpPool", "GlobalLpPool")
-def norm_pool(node: Lowering, x: Term) -> Term:
+def norm_pool(node: Builder, x: Term) -> Term:
     if (p := node.attribute("p")) not in (1, 2):
         raise Unsupported("only p = 1 and p = 2 are rewritten")
     x = x.apply("tensor.abs") if p == 1 else x * x
@@ -57,10 +57,10 @@ def norm_pool(node: Lowering, x: Term) -> Term:
 
 
 @rewrite("GlobalAveragePool")
-def global_average_pool(node: Lowering, x: Term) -> Term:
+def global_average_pool(node: Builder, x: Term) -> Term:
     return averaged(x, range(2, x.rank))
 
 
 @rewrite("GlobalMaxPool")
-def global_max_pool(node: Lowering, x: Term) -> Term:
+def global_max_pool(node: Builder, x: Term) -> Term:
     return greatest(x, range(2, x.rank))

@@ -5,14 +5,13 @@ from math import prod
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.departures import Departure, watch
-from vectors.models.lowering import Lowering
-from vectors.models.meaning import quantized_parts
 from vectors.models.nodes.elementwise import LOST_CONSTANT, note_broadcast
 from vectors.models.nodes.reductions import KEPT_AXIS
 from vectors.models.nodes.symptoms import overflows
-from vectors.models.nodes.table import rule
-from vectors.models.values import Value
+from vectors.models.onnx.inference import quantized_parts
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.departures import Departure, watch
 
 QUANTIZE = ("QuantizeLinear", "com.microsoft.QuantizeLinear")
 DEQUANTIZE = ("DequantizeLinear", "com.microsoft.DequantizeLinear")
@@ -38,7 +37,7 @@ def _check_int8(*values: Value) -> None:
             raise Unsupported(f"Orion's quantized tensors are int8, not {value.element}{advice}")
 
 
-def _parameters(node: Lowering, x: Value, scale: Value, zero_point: Value | None, axis: int | None) -> list[Value]:
+def _parameters(node: Builder, x: Value, scale: Value, zero_point: Value | None, axis: int | None) -> list[Value]:
     """A scale and a zero point: of shape [1], or lying along `axis` at the rank of `x`, as Orion broadcasts."""
     zero_point = zero_point or node.conversion.constant(np.zeros(node.shape(scale), np.int8))
     if scale.size == zero_point.size == 1:
@@ -50,7 +49,7 @@ def _parameters(node: Lowering, x: Value, scale: Value, zero_point: Value | None
     return [node.reshaped(part, shape) for part in (scale, zero_point)]
 
 
-def _operands(node: Lowering, axes: tuple[int | None, ...] = ()) -> tuple[list[list[Value]], list[Value]]:
+def _operands(node: Builder, axes: tuple[int | None, ...] = ()) -> tuple[list[list[Value]], list[Value]]:
     """Each operand with its scale and zero point, then the result's. `axes` is where each operand's may vary."""
     triples, result = quantized_parts(node.node, node.inputs)
     _check_int8(*(triple[0] for triple in triples), node.outputs[0])
@@ -61,7 +60,7 @@ def _operands(node: Lowering, axes: tuple[int | None, ...] = ()) -> tuple[list[l
     return operands, _parameters(node, node.outputs[0], result[0], result[1], None)
 
 
-def _note_scales(node: Lowering, factors: list[Value], divisors: list[Value]) -> None:
+def _note_scales(node: Builder, factors: list[Value], divisors: list[Value]) -> None:
     """Note what is lost of `prod(factors) / prod(divisors)`: how far one step of an operand moves the result."""
     if any(scale.constant is None for scale in factors + divisors):
         node.note(TRUNCATES, divisors)
@@ -76,7 +75,7 @@ def _note_scales(node: Lowering, factors: list[Value], divisors: list[Value]) ->
 
 
 @rule(*QUANTIZE, *DEQUANTIZE)
-def convert(node: Lowering) -> Value:
+def convert(node: Builder) -> Value:
     node.ignore("saturate", "output_dtype", "precision")
     quantizing = node.op in QUANTIZE
     if node.attribute("block_size"):
@@ -91,7 +90,7 @@ def convert(node: Lowering) -> Value:
     return node.call(name, node[0], *parameters, dtype=node.conversion.dtype)
 
 
-def _dequantized_bias(node: Lowering) -> Value:
+def _dequantized_bias(node: Builder) -> Value:
     """Orion dequantizes only int8, and a bias's scale is too small for most types. So it is worked out beforehand."""
     node.is_rewritten = True
     scale, zero_point = map(node.known, _parameters(node, node[0], node[1], node.optional(2), node.attribute("axis")))
@@ -100,14 +99,14 @@ def _dequantized_bias(node: Lowering) -> Value:
 
 
 @rule("DynamicQuantizeLinear")
-def dynamic_quantize(node: Lowering) -> list[Value]:
+def dynamic_quantize(node: Builder) -> list[Value]:
     node.note(FRACTIONAL_ZERO_POINT)
     node.note(KEPT_AXIS)
     return node.call_many("tensor.dynamic_quantize_linear", node[0])
 
 
 @rule(*PAIRWISE)
-def pairwise(node: Lowering) -> Value:
+def pairwise(node: Builder) -> Value:
     (a, b), result = _operands(node)
     note_broadcast(node, [a[0].shape, b[0].shape])
     for factors in [[a[1], b[1]]] if node.op.endswith("Mul") else [[a[1]], [b[1]]]:
@@ -116,7 +115,7 @@ def pairwise(node: Lowering) -> Value:
 
 
 @rule("QLinearMatMul")
-def matmul(node: Lowering) -> Value:
+def matmul(node: Builder) -> Value:
     left, right = node.shape(node[0]), node.shape(node[3])
     node.note(UNEQUAL_BATCHES, left[:-2] != right[:-2])
     node.note(KEPT_AXIS, len(left) == len(right) == 1)
@@ -126,7 +125,7 @@ def matmul(node: Lowering) -> Value:
 
 
 @rule("com.microsoft.QLinearConcat")
-def concat(node: Lowering) -> Value:
+def concat(node: Builder) -> Value:
     operands, result = _operands(node)
     if len(operands) == 1:
         raise Unsupported("Orion joins two tensors or more")
@@ -138,7 +137,7 @@ def concat(node: Lowering) -> Value:
 
 
 @rule("com.microsoft.QLinearLeakyRelu")
-def leaky_relu(node: Lowering) -> Value:
+def leaky_relu(node: Builder) -> Value:
     (operand,), result = _operands(node)
     for before, after in zip(operand[1:], result, strict=True):
         if before is not after and not np.array_equal(node.known(before), node.known(after)):

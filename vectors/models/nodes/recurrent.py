@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.lowering import Lowering
 from vectors.models.nodes.terms import Term, joined, rewrite
+from vectors.models.plan.builder import Builder
 from vectors.support.text import brief
 
 MAX_STEPS = 1024
@@ -23,7 +23,7 @@ State: TypeAlias = list[Term]
 class _Cell:
     """One direction of a layer. The inputs' share in each gate is computed for all times at once."""
 
-    def __init__(self, node: Lowering, x: Term, direction: int) -> None:
+    def __init__(self, node: Builder, x: Term, direction: int) -> None:
         gates, usual = _GATES[node.op], _USUAL[node.op]
         given = [name.decode(errors="replace").title() for name in node.attribute("activations") or ()]
         names = (given or usual * 2)[direction * len(usual) :][: len(usual)]
@@ -83,7 +83,7 @@ def _stacked(terms: list[Term], axis: int) -> Term:
 
 
 @rewrite(*_GATES)
-def recurrent(node: Lowering, x: Term) -> list[Term]:
+def recurrent(node: Builder, x: Term) -> list[Term]:
     """With `layout`, the batch is the first axis of every input and output."""
     node.ignore("hidden_size")
     layout = int(node.flag("layout"))

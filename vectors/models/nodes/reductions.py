@@ -8,14 +8,13 @@ import numpy as np
 from fixedpoint import Unsupported
 from fixedpoint.formats import FixedFormat, IntegerFormat, NumberFormat
 from ops.core.registry import OPERATORS
-from vectors.models.departures import Departure
-from vectors.models.graph import Array
-from vectors.models.lowering import MAX_CALLS, Lowering
 from vectors.models.nodes.formulas import decay
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS
-from vectors.models.nodes.table import rule
 from vectors.models.nodes.terms import Term, rewrite, rewritten
-from vectors.models.values import Value
+from vectors.models.onnx.graph import Array
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import MAX_CALLS, Builder, rule
+from vectors.models.plan.departures import Departure
 
 _MANY_AXES = {"ReduceSum": "reduce_sum", "ReduceMean": "reduce_mean", "ReduceMin": "reduce_min"}
 _ONE_AXIS = {
@@ -31,13 +30,13 @@ KEPT_AXIS = Departure("Orion gives shape [1] where ONNX gives a scalar")
 MEAN_OF_MEANS = Departure("Orion's mean of integers truncates after each axis")
 
 
-def note_count(node: Lowering, terms: int) -> None:
+def note_count(node: Builder, terms: int) -> None:
     """Orion counts the terms of a mean in the element type."""
     f = node[0].format
     node.note(STEP_OVERFLOWS, isinstance(f, NumberFormat) and terms * f.one > f.high)
 
 
-def _axes(node: Lowering) -> list[int]:
+def _axes(node: Builder) -> list[int]:
     """No axes means all of them, unless the node says that it means none."""
     none_if_empty, axes = node.flag("noop_with_empty_axes"), node.integers("axes", 1)
     if axes:
@@ -45,7 +44,7 @@ def _axes(node: Lowering) -> list[int]:
     return [] if none_if_empty else list(range(node.rank(node[0])))
 
 
-def _note_mean(node: Lowering, axes: Sequence[int]) -> None:
+def _note_mean(node: Builder, axes: Sequence[int]) -> None:
     lengths = [size for axis, size in enumerate(node[0].shape or ()) if axis in axes and size != 1]
     note_count(node, max(filter(None, lengths), default=1))
     node.note(MEAN_OF_MEANS, isinstance(node[0].format, IntegerFormat) and len(lengths) > 1)
@@ -58,7 +57,7 @@ def averaged(x: Term, axes: Sequence[int]) -> Term:
 
 
 @rule(*_MANY_AXES)
-def reduce_many_axes(node: Lowering) -> Value:
+def reduce_many_axes(node: Builder) -> Value:
     axes = _axes(node)
     if node.op == "ReduceMean":
         _note_mean(node, axes)
@@ -66,7 +65,7 @@ def reduce_many_axes(node: Lowering) -> Value:
 
 
 @rule(*_ONE_AXIS)
-def reduce_one_axis(node: Lowering) -> Value:
+def reduce_one_axis(node: Builder) -> Value:
     """Several axes are moved to the end and merged, since Orion takes one."""
     name, axes, keepdims = f"tensor.{_ONE_AXIS[node.op]}", _axes(node), node.flag("keepdims")
     if node.op == "ReduceLogSumExp" and node[0].format not in OPERATORS[name].types:
@@ -103,11 +102,11 @@ def greatest(x: Term, axes: Sequence[int], *, keepdims: bool = True) -> Term:
 
 
 @rewrite("ReduceMax")
-def reduce_max(node: Lowering, x: Term) -> Term:
+def reduce_max(node: Builder, x: Term) -> Term:
     return greatest(x, _axes(node), keepdims=node.flag("keepdims"))
 
 
-def _log_sum_exp(node: Lowering, x: Term) -> Term:
+def _log_sum_exp(node: Builder, x: Term) -> Term:
     """For the types that lack Orion's own. Taking off the greatest element keeps `exp` from overflowing."""
     most = greatest(x, axes := _axes(node))
     total = decay(x - most).reduced("tensor.reduce_sum", axes)
@@ -115,14 +114,14 @@ def _log_sum_exp(node: Lowering, x: Term) -> Term:
 
 
 @rule("ArgMax", "ArgMin")
-def position_of_extreme(node: Lowering) -> Value:
+def position_of_extreme(node: Builder) -> Value:
     node.note(KEPT_AXIS, node.outputs[0].shape == ())
     flags = node.flag("keepdims"), node.flag("select_last_index")
     return node.call(f"tensor.{node.op.lower()}", node[0], node.axis(), *flags)
 
 
 @rule("CumSum")
-def cumsum(node: Lowering) -> Value:
+def cumsum(node: Builder) -> Value:
     if (axis := node.known(node[1])).size != 1:
         raise Unsupported("it is not valid: it has one axis")
     flags = node.flag("exclusive"), node.flag("reverse")

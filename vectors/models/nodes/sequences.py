@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.lowering import Lowering
-from vectors.models.nodes.table import rule
 from vectors.models.nodes.terms import Term
-from vectors.models.values import Value
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
 
 
-def _position(node: Lowering, index: int, length: int, last: int) -> tuple[Value, int | None]:
+def _position(node: Builder, index: int, length: int, last: int) -> tuple[Value, int | None]:
     """A position, by default the `last`: as a tensor of rank 0, and from the start unless it is computed."""
     given = node.optional(index) or node.conversion.constant(last)
     if given.size != 1:
@@ -24,7 +23,7 @@ def _position(node: Lowering, index: int, length: int, last: int) -> tuple[Value
     return position, place + length * (place < 0)
 
 
-def _called(node: Lowering, name: str, *arguments: object, like: Sequence[Value], is_known: bool = True) -> list[Value]:
+def _called(node: Builder, name: str, *arguments: object, like: Sequence[Value], is_known: bool = True) -> list[Value]:
     """A call whose results are the values `like`. If a position is computed, any of the tensors may be any result."""
     if len({value.element for value in like}) > 1:
         raise Unsupported("it is not valid: the tensors of a sequence have one type")
@@ -36,33 +35,33 @@ def _called(node: Lowering, name: str, *arguments: object, like: Sequence[Value]
 
 
 @rule("SequenceEmpty")
-def empty(node: Lowering) -> list[Value]:
+def empty(node: Builder) -> list[Value]:
     """Orion's empty sequence holds a tensor, so it is not called."""
     node.ignore("dtype")
     return []
 
 
 @rule("SequenceConstruct")
-def construct(node: Lowering) -> list[Value]:
+def construct(node: Builder) -> list[Value]:
     tensors = [node[index] for index in range(len(node.inputs))]
     return _called(node, "sequence_construct", tensors, like=tensors)
 
 
 @rule("SequenceLength")
-def length(node: Lowering) -> Value:
+def length(node: Builder) -> Value:
     """A constant, as the result of Shape is."""
     return node.conversion.constant(np.int64(len(node.sequence())))
 
 
 @rule("SequenceAt")
-def at(node: Lowering) -> list[Value]:
+def at(node: Builder) -> list[Value]:
     items = node.sequence()
     position, place = _position(node, 1, len(items), len(items) - 1)
     return _called(node, "sequence_at", items, position, like=[items[place or 0]], is_known=place is not None)
 
 
 @rule("SequenceInsert")
-def insert(node: Lowering) -> list[Value]:
+def insert(node: Builder) -> list[Value]:
     """Orion's insertion cannot append, so the longer sequence is then constructed."""
     items = node.sequence()
     position, place = _position(node, 2, len(items), len(items))
@@ -75,7 +74,7 @@ def insert(node: Lowering) -> list[Value]:
 
 
 @rule("SequenceErase")
-def erase(node: Lowering) -> list[Value]:
+def erase(node: Builder) -> list[Value]:
     items = node.sequence()
     position, place = _position(node, 1, len(items), len(items) - 1)
     rest = [item for index, item in enumerate(items) if index != (place or 0)]
@@ -83,7 +82,7 @@ def erase(node: Lowering) -> list[Value]:
 
 
 @rule("ConcatFromSequence")
-def concat(node: Lowering) -> Value:
+def concat(node: Builder) -> Value:
     """Orion refuses a single tensor, and counts a negative new axis in its own way."""
     terms, is_new = [Term(node, item) for item in node.sequence()], node.flag("new_axis")
     if not terms:

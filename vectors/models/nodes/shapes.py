@@ -1,10 +1,16 @@
-"""Nodes that make, reshape, join and cut tensors."""
+"""Nodes that make, reshape, join, cut, repeat and pad tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.departures import Departure
-from vectors.models.lowering import Lowering
-from vectors.models.nodes.table import rule
-from vectors.models.values import Value
+from vectors.models.nodes.terms import Term, joined, rewrite
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.departures import Departure
+from vectors.support.text import brief
 
 HAMMING = Departure("Orion's Hamming window has the constant 25/46, where ONNX has 0.54 from opset 29")
 RANDOM = Departure("Orion's random numbers are its own, and run from low to high + 1")
@@ -12,12 +18,12 @@ SPLIT_AXIS = Departure("Orion cuts along axis 1, whatever it is asked")
 
 
 @rule("Reshape")
-def reshape(node: Lowering) -> Value:
+def reshape(node: Builder) -> Value:
     return node.call("tensor.reshape", node[0], node.integers("shape", 1), node.flag("allowzero"))
 
 
 @rule("Flatten")
-def flatten(node: Lowering) -> Value:
+def flatten(node: Builder) -> Value:
     """ONNX also cuts after the last axis, and Orion's `flatten` does not."""
     if node.attribute("axis") == node.rank(node[0]):
         return node.call("tensor.reshape", node[0], [-1, 1], False)
@@ -25,7 +31,7 @@ def flatten(node: Lowering) -> Value:
 
 
 @rule("Transpose")
-def transpose(node: Lowering) -> Value:
+def transpose(node: Builder) -> Value:
     """Orion transposes a matrix whatever its axes say."""
     order = [node.from_start(axis) for axis in node.attribute("perm") or range(node.rank(node[0]))[::-1]]
     if order == sorted(order):
@@ -34,7 +40,7 @@ def transpose(node: Lowering) -> Value:
 
 
 @rule("Squeeze")
-def squeeze(node: Lowering) -> Value:
+def squeeze(node: Builder) -> Value:
     """Orion miscounts some lists of several axes, so those are a `reshape`."""
     axes = node.integers("axes", 1)
     if axes and len(axes) > 1:
@@ -43,20 +49,20 @@ def squeeze(node: Lowering) -> Value:
 
 
 @rule("Unsqueeze")
-def unsqueeze(node: Lowering) -> Value:
+def unsqueeze(node: Builder) -> Value:
     axes = sorted(node.from_start(axis, node.outputs[0]) for axis in node.integers("axes", 1) or ())
     return node.call("tensor.unsqueeze", node[0], axes)
 
 
 @rule("Concat")
-def concat(node: Lowering) -> Value:
+def concat(node: Builder) -> Value:
     """Orion's `concat` refuses a single tensor."""
     axis = node.axis()
     return node.call("tensor.concat", node.inputs, axis) if node.optional(1) else node.call("tensor.identity", node[0])
 
 
 @rule("Slice")
-def slice_(node: Lowering) -> Value:
+def slice_(node: Builder) -> Value:
     """Orion's bounds and steps have no sign, so each is worked out from the shape."""
     shape, starts, ends = node.shape(node[0]), node.integers("starts", 1) or [], node.integers("ends", 2) or []
     axes, steps = node.integers("axes", 3) or range(len(starts)), node.integers("steps", 4) or [1] * len(starts)
@@ -69,14 +75,14 @@ def slice_(node: Lowering) -> Value:
     return node.call("tensor.slice", node[0], starts, ends, range(len(shape)), steps)
 
 
-def _note_split(node: Lowering, axis: int, count: int) -> None:
+def _note_split(node: Builder, axis: int, count: int) -> None:
     """A single part comes out whole, unless it is too short to span axis 1 as well."""
     shape = node.shape(node[0])
     node.note(SPLIT_AXIS, axis != 1 and len(shape) > 1 and (count > 1 or (count and shape[axis] < shape[1])))
 
 
 @rule("Split")
-def split(node: Lowering) -> list[Value]:
+def split(node: Builder) -> list[Value]:
     node.ignore("num_outputs", "split")
     axis = node.from_start(node.attribute("axis"))
     sizes = [node.shape(output)[axis] for output in node.outputs]
@@ -85,7 +91,7 @@ def split(node: Lowering) -> list[Value]:
 
 
 @rule("SplitToSequence")
-def split_to_sequence(node: Lowering) -> list[Value]:
+def split_to_sequence(node: Builder) -> list[Value]:
     """A single number is the size of the pieces in ONNX, and their count in Orion, so each size is spelled out."""
     axis, keepdims = node.from_start(node.attribute("axis")), node.attribute("keepdims")
     length, given = node.shape(node[0])[axis], node.optional(1)
@@ -107,40 +113,40 @@ def split_to_sequence(node: Lowering) -> list[Value]:
 
 
 @rule("Optional")
-def optional(node: Lowering) -> Value:
+def optional(node: Builder) -> Value:
     node.ignore("type")
     return node.call("tensor.optional", node[0])
 
 
 @rule("DepthToSpace")
-def depth_to_space(node: Lowering) -> Value:
+def depth_to_space(node: Builder) -> Value:
     return node.call("nn.depth_to_space", node[0], node.attribute("blocksize"), node.attribute("mode") or "DCR")
 
 
 @rule("SpaceToDepth")
-def space_to_depth(node: Lowering) -> Value:
+def space_to_depth(node: Builder) -> Value:
     return node.call("nn.space_to_depth", node[0], node.attribute("blocksize"))
 
 
 @rule("Trilu")
-def trilu(node: Lowering) -> Value:
+def trilu(node: Builder) -> Value:
     return node.call("tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
 
 
 @rule("ConstantOfShape")
-def constant_of_shape(node: Lowering) -> Value:
+def constant_of_shape(node: Builder) -> Value:
     value = node.attribute("value")
     filling = node.conversion.constant(0.0 if value is None else value)
     return node.call("tensor.constant_of_shape", node.integers("shape", 0), filling)
 
 
 @rule("Range")
-def range_(node: Lowering) -> Value:
+def range_(node: Builder) -> Value:
     return node.call("tensor.range", *node.inputs)
 
 
 @rule("BlackmanWindow", "HammingWindow", "HannWindow")
-def window(node: Lowering) -> Value:
+def window(node: Builder) -> Value:
     node.ignore("output_datatype")
     node.note(HAMMING, "alpha" in node.node.defaults)
     name = f"tensor.{node.op.removesuffix('Window').lower()}_window"
@@ -148,7 +154,7 @@ def window(node: Lowering) -> Value:
 
 
 @rule("RandomUniformLike")
-def random_uniform_like(node: Lowering) -> Value:
+def random_uniform_like(node: Builder) -> Value:
     node.ignore("dtype")
     seed = node.attribute("seed")
     if seed is not None and not seed.is_integer():
@@ -156,3 +162,40 @@ def random_uniform_like(node: Lowering) -> Value:
     node.note(RANDOM)
     arguments = node[0], node.attribute("high"), node.attribute("low"), None if seed is None else int(seed)
     return node.call("tensor.random_uniform_like", *arguments, dtype=node.outputs[0].format)
+
+
+@rewrite("Expand", "Tile")
+def repeated(node: Builder, x: Term) -> Term:
+    node.known(node[1])
+    shape = node.shape(node.outputs[0])
+    x = x.at_rank(len(shape))
+    for axis, size in enumerate(shape):
+        x = x.taken(np.arange(size) % max(x.shape[axis], 1), axis)
+    return x
+
+
+def padded(x: Term, axis: int, widths: Sequence[int], filling: Any = 0) -> Term:
+    """With one number repeated before and after it along an axis."""
+
+    def border(width: int) -> list[Term]:
+        shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
+        return [x.made("tensor.constant_of_shape", shape, filling, shape=shape)] if width else []
+
+    return joined([*border(widths[0]), x, *border(widths[1])], axis)
+
+
+@rewrite("Pad")
+def pad(node: Builder, x: Term) -> Term:
+    """Negative pads cut, and that comes first."""
+    mode, pads = node.attribute("mode"), node.integers("pads", 1) or []
+    axes = [node.from_start(axis) for axis in node.integers("axes", 3) or range(x.rank)]
+    filling = node.optional(2) or node.attribute("value") or 0
+    if mode not in ("constant", "edge", "reflect", "wrap"):
+        raise Unsupported(f"it is not valid: there is no mode {brief(mode)}")
+    for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
+        kept, widths = np.arange(max(-before, 0), x.shape[axis] - max(-after, 0)), (max(before, 0), max(after, 0))
+        if mode == "constant":
+            x = padded(x.taken(kept, axis), axis, widths, filling)
+        else:
+            x = x.taken(np.pad(kept, widths, mode), axis)
+    return x

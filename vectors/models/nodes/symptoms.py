@@ -9,7 +9,7 @@ from fixedpoint.formats import FP32X32, NEGATIVE_ZERO, FixedFormat, as_fixed_for
 from fixedpoint.panics import UNWRAP_FAILED
 from ops.core import registry, traits
 from ops.core.tensor import Tensor, wrap
-from vectors.models.departures import Call, Departure, watch
+from vectors.models.plan.departures import Departure, Outcome, watch
 
 BEYOND_LIMIT = Departure("Orion's searches and open bounds stop at a limit that lies inside the type's range")
 EMPTY = Departure("Orion panics on this tensor with no elements")
@@ -31,19 +31,19 @@ def names(trait: str, operators: str) -> list[str]:
     return [f"{trait}.{name}" for name in operators.split()]
 
 
-def overflows(call: Call) -> bool:
+def overflows(call: Outcome) -> bool:
     return call.panic is not None and call.panic.message.endswith(("Overflow", "Underflow", "overflow", UNWRAP_FAILED))
 
 
 @watch(EMPTY, *registry.OPERATORS)
-def _panics_on_empty(call: Call) -> object:
+def _panics_on_empty(call: Outcome) -> object:
     return call.panic and any(tensor.size == 0 for tensor in call.tensors)
 
 
 @watch(EXPONENTIAL, *names("tensor", "cosh exp reduce_log_sum_exp sinh tanh"))
 @watch(EXPONENTIAL, *names("nn", "logsoftmax sigmoid softmax softplus"))
 @watch(TABLE, *names("tensor", "acos asin atan blackman_window hamming_window hann_window"))
-def _panics(call: Call) -> object:
+def _panics(call: Outcome) -> object:
     return call.panic and not _panics_on_empty(call)
 
 
@@ -53,22 +53,22 @@ watch(STEP_OVERFLOWS, *names("tensor", "acosh asinh layer_normalization range re
 
 
 @watch(STEP_OVERFLOWS, "tensor.div")
-def _integer_quotient_overflows(call: Call) -> bool:
+def _integer_quotient_overflows(call: Outcome) -> bool:
     return not isinstance(call.dtype, FixedFormat) and overflows(call)
 
 
 @watch(POWER, "tensor.pow")
-def _power_panics(call: Call) -> object:
+def _power_panics(call: Outcome) -> object:
     return _panics(call) and ((exponents := call.arguments[1].to_float()) != np.abs(np.trunc(exponents))).any()
 
 
 @watch(FEW_BITS, "tensor.cosh", "tensor.sinh")
-def _divides_by_small_exponential(call: Call) -> object:
+def _divides_by_small_exponential(call: Outcome) -> object:
     return call.results and call.arguments[0].to_float().min(initial=0) < _least_exponent(call)
 
 
 @watch(FEW_BITS, "nn.softmax", "nn.logsoftmax", "tensor.reduce_log_sum_exp")
-def _adds_small_exponentials(call: Call) -> object:
+def _adds_small_exponentials(call: Outcome) -> object:
     x, axis = call.arguments[:2]
     if not (call.results and x.size):
         return False
@@ -77,23 +77,23 @@ def _adds_small_exponentials(call: Call) -> object:
 
 
 @watch(FEW_BITS, "nn.logsoftmax")
-def _has_small_share(call: Call) -> object:
+def _has_small_share(call: Outcome) -> object:
     parts = call.results and (call.arguments[0], *call.results)
     return any(part.to_float().min(initial=0) < _least_exponent(call) for part in parts)
 
 
 @watch(FEW_BITS, "tensor.layer_normalization")
-def _has_small_variance(call: Call) -> object:
+def _has_small_variance(call: Outcome) -> object:
     return call.results and call.results[2].to_float().max() ** 2 * _FEW_UNITS > as_fixed_format(call.dtype).one
 
 
-def _least_exponent(call: Call) -> float:
+def _least_exponent(call: Outcome) -> float:
     """Below this, `exp` gives fewer than `_FEW_UNITS` raw units."""
     return log(_FEW_UNITS / as_fixed_format(call.dtype).one)
 
 
 @watch(BEYOND_LIMIT, *names("tensor", "argmax argmin clip reduce_min"))
-def _passes_nominal_limit(call: Call) -> object:
+def _passes_nominal_limit(call: Outcome) -> object:
     codes, (least, most) = call.arguments[0].codes, as_number_format(call.dtype).nominal_range
     if codes.size == 0:
         return call.results and call.results[0].size
@@ -101,14 +101,14 @@ def _passes_nominal_limit(call: Call) -> object:
 
 
 @watch(INFINITY, "tensor.is_inf")
-def _finds_infinity(call: Call) -> object:
+def _finds_infinity(call: Outcome) -> object:
     """No input is infinite, since it would not fit the type."""
     return call.results and call.results[0].codes.any()
 
 
 @watch(SIGNED_ZERO, *names("tensor", "argmax argmin equal greater greater_equal is_nan less less_equal nonzero"))
 @watch(SIGNED_ZERO, *names("tensor", "pow shrink sqrt unique"))
-def _sign_of_zero_matters(call: Call) -> bool:
+def _sign_of_zero_matters(call: Outcome) -> bool:
     f = call.dtype
     if not (isinstance(f, FixedFormat) and any((tensor.codes == NEGATIVE_ZERO).any() for tensor in call.tensors)):
         return False
@@ -116,22 +116,22 @@ def _sign_of_zero_matters(call: Call) -> bool:
         wrap(np.where(item.codes == NEGATIVE_ZERO, 0, item.codes), f) if type(item) is Tensor else item
         for item in call.arguments
     ]
-    ours, theirs = ([x.to_float() for x in made.results] for made in (call, Call.of(call.operator, f, unsigned)))
+    ours, theirs = ([x.to_float() for x in made.results] for made in (call, Outcome.of(call.operator, f, unsigned)))
     return len(ours) != len(theirs) or not all(map(np.array_equal, ours, theirs))
 
 
 @watch(SIGNED_ZERO, "tensor.range")
-def _has_signed_zero(call: Call) -> bool:
+def _has_signed_zero(call: Outcome) -> bool:
     return isinstance(call.dtype, FixedFormat) and NEGATIVE_ZERO in map(call.dtype.code, call.arguments)
 
 
 @watch(WIDE, *names("tensor", "acosh asinh cosh erf exp log pow reduce_log_sum sinh"))
-def _wide_type_is_off(call: Call) -> bool:
+def _wide_type_is_off(call: Outcome) -> bool:
     """FP32x32 has longer tables, so it shows what the answer should be."""
     if call.dtype not in traits.WIDE or call.panic:
         return False
     with suppress(ValueError):  # an argument does not fit
         items = [Tensor.from_float(x.to_float(), FP32X32) if type(x) is Tensor else x for x in call.arguments]
-        better = Call.of(call.operator, FP32X32, items).results
+        better = Outcome.of(call.operator, FP32X32, items).results
         return not (better and np.allclose(call.results[0].to_float(), better[0].to_float(), rtol=0.005, atol=0.005))
     return True

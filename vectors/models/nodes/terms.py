@@ -9,19 +9,18 @@ import numpy as np
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, U32
 from ops.core.tensor import Shape
-from vectors.models.graph import Array
-from vectors.models.lowering import Lowering
-from vectors.models.nodes.table import rule
-from vectors.models.values import Value
+from vectors.models.onnx.graph import Array
+from vectors.models.onnx.values import Value
+from vectors.models.plan.builder import Builder, rule
 
-Operand: TypeAlias = "Term | Array | float"
+TermLike: TypeAlias = "Term | Array | float"
 
 
 @dataclass(frozen=True)
 class Term:
     """A value of known shape. Each method adds the calls that give ONNX's result, and avoids Orion's oddities."""
 
-    node: Lowering
+    node: Builder
     value: Value
 
     @property
@@ -47,7 +46,7 @@ class Term:
         """An operator that keeps the shape."""
         return self.made(name, self, *arguments, shape=self.shape)
 
-    def term(self, operand: Operand) -> "Term":
+    def term(self, operand: TermLike) -> "Term":
         return operand if isinstance(operand, Term) else Term(self.node, self.node.conversion.constant(operand))
 
     def reshaped(self, shape: Sequence[int]) -> "Term":
@@ -74,7 +73,7 @@ class Term:
         shape = [1 if axis in axes else size for axis, size in enumerate(self.shape) if keepdims or axis not in axes]
         return self.made(name, self, list(axes), keepdims, False, shape=shape)
 
-    def paired(self, name: str, operand: Operand) -> "Term":
+    def paired(self, name: str, operand: TermLike) -> "Term":
         """An elementwise operator on two tensors, broadcast as in ONNX."""
         return self._broadcast(name, [self, self.term(operand)])
 
@@ -87,16 +86,16 @@ class Term:
         arguments = [terms] if name in ("tensor.max", "tensor.min") else terms
         return self.made(name, *arguments, shape=full).reshaped(shape)
 
-    def __add__(self, other: Operand) -> "Term":
+    def __add__(self, other: TermLike) -> "Term":
         return self.paired("tensor.add", other)
 
-    def __sub__(self, other: Operand) -> "Term":
+    def __sub__(self, other: TermLike) -> "Term":
         return self.paired("tensor.sub", other)
 
-    def __mul__(self, other: Operand) -> "Term":
+    def __mul__(self, other: TermLike) -> "Term":
         return self.paired("tensor.mul", other)
 
-    def __truediv__(self, other: Operand) -> "Term":
+    def __truediv__(self, other: TermLike) -> "Term":
         return self.paired("tensor.div", other)
 
     def __rtruediv__(self, other: float) -> "Term":
@@ -105,10 +104,10 @@ class Term:
     def __neg__(self) -> "Term":
         return self.apply("tensor.neg")
 
-    def at_least(self, other: Operand) -> "Term":
+    def at_least(self, other: TermLike) -> "Term":
         return self.paired("tensor.max", other)
 
-    def at_most(self, other: Operand) -> "Term":
+    def at_most(self, other: TermLike) -> "Term":
         return self.paired("tensor.min", other)
 
 
@@ -124,11 +123,11 @@ def _unwrapped(argument: Any) -> Any:
     return argument.value if isinstance(argument, Term) else argument
 
 
-Rewrite: TypeAlias = Callable[[Lowering, Term], Term | Sequence[Term]]
+Rewrite: TypeAlias = Callable[[Builder, Term], Term | Sequence[Term]]
 """From a node and its first input to its outputs."""
 
 
-def rewritten(node: Lowering, formula: Rewrite) -> list[Value]:
+def rewritten(node: Builder, formula: Rewrite) -> list[Value]:
     node.is_rewritten = True
     made = formula(node, Term(node, node[0]))
     return [term.value for term in ([made] if isinstance(made, Term) else made)]

@@ -16,10 +16,10 @@ from vectors.cairo.read.output import Output
 from vectors.cairo.read.runners import scan
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
-from vectors.models.batches import Batch
 from vectors.models.model import Model
 from vectors.models.plan import Plan
 from vectors.models.program.main import arranged, parameters, result_kind, variable_names
+from vectors.models.run.batch import Batch
 from vectors.support.errors import BadInput
 
 

@@ -13,7 +13,7 @@ from fixedpoint.formats import U32, FixedFormat
 from ops.core.tensor import Tensor, checked_shape, wrap
 from ops.core.traits import ORION
 from vectors.cairo.write.source import child_file
-from vectors.models.folders import file_within
+from vectors.models.onnx.graph import file_within
 from vectors.models.weights.scanner import GENERIC, LITERAL, NAME, Array, Literal, Scanner, compiled
 from vectors.support.errors import BadInput
 from vectors.support.text import brief

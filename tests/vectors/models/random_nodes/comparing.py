@@ -10,10 +10,11 @@ from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.tensor import wrap
 from tests.vectors.models.onnx_models import as_list, onnx, onnxruntime_outputs
 from tests.vectors.models.random_nodes.drawing import Trial
-from vectors.models import Model, UnsupportedNodes, meaning
-from vectors.models.departures import DEPARTURES
-from vectors.models.graph import read_graph
-from vectors.models.values import format_for, real_format, tensor_of
+from vectors.models import Model, UnsupportedNodes
+from vectors.models.onnx.graph import read_graph
+from vectors.models.onnx.reference import evaluator
+from vectors.models.onnx.values import format_for, real_format, tensor_of
+from vectors.models.plan.departures import DEPARTURES
 
 
 @dataclass
@@ -67,7 +68,7 @@ def reference_outputs(trial):
     if node.op == "Unique" and not node.attributes["sorted"] and onnx.__version__.startswith("1.23."):
         return None  # it sorts all the same
     with suppress(Unsupported):
-        return meaning.evaluator(node)(list(map(arrays.get, names)))
+        return evaluator(node)(list(map(arrays.get, names)))
 
 
 def runtime_outputs(trial):

@@ -1,0 +1,224 @@
+"""A node's values in floating point, from ONNX's reference implementation or, where that fails, from our own."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from importlib import import_module
+from math import prod
+from types import EllipsisType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fixedpoint import Unsupported
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node, onnx
+from vectors.models.onnx.inference import (
+    BY_ROW,
+    ON_REALS,
+    PREDICTORS,
+    QUANTIZE_PAIR,
+    TAKE_SEQUENCES,
+    class_labels,
+    quantized_parts,
+    rebuilt,
+    standard,
+)
+from vectors.models.onnx.windows import pool_windows, transposed_pads
+
+Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
+"""From a node's inputs, with `None` for one that is left out, to its outputs."""
+
+_BY_NUMPY: dict[str, Callable[..., Array]] = {"Squeeze": np.squeeze, "Unsqueeze": np.expand_dims}
+"""Before opset 13, ONNX's reference applies their axes one at a time, which wrongly shifts the later ones."""
+
+
+def evaluator(node: Node) -> Evaluator:
+    """The node in ONNX's reference implementation. The evaluator raises `Unsupported` where that has no answer."""
+    compute: Evaluator | None = None
+
+    def evaluate(inputs: Sequence[Any]) -> list[Array]:
+        nonlocal compute
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                compute = compute or _evaluator(node)
+                return compute(inputs)
+        except Exception as error:  # it checks little, so whatever NumPy raises comes through
+            raise Unsupported(f"ONNX's reference cannot compute it: {' '.join(str(error).split()):.200}") from None
+
+    return evaluate
+
+
+def _evaluator(node: Node) -> Evaluator:
+    onnx_node = standard(node)
+    if node.op in ON_REALS:
+        on_reals = _reference(onnx_node)
+        return lambda inputs: _through_reals(node, on_reals, inputs)
+    if onnx_node.op in QUANTIZE_PAIR:  # the reference lacks the early opsets, whose meaning the later ones keep
+        return _reference(Node(onnx_node.proto, {"": max(onnx_node.opset, 21)}))
+    if node.op in _OWN_REFERENCES:
+        return lambda inputs: [_OWN_REFERENCES[node.op](node, *inputs)]
+    if node.op in _BY_NUMPY and (axes := node.attributes.get("axes")):
+        return lambda inputs: [_BY_NUMPY[node.op](inputs[0], tuple(axes))]
+    if node.op in BY_ROW:
+        return _ml_evaluator(node)
+    if node.op == "Scatter":  # the reference has only its later name
+        return _reference(rebuilt(node, "ScatterElements", node.proto.input, 11))
+    if node.op == "SequenceInsert":
+        return lambda inputs: _inserted(*_with_sequence(node, inputs))
+    if node.op in ("Resize", "Upsample") and node.opset < 11:  # the reference knows only the later inputs
+        scales = node.attributes.get("scales")
+        return lambda inputs: [resized(inputs[0], resize_attributes(node), None, np.asarray(scales or inputs[1]))]
+    reference = _reference(node)
+    if node.op in TAKE_SEQUENCES:
+        return lambda inputs: reference(_with_sequence(node, inputs))
+    return (lambda inputs: reference(_bounded_conv(node, inputs))) if node.op == "Conv" else reference
+
+
+def _reference(node: Node) -> Evaluator:
+    helper, names = onnx().helper, [name for name in node.proto.output if name]
+    ends = [[helper.make_empty_tensor_value_info(name) for name in part if name] for part in (node.proto.input, names)]
+    graph = helper.make_graph([node.proto], "node", *ends)
+    session = import_module("onnx.reference").ReferenceEvaluator(graph, opsets=node.opsets)
+
+    def compute(inputs: Sequence[Any]) -> list[Array]:
+        feeds = {name: array for name, array in zip(node.proto.input, inputs, strict=True) if name}
+        outputs = session.run(names, feeds)
+        return [np.asarray(item) for output in outputs for item in (output if isinstance(output, list) else [output])]
+
+    return compute
+
+
+def _with_sequence(node: Node, inputs: Sequence[Any]) -> list[Any]:
+    """The inputs, with the tensors of the sequence gathered into the first."""
+    count = len(inputs) - len(node.proto.input) + 1
+    return [list(inputs[:count]), *inputs[count:]]
+
+
+def resize_attributes(node: Node) -> dict[str, Any]:
+    """Those that say how a Resize or an Upsample interpolates, as the newest Resize would have them."""
+    newest = Node(onnx().helper.make_node("Resize", [], []), {"": 19}).defaults
+    del newest["keep_aspect_ratio_policy"]
+    early = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"} if node.opset < 11 else {}
+    return {name: node.attributes.get(name, usual) for name, usual in (newest | early).items()}
+
+
+def resized(x: Array, attributes: dict[str, Any], roi: Array | None, scales: Array) -> Array:
+    """The newest Resize, with these attributes."""
+    proto = onnx().helper.make_node("Resize", ["x", "roi" * (roi is not None), "scales"], ["y"], **attributes)
+    return evaluator(Node(proto, {"": 19}))([x, None if roi is None else roi.ravel(), scales])[0]
+
+
+def _through_reals(node: Node, on_reals: Evaluator, inputs: Sequence[Any]) -> list[Array]:
+    def number(array: Array | None) -> float:
+        return 0.0 if array is None else float(array.item())
+
+    operands, (scale, zero_point) = quantized_parts(node, inputs)
+    (real,) = on_reals([(x - number(zero)) * number(step) for x, step, zero in operands])
+    limits = np.iinfo(operands[0][0].dtype)
+    quantized = np.rint(real / number(scale)) + number(zero_point)
+    return [np.clip(quantized, limits.min, limits.max).astype(limits.dtype)]
+
+
+def _bounded_conv(node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
+    """Refuse a Conv that is too large for ONNX's reference, which copies every window before it applies strides."""
+    x, weights = inputs[:2]
+    rank = x.ndim - 2
+    pads, dilations = node.attributes.get("pads", [0] * 2 * rank), node.attributes.get("dilations", [1] * rank)
+    window = [(size - 1) * dilation + 1 for size, dilation in zip(weights.shape[2:], dilations, strict=True)]
+    padded = [size + pads[axis] + pads[axis + rank] for axis, size in enumerate(x.shape[2:])]
+    if prod(window) * (prod(x.shape[:2]) * prod(padded) + prod(weights.shape[:2])) > MAX_ELEMENTS:
+        raise MemoryError("its windows are too large")
+    return inputs
+
+
+def is_unusual_binary(node: Node) -> bool:
+    """Whether trees weigh one class in a way that Orion and ONNX's reference read otherwise than onnxruntime."""
+    given = node.attributes
+    if len(ids := given.get("class_ids", ())) < 2 or len(set(ids)) > 1:
+        return False
+    is_margin = given["post_transform"] == "NONE" and min(given.get("class_weights", ()), default=0) < 0
+    return bool(ids[0] or len(class_labels(node)) != 2 or is_margin)
+
+
+def _ml_evaluator(node: Node) -> Evaluator:
+    if node.proto.op_type == "ZipMap":
+        return list
+    if is_unusual_binary(node):
+        raise Unsupported("it misreads these trees, as Orion does")
+    if node.proto.op_type.startswith("Linear") and "intercepts" not in node.attributes:  # the reference would add NaN
+        node = Node(deepcopy(node.proto), node.opsets)
+        node.proto.attribute.append(onnx().helper.make_attribute("intercepts", [0.0]))
+    compute = _reference(node)
+    if node.proto.op_type in ("Normalizer", "Scaler"):  # the reference would give integers for integers
+        return lambda inputs: compute([inputs[0].astype(np.float64)])
+    if node.op not in PREDICTORS:
+        return compute
+    # A threshold is often a feature's own value as a float32, which the same feature as a float64 would miss.
+    element = np.float32 if node.attributes.get("nodes_values") else np.float64
+    return lambda inputs: compute([np.atleast_2d(inputs[0]).astype(element)])
+
+
+def _softmax(node: Node, x: Array) -> Array:
+    """The reference does not know that, before opset 13, the axis and all after it count as one."""
+    axis = node.attributes["axis"] % x.ndim
+    axes = (axis,) if node.opset >= 13 else tuple(range(axis, x.ndim))
+    shifted = x - x.max(axes, keepdims=True)
+    total = np.exp(shifted).sum(axes, keepdims=True)
+    return np.asarray(np.exp(shifted) / total if node.op == "Softmax" else shifted - np.log(total))
+
+
+def _pool(node: Node, x: Array) -> Array:
+    p = node.attributes.get("p")
+    x = np.abs(x) ** p if p else x
+    for axis, windows in enumerate(pool_windows(node.attributes, x.shape[2:]), 2):
+        lines = np.moveaxis(x, axis, -1)[..., windows.without_padding.clip(0, windows.length - 1)]
+        lines = lines.max(-1) if node.op == "MaxPool" else (lines * windows.inside).sum(-1)
+        if node.op == "AveragePool":
+            lines /= windows.counts(bool(node.attributes["count_include_pad"]))
+        x = np.moveaxis(lines, -1, axis)
+    return x ** (1 / p) if p else x
+
+
+def _batch_normalization(node: Node, x: Array, *parts: Array) -> Array:
+    """Before opset 14, the reference mixes in the batch's own statistics."""
+    scale, bias, mean, variance = (part.reshape((*part.shape, *[1] * x.ndim)[: x.ndim - 1]) for part in parts)
+    return np.asarray((x - mean) / np.sqrt(variance + node.attributes["epsilon"]) * scale + bias)
+
+
+def _last(indices: Iterable[int | slice]) -> tuple[EllipsisType | int | slice, ...]:
+    """An index of the last axes."""
+    return ..., *indices
+
+
+def _conv_transpose(node: Node, x: Array, weights: Array, bias: Array | None = None) -> Array:
+    """The reference gives every group the first group's biases."""
+    (count, _, *image), kernel, groups = x.shape, weights.shape[2:], node.attributes["group"]
+    dilations, strides = (node.attributes.get(name) or [1] * len(image) for name in ("dilations", "strides"))
+    pads, _, lengths = transposed_pads(node.attributes, image, kernel)
+    x, weights = x.reshape(count, groups, -1, *image), weights.reshape(groups, -1, *weights.shape[1:])
+    reach = np.subtract(image, 1) * strides + 1
+    spread = np.zeros((count, groups * weights.shape[2], *np.add(lengths, pads[: len(image)]) + pads[len(image) :]))
+    for tap in np.ndindex(kernel):
+        starts = np.multiply(tap, dilations)
+        terms = np.einsum("ngc...,gcf->ngf...", x, weights[_last(tap)], optimize=True)
+        spread[_last(map(slice, starts, starts + reach, strides))] += terms.reshape(count, -1, *image)
+    kept = spread[_last(slice(before, before + length) for before, length in zip(pads, lengths, strict=False))]
+    return (kept if bias is None else kept + bias.reshape(-1, *[1] * len(image))).astype(x.dtype)
+
+
+_OWN_REFERENCES: dict[str, Callable[..., Array]] = {
+    "AveragePool": _pool,
+    "BatchNormalization": _batch_normalization,
+    "ConvTranspose": _conv_transpose,
+    "LogSoftmax": _softmax,
+    "LpPool": _pool,
+    "MaxPool": _pool,
+    "Softmax": _softmax,
+}
+"""For these, ONNX's reference is wrong or makes a Python call for each element. Each takes a node and its inputs."""
+
+
+def _inserted(items: Sequence[Array], tensor: Array, position: Any = None) -> list[Array]:
+    """The reference takes a position at the end for the start."""
+    place = len(items) if position is None else position.item()
+    return [*items[:place], tensor, *items[place:]]

@@ -1,0 +1,213 @@
+"""The builder with which a rule turns one ONNX node into calls of Orion's operators, and the table of rules."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fixedpoint import Format, Unsupported
+from fixedpoint.formats import I32
+from fixedpoint.formats.reals import Rounding
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
+from ops.core.registry import OPERATORS
+from ops.core.tensor import Shape, Tensor
+from ops.ml.attributes import Packed
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node
+from vectors.models.onnx.inference import standard
+from vectors.models.onnx.values import Value, format_for, tensor_of
+from vectors.models.plan.departures import Departure
+from vectors.models.plan.steps import Step, Use
+from vectors.support.text import brief
+
+MAX_CALLS = 1 << 15
+
+
+class Conversion:
+    """Converts a model's constants to Orion's types, each once however many nodes use it."""
+
+    def __init__(self, dtype: Format, rounding: Rounding) -> None:
+        self.dtype, self.rounding = dtype, rounding
+        self._tensors: dict[tuple[Value, Format], Tensor] = {}
+        self._elements = 0
+
+    def constant(self, array: Any, name: str = "") -> Value:
+        array = np.asarray(array)
+        return Value(format_for(array.dtype, self.dtype), array.dtype, array.shape, name, array)
+
+    def tensor(self, value: Value, f: Format) -> Tensor:
+        assert value.constant is not None
+        if (value, f) not in self._tensors:
+            self._elements += value.constant.size
+            if self._elements > 2 * MAX_ELEMENTS:
+                raise Unsupported(f"the constants are past the limit of {2 * MAX_ELEMENTS:,} elements")
+            try:
+                self._tensors[value, f] = tensor_of(value.constant, f, self.rounding)
+            except (ValueError, TypeError) as error:
+                raise Unsupported(f"in {brief(value.name)}, {error}" if value.name else str(error)) from None
+        return self._tensors[value, f]
+
+
+class Builder:
+    """Turns one node into calls of Orion's operators. What Orion cannot express raises `Unsupported`."""
+
+    def __init__(self, node: Node, inputs: list[Value | None], outputs: list[Value], conversion: Conversion) -> None:
+        self.node, self.op, self.opset, self.inputs, self.conversion = node, node.op, node.opset, inputs, conversion
+        self.outputs = outputs
+        """The outputs, with the types and shapes that ONNX infers."""
+        self.steps: list[Step] = []
+        self.departures: list[Departure] = []
+        self.is_rewritten = False
+        """Whether other operators stand in for one that Orion lacks."""
+        self._standard, self._read = standard(node), set[str]()
+
+    def __getitem__(self, index: int) -> Value:
+        if (value := self.optional(index)) is None:
+            raise Unsupported(f"it is not valid: input {index} is missing")
+        return value
+
+    def optional(self, index: int) -> Value | None:
+        return self.inputs[index] if index < len(self.inputs) else None
+
+    def sequence(self) -> list[Value]:
+        """The tensors of the first input."""
+        if (items := self[0].items) is None:
+            raise Unsupported(f"it is not valid: {brief(self[0].name)} is not a sequence")
+        return items
+
+    def attribute(self, name: str) -> Any:
+        """An attribute as given, or its default in the model's opset, or `None`."""
+        self._read.add(name)
+        return self._standard.attributes.get(name)
+
+    def flag(self, name: str) -> bool:
+        return bool(self.attribute(name))
+
+    def ignore(self, *names: str) -> None:
+        self._read.update(names)
+
+    def unread(self) -> list[str]:
+        """The attributes that depart from their defaults, and that no call took into account."""
+        given, defaults = self._standard.attributes, self._standard.defaults
+        return [
+            name for name in given if name not in self._read and not np.array_equal(given[name], defaults.get(name, ()))
+        ]
+
+    def note(self, departure: Departure, applies: object = True) -> None:
+        """Say that Orion takes the call, and on ordinary values panics or gives a result that is not ONNX's."""
+        if applies and departure not in self.departures:
+            self.departures.append(departure)
+
+    def converted(self, constant: Any) -> Array:
+        """Real numbers after a round trip through the model's type, to show what they lose in it."""
+        value = constant if isinstance(constant, Value) else self.conversion.constant(constant)
+        return self.conversion.tensor(value, self.conversion.dtype).to_float()
+
+    def known(self, value: Value) -> Array:
+        if value.constant is None:
+            raise Unsupported(f"{brief(value.name)} is computed, and Orion's call needs it as a constant")
+        return value.constant
+
+    def integers(self, name: str, index: int) -> list[int] | None:
+        """A list that is an attribute in early opsets and an input in later ones."""
+        value = self.optional(index)
+        return self.attribute(name) if value is None else list(map(int, self.known(value).ravel().tolist()))
+
+    def rank(self, value: Value) -> int:
+        if value.shape is None:
+            raise Unsupported(f"the rank of {brief(value.name)} depends on the data")
+        return len(value.shape)
+
+    def shape(self, value: Value) -> Shape:
+        if value.size is None:
+            raise Unsupported(f"the shape of {brief(value.name)} depends on the data")
+        return tuple(size or 0 for size in value.shape or ())
+
+    def from_start(self, axis: int, value: Value | None = None) -> int:
+        """An axis of the first input, or of another value, counted from the start as most of Orion needs it."""
+        rank = self.rank(value or self[0])
+        if not -rank <= axis < rank:
+            raise Unsupported(f"it is not valid: a tensor of rank {rank} has no axis {axis}")
+        return axis % rank
+
+    def axis(self, name: str = "axis") -> int | None:
+        return None if (axis := self.attribute(name)) is None else self.from_start(axis)
+
+    def reshaped(self, value: Value, shape: Sequence[int]) -> Value:
+        """A constant is reshaped now, and any other value by a call."""
+        if value.shape == tuple(shape):
+            return value
+        if value.constant is not None:
+            return self.conversion.constant(value.constant.reshape(shape), value.name)
+        return self.call("tensor.reshape", value, shape, 0 in shape)
+
+    def call(self, name: str, *arguments: Any, dtype: Format | None = None) -> Value:
+        return self.call_many(name, *arguments, dtype=dtype)[0]
+
+    def call_many(self, name: str, *arguments: Any, dtype: Format | None = None, count: int = 1) -> list[Value]:
+        """Add a call. Arguments are values and plain numbers, which take the types of Orion's parameters."""
+        if len(self.steps) == MAX_CALLS:
+            raise Unsupported(f"it is past the limit of {MAX_CALLS:,} calls for a node")
+        operator = OPERATORS[name]
+        pairs = [(p.kind, argument) for p, argument in zip(operator.signature.parameters, arguments, strict=True)]
+        shown = (value.format for kind, argument in pairs for value in _generic(kind, argument))
+        dtype = dtype or next(filter(None, shown), self.conversion.dtype)
+        if dtype not in operator.types:
+            raise Unsupported(f"Orion has {name} only for {', '.join(map(str, operator.types))}, not {dtype}")
+        try:
+            template = [self._argument(kind, argument, dtype) for kind, argument in pairs]
+        except (TypeError, ValueError) as error:
+            raise Unsupported(f"{name} cannot take its arguments: {error}") from None
+        self.steps.append(step := Step(self.node, operator, dtype, template, [], self.departures))
+        step.results += [Value(f or dtype, varies=step.varies) for f in _formats(operator.signature.result, count)]
+        return step.results
+
+    def _argument(self, kind: Kind, argument: Any, dtype: Format) -> Any:
+        if isinstance(kind, OptionKind):
+            return None if argument is None else self._argument(kind.item, argument, dtype)
+        if isinstance(kind, ListKind) and not isinstance(argument, Value | Packed):
+            return [self._argument(kind.item, item, dtype) for item in argument]
+        item = kind.item if isinstance(kind, ListKind) else kind
+        if isinstance(argument, Packed) or not isinstance(item, TensorKind | ElementKind):
+            return kind.accept(argument, dtype)
+        f = item.resolve(dtype) if isinstance(item, ElementKind) else item.format or dtype
+        value = argument if isinstance(argument, Value) else self.conversion.constant(argument)
+        has_fractions = value.constant is None and value.is_real and not value.is_whole
+        if value.format is None or (has_fractions and value.format is not f):
+            raise Unsupported(f"Orion's operator takes {f}, and {brief(value.name)} is {value.element}")
+        use = Use(value, f, kind)
+        return use if value.constant is None else use.of(self.conversion.tensor(value, f))
+
+
+def _generic(kind: Kind, argument: Any) -> Iterator[Value]:
+    """The values that stand where Orion takes its type `T`."""
+    if isinstance(kind, OptionKind | ListKind):
+        for item in argument if isinstance(argument, list) else [argument]:
+            yield from _generic(kind.item, item)
+    elif isinstance(kind, TensorKind | ElementKind) and kind.format is None and isinstance(argument, Value):
+        yield argument
+
+
+def _formats(kind: Kind, count: int) -> list[Format | None]:
+    """The type of each tensor in a result, with `None` for `T`."""
+    if isinstance(kind, TupleKind):
+        return [f for item in kind.items for f in _formats(item, count)]
+    if isinstance(kind, ListKind | OptionKind):
+        return _formats(kind.item, count) * count
+    if isinstance(kind, CountKind):  # a classifier's labels, which `Outcome` makes a tensor
+        return [I32]
+    assert isinstance(kind, TensorKind)
+    return [kind.format]
+
+
+Rule: TypeAlias = Callable[[Builder], Value | Sequence[Value]]
+"""Makes a node's calls, and returns its outputs in order."""
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(*operators: str) -> Callable[[Rule], Rule]:
+    def enter(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(operators, function))
+        return function
+
+    return enter

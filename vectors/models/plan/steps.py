@@ -1,0 +1,94 @@
+"""Calls of Orion's operators, prepared before there is an input."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fixedpoint import Format, Unsupported
+from ops.core.kinds import ElementKind, Kind, TensorKind
+from ops.core.registry import Operator
+from ops.core.tensor import Tensor
+from vectors.models.onnx.graph import Node
+from vectors.models.onnx.values import Value, retyped
+from vectors.models.plan.departures import Departure, Outcome, note_symptoms
+
+
+@dataclass(frozen=True)
+class Use:
+    """A computed value as an argument: a tensor, its one element, or its elements."""
+
+    value: Value
+    format: Format
+    kind: Kind
+
+    @property
+    def is_tensor(self) -> bool:
+        return isinstance(self.kind, TensorKind)
+
+    def of(self, tensor: Tensor) -> Any:
+        tensor = retyped(tensor, self.format)
+        if self.is_tensor:
+            return tensor
+        if not isinstance(self.kind, ElementKind):
+            return list(tensor.data)
+        if tensor.size != 1:
+            raise Unsupported(f"Orion's operator takes one number here, not {tensor.size}")
+        return tensor.data[0]
+
+
+@dataclass(eq=False)
+class Step:
+    """One call of one operator."""
+
+    node: Node
+    operator: Operator
+    dtype: Format
+    template: list[Any]
+    """The arguments, with a `Use` wherever one is still to be computed."""
+    results: list[Value]
+    departures: list[Departure]
+    """The node's notes. A run adds those that its values cause."""
+
+    @property
+    def items(self) -> Iterator[Any]:
+        """The template, with each list spread out."""
+        for argument in self.template:
+            yield from argument if type(argument) is list else [argument]
+
+    @property
+    def uses(self) -> Iterator[Use]:
+        return (item for item in self.items if type(item) is Use)
+
+    @property
+    def varies(self) -> bool:
+        return any(use.value.varies for use in self.uses)
+
+    def arguments(self, fetch: Callable[[Value], Tensor]) -> list[Any]:
+        def filled(item: Any) -> Any:
+            if type(item) is list:
+                return list(map(filled, item))
+            return item.of(fetch(item.value)) if type(item) is Use else item
+
+        return list(map(filled, self.template))
+
+    def run(self, fetch: Callable[[Value], Tensor]) -> list[Tensor]:
+        call = Outcome.of(self.operator, self.dtype, self.arguments(fetch))
+        note_symptoms(call, self.departures)
+        if call.panic:
+            raise call.panic
+        if len(call.results) != len(self.results):
+            raise Unsupported(f"{self.operator.name} gives {len(call.results)} tensors, and ONNX {len(self.results)}")
+        return call.results
+
+
+@dataclass(eq=False)
+class Layer:
+    """A node, and the calls that stand for it. A sequence among its inputs or outputs is spread out."""
+
+    node: Node
+    inputs: list[Value | None]
+    outputs: list[Value]
+    steps: list[Step]
+    departures: list[Departure]
+    is_rewritten: bool = False
+    """Whether other operators stand in for one that Orion lacks."""

@@ -1,0 +1,290 @@
+"""Running summaries of a model, layer by layer and type against type, from which `explain` makes a report."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from math import inf, isfinite
+from typing import Any
+
+import numpy as np
+
+from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
+from fixedpoint.formats import BOOL, FP8X23, FP16X16, FP32X32, FP64X64, FixedFormat
+from ops.core.tensor import Tensor, wrap
+from vectors.models.inputs.samples import Sample
+from vectors.models.model import Group, Model
+from vectors.models.nodes.quantized import QUANTIZE
+from vectors.models.onnx.graph import Array, Node
+from vectors.models.onnx.inference import quantized_parts
+from vectors.models.onnx.values import Value
+from vectors.models.plan import Plan
+from vectors.models.plan.steps import Layer
+from vectors.models.report.figures import FirstPanic, Grid, LayerFigures, ModelReport, TypeFigures
+from vectors.models.report.margins import Margin, Probes, room
+from vectors.models.run.batch import Batch
+from vectors.models.run.floats import FloatModel
+
+COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)
+"""The types that have Orion's NNTrait."""
+
+_WELL_BEFORE = 1  # bit: a smaller gap between margin and headroom comes from a bias, not from an overflow inside
+_LAST_STEP = 127
+
+
+@dataclass
+class _LayerSummary:
+    """A running summary of one layer."""
+
+    name: str
+    op: str
+    format: Format | None
+    low: float = inf
+    high: float = -inf
+    largest: float = 0.0
+    max_error: float = 0.0
+    total_error: float = 0.0
+    compared: int = 0
+    panics: int = 0
+    float_low: float = inf
+    float_high: float = -inf
+    grid: Grid | None = None
+    elements: int = 0
+    saturated: int = 0
+    probes: Probes = field(default_factory=Probes)
+    margin: Margin | None = None
+
+    def add(self, got: Array, true: Array | None) -> None:
+        self.count_saturated(got)
+        if got.size:
+            self.low, self.high = min(self.low, float(got.min())), max(self.high, float(got.max()))
+            self.largest = max(self.largest, -self.low, self.high)
+        if true is not None and true.size == got.size:
+            errors = np.abs(got.ravel() - true.ravel())
+            errors = errors[np.isfinite(errors)]
+            self.max_error = max(self.max_error, float(errors.max(initial=0)))
+            self.total_error += float(errors.sum())
+            self.compared += errors.size
+
+    def count_saturated(self, values: Array) -> None:
+        if self.grid:
+            self.elements += values.size
+            self.saturated += int(np.count_nonzero((values <= -_LAST_STEP) | (values >= _LAST_STEP)))
+
+    def add_failed(self, true: Array) -> None:
+        """Count the float model's values toward the headroom, for inputs on which Orion failed at this layer."""
+        magnitudes = np.abs(true.astype(np.float64))
+        self.largest = max(self.largest, float(magnitudes[np.isfinite(magnitudes)].max(initial=0)))
+
+    def add_float_range(self, true: Array) -> None:
+        if (finite := true[np.isfinite(true)]).size:
+            self.float_low = min(self.float_low, float(finite.min()))
+            self.float_high = max(self.float_high, float(finite.max()))
+
+    @property
+    def output_headroom(self) -> float:
+        """Quantized values have no limit here, since they are meant to fill int8."""
+        has_limit = self.format is not BOOL and self.largest and not self.grid
+        return room(self.format, self.largest) if self.format and has_limit else inf
+
+    @property
+    def headroom(self) -> float | None:
+        """A node that panics has none to show, unless it is negative."""
+        bits = self.output_headroom
+        if self.margin and self.margin.bits < bits - (0 if self.panics else _WELL_BEFORE):
+            bits = self.margin.bits
+        return bits if bits < (0 if self.panics else inf) else None
+
+    @property
+    def errors(self) -> tuple[float | None, float | None]:
+        return (self.max_error, self.total_error / self.compared) if self.compared else (None, None)
+
+    def finished(self) -> LayerFigures:
+        low, high = (self.low, self.high) if isfinite(self.low) else (None, None)
+        figures = LayerFigures(
+            self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics
+        )
+        if self.margin:
+            figures.margin_bits, figures.panics_at = self.margin
+        if isfinite(self.float_low):
+            figures.float_low, figures.float_high = self.float_low, self.float_high
+        figures.grid, figures.saturated = self.grid, self.saturated / self.elements if self.elements else None
+        return figures
+
+
+class _TypeRun:
+    """The model in one type, and what has been seen of it."""
+
+    def __init__(self, model: Model, dtype: Format) -> None:
+        self.layers: dict[Node | str, _LayerSummary] = {}
+        self.outputs = _LayerSummary("", "", None)
+        self.totals = TypeFigures(dtype.name)
+        self.first_panic: FirstPanic | None = None
+        self._same: int | None = None  # It stays `None` if the model has neither scores nor labels to compare.
+        self.model, self._is_chosen = model, dtype is model.dtype
+        try:
+            self.model = model if self._is_chosen else Model(model.graph, dtype, model.rounding)
+        except Unsupported as reason:
+            self.totals.unsupported = str(reason)
+
+    def add(self, group: Group, truth: dict[str, Array]) -> None:
+        if self.totals.unsupported:
+            return
+        if not self._is_chosen:
+            group = replace(group, samples=list(map(_as_reals, group.samples)))
+        try:
+            batch = self.model.batch(group)
+        except Unsupported as reason:  # with open dimensions, the nodes are judged only now
+            self.totals.unsupported = str(reason)
+            return
+        self._count_failures(batch, group)
+        live = self._add_layers(batch, truth)
+        self._add_outputs(batch, truth, live)
+
+    def _add_layers(self, batch: Batch, truth: dict[str, Array]) -> Array:
+        """Measure the model's inputs, and then each layer. Returns which inputs ran to the end."""
+        live = np.ones(batch.size, bool)
+        stops: dict[Node | None, list[int]] = {}
+        for row, failure in batch.failures.items():
+            stops.setdefault(failure.node, []).append(row)
+        parts: list[tuple[Layer | None, list[Value]]] = [(None, [value]) for value in batch.plan.inputs]
+        grids = _grids_of(batch.plan)
+        for layer, values in parts + [(layer, layer.outputs) for layer in batch.plan.layers if layer.outputs]:
+            node = layer.node if layer else None
+            name, op = (node.name, node.op) if node else (values[0].name, "input")
+            f = next((value for value in values if value.is_real), values[0]).format  # labels may come first
+            figures = self.layers.setdefault(node or name, _LayerSummary(name, op, f, grid=grids.get(values[0])))
+            stopped = stops.get(node, [])
+            panicked = [row for row in stopped if isinstance(batch.failures[row].error, CairoPanic)]
+            if layer:
+                figures.probes.add(layer, batch, live, panicked)
+            live[stopped] = False
+            figures.panics += len(panicked)
+            for value in values:
+                if value.format is figures.format:
+                    got, true = _pair(batch, value, truth, live)
+                    figures.add(got, None if value.is_label else true)
+                    if self._is_chosen and value.name in truth:
+                        figures.add_float_range(truth[value.name])
+                        figures.count_saturated(truth[value.name][~live])
+                    if stopped and value.name in truth:
+                        figures.add_failed(truth[value.name][stopped])
+        return live
+
+    def _count_failures(self, batch: Batch, group: Group) -> None:
+        for row, failure in sorted(batch.failures.items()):
+            panic, sample = failure.error, group.samples[row]
+            if not (isinstance(panic, CairoPanic) and failure.step):
+                self.totals.refused += 1
+                continue
+            self.totals.panics += 1
+            if self.first_panic is None:
+                number, node = self.totals.inputs + row + 1, failure.step.node
+                details = panic.element, panic.message, str(panic)
+                self.first_panic = FirstPanic(number, sample.place, node.name, node.op, *details)
+        self.totals.inputs += batch.size
+
+    def _add_outputs(self, batch: Batch, truth: dict[str, Array], live: Array) -> None:
+        scores = next((value for value in batch.plan.outputs if value.is_real), None)  # Labels may come first.
+        agreements = []
+        for value in batch.plan.outputs:
+            got, true = _pair(batch, value, truth, live)
+            if not value.is_label:
+                self.outputs.add(got, true)
+            size = value.size or 0
+            if value.name not in truth or not size or not (value.is_label or (value is scores and size > 1)):
+                continue
+            if true is None or not 0 < got.size == true.size:
+                agreements.append(np.zeros(live.sum(), bool))
+                continue
+            ours, theirs = got.reshape(len(got), -1), true.reshape(len(got), -1)
+            agreements.append((ours == theirs).all(1) if value.is_label else ours.argmax(1) == theirs.argmax(1))
+        if agreements:
+            self._same = (self._same or 0) + int(np.all(agreements, 0).sum())
+
+    def finished(self) -> TypeFigures:
+        self.totals.headroom_bits = self._find_margins()
+        self.totals.max_error, self.totals.mean_error = self.outputs.errors
+        self.totals.same_argmax = None if self._same is None else self._same / self.totals.inputs
+        return self.totals
+
+    def _find_margins(self) -> float | None:
+        """Returns the least headroom. Only that is shown of another type, so there no larger margin is sought."""
+        layers = self.layers.values()
+        least = min((layer.output_headroom for layer in layers if isinstance(layer.format, FixedFormat)), default=inf)
+        for layer in layers:
+            below = min(least, layer.output_headroom - (0 if layer.panics else _WELL_BEFORE))
+            layer.margin = layer.probes.margin(inf if self._is_chosen else below)
+            if layer.margin and layer.margin.bits < below:
+                least = layer.margin.bits
+        return least if least < (0 if self.totals.panics else inf) else None
+
+
+def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = COMPARED) -> ModelReport:
+    """Each layer's range, headroom and error against the float model, the first panic, and how `types` compare."""
+    runs = {f: _TypeRun(model, f) for f in dict.fromkeys([*map(as_format, types), model.dtype])}
+    floats = FloatModel()
+    for group in model.groups(inputs):
+        plan = model.plan(group.shapes)
+        truth = floats.values(plan, _float_columns(plan, group))
+        for run in runs.values():
+            run.add(group, truth)
+    chosen, totals = runs[model.dtype], [run.finished() for run in runs.values()]
+    return ModelReport(
+        model.dtype.name,
+        model.rounding,
+        chosen.totals.inputs,
+        chosen.totals.panics,
+        chosen.totals.refused,
+        [figures.finished() for figures in chosen.layers.values()],
+        chosen.first_panic,
+        totals,
+        model.departures,
+    )
+
+
+def _float_columns(plan: Plan, group: Group) -> list[Array]:
+    """Each of the model's inputs as the float model takes it, with the samples along a new first axis."""
+    columns = []
+    for index, (value, shape) in enumerate(zip(plan.inputs, group.shapes, strict=True)):
+        column = np.array([_as_reals(sample).parts[index] for sample in group.samples])
+        with np.errstate(invalid="ignore"):  # Such an input does not fit its type, and is counted as refused.
+            columns.append(column.astype(np.float64 if value.is_real else value.element).reshape(len(column), *shape))
+    return columns
+
+
+def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> tuple[Array, Array | None]:
+    """Orion's values and the float model's, for the inputs that are still running."""
+    column, true = batch.column(value), truth.get(value.name)
+    if value.constant is not None and value.format:  # a node that was worked out beforehand
+        with suppress(Unsupported):
+            codes = batch.plan.conversion.tensor(value, value.format).codes
+            column = np.broadcast_to(codes, (batch.size, *codes.shape))
+    if column is None or value.format is None:
+        return np.empty(0), None
+    return wrap(column[live], value.format).to_float(), None if true is None else true[live]
+
+
+def _as_reals(sample: Sample) -> Sample:
+    """The sample with its tensors as floats, so that it can run in another type."""
+    return Sample(tuple(part.to_float() if isinstance(part, Tensor) else part for part in sample.parts), sample.place)
+
+
+def _grids_of(plan: Plan) -> dict[Value, Grid]:
+    """For each int8 value that has one constant scale. A node that only moves elements keeps its input's."""
+    grids: dict[Value, Grid] = {}
+    for layer in plan.layers:
+        if layer.node.op in QUANTIZE:
+            grid = _grid(*[*layer.inputs, None][1:3])
+        elif layer.node.proto.op_type.startswith("QLinear"):
+            grid = _grid(*quantized_parts(layer.node, layer.inputs)[1])
+        else:
+            grid = next((grids[value] for value in layer.inputs[:1] if value in grids), None)
+        grids |= {value: grid for value in layer.outputs if grid and value.element == np.int8}
+    return grids
+
+
+def _grid(scale: Value | None, zero_point: Value | None) -> Grid | None:
+    step, zero = scale.constant if scale else None, zero_point.constant if zero_point else np.zeros(1)
+    if step is None or zero is None or not step.size == zero.size == 1:
+        return None
+    return Grid(float(step.item()), int(zero.item()))
