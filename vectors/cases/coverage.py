@@ -36,10 +36,10 @@ def coverage_table(rows: list[Coverage]) -> str:
     parts = [
         _matrix([row for row in in_cairo if row not in cubits]),
         _matrix(cubits),
-        in_cairo and "`panics`: Orion answers `not supported!`. Blank: it has no implementation.",
+        "`panics`: Orion answers `not supported!`. Blank: it has no implementation." if in_cairo else "",
         _markdown(["Operator", "Types"], [[row.op, " ".join(row.types)] for row in rows if row not in in_cairo]),
     ]
-    return "\n\n".join(part for part in parts if isinstance(part, str) and part)
+    return "\n\n".join(filter(None, parts))
 
 
 def _matrix(rows: list[Coverage]) -> str:
