@@ -17,7 +17,7 @@ from fixedpoint import CairoPanic, Unsupported, as_format, running
 from ops.core.traits import ORION
 from vectors.cases.selection import find_operators
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
+from vectors.generating.recipes import registry
 
 SHAPES = {
     10: [(2, 5), (10,), (1, 2, 5), (1, 1, 2, 5)],
@@ -49,7 +49,7 @@ def seconds(call):
 
 def measure(operator, dtype, size, attempts):
     """The first attempt that Orion answers, and its seconds for `size` elements of its largest input or output."""
-    recipe = declaring.RANDOM.get(operator.name) or partial(declaring.any_arguments, operator)
+    recipe = registry.RANDOM.get(operator.name) or partial(registry.any_arguments, operator)
     for attempt in attempts:
         try:
             arguments = recipe(QuickDraw(0, operator.name, dtype, attempt, SHAPES[size][attempt % 4]))

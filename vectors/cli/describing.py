@@ -8,7 +8,7 @@ import vectors
 from vectors.cases.coverage import coverage_table, operators
 from vectors.cases.selection import find_operators, named_formats
 from vectors.cli.app import app, print_json
-from vectors.cli.generating import OperatorNames
+from vectors.cli.generate import OperatorNames
 from vectors.cli.options import AsJson
 from vectors.support.errors import BadInput
 

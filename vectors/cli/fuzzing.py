@@ -9,7 +9,7 @@ import typer
 
 import vectors
 from vectors.cli.app import app, print_report, progress
-from vectors.cli.generating import chosen_suites
+from vectors.cli.generate import chosen_suites
 from vectors.cli.options import AsJson, Force, OutFolder, Ranges, Types
 from vectors.files.reader import load
 from vectors.generating.generator import SweptRange

@@ -14,34 +14,34 @@ from ops.core.registry import Operator
 from ops.core.tensor import Shape
 from ops.sweeps import SWEPT
 from vectors.cases.case import Case
-from vectors.generating.damaging import damaged
+from vectors.generating.damage import damaged
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
+from vectors.generating.recipes import registry
 from vectors.support.errors import BadInput
 
 PICKS = Path(__file__).with_name("picks.txt")
-RARE_PATH = declaring.flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")
+RARE_PATH = registry.flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")
 
 _FIRST_DAMAGED = 33  # The random cases of level 1 come before this one, and so are sound.
 _MOST_DAMAGED_ELEMENTS = 400
 
 
 class Question(NamedTuple):
-    arguments: declaring.Arguments
+    arguments: registry.Arguments
     flags: list[str]
     is_damaged: bool = False
 
 
 def refused(operator: Operator, dtype: Format, seed: int, shape: Shape | None) -> Iterator[Question]:
     """One case of a type whose implementation only panics; and an empty tensor, if that may get past the refusal."""
-    yield Question(declaring.any_arguments(operator, Draw(seed, operator.name, dtype, 0, shape)), [declaring.REFUSED])
+    yield Question(registry.any_arguments(operator, Draw(seed, operator.name, dtype, 0, shape)), [registry.REFUSED])
     if dtype in operator.refused_late and shape is None:
-        yield Question(declaring.any_arguments(operator, Draw(0, operator.name, dtype, 0, (0,))), [declaring.EMPTY])
+        yield Question(registry.any_arguments(operator, Draw(0, operator.name, dtype, 0, (0,))), [registry.EMPTY])
 
 
 def edges(operator: Operator, dtype: Format) -> Iterator[Question]:
     """The hard cases that the recipes spell out. They are the same for every seed."""
-    for number, recipe in enumerate(declaring.EDGES.get(operator.name, ()), 1):
+    for number, recipe in enumerate(registry.EDGES.get(operator.name, ()), 1):
         for flag, arguments in recipe(Draw(0, operator.name, dtype, -number)):
             yield Question(arguments, [flag])
 
@@ -66,12 +66,12 @@ def is_damaged(number: int) -> bool:
 def drawn(operator: Operator, dtype: Format, seed: int, shape: Shape | None, number: int) -> Question:
     """The random case of this number. None is damaged if a shape was asked for."""
     draw = Draw(seed, operator.name, dtype, number, shape)
-    recipe = declaring.RANDOM.get(operator.name) or partial(declaring.any_arguments, operator)
+    recipe = registry.RANDOM.get(operator.name) or partial(registry.any_arguments, operator)
     if shape is None and is_damaged(number) and operator.name not in SWEPT:
         return Question(damaged(operator, draw, recipe), draw.flags, True)
     try:
         return Question(recipe(draw), draw.flags)
-    except declaring.SHAPE_ERRORS as error:
+    except registry.SHAPE_ERRORS as error:
         if shape is None:
             raise
         raise BadInput(f"{operator.name} cannot take the shape {list(shape)}", "shape") from error

@@ -5,38 +5,38 @@ from collections.abc import Iterator
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.tensor import Shape
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
-from vectors.generating.recipes.declaring import Arguments, Edge, boundary_codes, edges, random_inputs
+from vectors.generating.recipes import registry
+from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
 
 _ARITHMETIC = ("tensor.add", "tensor.sub", "tensor.mul", "tensor.div")
 
 BROADCAST_EDGES: list[tuple[str, Shape, Shape]] = [
-    (declaring.BROADCAST, (2, 1), (1, 3)),
-    (declaring.BROADCAST, (2, 3), (3,)),
-    (declaring.BROADCAST, (2,), (2, 1, 2)),
-    (declaring.BROADCAST, (2, 3), (1,)),
-    (declaring.BROADCAST, (2, 2, 3), (2, 1)),
-    (declaring.BROADCAST, (2, 2), ()),
-    (declaring.BAD_SHAPE, (2, 3), (2,)),
-    (declaring.EMPTY, (), ()),
-    (declaring.EMPTY, (0, 2), (0, 2)),
-    (declaring.EMPTY, (0, 2), (1, 2)),
+    (registry.BROADCAST, (2, 1), (1, 3)),
+    (registry.BROADCAST, (2, 3), (3,)),
+    (registry.BROADCAST, (2,), (2, 1, 2)),
+    (registry.BROADCAST, (2, 3), (1,)),
+    (registry.BROADCAST, (2, 2, 3), (2, 1)),
+    (registry.BROADCAST, (2, 2), ()),
+    (registry.BAD_SHAPE, (2, 3), (2,)),
+    (registry.EMPTY, (), ()),
+    (registry.EMPTY, (0, 2), (0, 2)),
+    (registry.EMPTY, (0, 2), (1, 2)),
 ]
 
 JOIN_EDGES: list[tuple[str, list[Shape], int]] = [
-    (declaring.EMPTY, [], 0),
-    (declaring.BAD_SHAPE, [(2,)], 0),
-    (declaring.BAD_SHAPE, [(1, 2), (2,)], 0),
-    (declaring.BAD_SHAPE, [(1, 2), (1, 3)], 0),
-    (declaring.BAD_SHAPE, [(1, 2), (1, 2), (2, 1)], 0),
-    (declaring.BAD_AXIS, [(1, 2), (1, 2)], 2),
-    (declaring.EMPTY, [(), ()], 0),
-    (declaring.EMPTY, [(2, 0), (2, 1)], 1),
-    (declaring.EMPTY, [(0, 1), (0, 2)], 1),
-    (declaring.CHECK_ORDER, [(2,)], 1),
-    (declaring.CHECK_ORDER, [(2,), (1, 2)], 1),
-    (declaring.CHECK_ORDER, [(1, 2), (1, 3), (2,)], 0),
-    (declaring.CHECK_ORDER, [(1, 2), (2,), (1, 3)], 0),
+    (registry.EMPTY, [], 0),
+    (registry.BAD_SHAPE, [(2,)], 0),
+    (registry.BAD_SHAPE, [(1, 2), (2,)], 0),
+    (registry.BAD_SHAPE, [(1, 2), (1, 3)], 0),
+    (registry.BAD_SHAPE, [(1, 2), (1, 2), (2, 1)], 0),
+    (registry.BAD_AXIS, [(1, 2), (1, 2)], 2),
+    (registry.EMPTY, [(), ()], 0),
+    (registry.EMPTY, [(2, 0), (2, 1)], 1),
+    (registry.EMPTY, [(0, 1), (0, 2)], 1),
+    (registry.CHECK_ORDER, [(2,)], 1),
+    (registry.CHECK_ORDER, [(2,), (1, 2)], 1),
+    (registry.CHECK_ORDER, [(1, 2), (1, 3), (2,)], 0),
+    (registry.CHECK_ORDER, [(1, 2), (2,), (1, 3)], 0),
 ]
 
 
@@ -81,15 +81,15 @@ def _arithmetic_edges(draw: Draw) -> Iterator[Edge]:
         yield flag, (draw.tensor(first, 4, 8), draw.tensor(second, 1, 4))
     for extreme in (f.high, f.low):
         for other in boundary_codes(f):
-            yield declaring.BOUNDARY, (row([extreme]), row([other]))
-    yield declaring.ZERO_DIVISOR, (row([1, 0]), row([1, 0]))
-    yield declaring.CHECK_ORDER, (row([f.high, 1]), row([2, 0]))
-    yield declaring.CHECK_ORDER, (row([f.high, 1], (1, 2)), row([draw.code(2)]))
+            yield registry.BOUNDARY, (row([extreme]), row([other]))
+    yield registry.ZERO_DIVISOR, (row([1, 0]), row([1, 0]))
+    yield registry.CHECK_ORDER, (row([f.high, 1]), row([2, 0]))
+    yield registry.CHECK_ORDER, (row([f.high, 1], (1, 2)), row([draw.code(2)]))
     if isinstance(f, FixedFormat):
         small = [0, NEGATIVE_ZERO, 1, ~1]
-        yield declaring.NEGATIVE_ZERO_FLAG, (row(small, (4, 1)), row([*small, f.one * 2, ~(f.one * 2)], (1, 6)))
-        yield declaring.NEGATIVE_ZERO_FLAG, (row(small, (4, 1)), row([f.one * 2, ~(f.one * 2)], (1, 2)))
-        yield declaring.TRUNCATION, (row([5, ~5, 7, ~7], (4, 1)), row([f.one * 3 // 4, f.one * 3], (1, 2)))
+        yield registry.NEGATIVE_ZERO_FLAG, (row(small, (4, 1)), row([*small, f.one * 2, ~(f.one * 2)], (1, 6)))
+        yield registry.NEGATIVE_ZERO_FLAG, (row(small, (4, 1)), row([f.one * 2, ~(f.one * 2)], (1, 2)))
+        yield registry.TRUNCATION, (row([5, ~5, 7, ~7], (4, 1)), row([f.one * 3 // 4, f.one * 3], (1, 2)))
 
 
 @random_inputs("tensor.concat")
@@ -102,4 +102,4 @@ def _concat(draw: Draw) -> Arguments:
 def _concat_edges(draw: Draw) -> Iterator[Edge]:
     for flag, shapes, axis in JOIN_EDGES:
         yield flag, ([draw.tensor(shape) for shape in shapes], axis)
-    yield declaring.BOUNDARY, ([draw.of_codes(boundary_codes(draw.dtype)), draw.tensor((1,))], 0)
+    yield registry.BOUNDARY, ([draw.of_codes(boundary_codes(draw.dtype)), draw.tensor((1,))], 0)

@@ -10,7 +10,8 @@ from ops.core.tensor import Shape
 from ops.runtimes.cann.products import BASE, DTYPES, FLOAT4, MAX_RANK, PRODUCTS
 from ops.runtimes.floats import BFLOAT16, E8M0, F32
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.one import BAD_DTYPE, BIT_PATTERNS, any_bits, extreme_bits, joinable_shapes
+from vectors.generating.recipes.registry import (
     BAD_AXIS,
     BAD_SHAPE,
     BOUNDARY,
@@ -21,7 +22,6 @@ from vectors.generating.recipes.declaring import (
     flag,
     random_inputs,
 )
-from vectors.generating.recipes.one import BAD_DTYPE, BIT_PATTERNS, any_bits, extreme_bits, joinable_shapes
 
 PRODUCT = flag("Product", "Each Ascend product takes its own dtypes, and Kirin also limits its inputs.")
 ODD_SIZE = flag("OddSize", "A size is odd from the joined dimension on, which float4's whole bytes do not allow.")

@@ -14,7 +14,8 @@ from ops.cubit.kinds import VecKind
 from ops.cubit.vecs import VECTORS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import numbers
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.numbers import around, fixed_format, panic_border, signed
+from vectors.generating.recipes.registry import (
     BOUNDARY,
     CHECK_ORDER,
     NEGATIVE_ZERO_FLAG,
@@ -28,7 +29,6 @@ from vectors.generating.recipes.declaring import (
     flag,
     random_inputs,
 )
-from vectors.generating.recipes.numbers import around, fixed_format, panic_border, signed
 
 EMPTY_RANGE = flag("EmptyRange", "The upper bound is not above the lower one.")
 SUM_ORDER = flag("SumOrder", "The total fits, and a partial sum may not, so the order of the terms shows.")
@@ -42,7 +42,7 @@ def _vector(f: Format, *codes: int) -> Any:
 
 
 def _sizes(op: str) -> list[int]:
-    """Of each parameter. A lone number has the size 0."""
+    """The length of each parameter's vector, or 0 for a parameter that is one number."""
     return [len(p.kind.items) if isinstance(p.kind, VecKind) else 0 for p in OPERATORS[op].signature.parameters]
 
 
@@ -60,7 +60,7 @@ def _vector_edges(op: str, draw: Draw) -> Iterator[Edge]:
     width, one = max(*sizes, 1), f.one
 
     def edge(reason: str, *rows: list[int]) -> Edge:
-        """A lone number is the first of its row."""
+        """A parameter that is one number takes the first code of its row."""
         pairs = zip(sizes, rows, strict=False)
         return reason, [_vector(f, *row[:size]) if size else f.element(row[0]) for size, row in pairs]
 
@@ -165,7 +165,7 @@ def _felt_edges(draw: Draw) -> Iterator[Edge]:
 
 
 def _seed_edges(f: FixedFormat) -> list[int]:
-    """Those that give the least and the greatest fraction, from both ends of the field."""
+    """The seeds near both ends of the field that give the least and the greatest fraction."""
     return [0, 1, f.one - 1, f.one, -1, -2, FELT.high, FELT.low]
 
 

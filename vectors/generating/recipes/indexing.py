@@ -8,7 +8,7 @@ from ops.core.checks import NO_AXIS
 from ops.core.tensor import Tensor
 from ops.shapes.scattering import REDUCTIONS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.registry import (
     BAD_AXIS,
     BAD_SHAPE,
     BOUNDARY,

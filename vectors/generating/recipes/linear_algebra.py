@@ -6,8 +6,8 @@ from typing import Any
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.tensor import Tensor, wrap
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
-from vectors.generating.recipes.declaring import Arguments, Edge, edges, flag, random_inputs
+from vectors.generating.recipes import registry
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 from vectors.generating.recipes.small_tensors import counting
 
 LAYOUT = flag("Layout", "Reading a matrix by columns in place of rows gives another answer.")
@@ -53,61 +53,61 @@ def _linear(draw: Draw) -> Arguments:
 def hard_sums(draw: Draw) -> Iterator[tuple[str, list[int], list[int]]]:
     """Two rows of codes whose dot product is hard."""
     f, one, two = draw.dtype, draw.code(1), draw.code(2)
-    yield declaring.BOUNDARY, [f.high - 1, 1], [one, one]
-    yield declaring.OVERFLOW, [f.high, 1], [one, one]
-    yield declaring.OVERFLOW, [f.high // 2 + 1], [two]
-    yield declaring.CHECK_ORDER, [f.high, 1, f.high], [one, one, two]
-    yield declaring.CHECK_ORDER, [f.high, f.high, 1], [two, one, one]
+    yield registry.BOUNDARY, [f.high - 1, 1], [one, one]
+    yield registry.OVERFLOW, [f.high, 1], [one, one]
+    yield registry.OVERFLOW, [f.high // 2 + 1], [two]
+    yield registry.CHECK_ORDER, [f.high, 1, f.high], [one, one, two]
+    yield registry.CHECK_ORDER, [f.high, f.high, 1], [two, one, one]
     if f.low < 0:
         minus_one = draw.code(-1)
-        yield declaring.BOUNDARY, [f.low], [one]
-        yield declaring.OVERFLOW, [f.low, minus_one], [one, one]
-        yield declaring.OVERFLOW, [f.high, f.high], [two, draw.code(-2)]
+        yield registry.BOUNDARY, [f.low], [one]
+        yield registry.OVERFLOW, [f.low, minus_one], [one, one]
+        yield registry.OVERFLOW, [f.high, f.high], [two, draw.code(-2)]
         yield PARTIAL_SUM, [f.high, one, minus_one], [one] * 3
         yield PARTIAL_SUM, [f.high, minus_one, one], [one] * 3
         yield PARTIAL_SUM, [minus_one, one, f.high], [one] * 3
         yield PARTIAL_SUM, [minus_one, 0, f.high, one], [one] * 4
     if isinstance(f, FixedFormat):
         half = one // 2
-        yield declaring.TRUNCATION, [1] * 4, [half] * 4
-        yield declaring.TRUNCATION, [3, 5, 7], [one - 1] * 3
-        yield declaring.TRUNCATION, [~3, 3, ~3], [half, ~half, half]
-        yield declaring.NEGATIVE_ZERO_FLAG, [NEGATIVE_ZERO], [one]
-        yield declaring.NEGATIVE_ZERO_FLAG, [~1, 1], [1, ~1]
-        yield declaring.NEGATIVE_ZERO_FLAG, [~one, one], [one, one]
+        yield registry.TRUNCATION, [1] * 4, [half] * 4
+        yield registry.TRUNCATION, [3, 5, 7], [one - 1] * 3
+        yield registry.TRUNCATION, [~3, 3, ~3], [half, ~half, half]
+        yield registry.NEGATIVE_ZERO_FLAG, [NEGATIVE_ZERO], [one]
+        yield registry.NEGATIVE_ZERO_FLAG, [~1, 1], [1, ~1]
+        yield registry.NEGATIVE_ZERO_FLAG, [~one, one], [one, one]
 
 
 def _hard_products(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:
-    """A matrix and a matrix."""
+    """Edges in which both operands are matrices."""
     high, one, two = draw.dtype.high, draw.code(1), draw.code(2)
     for reason, row, column in hard_sums(draw):
         yield reason, draw.of_codes(row, (1, len(row))), draw.of_codes(column, (len(column), 1))
     for rows, depth, columns in ((2, 2, 2), (2, 3, 2), (3, 2, 1), (3, 3, 1)):
         yield LAYOUT, counting(draw, rows, depth), counting(draw, depth, columns)
     # One element overflows in a sum and another in a product, so the panic shows which is computed first.
-    yield declaring.CHECK_ORDER, draw.of_codes([high, 1], (1, 2)), draw.of_codes([one, two, one, 0], (2, 2))
-    yield declaring.CHECK_ORDER, draw.of_codes([0, high, 1, high, 0, 0], (2, 3)), draw.of_codes([two, one, one], (3, 1))
+    yield registry.CHECK_ORDER, draw.of_codes([high, 1], (1, 2)), draw.of_codes([one, two, one, 0], (2, 2))
+    yield registry.CHECK_ORDER, draw.of_codes([0, high, 1, high, 0, 0], (2, 3)), draw.of_codes([two, one, one], (3, 1))
     yield (
-        declaring.CHECK_ORDER,
+        registry.CHECK_ORDER,
         draw.of_codes([0, high, 1, high, 0, 0], (2, 3)),
         draw.of_codes([two, 0, 0, one, 0, one], (3, 2)),
     )
-    yield declaring.CHECK_ORDER, draw.of_codes([high, one], (1, 2)), draw.of_codes([two], (1, 1))
+    yield registry.CHECK_ORDER, draw.of_codes([high, one], (1, 2)), draw.of_codes([two], (1, 1))
     for left, right in (((2, 3), (2, 1)), ((2, 2), (3, 1)), ((2, 2), (3, 2))):
-        yield declaring.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
+        yield registry.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
     for left, right in (((2, 0), (0, 1)), ((0, 2), (2, 1)), ((2, 2), (2, 0))):
-        yield declaring.EMPTY, counting(draw, *left), counting(draw, *right)
+        yield registry.EMPTY, counting(draw, *left), counting(draw, *right)
 
 
 def _odd_ranks(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:
     for left, right in (((2,), (3,)), ((2, 2, 2), (2, 2, 2)), ((2, 2, 2), (2, 2)), ((2, 2), (2, 2, 2)), ((3,), (2, 2))):
-        yield declaring.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
-    yield declaring.EMPTY, counting(draw), counting(draw, 2)
-    yield declaring.EMPTY, counting(draw, 2, 2, 2), counting(draw)
-    yield declaring.EMPTY, counting(draw, 0), counting(draw, 0)
+        yield registry.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
+    yield registry.EMPTY, counting(draw), counting(draw, 2)
+    yield registry.EMPTY, counting(draw, 2, 2, 2), counting(draw)
+    yield registry.EMPTY, counting(draw, 0), counting(draw, 0)
     yield LAYOUT, counting(draw, 2), counting(draw, 2, 2)
     yield LAYOUT, counting(draw, 2, 2), counting(draw, 2)
-    yield declaring.CHECK_ORDER, draw.of_codes([draw.dtype.high] * 2), draw.of_codes([draw.code(2)] * 3)
+    yield registry.CHECK_ORDER, draw.of_codes([draw.dtype.high] * 2), draw.of_codes([draw.code(2)] * 3)
 
 
 @edges("tensor.matmul")
@@ -131,22 +131,22 @@ def _gemm_edges(draw: Draw) -> Iterator[Edge]:
     for transposes in ((True, False), (False, True), (True, True)):
         yield LAYOUT, (square, square, square, None, None, *transposes)
     yield LAYOUT, (counting(draw, 2), square, None, None, None, True, False)
-    yield declaring.CHECK_ORDER, (counting(draw, 2, 2, 2), counting(draw, 2, 2, 2), None, None, None, False, True)
+    yield registry.CHECK_ORDER, (counting(draw, 2, 2, 2), counting(draw, 2, 2, 2), None, None, None, False, True)
     for shape in ((2,), (2, 1), (1,), (), (2, 2, 2)):
-        yield declaring.BROADCAST, case(square, square, counting(draw, *shape))
-    yield declaring.BAD_SHAPE, case(square, square, counting(draw, 3))
-    yield declaring.EMPTY, case(one, one, counting(draw, 1, 0))
-    yield declaring.OVERFLOW, case(large, one, one)
-    yield declaring.OVERFLOW, case(large, one, alpha=two)
-    yield declaring.OVERFLOW, case(one, one, large, beta=two)
-    yield declaring.CHECK_ORDER, case(square, square, draw.of_codes([f.high] * 3), beta=two)
+        yield registry.BROADCAST, case(square, square, counting(draw, *shape))
+    yield registry.BAD_SHAPE, case(square, square, counting(draw, 3))
+    yield registry.EMPTY, case(one, one, counting(draw, 1, 0))
+    yield registry.OVERFLOW, case(large, one, one)
+    yield registry.OVERFLOW, case(large, one, alpha=two)
+    yield registry.OVERFLOW, case(one, one, large, beta=two)
+    yield registry.CHECK_ORDER, case(square, square, draw.of_codes([f.high] * 3), beta=two)
     if isinstance(f, FixedFormat):
         half = draw.number(1, 2)
-        yield declaring.TRUNCATION, case(draw.of_codes([1, 1], (1, 2)), draw.of_codes([f.one] * 2, (2, 1)), alpha=half)
-        yield declaring.TRUNCATION, case(single(1), one, single(1), half, half)
-        yield declaring.OVERFLOW, case(large, single(draw.code(2)), alpha=half)
-        yield declaring.NEGATIVE_ZERO_FLAG, case(single(0), one, alpha=draw.number(-1))
-        yield declaring.NEGATIVE_ZERO_FLAG, case(single(~1), one, single(NEGATIVE_ZERO), half)
+        yield registry.TRUNCATION, case(draw.of_codes([1, 1], (1, 2)), draw.of_codes([f.one] * 2, (2, 1)), alpha=half)
+        yield registry.TRUNCATION, case(single(1), one, single(1), half, half)
+        yield registry.OVERFLOW, case(large, single(draw.code(2)), alpha=half)
+        yield registry.NEGATIVE_ZERO_FLAG, case(single(0), one, alpha=draw.number(-1))
+        yield registry.NEGATIVE_ZERO_FLAG, case(single(~1), one, single(NEGATIVE_ZERO), half)
 
 
 @edges("nn.linear")
@@ -156,16 +156,16 @@ def _linear_edges(draw: Draw) -> Iterator[Edge]:
         if column.shape[1] == 1:
             yield reason, (wrap(column.codes.ravel(), f), weights, draw.of_codes([0] * len(weights)))
     for arguments in ((square, square, vector), (vector, cube, vector), (vector, square, square)):
-        yield declaring.BAD_SHAPE, arguments
-    yield declaring.BAD_SHAPE, (vector, square, counting(draw, 3))
-    yield declaring.CHECK_ORDER, (square, vector, square)
-    yield declaring.CHECK_ORDER, (vector, vector, square)
-    yield declaring.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, square)
-    yield declaring.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, counting(draw, 3))
-    yield declaring.EMPTY, (vector, counting(draw, 1, 2), counting(draw, 0))
-    yield declaring.BROADCAST, (vector, square, counting(draw, 1))
-    yield declaring.BROADCAST, (vector, counting(draw, 1, 2), vector)
-    yield declaring.OVERFLOW, (vector, square, draw.of_codes([0, f.high]))
+        yield registry.BAD_SHAPE, arguments
+    yield registry.BAD_SHAPE, (vector, square, counting(draw, 3))
+    yield registry.CHECK_ORDER, (square, vector, square)
+    yield registry.CHECK_ORDER, (vector, vector, square)
+    yield registry.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, square)
+    yield registry.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, counting(draw, 3))
+    yield registry.EMPTY, (vector, counting(draw, 1, 2), counting(draw, 0))
+    yield registry.BROADCAST, (vector, square, counting(draw, 1))
+    yield registry.BROADCAST, (vector, counting(draw, 1, 2), vector)
+    yield registry.OVERFLOW, (vector, square, draw.of_codes([0, f.high]))
     if f.low < 0:
         yield (
             PARTIAL_SUM,
@@ -173,6 +173,6 @@ def _linear_edges(draw: Draw) -> Iterator[Edge]:
         )
     if isinstance(f, FixedFormat):
         yield (
-            declaring.NEGATIVE_ZERO_FLAG,
+            registry.NEGATIVE_ZERO_FLAG,
             (draw.of_codes([~1]), draw.of_codes([1], (1, 1)), draw.of_codes([NEGATIVE_ZERO])),
         )

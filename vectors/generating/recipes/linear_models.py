@@ -5,8 +5,7 @@ from functools import partial
 
 from fixedpoint.formats import NEGATIVE_ZERO
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
-from vectors.generating.recipes.declaring import Arguments, Edge, edges, random_inputs
+from vectors.generating.recipes import registry
 from vectors.generating.recipes.linear_algebra import hard_sums
 from vectors.generating.recipes.model_fields import (
     LABEL,
@@ -23,6 +22,7 @@ from vectors.generating.recipes.model_fields import (
     some_rows,
     sometimes_damaged,
 )
+from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.recipes.small_tensors import counting
 
 _REGRESSOR, _CLASSIFIER = "ml.linear_regressor", "ml.linear_classifier"
@@ -48,9 +48,9 @@ def _changes(draw: Draw) -> Iterator[Change]:
     lone = {"coefficients": numbers(draw, one), "intercepts": None, "target": 1, "classlabels": [7, 8]}
     for reason, row, column in hard_sums(draw):
         yield reason, lone | {"X": matrix(draw, row), "coefficients": numbers(draw, *column)}
-    yield declaring.OVERFLOW, lone | {"X": matrix(draw, [f.high]), "intercepts": numbers(draw, 1)}
-    yield declaring.BROADCAST, {"intercepts": halves(draw, 1)}
-    yield declaring.BROADCAST, lone | {"X": counting(draw, 2, 1), "intercepts": halves(draw, 1, -9)}
+    yield registry.OVERFLOW, lone | {"X": matrix(draw, [f.high]), "intercepts": numbers(draw, 1)}
+    yield registry.BROADCAST, {"intercepts": halves(draw, 1)}
+    yield registry.BROADCAST, lone | {"X": counting(draw, 2, 1), "intercepts": halves(draw, 1, -9)}
     for transform in ("LOGISTIC", "SOFTMAX", "SOFTMAXZERO"):
         for code in (0, draw.code(50), draw.code(-50)):
             yield TRANSFORM, lone | {"X": matrix(draw, [code]), "post_transform": transform}
@@ -58,9 +58,9 @@ def _changes(draw: Draw) -> Iterator[Change]:
 
 def _own_changes(op: str, draw: Draw) -> Iterator[Change]:
     if op == _REGRESSOR:
-        yield declaring.ZERO_DIVISOR, {"target": 0}
-        yield declaring.BAD_SHAPE, {"target": 2, "intercepts": None}
-        yield declaring.BAD_AXIS, {"X": counting(draw, 2), "intercepts": None, "post_transform": "SOFTMAX"}
+        yield registry.ZERO_DIVISOR, {"target": 0}
+        yield registry.BAD_SHAPE, {"target": 2, "intercepts": None}
+        yield registry.BAD_AXIS, {"X": counting(draw, 2), "intercepts": None, "post_transform": "SOFTMAX"}
         return
     lone: Fields = {"coefficients": halves(draw, 2), "intercepts": None}
     signs = matrix(draw, [draw.code(-1)], [~1], [NEGATIVE_ZERO], [0], [1], [draw.code(1)])
@@ -104,14 +104,14 @@ def _normalizer_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     half_square = 1 << (f.high.bit_length() + draw.code(1).bit_length() - 1) // 2
     for norm in ("MAX", "L1", "L2"):
-        yield declaring.ZERO_DIVISOR, (matrix(draw, [0, NEGATIVE_ZERO]), norm)
-        yield declaring.TRUNCATION, (matrix(draw, [3, ~5], [1, draw.code(3)]), norm)
-        yield declaring.OVERFLOW, (matrix(draw, [f.low, 1]), norm)
-        yield declaring.OVERFLOW, (matrix(draw, [half_square - 1] * 3), norm)
-        yield declaring.CHECK_ORDER, (matrix(draw, [half_square - 1] * 3, [f.high, 0, 0]), norm)
+        yield registry.ZERO_DIVISOR, (matrix(draw, [0, NEGATIVE_ZERO]), norm)
+        yield registry.TRUNCATION, (matrix(draw, [3, ~5], [1, draw.code(3)]), norm)
+        yield registry.OVERFLOW, (matrix(draw, [f.low, 1]), norm)
+        yield registry.OVERFLOW, (matrix(draw, [half_square - 1] * 3), norm)
+        yield registry.CHECK_ORDER, (matrix(draw, [half_square - 1] * 3, [f.high, 0, 0]), norm)
         # In L2 the square truncates to zero, so the element is divided by one raw unit.
-        yield declaring.TRUNCATION, (matrix(draw, [(1 << (draw.code(1).bit_length() - 1) // 2) - 1]), norm)
+        yield registry.TRUNCATION, (matrix(draw, [(1 << (draw.code(1).bit_length() - 1) // 2) - 1]), norm)
         for shape in ((0, 2), (2, 0), (0, 0)):
-            yield declaring.EMPTY, (counting(draw, *shape), norm)
+            yield registry.EMPTY, (counting(draw, *shape), norm)
     for wrong in ((), (2,), (1, 2, 2)):
-        yield declaring.BAD_SHAPE, (counting(draw, *wrong), "MAX")
+        yield registry.BAD_SHAPE, (counting(draw, *wrong), "MAX")

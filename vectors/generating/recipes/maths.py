@@ -12,7 +12,7 @@ from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, FixedFormat, Forma
 from ops import Tensor
 from ops.core.tensor import Shape
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.registry import (
     BAD_SHAPE,
     BOUNDARY,
     BROADCAST,

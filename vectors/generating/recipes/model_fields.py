@@ -8,7 +8,7 @@ from ops.core.registry import OPERATORS
 from ops.core.tensor import Tensor
 from ops.ml.transforms import TRANSFORMS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import BAD_SHAPE, EMPTY, Arguments, flag
+from vectors.generating.recipes.registry import BAD_SHAPE, EMPTY, Arguments, flag
 from vectors.generating.recipes.small_tensors import counting
 
 Fields: TypeAlias = dict[str, Any]

@@ -1,12 +1,13 @@
-"""Inputs for the `fp.*` functions of one number: their working ranges, their panics, and every slot of their tables."""
+"""Inputs for the `fp.*` functions of one number, and for their sweeps."""
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
-from fixedpoint.formats import with_sign
+from fixedpoint.formats import as_fixed_format, with_sign
 from fixedpoint.formats.tables import Slots
+from ops.sweeps import MAX_COUNT, SWEPT
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import BOUNDARY, TRUNCATION, Arguments, Edge, edges, flag, random_inputs
 from vectors.generating.recipes.numbers import (
     any_number,
     around,
@@ -17,6 +18,7 @@ from vectors.generating.recipes.numbers import (
     signed,
     singles,
 )
+from vectors.generating.recipes.registry import BOUNDARY, TRUNCATION, Arguments, Edge, edges, flag, random_inputs
 from vectors.generating.truths import TRUTHS
 
 TABLE_SLOT = flag("TableSlot", "The input is in one slot of a lookup table; together these cases read every slot.")
@@ -80,7 +82,7 @@ def _inside_slots(table: Slots) -> list[int]:
 
 
 def _joints(table: Slots) -> Iterator[int]:
-    """Around the first two slots that start late, the one that starts latest, and the last."""
+    """Inputs around the first two slots that start late, the one that starts latest, and the last."""
     lateness = {slot: start - slot * table.step for slot, start in enumerate(table.starts)}
     late = [slot for slot, delay in lateness.items() if delay > 0]
     for slot in (1, *late[:2], max(lateness, key=lateness.__getitem__), len(lateness) - 1):
@@ -127,3 +129,46 @@ def _every_stair(draw: Draw) -> Iterator[Edge]:
     yield from singles(f, TABLE_SLOT, bounds)
     yield from singles(f, TABLE_JOINT, [*(bound + 1 for bound in bounds[::20]), bounds[-1] + 1])
     yield from singles(f, BOUNDARY, signed(*around(7 * f.one // 2)))
+
+
+@edges("fp.cos", "fp.cos_fast")
+def _flaws_of_the_sine_table(draw: Draw) -> Iterator[Edge]:
+    """A cosine reads the sine table backwards, so the sine's own edges miss its flaws."""
+    f = fixed_format(draw)
+    step, starts = f.sine_table.step, f.sine_table.starts
+    # These two slots start furthest past their place. The first is the one that Orion's table leaves out.
+    latest = sorted(range(len(starts)), key=lambda slot: slot * step - starts[slot])[:2]
+    angles = (latest[0] * step + step // 2, latest[1] * step)
+    return singles(f, TABLE_JOINT, (f.constants.half_pi - angle for angle in angles))
+
+
+# Sweeps
+
+EVERY_INPUT = flag("EveryInput", "Together, the sweeps with this flag hold each input of the type once.")
+
+_SHORT_BITS = 10
+# The short ones come first and suit Cairo or a slow port. None takes the twin more than a few seconds.
+_ENDS = (0, 2**8, 2**12, *(2**bits for bits in range(18, 30, 2)), *range(2**29, MAX_COUNT + 1, 2**29))
+
+
+@edges(*SWEPT)
+def _ranges(draw: Draw) -> Iterator[Edge]:
+    """A 32-bit type is swept whole. A wider one is swept at its ends, and around every fourth power of two."""
+    f, width = as_fixed_format(draw.dtype), 1 << _SHORT_BITS
+    if f.max_magnitude < MAX_COUNT:
+        reason, ranges = EVERY_INPUT, list(pairwise(_ENDS))
+    else:
+        powers = [1 << bits for bits in range(_SHORT_BITS, f.magnitude_bits) if (bits - f.fraction_bits) % 4 == 0]
+        starts = [0, *(power - width // 2 for power in powers), f.max_magnitude + 1 - width]
+        reason, ranges = BOUNDARY, [(start, start + width) for start in starts]
+    for start, stop in ranges:
+        for sign in (False, True):
+            yield reason, [f.number(start, sign), stop - start]
+
+
+@random_inputs(*SWEPT)
+def _short_range(draw: Draw) -> Arguments:
+    """Every order of magnitude is as likely as any other."""
+    f, count = as_fixed_format(draw.dtype), 1 + draw.below(1 << _SHORT_BITS)
+    start = draw.below(2 << draw.below(f.magnitude_bits))
+    return [f.number(min(start, f.max_magnitude + 1 - count), bool(draw.below(2))), count]

@@ -9,7 +9,7 @@ from fixedpoint import CairoPanic, functions
 from fixedpoint.formats import FELT, INFINITY, NEGATIVE_ZERO, PRIME, FixedFormat, magnitude
 from ops.core.registry import OPERATORS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.registry import (
     BOUNDARY,
     NEGATIVE_ZERO_FLAG,
     OVERFLOW,
@@ -175,7 +175,7 @@ def _felt(draw: Draw) -> Arguments:
 @edges("fp.from_felt", "fp.from_unscaled_felt")
 def _felt_edges(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
-    reciprocal = pow(f.one, -1, PRIME)  # scaled modulo P, this huge felt is 1
+    reciprocal = pow(f.one, -1, PRIME)  # Scaled modulo P, this huge felt is 1.
     huge = (FELT.high, min(reciprocal, PRIME - reciprocal))
     for size, side in product((0, 1, f.high // f.one, f.high // f.one + 1, f.high, f.high + 1, *huge), (1, -1)):
         yield BOUNDARY, [side * size]

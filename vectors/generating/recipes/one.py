@@ -12,7 +12,7 @@ from ops.core.tensor import Shape
 from ops.runtimes import luci
 from ops.runtimes.floats import F32
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.registry import (
     BAD_AXIS,
     BAD_SHAPE,
     BOUNDARY,
@@ -36,7 +36,7 @@ BAD_QUANTIZATION = flag("BadQuantization", "Quantization is missing, or differs 
 BIT_PATTERNS = flag("BitPatterns", "Extreme bit patterns, such as NaNs with payloads, which a copy must keep.")
 RECIPROCAL = flag("Reciprocal", "The scales' ratio comes from a rounded reciprocal, and each later step rounds too.")
 
-_SCALE_BITS = (0x3A80_0000, 0x4080_0000)  # 2^-10 to 4
+_SCALE_BITS = (0x3A80_0000, 0x4080_0000)  # These are 2^-10 and 4.
 _ODD_PARAMETERS = ((-0.25, 3), (1e-40, 0), (0.5, -70_000), (1.0, 2**24 + 1))
 
 
@@ -46,7 +46,7 @@ def any_bits(draw: Draw, shape: Sequence[int], dtype: Format | None = None) -> T
 
 
 def extreme_bits(draw: Draw) -> Tensor:
-    """Two rows. For a float they hold both zeros, a subnormal and NaNs."""
+    """A tensor of two rows of extreme values. For a float they hold both zeros, a subnormal and NaNs."""
     top = draw.dtype.high
     return draw.of_codes(codes := [*boundary_codes(draw.dtype), top // 2, top // 2 + 1] * 2, (2, len(codes) // 2))
 
@@ -157,7 +157,7 @@ def _data_at_edges(draw: Draw) -> Iterator[Edge]:
 
 @random_inputs("luci.pack")
 def _pack(draw: Draw) -> Arguments:
-    if draw.dtype in luci.REJECTED_TYPES:  # all fail alike, so one case will do
+    if draw.dtype in luci.REJECTED_TYPES:  # All inputs fail alike, so one case will do.
         draw.flags.append(BAD_DTYPE)
         return [draw.of_codes([0])], 0, 1, TensorType(draw.dtype)
     shape, count = draw.shape(0), draw.between(1, 3)

@@ -7,7 +7,8 @@ from math import prod
 from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
 from ops import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.maths import CROSSED, MISPLACED
+from vectors.generating.recipes.registry import (
     BOUNDARY,
     EMPTY,
     NEGATIVE_ZERO_FLAG,
@@ -20,7 +21,6 @@ from vectors.generating.recipes.declaring import (
     flag,
     random_inputs,
 )
-from vectors.generating.recipes.maths import CROSSED, MISPLACED
 
 ZERO_STEP = flag("ZeroStep", "A step of zero gives nothing, but one of negative zero can loop for ever.")
 

@@ -7,7 +7,7 @@ from math import isqrt
 from fixedpoint.formats import I32, NEGATIVE_ZERO, U32, FixedFormat
 from ops import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.registry import (
     BAD_AXIS,
     BOUNDARY,
     CHECK_ORDER,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from fixedpoint.formats import I32
 from ops.core.tensor import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
-from vectors.generating.recipes.declaring import Arguments, Edge, edges, random_inputs
+from vectors.generating.recipes import registry
+from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.recipes.small_tensors import distinguishable, extremes
 
 
@@ -44,7 +44,7 @@ def _insert(draw: Draw) -> Arguments:
 @random_inputs("sequence.concat_from_sequence")
 def _concat(draw: Draw) -> Arguments:
     shape, new_axis = draw.shape(), draw.optional(draw.below(2))
-    rank = len(shape) + bool(new_axis)
+    rank = len(shape) + 1 if new_axis else len(shape)
     axis = draw.between(-rank, rank - 1)
     sequence = [draw.tensor(shape)]
     for _ in range(draw.between(1, 3)):
@@ -61,26 +61,26 @@ def _three(draw: Draw) -> list[Tensor]:
 
 @edges("sequence.sequence_construct", "sequence.sequence_length")
 def _whole_edges(draw: Draw) -> Iterator[Edge]:
-    yield declaring.EMPTY, [[]]
-    yield declaring.BOUNDARY, [_three(draw)]
+    yield registry.EMPTY, [[]]
+    yield registry.BOUNDARY, [_three(draw)]
 
 
 @edges("sequence.sequence_at", "sequence.sequence_erase")
 def _position_edges(draw: Draw) -> Iterator[Edge]:
     for value in (-3, -1, 0, 2):
-        yield declaring.BOUNDARY, (_three(draw), _position(draw, value))
+        yield registry.BOUNDARY, (_three(draw), _position(draw, value))
     for value in (-4, 3, I32.low, I32.low + 1, I32.high):
-        yield declaring.BAD_AXIS, (_three(draw), _position(draw, value))
+        yield registry.BAD_AXIS, (_three(draw), _position(draw, value))
     for value in (-1, 0, I32.low):
-        yield declaring.EMPTY, ([], _position(draw, value))
-    yield declaring.BAD_SHAPE, (_three(draw), _position(draw, 0, 1))
-    yield declaring.CHECK_ORDER, ([], _position(draw, I32.low, 1))
+        yield registry.EMPTY, ([], _position(draw, value))
+    yield registry.BAD_SHAPE, (_three(draw), _position(draw, 0, 1))
+    yield registry.CHECK_ORDER, ([], _position(draw, I32.low, 1))
 
 
 @edges("sequence.sequence_erase")
 def _no_position_edges(draw: Draw) -> Iterator[Edge]:
     for length in (0, 1, 3):
-        yield declaring.BOUNDARY if length else declaring.EMPTY, (_three(draw)[:length], None)
+        yield registry.BOUNDARY if length else registry.EMPTY, (_three(draw)[:length], None)
 
 
 @edges("sequence.sequence_insert")
@@ -93,15 +93,15 @@ def _insert_edges(draw: Draw) -> Iterator[Edge]:
 def _concat_edges(draw: Draw) -> Iterator[Edge]:
     wide, scalar = distinguishable(draw, 2, 3), distinguishable(draw)
     pair = [wide, draw.tensor(wide.shape)]
-    for new_axis in (None, 1):
+    for new_axis, rank in ((None, 2), (1, 3)):
         for axis in (I32.low, *range(-4, 4)):
-            is_valid = -2 - bool(new_axis) <= axis < 2 + bool(new_axis)
-            yield declaring.BOUNDARY if is_valid else declaring.BAD_AXIS, (pair, axis, new_axis)
+            is_valid = -rank <= axis < rank
+            yield registry.BOUNDARY if is_valid else registry.BAD_AXIS, (pair, axis, new_axis)
         for axis in (-1, 0):
-            yield declaring.EMPTY, ([scalar, scalar], axis, new_axis)
+            yield registry.EMPTY, ([scalar, scalar], axis, new_axis)
         for others in ([], [scalar], [distinguishable(draw, 3, 2)], [distinguishable(draw, 0, 3)]):
-            yield declaring.BAD_SHAPE, ([wide, *others], 0, new_axis)
-        yield declaring.EMPTY, ([], 0, new_axis)
-    yield declaring.BAD_SHAPE, ([wide, scalar], 2, 1)
-    yield declaring.CHECK_ORDER, ([], 0, 2)
-    yield declaring.CHECK_ORDER, ([scalar], 1, 0)
+            yield registry.BAD_SHAPE, ([wide, *others], 0, new_axis)
+        yield registry.EMPTY, ([], 0, new_axis)
+    yield registry.BAD_SHAPE, ([wide, scalar], 2, 1)
+    yield registry.CHECK_ORDER, ([], 0, 2)
+    yield registry.CHECK_ORDER, ([scalar], 1, 0)

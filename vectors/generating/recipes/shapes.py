@@ -6,7 +6,7 @@ from math import prod
 from fixedpoint.formats import I32, I64, U32
 from ops.core.tensor import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import (
+from vectors.generating.recipes.registry import (
     BAD_AXIS,
     BAD_SHAPE,
     BOUNDARY,

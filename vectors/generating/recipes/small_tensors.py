@@ -7,7 +7,7 @@ from fixedpoint import Format
 from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
 from ops.core.tensor import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.declaring import BOUNDARY, NEGATIVE_ZERO_FLAG, boundary_codes
+from vectors.generating.recipes.registry import BOUNDARY, NEGATIVE_ZERO_FLAG, boundary_codes
 
 
 def boundary_flag(f: Format, *codes: int) -> str:

@@ -7,8 +7,7 @@ from fixedpoint.formats import NEGATIVE_ZERO, U32
 from ops.ml.svm_kernels import KERNELS
 from ops.ml.transforms import TRANSFORMS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
-from vectors.generating.recipes.declaring import CHECK_ORDER, Arguments, Edge, edges, flag, random_inputs
+from vectors.generating.recipes import registry
 from vectors.generating.recipes.linear_algebra import hard_sums
 from vectors.generating.recipes.model_fields import (
     LABEL,
@@ -26,6 +25,7 @@ from vectors.generating.recipes.model_fields import (
     some_rows,
     sometimes_damaged,
 )
+from vectors.generating.recipes.registry import CHECK_ORDER, Arguments, Edge, edges, flag, random_inputs
 
 KERNEL = flag("Kernel", "A kernel function is at an edge: exp and tanh overflow, and a power may need a logarithm.")
 PROBABILITY = flag("Probability", "Probabilities come from an iteration, whose matrix Orion builds in its own way.")
@@ -60,7 +60,9 @@ def _regressor(draw: Draw) -> Arguments:
 @random_inputs(_CLASSIFIER)
 def _classifier(draw: Draw) -> Arguments:
     classes = draw.between(2, 4)
-    pairs, sizes = classes * (classes - 1) // 2, [draw.between(1, 2) for _ in range(classes)] * draw.chance(80)
+    pairs, sizes = classes * (classes - 1) // 2, [draw.between(1, 2) for _ in range(classes)]
+    if not draw.chance(80):
+        sizes = []
     fields, calibrated = _random_model(draw, sum(sizes)), pairs * draw.chance(40)
     fields |= {
         "classlabels": draw.shuffled(range(classes)) if draw.chance(30) else [*range(classes)],
@@ -83,11 +85,11 @@ def _kernels(draw: Draw) -> Iterator[Change]:
                 {"kernel_type": kernel, "kernel_params": halves(draw, 1, 2, 4)[:count]},
             )
         yield KERNEL, {"kernel_type": kernel, "kernel_params": halves(draw, 200, 0, 40)}
-        yield declaring.OVERFLOW, {"kernel_type": kernel, "X": matrix(draw, [high, high])}
+        yield registry.OVERFLOW, {"kernel_type": kernel, "X": matrix(draw, [high, high])}
     for coef0, degree in ((6, 1), (-6, 1), (6, -4), (0, 0)):
         yield KERNEL, {"kernel_type": "POLY", "kernel_params": halves(draw, 1, coef0, degree)}
     yield KERNEL, {"kernel_type": "POLY", "kernel_params": halves(draw, 0, 2, 1)}
-    yield declaring.ZERO_DIVISOR, {"kernel_type": "POLY", "kernel_params": halves(draw, 0, 0, -2)}
+    yield registry.ZERO_DIVISOR, {"kernel_type": "POLY", "kernel_params": halves(draw, 0, 0, -2)}
     # An earlier row or vector fails at a late step, and a later one at an early step.
     late: Fields = {"kernel_type": "POLY", "kernel_params": halves(draw, 0, -2, 1)}
     yield CHECK_ORDER, late | {"X": matrix(draw, [0, 0], [high, high])}
@@ -104,8 +106,8 @@ def _regressions(draw: Draw) -> Iterator[Change]:
             LABEL,
             linear | {"X": matrix(draw, [~1], [0], [1]), "coefficients": halves(draw, 2), "one_class": one_class},
         )
-    yield declaring.BAD_SHAPE, {"n_supports": 4}
-    yield declaring.EMPTY, {"n_supports": U32.high, "support_vectors": [], "X": draw.of_codes([], (1, 0))}
+    yield registry.BAD_SHAPE, {"n_supports": 4}
+    yield registry.EMPTY, {"n_supports": U32.high, "support_vectors": [], "X": draw.of_codes([], (1, 0))}
     yield CHECK_ORDER, {"coefficients": numbers(draw, draw.dtype.high), "support_vectors": halves(draw, *[8] * 6)}
 
 
@@ -141,8 +143,8 @@ def _classifications(draw: Draw) -> Iterator[Change]:
         yield LABEL, {"classlabels": labels}
         yield LABEL, linear | {"classlabels": labels}
     yield LABEL, {"coefficients": halves(draw, *[0] * 6), "rho": halves(draw, 1, -1, 1)}
-    yield declaring.OVERFLOW, {"vectors_per_class": [U32.high, 1, 0]}
-    yield declaring.OVERFLOW, {"rho": numbers(draw, high, high, high)}
+    yield registry.OVERFLOW, {"vectors_per_class": [U32.high, 1, 0]}
+    yield registry.OVERFLOW, {"rho": numbers(draw, high, high, high)}
     yield SHORT_LIST, {"coefficients": halves(draw, 1, 1, 1)}
     yield SHORT_LIST, {"vectors_per_class": [2, 1]}
     yield CHECK_ORDER, {"rho": numbers(draw, high), "coefficients": halves(draw, *[2] * 6)}

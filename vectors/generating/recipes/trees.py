@@ -8,8 +8,7 @@ from fixedpoint.formats import NEGATIVE_ZERO
 from ops.ml.ensembles import AGGREGATES
 from ops.ml.trees import MODES
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import declaring
-from vectors.generating.recipes.declaring import CHECK_ORDER, Arguments, Edge, edges, flag, random_inputs
+from vectors.generating.recipes import registry
 from vectors.generating.recipes.linear_algebra import PARTIAL_SUM
 from vectors.generating.recipes.model_fields import (
     LABEL,
@@ -26,6 +25,7 @@ from vectors.generating.recipes.model_fields import (
     some_rows,
     sometimes_damaged,
 )
+from vectors.generating.recipes.registry import CHECK_ORDER, Arguments, Edge, edges, flag, random_inputs
 
 BAD_TREE = flag("BadTree", "A child is missing or stands twice, a leaf has no weight, or the nodes form a cycle.")
 UNSET_CELL = flag("UnsetCell", "No weight reaches a cell. Whether it then counts as zero depends on the later cells.")
@@ -101,9 +101,9 @@ def _walks(draw: Draw) -> Iterator[Change]:
     near_zero = matrix(draw, *([0, code] for code in (~1, NEGATIVE_ZERO, 0, 1)))
     for number, mode in enumerate(MODES[:-1]):
         nodes = _stump(draw, 0, mode, number % 3) + _stump(draw, 1, mode, 1 - number % 2)
-        yield declaring.NEGATIVE_ZERO_FLAG, {"X": near_zero, **_lists("nodes", _NODE_LISTS, nodes)}
-    yield declaring.NEGATIVE_ZERO_FLAG, {"X": near_zero, "nodes_missing_value_tracks_true": []}
-    yield declaring.NEGATIVE_ZERO_FLAG, {"X": near_zero[1:2], "nodes_values": []}
+        yield registry.NEGATIVE_ZERO_FLAG, {"X": near_zero, **_lists("nodes", _NODE_LISTS, nodes)}
+    yield registry.NEGATIVE_ZERO_FLAG, {"X": near_zero, "nodes_missing_value_tracks_true": []}
+    yield registry.NEGATIVE_ZERO_FLAG, {"X": near_zero[1:2], "nodes_values": []}
     yield BAD_TREE, {"nodes_truenodeids": [0, 0, 0, 1, 0, 0]}
     yield BAD_TREE, {"nodes_truenodeids": [1, 0, 0, 9, 0, 0]}
     # A chain of branches ends in a cycle, far from the root.
@@ -120,7 +120,7 @@ def _walks(draw: Draw) -> Iterator[Change]:
 
 def _sums(draw: Draw) -> Iterator[Change]:
     high, one, minus_one = draw.dtype.high, draw.code(1), draw.code(-1)
-    yield declaring.BOUNDARY, _constant(draw, [(0, high - 1), (1, one)], [(0, 1)])
+    yield registry.BOUNDARY, _constant(draw, [(0, high - 1), (1, one)], [(0, 1)])
     yield PARTIAL_SUM, _constant(draw, [(0, high), (1, one)], [(0, one)], [(0, minus_one)])
     yield PARTIAL_SUM, _constant(draw, [(0, high), (1, one)], [(0, minus_one)], [(0, one)])
     yield CHECK_ORDER, _constant(draw, [(0, high), (0, one)], [])
@@ -128,7 +128,7 @@ def _sums(draw: Draw) -> Iterator[Change]:
         short = _constant(draw, [(0, high), (0, one)], [(1, one)])
         yield CHECK_ORDER, short | {"target_weights": short["target_weights"][:kept]}
     for terms in ([(0, NEGATIVE_ZERO), (1, NEGATIVE_ZERO)], [(1, NEGATIVE_ZERO), (0, NEGATIVE_ZERO)]):
-        yield declaring.NEGATIVE_ZERO_FLAG, _constant(draw, terms)
+        yield registry.NEGATIVE_ZERO_FLAG, _constant(draw, terms)
     for base in (halves(draw, 1, 2), halves(draw, 1, 2, 3, 4), halves(draw, 1, 2, 3, 4, 5), numbers(draw, high)):
         yield BASE_VALUES, {"base_values": base}
     yield BASE_VALUES, _constant(draw, [(0, NEGATIVE_ZERO)]) | {"base_values": numbers(draw, *[NEGATIVE_ZERO] * 4)}
@@ -145,8 +145,8 @@ def _regressions(draw: Draw) -> Iterator[Change]:
     for aggregate in AGGREGATES:
         for change in ({}, _constant(draw, [(0, f.high), (2, f.low)]), _constant(draw, [(0, f.low)]), _constant(draw)):
             yield AGGREGATE, change | {"aggregate_function": aggregate}
-    yield declaring.TRUNCATION, _constant(draw, [(0, ~1), (1, 1)], [(1, 1)]) | {"aggregate_function": "AVERAGE"}
-    yield declaring.EMPTY, {"n_targets": 0}
+    yield registry.TRUNCATION, _constant(draw, [(0, ~1), (1, 1)], [(1, 1)]) | {"aggregate_function": "AVERAGE"}
+    yield registry.EMPTY, {"n_targets": 0}
 
 
 def _classifications(draw: Draw) -> Iterator[Change]:

@@ -1,4 +1,4 @@
-"""Declaring recipes, and the flags that they give cases.
+"""The registry of recipes, and of the flags that they give cases.
 
 A recipe makes an operator's arguments, as Python values in Orion's order.
 """
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from fixedpoint import Format
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
-from ops.core.registry import Operator
+from ops.core.registry import OPERATORS, Operator
 from ops.core.tensor import Shape
 from vectors.generating.draw import Draw
 
@@ -97,3 +97,12 @@ def any_arguments(operator: Operator, draw: Draw) -> Arguments:
     """Well-typed arguments, from the signature alone. All tensors have one shape."""
     shape = draw.shape()
     return [any_value(parameter.kind, draw, shape) for parameter in operator.signature.parameters]
+
+
+def by_name(op: str, *leading: Any, **named: Any) -> Arguments:
+    """All of an operator's arguments in order, with `None` for each that is not given."""
+    rest = OPERATORS[op].signature.parameters[len(leading) :]
+    arguments = [*leading, *(named.pop(parameter.name, None) for parameter in rest)]
+    if named:
+        raise TypeError(f"{op} has no parameter {', '.join(named)}")
+    return arguments

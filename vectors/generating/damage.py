@@ -1,4 +1,4 @@
-"""Damaging any operator's well-formed arguments by their kinds: other shapes, values, lengths and options."""
+"""Damage to any operator's well-formed arguments, by their kinds: other shapes, values, lengths and options."""
 
 from collections.abc import Callable, Iterator, Sequence
 from math import isqrt, prod
@@ -12,7 +12,7 @@ from ops.core.tensor import Shape, Tensor
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import OneTensorKind, OutputKind, TensorType, tensor_of, type_of
 from vectors.generating.draw import Draw, T
-from vectors.generating.recipes.declaring import SHAPE_ERRORS, Arguments, any_value, boundary_codes, flag
+from vectors.generating.recipes.registry import SHAPE_ERRORS, Arguments, any_value, boundary_codes, flag
 
 ODD_INPUT = flag("OddInput", "The main input has an unusual rank or a dimension of 0, and the rest is drawn to suit.")
 OTHER_SHAPE = flag("OtherShape", "A tensor of a sound case was given another shape, which may broadcast or not fit.")
@@ -43,19 +43,22 @@ def damaged(operator: Operator, draw: Draw, recipe: Callable[[Draw], Arguments])
     """The recipe's arguments with one to three things wrong, each of which adds a flag to the draw."""
     count = draw.choice((1, 1, 1, 2, 2, 3))
     arguments = _for_odd_input(draw, recipe) if draw.chance(15) else None
-    is_odd = arguments is not None
     values, parameters = list(recipe(draw) if arguments is None else arguments), operator.signature.parameters
-    shapes = [*_shapes_in(values)]
-    for _ in range(count - is_odd if values else 0):
+    shapes, changes = [*_shapes_in(values)], count if arguments is None else count - 1
+    for _ in range(changes if values else 0):
         place = draw.below(len(values))
         is_size = parameters[place].name in _SIZES.get(operator.name, ())
         values[place] = _Damage(draw, shapes, is_size).to(parameters[place].kind, values[place])
-    draw.flags = [*dict.fromkeys(draw.flags + [ODD_INPUT] * is_odd + [SEVERAL] * (count > 1 and bool(values)))]
+    if arguments is not None:
+        draw.flags.append(ODD_INPUT)
+    if count > 1 and values:
+        draw.flags.append(SEVERAL)
+    draw.flags = [*dict.fromkeys(draw.flags)]
     return values
 
 
 def _for_odd_input(draw: Draw, recipe: Callable[[Draw], Arguments]) -> Arguments | None:
-    """`None` if the recipe cannot take the shape that was drawn."""
+    """The recipe's arguments for an unusual shape, or `None` if it cannot take that shape."""
     rank = draw.below(7)
     draw.asked_shape = tuple([draw.choice((0, 1, 1, 2, 2, 2, 5 if rank < 3 else 3, 1)) for _ in range(rank)])
     try:

@@ -1,15 +1,13 @@
-"""`fpvec generate` and `eval`."""
+"""`fpvec generate`."""
 
 import re
-import sys
 from typing import Annotated, Any
 
 import typer
 
 import vectors
-from vectors.cases.case import evaluate
-from vectors.cli.app import app, print_json, print_report, progress, reading, split_functions
-from vectors.cli.options import AsJson, Force, OutFolder, Paths, Ranges, Types
+from vectors.cli.app import app, print_json, progress, split_functions
+from vectors.cli.options import AsJson, Force, OutFolder, Ranges, Types
 from vectors.files import writer
 from vectors.generating.generator import Suite, suites
 from vectors.support.errors import BadInput
@@ -73,26 +71,3 @@ def _parse_shape(text: str) -> list[int]:
     if not all(dimension.isdecimal() and len(dimension) <= 10 for dimension in dimensions):
         raise BadInput(f"expected whole numbers such as 1,64,28,28, got {brief(text)}", "--shape")
     return list(map(int, dimensions))
-
-
-@app.command("eval")
-def evaluate_cases(
-    paths: Paths = None,
-    steps: Annotated[bool, typer.Option("--steps", help="Show each arithmetic step, with its raw values.")] = False,
-    most: Annotated[
-        int | None, typer.Option(min=0, help="How many steps of each case to show. By default 1000.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the steps as JSON, as answers always are.")] = False,
-) -> None:
-    """Answer cases: each comes out on a line, in order, with "ok", "panic" or "unsupported"."""
-    if most is not None and not steps:
-        raise BadInput("this limits the steps that are shown, so give --steps too", "--most")
-    is_piped = "-" in (split_functions(paths)[1] or ["-"])
-    with reading(paths) as cases:
-        for case in cases if steps else evaluate(cases):
-            if steps:
-                print_report(vectors.porting.steps(case, most=1000 if most is None else most), as_json)
-            else:
-                print_json(case.to_json())
-            if is_piped:  # The program at the other end of the pipe may wait for each answer.
-                sys.stdout.flush()
