@@ -31,7 +31,7 @@ def run(tmp_path, monkeypatch):
         ("generate fp.floor --level 2 --count 5", "give just one"),
         ("generate f.py:fee --level 2 --count 5", "give just one"),
         ("generate fp.floor --dtype fp16x16,i8", "no implementation of fp.floor for i8"),
-        ("generate sweep.floor fp.floor --range x=1:2", "not for fp.floor"),
+        ("generate sweep.floor fp.floor --range x=1:2 --dtype fp8x23", "not for fp.floor"),
         ("generate f.py:fee fp.floor --range a=1:2", "not for fp.floor"),
         ("generate f.py:fee sweep.floor --range y=1:2", "no parameter 'y'"),
         ("generate sweep.floor --range x=1:2 --seed 3", "leave out"),
