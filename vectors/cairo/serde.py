@@ -13,17 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FELT, PRIME, U32, U128, U256, FixedFormat
-from ops.core.kinds import (
-    CountKind,
-    ElementKind,
-    Kind,
-    ListKind,
-    MatrixKind,
-    OptionKind,
-    TensorKind,
-    TextKind,
-    TupleKind,
-)
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.tensor import Tensor, wrap
 from ops.cubit.kinds import VecKind
 from ops.limits import MAX_RANK, check_size
@@ -173,8 +163,6 @@ def _in_range(felts: Sequence[int], what: str, low: int, high: int, *, words: bo
 def nested(kind: Kind, value: Any) -> Items:
     """A value as it lies in Cairo's memory, with a list in place of each array's two addresses."""
     match kind:
-        case MatrixKind():
-            raise BadInput("no runner takes a MutMatrix as an argument, since it holds a dictionary")
         case TensorKind():
             tensor = kind.accept(value, format_of(kind))
             return [list(tensor.shape), data_felts(tensor)]

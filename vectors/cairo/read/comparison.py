@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 from fixedpoint import Unsupported
@@ -114,18 +113,15 @@ class _Judge:
         if case is None:
             raise BadInput("there is no case")
         if self.function is not None or (self.label is None and any(map(ids_in, self.output.tests))):
-            raise BadInput(
-                "none of the tests that ran is of these cases; give the vectors that the tests were written from"
-            )
+            advice = "give the vectors that the tests were written from, or give the model and options"
+            raise BadInput(f"none of the tests that ran is of these cases; {advice}")
         if comparison.absent > 1:
             self.output.check_not_failed_early()
             if not (self.output.tests or self.output.results or self.output.printed or self.output.panics):
-                faults = "".join(f"; {fault}" for fault in islice(self.output.tally.faults(), 1))
-                raise BadInput(f"the output holds no test's verdict and no result{faults}")
-            raise BadInput(
-                f"there are {comparison.absent} cases, and no test's name or label in the output holds an id; "
-                "give an --id"
-            )
+                faults = list(self.output.tally.faults())[:1]
+                raise BadInput("; ".join(["the output holds no test's verdict and no result", *faults]))
+            problem = f"there are {comparison.absent} cases, and no test's name or label in the output holds an id"
+            raise BadInput(f"{problem}; give an --id, or for a model give --row")
         comparison.absent, comparison.absent_ids, comparison.untestable = 0, [], {}
         answer = _answer(case, self.output, self.label)
         self._count(*_judged(case, answer))

@@ -42,13 +42,6 @@ class Verdict:
     """Why the test failed, if it did not panic."""
 
 
-@dataclass(frozen=True)
-class Summary:
-    counts: Counter[Status]
-    filtered: int = 0
-    """Tests that were filtered out. They are not announced, and have no verdict."""
-
-
 @dataclass
 class PackageLog:
     """One run of the tests of one package or target."""
@@ -57,11 +50,9 @@ class PackageLog:
     announced_parts: list[int] = field(default_factory=list)
     """snforge announces each folder of the package as well."""
     verdicts: Counter[Status] = field(default_factory=Counter)
-    summary: Summary | None = None
-
-    @property
-    def has_begun(self) -> bool:
-        return self != PackageLog()
+    summary: Counter[Status] | None = None
+    filtered: int = 0
+    """Tests that were filtered out. They are not announced, and have no verdict."""
 
     @property
     def unfinished(self) -> int:
@@ -69,7 +60,7 @@ class PackageLog:
 
     def fault(self) -> str | None:
         """What shows that this part of the log is not whole."""
-        if not self.has_begun:
+        if self == PackageLog():
             return "the log ends before its tests start"
         if self.summary is None and self.unfinished:
             return f"the log is cut off: there is no verdict for {plural(self.unfinished, 'test')}"
@@ -77,8 +68,8 @@ class PackageLog:
             return "there is no summary line: the log is cut off, or lacks standard error (2>&1)"
         if self.announced is None:
             return "no line announces the tests: the start of the log is missing"
-        if self.summary.counts != self.verdicts:
-            return f"the summary says {_shown(self.summary.counts)}, but the verdicts are {_shown(self.verdicts)}"
+        if self.summary != self.verdicts:
+            return f"the summary says {_shown(self.summary)}, but the verdicts are {_shown(self.verdicts)}"
         for announced in (self.announced, sum(self.announced_parts or [self.announced])):
             if announced != self.verdicts.total():
                 return f"it announces {plural(announced, 'test')}, but has {plural(self.verdicts.total(), 'verdict')}"
@@ -97,12 +88,12 @@ class Tally:
 
     def current_run(self) -> PackageLog:
         """The run that has no summary yet. If there is none, this starts one."""
-        if not self.runs or self.runs[-1].summary:
+        if not self.runs or self.runs[-1].summary is not None:
             self.runs.append(PackageLog())
         return self.runs[-1]
 
     def announce(self, tests: int) -> None:
-        if self.current_run().has_begun:
+        if self.current_run() != PackageLog():
             self.runs.append(PackageLog())
         self.runs[-1].announced = tests
 
@@ -113,7 +104,7 @@ class Tally:
     @property
     def left_out(self) -> int:
         """The number of tests that were ignored or filtered out."""
-        return sum(run.verdicts["ignored"] + (run.summary.filtered if run.summary else 0) for run in self.runs)
+        return sum(run.verdicts["ignored"] + run.filtered for run in self.runs)
 
     def faults(self) -> Iterator[str]:
         if self.runs == [PackageLog()]:  # Scarb built tests and ran none, so this is some other runner's output.
@@ -163,10 +154,6 @@ class Output:
         """The errors, the panics outside tests, and the signs that a log is not whole."""
         panics = [f"a run panicked with '{panic.message[:200]}'" for panic in self.panics]
         return [*(f"in the output: {line[:200]}" for line in self.errors), *panics, *self.tally.faults()]
-
-    def count_verdict(self, name: str, status: Status) -> Verdict:
-        self.tally.current_run().verdicts[status] += 1
-        return self.note_verdict(name, status)
 
     def note_verdict(self, name: str, status: Status) -> Verdict:
         """If the log holds several runs of one test, a failure outweighs a pass, and a pass outweighs `ignored`."""

@@ -11,7 +11,7 @@ from fixedpoint.formats import PRIME
 from ops.core.kinds import Kind, TupleKind
 from vectors.cairo.ids import select
 from vectors.cairo.serde import Items, is_flat, nested, signed_felts, to_felts
-from vectors.cairo.types import TypeLike, as_kind, shown_kind
+from vectors.cairo.types import TypeLike, as_kind, holds_matrix, shown_kind
 from vectors.cairo.write.calls import call_of
 from vectors.cases.case import Case
 from vectors.cases.codec import decode_tensor
@@ -19,6 +19,12 @@ from vectors.files.reader import load, read_objects
 from vectors.files.sources import Source
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
+
+_SCARB_2_6_REFUSAL = (
+    "Scarb 2.6 silently empties; use scarb-cairo-run-serde, which is one Serde array for main to deserialize, "
+    "or with a later Scarb scarb-cairo-run-2.7"
+)
+_CAIRO1_RUN_REFUSAL = "cairo1-run cannot read; use cairo1-run-proof, which is one Serde array for main to deserialize"
 
 
 def encode(case: Case, runner: str) -> str:
@@ -70,9 +76,12 @@ def _tensors_in(value: Any) -> list[Any]:
     return items if all(type(item) is dict and not item.keys().isdisjoint(("shape", "data")) for item in items) else []
 
 
-def _one_deep(items: Items, refusal: str) -> Items:
-    """Check the items for a runner that takes no array inside an array. `refusal` says what it would do with one."""
-    if not all(is_flat(item) for item in items if isinstance(item, list)):
+def _in_memory(kind: Kind, values: Any, refusal: str | None = None) -> Items:
+    """`refusal` is for a runner that takes no array inside an array, and says what it would do with one."""
+    if holds_matrix(kind):
+        raise BadInput("no runner takes a MutMatrix as an argument, since it holds a dictionary")
+    items = nested(kind, values)
+    if refusal and not all(is_flat(item) for item in items if isinstance(item, list)):
         raise BadInput(f"the arguments hold an array of arrays or tensors, which {refusal}")
     return items
 
@@ -85,22 +94,9 @@ def _json_items(items: Items) -> Items:
     ]
 
 
-def _arguments_for_scarb_2_6(kind: Kind, values: Any) -> str:
-    refusal = (
-        "Scarb 2.6 silently empties; use scarb-cairo-run-serde, which is one Serde array for main to deserialize, "
-        "or with a later Scarb scarb-cairo-run-2.7"
-    )
-    return json.dumps(_json_items(_one_deep(nested(kind, values), refusal)))
-
-
 def _spaced(items: Items) -> str:
     """There is no newline at the end, since cairo1-run 1.0.0-rc3 crashes on one."""
     return " ".join(f"[{_spaced(item)}]" if isinstance(item, list) else str(item % PRIME) for item in items)
-
-
-def _arguments_for_cairo1_run(kind: Kind, values: Any) -> str:
-    refusal = "cairo1-run cannot read; use cairo1-run-proof, which is one Serde array for main to deserialize"
-    return _spaced(_one_deep(nested(kind, values), refusal))
 
 
 def _arguments_file(kind: Kind, values: Any) -> str:
@@ -112,14 +108,14 @@ def _inline_arguments(kind: Kind, values: Any) -> str:
 
 
 RUNNERS: dict[str, Callable[[Kind, Any], str]] = {
-    "scarb-cairo-run": _arguments_for_scarb_2_6,
-    "scarb-cairo-run-2.7": lambda kind, values: json.dumps(_json_items(nested(kind, values))),
+    "scarb-cairo-run": lambda kind, values: json.dumps(_json_items(_in_memory(kind, values, _SCARB_2_6_REFUSAL))),
+    "scarb-cairo-run-2.7": lambda kind, values: json.dumps(_json_items(_in_memory(kind, values))),
     "scarb-cairo-run-serde": lambda kind, values: json.dumps(_json_items([to_felts(values, kind)])),
     "scarb-execute": _arguments_file,
     "scarb-execute-inline": _inline_arguments,
     "cairo-execute": _arguments_file,
     "cairo-execute-inline": _inline_arguments,
-    "cairo1-run": _arguments_for_cairo1_run,
+    "cairo1-run": lambda kind, values: _spaced(_in_memory(kind, values, _CAIRO1_RUN_REFUSAL)),
     "cairo1-run-proof": lambda kind, values: _spaced([to_felts(values, kind)]),
     "snforge": lambda kind, values: "".join(f"{felt}\n" for felt in to_felts(values, kind)),
     "calldata": lambda kind, values: " ".join(map(str, to_felts(values, kind))),

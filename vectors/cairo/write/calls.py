@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
 
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import FixedFormat
@@ -30,25 +29,18 @@ _CONVERSIONS = ("into_", "try_into_", "widen", "narrow")
 _LEFT_TO_CUBIT = {"FP32x32PartialEq", "FP64x64PartialEq", "FP32x32TryIntoU128", "FP64x64TryIntoU64"}
 _is_path = re.compile(r"[A-Za-z_]\w*(?:::[A-Za-z_]\w*)+", re.ASCII).fullmatch
 
-
-class _Predictor(NamedTuple):
-    """One of Orion's ML models. A case has the fields of its struct as flat parameters, after `X`."""
-
-    path: str
-    """The struct's path within `orion::operators::ml`. With `Trait` after it, it is the trait's."""
-    receiver: str = "model"
-    """How `predict` takes the struct. It is empty if `predict` takes the fields themselves."""
-
-
-_PREDICTORS = {
-    "ml.linear_classifier": _Predictor("linear::linear_classifier::LinearClassifier"),
-    "ml.linear_regressor": _Predictor("linear::linear_regressor::LinearRegressor"),
-    "ml.normalizer": _Predictor("normalizer::normalizer::Normalizer", ""),
-    "ml.svm_classifier": _Predictor("svm::svm_classifier::SVMClassifier", "ref model"),
-    "ml.svm_regressor": _Predictor("svm::svm_regressor::SVMRegressor", "ref model"),
-    "ml.tree_ensemble_classifier": _Predictor("tree_ensemble::tree_ensemble_classifier::TreeEnsembleClassifier"),
-    "ml.tree_ensemble_regressor": _Predictor("tree_ensemble::tree_ensemble_regressor::TreeEnsembleRegressor"),
+_ML = "orion::operators::ml"
+_ATTRIBUTES = f"{_ML}::TreeEnsembleAttributes"
+_ML_STRUCTS = {
+    "ml.linear_classifier": f"{_ML}::linear::linear_classifier::LinearClassifier",
+    "ml.linear_regressor": f"{_ML}::linear::linear_regressor::LinearRegressor",
+    "ml.normalizer": f"{_ML}::normalizer::normalizer::Normalizer",
+    "ml.svm_classifier": f"{_ML}::svm::svm_classifier::SVMClassifier",
+    "ml.svm_regressor": f"{_ML}::svm::svm_regressor::SVMRegressor",
+    "ml.tree_ensemble_classifier": f"{_ML}::tree_ensemble::tree_ensemble_classifier::TreeEnsembleClassifier",
+    "ml.tree_ensemble_regressor": f"{_ML}::tree_ensemble::tree_ensemble_regressor::TreeEnsembleRegressor",
 }
+"""The struct of each ML model. A case has its fields as flat parameters, after `X`."""
 
 
 @dataclass(frozen=True)
@@ -69,20 +61,20 @@ class OperatorCall:
 
     def passing(self, module: Module, arguments: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
         """The statements that come before the call, and what it then takes, from an expression for each parameter."""
-        if (predictor := _PREDICTORS.get(self.operator.name)) is None:
-            return [], dict(arguments)
-        helpers.use_ml_impls(module, self.dtype)
-        if not predictor.receiver:
+        if (op := self.operator.name) in _ML_STRUCTS:
+            helpers.use_ml_impls(module, self.dtype)
+        if op not in _ML_STRUCTS or op == "ml.normalizer":  # The normalizer takes its one field as it is.
             return [], dict(arguments)
         nodes = {name: text for name, text in arguments.items() if name.startswith("nodes_")}
         fields = {name: text for name, text in arguments.items() if name != "X" and name not in nodes}
         statements = []
         if nodes:
-            attributes = struct(module.use(helpers.ATTRIBUTES_PATH), nodes)
-            statements.append(f"let ensemble = {helpers.ensemble(module, attributes)};")
+            attributes = struct(module.use(_ATTRIBUTES), nodes)
+            ensemble = module.call(helpers.ENSEMBLE, attributes, paths=[f"{_ML}::TreeEnsemble", _ATTRIBUTES])
+            statements.append(f"let ensemble = {ensemble};")
             fields = {"ensemble": "ensemble", **fields}
-        statements.append(f"let mut model = {struct(module.use(f'{helpers.ML}::{predictor.path}'), fields)};")
-        return statements, {"model": predictor.receiver, "X": arguments["X"]}
+        statements.append(f"let mut model = {struct(module.use(_ML_STRUCTS[op]), fields)};")
+        return statements, {"model": "ref model" if op.startswith("ml.svm") else "model", "X": arguments["X"]}
 
 
 def call_of(case: Case) -> OperatorCall:
@@ -121,9 +113,9 @@ def operator_call(operator: Operator, dtype: Format) -> OperatorCall:
         _check_one_library(dtype, TupleKind((result, *(parameter.kind for parameter in parameters))))
         function = ""
     elif trait == "ml":
-        function = f"{helpers.ML}::{_PREDICTORS[operator.name].path}Trait::predict"
+        function = f"{_ML_STRUCTS[operator.name]}Trait::predict"
     else:
-        impl = f"{_title(dtype)}{operator.trait.cairo}{'PartialEq' if compares else ''}"
+        impl = f"{_title(element_name(dtype))}{operator.trait.cairo}{'PartialEq' if compares else ''}"
         function = f"orion::operators::{trait}::implementations::{trait}_{dtype}::{impl}::{method}"
     return OperatorCall(operator, dtype, parameters, result, function)
 
@@ -138,13 +130,13 @@ def _check_one_library(dtype: Format, kind: Kind) -> None:
 def _number_function(method: str, dtype: Format, parameters: tuple[Parameter, ...], result: Kind) -> str:
     if method in _CORE_TRAITS:
         trait = _CORE_TRAITS[method]
-        impl = f"{_title(dtype)}{trait}"
+        impl = f"{_title(element_name(dtype))}{trait}"
     elif method.startswith(_CONVERSIONS):
         trait, method = ("TryInto", "try_into") if isinstance(result, OptionKind) else ("Into", "into")
         source, target = parameters[0].kind, result.item if isinstance(result, OptionKind) else result
-        impl = f"{type_name(source)}{trait}{_capital(type_name(target))}"
+        impl = f"{type_name(source)}{trait}{_title(type_name(target))}"
     else:
-        return f"{number_module(dtype)}::{_title(dtype)}Impl::{method}"
+        return f"{number_module(dtype)}::{_title(element_name(dtype))}Impl::{method}"
     # cubit's impls need no path: the compiler finds them in the module that defines the type.
     return (
         f"{trait}::{method}"
@@ -174,9 +166,6 @@ def _cubit_function(op: str, f: Format) -> str | None:
     return None
 
 
-def _capital(name: str) -> str:
+def _title(name: str) -> str:
+    """A type as the names of Orion's impls spell it."""
     return name[0].upper() + name[1:]
-
-
-def _title(f: Format) -> str:
-    return _capital(element_name(f))

@@ -1,20 +1,15 @@
-"""The Cairo functions that tests and programs need around Orion's calls.
-
-Each function here defines one for a module, and returns the expression that calls it.
-"""
+"""The Cairo functions that tests and programs need around Orion's calls, for `Module.call`."""
 
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FixedFormat
 from ops.core.kinds import MatrixKind, TensorKind
-from vectors.cairo.types import TENSOR_PATH, element_name, type_paths
+from vectors.cairo.types import element_name, type_paths
 from vectors.cairo.write.literals import Module
 
-ML = "orion::operators::ml"
-ATTRIBUTES_PATH = f"{ML}::TreeEnsembleAttributes"
 MISMATCH = "mismatch"
 """A failing test panics with this text and then the felts that it got, so that its log holds the whole result."""
 
-_FROM_FELTS = """
+FROM_FELTS = """
 fn from_felts<T, +Serde<T>, +Drop<T>>(felts: Array<felt252>) -> T {
     let mut rest = felts.span();
     let value = Serde::<T>::deserialize(ref rest).expect('a parameter has other fields');
@@ -22,7 +17,7 @@ fn from_felts<T, +Serde<T>, +Drop<T>>(felts: Array<felt252>) -> T {
     value
 }
 """
-_CHECK = f"""
+CHECK = f"""
 fn check(got: Array<felt252>, expected: Array<felt252>) {{
     if got.span() != expected.span() {{
         let mut report = array!['{MISMATCH}'];
@@ -31,20 +26,20 @@ fn check(got: Array<felt252>, expected: Array<felt252>) {{
     }}
 }}
 """
-_SHOW = """
+SHOW = """
 fn show<T, +Serde<T>>(result: @T) {
     let mut felts = array![];
     result.serialize(ref felts);
     println!("result: {:?}", felts);
 }
 """
-_VECTOR = """
+VECTOR = """
 fn vector<T>(data: Span<T>) -> Tensor<T> {
     Tensor { shape: array![data.len()].span(), data }
 }
 """
 # A node's key is alexandria's PedersenHasher of its two ids, which is the plain Pedersen hash.
-_ENSEMBLE = """
+ENSEMBLE = """
 fn ensemble<T, +Copy<T>, +Drop<T>>(atts: TreeEnsembleAttributes<T>) -> TreeEnsemble<T> {
     let mut tree_ids = array![];
     let mut seen: Felt252Dict<bool> = Default::default();
@@ -67,26 +62,6 @@ fn ensemble<T, +Copy<T>, +Drop<T>>(atts: TreeEnsembleAttributes<T>) -> TreeEnsem
 """
 
 
-def check(module: Module, got: str, expected: str) -> str:
-    return f"{module.helper('check', _CHECK)}({got}, {expected})"
-
-
-def from_felts(module: Module, felts: str) -> str:
-    return f"{module.helper('from_felts', _FROM_FELTS)}({felts})"
-
-
-def show(module: Module, result: str) -> str:
-    return f"{module.helper('show', _SHOW)}(@{result})"
-
-
-def vector(module: Module, span: str) -> str:
-    return f"{module.helper('vector', _VECTOR, [TENSOR_PATH])}({span})"
-
-
-def ensemble(module: Module, attributes: str) -> str:
-    return f"{module.helper('ensemble', _ENSEMBLE, [f'{ML}::TreeEnsemble', ATTRIBUTES_PATH])}({attributes})"
-
-
 def use_ml_impls(module: Module, f: Format) -> None:
     """Orion's ML models and matrices are generic, so their caller must import each impl that they need for `T`."""
     title, tensors = element_name(f), "orion::operators::tensor::implementations::tensor"
@@ -99,7 +74,7 @@ def use_ml_impls(module: Module, f: Format) -> None:
 
 def as_tensor(module: Module, matrix: str, f: Format) -> str:
     """A MutMatrix has no Serde, so it is compared as a tensor."""
-    use_ml_impls(module.home_of_helpers, f)
+    use_ml_impls(module.helpers, f)
     source = f"""
 fn as_tensor(mut matrix: MutMatrix<{element_name(f)}>) -> Tensor<{element_name(f)}> {{
     let mut data = array![];
@@ -110,16 +85,16 @@ fn as_tensor(mut matrix: MutMatrix<{element_name(f)}>) -> Tensor<{element_name(f
     Tensor {{ shape: array![rows, cols].span(), data: data.span() }}
 }}
 """
-    return f"{module.helper('as_tensor', source, type_paths(MatrixKind(f)))}({matrix})"
+    return module.call(source, matrix, paths=type_paths(MatrixKind(f)))
 
 
 def retyped(module: Module, tensor: str, source: Format, target: Format) -> str:
     """A tensor of whole numbers or truth values, in another type."""
     if source is target:
         return tensor
-    name, statements = f"{source}_to_{target}", "\n        ".join([*_as_whole(source), *_from_whole(target)])
+    statements = "\n        ".join([*_as_whole(source), *_from_whole(target)])
     function = f"""
-fn {name}(given: Tensor<{element_name(source)}>) -> Tensor<{element_name(target)}> {{
+fn {source}_to_{target}(given: Tensor<{element_name(source)}>) -> Tensor<{element_name(target)}> {{
     let mut data: Array<{element_name(target)}> = array![];
     while data.len() != given.data.len() {{
         let item = *given.data.at(data.len());
@@ -128,7 +103,7 @@ fn {name}(given: Tensor<{element_name(source)}>) -> Tensor<{element_name(target)
     Tensor {{ shape: given.shape, data: data.span() }}
 }}
 """
-    return f"{module.helper(name, function, type_paths(TensorKind(source)) | type_paths(TensorKind(target)))}({tensor})"
+    return module.call(function, tensor, paths=type_paths(TensorKind(source)) | type_paths(TensorKind(target)))
 
 
 def _as_whole(f: Format) -> list[str]:

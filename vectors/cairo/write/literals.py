@@ -1,5 +1,6 @@
 """Values as Cairo literals, and the module that collects the imports and functions that they need."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,7 @@ class Module:
     """
 
     def __init__(self, helpers: "Module | None" = None) -> None:
-        self._helpers = helpers
+        self.helpers = helpers or self
         self._paths: dict[str, str] = {}
         self._functions: dict[str, str] = {}
         self.parts: list[str] = []
@@ -53,22 +54,19 @@ class Module:
         functions = [*first, *self._functions.values(), *last, *self.parts]
         return imports + "".join(f"\n{function.strip()}\n" for function in functions)
 
-    @property
-    def home_of_helpers(self) -> "Module":
-        return self._helpers or self
-
     def use(self, path: str) -> str:
         """Import a path, unless another has its last word: each of Orion's ML models has its own enums."""
         name = path.rpartition("::")[2]
         return name if self._paths.setdefault(name, path) == path else path
 
-    def helper(self, name: str, source: str, paths: Iterable[str] = ()) -> str:
-        """Define a function, which needs these imports."""
-        home = self.home_of_helpers
-        home._functions[name] = source
+    def call(self, source: str, *arguments: str, paths: Iterable[str] = (), generic: str = "") -> str:
+        """A call of the helper function with this source, which needs these imports."""
+        name = re.findall(r"fn (\w+)", source)[0]
+        self.helpers._functions[name] = source
         for path in paths:
-            home.use(path)
-        return f"helpers::{name}" if self._helpers else name
+            self.helpers.use(path)
+        function = name if self.helpers is self else f"helpers::{name}{generic}"
+        return f"{function}({', '.join(arguments)})"
 
     def type(self, kind: Kind) -> str:
         for path in type_paths(kind):
@@ -101,10 +99,9 @@ class Module:
 
     def tensor(self, tensor: Tensor) -> str:
         element = self.type(ElementKind(tensor.dtype))
-        make = self.helper("tensor", _TENSOR, [TENSOR_PATH])
-        if self._helpers:  # A program has no `run` whose signature would give the type of an integer literal.
-            make += f"::<{element}>"
-        return f"{make}(array!{list(tensor.shape)}, {self.array(element, element_literals(tensor))})"
+        shape, data = f"array!{list(tensor.shape)}", self.array(element, element_literals(tensor))
+        # A test's `run` gives the type of an integer literal, but in a program nothing may.
+        return self.call(_TENSOR, shape, data, paths=[TENSOR_PATH], generic=f"::<{element}>")
 
     def felts(self, kind: Kind, value: Any) -> str:
         return self.array("felt252", list(map(str, signed_felts(kind, value))))

@@ -64,7 +64,10 @@ class OperatorTests:
         heading = [f"// {', '.join(flags)}"] if (flags := [*filter(is_word, case.flags)]) else []
         heading.append("#[test]")
         if case.panic is None:
-            body = [f"let got = {run};", f"{helpers.check(module, 'got', module.felts(self.call.result, expected))};"]
+            body = [
+                f"let got = {run};",
+                f"{module.call(helpers.CHECK, 'got', module.felts(self.call.result, expected))};",
+            ]
         else:
             heading.append(f"#[should_panic(expected: {expected})]")
             body = [f"{run};"]
@@ -104,11 +107,13 @@ class OperatorTests:
         """The function `run`, which each test calls. It returns the Serde felts of the result."""
         call = self.call
         function = "super::super::main" if self._is_main else self.function or call.name_in(module)
-        if call.operator.name in SWEPT:
-            function = module.helper("sweep", _sweep(as_fixed_format(call.dtype), function))
         statements, passed = call.passing(module, {p.name: self._passed(module, p) for p in call.parameters})
         annotation = "" if self._is_users_group(call.result) else f": {module.type(call.result)}"
-        statements.append(f"let result{annotation} = {function}({', '.join(passed.values())});")
+        if call.operator.name in SWEPT:
+            result = module.call(_sweep(as_fixed_format(call.dtype), function), *passed.values())
+        else:
+            result = f"{function}({', '.join(passed.values())})"
+        statements.append(f"let result{annotation} = {result};")
         if holds_matrix(call.result):
             tensor = helpers.as_tensor(module, "result", call.dtype)
             if isinstance(call.result, TupleKind):
@@ -129,7 +134,7 @@ class OperatorTests:
     def _passed(self, module: Module, parameter: Parameter) -> str:
         name = _name(parameter)
         if self._is_users_group(parameter.kind):
-            return helpers.from_felts(module, name)
+            return module.call(helpers.FROM_FELTS, name)
         if parameter.snapshot and isinstance(parameter.kind, OptionKind):  # Orion takes an Option<@Tensor>.
             return f"match @{name} {{ Option::Some(value) => Option::Some(value), Option::None => Option::None }}"
         return f"@{name}" if parameter.snapshot else name

@@ -1,6 +1,7 @@
 """A model's inputs as cases of one operator, `model.main`, so that they are tested and compared as any case is."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -11,9 +12,6 @@ from ops.core.signatures import Signature
 from ops.core.tensor import Tensor
 from ops.core.traits import TRAITS, Trait
 from vectors import cairo
-from vectors.cairo.ids import ids_in
-from vectors.cairo.read.output import Output
-from vectors.cairo.read.runners import scan
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.models.model import Model
@@ -53,8 +51,8 @@ class ModelCase(Case):
         return self.with_answer(self._twin)
 
     def with_answer(self, answer: dict[str, Any]) -> Case:
-        case = ModelCase(self.main, self.args, self._twin, self.place)
-        case.answer, case.flags = answer, self.flags
+        case = copy(self)
+        case.answer = answer
         return case
 
 
@@ -88,20 +86,7 @@ def compare_output(
     most: int = 20,
 ) -> cairo.Comparison:
     """Judge the log of the model's tests on these inputs, or what a runner printed for the only one."""
-    cases = list(model_cases(model, inputs))
-    _check_is_of(cases, scan(output), label)
-    return cairo.compare(cases, output, label=label, partial=partial, most=most)
-
-
-def _check_is_of(cases: list[ModelCase], output: Output, label: str | None) -> None:
-    """`compare` would refuse these too, but in terms of vectors and their ids."""
-    own = {case.id for case in cases}
-    names = [] if label is not None else [*output.tests, *(value.label for value in output.printed)]
-    found = {id for name in names for id in ids_in(name)}
-    if output.tests and found and found.isdisjoint(own):
-        raise BadInput("none of the tests that ran is of these inputs; give the model and options that `cairo` had")
-    if len(own) > 1 and not found and (output.results or output.printed or output.panics):
-        raise BadInput(f"there are {len(own)} inputs, and the output does not say which one it is for; give --row")
+    return cairo.compare(model_cases(model, inputs), output, label=label, partial=partial, most=most)
 
 
 def _main(plan: Plan, lacks_batch: bool) -> Main:

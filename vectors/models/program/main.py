@@ -11,7 +11,7 @@ from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, MatrixKind, O
 from ops.core.signatures import Parameter
 from ops.core.tensor import Tensor
 from ops.ml.attributes import Packed
-from vectors.cairo.types import format_of, unknown_kind
+from vectors.cairo.types import TENSOR_PATH, format_of, unknown_kind
 from vectors.cairo.write import helpers
 from vectors.cairo.write.calls import operator_call
 from vectors.cairo.write.literals import Module, constant_files
@@ -78,7 +78,7 @@ def program_sources(plan: Plan, labels: Labels, folder: Path, *, with_tests: boo
     tests = "#[cfg(test)]\nmod tests;\n" if with_tests else ""
     return main.weight_files | {
         folder / "weights.cairo": declarations(main.weight_modules, "pub mod"),
-        folder / "helpers.cairo": main.home_of_helpers.text(),
+        folder / "helpers.cairo": main.helpers.text(),
         folder / "lib.cairo": f"mod helpers;\n{tests}pub mod weights;\n\n{source}",
     }
 
@@ -106,7 +106,7 @@ class _MainModule(Module):
             self.lines.append("")
         kind = result_kind(self.plan)
         result = _written(arranged(kind, map(self._output, self.plan.outputs)))
-        self.lines += [f"let result = {result};", _WHY_SHOWN, f"{helpers.show(self, 'result')};", "result"]
+        self.lines += [f"let result = {result};", _WHY_SHOWN, f"{self.call(helpers.SHOW, '@result')};", "result"]
         ports = [_described("Takes", value, {}) for value in self.plan.inputs]
         ports += [_described("Gives", value, labels) for value in self.plan.outputs]
         summary = "".join(f"/{comment(port)}\n" for port in ports)
@@ -151,7 +151,7 @@ class _MainModule(Module):
             case OptionKind(item=TensorKind() as item):
                 tensor, f = f"{name}.unwrap()", format_of(item)
             case ListKind(item=CountKind() | ElementKind() as element):
-                tensor, f = helpers.vector(self, name), format_of(element)
+                tensor, f = self.call(helpers.VECTOR, name, paths=[TENSOR_PATH]), format_of(element)
             case _:
                 raise unknown_kind(kind)
         if (tensor := helpers.retyped(self, tensor, f, value.format or f)) != name:

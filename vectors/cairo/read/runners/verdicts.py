@@ -7,7 +7,7 @@ import re
 from collections import Counter
 
 from vectors.cairo.read.literals import Panic, read_panic
-from vectors.cairo.read.output import Status, Summary
+from vectors.cairo.read.output import Status
 from vectors.cairo.read.runners.scanner import Mark, Scanner, read_error
 
 _STATUSES: dict[str, Status] = {"ok": "ok", "PASS": "ok", "fail": "fail", "FAIL": "fail"}
@@ -34,7 +34,8 @@ def _read_announcement(scanner: Scanner, found: re.Match[str]) -> int:
 
 def _read_verdict(scanner: Scanner, found: re.Match[str]) -> int:
     status = _STATUSES.get(found["status"] or found["forge_status"], "ignored")
-    scanner.latest_verdict = scanner.output.count_verdict(found["test"] or found["forge_test"], status)
+    scanner.output.tally.current_run().verdicts[status] += 1
+    scanner.latest_verdict = scanner.output.note_verdict(found["test"] or found["forge_test"], status)
     return found.end()
 
 
@@ -54,9 +55,9 @@ def _read_summary(scanner: Scanner, found: re.Match[str]) -> int:
     if not (summary := _summary(scanner.text, found.end())):
         return read_error(scanner, found)
     passed, failed, ignored, filtered = map(int, summary.groups("0")[1:])
-    tally = scanner.output.tally
-    tally.current_run().summary = Summary(Counter({"ok": passed, "fail": failed, "ignored": ignored}), filtered)
-    tally.mentions_failure |= summary[1] == "FAILED"
+    run = scanner.output.tally.current_run()
+    run.summary, run.filtered = Counter({"ok": passed, "fail": failed, "ignored": ignored}), filtered
+    scanner.output.tally.mentions_failure |= summary[1] == "FAILED"
     return summary.end()
 
 
@@ -72,14 +73,14 @@ def _read_folder_announcement(scanner: Scanner, found: re.Match[str]) -> int:
 
 def _read_forge_summary(scanner: Scanner, found: re.Match[str]) -> int:
     said = Counter({word: int(count) for count, word in _counts(found[0])})
-    counts = Counter[Status](
-        {"ok": said["passed"], "fail": said["failed"], "ignored": said["skipped"] + said["ignored"]}
-    )
+    ignored = said["skipped"] + said["ignored"]
+    counts = Counter[Status]({"ok": said["passed"], "fail": said["failed"], "ignored": ignored})
     tally = scanner.output.tally
     if found["of_all_packages"]:
         tally.grand_totals.append((len(tally.runs), counts))
     else:
-        tally.current_run().summary = Summary(counts, said["filtered"])
+        run = tally.current_run()
+        run.summary, run.filtered = counts, said["filtered"]
     return found.end()
 
 
