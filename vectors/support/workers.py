@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import pickle
 import re
+import shutil
 import signal
 import sys
 import threading
@@ -93,7 +94,7 @@ def _start(
     folder = Path(stack.enter_context(TemporaryDirectory(prefix="fpvec-")))
     steps, others = context.RawArray("q", len(batches)), set(context.active_children())
     with _signals_held():
-        pool = futures.ProcessPoolExecutor(count, context, _prepare_worker, (steps,))
+        pool = futures.ProcessPoolExecutor(count, context, _prepare_worker, (steps, folder))
     workers, pending = set[Any](), {}
 
     @stack.callback
@@ -134,17 +135,18 @@ def _signals_held() -> Iterator[None]:
         yield
 
 
-def _prepare_worker(steps: Any) -> None:
+def _prepare_worker(steps: Any, folder: Path) -> None:
     global _steps_done
     _steps_done = steps
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+    threading.Thread(target=_end_with, args=[multiprocessing.parent_process(), folder], daemon=True).start()
 
 
-def _end_with(parent: Any) -> None:
+def _end_with(parent: Any, folder: Path) -> None:
     """The pool's workers would outlive a parent that is killed."""
     parent.join()
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 

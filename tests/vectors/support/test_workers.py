@@ -116,8 +116,9 @@ def running(group):
 @pytest.mark.parametrize(
     ("send", "name"), [(os.killpg, "SIGINT"), (os.killpg, "SIGHUP"), (os.kill, "SIGTERM"), (os.kill, "SIGKILL")]
 )
-def test_a_signal_ends_the_workers_too(tmp_path, method, send, name):
+def test_a_signal_ends_the_workers_too(tmp_path, tmp_path_factory, monkeypatch, method, send, name):
     number = signal.Signals[name]
+    monkeypatch.setenv("TMPDIR", str(scratch := tmp_path_factory.mktemp("scratch")))
     arguments = [sys.executable, *command(method, "generate", *SUITES, "--level", 3, "--out", tmp_path)]
     heeding = partial(signal.signal, signal.SIGHUP if name == "SIGHUP" else signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(arguments, cwd=ROOT, stderr=subprocess.PIPE, preexec_fn=heeding, process_group=0) as process:
@@ -126,6 +127,7 @@ def test_a_signal_ends_the_workers_too(tmp_path, method, send, name):
         assert len(running(process.pid)) >= 3
         send(process.pid, number)
         errors = process.communicate(timeout=60)[1]  # This waits for every process that holds the pipe.
+    assert list(scratch.glob("fpvec-*")) == []
     if number != signal.SIGKILL:
         assert (process.returncode, errors, list(tmp_path.iterdir())) == (128 + number, b"", [])
 
