@@ -10,8 +10,7 @@ from unittest.mock import patch
 
 import vectors
 from fixedpoint.execution.engine import running
-from ops.core.prepared import PreparedCalls
-from ops.core.registry import OPERATORS
+from ops.core.registry import OPERATORS, Operator
 from tests.support import REFERENCE, ROOT
 
 _INCLUDED = (
@@ -43,7 +42,7 @@ def operators(*patterns):
 @contextmanager
 def alone():
     """No kernels and no prepared calls."""
-    with running("plain"), patch.object(PreparedCalls, "serve", lambda *_: None):
+    with running("plain"), patch.object(Operator, "prepared", property(lambda _: None)):
         yield
 
 
