@@ -19,8 +19,8 @@ import numpy as np
 
 import vectors
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
-from ops.core.registry import OPERATORS
 from ops.core.traits import NUMBERS
+from ops.registry import OPERATORS
 
 SMALL_CASES = ("fp.mul", "fp.exp", "tensor.add", "tensor.matmul", "nn.softmax", "tensor.qlinear_concat", "nn.conv")
 FAMILIES = ("tensor.mul", "tensor.exp", "tensor.reduce_sum", "nn.relu", "tensor.transpose", "tensor.quantize_linear")

@@ -16,7 +16,7 @@ import ops
 from benchmarks.peers import onnxruntime_call
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
 from fixedpoint import FP8x23, FP16x16, FP32x32, FP64x64, running
-from fixedpoint.compiled.byte_vectors import WIDTH
+from fixedpoint.compiled.simd.byte_vectors import WIDTH
 
 JOINS = {
     "A handful": ([(2, 2)] * 2, 0),

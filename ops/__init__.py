@@ -3,14 +3,14 @@
 In a signature, `Tensor` and `T` are a tensor and a number of the trait's type, and `Tensor[i8]` one of just that type.
 """
 
-import sys
 from typing import TYPE_CHECKING
 
 from fixedpoint import CairoPanic as CairoPanic
 from fixedpoint import Unsupported as Unsupported
 from ops import cubit as cubit
+from ops import elementwise as elementwise
+from ops import registry as registry
 from ops import sweeps as sweeps
-from ops.core import elementwise, registry
 from ops.core.tensor import Tensor as Tensor
 from ops.core.vectorizing import *
 from ops.limits import TooLarge as TooLarge
@@ -21,9 +21,6 @@ from ops.quantized import *
 from ops.runtimes import *
 from ops.sequence import *
 from ops.shapes import *
-
-# A new operator needs these two, which the docs show by the short names.
-sys.modules.update({"ops.elementwise": elementwise, "ops.registry": registry})
 
 if not TYPE_CHECKING:  # `help` lists what is named here, and type checkers read the imports above instead
     __all__ = [

@@ -9,10 +9,10 @@ from fixedpoint.execution import sweeps
 from fixedpoint.execution.arrays import Algorithm
 from fixedpoint.formats import U64, FixedFormat, as_fixed_format
 from ops.core.kinds import ELEMENT, CountKind, ElementKind
-from ops.core.registry import OPERATORS, Operator, register
 from ops.core.signatures import Parameter, Signature
 from ops.limits import TooLarge
 from ops.maths import scalars  # noqa: F401  # It declares the `fp.*` operators, whose types a sweep has.
+from ops.registry import OPERATORS, Operator, register
 
 MAX_COUNT = 2**32
 """The most inputs of one sweep: all that FP16x16 has of one sign."""

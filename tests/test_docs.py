@@ -14,7 +14,7 @@ import sys
 
 import pytest
 
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from tests.support import ROOT, slow_after
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -19,13 +19,19 @@ UNDECIDED = 1
 Layout: TypeAlias = Format | tuple["Layout", ...] | None
 """The types of a user's arguments or result: a format, `None` for a Python integer, or a tuple, perhaps a named one."""
 
-OWN_MODULES = ("fixedpoint.", "ops.core.", "ops.cubit.")
+OWN_MODULES = ("fixedpoint.", "ops.core.", "ops.cubit.", "ops.elementwise", "ops.registry")
 """A panic in one of these is reported on the user's line that called it."""
 
 TILE_ROWS, TILE_COLUMNS = 64, 256
 """The part of a matrix product that is one item of work."""
 DOUBTFUL = 1 << 62
 """What a matrix kernel gives for an element that may have overflowed."""
+
+POISON = -128
+"""A table's entry where the computation panics. Quantizing never gives it: each type clamps above it, or panics."""
+
+LINE_FIELDS = 8
+"""The integers that `lines.fit` gives for a table."""
 
 
 def cause_of(text: str) -> int:

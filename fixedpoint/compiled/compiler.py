@@ -14,9 +14,10 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from fixedpoint.compiled import OPTIONS, Build, CannotCompile, Entry, long_primitives
-from fixedpoint.compiled import primitives as short_primitives
-from fixedpoint.compiled.format_type import FormatType, allow_method, watcher
+from fixedpoint.compiled import OPTIONS, Build, CannotCompile, Entry
+from fixedpoint.compiled.integers import long_primitives
+from fixedpoint.compiled.integers import primitives as short_primitives
+from fixedpoint.compiled.integers.format_type import FormatType, allow_method, watcher
 from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.formats import primitives
 

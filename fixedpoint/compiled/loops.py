@@ -10,8 +10,8 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 
 from fixedpoint.compiled import Build, CannotCompile
 from fixedpoint.compiled.compiler import prepare
-from fixedpoint.compiled.format_type import FormatType, trouble_of
-from fixedpoint.compiled.int128 import int128
+from fixedpoint.compiled.integers.format_type import FormatType, trouble_of
+from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.formats import LONG, Format
 
 # `prepare` binds these two anew for each kernel.

@@ -12,8 +12,7 @@ from time import perf_counter
 
 import numpy as np
 
-from fixedpoint.compiled import Entry
-from fixedpoint.compiled.byte_terms import POISON
+from fixedpoint.compiled import POISON, Entry
 from fixedpoint.execution import arrays, engine, memory
 from fixedpoint.execution.threads import share
 from fixedpoint.formats import I8, I64, LONG, Codes, Format, Stored, holds_python_ints, to_long
@@ -33,7 +32,7 @@ _TABLES_PER_THREAD = 64
 _PLAIN_SECONDS_PER_TABLE = 256 * 8 * engine.STEP_SECONDS
 _NO_FORM = np.zeros(5, np.int64)
 
-_pairs = engine.kernel("table_loops.build_pairs")
+_pairs = engine.kernel("simd.table_loops.build_pairs")
 
 
 class Tabulating:
@@ -42,7 +41,9 @@ class Tabulating:
     def __init__(self, algorithm: arrays.Algorithm, f: Format, count: int) -> None:
         self._algorithm, self._f, self.count = algorithm, f, count
         self._is_long = 64 not in f.kernel_widths
-        self.kernel = engine.kernel("table_loops.build_tabulate", algorithm, f, LONG if self._is_long else I64.storage)
+        self.kernel = engine.kernel(
+            "simd.table_loops.build_tabulate", algorithm, f, LONG if self._is_long else I64.storage
+        )
 
     def entry(self, expected_seconds: float = 0.0) -> Entry | None:
         return self.kernel.entry(expected_seconds) if self._f.kernel_widths else None
@@ -150,7 +151,7 @@ class Gathering:
             with suppress(OverflowError):
                 table = to_long(table)
         self._table, self._empty = table, memory.allocator(shape, table.dtype)
-        self._kernel = None if holds_python_ints(table) else engine.kernel("table_loops.build_gather", table.dtype)
+        self._kernel = None if holds_python_ints(table) else engine.kernel("simd.table_loops.build_gather", table.dtype)
         # Only the first stretch of bytes that do not panic is served. Dequantizing has no other.
         works = [*np.roll(~attempt.panicked, 128).tolist(), False, True, False]
         first = works.index(True)

@@ -137,7 +137,7 @@ def _import_price() -> float:
 @cache
 def kernel(builder: str, *arguments: Any) -> Kernel:
     """The kernel that a function in `fixedpoint.compiled`, such as `loops.build`, makes from these arguments."""
-    module, function = builder.split(".")
+    module, function = builder.rsplit(".", 1)
     return Kernel(lambda: getattr(import_module(f"fixedpoint.compiled.{module}"), function)(*arguments))
 
 

@@ -123,4 +123,4 @@ def _lane_direction(rows: int, depth: int, columns: int, is_transposed: bool = F
 
 
 def _kernel(f: Format, along: str) -> engine.Kernel:
-    return engine.kernel("matrix_loops.build", f, along)
+    return engine.kernel("simd.matrix_loops.build", f, along)

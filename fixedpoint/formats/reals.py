@@ -1,4 +1,4 @@
-"""Converting between real numbers and codes. Nothing else in this package touches a float."""
+"""Converting between real numbers and codes, and between formats. Nothing else in this package touches a float."""
 
 import numbers
 from decimal import Decimal, InvalidOperation
@@ -9,8 +9,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fixedpoint.formats.base import Format
 from fixedpoint.formats.fixed import NEGATIVE_ZERO, FixedFormat, magnitude, with_sign
-from fixedpoint.formats.storage import LONG, Codes, Stored, is_long
+from fixedpoint.formats.storage import LONG, Codes, Stored, holds_python_ints, is_long
 
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 
@@ -178,3 +179,21 @@ def _long_magnitudes(codes: Stored) -> NDArray[np.float64]:
     right, left = dropped.astype(np.uint64), (64 - dropped).astype(np.uint64)
     floats: NDArray[np.float64] = np.ldexp(high << left | low >> right | (low << left != 0), dropped)
     return floats.reshape(codes.shape)
+
+
+def rescaled(raw: Codes, source: Format, target: Format, rounding: Rounding) -> Codes:
+    """Flat raw values of one type as those of another, rounded as by `from_float`. They may lie outside its range."""
+    nearest, gained = is_nearest(rounding), _fraction_bits(target) - _fraction_bits(source)
+    if not holds_python_ints(raw):
+        bits = max(int(raw.max(initial=0)), -int(raw.min(initial=0))).bit_length()
+        raw = raw.astype(np.int64 if max(bits + max(gained, 0), -gained) < 62 else object)
+    if gained >= 0:
+        return raw << gained
+    sizes: Codes = abs(raw)
+    if nearest:  # a tie rises only from an odd value
+        sizes += (1 << -gained - 1) - 1 + (sizes >> -gained & 1)
+    return np.where(raw < 0, -(sizes >> -gained), sizes >> -gained)
+
+
+def _fraction_bits(f: Format) -> int:
+    return f.fraction_bits if isinstance(f, FixedFormat) else 0

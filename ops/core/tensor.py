@@ -30,8 +30,7 @@ from fixedpoint.formats import (
     stored_alike,
     to_long,
 )
-from fixedpoint.formats.ordering import choose, compare
-from ops.core.casting import rescaled
+from fixedpoint.formats.comparisons import choose, compare
 from ops.core.methods import METHODS, NUMBER_TYPES, OperatorMethods
 from ops.limits import MAX_DIMENSION, MAX_RANK, check_rank
 
@@ -144,7 +143,7 @@ class Tensor(OperatorMethods):
             raise TypeError(f"there is no cast from {self.dtype} to {f}; go through to_numpy() or to_float()")
         if f is BOOL:
             return wrap(compare(np.not_equal, self.stored, self.dtype.pack(0)), f)
-        raw = rescaled(self.to_raw(lose_negative_zero=True).ravel(), self.dtype, f, rounding)
+        raw = reals.rescaled(self.to_raw(lose_negative_zero=True).ravel(), self.dtype, f, rounding)
         codes = Tensor.from_raw(raw, f).stored.reshape(self.shape)
         if isinstance(f, FixedFormat) and isinstance(self.dtype, FixedFormat):
             codes = choose(np.asarray(self.codes == NEGATIVE_ZERO), f.pack(NEGATIVE_ZERO), codes)

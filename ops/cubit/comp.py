@@ -1,8 +1,7 @@
 """The greater and the lesser of two numbers, after `math/comp.cairo`."""
 
 from ops.core.vectorizing import vectorize
-from ops.cubit.operands import same_type
-from ops.cubit.vecs import N
+from ops.cubit.vecs import N, same_type
 
 
 @vectorize

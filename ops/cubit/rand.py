@@ -14,8 +14,7 @@ from fixedpoint import CairoPanic, CubitF64, CubitF128
 from fixedpoint.formats import FELT, PRIME, IntegerFormat, as_fixed_format
 from ops.core.tensor import Tensor, wrap
 from ops.core.vectorizing import vectorize
-from ops.cubit.operands import same_type
-from ops.cubit.vecs import N
+from ops.cubit.vecs import N, same_type
 from ops.limits import check_size
 from ops.maths import pedersen
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from fixedpoint import Fixed
 from ops.core.vectorizing import vectorize
-from ops.cubit.operands import cubit_type, first_number
-from ops.cubit.vecs import N, Vec3, Vec4
+from ops.cubit.vecs import N, Vec3, Vec4, cubit_type, first_number
 from ops.limits import TooLarge
 
 MAX_OCTAVES = 1024

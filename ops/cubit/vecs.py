@@ -1,4 +1,4 @@
-"""cubit's vectors, after `types/vec2.cairo`, `vec3.cairo` and `vec4.cairo`.
+"""cubit's vectors, after `types/vec2.cairo`, `vec3.cairo` and `vec4.cairo`, and the type of their numbers.
 
 Components are computed in order, so the first that fails gives the panic.
 """
@@ -9,6 +9,7 @@ from functools import singledispatch
 from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 from fixedpoint import Fixed
+from fixedpoint.classes import CubitFixed
 from ops.core.tensor import Tensor
 
 N = TypeVar("N", bound=Fixed | Tensor)
@@ -208,3 +209,26 @@ class Vec4(_Vector[N], _Four[N]):  # type: ignore[misc]
 
 VECTORS: dict[int, Any] = {2: Vec2, 3: Vec3, 4: Vec4}
 """Each class by its size."""
+
+
+@singledispatch
+def first_number(a: Any, b: Any) -> Any:
+    """`a`, unless it is an `int`."""
+    return a
+
+
+@first_number.register
+def _(a: int, b: Any) -> Any:
+    return b
+
+
+def cubit_type(number: Any) -> Any:
+    if not isinstance(number, CubitFixed):
+        raise TypeError("expected a CubitF64 or a CubitF128, or a tensor of one; write CubitF64.from_float(x)")
+    return type(number)
+
+
+def same_type(a: Any, b: Any) -> tuple[Any, Any]:
+    """Two numbers of one of cubit's types. An `int` may stand for either, but not for both."""
+    F = cubit_type(first_number(a, b))
+    return F.exactly(a), F.exactly(b)

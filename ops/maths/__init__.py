@@ -1,6 +1,5 @@
 """Elementwise functions, comparisons, reductions and windows."""
 
-from ops.maths import number_methods as number_methods
 from ops.maths import scalars as scalars
 from ops.maths.arithmetic import *
 from ops.maths.extremes import *

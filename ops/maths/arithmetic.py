@@ -1,10 +1,10 @@
 """Elementwise arithmetic on two tensors, after Orion's `math/arithmetic.cairo`."""
 
-from ops.core.elementwise import map_pairs
 from ops.core.operands import takes_numbers
-from ops.core.registry import operator
 from ops.core.tensor import Tensor
 from ops.core.traits import NUMBERS
+from ops.elementwise import map_pairs
+from ops.registry import operator
 
 __all__ = ["add", "div", "mul", "sub"]
 

@@ -23,14 +23,14 @@ from fixedpoint.formats import (
     holds_python_ints,
     is_long,
 )
-from fixedpoint.formats.ordering import choose, compare, extreme, greater_of, index_of_extreme, lesser_of
+from fixedpoint.formats.comparisons import choose, compare, extreme, greater_of, index_of_extreme, lesser_of
 from ops.core.broadcasting import broadcast
 from ops.core.checks import from_front
 from ops.core.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import NUMBERS
 from ops.maths.axes import reduce_axes, reduced_shape
+from ops.registry import operator
 
 __all__ = ["argmax", "argmin", "clip", "max", "max_in_tensor", "min", "min_in_tensor", "reduce_min"]
 

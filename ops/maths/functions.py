@@ -19,14 +19,14 @@ from fixedpoint.formats import (
     NumberFormat,
     as_fixed_format,
 )
-from fixedpoint.formats.ordering import choose, compare
+from fixedpoint.formats.comparisons import choose, compare
 from fixedpoint.panics import NOT_SUPPORTED
-from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import BoolTensor, CountKind, Element
 from ops.core.operands import takes_numbers
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE
+from ops.elementwise import map_elements, map_pairs
+from ops.registry import operator
 
 __all__ = [
     "abs",

@@ -13,18 +13,18 @@ import numpy as np
 from fixedpoint import CairoPanic, Format
 from fixedpoint.execution.arrays import Algorithm
 from fixedpoint.formats import BOOL, I32, U32, Stored, magnitude, with_sign
-from fixedpoint.formats.ordering import choose, compare
+from fixedpoint.formats.comparisons import choose, compare
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, NOT_SUPPORTED
 from ops.core.broadcasting import broadcast, broadcast_shape
 from ops.core.checks import row_major_steps
-from ops.core.elementwise import map_pairs
 from ops.core.kinds import BoolTensor, I32Tensor, U32Tensor
 from ops.core.operands import numbers_as_tensors, shown_type, takes_numbers
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import FIXED, NUMBERS, ORION, SIGNED_INTEGERS
+from ops.elementwise import map_pairs
 from ops.limits import check_size
+from ops.registry import operator
 
 __all__ = [
     "and_",

@@ -4,12 +4,12 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import FixedFormat, as_fixed_format
-from ops.core.elementwise import map_elements
 from ops.core.kinds import Element, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import FIXED
+from ops.elementwise import map_elements
 from ops.maths import pedersen
+from ops.registry import operator
 
 __all__ = ["random_uniform_like"]
 

@@ -5,13 +5,13 @@ import numpy as np
 from fixedpoint import CairoPanic, DTypeLike, Fixed, functions
 from fixedpoint.formats import FP8X23, FP16X16, I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat, as_number_format
 from fixedpoint.panics import OUT_OF_GAS
-from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import Element, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NUMBERS, WIDE
+from ops.elementwise import map_elements, map_pairs
 from ops.limits import check_size
 from ops.maths.functions import square
+from ops.registry import operator
 
 __all__ = ["blackman_window", "hamming_window", "hann_window", "range"]
 

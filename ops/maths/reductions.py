@@ -8,14 +8,14 @@ from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays
 from fixedpoint.formats import BOOL, FP32X32, FP64X64, I8, Codes, NumberFormat, as_number_format
 from ops.core.checks import as_i32
-from ops.core.elementwise import map_elements
 from ops.core.kinds import Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import FIXED, NUMBERS
+from ops.elementwise import map_elements
 from ops.maths import functions
 from ops.maths.axes import lanes_of, reduced_shape
 from ops.maths.sums import summed
+from ops.registry import operator
 
 __all__ = ["reduce_l1", "reduce_l2", "reduce_log_sum", "reduce_log_sum_exp", "reduce_prod", "reduce_sum_square"]
 

@@ -1,10 +1,10 @@
-"""The number operations of `fixed_point/core.cairo` as `fp.*` operators, so that cases can name them."""
+"""The number operations of `fixed_point/core.cairo` as `fp.*` operators, and as methods of fixed-point tensors."""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from fixedpoint import functions
+from fixedpoint import Fixed, functions
 from fixedpoint.formats import (
     CUBIT_F64,
     CUBIT_F128,
@@ -22,10 +22,15 @@ from fixedpoint.formats import (
     U128,
     as_fixed_format,
 )
-from ops.core.kinds import ELEMENT, FLAG, ElementKind, Kind, OptionKind
-from ops.core.registry import Operator, register
+from ops.core.kinds import ELEMENT, FLAG, TENSOR, ElementKind, Kind, OptionKind
+from ops.core.methods import METHODS, add_method
+from ops.core.operands import TensorOrNumber, numbers_as_tensors
 from ops.core.signatures import Parameter, Signature
+from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT, EVERY_FIXED, FIXED, WIDE, Types
+from ops.elementwise import map_elements, map_pairs
+from ops.maths.functions import sign
+from ops.registry import Operator, register
 
 _ONE = {"a": ELEMENT}
 _TWO = {"a": ELEMENT, "b": ELEMENT}
@@ -111,3 +116,27 @@ _declare_method("into_i32", _ONE, ElementKind(I32), (FP16X16, FP8X23, *WIDE))
 _declare_method("try_into_i8", _ONE, OptionKind(ElementKind(I8)), FIXED)
 for _target in (U8, U16, U32, U64, U128):
     _declare_method(f"try_into_{_target}", _ONE, OptionKind(ElementKind(_target)))
+
+
+def _of_each_element(name: str) -> Callable[[Tensor], Tensor]:
+    def method(x: Tensor, /) -> Tensor:
+        as_fixed_format(x.dtype)
+        return map_elements(getattr(functions, name), x)
+
+    method.__name__, method.__doc__ = name, getattr(Fixed, name).__doc__
+    return method
+
+
+def rem(a: TensorOrNumber, /, other: TensorOrNumber) -> Tensor:
+    """The remainder `a - floor(a / other) * other` of each broadcast pair, also written `a % other`."""
+    left, right = numbers_as_tensors([a, other], None)
+    f = as_fixed_format(left.dtype)
+    return map_pairs(type(f).rem, left, TENSOR.accept(right, f))
+
+
+# A tensor has the functions that TensorTrait lacks, such as `floor` and `tan`, as methods.
+add_method("rem", rem)
+for _name in functions.__all__:
+    if _name.rstrip("_") not in METHODS:
+        add_method(_name, _of_each_element(_name))
+add_method("signum", sign)  # as for numbers, `sign` is the field

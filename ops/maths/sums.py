@@ -10,11 +10,11 @@ from fixedpoint.execution import arrays
 from fixedpoint.formats import NumberFormat, Stored, as_number_format, is_long
 from ops.core.checks import check_axis
 from ops.core.kinds import Int32, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NUMBERS
 from ops.maths.axes import lanes_of, reduce_axes
 from ops.maths.totals import running_totals, totals_until_overflow
+from ops.registry import operator
 
 __all__ = ["cumsum", "reduce_mean", "reduce_sum"]
 

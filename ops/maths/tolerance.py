@@ -5,10 +5,10 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import BOOL, FixedFormat, NumberFormat, magnitude
 from fixedpoint.panics import UNWRAP_FAILED
-from ops.core.elementwise import apply_shaped
-from ops.core.registry import operator
 from ops.core.tensor import Tensor
 from ops.core.traits import ORION
+from ops.elementwise import apply_shaped
+from ops.registry import operator
 
 __all__ = ["eq"]
 

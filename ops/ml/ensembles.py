@@ -9,21 +9,20 @@ from numpy.typing import NDArray
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import Codes, FixedFormat, Stored, as_fixed_format
-from fixedpoint.formats.ordering import index_of_extreme
+from fixedpoint.formats.comparisons import index_of_extreme
 from fixedpoint.panics import OUT_OF_GAS, UNWRAP_FAILED
 from ops.core.checks import out_of_bounds
-from ops.core.elementwise import apply_shaped
 from ops.core.kinds import Matrix, TextKind, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NOT_WIDE
+from ops.elementwise import apply_shaped
 from ops.limits import check_size
 from ops.ml.attributes import NUMBERS, USIZES, AttributeKind, Numbers, Packed, Usizes
-from ops.ml.labels import labels_at
 from ops.ml.leaves import ZEROS, Leaves, Scores, Weights
-from ops.ml.ordering import by_rows, joined, row_count
-from ops.ml.transforms import PostTransform, matrix_transformed, with_other_class
+from ops.ml.panic_order import by_rows, joined, row_count
+from ops.ml.scores import PostTransform, labels_at, matrix_transformed, with_other_class
 from ops.ml.trees import BLOCK, MODES, Nodes, Trees
+from ops.registry import operator
 
 __all__ = ["tree_ensemble_classifier", "tree_ensemble_regressor"]
 

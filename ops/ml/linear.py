@@ -7,15 +7,14 @@ import numpy as np
 from fixedpoint.formats import as_fixed_format
 from ops.core.checks import out_of_bounds, quotient
 from ops.core.kinds import Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import NOT_WIDE
 from ops.maths.arithmetic import arithmetic
 from ops.maths.extremes import argmax
 from ops.ml.attributes import NUMBERS, USIZES, Numbers, Usizes
-from ops.ml.labels import at_least, labels_at
-from ops.ml.transforms import PostTransform, transformed, with_other_class
+from ops.ml.scores import PostTransform, at_least, labels_at, transformed, with_other_class
 from ops.nn.linear_algebra import multiply_codes
+from ops.registry import operator
 
 __all__ = ["linear_classifier", "linear_regressor"]
 

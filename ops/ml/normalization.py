@@ -3,16 +3,16 @@
 from typing import Annotated, TypeAlias
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats.ordering import extreme, greater_of
+from fixedpoint.formats.comparisons import extreme, greater_of
 from ops.core.checks import check_divisor
-from ops.core.elementwise import map_elements
 from ops.core.kinds import TextKind
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NOT_WIDE
+from ops.elementwise import map_elements
 from ops.maths import functions
 from ops.maths.arithmetic import arithmetic
 from ops.maths.sums import summed
+from ops.registry import operator
 
 __all__ = ["normalizer"]
 

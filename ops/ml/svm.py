@@ -8,23 +8,21 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import I64, U32, Codes, FixedFormat, Stored, as_fixed_format
-from fixedpoint.formats.ordering import choose, index_of_extreme
+from fixedpoint.formats.comparisons import choose, index_of_extreme
 from fixedpoint.panics import DIVISION_BY_ZERO
 from ops.core.checks import check_divisor, out_of_bounds, usize_product
-from ops.core.elementwise import map_elements
-from ops.core.joining import join
+from ops.core.joins import join
 from ops.core.kinds import Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import NOT_WIDE
+from ops.elementwise import map_elements
 from ops.limits import check_size
 from ops.ml.attributes import NUMBERS, USIZES, Numbers, Packed, Usizes
-from ops.ml.labels import at_least, labels_at
-from ops.ml.ordering import by_rows, by_steps, joined, row_count
+from ops.ml.panic_order import by_rows, by_steps, joined, row_count
+from ops.ml.scores import PostTransform, at_least, labels_at, transformed, with_other_class
 from ops.ml.svm_kernels import Kernel, KernelType, item
-from ops.ml.svm_probabilities import probabilities
-from ops.ml.svm_votes import Pairs
-from ops.ml.transforms import PostTransform, transformed, with_other_class
+from ops.ml.svm_pairs import Pairs, probabilities
+from ops.registry import operator
 
 __all__ = ["svm_classifier", "svm_regressor"]
 

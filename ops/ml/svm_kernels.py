@@ -8,9 +8,9 @@ from fixedpoint.formats import I64, FixedFormat, Stored, as_fixed_format
 from fixedpoint.formats.primitives import multiply_shift
 from fixedpoint.functions import exp, pow_, tanh
 from ops.core.checks import out_of_bounds
-from ops.core.elementwise import map_elements
 from ops.core.kinds import TextKind
 from ops.core.tensor import Tensor, wrap
+from ops.elementwise import map_elements
 from ops.maths.functions import square
 from ops.ml.attributes import Packed
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import FixedFormat, as_fixed_format, magnitude
-from fixedpoint.formats.ordering import choose, compare, greater_of
+from fixedpoint.formats.comparisons import choose, compare, greater_of
 from fixedpoint.functions import exp, ln
-from ops.core.elementwise import map_elements
 from ops.core.kinds import Element
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NN_TYPES, NOT_WIDE
+from ops.elementwise import map_elements
+from ops.registry import operator
 
 __all__ = ["hard_sigmoid", "leaky_relu", "relu", "sigmoid", "softplus", "softsign", "thresholded_relu"]
 

@@ -17,15 +17,15 @@ from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, OUT_OF_GAS
 from ops.core.checks import as_i32, out_of_bounds, quotient, shaped, usize_product
 from ops.core.kinds import TextKind, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NN_TYPES
 from ops.limits import TooLarge, check_size
 from ops.nn.conv_geometry import entry
 from ops.nn.convolution import AUTO_PADS
-from ops.nn.folding import Blocks, Runs, both_pads, fold
+from ops.nn.image_columns import Blocks, Runs, both_pads, fold
 from ops.nn.pieces import assembled, pieces
-from ops.shapes.reshaping import reshaped
+from ops.registry import operator
+from ops.shapes.reshapes import reshaped
 
 __all__ = ["conv_transpose"]
 

@@ -9,14 +9,14 @@ from fixedpoint import CairoPanic, Format
 from fixedpoint.execution.matrices import matrix_product, small_product
 from fixedpoint.formats import Stored, as_number_format
 from ops.core.checks import out_of_bounds
-from ops.core.elementwise import map_elements
 from ops.core.kinds import Element
 from ops.core.prepared import PreparedCall
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, adopt, wrap
 from ops.core.traits import NN_TYPES, NUMBERS
+from ops.elementwise import map_elements
 from ops.limits import check_size
 from ops.maths.arithmetic import arithmetic
+from ops.registry import operator
 
 __all__ = ["gemm", "linear", "matmul"]
 

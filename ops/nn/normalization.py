@@ -13,15 +13,15 @@ from fixedpoint.formats.primitives import require
 from fixedpoint.functions import exp, ln, sqrt
 from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
 from ops.core.checks import as_i32, check_axis
-from ops.core.elementwise import map_elements, map_pairs
 from ops.core.kinds import Element, Int32, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import FIXED, NOT_WIDE
+from ops.elementwise import map_elements, map_pairs
 from ops.maths.arithmetic import arithmetic
 from ops.maths.functions import square
 from ops.maths.sums import summed
-from ops.shapes.reshaping import reshaped
+from ops.registry import operator
+from ops.shapes.reshapes import reshaped
 
 __all__ = ["layer_normalization", "logsoftmax", "softmax", "softmax_zero"]
 

@@ -2,6 +2,5 @@
 
 from ops.quantized.concatenation import *
 from ops.quantized.conversion import *
-from ops.quantized.dynamic import *
 from ops.quantized.multiplication import *
 from ops.quantized.pointwise import *

@@ -6,13 +6,13 @@ from typing import Any
 
 from fixedpoint import CairoPanic, DTypeLike, Format, as_format
 from fixedpoint.formats import NumberFormat
-from ops.core.joining import join
+from ops.core.joins import join
 from ops.core.kinds import I8Tensor, Scale, Usize
 from ops.core.prepared import ForScales
-from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, from_flat, wrap
-from ops.quantized import plans
+from ops.quantized import tables
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
+from ops.registry import operator
 from ops.shapes.concatenation import orion_joined_shape
 
 __all__ = ["qlinear_concat"]
@@ -37,7 +37,7 @@ def _join_by_tables(f: Format, tensors: Sequence[Tensor], *arguments: Any) -> Fo
     """The shortcut: with one scale for each input, requantizing it is a table of 256 bytes."""
     axis = arguments[-1]
     orion_joined_shape(tensors, axis)  # A call that panics here is not prepared.
-    return plans.by_byte_tables(_requantized, f, tensors, axis, lower_clamp(f))
+    return tables.by_byte_tables(_requantized, f, tensors, axis, lower_clamp(f))
 
 
 @operator("tensor", QLINEAR_TYPES, shortcut=_join_by_tables)

@@ -1,4 +1,4 @@
-"""Between real values and i8, after Orion's `quantize_linear.cairo` and `dequantize_linear.cairo`."""
+"""Between real values and i8, after Orion's `quantize_linear.cairo`, its dynamic form and `dequantize_linear.cairo`."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,19 +7,19 @@ from typing import Any
 from fixedpoint import DTypeLike, Format
 from fixedpoint.execution import arrays
 from fixedpoint.execution.byte_tables import EVERY_I8, Gathering
-from fixedpoint.formats import I8, NumberFormat, as_number_format
+from fixedpoint.formats import I8, U32, FixedFormat, NumberFormat, as_fixed_format, as_number_format
 from ops.core.broadcasting import broadcast_shape
-from ops.core.elementwise import map_elements, map_pairs, map_together
-from ops.core.kinds import I8Tensor, Scale
+from ops.core.kinds import I8Tensor, Scale, U32Tensor
 from ops.core.prepared import ForScales, PreparedCall, single_step
-from ops.core.registry import operator
-from ops.core.tensor import Shape, Tensor, adopt
+from ops.core.tensor import Shape, Tensor, adopt, wrap
 from ops.core.traits import FIXED, NOT_WIDE, SIGNED_INTEGERS
+from ops.elementwise import map_elements, map_pairs, map_together
 from ops.maths.arithmetic import arithmetic
-from ops.quantized import plans
+from ops.quantized import tables
 from ops.quantized.reciprocal import quantize_quickly
+from ops.registry import operator
 
-__all__ = ["dequantize_linear", "quantize_linear"]
+__all__ = ["dequantize_linear", "dynamic_quantize_linear", "quantize_linear"]
 
 _TABLE_FROM = 4096  # elements, where another operator dequantizes and the table is not kept
 
@@ -121,7 +121,7 @@ def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tens
 
 def _dequantize_by_table(f: Format, x: Tensor, *_: Any) -> ForScales:
     """The shortcut: with one scale, dequantizing is a table of 256 numbers."""
-    return plans.by_table([x], partial(_dequantizing_plan, x.shape, f))
+    return tables.by_table([x], partial(_dequantizing_plan, x.shape, f))
 
 
 @operator("tensor", QLINEAR_TYPES, shortcut=_dequantize_by_table)
@@ -131,3 +131,20 @@ def dequantize_linear(x: I8Tensor, /, x_scale: Scale, x_zero_point: Scale, *, dt
     Scale and zero point are single values, or tensors that broadcast with `x`. Fixed point panics on -128.
     """
     return dequantize(x, x_scale, x_zero_point)
+
+
+def _unsigned_byte(f: FixedFormat, value: int, scale: int, zero_point: int) -> int:
+    return saturated(f.add(f.div(value, scale), zero_point), 0, 255 * f.one) >> f.fraction_bits
+
+
+@operator("tensor", FIXED)
+def dynamic_quantize_linear(x: Tensor, /) -> tuple[U32Tensor, Tensor, Tensor]:
+    """Quantize to 0..255 over the tensor's own range, and return the scale and zero point too.
+
+    Unlike ONNX's, the zero point is not rounded to an integer, and a tensor of zeros panics.
+    """
+    f = as_fixed_format(x.dtype)
+    least, greatest = int(x.codes.min(initial=0)), int(x.codes.max(initial=0))
+    scale = f.div(f.sub(greatest, least), 255 * f.one)
+    zero_point = saturated(f.sub(0, f.div(least, scale)), 0, 255 * f.one)
+    return map_elements(_unsigned_byte, x, scale, zero_point, out=U32), wrap([scale], f), wrap([zero_point], f)

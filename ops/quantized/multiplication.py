@@ -9,11 +9,11 @@ from fixedpoint.formats import stored_alike
 from fixedpoint.panics import DIVISION_BY_ZERO
 from ops.core.checks import out_of_bounds
 from ops.core.kinds import I8Tensor, Scale
-from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
 from ops.nn.linear_algebra import multiply_codes
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, lower_clamp, quantize
+from ops.registry import operator
 
 __all__ = ["qlinear_matmul"]
 

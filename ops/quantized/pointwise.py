@@ -11,14 +11,14 @@ from fixedpoint import DTypeLike, Format
 from fixedpoint.execution.byte_tables import Pairing, Tabulating
 from fixedpoint.formats import I8, NumberFormat, as_format, as_number_format
 from ops.core.broadcasting import broadcast_shape, spread
-from ops.core.elementwise import map_elements
 from ops.core.kinds import Element, I8Tensor, Scale
 from ops.core.prepared import ForScales, PreparedCall
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, adopt
+from ops.elementwise import map_elements
 from ops.maths.arithmetic import arithmetic
-from ops.quantized import plans
+from ops.quantized import tables
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
+from ops.registry import operator
 
 __all__ = ["qlinear_add", "qlinear_leakyrelu", "qlinear_mul"]
 
@@ -63,7 +63,7 @@ def _by_pair_table(
 
         return run
 
-    return plans.by_table([a, b], make, tabulating)
+    return tables.by_table([a, b], make, tabulating)
 
 
 def _binary(name: str, a: Tensor, b: Tensor, *parameters: Any) -> Tensor:
@@ -125,7 +125,7 @@ def _leaky_entry(f: NumberFormat, x: int, _: int, codes: Sequence[int]) -> int:
 
 def _leak_by_table(f: Format, a: Tensor, _scale: Any, _zero: Any, alpha: Element) -> ForScales:
     """The shortcut: with one scale, the whole operator is a table of 256 bytes."""
-    return plans.by_byte_tables(_leaky_entry, f, [a], 0, f.code(alpha), lower_clamp(f))
+    return tables.by_byte_tables(_leaky_entry, f, [a], 0, f.code(alpha), lower_clamp(f))
 
 
 @operator("tensor", QLINEAR_TYPES, shortcut=_leak_by_table)

@@ -10,8 +10,8 @@ from contextlib import suppress
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I8, FixedFormat, magnitude
 from fixedpoint.formats.primitives import require
-from ops.core.elementwise import map_elements
 from ops.core.tensor import Tensor
+from ops.elementwise import map_elements
 
 _WORTH = 1000  # elements
 _LARGEST_SCALE = 1 << 23  # raw, so that 128 of them stay within 2^30

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import I32, I64, U8
-from ops.core.joining import Mismatch, join, joined_shape
+from ops.core.joins import Mismatch, TableJoin, join, joined_shape
 from ops.core.kinds import Int32
-from ops.core.registry import operator
-from ops.core.table_join import TableJoin
 from ops.core.tensor import Tensor
+from ops.registry import operator
 from ops.runtimes.floats import F32, F64
 from ops.runtimes.quantization import (
     OneTensor,

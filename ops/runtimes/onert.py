@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import I8, I16, I32, I64, U8, U16, U32, Codes
 from ops.core.kinds import CountKind, TensorKind, TextKind
-from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, wrap
+from ops.registry import operator
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import (
     OneTensor,

@@ -2,10 +2,10 @@
 
 from ops.shapes.concatenation import *
 from ops.shapes.distinct import *
-from ops.shapes.encoding import *
-from ops.shapes.gathering import *
+from ops.shapes.encoders import *
+from ops.shapes.gathers import *
 from ops.shapes.layout import *
-from ops.shapes.rearranging import *
-from ops.shapes.reshaping import *
-from ops.shapes.scattering import *
-from ops.shapes.slicing import *
+from ops.shapes.rearrangements import *
+from ops.shapes.reshapes import *
+from ops.shapes.scatters import *
+from ops.shapes.slices import *

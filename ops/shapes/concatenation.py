@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from fixedpoint import CairoPanic
-from ops.core.joining import Mismatch, join, joined_shape
+from ops.core.joins import Mismatch, join, joined_shape
 from ops.core.kinds import Usize
-from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor
 from ops.core.traits import NUMBERS
+from ops.registry import operator
 
 __all__ = ["concat"]
 

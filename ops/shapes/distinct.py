@@ -10,12 +10,12 @@ from fixedpoint.execution import arrays
 from fixedpoint.formats import I32, Codes, FixedFormat, as_number_format
 from ops.core.checks import check_axis, out_of_bounds, usize_product
 from ops.core.kinds import I32Tensor, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NUMBERS
 from ops.limits import TooLarge, check_size
 from ops.maths.tolerance import is_close
-from ops.shapes.grouping import Groups, group, group_rows
+from ops.registry import operator
+from ops.shapes.groups import Groups, group, group_rows
 
 __all__ = ["unique"]
 

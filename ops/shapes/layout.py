@@ -8,10 +8,10 @@ from fixedpoint import CairoPanic, DTypeLike
 from fixedpoint.formats import U32, as_format
 from ops.core.checks import check_divisor, check_unravels, out_of_bounds, row_major_steps, shaped, usize_product
 from ops.core.kinds import Element, Usize
-from ops.core.registry import operator
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import ORION
 from ops.limits import check_size
+from ops.registry import operator
 
 __all__ = ["at", "constant_of_shape", "new", "optional", "ravel_index", "stride", "unravel_index"]
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import vectors
 from fixedpoint import CairoPanic, as_format, running
 from fixedpoint.execution import sweeps
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cairo import write_package
 

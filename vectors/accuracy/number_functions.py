@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from fixedpoint import CairoPanic, DTypeLike
 from fixedpoint.formats import FixedFormat
-from ops.core.registry import OPERATORS
 from ops.core.traits import EVERY_FIXED
+from ops.registry import OPERATORS
 from vectors.accuracy.study import Measurement, Sample, Study, Tally
 from vectors.cases.selection import check_all_used, named_formats
 from vectors.functions.function import Cause, Point

@@ -11,7 +11,7 @@ import msgspec
 from fixedpoint import CairoPanic, Format, Unsupported
 from fixedpoint.formats import FORMATS
 from ops import limits
-from ops.core.registry import OPERATORS, Operator
+from ops.registry import OPERATORS, Operator
 from vectors.cases import codec, own
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, suggestion

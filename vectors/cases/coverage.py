@@ -2,8 +2,8 @@
 
 import msgspec
 
-from ops.core.registry import OPERATORS, Operator
 from ops.core.traits import CUBIT
+from ops.registry import OPERATORS, Operator
 from vectors.cases.selection import find_operators
 from vectors.support.text import padded
 

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 
 from fixedpoint import Format, Unsupported, as_format
 from ops.core.kinds import ElementKind, Kind, TupleKind
-from ops.core.registry import Operator
 from ops.core.signatures import Parameter, Signature
+from ops.registry import Operator
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from fixedpoint import DTypeLike, Format, as_format
-from ops.core.registry import OPERATORS, Operator
 from ops.core.traits import CUBIT
+from ops.registry import OPERATORS, Operator
 from ops.sweeps import SWEPT
 from vectors.cases.case import operator_name
 from vectors.support.errors import BadInput

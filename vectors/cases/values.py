@@ -7,9 +7,9 @@ import numpy as np
 
 from fixedpoint import Fixed, Format
 from fixedpoint.formats import NEGATIVE_ZERO, Stored
-from fixedpoint.formats.ordering import choose, compare
-from ops.core.registry import Operator
+from fixedpoint.formats.comparisons import choose, compare
 from ops.core.tensor import Tensor, wrap
+from ops.registry import Operator
 from vectors.cases.case import Case
 
 Arguments: TypeAlias = dict[str, Any]

@@ -6,9 +6,9 @@ import numpy as np
 
 from fixedpoint import Format
 from fixedpoint.formats import as_number_format, code_of
-from ops.core.registry import Operator
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.quantized.conversion import dequantized, saturated
+from ops.registry import Operator
 from vectors.cases.values import Arguments, map_values
 from vectors.faults.alterations import MOST_STEPS
 from vectors.faults.quantized import DEQUANTIZING, QUANTIZING

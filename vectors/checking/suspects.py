@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from fixedpoint import CairoPanic
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from vectors.cases.case import Case
 from vectors.checking.elements import steps_to
 from vectors.checking.findings import Finding, Suspect, Tried

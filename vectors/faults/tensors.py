@@ -7,8 +7,8 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import FixedFormat, Format, Stored, with_sign
-from ops.core.elementwise import map_elements
 from ops.core.tensor import Tensor, wrap
+from ops.elementwise import map_elements
 from vectors.cases.values import Arguments, map_values
 from vectors.faults.alterations import Changes
 from vectors.faults.arithmetic import MATRIX_PRODUCTS, Rounding, floor, truncate

@@ -7,8 +7,8 @@ from typing import Any
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, I32, FixedFormat
 from ops.core.kinds import AnyTensorKind, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
-from ops.core.registry import Operator
 from ops.core.tensor import Shape, Tensor
+from ops.registry import Operator
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import OneTensorKind, OutputKind, TensorType, tensor_of, type_of
 from vectors.generating.draw import Draw, T

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 from fixedpoint import DTypeLike, Format
 from fixedpoint.formats import as_fixed_format
-from ops.core.registry import OPERATORS, Operator
 from ops.core.tensor import Shape, checked_shape
 from ops.limits import TooLarge
+from ops.registry import OPERATORS, Operator
 from ops.sweeps import SWEPT
 from vectors.cases.case import MAX_ELEMENTS, Case
 from vectors.cases.selection import check_all_used, find_operators, named_formats

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fixedpoint import Format
-from ops.core.registry import Operator
 from ops.core.tensor import Shape
+from ops.registry import Operator
 from ops.sweeps import SWEPT
 from vectors.cases.case import Case
 from vectors.generating.damage import damaged
@@ -47,7 +47,7 @@ def edges(operator: Operator, dtype: Format) -> Iterator[Question]:
 
 
 def picked(operator: Operator, dtype: Format) -> Iterator[Question]:
-    """The draws of seed 0 that reach what the edges do not. `tests/vectors/generating/picking.py` chooses them."""
+    """The draws of seed 0 that reach what the edges do not. `tools/picking.py` chooses them."""
     for number in read_picks().get(f"{operator.name} {dtype}", "").split():
         question = drawn(operator, dtype, 0, None, int(number))
         yield question._replace(flags=[RARE_PATH, *question.flags])

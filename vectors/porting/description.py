@@ -16,11 +16,11 @@ from fixedpoint.execution import arrays
 from fixedpoint.formats import FixedFormat, NumberFormat, as_number_format
 from fixedpoint.formats.constants import Constants
 from fixedpoint.formats.tables import Slots, Stairs
-from ops.core import elementwise
+from ops import elementwise
 from ops.core.broadcasting import spread
-from ops.core.registry import OPERATORS, Operator
 from ops.core.signatures import Parameter
-from ops.ml import ordering
+from ops.ml import panic_order
+from ops.registry import OPERATORS, Operator
 from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.selection import find_operators
 from vectors.cases.values import named_arguments
@@ -31,7 +31,7 @@ from vectors.support.errors import BadInput
 from vectors.support.text import plural
 
 _WIDTH = 120
-_LOOPS = (arrays, elementwise, ordering)
+_LOOPS = (arrays, elementwise, panic_order)
 """These only repeat an algorithm over elements or rows, so the way through them says nothing of a panic's order."""
 Value: TypeAlias = str | list[str]
 """A raw value is text, as in a case."""

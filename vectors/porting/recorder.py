@@ -16,9 +16,9 @@ from fixedpoint import CairoPanic, Format, functions
 from fixedpoint.execution.engine import running
 from fixedpoint.formats import FixedFormat, IntegerFormat, NumberFormat
 from ops import limits
-from ops.core.registry import Operator
 from ops.nn.running_sums import add_term
 from ops.quantized.conversion import saturated
+from ops.registry import Operator
 from vectors.cases.case import MAX_ELEMENTS
 from vectors.cases.values import Arguments, map_codes
 from vectors.faults.alterations import Budget, OverBudget, altered

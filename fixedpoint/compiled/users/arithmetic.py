@@ -14,8 +14,8 @@ from numba.extending import overload, register_jitable
 
 from fixedpoint.compiled import OPTIONS, UNDECIDED
 from fixedpoint.compiled.compiler import admit
-from fixedpoint.compiled.format_type import note_trouble, trouble_of, watcher
-from fixedpoint.compiled.int128 import bit_length, extended, int128, low_word
+from fixedpoint.compiled.integers.format_type import note_trouble, trouble_of, watcher
+from fixedpoint.compiled.integers.int128 import bit_length, extended, int128, low_word
 from fixedpoint.compiled.users.values import NumberType, code_of, number_maker
 from fixedpoint.formats import FixedFormat, with_sign
 

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 from fixedpoint.compiled import UNDECIDED, Build, CannotCompile, Entry, Layout
 from fixedpoint.compiled.compiler import prepare
-from fixedpoint.compiled.int128 import int128
+from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.loops import array_type, operand_at, operand_types
 from fixedpoint.compiled.users.rewriting import Compilation
 from fixedpoint.compiled.users.sites import DECIDED, STATUS

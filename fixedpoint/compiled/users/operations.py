@@ -17,7 +17,7 @@ from numba import types
 
 from fixedpoint.classes import CubitFixed
 from fixedpoint.compiled import UNDECIDED, members
-from fixedpoint.compiled.int128 import int128
+from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.users import arithmetic
 from fixedpoint.compiled.users.values import (
     Known,

@@ -11,8 +11,8 @@ from numba import types
 from numba.core.imputils import lower_constant
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
-from fixedpoint.compiled.format_type import FormatType
-from fixedpoint.compiled.int128 import int128
+from fixedpoint.compiled.integers.format_type import FormatType
+from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.formats import I64, LONG_LIMIT, FixedFormat
 from fixedpoint.number import Fixed
 

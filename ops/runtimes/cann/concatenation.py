@@ -6,12 +6,12 @@ from typing import Annotated, Any, TypeAlias
 
 from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import I64
-from ops.core.joining import join, joined_shape
+from ops.core.joins import join, joined_shape
 from ops.core.kinds import ANY_TENSOR, CountKind, Kind
-from ops.core.registry import operator
 from ops.core.tensor import Tensor
 from ops.core.traits import Types
-from ops.runtimes.cann.casting import cast_exactly, check_output_cast, promote
+from ops.registry import operator
+from ops.runtimes.cann.casts import cast_exactly, check_output_cast, promote
 from ops.runtimes.cann.memory import byte_count
 from ops.runtimes.cann.products import DTYPES, FLOAT4, MAX_RANK, NULL_POINTER, Product, find_product, invalid
 

@@ -11,12 +11,12 @@ from llvmlite.binding import get_host_cpu_features
 
 import ops
 from fixedpoint import FP16x16, FP64x64, running
-from fixedpoint.compiled import byte_vectors, lines
-from fixedpoint.compiled.byte_terms import LINE_FIELDS, POISON
-from fixedpoint.execution import byte_tables, interleaving
+from fixedpoint.compiled import LINE_FIELDS, POISON
+from fixedpoint.compiled.simd import byte_vectors, lines
+from fixedpoint.execution import byte_joins, byte_tables
 from fixedpoint.execution.byte_tables import EVERY_I8, Pairing, Tabulating
 from ops import Tensor
-from ops.core.table_join import TableJoin
+from ops.core.joins import TableJoin
 from ops.quantized.concatenation import _requantized
 from ops.quantized.conversion import lower_clamp
 from tests.fixedpoint.execution.test_byte_tables import assert_same_as_stages, byte_tensors, parameters
@@ -94,7 +94,7 @@ def test_nearly_every_requantizing_table_is_taken_for_a_line():
     with running("compiled"):
         codes = [3000, *scales[1:].tolist(), 0, *zero_points[1:].tolist(), 3000, 0, lower_clamp(f)]
         tables = Tabulating(_requantized, f, count)(codes)
-        interleaving._kernel.entry()(0, 0, np.ones(3, np.int64), tables, found, [])
+        byte_joins._kernel.entry()(0, 0, np.ones(3, np.int64), tables, found, [])
     assert found[0, 0] == lines.SAME
     assert (found[:, 0] == lines.SLOPED).sum() > 0.98 * count
 
@@ -106,7 +106,7 @@ def test_the_kernels_together_match_the_stages(f, data):
     a, b = (data.draw(byte_tensors((2, 130))) for _ in range(2))
     scale, zero, b_scale, b_zero, y_scale, y_zero = data.draw(parameters(f, 6))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(interleaving, "_LINE_FROM", 0)
+        patch.setattr(byte_joins, "_LINE_FROM", 0)
         assert_same_as_stages(
             "compiled", ops.qlinear_concat, [a, b], [scale, b_scale], [zero, b_zero], y_scale, y_zero, 1
         )

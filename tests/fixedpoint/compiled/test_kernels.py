@@ -17,16 +17,17 @@ from hypothesis import strategies as st
 import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, running
-from fixedpoint.compiled import Build, compiler, join_loops, loops, matrix_loops, table_loops
+from fixedpoint.compiled import Build, compiler, loops
 from fixedpoint.compiled.processor import FEATURES
+from fixedpoint.compiled.simd import join_loops, matrix_loops, table_loops
 from fixedpoint.execution import arrays, engine
 from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import FP64X64, I8, LONG, computable
 from fixedpoint.functions import exp, sin, sqrt, tanh
 from ops import Tensor
-from ops.core.registry import OPERATORS
 from ops.core.traits import NUMBERS
 from ops.quantized.conversion import quantized
+from ops.registry import OPERATORS
 from tests.support import ROOT, outcome, python, slow_after
 
 TENSOR_OPERATORS = sorted(name for name in OPERATORS if name.startswith(("tensor.", "nn.")))

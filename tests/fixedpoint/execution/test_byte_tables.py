@@ -16,11 +16,11 @@ from fixedpoint.execution.byte_tables import EVERY_I8, Tabulating
 from fixedpoint.formats import I8, FixedFormat, is_long
 from ops import Tensor
 from ops.core.prepared import PreparedCalls
-from ops.core.registry import OPERATORS
 from ops.core.tensor import wrap
-from ops.quantized import plans
+from ops.quantized import tables
 from ops.quantized.conversion import QLINEAR_TYPES, quantized
 from ops.quantized.reciprocal import quantize_quickly
+from ops.registry import OPERATORS
 from tests.support import outcome, python
 
 SPEEDS = ["plain", "compiled"]
@@ -47,8 +47,8 @@ def assert_same_as_stages(speed, function, *arguments, **keywords):
         patch.setitem(vars(declared), "prepared", None)
         expected = outcome(function, *arguments, **keywords)
     with pytest.MonkeyPatch.context() as patch, running(speed):
-        patch.setattr(plans, "_PLAIN_CALL_COST", 1 << 20)
-        patch.setattr(plans, "_COMPILED_CALL_COST", 1 << 20)
+        patch.setattr(tables, "_PLAIN_CALL_COST", 1 << 20)
+        patch.setattr(tables, "_COMPILED_CALL_COST", 1 << 20)
         patch.setitem(vars(declared), "prepared", calls := PreparedCalls(declared.signature, declared.shortcut))
         for _ in ("seeing the call", "preparing it", "replaying it"):
             assert outcome(function, *arguments, **keywords) == expected
@@ -88,7 +88,7 @@ def test_new_scales_need_no_new_preparation(speed, number, monkeypatch):
         expected = [ops.qlinear_concat(*call) for call in calls]
     with running(speed):
         ops.qlinear_concat(*calls[0])
-        monkeypatch.setattr("ops.core.registry._accept", None)  # so that only a prepared call can answer
+        monkeypatch.setattr("ops.registry._accept", None)  # so that only a prepared call can answer
         assert [ops.qlinear_concat(*call) for call in calls] == expected
     assert len(set(expected)) == len(calls)
 

@@ -11,9 +11,9 @@ import pytest
 
 import vectors
 from ops import Tensor
-from ops.core.elementwise import map_pairs
 from ops.core.kinds import TENSOR, ListKind, OptionKind, Usize, kind_of
-from ops.core.registry import NUMBERS, OPERATORS, operator
+from ops.elementwise import map_pairs
+from ops.registry import NUMBERS, OPERATORS, operator
 
 if TYPE_CHECKING:
     from fixedpoint import DTypeLike, Fixed

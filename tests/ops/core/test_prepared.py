@@ -9,9 +9,9 @@ import vectors
 from fixedpoint import CairoPanic, FP16x16, running
 from ops import Tensor
 from ops.core.prepared import PreparedCalls
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from tests.support import outcome, slow_after
-from tests.vectors.generating import plain_path
+from tools import plain_path
 
 ONE_STEP = """
     nn.hard_sigmoid nn.leaky_relu nn.sigmoid nn.softplus nn.softsign tensor.abs tensor.acos tensor.acosh tensor.add
@@ -30,7 +30,7 @@ def test_prepared_calls_give_the_plain_answers(name, monkeypatch):
         calls = [case.arguments() for case in vectors.generate(name, dtype=f) if case.unsupported is None]
         expected = [outcome(declared, f, arguments) for arguments in calls]
     for cost in ("_PLAIN_CALL_COST", "_COMPILED_CALL_COST"):
-        monkeypatch.setattr(f"ops.quantized.plans.{cost}", 1 << 20)  # Then a table is made at once.
+        monkeypatch.setattr(f"ops.quantized.tables.{cost}", 1 << 20)  # Then a table is made at once.
     prepared, answered = PreparedCalls(declared.signature, declared.shortcut), 0
     with running("compiled"):
         for arguments, answer in zip(calls, expected, strict=True):
@@ -59,7 +59,7 @@ def test_a_prepared_call_takes_new_data_and_still_panics(function, monkeypatch):
     with running("compiled"):
         assert function(small, small) == function(small, small)
         assert outcome(function, large, large) == expected[1]
-        monkeypatch.setattr("ops.core.registry._accept", None)  # so that only a prepared call can answer
+        monkeypatch.setattr("ops.registry._accept", None)  # so that only a prepared call can answer
         assert function(other, other) == expected[0]
 
 

@@ -12,10 +12,10 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, FP32x32, as_format, running
 from ops import Tensor
-from ops.core.registry import OPERATORS
 from ops.core.tensor import wrap
 from ops.core.traits import NUMBERS
 from ops.maths import pedersen
+from ops.registry import OPERATORS
 from tests.support import outcome
 from vectors.cases.codec import decode
 

@@ -7,7 +7,7 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, running
 from ops import Tensor
-from ops.nn import conv_transposed, grid_sampling, resize_taps, resizing
+from ops.nn import conv_transposed, grid_samples, resize_taps, resizes
 from tests.support import REFERENCE
 
 PROBED = [REFERENCE / "orion" / "probed" / f"{name}.jsonl.gz" for name in ("folding", "interpolation")]
@@ -38,9 +38,9 @@ def onnx_result(op, inputs, **attributes):
 @pytest.mark.parametrize("speed", ["plain", "compiled"])
 @pytest.mark.parametrize("path", PROBED, ids=lambda path: path.name)
 def test_orions_answers_hold_in_the_smallest_pieces(path, speed, monkeypatch):
-    monkeypatch.setattr(grid_sampling, "GATHERED_ELEMENTS", 12)
-    monkeypatch.setattr(resizing, "GATHERED_ELEMENTS", 12)
-    monkeypatch.setattr(resizing, "_LONG_ROW", 2)
+    monkeypatch.setattr(grid_samples, "GATHERED_ELEMENTS", 12)
+    monkeypatch.setattr(resizes, "GATHERED_ELEMENTS", 12)
+    monkeypatch.setattr(resizes, "_LONG_ROW", 2)
     monkeypatch.setattr(resize_taps, "_REMEMBERED_LENGTH", 0)
     monkeypatch.setattr(conv_transposed, "_COLUMN_ELEMENTS", 12)
     # Two types take all the widths of kernel that there are, and each type costs many seconds to compile.

@@ -9,9 +9,9 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, as_format, running
 from ops import Tensor, TooLarge
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from ops.shapes import distinct
-from ops.shapes.grouping import group, group_rows
+from ops.shapes.groups import group, group_rows
 from tests.support import outcome
 
 SHAPE_OPERATORS = [

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 import vectors
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from vectors import BadInput, Case
 from vectors.cairo import write_package
 

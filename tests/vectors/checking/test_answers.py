@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import vectors
 from ops.core.kinds import Kind
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from tests.support import fpvec, python
 from vectors import BadInput, Case
 from vectors.checking.answers import load_answers

@@ -11,7 +11,7 @@ import vectors
 from fixedpoint import FP16x16
 from fixedpoint.formats import I8
 from ops import Tensor
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from tests.support import fpvec
 from vectors import Case
 from vectors.cases import codec

@@ -8,7 +8,7 @@ import pytest
 
 import vectors
 from fixedpoint.formats import FORMATS
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from tests.support import REFERENCE
 from tests.vectors.faults.witnesses import WITNESSES, witness
 from vectors.checking.checker import check_answer, check_case

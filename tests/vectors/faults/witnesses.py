@@ -7,7 +7,7 @@ import numpy as np
 
 from fixedpoint import as_format
 from ops.core.kinds import ElementKind, ListKind, OptionKind, TensorKind
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from vectors import Case
 
 ONE, HALF, MAX = 1 << 16, 1 << 15, (1 << 32) - 1

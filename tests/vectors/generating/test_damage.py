@@ -5,8 +5,8 @@ from math import prod
 import pytest
 
 import vectors
-from ops.core.registry import OPERATORS
-from tests.vectors.generating import plain_path
+from ops.registry import OPERATORS
+from tools import plain_path
 from vectors.generating import questions
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 import vectors
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from tests.support import REFERENCE, ROOT, slow_after
 from vectors.cases.coverage import coverage_table
 

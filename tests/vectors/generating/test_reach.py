@@ -11,7 +11,7 @@ import pytest
 
 import vectors
 from tests.support import ROOT, outcome
-from tests.vectors.generating import plain_path
+from tools import plain_path
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:No data was collected")]
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import vectors
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from ops.sweeps import SWEPT
 from tests.support import fpvec
 from vectors.porting import describe

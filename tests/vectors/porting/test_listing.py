@@ -7,7 +7,7 @@ import pytest
 
 import vectors
 from fixedpoint import FP16x16
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from ops.sweeps import SWEPT
 from tests.support import fpvec
 from vectors import Case

@@ -185,7 +185,7 @@ def test_a_program_s_own_operator_and_recipe_are_used_and_it_runs_once(tmp_path,
     import multiprocessing, os
     import vectors
     from ops import Tensor
-    from ops.core.registry import NUMBERS, operator
+    from ops.registry import NUMBERS, operator
     from vectors.generating.recipes.registry import random_inputs
 
     multiprocessing.set_start_method({method!r})

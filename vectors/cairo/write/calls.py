@@ -8,9 +8,9 @@ from functools import cache
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import FixedFormat
 from ops.core.kinds import ElementKind, Kind, OptionKind, TupleKind
-from ops.core.registry import Operator
 from ops.core.signatures import Parameter
 from ops.core.traits import CUBIT
+from ops.registry import Operator
 from vectors.cairo.types import concrete, cubit_module, element_name, number_module, parts_of, type_name, vector_path
 from vectors.cairo.write import helpers
 from vectors.cairo.write.literals import Module

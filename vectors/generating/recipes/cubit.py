@@ -8,10 +8,10 @@ from typing import Any
 
 from fixedpoint.formats import FELT, NEGATIVE_ZERO, FixedFormat, Format, magnitude
 from ops.core.kinds import ElementKind
-from ops.core.registry import OPERATORS
 from ops.cubit import Vec3, simplex3
 from ops.cubit.kinds import VecKind
 from ops.cubit.vecs import VECTORS
+from ops.registry import OPERATORS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import numbers
 from vectors.generating.recipes.numbers import around, fixed_format, panic_border, signed

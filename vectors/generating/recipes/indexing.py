@@ -6,7 +6,7 @@ from math import prod
 from fixedpoint.formats import I32, NEGATIVE_ZERO, U32, FixedFormat
 from ops.core.checks import NO_AXIS
 from ops.core.tensor import Tensor
-from ops.shapes.scattering import REDUCTIONS
+from ops.shapes.scatters import REDUCTIONS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes.registry import (
     BAD_AXIS,

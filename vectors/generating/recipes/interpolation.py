@@ -10,7 +10,7 @@ from ops.core.tensor import Tensor
 from ops.nn.grid_taps import PADDING_MODES
 from ops.nn.interpolation import MODES
 from ops.nn.resize_taps import NEAREST_MODES, TRANSFORMATIONS
-from ops.nn.resizing import POLICIES
+from ops.nn.resizes import POLICIES
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import registry
 from vectors.generating.recipes.linear_algebra import LAYOUT

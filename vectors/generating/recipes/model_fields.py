@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from fixedpoint.formats import NEGATIVE_ZERO
-from ops.core.registry import OPERATORS
 from ops.core.tensor import Tensor
-from ops.ml.transforms import TRANSFORMS
+from ops.ml.scores import TRANSFORMS
+from ops.registry import OPERATORS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes.registry import BAD_SHAPE, EMPTY, Arguments, flag
 from vectors.generating.recipes.small_tensors import counting

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from fixedpoint import CairoPanic, functions
 from fixedpoint.formats import FELT, INFINITY, NEGATIVE_ZERO, PRIME, FixedFormat, magnitude
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes.registry import (
     BOUNDARY,

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 from fixedpoint import Format
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
-from ops.core.registry import OPERATORS, Operator
 from ops.core.tensor import Shape
+from ops.registry import OPERATORS, Operator
 from vectors.generating.draw import Draw
 
 Arguments: TypeAlias = Sequence[Any]

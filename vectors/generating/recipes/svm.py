@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from fixedpoint.formats import NEGATIVE_ZERO, U32
+from ops.ml.scores import TRANSFORMS
 from ops.ml.svm_kernels import KERNELS
-from ops.ml.transforms import TRANSFORMS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import registry
 from vectors.generating.recipes.linear_algebra import hard_sums

@@ -6,10 +6,10 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from fixedpoint.formats import FP16X16, I32, NEGATIVE_ZERO, FixedFormat
-from ops.core.registry import OPERATORS
 from ops.ml.attributes import NUMBERS, USIZES, Packed
 from ops.ml.ensembles import MODE_LIST
 from ops.ml.trees import MODES, node_keys
+from ops.registry import OPERATORS
 from vectors.models.nodes.symptoms import EXPONENTIAL, SIGNED_ZERO
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.inference import class_labels

@@ -6,7 +6,7 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from fixedpoint.formats import BOOL, I32, U32, FixedFormat
-from ops.shapes.scattering import REDUCTIONS
+from ops.shapes.scatters import REDUCTIONS
 from vectors.models.nodes.terms import Term, rewritten
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule

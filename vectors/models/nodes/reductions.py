@@ -7,7 +7,7 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from fixedpoint.formats import FixedFormat, IntegerFormat, NumberFormat
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from vectors.models.nodes.formulas import decay
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, rewrite, rewritten

@@ -7,7 +7,8 @@ import numpy as np
 
 from fixedpoint.formats import FP32X32, NEGATIVE_ZERO, FixedFormat, as_fixed_format, as_number_format
 from fixedpoint.panics import UNWRAP_FAILED
-from ops.core import registry, traits
+from ops import registry
+from ops.core import traits
 from ops.core.tensor import Tensor, wrap
 from vectors.models.plan.departures import Departure, Outcome, watch
 

@@ -9,9 +9,9 @@ from fixedpoint import Format, Unsupported
 from fixedpoint.formats import I32
 from fixedpoint.formats.reals import Rounding
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
-from ops.core.registry import OPERATORS
 from ops.core.tensor import Shape, Tensor
 from ops.ml.attributes import Packed
+from ops.registry import OPERATORS
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node
 from vectors.models.onnx.inference import standard
 from vectors.models.onnx.values import Value, format_for, tensor_of

@@ -12,8 +12,8 @@ import numpy as np
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import I32
-from ops.core.registry import Operator
 from ops.core.tensor import Tensor, wrap
+from ops.registry import Operator
 
 DEPARTURES: list["Departure"] = []
 

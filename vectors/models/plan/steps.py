@@ -6,8 +6,8 @@ from typing import Any
 
 from fixedpoint import Format, Unsupported
 from ops.core.kinds import ElementKind, Kind, TensorKind
-from ops.core.registry import Operator
 from ops.core.tensor import Tensor
+from ops.registry import Operator
 from vectors.models.onnx.graph import Node
 from vectors.models.onnx.values import Value, retyped
 from vectors.models.plan.departures import Departure, Outcome, note_symptoms

@@ -7,10 +7,10 @@ from functools import cache, partial
 from typing import Any
 
 from fixedpoint import Format
-from ops.core.registry import Operator
 from ops.core.signatures import Signature
 from ops.core.tensor import Tensor
 from ops.core.traits import TRAITS, Trait
+from ops.registry import Operator
 from vectors import cairo
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of

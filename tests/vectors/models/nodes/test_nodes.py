@@ -7,7 +7,7 @@ import pytest
 
 import ops
 from ops import Tensor
-from ops.core.registry import OPERATORS
+from ops.registry import OPERATORS
 from tests.support import ROOT, outcome
 from tests.vectors.models.onnx_models import In, as_list, build, node, one_node, onnx, onnxruntime_outputs, reals
 from vectors.models import Model, UnsupportedNodes, cases_of, explain

@@ -1,0 +1,55 @@
+"""Quantized calls as tables.
+
+An i8 has 256 values, so with one scale per tensor an operator is a table. Its entries come from the same algorithms
+as any other result. A table that meets a poisoned entry gives `None`, and the operator then runs stage by stage,
+which is where the order of panics is written.
+"""
+
+from collections.abc import Sequence
+
+from fixedpoint import Format
+from fixedpoint.execution.arrays import Algorithm
+from fixedpoint.execution.byte_tables import Tabulating
+from ops.core.joins import TableJoin
+from ops.core.prepared import ForScales, PreparedCall
+from ops.core.tensor import Tensor
+
+# What a call costs by itself when it runs stage by stage, counted in entries of a table that is made at either speed.
+_PLAIN_CALL_COST, _COMPILED_CALL_COST = 64, 10_000
+
+
+def by_table(inputs: Sequence[Tensor], make: ForScales, tabulating: Tabulating | None = None) -> ForScales:
+    """A prepared call that makes the tables for some scales once its calls with them have cost as much as that would.
+
+    `tabulating` is what `make` uses, unless it makes one table in another way.
+    """
+    size, entries = sum(x.size for x in inputs), 256 * (tabulating.count if tabulating else 1)
+
+    def cost() -> int:
+        return size + (_COMPILED_CALL_COST if tabulating and tabulating.entry() else _PLAIN_CALL_COST)
+
+    def rescale(codes: tuple[int, ...]) -> PreparedCall:
+        if cost() >= entries:
+            return make(codes)
+        table: PreparedCall | None = None
+        spent = 0
+
+        def run(tensors: Sequence[Tensor]) -> Tensor | None:
+            nonlocal table, spent
+            if table is None:
+                if (spent := spent + cost()) < entries:
+                    if tabulating:
+                        tabulating.kernel.missed(size)
+                    return None
+                table = make(codes)
+            return table(tensors)
+
+        return run
+
+    return rescale
+
+
+def by_byte_tables(algorithm: Algorithm, f: Format, inputs: Sequence[Tensor], axis: int, *constants: int) -> ForScales:
+    """A prepared join. The codes that `algorithm` gets are the call's, and then `constants`."""
+    join, tabulating = TableJoin(inputs, axis), Tabulating(algorithm, f, len(inputs))
+    return by_table(inputs, lambda codes: join.through(tabulating(codes + constants)), tabulating)
