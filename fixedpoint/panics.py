@@ -18,17 +18,24 @@ class CairoPanic(Exception):
     In a vectorized function, `line` is the file and line at which it arose.
     """
 
+    step = operator = line = ""
+    element: tuple[int, ...] | None = None
+    operands: tuple[str, ...] = ()
+
     def __init__(self, message: str, step: str = "") -> None:
-        if not isinstance(message, str):
-            raise TypeError(f"a panic's message is a text, such as CairoPanic('too large'), not {message!r:.60}")
-        # A vector file must be able to hold it. So a lone surrogate raises here, and a subclass of `str` is dropped.
-        self.message = message.encode().decode()
+        self.message, self.step = message, step
         super().__init__(self.message, step)
-        self.step = step
-        self.operator = ""
-        self.element: tuple[int, ...] | None = None
-        self.operands: tuple[str, ...] = ()
-        self.line = ""
+
+    @property
+    def message(self) -> str:
+        return self._message
+
+    @message.setter
+    def message(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise TypeError(f"a panic's message is a text, such as CairoPanic('too large'), not {text!r:.60}")
+        # A vector file must be able to hold it. So a lone surrogate raises here, and a subclass becomes a plain `str`.
+        self._message = text.encode().decode()
 
     def renumbered(self, place_of: Callable[[int], Iterable[Any]]) -> Self:
         """This panic, with the number of the failed item turned into that item's place in a larger result."""

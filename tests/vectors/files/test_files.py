@@ -259,6 +259,11 @@ def test_a_subclass_of_str_serves_as_a_panic():
     assert type(CairoPanic(np.str_("no")).message) is str
 
 
+def test_a_panic_s_message_cannot_become_a_number_later():
+    with pytest.raises(TypeError, match="is a text"):
+        CairoPanic("no").message = 5
+
+
 def test_an_interrupt_leaves_no_file(tmp_path):
     def interrupt_the_second_file(steps, done=count(1)):  # noqa: B008
         if next(done) == 7:
