@@ -57,7 +57,8 @@ def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:
         if failure.step is None:
             return
         # A panic is an answer to test, and a malformed result is not.
-        del steps[steps.index(failure.step) + isinstance(failure.error, CairoPanic) :]
+        last = steps.index(failure.step)
+        steps = steps[: last + 1] if isinstance(failure.error, CairoPanic) else steps[:last]
     for step in steps:
         yield Case.of(step.operator, step.dtype, step.arguments(partial(batch.tensor, row)), [flags[step.node]])
 

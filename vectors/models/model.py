@@ -27,7 +27,7 @@ from vectors.support.text import brief
 
 _BATCH_ELEMENTS = 1 << 20
 _BATCH_INPUTS = 1024
-_PLANS = 8  # kept, one for each set of input shapes
+_PLANS = 8  # A plan serves one set of input shapes, and this many are cached.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Group:
 
     samples: list[Sample]
     shapes: tuple[Shape, ...]
-    """As the model takes them, with any batch dimension."""
+    """The shapes as the model takes them, with any batch dimension."""
     left_out: tuple[bool, ...]
     """For each of the model's inputs, whether it was given without its batch dimension."""
 
@@ -61,19 +61,9 @@ class Model:
             self.graph = self.graph.with_outputs([outputs] if isinstance(outputs, str) else outputs)
         self.labels = {name: self.graph.texts[name] for name in self.graph.outputs if name in self.graph.texts}
         """For each output that is text in ONNX, the labels whose positions it holds."""
-        self.inputs = [
-            replace(
-                port,
-                has_separate_rows=lru_cache(_PLANS)(partial(self._has_separate_rows, port)),
-                format=format_for(port.element, self.dtype),
-            )
-            for port in self.graph.inputs
-        ]
+        self.inputs = list(map(self._described, self.graph.inputs))
         if not self.inputs:
             raise BadInput("the model has no input")
-        for port in self.inputs:
-            if format_for(port.element, self.dtype) is None:
-                raise Unsupported(f"the input {brief(port.name)} is {port.element}, and Orion has no type for that")
         self.departures: list[str] = []
         """A sentence for each way in which a node leaves ONNX: on ordinary values, or on the inputs run so far."""
         self.rewrites: list[str] = []
@@ -83,6 +73,11 @@ class Model:
         usual = [port.shape if (rest := without_batch(port)) is None else (1, *rest) for port in self.inputs]
         if all(shape is not None and None not in shape for shape in usual):
             self.plan(tuple(usual))
+
+    def _described(self, port: DeclaredInput) -> DeclaredInput:
+        if (f := format_for(port.element, self.dtype)) is None:
+            raise Unsupported(f"the input {brief(port.name)} is {port.element}, and Orion has no type for that")
+        return replace(port, format=f, has_separate_rows=lru_cache(_PLANS)(partial(self._has_separate_rows, port)))
 
     def _planned(self, shapes: tuple[Shape, ...]) -> Plan:
         plan = Plan(self.graph, shapes, self.dtype, self.rounding)
@@ -183,7 +178,7 @@ class Model:
         for part, port in zip(sample.parts, self.inputs, strict=True):
             if (fit := fitted(part.shape, port)) is None:
                 raise BadInput(wrong_shape_message(part.shape, port), place=sample.place)
-            if isinstance(part, Tensor) and part.dtype is not (f := format_for(port.element, self.dtype)):
+            if isinstance(part, Tensor) and part.dtype is not (f := port.format):
                 can_choose = port.element.kind == "f" and part.dtype in NUMBERS
                 hint = f"; run it with --dtype {part.dtype}" if can_choose else ""
                 raise BadInput(f"the model takes {f}, and this tensor is {part.dtype}{hint}", place=sample.place)
@@ -209,7 +204,7 @@ class Model:
 
 def _batch_size(plan: Plan) -> int:
     if any(value.size is None for layer in plan.layers for value in layer.outputs):
-        return 1  # the shapes may differ from one input to the next
+        return 1  # The shapes may differ from one input to the next.
     return max(1, min(_BATCH_INPUTS, _BATCH_ELEMENTS // max(plan.elements, 1)))
 
 

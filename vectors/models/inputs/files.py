@@ -34,7 +34,7 @@ from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural
 
 MAX_CHARACTERS = 1 << 28
-"""In one JSON value."""
+"""The most characters in one JSON value."""
 
 _INPUT_JSON_FIELDS = ("input_data", "input_shapes", "output_data")
 # A log line may begin with a bracket too: `[INFO] ...`, `[12:00] ...`.
@@ -192,7 +192,7 @@ def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str
     names = [port.name for port in ports]
     if "input_data" in value and ("input_shapes" in value or not all(name in value for name in names)):
         return _of_input_data(value, ports, place)
-    answer = value.get("ok") if len(value) == 1 else None  # as `fpvec decode` and `fpvec run --json` print it
+    answer = value.get("ok") if len(value) == 1 else None  # `decode` and `run --json` print this form.
     if (tensors := answer if isinstance(answer, list) else [answer]) and all(map(_is_tensor, tensors)):
         return of_tensors(list(map(decode_tensor, tensors)), ports, place)
     if "dtype" in value or not all(name in value for name in names):

@@ -32,7 +32,7 @@ class Sample:
 
 
 def sample_of(given: Any, ports: Sequence[DeclaredInput], place: str) -> Sample:
-    """From a tensor or an array; for a model with several inputs, from a mapping by name or a sequence in order."""
+    """`given` is a tensor or an array. For several inputs, it is a mapping by name or a sequence in order."""
     if isinstance(given, Sample):
         return given
     names = [port.name for port in ports]

@@ -14,10 +14,10 @@ from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
 Line: TypeAlias = tuple[str, str]
-"""Its place and its text."""
+"""A line's place and its text."""
 
 MAX_EMPTY_ROWS = 1 << 20
-"""In one unbroken run. It is the number of rows in a spreadsheet."""
+"""The most lines that may follow one another without a row. A spreadsheet has this many rows."""
 
 # A number in any notation, or what programs write in place of one.
 _DATUM = (
@@ -26,7 +26,7 @@ _DATUM = (
 )
 starts_row = re.compile(rf'"?(?:{_DATUM})(?:["\t]|\s*+(?:[,;]|$)|\s++(?:{_DATUM})(?!\S))', re.IGNORECASE).match
 _is_datum = re.compile(rf"\s*+(?:{_DATUM})(?:,[\d.]++)*+\s*+", re.IGNORECASE).fullmatch
-_is_name = re.compile(r"\W*+[^\W\d]|(?=.*[\udc80-\udcff])\D*+$").match  # a code page's letters arrive as surrogates
+_is_name = re.compile(r"\W*+[^\W\d]|(?=.*[\udc80-\udcff])\D*+$").match  # Letters not in UTF-8 arrive as surrogates.
 _is_comment = re.compile(r"#[\s#]").match
 _is_empty_row = re.compile(r'[\s"]*+[,;][\s,;"]*+').fullmatch
 _has_thousands = re.compile(r"\s*+[-+]?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d*+)?\s*+").fullmatch
@@ -68,7 +68,7 @@ class Table:
             may_be_row = False
         elif separator or rows_separator == " ":
             may_be_row = bool(data or rows_separator)
-        else:  # as in "Export 2024"
+        else:  # A title such as "Export 2024" may hold a number, but does not start with one.
             may_be_row = bool(_is_datum(cells[0]))
         return bool(_is_comment(line)) or not (may_be_row or 2 * data > len(cells))
 
@@ -82,7 +82,7 @@ class Table:
         try:
             quoted = csv.reader([line], delimiter=separator or " ", skipinitialspace=True) if '"' in line else None
             return separator, next(quoted) if quoted else line.split(separator)
-        except csv.Error:  # a very long cell
+        except csv.Error:  # A cell is too long for the csv module.
             return separator, [line]
 
     def _without_empty_rows(self, lines: Iterator[Line]) -> Iterator[Line]:
@@ -122,7 +122,7 @@ class Table:
             numbers.extend(map(float, cells))
         except ValueError:
             column = len(numbers)
-            hint = "; with --decimal, the other mark may part thousands" * bool(_has_thousands(cells[column]))
+            hint = "; with --decimal, the other mark may part thousands" if _has_thousands(cells[column]) else ""
             problem = f"expected a number such as -1{self._mark or '.'}5, got {brief(written[column].strip())}{hint}"
             raise BadInput(problem, f"column {column + 1}") from None
         return np.array(numbers)

@@ -35,7 +35,7 @@ ZERO_THRESHOLD = Departure("a tiny threshold becomes zero in this type, so a fea
 
 TREE_OPERATORS = ("ml.tree_ensemble_classifier", "ml.tree_ensemble_regressor")
 
-_OPEN_END = 1e30  # a split that only sets missing values apart has a threshold of infinity, or nearly
+_OPEN_END = 1e30  # A split that only sets missing values apart has a threshold of infinity, or nearly.
 
 
 def reals(node: Builder, name: str) -> Array:

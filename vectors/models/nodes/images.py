@@ -16,7 +16,7 @@ from vectors.models.plan.departures import Departure
 OTHER_PIXELS = Departure("Orion's resize truncates its scales and coordinates, and here takes other pixels or panics")
 GRID_EDGE = Departure("Orion's grid_sample takes a coordinate of negative zero for outside, and rounds halves outward")
 
-_PROBED_LENGTH = 1 << 12  # ONNX's reference takes a Python call for each output
+_PROBED_LENGTH = 1 << 12  # ONNX's reference takes a Python call for each output.
 _PROBE_ERROR = 0.02
 
 
@@ -92,7 +92,9 @@ def _line_differs(
     except CairoPanic:
         return True
     # The reference takes the length from the scale, and must not round it down.
-    theirs = resized(line, attributes, roi, scales * (1 + 1e-15 * (int(scales[0] * length) < sizes[0])))
+    if int(scales[0] * length) < sizes[0]:
+        scales = scales * (1 + 1e-15)
+    theirs = resized(line, attributes, roi, scales)
     return ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=_PROBE_ERROR)
 
 

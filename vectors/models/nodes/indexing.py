@@ -25,7 +25,7 @@ def _unsigned(node: Builder, indices: Value, sizes: int | tuple[int, ...]) -> Va
     """Constant indices counted from the start, for the operators that take no negative ones."""
     if indices.constant is None:
         return indices
-    return node.conversion.constant(indices.constant + (indices.constant < 0) * np.array(sizes), indices.name)
+    return node.conversion.constant(indices.constant + np.where(indices.constant < 0, sizes, 0), indices.name)
 
 
 def _reduction(node: Builder) -> str | None:
@@ -42,7 +42,7 @@ def gather(node: Builder) -> Value:
 
 @rule("GatherElements")
 def gather_elements(node: Builder) -> Value:
-    """Orion never looks at the shape of the indices."""
+    """Orion ignores the shape of the indices, so it is right only where they span the data."""
     axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
     if not ((axis == 0 and data[1:] == indices[1:]) or (axis == len(data) - 1 and data == indices)):
         return rewritten(node, _gather_flat)[0]

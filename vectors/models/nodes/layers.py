@@ -46,7 +46,7 @@ def conv(node: Builder) -> Value:
     (count, _, *image), (_, channels, *kernel) = node.shape(node[0]), node.shape(node[1])
     dilations, group, strides = map(node.attribute, ("dilations", "group", "strides"))
     window = [(size - 1) * gap + 1 for size, gap in zip(kernel, dilations or [1] * len(kernel), strict=True)]
-    node.ignore("auto_pad", "pads")  # Orion's `auto_pad` measures the wrong axes
+    node.ignore("auto_pad", "pads")  # Orion's `auto_pad` measures the wrong axes.
     pads = explicit_pads(node.node.attributes, image, window, strides or [1] * len(image))
     node.note(DILATION, max(dilations or [1]) > 1)
     if len(image) == 1:
@@ -117,7 +117,7 @@ def batch_normalization(node: Builder, x: Term) -> Term:
     if any(part.value.constant is None for part in parts):
         return (x - mean) / _deviation(node, variance) * scale + bias
     scales, biases, means, variances = (node.known(part.value).astype(np.float64) for part in parts)
-    with np.errstate(all="ignore"):  # a factor that is not finite is refused when it is converted
+    with np.errstate(all="ignore"):  # A factor that is not finite is refused when it is converted.
         factors: Array = scales / np.sqrt(variances + node.attribute("epsilon"))
     # The shift makes up for what the factor loses in this type, so the error does not grow with the mean.
     return x * factors + np.asarray(biases - means * node.converted(factors))

@@ -33,7 +33,7 @@ watch(NO_SATURATION, "tensor.quantize_linear", "tensor.dequantize_linear", *_QLI
 def _check_int8(*values: Value) -> None:
     for value in values:
         if value.element != np.int8:
-            advice = _UINT8_ADVICE * (value.element == np.uint8)
+            advice = _UINT8_ADVICE if value.element == np.uint8 else ""
             raise Unsupported(f"Orion's quantized tensors are int8, not {value.element}{advice}")
 
 
@@ -65,12 +65,12 @@ def _note_scales(node: Builder, factors: list[Value], divisors: list[Value]) -> 
     if any(scale.constant is None for scale in factors + divisors):
         node.note(TRUNCATES, divisors)
         return
-    with np.errstate(all="ignore"):  # a scale may have become zero
+    with np.errstate(all="ignore"):  # A scale may have become zero.
         true, ratio = (prod(map(f, factors)) / prod(map(f, divisors)) for f in (node.known, node.converted))
         # A relative error of 1/256 puts the largest int8 half a step off.
         node.note(LOST_CONSTANT, not np.allclose(ratio, true, rtol=1 / 256, atol=0))
         node.note(TRUNCATES, divisors and np.any(ratio % 1))
-    if len(factors) > 1:  # a product is truncated first, which a divisor of few bits magnifies
+    if len(factors) > 1:  # Orion truncates a product first, and a divisor of few bits magnifies that loss.
         _note_scales(node, divisors, [])
 
 

@@ -98,7 +98,7 @@ def recurrent(node: Builder, x: Term) -> list[Term]:
     histories, finals = [], []
     for direction, order in enumerate(orders[node.attribute("direction")]):
         advance: Callable[[int, State], State] = getattr(_Cell(node, x, direction), node.op.lower())
-        starts = [node.optional(index) for index in (5, 6)[: 1 + (node.op == "LSTM")]]
+        starts = [node.optional(index) for index in ((5, 6) if node.op == "LSTM" else (5,))]
         zeros = x.term(np.zeros((batch, size)))
         state, history = [Term(node, start).taken(direction, layout) if start else zeros for start in starts], {}
         for time in order:
@@ -106,7 +106,7 @@ def recurrent(node: Builder, x: Term) -> list[Term]:
             history[time] = state[0]
         histories.append([history[time] for time in forward])
         finals.append(state)
-    outputs = [x] * len(names := node.node.proto.output)  # one that has no name is left as it is
+    outputs = [x] * len(names := node.node.proto.output)  # An unnamed output is never read, so `x` holds its place.
     if names and names[0]:
         rows = joined([hidden for states in zip(*histories, strict=True) for hidden in states], 0)
         outputs[0] = rows.reshaped([times, len(histories), batch, size])

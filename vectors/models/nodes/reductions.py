@@ -51,7 +51,7 @@ def _note_mean(node: Builder, axes: Sequence[int]) -> None:
 
 
 def averaged(x: Term, axes: Sequence[int]) -> Term:
-    """For a term that has the shape of the node's first input."""
+    """The mean along the axes. `x` must have the shape of the node's first input, from which the notes follow."""
     _note_mean(x.node, axes)
     return x.reduced("tensor.reduce_mean", axes)
 
@@ -107,7 +107,7 @@ def reduce_max(node: Builder, x: Term) -> Term:
 
 
 def _log_sum_exp(node: Builder, x: Term) -> Term:
-    """For the types that lack Orion's own. Taking off the greatest element keeps `exp` from overflowing."""
+    """Orion lacks its own operator for some types. Taking off the greatest element keeps `exp` from overflowing."""
     most = greatest(x, axes := _axes(node))
     total = decay(x - most).reduced("tensor.reduce_sum", axes)
     return (total.apply("tensor.log") + most).reshaped(node.shape(node.outputs[0]))

@@ -11,7 +11,7 @@ from vectors.models.plan.builder import Builder, rule
 
 
 def _position(node: Builder, index: int, length: int, last: int) -> tuple[Value, int | None]:
-    """A position, by default the `last`: as a tensor of rank 0, and from the start unless it is computed."""
+    """The position in a sequence, by default `last`, as a scalar. If it is constant, also its index from the start."""
     given = node.optional(index) or node.conversion.constant(last)
     if given.size != 1:
         raise Unsupported("it is not valid: a position is one number")
@@ -20,7 +20,7 @@ def _position(node: Builder, index: int, length: int, last: int) -> tuple[Value,
         return position, None
     if not -length <= (place := int(position.constant)) <= last:
         raise Unsupported(f"it is not valid: a sequence of {length} has no position {place}")
-    return position, place + length * (place < 0)
+    return position, place + length if place < 0 else place
 
 
 def _called(node: Builder, name: str, *arguments: object, like: Sequence[Value], is_known: bool = True) -> list[Value]:
@@ -49,7 +49,7 @@ def construct(node: Builder) -> list[Value]:
 
 @rule("SequenceLength")
 def length(node: Builder) -> Value:
-    """A constant, as the result of Shape is."""
+    """The length is known beforehand, so it is a constant and needs no call."""
     return node.conversion.constant(np.int64(len(node.sequence())))
 
 
@@ -88,9 +88,9 @@ def concat(node: Builder) -> Value:
     if not terms:
         raise Unsupported("it is not valid: the sequence is empty")
     first, given = terms[0], node.attribute("axis")
-    axis = range(first.rank + is_new)[given]
+    axis = range(first.rank + 1 if is_new else first.rank)[given]
     length = len(terms) if is_new else sum(term.shape[axis] for term in terms)
-    shape = (*first.shape[:axis], length, *first.shape[axis + (not is_new) :])
+    shape = (*first.shape[:axis], length, *first.shape[axis if is_new else axis + 1 :])
     if len(terms) == 1:
         return first.reshaped(shape).value
     return first.made("sequence.concat_from_sequence", terms, axis, int(is_new), shape=shape).value

@@ -106,8 +106,9 @@ def split_to_sequence(node: Builder) -> list[Value]:
     else:
         _note_split(node, axis, count)
         parts = node.call_many("tensor.split_to_sequence", node[0], axis, keepdims, sizes, count=count)
+    kept_axis = [1] if keepdims else []
     for index, part in enumerate(parts):
-        kept = [sizes[index]] if sizes else [1] * bool(keepdims)
+        kept = [sizes[index]] if sizes else kept_axis
         part.element, part.shape = node[0].element, (*shape[:axis], *kept, *shape[axis + 1 :])
     return parts
 
@@ -175,7 +176,7 @@ def repeated(node: Builder, x: Term) -> Term:
 
 
 def padded(x: Term, axis: int, widths: Sequence[int], filling: Any = 0) -> Term:
-    """With one number repeated before and after it along an axis."""
+    """`x` with one number repeated before and after it along an axis."""
 
     def border(width: int) -> list[Term]:
         shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
@@ -186,7 +187,7 @@ def padded(x: Term, axis: int, widths: Sequence[int], filling: Any = 0) -> Term:
 
 @rewrite("Pad")
 def pad(node: Builder, x: Term) -> Term:
-    """Negative pads cut, and that comes first."""
+    """A negative pad cuts elements off, which happens before any are added."""
     mode, pads = node.attribute("mode"), node.integers("pads", 1) or []
     axes = [node.from_start(axis) for axis in node.integers("axes", 3) or range(x.rank)]
     filling = node.optional(2) or node.attribute("value") or 0

@@ -131,7 +131,7 @@ def _wide_type_is_off(call: Outcome) -> bool:
     """FP32x32 has longer tables, so it shows what the answer should be."""
     if call.dtype not in traits.WIDE or call.panic:
         return False
-    with suppress(ValueError):  # an argument does not fit
+    with suppress(ValueError):  # An argument does not fit.
         items = [Tensor.from_float(x.to_float(), FP32X32) if type(x) is Tensor else x for x in call.arguments]
         better = Outcome.of(call.operator, FP32X32, items).results
         return not (better and np.allclose(call.results[0].to_float(), better[0].to_float(), rtol=0.005, atol=0.005))

@@ -23,7 +23,7 @@ Dimensions: TypeAlias = tuple[int | None, ...]
 MAX_ELEMENTS = 1 << 26
 """The most elements in a model's weights, and again in all the values that it computes for one input."""
 MAX_FILE_BYTES = 1 << 30
-OLDEST_OPSET = 7  # before it, ONNX had another rule of broadcasting
+OLDEST_OPSET = 7  # Earlier opsets had another rule of broadcasting.
 
 _CARRIERS = ("ArrayFeatureExtractor", "Concat", "Flatten", "Gather", "Identity", "Reshape", "Squeeze", "Unsqueeze")
 """These nodes only move elements, so they do the same to positions as to text."""
@@ -201,7 +201,7 @@ class _Reader:
             raise BadInput("sparse weights cannot be read; save the model with dense ones")
         for node in graph.node:
             names = node.name, node.op_type, node.domain, *node.input, *node.output, *(a.name for a in node.attribute)
-            if bytes in map(type, names):  # protobuf gives bytes for text that it cannot decode
+            if bytes in map(type, names):  # Protobuf gives bytes for text that it cannot decode.
                 raise BadInput("a name in the model is not UTF-8 text")
             node.domain = _domain(node.domain)
             for attribute in node.attribute:

@@ -17,12 +17,12 @@ SMALL = 4096
 """Constants up to this size can be shapes, axes and the like."""
 
 ON_REALS = {f"com.microsoft.QLinear{op}": op for op in ("Add", "Mul", "LeakyRelu", "Concat")}
-"""onnxruntime's quantized operators. Each dequantizes, does what one of ONNX's does, and quantizes."""
+"""These are onnxruntime's quantized operators. Each dequantizes, does what one of ONNX's does, and quantizes."""
 QUANTIZE_PAIR = ("QuantizeLinear", "DequantizeLinear")
 _SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
 MAKE_SEQUENCES = ("SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence")
 TAKE_SEQUENCES = ("ConcatFromSequence", "SequenceAt", "SequenceErase", "SequenceInsert", "SequenceLength")
-"""The sequence is their first input."""
+"""These take a sequence as their first input."""
 _NEGATIVE_AXES = ("Concat", "Flatten", "Slice", "Squeeze", "Unsqueeze")
 """Exporters gave these negative axes before opset 11 allowed it, so their shapes are inferred as in opset 11."""
 
@@ -64,9 +64,9 @@ def rebuilt(node: Node, op: str, inputs: Sequence[str], opset: int) -> Node:
 
 def _inferable(node: Node) -> tuple[Node, dict[str, Array]]:
     """An equivalent node on which ONNX's shape inference works, and the constants that it takes as extra inputs."""
-    if node.op in ("GreaterOrEqual", "LessOrEqual"):  # some of their versions have no inference
+    if node.op in ("GreaterOrEqual", "LessOrEqual"):  # Some of their versions have no inference.
         return rebuilt(node, "Greater", node.proto.input, max(node.opset, 13)), {}
-    if node.op == "Equal" and node.opset < 11:  # exporters gave it floats before that was allowed
+    if node.op == "Equal" and node.opset < 11:  # Exporters gave Equal floats before that was allowed.
         return Node(node.proto, {"": 11}), {}
     if node.op == "Slice" and node.opset < 10:
         lists = {f"{node.name} {name}": node.attributes.get(name) for name in ("starts", "ends", "axes")}
@@ -107,14 +107,14 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
         typed = {name: _typed(kind) for name, kind in found.items() if kind.WhichOneof("value")}
     except BadInput as error:
         raise Unsupported(error.problem) from None
-    except Exception as error:  # onnx's C++ raises many unrelated classes
+    except Exception as error:  # The C++ code of onnx raises many unrelated classes.
         raise Unsupported(f"it is not valid: {' '.join(str(error).split()):.200}") from None
     if node.op in ON_REALS:
         return {name: (np.dtype(given[onnx_node.proto.input[0]].element), shape) for name, (_, shape) in typed.items()}
     if node.op == "ai.onnx.ml.ArrayFeatureExtractor":
         return {name: (element, _feature_shape(*inputs)) for name, (element, _) in typed.items()}
     if node.op in ("GatherND", "Transpose") and all(value.size is not None for value in given.values()):
-        return {name: (element, shape or ()) for name, (element, shape) in typed.items()}  # a scalar gets no shape
+        return {name: (element, shape or ()) for name, (element, shape) in typed.items()}  # ONNX omits a scalar's.
     return typed
 
 

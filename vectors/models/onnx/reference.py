@@ -1,11 +1,10 @@
 """A node's values in floating point, from ONNX's reference implementation or, where that fails, from our own."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from importlib import import_module
 from math import prod
-from types import EllipsisType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,7 +41,7 @@ def evaluator(node: Node) -> Evaluator:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 compute = compute or _evaluator(node)
                 return compute(inputs)
-        except Exception as error:  # it checks little, so whatever NumPy raises comes through
+        except Exception as error:  # The reference checks little, so whatever NumPy raises comes through.
             raise Unsupported(f"ONNX's reference cannot compute it: {' '.join(str(error).split()):.200}") from None
 
     return evaluate
@@ -53,7 +52,7 @@ def _evaluator(node: Node) -> Evaluator:
     if node.op in ON_REALS:
         on_reals = _reference(onnx_node)
         return lambda inputs: _through_reals(node, on_reals, inputs)
-    if onnx_node.op in QUANTIZE_PAIR:  # the reference lacks the early opsets, whose meaning the later ones keep
+    if onnx_node.op in QUANTIZE_PAIR:  # The reference lacks the early opsets, whose meaning the later ones keep.
         return _reference(Node(onnx_node.proto, {"": max(onnx_node.opset, 21)}))
     if node.op in _OWN_REFERENCES:
         return lambda inputs: [_OWN_REFERENCES[node.op](node, *inputs)]
@@ -61,11 +60,11 @@ def _evaluator(node: Node) -> Evaluator:
         return lambda inputs: [_BY_NUMPY[node.op](inputs[0], tuple(axes))]
     if node.op in BY_ROW:
         return _ml_evaluator(node)
-    if node.op == "Scatter":  # the reference has only its later name
+    if node.op == "Scatter":  # The reference knows it only as ScatterElements.
         return _reference(rebuilt(node, "ScatterElements", node.proto.input, 11))
     if node.op == "SequenceInsert":
         return lambda inputs: _inserted(*_with_sequence(node, inputs))
-    if node.op in ("Resize", "Upsample") and node.opset < 11:  # the reference knows only the later inputs
+    if node.op in ("Resize", "Upsample") and node.opset < 11:  # The reference knows only the later inputs.
         scales = node.attributes.get("scales")
         return lambda inputs: [resized(inputs[0], resize_attributes(node), None, np.asarray(scales or inputs[1]))]
     reference = _reference(node)
@@ -95,7 +94,7 @@ def _with_sequence(node: Node, inputs: Sequence[Any]) -> list[Any]:
 
 
 def resize_attributes(node: Node) -> dict[str, Any]:
-    """Those that say how a Resize or an Upsample interpolates, as the newest Resize would have them."""
+    """The attributes that say how a Resize or an Upsample interpolates, as the newest Resize would have them."""
     newest = Node(onnx().helper.make_node("Resize", [], []), {"": 19}).defaults
     del newest["keep_aspect_ratio_policy"]
     early = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"} if node.opset < 11 else {}
@@ -104,7 +103,7 @@ def resize_attributes(node: Node) -> dict[str, Any]:
 
 def resized(x: Array, attributes: dict[str, Any], roi: Array | None, scales: Array) -> Array:
     """The newest Resize, with these attributes."""
-    proto = onnx().helper.make_node("Resize", ["x", "roi" * (roi is not None), "scales"], ["y"], **attributes)
+    proto = onnx().helper.make_node("Resize", ["x", "" if roi is None else "roi", "scales"], ["y"], **attributes)
     return evaluator(Node(proto, {"": 19}))([x, None if roi is None else roi.ravel(), scales])[0]
 
 
@@ -145,11 +144,11 @@ def _ml_evaluator(node: Node) -> Evaluator:
         return list
     if is_unusual_binary(node):
         raise Unsupported("it misreads these trees, as Orion does")
-    if node.proto.op_type.startswith("Linear") and "intercepts" not in node.attributes:  # the reference would add NaN
+    if node.proto.op_type.startswith("Linear") and "intercepts" not in node.attributes:  # The reference would add NaN.
         node = Node(deepcopy(node.proto), node.opsets)
         node.proto.attribute.append(onnx().helper.make_attribute("intercepts", [0.0]))
     compute = _reference(node)
-    if node.proto.op_type in ("Normalizer", "Scaler"):  # the reference would give integers for integers
+    if node.proto.op_type in ("Normalizer", "Scaler"):  # The reference would give integers for integers.
         return lambda inputs: compute([inputs[0].astype(np.float64)])
     if node.op not in PREDICTORS:
         return compute
@@ -185,11 +184,6 @@ def _batch_normalization(node: Node, x: Array, *parts: Array) -> Array:
     return np.asarray((x - mean) / np.sqrt(variance + node.attributes["epsilon"]) * scale + bias)
 
 
-def _last(indices: Iterable[int | slice]) -> tuple[EllipsisType | int | slice, ...]:
-    """An index of the last axes."""
-    return ..., *indices
-
-
 def _conv_transpose(node: Node, x: Array, weights: Array, bias: Array | None = None) -> Array:
     """The reference gives every group the first group's biases."""
     (count, _, *image), kernel, groups = x.shape, weights.shape[2:], node.attributes["group"]
@@ -200,9 +194,11 @@ def _conv_transpose(node: Node, x: Array, weights: Array, bias: Array | None = N
     spread = np.zeros((count, groups * weights.shape[2], *np.add(lengths, pads[: len(image)]) + pads[len(image) :]))
     for tap in np.ndindex(kernel):
         starts = np.multiply(tap, dilations)
-        terms = np.einsum("ngc...,gcf->ngf...", x, weights[_last(tap)], optimize=True)
-        spread[_last(map(slice, starts, starts + reach, strides))] += terms.reshape(count, -1, *image)
-    kept = spread[_last(slice(before, before + length) for before, length in zip(pads, lengths, strict=False))]
+        terms = np.einsum("ngc...,gcf->ngf...", x, weights[..., *tap], optimize=True)
+        reached: Any = (..., *map(slice, starts, starts + reach, strides))
+        spread[reached] += terms.reshape(count, -1, *image)
+    inside: Any = (..., *(slice(before, before + length) for before, length in zip(pads, lengths, strict=False)))
+    kept = spread[inside]
     return (kept if bias is None else kept + bias.reshape(-1, *[1] * len(image))).astype(x.dtype)
 
 

@@ -41,7 +41,7 @@ class Value:
     def stand_for(self, result: "Value") -> None:
         self.format, self.varies, self.constant = result.format, result.varies, result.constant
         self.source = result.source or result
-        if result.size is not None:  # ONNX's inference miscounts some windows
+        if result.size is not None:  # ONNX's inference miscounts some windows.
             self.shape = result.shape
 
     @property
@@ -71,7 +71,7 @@ def rounding_named(name: str) -> Rounding:
 
 def format_for(element: np.dtype[Any], real: Format) -> Format | None:
     """The Orion type that stands for an ONNX type, where `real` stands for the floats."""
-    if element.type.__module__ != "numpy":  # float8, int4 and their like
+    if element.type.__module__ != "numpy":  # NumPy itself lacks float8, int4 and their like, and so does Orion.
         return None
     return I8 if element == np.int8 else {"f": real, "i": I32, "u": U32, "b": BOOL}.get(element.kind)
 

@@ -62,7 +62,8 @@ def pool_windows(attributes: Mapping[str, Any], image: Sequence[int]) -> list[Wi
         room = before + length + after - spans[axis]
         count = room // step + 1
         # `ceil_mode` adds a window that hangs over the end, unless it would start in the padding.
-        count += bool(attributes.get("ceil_mode") and room % step and count * step < before + length)
+        if attributes.get("ceil_mode") and room % step and count * step < before + length:
+            count += 1
         if count < 1:
             raise Unsupported("it is not valid: a window is longer than the padded image")
         if count * kernel[axis] > MAX_ELEMENTS:

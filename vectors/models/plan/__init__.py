@@ -18,7 +18,7 @@ from vectors.models.onnx.values import Value, format_for
 from vectors.models.plan.builder import RULES, Builder, Conversion
 from vectors.models.plan.steps import Layer
 from vectors.support.errors import BadInput
-from vectors.support.text import brief, printable
+from vectors.support.text import brief, plural, printable
 
 RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
 
@@ -40,7 +40,7 @@ class UnsupportedNodes(Unsupported):
         for op, name, reason in self.nodes:
             names.setdefault((op, reason), []).append(brief(name))
         listed = "; ".join(f"{op:.60} {', '.join(group)} ({reason})" for (op, reason), group in names.items())
-        return printable(f"{len(self.nodes)} unsupported node{'s' * (len(self.nodes) > 1)}: {listed}")
+        return printable(f"{plural(len(self.nodes), 'unsupported node')}: {listed}")
 
 
 class Plan:
@@ -117,11 +117,12 @@ class Plan:
         if node.op not in RULES and node.op not in _ONLY_FOLDED:
             if is_typed:
                 self._infer_unsupported(node, inputs)
-            raise Unsupported(_why_missing(node))
+            raise Unsupported("Orion has no such operator")
         if not is_typed:
             return
         takes_sequence = node.op in TAKE_SEQUENCES
-        if sequences := [value for value in inputs[takes_sequence:] if value and value.items is not None]:
+        tensors = inputs[1:] if takes_sequence else inputs
+        if sequences := [value for value in tensors if value and value.items is not None]:
             raise Unsupported(f"{brief(sequences[0].name)} is not a tensor")
         if takes_sequence or node.op in MAKE_SEQUENCES:
             self._build_sequence(node, inputs)
@@ -187,7 +188,8 @@ class Plan:
 def _results(builder: Builder) -> list[Value]:
     try:
         made = RULES[builder.op](builder)
-    except (ValueError, TypeError, LookupError, ZeroDivisionError) as error:  # ONNX's own checks miss many wrong shapes
+    # ONNX's own checks miss many wrong shapes.
+    except (ValueError, TypeError, LookupError, ZeroDivisionError) as error:
         raise Unsupported(f"it is not valid: {error}") from None
     if unread := builder.unread():
         raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
@@ -202,7 +204,7 @@ def _rewrite_note(layer: Layer) -> str:
 
 
 def _is_whole(node: Node, inputs: list[Value | None]) -> bool:
-    """Exporters take some labels through floats, and cast them back."""
+    """Whether a node's output is sure to hold whole numbers. Exporters cast some labels to floats and back."""
     if node.op in ("Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze") and (first := inputs[0]):
         return first.is_whole or not first.is_real
     return node.op in ("Ceil", "Floor", "Round", "Sign")
@@ -214,12 +216,6 @@ def _makes_labels(node: Node, inputs: list[Value | None], element: np.dtype[Any]
     from_reals = element.itemsize > 1 and any(value.is_real for value in given)
     from_labels = node.op in _LABEL_MAKERS or any(value.is_label for value in given)
     return element.kind == "b" or (element.kind in "iu" and (from_reals or from_labels))
-
-
-def _why_missing(node: Node) -> str:
-    if node.op == "ai.onnx.ml.ZipMap":
-        return 'Orion has no maps; export with options={"zipmap": False}'
-    return "Orion has no such operator"
 
 
 def _folded(node: Node, inputs: Sequence[Value | None], outputs: Sequence[Value]) -> list[Array] | None:

@@ -193,7 +193,7 @@ def _formats(kind: Kind, count: int) -> list[Format | None]:
         return [f for item in kind.items for f in _formats(item, count)]
     if isinstance(kind, ListKind | OptionKind):
         return _formats(kind.item, count) * count
-    if isinstance(kind, CountKind):  # a classifier's labels, which `Outcome` makes a tensor
+    if isinstance(kind, CountKind):  # These are a classifier's labels, which `Outcome` turns into a tensor.
         return [I32]
     assert isinstance(kind, TensorKind)
     return [kind.format]

@@ -4,19 +4,8 @@ from msgspec import Struct
 
 from vectors.support.text import aligned, brief, printable
 
-_LAYER_HEADINGS = [
-    "node",
-    "operator",
-    "lowest",
-    "highest",
-    "headroom",
-    "margin",
-    "panics at",
-    "max error",
-    "mean error",
-    "panics",
-]
-_TYPE_HEADINGS = ["type", "inputs", "panics", "refused", "headroom", "max error", "mean error", "same argmax"]
+_LAYER_HEADINGS = "node, operator, lowest, highest, headroom, margin, panics at, max error, mean error, panics"
+_TYPE_HEADINGS = "type, inputs, panics, refused, headroom, max error, mean error, same argmax"
 
 
 class Grid(Struct, frozen=True):
@@ -57,7 +46,7 @@ class LayerFigures(Struct):
 
 class FirstPanic(Struct):
     input: int
-    """Counted from 1."""
+    """The input's number, counted from 1."""
     place: str
     node: str
     op: str
@@ -92,7 +81,7 @@ class ModelReport(Struct):
     first_panic: FirstPanic | None
     types: list[TypeFigures]
     departures: list[str]
-    """As in `Model.departures`."""
+    """These are the notes of `Model.departures`."""
 
     @property
     def headline(self) -> str:
@@ -100,11 +89,11 @@ class ModelReport(Struct):
         return f"{text}, and {self.refused} of {self.inputs} are refused" if self.refused else text
 
     def __str__(self) -> str:
-        lines = [self.headline, "", *aligned([_LAYER_HEADINGS, *map(_layer_row, self.layers)], 2), ""]
+        lines = [self.headline, "", *aligned([_LAYER_HEADINGS.split(", "), *map(_layer_row, self.layers)], 2), ""]
         if first := self.first_panic:
             heading = printable(f"First panic: {first.place}, at node {brief(first.node)}")
             lines += [heading, f"  {first.explanation}", ""]
-        lines += aligned([_TYPE_HEADINGS, *(_type_row(row) for row in self.types if not row.unsupported)])
+        lines += aligned([_TYPE_HEADINGS.split(", "), *(_type_row(row) for row in self.types if not row.unsupported)])
         return "\n".join(lines + [f"{row.dtype}: {row.unsupported}" for row in self.types if row.unsupported])
 
 

@@ -16,10 +16,10 @@ from vectors.models.plan.steps import Layer
 from vectors.models.run.batch import Batch
 from vectors.support.bisection import last_where
 
-_FINE, _COARSE = 2**-11, 2**-4  # how closely a margin is found, in bits
-_LARGE = 4096  # elements, from which a node is slow to try
+_FINE, _COARSE = 2**-11, 2**-4  # A margin is found to within this many bits.
+_LARGE = 4096  # A node with more elements than this is slow to try, so its margin is found only coarsely.
 _SUMS_OF_PRODUCTS = ("tensor.matmul", "nn.gemm", "nn.conv", "nn.conv_transpose")
-_MOST_PAIRS = 1 << 16  # of an input's and an output's elements
+_MOST_PAIRS = 1 << 16  # A sum of products is large once its input's size times its output's passes this.
 
 
 class Margin(NamedTuple):
@@ -67,7 +67,8 @@ class Probes:
     def margin(self, below: float = inf) -> Margin | None:
         """The least margin, if one is less than `below`. `None` too where size is not what makes the node panic."""
         probes = list(dict.fromkeys(probe for _, probe in self._kept.values()))
-        least, below = None, min([below, *(probe.room - _FINE for probe in probes)])  # the input must still fit
+        # A scaled input must still fit the type.
+        least, below = None, min([below, *(probe.room - _FINE for probe in probes)])
         for probe in (probe for probe in probes if probe.has_panicked == self._has_panicked):
             least = probe.margin(least.bits if least else below) or least
         return least
@@ -94,7 +95,7 @@ class _Probe:
     def margin(self, below: float) -> Margin | None:
         elements = sum(value.size or 0 for value in self.layer.outputs)
         precision = _COARSE if elements > _LARGE else _FINE
-        if self.has_panicked:  # from one raw step up to the input itself
+        if self.has_panicked:  # The search runs from one raw step up to the input's own size.
             passes, panics = self.room - log2(self.format.high + 1), min(0.0, below)
         else:
             passes, panics = 0.0, below
@@ -112,7 +113,7 @@ class _Probe:
                 f, numbers = tensors[value].dtype, tensors[value].to_float() * 2**bits
                 tensors[value] = tensor_of(numbers if isinstance(f, FixedFormat) else np.trunc(numbers), f, "truncate")
             for step in self.layer.steps:
-                # With every note already given, a trial adds none to the model's.
+                # The copy of the step starts with every note, so this trial adds none to the model's.
                 results = replace(step, departures=DEPARTURES).run(lambda value: tensors[value.source or value])
                 tensors.update(zip(step.results, results, strict=True))
         except CairoPanic:
@@ -138,5 +139,5 @@ def _floats(batch: Batch, value: Value, rows: Array) -> Array:
 
 
 def _copy(tensor: Tensor) -> Tensor:
-    """So that it does not keep its whole batch alive."""
+    """A view would keep its whole batch alive, and a copy does not."""
     return wrap(tensor.codes.copy(), tensor.dtype)

@@ -1,6 +1,7 @@
 """A report on a model as a picture."""
 
 from collections.abc import Sequence
+from math import ceil
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from vectors.support.text import brief, printable
 
 _PALE, _GREY, _GREEN, _PALE_GREEN = "#9cc2e8", "#8a8a8a", "#1b7f4b", "#cfe9da"
 _MAX_LABELS = 60
-_LINEAR_RANGE = 30  # a wider one gets a logarithmic axis
-_LITTLE_ROOM, _NEAR = 1, 6  # bits: less is drawn red, and less has its limit spelled out
+_LINEAR_RANGE = 30  # Values larger than this get a logarithmic axis.
+_LITTLE_ROOM = 1  # A headroom of fewer bits is drawn red.
+_NEAR = 6  # A margin of fewer bits has its limit spelled out.
 
 
 def plot_report(report: ModelReport, path: str | PathLike[str], *, force: bool = False) -> None:
@@ -44,12 +46,12 @@ def _label(layer: LayerFigures) -> str:
 
 
 def _plain(text: str) -> str:
-    """Escaped, so that a name never needs a font that is not there."""
+    """The text is escaped, so that a name never needs a font that is not there."""
     return printable(text).encode("ascii", "backslashreplace").decode()
 
 
 def _name_rows(axes: Any, names: list[str]) -> None:
-    step = -(-len(names) // _MAX_LABELS) or 1
+    step = max(1, ceil(len(names) / _MAX_LABELS))
     axes.set_yticks(range(0, len(names), step), list(map(_plain, names[::step])), parse_math=False)
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
 
@@ -60,17 +62,11 @@ def _note(axes: Any, row: int, text: str, colour: str) -> None:
 
 
 def _legend(axes: Any) -> None:
-    """Each label once."""
+    """Draw a legend that shows each label once."""
     handles, labels = axes.get_legend_handles_labels()
     if named := dict(zip(labels, handles, strict=True)):
-        place = {
-            "loc": "lower right",
-            "bbox_to_anchor": (1, 1),
-            "borderpad": 0,
-            "columnspacing": 1,
-            "handlelength": 1.2,
-        }
-        axes.legend(named.values(), named, ncols=4, frameon=False, fontsize=9, **place)
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderpad": 0, "columnspacing": 1}
+        axes.legend(named.values(), named, ncols=4, frameon=False, fontsize=9, handlelength=1.2, **place)
 
 
 def _draw_ranges(axes: Any, layers: Sequence[LayerFigures]) -> None:

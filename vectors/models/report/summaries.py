@@ -27,8 +27,8 @@ from vectors.models.run.floats import FloatModel
 COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)
 """The types that have Orion's NNTrait."""
 
-_WELL_BEFORE = 1  # bit: a smaller gap between margin and headroom comes from a bias, not from an overflow inside
-_LAST_STEP = 127
+_WELL_BEFORE = 1  # A margin within this many bits of the headroom comes from a bias, not from an inner overflow.
+_LAST_STEP = 127  # An int8 value of this magnitude counts as saturated.
 
 
 @dataclass
@@ -88,7 +88,7 @@ class _LayerSummary:
 
     @property
     def headroom(self) -> float | None:
-        """A node that panics has none to show, unless it is negative."""
+        """A node that panics shows a headroom only if it is negative."""
         bits = self.output_headroom
         if self.margin and self.margin.bits < bits - (0 if self.panics else _WELL_BEFORE):
             bits = self.margin.bits
@@ -133,7 +133,7 @@ class _TypeRun:
             group = replace(group, samples=list(map(_as_reals, group.samples)))
         try:
             batch = self.model.batch(group)
-        except Unsupported as reason:  # with open dimensions, the nodes are judged only now
+        except Unsupported as reason:  # With open dimensions, the nodes are judged only now.
             self.totals.unsupported = str(reason)
             return
         self._count_failures(batch, group)
@@ -151,7 +151,7 @@ class _TypeRun:
         for layer, values in parts + [(layer, layer.outputs) for layer in batch.plan.layers if layer.outputs]:
             node = layer.node if layer else None
             name, op = (node.name, node.op) if node else (values[0].name, "input")
-            f = next((value for value in values if value.is_real), values[0]).format  # labels may come first
+            f = next((value for value in values if value.is_real), values[0]).format  # Labels may come first.
             figures = self.layers.setdefault(node or name, _LayerSummary(name, op, f, grid=grids.get(values[0])))
             stopped = stops.get(node, [])
             panicked = [row for row in stopped if isinstance(batch.failures[row].error, CairoPanic)]
@@ -208,7 +208,7 @@ class _TypeRun:
         return self.totals
 
     def _find_margins(self) -> float | None:
-        """Returns the least headroom. Only that is shown of another type, so there no larger margin is sought."""
+        """Set each layer's margin, and return the least headroom. Of the other types, only that least is sought."""
         layers = self.layers.values()
         least = min((layer.output_headroom for layer in layers if isinstance(layer.format, FixedFormat)), default=inf)
         for layer in layers:
@@ -255,7 +255,7 @@ def _float_columns(plan: Plan, group: Group) -> list[Array]:
 def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> tuple[Array, Array | None]:
     """Orion's values and the float model's, for the inputs that are still running."""
     column, true = batch.column(value), truth.get(value.name)
-    if value.constant is not None and value.format:  # a node that was worked out beforehand
+    if value.constant is not None and value.format:  # This node was worked out beforehand.
         with suppress(Unsupported):
             codes = batch.plan.conversion.tensor(value, value.format).codes
             column = np.broadcast_to(codes, (batch.size, *codes.shape))

@@ -23,7 +23,7 @@ Rows: TypeAlias = NDArray[np.intp]
 Piece: TypeAlias = tuple[Rows, list[Codes]]
 """Some inputs of a batch, and for each of a step's results their codes, stacked."""
 
-_PARTS = 8  # when a call on stacked inputs panics, they are split into this many parts and run again
+_PARTS = 8  # When a call on joined inputs panics, they are split into this many parts and run again.
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from vectors.models.nodes.quantized import DEQUANTIZE, PAIRWISE, QUANTIZE
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.inference import BY_ROW
 from vectors.models.onnx.reference import evaluator
+from vectors.models.onnx.values import Value
 from vectors.models.plan import Plan
 from vectors.models.plan.steps import Layer
 
@@ -96,8 +97,13 @@ def _computed(
 ) -> dict[str, Array]:
     """Add the outputs of each layer whose operands are known."""
     for layer in layers:
-        if all(not value or value.constant is not None or value.name in known for value in layer.inputs):
-            operands = [v and (known[v.name] if v.constant is None else v.constant) for v in layer.inputs]
-            with suppress(Unsupported):
-                known.update(zip((value.name for value in layer.outputs), compute(layer, operands), strict=False))
+        with suppress(Unsupported):
+            operands = [None if value is None else array_for(value, known) for value in layer.inputs]
+            known.update(zip((value.name for value in layer.outputs), compute(layer, operands), strict=False))
     return known
+
+
+def array_for(value: Value, known: dict[str, Array]) -> Array:
+    if (array := known.get(value.name) if value.constant is None else value.constant) is None:
+        raise Unsupported("ONNX's reference has no answer")
+    return array

@@ -14,7 +14,7 @@ from fixedpoint.formats import BOOL
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Graph
 from vectors.models.onnx.values import Value
 from vectors.models.plan import Plan, UnsupportedNodes
-from vectors.models.run.floats import FloatModel, keeps_rows_apart
+from vectors.models.run.floats import FloatModel, array_for, keeps_rows_apart
 from vectors.support.errors import BadInput
 
 _TRIAL_RANGES = ((-1, 1), (0.1, 1), (-100, 100), (1, 10))  # Each random row is drawn from one of these.
@@ -75,7 +75,7 @@ def _only_grows(floats: FloatModel, one: Plan, large: Plan, count: int) -> bool:
         if layer.node.op in _TAKING_SHAPES or all(value.is_label and value.format is not BOOL for value in results):
             continue
         for value in (value for value in layer.inputs if value and not value.varies):
-            before, after = _array(value, shared[0]), _array(values.get(value.name, value), shared[1])
+            before, after = array_for(value, shared[0]), array_for(values.get(value.name, value), shared[1])
             if before is not after and not _are_close(np.unique(before), np.unique(after)):
                 return False
     return True
@@ -96,7 +96,8 @@ def _passes_trial(floats: FloatModel, one: Plan, many: Plan | None, count: int) 
     # Inner values count too, since a later node may hide a difference on random rows and show it on real ones.
     inner = [value for layer in one.layers for value in layer.outputs if value.name in with_rows and value.is_real]
     for value in (*one.outputs, *inner):
-        got, parts = _array(values.get(value.name, value), together), [_array(value, known).ravel() for known in apart]
+        got = array_for(values.get(value.name, value), together)
+        parts = [array_for(value, known).ravel() for known in apart]
         if value.name not in with_rows and _are_close(got.ravel(), parts[0]):
             continue
         expected = np.concatenate([parts[n] for n in order])
@@ -125,12 +126,6 @@ def _with_rows(one: Plan, many: Plan) -> set[str]:
         if any(value and value.name in names for value in layer.inputs):
             names.update(value.name for value in layer.outputs if value.varies)
     return names
-
-
-def _array(value: Value, known: dict[str, Array]) -> Array:
-    if (array := known.get(value.name) if value.constant is None else value.constant) is None:
-        raise Unsupported("ONNX's reference has no answer")
-    return array
 
 
 def _are_close(ours: Array, theirs: Array) -> bool:

@@ -18,7 +18,8 @@ from tests.vectors.models.random_nodes import GENERATORS, random_trial
 from tests.vectors.models.random_nodes.comparing import compare, reference_outputs, runtime_outputs
 from tests.vectors.models.random_nodes.drawing import Trial
 from vectors.models import Model
-from vectors.models.nodes import RULES, elementwise, images, indexing, layers, quantized, reductions, shapes, symptoms
+from vectors.models.nodes import elementwise, images, indexing, layers, quantized, reductions, shapes, symptoms
+from vectors.models.plan.builder import RULES
 from vectors.models.plan.departures import DEPARTURES
 
 f32, i8, i64 = np.float32, np.int8, np.int64

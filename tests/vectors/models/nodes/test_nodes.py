@@ -11,7 +11,7 @@ from ops.registry import OPERATORS
 from tests.support import ROOT, outcome
 from tests.vectors.models.onnx_models import In, as_list, build, node, one_node, onnx, onnxruntime_outputs, reals
 from vectors.models import Model, UnsupportedNodes, cases_of, explain
-from vectors.models.nodes import RULES
+from vectors.models.plan.builder import RULES
 
 f32, i8 = np.float32, np.int8
 

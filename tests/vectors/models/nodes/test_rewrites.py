@@ -6,7 +6,7 @@ import pytest
 from tests.support import fpvec
 from tests.vectors.models.nodes.test_nodes import assert_agrees, ints
 from tests.vectors.models.onnx_models import build, node, onnx, reals
-from tests.vectors.models.random_nodes import random_trial
+from tests.vectors.models.random_nodes import GENERATORS, random_trial
 from vectors.models import Model, UnsupportedNodes, cases_of, explain
 
 f32 = np.float32
@@ -55,8 +55,12 @@ def test_a_report_measures_every_node_of_a_pooled_cnn():
     assert all(0 <= figures.max_error < 0.002 for figures in report.layers)
 
 
-@pytest.mark.parametrize("op", ["AveragePool", "Conv", "ConvTranspose", "Gemm", "GRU", "MaxPool", "ReduceMax"])
+@pytest.mark.slow
+@pytest.mark.parametrize("op", GENERATORS)
 def test_random_inputs_together_give_what_each_gives_alone(op):
+    def answers(given):
+        return [result.refused.problem if result.refused else (result.to_json(), str(result)) for result in given]
+
     for seed in range(25):
         trial = random_trial(op, seed)
         try:
@@ -64,7 +68,12 @@ def test_random_inputs_together_give_what_each_gives_alone(op):
         except UnsupportedNodes:
             continue
         inputs = [random_trial(op, seed, attempt).feeds for attempt in range(3)]
-        assert list(map(str, model.run_all(inputs))) == [str(*model.run_all([given])) for given in inputs], trial
+        choices = [inputs]
+        if all(np.ndim(array) > 1 and len(array) == 1 for array in trial.feeds.values()):
+            choices.append([{name: array[0] for name, array in feeds.items()} for feeds in inputs])
+        for chosen in choices:
+            alone = [result for given in chosen for result in model.run_all([given])]
+            assert answers(model.run_all(chosen)) == answers(alone), trial
 
 
 def test_an_int32_bias_is_dequantized_beforehand():
@@ -157,4 +166,4 @@ def test_a_sequence_is_not_a_tensor():
 def test_rows_are_one_input_where_a_rewritten_node_works_along_them(nodes, mixes):
     weights = {"w": reals(1, 2, 2), "shift": ints(1, 0, 0, -1, 0, 0), "border": ints(0, 1, 1, 0, 1, 1)}
     (port,) = Model(build(nodes, {"x": ["N", 1, 2]}, weights=weights)).inputs
-    assert port.mixes_rows((1, 2)) == mixes
+    assert port.has_separate_rows((1, 2)) != mixes
