@@ -12,8 +12,6 @@ from vectors.support.text import brief
 
 ids_in = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall
 """Finds each `content_id`, which is 16 hex digits, in a test's name or a label."""
-
-
 is_word = re.compile(r"[A-Za-z0-9_]{1,64}").fullmatch
 _name_parts = re.compile(r"(?:case_)?(\w+?)(?:_([0-9a-f]{8})(?:_of_(\w+))?)?").fullmatch
 
@@ -30,9 +28,8 @@ class NameOfTest(NamedTuple):
     @classmethod
     def of(cls, case: Case, function: str | None = None) -> "NameOfTest":
         """The case holds the answer that the test expects."""
-        return cls(
-            id_in_name(case), _digest([case.question, case.answer]).hex()[:8], (function or "").replace("::", "__")
-        )
+        claim = _digest([case.question, case.answer]).hex()[:8]
+        return cls(id_in_name(case), claim, (function or "").replace("::", "__"))
 
     @classmethod
     def read(cls, path: str) -> "NameOfTest":
@@ -68,9 +65,8 @@ def select(cases: Iterable[Case], id: str | None = None) -> Case:
     if not chosen:
         raise BadInput(f"no case has the id {brief(id)}" if id else "there is no case")
     if len(chosen) > 1:
-        raise BadInput(
-            f"there are several cases, such as {brief(chosen[0].id)} and {brief(chosen[1].id)}; give an --id"
-        )
+        examples = " and ".join(brief(case.id) for case in chosen)
+        raise BadInput(f"there are several cases, such as {examples}; give an --id")
     return chosen[0]
 
 
@@ -78,7 +74,7 @@ def with_repeats(cases: Iterable[Case], id_of: Callable[[Case], str] = lambda c:
     """Each case, and whether it came before. Raises `BadInput` if one id stands for two different cases."""
     seen: dict[str, tuple[bytes, bytes | None, str]] = {}
     for case in cases:
-        question, answer = _digest([case.op, case.dtype, case.args]), _digest(case.answer) if case.answer else None
+        question, answer = _digest(case.question), _digest(case.answer) if case.answer else None
         if (id := id_of(case)) not in seen:
             seen[id] = question, answer, case.place
             yield case, False

@@ -46,7 +46,7 @@ def compare(
     if function is not None and (label is not None or not found.tests):
         found.check_not_failed_early()
         raise BadInput("only the verdict of a test shows which function was called", "function")
-    judge = _Judge(found, function, label, Comparison(partial=partial), most)
+    judge = _Judge(found, function, label, partial, most)
     for case, is_repeat in with_repeats([cases] if isinstance(cases, Case) else cases):
         if is_repeat:
             judge.comparison.repeated += 1
@@ -58,10 +58,9 @@ def compare(
 class _Judge:
     """Matches cases with the tests and printed values of an output, and then accounts for the rest of it."""
 
-    def __init__(
-        self, output: Output, function: str | None, label: str | None, comparison: Comparison, most: int
-    ) -> None:
-        self.output, self.function, self.label, self.comparison, self.most = output, function, label, comparison, most
+    def __init__(self, output: Output, function: str | None, label: str | None, partial: bool, most: int) -> None:
+        self.output, self.function, self.label, self.most = output, function, label, most
+        self.comparison = Comparison(partial=partial)
         self.tests_by_case = defaultdict[str, list[str]](list)
         """The full names of tests, under each id that they may stand for."""
         self.printed_by_id = defaultdict[str, Output](Output)

@@ -86,12 +86,11 @@ def _in_memory(kind: Kind, values: Any, refusal: str | None = None) -> Items:
     return items
 
 
-def _json_items(items: Items) -> Items:
+def _for_json(item: Any) -> Any:
     """Scarb reads a JSON number as a u64, and a string as a decimal with no sign."""
-    return [
-        _json_items(item) if isinstance(item, list) else item if 0 <= item < 2**64 else str(item % PRIME)
-        for item in items
-    ]
+    if isinstance(item, list):
+        return list(map(_for_json, item))
+    return item if 0 <= item < 2**64 else str(item % PRIME)
 
 
 def _spaced(items: Items) -> str:
@@ -108,9 +107,9 @@ def _inline_arguments(kind: Kind, values: Any) -> str:
 
 
 RUNNERS: dict[str, Callable[[Kind, Any], str]] = {
-    "scarb-cairo-run": lambda kind, values: json.dumps(_json_items(_in_memory(kind, values, _SCARB_2_6_REFUSAL))),
-    "scarb-cairo-run-2.7": lambda kind, values: json.dumps(_json_items(_in_memory(kind, values))),
-    "scarb-cairo-run-serde": lambda kind, values: json.dumps(_json_items([to_felts(values, kind)])),
+    "scarb-cairo-run": lambda kind, values: json.dumps(_for_json(_in_memory(kind, values, _SCARB_2_6_REFUSAL))),
+    "scarb-cairo-run-2.7": lambda kind, values: json.dumps(_for_json(_in_memory(kind, values))),
+    "scarb-cairo-run-serde": lambda kind, values: json.dumps(_for_json([to_felts(values, kind)])),
     "scarb-execute": _arguments_file,
     "scarb-execute-inline": _inline_arguments,
     "cairo-execute": _arguments_file,

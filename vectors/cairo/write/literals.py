@@ -11,15 +11,7 @@ from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, T
 from ops.core.tensor import Tensor
 from ops.cubit.kinds import VecKind
 from vectors.cairo.serde import signed_felts
-from vectors.cairo.types import (
-    TENSOR_PATH,
-    OtherFixedKind,
-    element_name,
-    format_of,
-    type_name,
-    type_paths,
-    unknown_kind,
-)
+from vectors.cairo.types import TENSOR_PATH, format_of, type_name, type_paths, unknown_kind
 from vectors.cairo.write.source import block, child_file, declarations, escaped, long_function, split
 
 # A Cairo function can address only 2^15 cells, so a long array is built by several.
@@ -75,8 +67,6 @@ class Module:
 
     def literal(self, kind: Kind, value: Any) -> str:
         match kind:
-            case OtherFixedKind():
-                return element_literal(format_of(kind).code(value), format_of(kind)).replace("Fixed", type_name(kind))
             case VecKind():
                 pairs = zip(value._fields, value, strict=True)
                 fields = ", ".join(f"{name}: {self.literal(kind.component, x)}" for name, x in pairs)
@@ -84,8 +74,7 @@ class Module:
             case TupleKind():  # A user's function may take a struct that we cannot name, so this goes through Serde.
                 return self.felts(kind, value)
             case ElementKind() | CountKind():
-                self.type(kind)
-                return element_literal(format_of(kind).code(value), format_of(kind))
+                return _element(format_of(kind).code(value), format_of(kind), self.type(kind))
             case TensorKind():
                 return self.tensor(kind.accept(value, format_of(kind)))
             case TextKind():
@@ -99,8 +88,8 @@ class Module:
 
     def tensor(self, tensor: Tensor) -> str:
         element = self.type(ElementKind(tensor.dtype))
-        shape, data = f"array!{list(tensor.shape)}", self.array(element, element_literals(tensor))
-        # A test's `run` gives the type of an integer literal, but in a program nothing may.
+        shape, data = f"array!{list(tensor.shape)}", self.array(element, _elements(tensor))
+        # A test's `run` gives the type of an integer literal, but a program has to name it.
         return self.call(_TENSOR, shape, data, paths=[TENSOR_PATH], generic=f"::<{element}>")
 
     def felts(self, kind: Kind, value: Any) -> str:
@@ -122,39 +111,33 @@ class Module:
         return name
 
 
-def element_literal(code: int, f: Format) -> str:
+def _element(code: int, f: Format, name: str) -> str:
     if isinstance(f, FixedFormat):
-        return f"{element_name(f)} {{ mag: {magnitude(code)}, sign: {'true' if code < 0 else 'false'} }}"
+        return f"{name} {{ mag: {magnitude(code)}, sign: {'true' if code < 0 else 'false'} }}"
     return f.raw_text(code)
 
 
-def element_literals(tensor: Tensor) -> list[str]:
-    return [element_literal(code, tensor.dtype) for code in tensor.codes.ravel().tolist()]
+def _elements(tensor: Tensor) -> list[str]:
+    name = type_name(ElementKind(tensor.dtype))
+    return [_element(code, tensor.dtype, name) for code in tensor.codes.ravel().tolist()]
 
 
 def constant_files(file: Path, function: str, kind: TensorKind | ListKind, value: Any) -> dict[Path, str]:
     """A module whose `function` returns a tensor or a Span, in the layout of Giza's transpiler."""
-    module, files = Module(), dict[Path, str]()
-    if isinstance(kind, TensorKind):
-        item: Kind = ElementKind(kind.format)
-        literals = element_literals(value)
-        first, last = (
-            [f"let shape: Array<usize> = array!{list(value.shape)};"],
-            "Tensor { shape: shape.span(), data: data.span() }",
-        )
-    else:
-        item, literals = kind.item, [module.literal(kind.item, each) for each in value]
-        first, last = [], "data.span()"
-    chunk = Module()
+    module, chunk, files = Module(), Module(), dict[Path, str]()
+    item = ElementKind(kind.format) if isinstance(kind, TensorKind) else kind.item
+    literals = _elements(value) if isinstance(kind, TensorKind) else [module.literal(item, each) for each in value]
     array, steps = f"Array<{chunk.type(item)}>", [f"data.append({literal});" for literal in literals]
     if len(steps) > _CHUNK_ITEMS:
         for number, group in enumerate(split(steps, _CHUNK_ITEMS)):
             files[child_file(file, f"chunk{number}")] = chunk.text([_public(f"compute(ref data: {array})", group)])
         steps = [f"{path.stem}::compute(ref data);" for path in files]
-    whole = _public(
-        f"{function}() -> {module.type(kind)}", [*first, f"let mut data: {array} = array![];", *steps, last]
-    )
-    return files | {file: declarations(path.stem for path in files) + module.text([whole])}
+    body = [f"let mut data: {array} = array![];", *steps, "data.span()"]
+    if isinstance(kind, TensorKind):
+        body.insert(0, f"let shape: Array<usize> = array!{list(value.shape)};")
+        body[-1] = "Tensor { shape: shape.span(), data: data.span() }"
+    source = module.text([_public(f"{function}() -> {module.type(kind)}", body)])
+    return files | {file: declarations(path.stem for path in files) + source}
 
 
 def _public(signature: str, statements: Sequence[str]) -> str:

@@ -180,9 +180,8 @@ def source_in(folder: Path, library: str, root: Path) -> str | None:
         return None
     if "path" in source:
         return _path_source(folder / str(source["path"]), root)
-    return _inline(
-        {key: source[key] for key in ("git", "branch", "tag", "rev", "version", "registry") if key in source}
-    )
+    keys = ("git", "branch", "tag", "rev", "version", "registry")
+    return _inline({key: source[key] for key in keys if key in source})
 
 
 def _lookup(folder: Path, *keys: str) -> Any:

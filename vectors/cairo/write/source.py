@@ -23,8 +23,8 @@ def escaped(text: str) -> str:
 class Names:
     """Makes distinct identifiers of any text, such as the names in a model."""
 
-    def __init__(self, reserved: Iterable[str] = ()) -> None:
-        self._reserved, self._taken = {*KEYWORDS, "core", "orion", *reserved}, Counter[str]()
+    def __init__(self, reserved: Iterable[str] = (), taken: Iterable[str] = ()) -> None:
+        self._reserved, self._taken = {*KEYWORDS, "core", "orion", *reserved}, Counter(taken)
 
     def new(self, text: str, prefix: str = "node") -> str:
         """`prefix` goes before a word that cannot be a name by itself."""

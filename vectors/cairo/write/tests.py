@@ -64,10 +64,8 @@ class OperatorTests:
         heading = [f"// {', '.join(flags)}"] if (flags := [*filter(is_word, case.flags)]) else []
         heading.append("#[test]")
         if case.panic is None:
-            body = [
-                f"let got = {run};",
-                f"{module.call(helpers.CHECK, 'got', module.felts(self.call.result, expected))};",
-            ]
+            check = module.call(helpers.CHECK, "got", module.felts(self.call.result, expected))
+            body = [f"let got = {run};", f"{check};"]
         else:
             heading.append(f"#[should_panic(expected: {expected})]")
             body = [f"{run};"]

@@ -86,12 +86,9 @@ def _numbers_of(node: Node) -> Iterator[tuple[str, Array]]:
         array = np.asarray(node.attributes[attribute.name])
         if array.dtype.kind not in "fiub" or not array.size:
             continue
+        may_be_shape = array.dtype == np.int64 and array.ndim < 2
         if node.op != "Constant":
             if array.ndim or array.dtype.kind == "f":  # A lone integer is a count or a flag.
                 yield f"{node.name}.{attribute.name}", array
-        elif not (_may_be_shape(array) or (array.size == 1 and abs(array.item()) > _OPEN_END)):
+        elif not (may_be_shape or (array.size == 1 and abs(array.item()) > _OPEN_END)):
             yield next(iter(node.proto.output), node.name), array
-
-
-def _may_be_shape(array: Array) -> bool:
-    return array.dtype == np.int64 and array.ndim < 2

@@ -16,7 +16,7 @@ from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.models.model import Model
 from vectors.models.plan import Plan
-from vectors.models.program.main import arranged, parameters, result_kind, variable_names
+from vectors.models.program.main import arranged, parameters, result_kind
 from vectors.models.run.batch import Batch
 from vectors.support.errors import BadInput
 
@@ -93,7 +93,7 @@ def _main(plan: Plan, lacks_batch: bool) -> Main:
     def run(_: Format, tensors: Sequence[Tensor]) -> Any:
         return _result(Batch(plan, [tensor.codes[None] for tensor in tensors], {}, lacks_batch), 0)
 
-    signature = Signature(parameters(plan, variable_names()), result_kind(plan), run)
+    signature = Signature(parameters(plan), result_kind(plan), run)
     return Main("model.main", (plan.conversion.dtype,), (), lambda: signature, plan=plan)
 
 

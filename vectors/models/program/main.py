@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from fixedpoint import Format, Unsupported
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, MatrixKind, OptionKind, TensorKind, TupleKind
@@ -21,7 +21,6 @@ from vectors.models.plan import Plan
 from vectors.models.plan.steps import Layer, Step, Use
 from vectors.support.text import brief
 
-Item = TypeVar("Item")
 Labels: TypeAlias = Mapping[str, Sequence[str]]
 """As in `Model.labels`."""
 
@@ -32,11 +31,8 @@ _LONGEST_TUPLE = 4  # Cairo 2.6 can neither serialize nor drop a longer one.
 _RESERVED = ("main", "weights", "helpers", "tests", "tensor", "model", "ensemble", "result", "felts", "run", "check")
 
 
-def variable_names() -> Names:
-    return Names(_RESERVED)
-
-
-def parameters(plan: Plan, names: Names) -> tuple[Parameter, ...]:
+def parameters(plan: Plan) -> tuple[Parameter, ...]:
+    names = Names(_RESERVED)
     return tuple(Parameter(names.new(value.name, "input"), TensorKind(value.format)) for value in plan.inputs)
 
 
@@ -56,7 +52,7 @@ def _tuples(kinds: Sequence[Kind]) -> TupleKind:
     return TupleKind((*kinds[: _LONGEST_TUPLE - 1], _tuples(kinds[_LONGEST_TUPLE - 1 :])))
 
 
-def arranged(kind: Kind, outputs: Iterator[Item]) -> Any:
+def arranged(kind: Kind, outputs: Iterator[Any]) -> Any:
     """Put one item for each output into the tuples or the list that `result_kind` gave."""
     if isinstance(kind, TupleKind):
         return tuple(arranged(item, outputs) for item in kind.items)
@@ -88,8 +84,8 @@ class _MainModule(Module):
 
     def __init__(self, plan: Plan, weights_file: Path) -> None:
         super().__init__(helpers=Module())
-        self.plan, self.names, self.lines = plan, variable_names(), list[str]()
-        self.parameters = parameters(plan, self.names)
+        self.plan, self.parameters, self.lines = plan, parameters(plan), list[str]()
+        self.names = Names(_RESERVED, taken=[parameter.name for parameter in self.parameters])
         self.variables = {value: p.name for value, p in zip(plan.inputs, self.parameters, strict=True)}
         used = [use.value for layer in plan.layers for step in layer.steps for use in step.uses]
         self.used = {value.source or value for value in (*used, *plan.outputs)}

@@ -95,18 +95,12 @@ class Array:
         return self if self.count is not None else Array(self.literals, len(self.literals))
 
     def codes(self, f: Format, type_name: str) -> list[int]:
-        codes = []
-        for source, position, found in self.literals[: self.count]:
-            try:
-                codes.append(_literal_code(found, f, type_name))
-            except BadInput as error:
-                source.refuse(error.problem, position)
-        return codes
+        return [_literal_code(literal, f, type_name) for literal in self.literals[: self.count]]
 
 
-def _literal_code(literal: Match[str], f: Format, type_name: str) -> int:
+def _literal_code(given: Literal, f: Format, type_name: str) -> int:
     """The code of a literal in the type `f`, which the source calls `type_name`."""
-    fixed = isinstance(f, FixedFormat)
+    literal, fixed = given.found, isinstance(f, FixedFormat)
     if literal["truth"]:
         fits, code = f is BOOL, int(literal["truth"] == "true")
     elif literal["integer"]:
@@ -123,7 +117,7 @@ def _literal_code(literal: Match[str], f: Format, type_name: str) -> int:
             code = -mag if negative else mag
     if not (fits and f.low <= code <= f.high):
         problem = "does not fit" if fits else "is not a literal of"
-        raise BadInput(f"{brief(' '.join(literal['literal'].split()))} {problem} {type_name}")
+        given.source.refuse(f"{brief(' '.join(literal['literal'].split()))} {problem} {type_name}", given.position)
     return code
 
 
