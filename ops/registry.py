@@ -34,6 +34,16 @@ class Operator:
     refused_late: Types = ()
     """Those of `refused` that the operator refuses by itself, since other checks or an empty tensor come first."""
     shortcut: Shortcut | None = None
+    loops_over: "Operator | None" = None
+    """The operator that this one runs on each input of a range, which its arguments `first` and `count` give."""
+    gives_checksum: bool = False
+    """Whether its result is a checksum, so that the distance between two results means nothing."""
+    is_slow: bool = False
+    """Whether one case may take minutes. It is then found only by its own name, and never damaged or rerun."""
+    takes_altered_formats: bool = True
+    """Whether it can run on an altered copy of a format. Code that holds numbers of the real format cannot."""
+    has_cairo_function: bool = True
+    """Whether we know which Cairo function it stands for. Otherwise the user has to name that."""
 
     @property
     def summary(self) -> str:

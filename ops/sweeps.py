@@ -29,11 +29,6 @@ SWEPT: dict[str, Algorithm] = {
 """The function that each sweep runs."""
 
 
-def swept_operator(sweep: str) -> Operator:
-    """Such as `fp.sin` for `sweep.sin`."""
-    return OPERATORS[sweep.replace("sweep.", "fp.")]
-
-
 def panics_anywhere(sweep: str, first: Fixed, count: int) -> bool:
     f = first.format
     return any(sweeps.results(SWEPT[sweep], f, codes).causes.any() for codes in sweeps.pieces(*_range(first, count)))
@@ -55,7 +50,11 @@ def _run(algorithm: Algorithm, dtype: Format, arguments: Sequence[Any]) -> int:
 _PARAMETERS = (Parameter("first", ELEMENT), Parameter("count", CountKind(U64)))
 
 for _name, _algorithm in SWEPT.items():
-    _swept = swept_operator(_name)
+    _swept = OPERATORS[_name.replace("sweep.", "fp.")]
     _describe = partial(Signature, _PARAMETERS, ElementKind(U64), partial(_run, _algorithm))
-    _summary = f"The checksum of `{_swept.name}` on `count` inputs, from `first` away from zero."
-    register(Operator(_name, _swept.types, (), _describe, _summary))
+    _doc = f"The checksum of `{_swept.name}` on `count` inputs, from `first` away from zero."
+    register(Operator(_name, _swept.types, (), _describe, _doc, loops_over=_swept, gives_checksum=True, is_slow=True))
+
+
+def swept_operator(sweep: str) -> Operator:
+    return OPERATORS[sweep.replace("sweep.", "fp.")]

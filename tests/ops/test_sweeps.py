@@ -7,7 +7,7 @@ import vectors
 from fixedpoint import CairoPanic, as_format, running
 from fixedpoint.execution import sweeps
 from ops.registry import OPERATORS
-from ops.sweeps import SWEPT, swept_operator
+from ops.sweeps import SWEPT
 from vectors.cairo import write_package
 
 
@@ -19,7 +19,7 @@ def by_definition(case):
     (first, count), f, checksum = case.arguments(), case.format, 0
     for mag in range(first.mag, first.mag + count):
         try:
-            result = swept_operator(case.op)(f, [f.number(mag, first.sign)])
+            result = case.operator.loops_over(f, [f.number(mag, first.sign)])
             term = 2 * result.mag + result.sign + 1
         except CairoPanic:
             term = 0

@@ -28,7 +28,7 @@ _EXAMPLE = "(x: cubit_f64, up: bool) -> cubit_f64"
 
 @dataclass(frozen=True, eq=False)
 class OwnOperator(Operator):
-    """One without `types` was read from a file: it has a signature, and nothing to run."""
+    """An operator without `types` was read from a file: it has a signature, and nothing to run."""
 
     def implements(self, dtype: Format) -> bool:
         return True
@@ -46,7 +46,8 @@ def own_operator(
     name: str, types: tuple[Format, ...], kinds: Mapping[str, Kind], result: Kind, run: Callable[[Sequence[Any]], Any]
 ) -> OwnOperator:
     parameters = tuple(Parameter(parameter, kind) for parameter, kind in kinds.items())
-    return OwnOperator(name, types, (), partial(Signature, parameters, result, lambda _, arguments: run(arguments)))
+    describe = partial(Signature, parameters, result, lambda _, arguments: run(arguments))
+    return OwnOperator(name, types, (), describe, takes_altered_formats=False, has_cairo_function=False)
 
 
 def needs_function(name: str) -> str:
@@ -93,6 +94,7 @@ def _kind_of(node: ast.expr | None, depth: int = 0) -> Kind:
 
 def _text_of(kind: Kind) -> str:
     if isinstance(kind, TupleKind):
-        return f"({', '.join(map(_text_of, kind.items))}{',' * (len(kind.items) == 1)})"
+        items = ", ".join(map(_text_of, kind.items))
+        return f"({items},)" if len(kind.items) == 1 else f"({items})"
     assert isinstance(kind, ElementKind)
     return str(kind.format)

@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from fixedpoint import DTypeLike, Format, as_format
 from ops.core.traits import CUBIT
 from ops.registry import OPERATORS, Operator
-from ops.sweeps import SWEPT
 from vectors.cases.case import operator_name
 from vectors.support.errors import BadInput
 
@@ -14,17 +13,16 @@ from vectors.support.errors import BadInput
 def find_operators(names: Iterable[str]) -> list[Operator]:
     """Operators by full name, by the part after the dot where that is unique, or by a pattern such as `fp.*`.
 
-    Sweeps take minutes, so only a name or pattern that begins with `sweep` finds them.
+    A slow operator is found only by a name or pattern that begins with its family, such as `sweep`.
     """
     found: dict[str, Operator] = {}
     for name in names:
         pattern = name.lower() if "." in name or "*" in name else f"*.{name.lower()}"
         matches = [known for known in OPERATORS if fnmatchcase(known.lower(), pattern)]
-        if name in matches:  # `fp.max` and `fp.MAX` differ only in case
+        if name in matches:  # `fp.max` and `fp.MAX` differ only in case.
             matches = [name]
-        if not pattern.startswith("sweep"):
-            matches = [match for match in matches if match not in SWEPT]
-        if pattern != name.lower():  # `floor` is the number's, though cubit's vectors have one too
+        matches = [m for m in matches if not OPERATORS[m].is_slow or pattern.startswith(m.partition(".")[0])]
+        if pattern != name.lower():  # `floor` is the number's, though cubit's vectors have one too.
             matches = [match for match in matches if OPERATORS[match].types != CUBIT] or matches
         if len(matches) > 1 and pattern != name.lower():
             raise BadInput(f"{name} could be {' or '.join(matches)}")

@@ -14,7 +14,6 @@ from fixedpoint.formats import as_fixed_format
 from ops.core.tensor import Shape, checked_shape
 from ops.limits import TooLarge
 from ops.registry import OPERATORS, Operator
-from ops.sweeps import SWEPT
 from vectors.cases.case import MAX_ELEMENTS, Case
 from vectors.cases.selection import check_all_used, find_operators, named_formats
 from vectors.support.errors import BadInput
@@ -84,11 +83,11 @@ class Suite:
     @property
     def inputs(self) -> Sequence[str]:
         """The names by which a range can mean this suite."""
-        return ["x"] if self.operator.name in SWEPT else self.operator.parameter_names
+        return ["x"] if self.operator.loops_over else self.operator.parameter_names
 
     def within(self, ranges: Ranges) -> "Suite":
         """The suite whose inputs keep to these ranges. That of a sweep holds each input of its range once."""
-        if self.operator.name not in SWEPT:
+        if not self.operator.loops_over:
             raise BadInput(f"this is for sweeps and your own functions, not for {self.operator.name}", "--range")
         if self.count or self.seed or self.level > 1:
             raise BadInput("a sweep then holds just that range, so leave out --count, --level and --seed", "--range")

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from fixedpoint import Format
 from ops.core.tensor import Shape
 from ops.registry import Operator
-from ops.sweeps import SWEPT
 from vectors.cases.case import Case
 from vectors.generating.damage import damaged
 from vectors.generating.draw import Draw
@@ -67,7 +66,7 @@ def drawn(operator: Operator, dtype: Format, seed: int, shape: Shape | None, num
     """The random case of this number. None is damaged if a shape was asked for."""
     draw = Draw(seed, operator.name, dtype, number, shape)
     recipe = registry.RANDOM.get(operator.name) or partial(registry.any_arguments, operator)
-    if shape is None and is_damaged(number) and operator.name not in SWEPT:
+    if shape is None and is_damaged(number) and not operator.is_slow:
         return Question(damaged(operator, draw, recipe), draw.flags, True)
     try:
         return Question(recipe(draw), draw.flags)

@@ -21,7 +21,6 @@ from ops.core.broadcasting import spread
 from ops.core.signatures import Parameter
 from ops.ml import panic_order
 from ops.registry import OPERATORS, Operator
-from ops.sweeps import SWEPT, swept_operator
 from vectors.cases.selection import find_operators
 from vectors.cases.values import named_arguments
 from vectors.faults.alterations import MOST_STEPS
@@ -111,8 +110,8 @@ def describe(op: str, dtype: DTypeLike | None = None) -> Description:
     parameters = list(map(_parameter_text, operator.signature.parameters))
     text = inspect.cleandoc(operator.doc).partition(">>>")[0].strip()
     description = Description(operator.name, f.name, parameters, str(operator.signature.result), text)
-    if operator.name in SWEPT:
-        description.text += f"\nEach input goes through {swept_operator(operator.name).name}."
+    if operator.loops_over:
+        description.text += f"\nEach input goes through {operator.loops_over.name}."
     else:
         _record_level_1(operator, description)
     return description

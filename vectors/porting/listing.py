@@ -7,8 +7,7 @@ import msgspec
 
 from fixedpoint import CairoPanic, Unsupported
 from ops.nn.running_sums import add_term
-from ops.sweeps import SWEPT, swept_operator
-from vectors.cases.case import Case, OwnCase
+from vectors.cases.case import Case
 from vectors.cases.values import named_arguments
 from vectors.porting.recorder import Record, Recording, plain_copy
 from vectors.support.text import plural, printable
@@ -67,16 +66,16 @@ def steps(case: Case, *, most: int = 1000) -> Steps:
       sub(5, 7) = -2
       ok: "-2"
     """
-    if case.op in SWEPT:
+    if looped := case.operator.loops_over:
         case.arguments()
-        first = steps(Case(swept_operator(case.op).name, case.dtype, {"a": case.args["first"]}), most=most)
+        first = steps(Case(looped.name, case.dtype, {"a": case.args["first"]}), most=most)
         first.notes.append(f"this is only the first input of {case.op} case {case.id}")
         return first
     report = Steps(case.id, case.op, case.dtype, [], case.answered().answer)
     if "unsupported" in report.answer:
         return report
     # A user's function takes no shortcut, and its constants would not mix with the numbers of a copy.
-    plain = case.format if isinstance(case, OwnCase) else plain_copy(case.format)
+    plain = plain_copy(case.format) if case.operator.takes_altered_formats else case.format
     try:
         recording = Recording(case.operator, case.format, named_arguments(case), plain, most)
     except Unsupported as reason:

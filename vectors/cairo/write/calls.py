@@ -107,9 +107,9 @@ def operator_call(operator: Operator, dtype: Format) -> OperatorCall:
     result = concrete(operator.signature.result, dtype)
     if path := _cubit_function(operator.name, dtype):
         function = path
-    elif trait in ("fp", "sweep"):
+    elif trait == "fp" or operator.loops_over:
         function = _number_function(method, dtype, parameters, result)
-    elif trait == "own":
+    elif not operator.has_cairo_function:
         _check_one_library(dtype, TupleKind((result, *(parameter.kind for parameter in parameters))))
         function = ""
     elif trait == "ml":
