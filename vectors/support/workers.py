@@ -4,7 +4,6 @@ A worker is only a shortcut. A job that it cannot finish, for any reason, is lef
 there were no workers. So errors are raised in the order of the jobs, whatever the number of cores.
 """
 
-import multiprocessing
 import os
 import pickle
 import re
@@ -13,7 +12,6 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent import futures
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import accumulate, groupby, repeat
 from pathlib import Path
@@ -64,7 +62,7 @@ def in_workers(
             by_time = groupby(zip(accumulate(seconds), jobs, strict=True), lambda pair: pair[0] // _BATCH_SECONDS)
             batches = [[job for _, job in batch] for _, batch in by_time]
             try:
-                results = _start(multiprocessing.get_context(method), count, work, batches, advance, stack)
+                results = _start(method, count, work, batches, advance, stack)
             except (OSError, RuntimeError):  # The system may allow no more processes.
                 stack.close()
         yield results
@@ -76,6 +74,8 @@ def start_method() -> str | None:
     A forked one has all that a user's program declared, but must not be forked among that program's threads. A spawned
     one would run the program again, and lack what it declared since, so only the `fpvec` command spawns.
     """
+    import multiprocessing  # Most commands start no worker, and need not wait for this import.
+
     if multiprocessing.parent_process():  # This process is itself a worker of some pool.
         return None
     stop_threads()
@@ -87,9 +87,13 @@ def start_method() -> str | None:
 
 
 def _start(
-    context: Any, count: int, work: object, batches: list[list[T]], advance: Advance, stack: ExitStack
+    method: str | None, count: int, work: object, batches: list[list[T]], advance: Advance, stack: ExitStack
 ) -> Iterator[Any]:
     """Hand out the batches, and return their jobs' results, lazily. Closing `stack` ends the workers."""
+    from concurrent import futures
+    from multiprocessing import get_context
+
+    context = get_context(method)
     # Results come back in files, since the pool waits for ever if a worker is killed in the middle of a long message.
     folder = Path(stack.enter_context(TemporaryDirectory(prefix="fpvec-")))
     steps, others = context.RawArray("q", len(batches)), set(context.active_children())
@@ -136,11 +140,13 @@ def _signals_held() -> Iterator[None]:
 
 
 def _prepare_worker(steps: Any, folder: Path) -> None:
+    from multiprocessing import parent_process
+
     global _steps_done
     _steps_done = steps
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with, args=[multiprocessing.parent_process(), folder], daemon=True).start()
+    threading.Thread(target=_end_with, args=[parent_process(), folder], daemon=True).start()
 
 
 def _end_with(parent: Any, folder: Path) -> None:
