@@ -93,7 +93,7 @@ class Case:
 
     @cached_property
     def id(self) -> str:
-        """As given, or else `content_id`."""
+        """The id that the case came with, or else its `content_id`."""
         return self.given_id or self.content_id
 
     @property
@@ -157,7 +157,7 @@ class Case:
             return self.with_answer({"unsupported": str(reason)})
 
     def reference(self) -> "Case":
-        """This case with the answer that its own is checked against."""
+        """This case with the right answer, against which the one that it carries is checked."""
         return self.answered()
 
     def with_answer(self, answer: dict[str, Any]) -> "Case":
@@ -285,7 +285,7 @@ def _run(operator: Operator, dtype: Format, arguments: Sequence[Any], place: str
 
 
 def answer_of(operator: Operator, dtype: Format, compute: Callable[[], Any]) -> dict[str, Any]:
-    """What a call of an operator, or of a port of it, comes to, as a case's answer."""
+    """Call an operator, or a port of it, and give its result or its panic as a case's answer."""
     try:
         result = compute()
     except CairoPanic as panic:

@@ -40,7 +40,9 @@ def decode_element(value: Any, f: Format) -> int:
         return value
     if type(value) is not str or not _is_integer(value):
         raise BadInput(f'expected a raw integer in a string, such as "-98304", got {brief(value)}')
-    code = int(value) - (value[0] == "-" and isinstance(f, FixedFormat))
+    code = int(value)
+    if value[0] == "-" and isinstance(f, FixedFormat):
+        code -= 1  # A negative number's code is the ones' complement of its magnitude, so that -0 has one of its own.
     if not f.low <= code <= f.high:
         raise BadInput(f"{value} is outside {f}, which holds {f.raw_text(f.low)} to {f.raw_text(f.high)}")
     return code
@@ -53,7 +55,9 @@ def decode_elements(values: Any, f: Format, field: str = "data") -> Stored:
     try:
         if len(values) > 1 and f is not BOOL and _are_integers(",".join(values)):
             fixed = isinstance(f, FixedFormat)
-            codes = [int(text) - (text[0] == "-") for text in values] if fixed else list(map(int, values))
+            codes = (
+                [int(text) - 1 if text[0] == "-" else int(text) for text in values] if fixed else list(map(int, values))
+            )
             if f.low <= min(codes) and max(codes) <= f.high:
                 return f.pack(codes)
     except (TypeError, ValueError):

@@ -49,18 +49,21 @@ def print_json(value: Any) -> None:
 
 
 def print_report(report: object, as_json: bool) -> None:
-    (print_json if as_json else print)(report)
+    if as_json:
+        print_json(report)
+    else:
+        print(report)
 
 
 def prompt_for(*sources: str) -> bool:
-    """Say so, and return true, if the input has to be typed or pasted. A silent wait looks like a hang."""
+    """Prompt, and return true, if the input has to be typed or pasted. A silent wait looks like a hang."""
     if typed := "-" in sources and sys.stdin.isatty():
         print("fpvec: reading standard input; paste it, then press Ctrl-D (Ctrl-Z on Windows)", file=sys.stderr)
     return typed
 
 
 def split_functions(arguments: Sequence[str] | None) -> tuple[list[str], list[str]]:
-    """Those that are, or are meant to be, `FILE.py:NAME`; and the others."""
+    """Split the arguments into those that name a Python function, as `FILE.py:NAME`, and the others."""
     functions = [each for each in arguments or () if _names_python(each) and not Path(each).is_dir()]
     return functions, [each for each in arguments or () if each not in functions]
 

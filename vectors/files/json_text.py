@@ -30,7 +30,7 @@ _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
 class JsonText(Text):
-    """Titles and headers may be in a code page."""
+    """A source of JSON. Bytes that are not Unicode are let through, since a title or header may be in a code page."""
 
     def __init__(self, source: Source, most_items: int = MAX_ITEMS, limit: int = MAX_CHARACTERS) -> None:
         super().__init__(source, "surrogateescape", limit)
@@ -82,7 +82,7 @@ class JsonText(Text):
     def take_run(self, comma: str = "", but_for: str = "") -> Iterator[tuple[str, Any]]:
         """The next value, then those that follow it on a line each and start with the same character.
 
-        This is the fast path for files of many values. `comma` ends each line. A line that holds `but_for` is left.
+        This is the fast path for files of many values. `comma` ends each line. It stops at a line that has `but_for`.
         """
         start, gap = f"{comma}\n{self.peek()}", len(comma) + 1
         yield self.take_value()
@@ -130,7 +130,7 @@ class JsonText(Text):
         self.position += 1
 
     def _parsed(self) -> tuple[Any, int] | None:
-        """`None` if the value may go on in text that is not yet read."""
+        """The next value and where it ends, or `None` if it may go on in text that is not yet read."""
         try:
             value, end = _decode_at(self.held, self.position)
             if not self.held.isascii() or self.held.find("\\u", self.position, end) > 0:

@@ -1,4 +1,4 @@
-"""Making and saving plots. They need the `matplotlib` extra."""
+"""Pictures of plots. They need the `matplotlib` extra."""
 
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ def new_figure(width: float, height: float) -> Any:
 
 
 def save_picture(figure: Any, path: Path, command: str, *, force: bool) -> None:
-    """The PNG names the command that drew it, which may then replace it."""
+    """Save a PNG that names the command which drew it, so that this command may later replace it unasked."""
 
     def is_ours(old: Path) -> bool:
         with old.open("rb") as stream:
