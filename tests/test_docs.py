@@ -37,8 +37,10 @@ def run_console(block):
 
 @pytest.mark.parametrize("page", slow_after(1, PAGES), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    for module in re.findall(r"^>>> from (lightgbm|onnxmltools|skl2onnx|xgboost) ", page.read_text("utf-8"), re.M):
-        pytest.importorskip(module, reason="this page needs the `exporters` extra")
+    for module in re.findall(
+        r"^>>> from (lightgbm|onnxmltools|onnxruntime|skl2onnx|xgboost)[ .]", page.read_text("utf-8"), re.M
+    ):
+        pytest.importorskip(module, reason=f"this page needs {module}")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(OPERATORS, "tensor.square", None)  # so that the page's example operator is removed afterwards
     del OPERATORS["tensor.square"]
