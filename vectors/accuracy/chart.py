@@ -47,7 +47,7 @@ def _columns(study: Study) -> list[int]:
 
 
 def _draw(part: Any, result: Measurement) -> None:
-    study, columns, keys = result.study, _columns(result.study), {}
+    study, columns, keys = result.study, _columns(result.study), dict[str, Any]()
     has_whole_type = isinstance(study, NumberStudy) and study.whole_format
     grid = part.subplots(len(study.outputs), 2 if has_whole_type else len(columns), squeeze=False)
     for output, row in enumerate(grid):

@@ -19,7 +19,7 @@ from vectors.accuracy.study import Measurement, Sample, Study, Tally, error_size
 from vectors.functions.edges import Search, climb, moved
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.loading import FunctionLike, load, name_of, users_code
-from vectors.functions.ranges import ranges_of
+from vectors.functions.suite import ranges_of
 from vectors.generating.draw import Draw
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Ranges

@@ -2,20 +2,23 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count as counting
 
 from fixedpoint import DTypeLike
+from fixedpoint.execution.user_functions import leaves
+from fixedpoint.formats import FixedFormat
 from vectors.cases.case import Case
 from vectors.cases.selection import named_formats
 from vectors.functions.edges import Search, sides
 from vectors.functions.function import Cause, OwnFunction, Point
+from vectors.functions.layouts import named_leaves
 from vectors.functions.loading import FunctionLike
-from vectors.functions.ranges import ranges_of
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, check_options
-from vectors.support.ranges import Range, Ranges, value_text
+from vectors.support.ranges import Range, Ranges, value_text, with_ranges
 from vectors.support.text import plural, printable
 
 _RANDOM_AT_LEVEL_1 = 64
@@ -123,6 +126,20 @@ class OwnSuite(Suite):
         if not search.is_complete:
             lines.append("  The function is slow, so the search for edges was cut short")
         return "\n".join(map(printable, lines))
+
+
+def ranges_of(function: OwnFunction, given: Ranges | None) -> list[Range]:
+    """A range for each input. An input that is given none keeps to its default, or else a number spans its type."""
+    found = {name: Range(name, f, f.low, f.high, False) for name, f in function.inputs.items()}
+    # An integer often counts a loop's rounds, and the largest would never end.
+    found = {name: each if isinstance(each.format, FixedFormat) else each.usual for name, each in found.items()}
+    for parameter, default in function.defaults.items():
+        inputs = named_leaves(parameter, function.parameters[parameter])
+        with suppress(TypeError, ValueError):  # A default such as None is no value of the type.
+            for (name, f), value in zip(inputs, leaves(default), strict=True):
+                code = f.code(f.number.exactly(value) if isinstance(f, FixedFormat) else value)
+                found[name] = Range(name, f, code, code)
+    return with_ranges(found.values(), given, function.name)
 
 
 def suites(

@@ -70,7 +70,7 @@ def _subtrahends(draw: Draw) -> Arguments:
 
 @random_inputs("tensor.div")
 def _divisors(draw: Draw) -> Arguments:
-    shape, (low, high) = draw.shape(), (-4, -1) if draw.dtype.low and draw.chance() else (1, 4)
+    shape, (low, high) = draw.shape(), (-4, -1) if draw.dtype.low < 0 and draw.chance() else (1, 4)
     return draw.tensor(shape, -30, 30), draw.tensor(broadcastable(draw, shape), low, high)
 
 

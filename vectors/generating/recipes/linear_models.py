@@ -39,7 +39,9 @@ def _random(op: str, draw: Draw) -> Arguments:
         "post_transform": any_transform(draw),
     }
     if op == _CLASSIFIER:
-        fields["classlabels"] = draw.shuffled(range(6))[: columns + (columns == 1 and draw.chance(70))]
+        labels = draw.shuffled(range(6))
+        is_binary = columns == 1 and draw.chance(70)
+        fields["classlabels"] = labels[: 2 if is_binary else columns]
     return in_order(op, sometimes_damaged(draw, fields))
 
 
