@@ -8,7 +8,7 @@ from fixedpoint.formats import FixedFormat, as_fixed_format
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import Kind, OptionKind, TupleKind
 from ops.core.signatures import Parameter
-from ops.sweeps import SWEPT, panics_anywhere
+from ops.sweeps import panics_anywhere
 from vectors.cairo.ids import NameOfTest, is_word
 from vectors.cairo.types import element_name, holds_matrix
 from vectors.cairo.write import helpers
@@ -32,7 +32,7 @@ _BYTE_ARRAY_PANICS = {"Invalid dimension size", "high must be larger than low"}
 def with_expectation(case: Case) -> Case:
     """The case with the answer that its test expects. Raises `Unsupported` if it can have no test."""
     call_of(case)
-    if case.op in SWEPT:
+    if case.operator.loops_over:
         _check_can_loop(case)
     if not case.answer or (isinstance(case, OwnCase) and case.bound):
         case = case.answered()
@@ -72,7 +72,7 @@ class OperatorTests:
         parts = module.parts[earlier_parts:]
         if case.panic == OUT_OF_GAS:
             heading.append(f"#[available_gas({_GAS_FOR_A_LOOP})]")
-        elif parts or self._is_main or case.op in SWEPT:
+        elif parts or self._is_main or case.operator.loops_over:
             heading.append(f"#[available_gas({_GAS_FOR_A_RESULT})]")
         tests.append(block("\n".join([*heading, f"fn {NameOfTest.of(case, self.function)}()"]), body))
         self.count += 1
@@ -107,7 +107,7 @@ class OperatorTests:
         function = "super::super::main" if self._is_main else self.function or call.name_in(module)
         statements, passed = call.passing(module, {p.name: self._passed(module, p) for p in call.parameters})
         annotation = "" if self._is_users_group(call.result) else f": {module.type(call.result)}"
-        if call.operator.name in SWEPT:
+        if call.operator.loops_over:
             result = module.call(_sweep(as_fixed_format(call.dtype), function), *passed.values())
         else:
             result = f"{function}({', '.join(passed.values())})"
