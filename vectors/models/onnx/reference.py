@@ -68,6 +68,8 @@ def _evaluator(node: Node) -> Evaluator:
         scales = node.attributes.get("scales")
         return lambda inputs: [resized(inputs[0], resize_attributes(node), None, np.asarray(scales or inputs[1]))]
     reference = _reference(node)
+    if node.op == "OneHot":  # The reference fails on a depth of shape [1], which ONNX allows.
+        return lambda inputs: reference([inputs[0], inputs[1].reshape(()), inputs[2]])
     if node.op in TAKE_SEQUENCES:
         return lambda inputs: reference(_with_sequence(node, inputs))
     return (lambda inputs: reference(_bounded_conv(node, inputs))) if node.op == "Conv" else reference

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from fixedpoint import Unsupported
 from tests.support import fpvec
 from tests.vectors.models.nodes.test_nodes import assert_agrees, ints
 from tests.vectors.models.onnx_models import build, node, onnx, reals
@@ -65,7 +66,7 @@ def test_random_inputs_together_give_what_each_gives_alone(op):
         trial = random_trial(op, seed)
         try:
             model = Model(trial.graph, trial.dtype)
-        except UnsupportedNodes:
+        except Unsupported:
             continue
         inputs = [random_trial(op, seed, attempt).feeds for attempt in range(3)]
         choices = [inputs]

@@ -85,6 +85,7 @@ APART = {
         node("RNN", "b, column_gate, gate", "all last", hidden_size=2),
         node("Squeeze", "last, zero", "y"),
     ],
+    "a depth in a list": [node("ArgMax", "x", "a", axis=1), node("OneHot", "a, many, off_on", "y")],
     "tiled once": [node("Tile", "x, ones", "y")],
     "logarithm": [node("Log", "x", "l"), node("ReduceSum", "l, one", "y")],
     "an empty part": [
