@@ -4,7 +4,7 @@ from fixedpoint.classes import CubitF64, CubitF128, FP8x23, FP8x23W, FP16x16, FP
 from fixedpoint.execution.engine import running
 from fixedpoint.formats import DTypeLike, Format, as_format
 from fixedpoint.number import Fixed
-from fixedpoint.panics import CairoPanic, Unsupported
+from fixedpoint.panics import CairoPanic, TooManySteps, Unsupported
 
 __all__ = [
     "CairoPanic",
@@ -19,6 +19,7 @@ __all__ = [
     "FP64x64",
     "Fixed",
     "Format",
+    "TooManySteps",
     "Unsupported",
     "as_format",
     "running",

@@ -56,5 +56,18 @@ class CairoPanic(Exception):
         return f"{text}: {self.step}" if self.step else text
 
 
+class TooManySteps(ValueError):
+    """A call of a user's function did not end within the limit on steps. `line` is the file and line of its loop."""
+
+    def __init__(self, limit: int, line: str) -> None:
+        super().__init__(limit, line)
+        self.limit, self.line = limit, line
+        self.arguments: tuple[Any, ...] = ()
+
+    def __str__(self) -> str:
+        arguments = ", ".join(map(repr, self.arguments))
+        return f"{self.line}: the function has not ended after {self.limit:,} steps for {arguments}"
+
+
 class Unsupported(Exception):
     """There is no answer to give: Orion or this library lacks the operation, or Orion's result is malformed."""

@@ -1,7 +1,7 @@
 """Everything that needs Numba. Its modules are imported only when a kernel is worth loading."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Generic, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 from zlib import crc32
 
 from fixedpoint.formats import Format
@@ -37,14 +37,6 @@ LINE_FIELDS = 8
 def cause_of(text: str) -> int:
     """The number for one cause of panics. It is the same in every process, and is neither 0 nor `UNDECIDED`."""
     return crc32(text.encode()) | 2
-
-
-def members(holder: Any) -> Mapping[str, Any]:
-    """The constants and functions that compiled code may read from a module, a class or another object."""
-    if isinstance(holder, type) and hasattr(holder, "_fields"):  # a named tuple's methods may be inherited
-        bases = [base for base in holder.__mro__[::-1] if base not in (object, tuple, Generic)]
-        return {name: value for base in bases for name, value in vars(base).items()}
-    return getattr(holder, "__dict__", {})
 
 
 class Build(NamedTuple):

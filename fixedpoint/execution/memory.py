@@ -27,7 +27,8 @@ def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     block = _block(size)
     # Every view of this array keeps it alive, since NumPy cannot see through a memoryview.
     array = np.frombuffer(block, dtype, count)
-    weakref.finalize(array, _keep, block)
+    # By default a finalizer also runs at exit, when the array may still be in use.
+    weakref.finalize(array, _keep, block).atexit = False
     return array.reshape(shape)
 
 
@@ -37,13 +38,13 @@ def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], NDAr
 
 
 def _keep(block: memoryview) -> None:
-    if len(block) > _MOST_BYTES // 2:  # one of these is enough to hold on to
+    if len(block) > _MOST_BYTES // 2:  # Keeping two blocks this large would waste memory.
         _spare.clear()
     _spare.append(block)
 
 
 def _block(size: int) -> memoryview:
-    with suppress(IndexError):  # another thread took the last one
+    with suppress(IndexError):  # Another thread took the last one.
         for _ in range(len(_spare)):
             if size <= len(block := _spare.popleft()) <= size + size // 4:
                 return block

@@ -1,37 +1,35 @@
 """All that the behaviour of a user's function depends on, so that a kernel is never used after any of it changes."""
 
-import sys
+import dis
 from collections.abc import Iterator
 from contextlib import suppress
-from decimal import Decimal
-from fractions import Fraction
 from functools import lru_cache
-from types import CodeType, FunctionType, MethodType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from fixedpoint.compiled import members
-from fixedpoint.formats import Format
-from fixedpoint.number import Fixed
+from fixedpoint.compiled.users import allow_lists
+from fixedpoint.compiled.users.allow_lists import is_users, key_of, members
+from fixedpoint.execution.step_limit import backward_jumps
 
-_BY_VALUE = (int, float, str, Fraction, Decimal, Fixed, Format, range, type(None))
+_CODE_FIELDS = ("code", "names", "varnames", "freevars", "argcount", "posonlyargcount", "kwonlyargcount", "flags")
 
 
-@lru_cache(maxsize=1024)
-def _code_facts(code: CodeType) -> tuple[frozenset[str], int, str]:
-    """The names that a function and those inside it use, the length of their bytecode, and its meaning."""
-    inner = [_code_facts(value) for value in code.co_consts if isinstance(value, CodeType)]
-    constants = [value for value in code.co_consts if not isinstance(value, CodeType)]
-    own = (
-        code.co_code,
-        constants,
-        code.co_names,
-        code.co_varnames,
-        code.co_freevars,
-        code.co_argcount,
-        code.co_exceptiontable,
-    )
-    names = frozenset(code.co_names).union(*(names for names, _, _ in inner))
-    return names, len(code.co_code) + sum(size for _, size, _ in inner), repr((own, [text for _, _, text in inner]))
+class CodeFacts:
+    """What a function's bytecode holds, together with that of the functions inside it."""
+
+    def __init__(self, code: CodeType) -> None:
+        inner = [_code_facts(value) for value in code.co_consts if isinstance(value, CodeType)]
+        constants = [key_of(value) or value for value in code.co_consts if not isinstance(value, CodeType)]
+        loaded = {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
+        self.names: set[str] = set(code.co_names).union(*(each.names for each in inner))
+        self.globals: list[str] = sorted(loaded.union(*(each.globals for each in inner)))
+        self.size: int = len(code.co_code) + sum(each.size for each in inner)
+        self.may_loop: bool = bool(inner or backward_jumps(code) or allow_lists.unlisted_instruction(code))
+        own = [getattr(code, f"co_{field}") for field in _CODE_FIELDS]
+        self.text: str = repr((own, code.co_exceptiontable, constants, [each.text for each in inner]))
+
+
+_code_facts = lru_cache(maxsize=1024)(CodeFacts)
 
 
 class Snapshot:
@@ -40,10 +38,15 @@ class Snapshot:
     def __init__(self, *roots: Any) -> None:
         self.size = 0
         """The length of all that bytecode."""
+        self.users_code: list[CodeType] = []
+        self.may_loop = False
+        """It is false only if the user's code surely has no loop and no recursion."""
         self._names = set[str]()
         self._seen: dict[int, tuple[int, Any]] = {}
+        self._unfinished = set[int]()
         self._holders: list[tuple[Any, set[str]]] = []
         facts = [fact for root in roots for fact in self._facts(root)]
+        reached_by_name = len(self.users_code)
         # A module or an object may be passed to a helper, so any name that is used anywhere may be read from it.
         while pending := [(holder, done) for holder, done in self._holders if done != self._names]:
             for holder, done in pending:
@@ -51,52 +54,69 @@ class Snapshot:
                 done |= new
                 for name in sorted(new & found.keys()):
                     facts += (name, *self._facts(found[name]))
+        self.may_loop |= len(self.users_code) > reached_by_name  # Calls of methods could form a cycle unseen.
         self.facts = tuple(facts)
 
     def _facts(self, value: Any) -> Iterator[Any]:
-        value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
-        if isinstance(value, _BY_VALUE) or (isinstance(value, type) and issubclass(value, Fixed)):
-            yield hex(value) if type(value) is int else repr(value)
+        if (key := key_of(value)) is not None:
+            yield key
         elif id(value) in self._seen:
+            self.may_loop |= id(value) in self._unfinished and type(value) is FunctionType
             yield self._seen[id(value)][0]
         else:
             self._seen[id(value)] = len(self._seen), value
+            self._unfinished.add(id(value))
             # A cached kernel names the modules that it came from, and imports them.
             yield type(value).__qualname__, str(getattr(value, "__module__", ""))
             for part in self._parts(value):
                 yield from self._facts(part)
+            self._unfinished.remove(id(value))
             yield "end"
 
     def _parts(self, value: Any) -> Iterator[Any]:
         if isinstance(value, tuple | list):
-            yield from (type(value), *value) if hasattr(value, "_fields") else value
-        elif isinstance(value, MethodType):
-            yield from (value.__self__, value.__func__)
-        elif isinstance(value, property) or hasattr(type(value), "elementwise_function"):
-            yield value.fget if isinstance(value, property) else value.elementwise_function
-        elif isinstance(value, FunctionType) and hasattr(value, "registry"):  # from `singledispatch`
-            yield from (part for cls, function in value.registry.items() for part in (repr(cls), function))
-        elif isinstance(value, FunctionType):
+            if type(value) not in (tuple, list):
+                yield from (type(value), bool(getattr(value, "__dict__", None)))
+            yield from value
+        elif type(value) in (staticmethod, classmethod, MethodType):
+            yield from (getattr(value, "__self__", None), value.__func__)
+        elif type(value) is property:
+            yield value.fget
+        elif allow_lists.is_vectorized(value):
+            yield from (value.elementwise_function, [*value.declared.items()])
+        elif allow_lists.is_dispatching(value):
+            yield from value.registry.items()
+        elif type(value) is FunctionType:
             yield from self._function_parts(value)
-        else:
-            yield str(getattr(value, "__name__", ""))
-            if isinstance(value, type) and hasattr(value, "_fields"):
-                # Its operators are named nowhere, and its constructor holds the defaults.
-                yield from (item for name, item in members(value).items() if name.startswith("__") and callable(item))
-                yield getattr(value, "_fields", None)
+        elif isinstance(value, type):
+            yield from (repr(value), getattr(value, "_fields", None), *value.__bases__)
+            if issubclass(value, tuple) or value.__module__ != "builtins":
+                # Special methods are called without being named, and a constructor holds the defaults.
+                special = [item for item in members(value).items() if item[0].startswith("__")]
+                yield from (item for item in special if isinstance(item[1], FunctionType | staticmethod))
             self._holders.append((value, set()))
+        elif isinstance(value, ModuleType | BuiltinFunctionType):
+            yield value.__name__
+            self._holders.append((value, set()))
+        elif type(value).__name__ != "_tuplegetter":
+            self.may_loop = True  # It may hold code that is not seen here, as a dict or a `partial` does.
+            if allow_lists.is_namespace(value):
+                yield [hasattr(type(value), name) for name in vars(value)]
+                self._holders.append((value, set()))
 
     def _function_parts(self, function: FunctionType) -> Iterator[Any]:
-        names, size, text = _code_facts(function.__code__)
-        self._names |= names
-        yield text
-        # Another library's function is followed no further. `operations` refuses nearly all that it could do.
-        if (function.__module__ or "").partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
+        code = _code_facts(function.__code__)
+        yield from (code.text, function.__defaults__, [*(function.__kwdefaults__ or {}).items()])
+        if is_users(function.__globals__):
+            self.users_code.append(function.__code__)
+            self.may_loop |= code.may_loop
+        elif not allow_lists.is_ours(function):  # Another library's function is not compiled, and may wrap the user's.
+            self.may_loop |= bool(function.__closure__)
             return
-        self.size += size
-        yield from (function.__defaults__, [*(function.__kwdefaults__ or {}).items()])
-        for name in sorted(names & function.__globals__.keys()):
-            yield from (name, function.__globals__[name])
+        self._names |= code.names
+        self.size += code.size
+        for name in code.globals:
+            yield function.__globals__.get(name, function.__builtins__.get(name, ...))
         for cell in function.__closure__ or ():
-            with suppress(ValueError):  # it is not set yet
+            with suppress(ValueError):  # It is not set yet.
                 yield cell.cell_contents

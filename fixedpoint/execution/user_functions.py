@@ -2,22 +2,27 @@
 
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, partial
 from importlib import import_module
+from threading import Event
 from types import FunctionType
 from typing import Any, Self
 
 import numpy as np
 
-from fixedpoint.compiled import OWN_MODULES, Layout
-from fixedpoint.execution import engine
-from fixedpoint.execution.arrays import Attempts, Operand
+from fixedpoint.compiled import OWN_MODULES, UNDECIDED, CannotCompile, Entry, Layout
+from fixedpoint.execution import engine, memory, step_limit
+from fixedpoint.execution.arrays import Attempts, Mask, Operand, with_supplied
 from fixedpoint.execution.snapshots import Snapshot
-from fixedpoint.formats import BOOL, FP64X64, LONG, Format
+from fixedpoint.formats import BOOL, FP64X64, LONG, Format, Stored, computable
 from fixedpoint.number import Fixed
-from fixedpoint.panics import CairoPanic
+from fixedpoint.panics import CairoPanic, TooManySteps
 
-_STEPS = 16  # that a call takes at the least, with the making of its numbers
+_LEAST_WORK = 16  # A call costs at least this many arithmetic steps, with the making of its numbers.
+_MOST_KERNELS = 16
+_ELEMENTS_BETWEEN_SIGNALS = 1 << 16
+_MOST_SAMPLES = 4
+_ELEMENTS_PER_SAMPLE = 1 << 14
 
 
 def leaves(value: Any) -> list[Any]:
@@ -30,7 +35,8 @@ def shaped_like(layout: Any, items: Iterator[Any]) -> Any:
     if not isinstance(layout, tuple):
         return next(items)
     parts = [shaped_like(part, items) for part in layout]
-    return type(layout)(*parts) if hasattr(layout, "_fields") else tuple(parts)
+    # The items are already a named tuple's fields, so its own constructor must not convert them again.
+    return tuple.__new__(type(layout) if hasattr(layout, "_fields") else tuple, parts)
 
 
 def layout_of(result: Any) -> Layout:
@@ -62,14 +68,25 @@ class UserFunction:
         self.function: FunctionType = eval(
             f"lambda {', '.join(names)}: function({', '.join(passed)})", {"function": function, "__name__": __name__}
         )
-        self._kernels = lru_cache(maxsize=16)(self._new_kernel)
+        self._kernels: dict[Any, engine.Kernel] = {}
 
-    def kernel(self, arguments: Layout, result: Layout, layout: Sequence[Any]) -> engine.Kernel:
-        snapshot = Snapshot(self.function, arguments, result)
-        return self._kernels(snapshot.facts, snapshot.size, arguments, result, *layout)
+    def kernel(self, snapshot: Snapshot, arguments: Layout, result: Layout, layout: Sequence[Any]) -> engine.Kernel:
+        key = snapshot.facts, *layout
+        if (kernel := self._kernels.get(key)) is None:
+            if len(self._kernels) >= _MOST_KERNELS:
+                self._kernels.clear()
+            details = self.function, snapshot.facts, snapshot.size, arguments, result, *layout
+            kernel = engine.Kernel(lambda: import_module("fixedpoint.compiled.users.kernel").build(*details))
+            self._kernels[key] = kernel
+        return kernel
 
-    def _new_kernel(self, *key: Any) -> engine.Kernel:
-        return engine.Kernel(lambda: import_module("fixedpoint.compiled.users.kernel").build(self.function, *key))
+
+def _within_limit(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return step_limit.StepCounter().run(function, *arguments)
+    except TooManySteps as error:
+        error.arguments = arguments
+        raise
 
 
 class Calls(Attempts):
@@ -78,7 +95,7 @@ class Calls(Attempts):
     `arguments` has the format of each operand in its place in the call, and `None` for a Python integer.
     """
 
-    steps = _STEPS
+    steps = _LEAST_WORK
 
     def __init__(
         self,
@@ -91,14 +108,18 @@ class Calls(Attempts):
     ) -> None:
         self.function, self.arguments, self.result, self.stops = function, arguments, result, stops
         self.operands, self.count, self.shape = operands, count, (count, len(leaves(result)))
-        self.f = self.out = FP64X64  # whose storage holds the codes of every format
+        self.f = self.out = FP64X64  # Its storage holds the codes of every format.
         self.causes = np.zeros(count, np.uint32)
 
     def subset(self, operands: Sequence[Operand], count: int) -> Self:
-        return type(self)(self.function, self.arguments, self.result, operands, count, False)
+        return type(self)(self.function, self.arguments, self.result, operands, count, self.stops)
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.function.function, self.arguments, self.result)
 
     def kernel(self, width: int) -> engine.Kernel:
-        return self.function.kernel(self.arguments, self.result, self.layout())
+        return self.function.kernel(self.snapshot, self.arguments, self.result, self.layout())
 
     def storage(self, width: int) -> np.dtype[Any]:
         return LONG
@@ -109,8 +130,11 @@ class Calls(Attempts):
         columns = [
             map(f.element, column) if f else column for f, column in zip(formats, self.columns(items), strict=True)
         ]
-        function = self.function.function
-        if len(formats) == len(self.arguments) and tuple not in map(type, self.arguments):  # type: ignore[arg-type]
+        function: Callable[..., Any] = self.function.function
+        # Counting steps slows a call, but for a few elements that costs less than a snapshot does.
+        if self.count * self.steps < engine.SMALL or self.snapshot.may_loop:
+            function = partial(_within_limit, function)
+        if not any(isinstance(argument, tuple) for argument in self.arguments):  # type: ignore[union-attr]
             return map(function, *columns)
         return map(lambda *row: function(*shaped_like(self.arguments, iter(row))), *columns)
 
@@ -128,3 +152,56 @@ class Calls(Attempts):
         if self.stops:
             raise panic
         return f"{panic.message} {located(panic).line}", [0] * self.shape[1]
+
+    def _run_compiled(self, entry: Entry, widths: tuple[int, ...], operands: Any, wrong: Mask | None) -> Stored:
+        codes = memory.empty(self.shape, LONG)
+        self._run_kernel(entry, codes, operands)
+        if wrong is not None:
+            self.causes[wrong] = UNDECIDED
+        failed = np.flatnonzero(self.causes)
+        is_undecided = self.causes[failed] == UNDECIDED
+        first_panic = failed[~is_undecided][:1].tolist()
+        # Plain Python would stop at the first panic, and so never meet an error in a later element.
+        end = first_panic[0] if self.stops and first_panic else self.count
+        samples = range(end - 1, -1, -max(_ELEMENTS_PER_SAMPLE, end // _MOST_SAMPLES + 1))
+        for index in (*samples, *first_panic):
+            if self.causes[index] != UNDECIDED and not self._agrees(index, codes):
+                kernel = self.kernel(widths[0])
+                kernel.loaded, kernel.failure = None, CannotCompile("compiled code gave another result than Python")
+                self.causes[:] = 0
+                return self._run(())
+        if not len(places := failed[is_undecided & (failed < end)]):
+            return codes
+        rest = self.subset([x if isinstance(x, int) else x[places] for x in self.operands], len(places))
+        try:
+            supplied = rest._run(())
+        except CairoPanic as panic:
+            raise panic.renumbered(lambda index: [places[index]]) from None
+        self.causes[places] = rest.causes
+        return with_supplied(codes, places, supplied)
+
+    def _run_kernel(self, entry: Entry, codes: Stored, operands: Any) -> None:
+        """Run the kernel in short turns, between which Python answers signals."""
+        interrupted = Event()
+
+        def run_part(start: int, stop: int) -> None:
+            while start < stop and not interrupted.is_set():
+                end = min(stop, start + _ELEMENTS_BETWEEN_SIGNALS)
+                done, passed_limit = entry(start, end, step_limit.MAX_STEPS, codes, self.causes, operands)
+                start += done
+                if passed_limit:  # Python will raise at that element, so the later ones are not needed.
+                    self.causes[start:stop] = UNDECIDED
+                    return
+
+        try:
+            self._share(run_part, 128)
+        finally:
+            interrupted.set()
+
+    def _agrees(self, index: int, codes: Stored) -> bool:
+        """Whether plain Python gives what the kernel gave for an element."""
+        try:
+            expected = next(self.pending(range(index, index + 1)))
+        except Exception as error:
+            return isinstance(error, CairoPanic) and bool(self.causes[index])
+        return not self.causes[index] and expected == computable(codes[index]).tolist()

@@ -91,20 +91,20 @@ class Vectorized(Generic[P, R]):
         return inspect.signature(self.elementwise_function)
 
     @cached_property
-    def _declared(self) -> dict[str, Layout]:
+    def declared(self) -> dict[str, Layout]:
         """The layouts that annotations give, by parameter and for `return`."""
-        with suppress(NameError, TypeError):  # an annotation names something that is not at hand
+        with suppress(NameError, TypeError):  # An annotation may name something that is not at hand.
             hints = get_type_hints(self.elementwise_function)
             return {name: layout for name, hint in hints.items() if (layout := declared_layout(hint)) is not None}
         return {}
 
     def _converted(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The arguments, checked against the annotations. An `int` becomes the number that one asks for."""
-        if self._declared.keys() <= {"return"}:
+        if self.declared.keys() <= {"return"}:
             return args, kwargs
         bound = self._signature.bind(*args, **kwargs)
         for name, value in bound.arguments.items():
-            bound.arguments[name] = _as_declared(name, value, self._declared.get(name))
+            bound.arguments[name] = _as_declared(name, value, self.declared.get(name))
         return bound.args, bound.kwargs
 
     def _job(self, args: tuple[Any, ...], kwargs: dict[str, Any], *, stops: bool) -> tuple[Calls, Shape]:
@@ -116,7 +116,7 @@ class Vectorized(Generic[P, R]):
         count = check_size(shape)
         formats, operands = zip(*(_operand(leaf, shape) for leaf in given), strict=True)
         layout = shaped_like(arguments, iter(formats))
-        result = self._declared.get("return") or _first_result(Calls(function, layout, None, operands, count, False))
+        result = self.declared.get("return") or _first_result(Calls(function, layout, None, operands, count, False))
         result = result or next((f for f in formats if isinstance(f, FixedFormat)), BOOL)
         return Calls(function, layout, result, operands, count, stops), shape
 
@@ -125,6 +125,7 @@ def vectorize(function: Callable[P, R]) -> Vectorized[P, R]:
     """Run an ordinary function of numbers over tensors, which broadcast as in NumPy. It also serves as a decorator.
 
     On large tensors Numba compiles the function. One that cannot be compiled runs as it is, with the same results.
+    An element that does not end within the limit on steps raises `fixedpoint.TooManySteps`.
 
     >>> from fixedpoint import FP16x16
     >>> @vectorize
@@ -152,14 +153,14 @@ def declared_layout(hint: Any) -> Layout:
     parts = list(map(declared_layout, fields))
     if not parts or any(part is None for part in parts):
         return None
-    layout: Layout = cls(*parts) if hasattr(cls, "_fields") else tuple(parts)
+    layout: Layout = tuple.__new__(cls, parts)
     return layout
 
 
 def _as_declared(name: str, value: Any, layout: Layout) -> Any:
     if isinstance(layout, tuple) and isinstance(value, tuple) and len(layout) == len(value):
         parts = (_as_declared(name, *pair) for pair in zip(value, layout, strict=True))
-        return getattr(layout, "_make", getattr(value, "_make", tuple))(parts)
+        return tuple.__new__(type(layout if hasattr(layout, "_fields") else value), parts)
     if not isinstance(layout, FixedFormat):
         return value
     if isinstance(value, Tensor) and value.dtype is not layout:
@@ -178,8 +179,10 @@ def _operand(value: Any, shape: Shape) -> tuple[Format | None, Operand]:
         return value.format, _repeated(value._code, shape)
     if isinstance(value, int | np.integer):
         return BOOL if type(value) is bool else None, _repeated(int(value), shape)
-    hint = "; write T.from_float(x) or Tensor.from_float(x, T)" * isinstance(value, float | np.ndarray | list)
-    raise TypeError(f"expected a tensor, a number, an int or a bool, got {type(value).__name__}{hint}")
+    problem = f"expected a tensor, a number, an int or a bool, got {type(value).__name__}"
+    if isinstance(value, float | np.ndarray | list):
+        problem += "; write T.from_float(x) or Tensor.from_float(x, T)"
+    raise TypeError(problem)
 
 
 def _repeated(code: int, shape: Shape) -> Operand:

@@ -4,16 +4,19 @@ Random probes find a witness of each behaviour. From each witness, one input at 
 every change of behaviour on that line is bisected down to two adjacent codes.
 """
 
+import dis
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
+from types import CodeType
+from typing import Any, NamedTuple
 
 from fixedpoint import Fixed
+from fixedpoint.execution.snapshots import Snapshot
 from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.watching import Path, Run, watched
+from vectors.functions.watching import Observation, Path, watched
 from vectors.generating.draw import Draw
 from vectors.support.ranges import Range
 
@@ -24,7 +27,7 @@ _MOST_CONSTANTS = 32
 _EDGES_OF_A_KIND = 2
 _EDGES_OF_A_KIND_FOR_ONE_INPUT = 8
 _MOST_BRANCH_EDGES = 64
-_MOST_STEPS = 30_000_000
+_MOST_WORK = 10_000_000
 
 
 class Edge(NamedTuple):
@@ -35,8 +38,8 @@ class Edge(NamedTuple):
     above: Point
 
 
-class _Spent(Exception):
-    pass
+class _OutOfWork(Exception):
+    """The search has done as much work as it may."""
 
 
 def sides(edges: Sequence[Edge]) -> list[Point]:
@@ -59,11 +62,11 @@ def climb(point: Point, ranges: Sequence[Range], score: Callable[[Point], float]
 
 
 class Search:
-    """Making one runs it. Equal arguments give equal findings."""
+    """The search runs when it is made. Equal arguments give equal findings."""
 
     def __init__(self, function: OwnFunction, ranges: Sequence[Range], seed: int) -> None:
         self.function, self.ranges = function, ranges
-        self.runs: dict[Point, Run] = {}
+        self.runs: dict[Point, Observation] = {}
         self.panics: dict[Cause, Point] = {}
         """A witness of each."""
         self.branches: list[Point] = []
@@ -73,12 +76,12 @@ class Search:
         self.is_complete = False
         """False if the function is so slow that the search was cut short."""
         self._waiting = deque[Point]()
-        self._moves: Path = frozenset()
+        self._decisions: Path = frozenset()
         self._behaviours: dict[Cause | Path, Cause | Path] = {}
         self._kinds = Counter[Hashable]()
-        self._steps = 0
+        self._work = 0
         self._constants = _constants_of(function)
-        with suppress(_Spent):
+        with suppress(_OutOfWork):
             self._probe(Draw(seed, function.operator.name, function.dtype, -1))
             self._waiting.appendleft(self.base)  # Its edges are the ones that ordinary inputs are nearest to.
             self._scan_from_witnesses()
@@ -100,18 +103,18 @@ class Search:
         edges = sides(self.panic_edges + self.branch_edges)
         return list(dict.fromkeys([*self.panics.values(), *self.branches, *edges, *self.boundaries()]))
 
-    def _run(self, point: Point) -> Run:
+    def _run(self, point: Point) -> Observation:
         if point not in self.runs:
-            if self._steps > _MOST_STEPS:
-                raise _Spent
-            outcome, behaviour, steps = watched(self.function, point)
-            self._steps += steps
-            self.runs[point] = Run(outcome, self._behaviours.setdefault(behaviour, behaviour), steps)
+            if self._work > _MOST_WORK:
+                raise _OutOfWork
+            outcome, behaviour, work = watched(self.function, point)
+            self._work += work
+            self.runs[point] = Observation(outcome, self._behaviours.setdefault(behaviour, behaviour), work)
             if isinstance(behaviour, Cause):
                 if self.panics.setdefault(behaviour, point) is point:
                     self._waiting.appendleft(point)
-            elif not (self.branches and behaviour <= self._moves):
-                self._moves |= behaviour
+            elif not (self.branches and behaviour <= self._decisions):
+                self._decisions |= behaviour
                 self.branches.append(point)
                 self._waiting.append(point)
         return self.runs[point]
@@ -123,7 +126,7 @@ class Search:
     def _probe(self, draw: Draw) -> None:
         for number in range(_PROBES):
             self._run((draw.usual_point if number < _PROBES // 4 else draw.unusual_point)(self.ranges))
-            if self._steps > _MOST_STEPS * (number + _PROBES) // (6 * _PROBES) and number > 8:
+            if self._work > _MOST_WORK * (number + _PROBES) // (6 * _PROBES) and number > 8:
                 break
 
     def _scan_from_witnesses(self) -> None:
@@ -186,11 +189,26 @@ class Search:
 
 
 def _constants_of(function: OwnFunction) -> list[Fraction]:
-    """The sizes of the numbers in the function and its module, since it may single out just those inputs."""
-    code, cells = getattr(function.function, "__code__", None), getattr(function.function, "__closure__", None)
-    values = [*(code.co_consts if code else ()), *(cell.cell_contents for cell in cells or ())]
+    """The sizes of the numbers in the function, its helpers and its module, since it may single out just those."""
+    reached = Snapshot(function.function).users_code
+    values: list[Any] = [size for code in reached for size in sorted(map(abs, _literals(code)))]
+    values += (cell.cell_contents for cell in getattr(function.function, "__closure__", None) or ())
     values += getattr(function.function, "__globals__", {}).values()
     sizes = (
         abs(x.to_fraction() if isinstance(x, Fixed) else Fraction(x)) for x in values if isinstance(x, Fixed | int)
     )
     return list(dict.fromkeys(sizes))[:_MOST_CONSTANTS]
+
+
+def _literals(value: Any) -> Iterator[int]:
+    """The integers that code loads. Its `co_consts` would differ between versions of Python."""
+    if isinstance(value, CodeType):
+        loads = (each for each in dis.get_instructions(value) if each.opname.endswith(("_CONST", "_SMALL_INT")))
+        value = () if value.co_name == "__annotate__" else tuple(each.argval for each in loads)
+    elif isinstance(value, slice):
+        value = value.start, value.stop, value.step
+    if type(value) is int:
+        yield value
+    elif isinstance(value, tuple | frozenset):
+        for item in value:
+            yield from _literals(item)

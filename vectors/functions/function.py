@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 
-from fixedpoint import CairoPanic, Format
+from fixedpoint import CairoPanic, Format, TooManySteps
+from fixedpoint.execution.step_limit import StepCounter
 from fixedpoint.execution.user_functions import layout_of, leaves, located, shaped_like
 from fixedpoint.formats import BOOL, FixedFormat
 from ops.core.tensor import wrap
@@ -78,7 +79,7 @@ class OwnFunction:
         for quarters in (4, 2, 9, 400, 0):
             point = [min(f.high, getattr(f, "one", 1) * quarters // 4 + i) for i, f in enumerate(self.inputs.values())]
             with suppress(CairoPanic), users_code(self.place, may_panic=True):
-                return layout_of(self.apply(self.function, self.elements(point)))
+                return layout_of(self._call(self.elements(point), StepCounter()))
         raise BadInput("the type of the result is not known; annotate it", place=self.place)
 
     @cached_property
@@ -86,9 +87,21 @@ class OwnFunction:
         kinds = {name: kind_of_layout(layout) for name, layout in self.parameters.items()}
         return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, kind_of_layout(self.result), self._run)
 
-    def _run(self, arguments: Sequence[Any]) -> Any:
+    def _call(self, numbers: Sequence[Any], counter: StepCounter) -> Any:
+        """Every command calls the function through this or through `outcomes`, so the limit on steps always holds."""
+        try:
+            return counter.run(self.apply, self.function, numbers)
+        except TooManySteps as error:
+            raise self._endless(error, numbers) from None
+
+    def _endless(self, error: TooManySteps, numbers: Sequence[Any]) -> BadInput:
+        point = tuple(f.code(number) for f, number in zip(self.inputs.values(), numbers, strict=True))
+        problem = f"the function has not ended after {error.limit:,} steps for {self.describe(point)}"
+        return BadInput(f"{problem}; bound its loop, or narrow the ranges", place=short_place(error.line))
+
+    def _run(self, arguments: Sequence[Any], counter: StepCounter | None = None) -> Any:
         with users_code(self.place, may_panic=True):
-            result = self.apply(self.function, leaves(tuple(arguments)))
+            result = self._call(leaves(tuple(arguments)), counter or StepCounter())
             if (layout := layout_of(result)) != self.result:
                 given, wanted = (", ".join(map(str, leaves(each))) for each in (layout, self.result))
                 raise TypeError(f"the function gave {given}, where its result is {wanted}")
@@ -116,11 +129,15 @@ class OwnFunction:
         pairs = zip(self.operator.signature.parameters, self.arguments(self.elements(point)), strict=True)
         return {parameter.name: codec.encode(parameter.kind, value, self.dtype) for parameter, value in pairs}
 
-    def outcome(self, point: Point) -> Point | Cause:
+    def outcome(self, point: Point, counter: StepCounter | None = None) -> Point | Cause:
         try:
-            result = self._run(self.elements(point))
+            result = self._run(self.elements(point), counter)
         except CairoPanic as panic:
             return Cause.of(panic)
+        except BadInput as error:
+            if error.__cause__ is None:  # It names the input already.
+                raise
+            raise BadInput(f"{error.problem} (for {self.describe(point)})", place=error.place) from error
         return tuple(f.code(leaf) for f, leaf in zip(self.outputs.values(), leaves(result), strict=True))
 
     def outcomes(self, points: Sequence[Point]) -> list[Point | Cause]:
@@ -130,7 +147,10 @@ class OwnFunction:
         columns = zip(self.inputs.values(), zip(*points, strict=True), strict=True)
         tensors = [wrap(f.pack(list(codes)), f) for f, codes in columns]
         with users_code(self.place):
-            values, keys, panics = self.apply(self._vectorized.outcomes, tensors)
+            try:
+                values, keys, panics = self.apply(self._vectorized.outcomes, tensors)
+            except TooManySteps as error:
+                raise self._endless(error, leaves(error.arguments)) from None
         causes = {key: Cause.of(panic) for key, panic in panics.items()}
         rows = zip(*(tensor.codes.tolist() for tensor in leaves(values)), strict=False)
         return [causes[key] if key else row for key, row in zip(keys.tolist(), rows, strict=True)]
@@ -158,7 +178,7 @@ def bind(cases: Iterable[Case], *functions: FunctionLike) -> Iterator[Case]:
     if len(named) < len(set(functions)):
         raise BadInput("two of the functions have the same name")
     for function in functions:
-        load(function)  # so that a mistake shows before any case is waited for
+        load(function)  # A mistake in it then shows before any case is waited for.
     operator_of = cache(lambda op, f: OwnFunction(named[op], f).operator)
 
     def bound() -> Iterator[Case]:

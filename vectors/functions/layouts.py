@@ -30,7 +30,7 @@ def annotated_layout(hint: Any, generic: Format | None) -> Any:
     if hasattr(origin, "_fields"):
         hints = get_type_hints(origin, include_extras=True)
         inner = annotated_layout(arguments[0], generic) if arguments else generic
-        return origin(*(annotated_layout(hints.get(field, Any), inner) for field in origin._fields))
+        return tuple.__new__(origin, [annotated_layout(hints.get(field, Any), inner) for field in origin._fields])
     if origin is tuple and arguments and ... not in arguments:
         return tuple(annotated_layout(argument, generic) for argument in arguments)
     name = hint.__name__ if type(hint) is type else hint

@@ -9,10 +9,11 @@ from contextlib import contextmanager, redirect_stdout
 from functools import lru_cache
 from inspect import isfunction
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
+from fixedpoint.compiled.users.allow_lists import is_users
 from ops.core.vectorizing import Vectorized
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, suggestion
@@ -21,7 +22,6 @@ FunctionLike: TypeAlias = Callable[..., Any] | str
 """A function, or `FILE.py:NAME`."""
 
 _reference = re.compile(r"(.+?\.py)(?:::?([^/\\]*))?", re.IGNORECASE | re.DOTALL).fullmatch
-_LIBRARIES = sys.stdlib_module_names - {"__main__"} | {"fixedpoint", "ops", "vectors", "numpy", "mpmath", "scipy"}
 
 
 def name_of(function: FunctionLike) -> str:
@@ -69,11 +69,6 @@ def _module(path: Path, source: bytes) -> ModuleType:
     return module
 
 
-def is_users(frame: FrameType) -> bool:
-    package = frame.f_globals.get("__name__", "").partition(".")[0]
-    return package not in _LIBRARIES and not package.startswith("namedtuple_")
-
-
 def short_place(place: str) -> str:
     """A file or `FILE:LINE`, without the current folder."""
     return place.removeprefix(os.path.join(Path.cwd(), ""))  # noqa: PTH118
@@ -92,7 +87,7 @@ def users_code(place: str, *, may_panic: bool = False) -> Iterator[None]:
         for frame, line in traceback.walk_tb(error.__traceback__):
             if isinstance(error, SystemExit) and frame.f_globals.get("__name__") == "vectors.cli":
                 raise  # the command's own answer to a signal
-            if is_users(frame):
+            if is_users(frame.f_globals):
                 place = f"{frame.f_code.co_filename}:{line}"
         if isinstance(error, AssertionError):
             problem += "; for Cairo's assert, raise fixedpoint.CairoPanic with its text"

@@ -1,63 +1,95 @@
-"""Running a function while watching which way it goes at each branch, and how long it takes."""
+"""Running a function while watching which way it goes at each branch, and how much work it does.
 
+Both are the same on every version of Python, since the cases that are generated follow from them.
+"""
+
+import dis
 import sys
-from types import FrameType
+from collections.abc import Hashable
+from functools import lru_cache
+from itertools import pairwise
+from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias
 
+from fixedpoint.execution.step_limit import StepCounter
 from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.loading import is_users, short_place
-from vectors.support.errors import BadInput
 
-MAX_STEPS = 5_000_000
-"""For one call. A step is an instruction of the user's, or a call within the twin."""
+Path: TypeAlias = frozenset[tuple[Hashable, bool]]
+"""Each condition that was tested, and what came of it."""
 
-Path: TypeAlias = frozenset[tuple[int, int, int]]
-"""Each move within one of the user's functions: its hash, and the two instructions."""
+_WORK_OF_A_STEP = 5  # A call within the twin's arithmetic counts as one.
+_ARITHMETIC = ("fixedpoint.formats.fixed", "fixedpoint.formats.primitives")
+# Only some versions of Python have these between a condition, its jump and what follows.
+_FILLERS = ("TO_BOOL", "COPY", "NOT_TAKEN", "NOP")
 
 
-class Run(NamedTuple):
+class Observation(NamedTuple):
     outcome: Point | Cause
     behaviour: Cause | Path
     """The cause of its panic, or else its path."""
-    steps: int
+    work: int
+    """A measure of its time that is the same on every machine."""
 
 
-class _Endless(BaseException):
-    """No `except Exception` in the user's function may catch this."""
+class _Branch(NamedTuple):
+    condition: Hashable
+    """Its place in the source. Python may copy a condition, and the copies have one place."""
+    onward: range
+    """The offsets at which the function may go on if it does not jump."""
+    jumps_if: bool
 
 
-def watched(function: OwnFunction, point: Point) -> Run:
-    """Raises `BadInput` if the call does not end."""
-    moves, steps = set[tuple[int, int, int]](), 0
+@lru_cache(maxsize=1024)
+def _branches(code: CodeType) -> dict[int, _Branch]:
+    """Each conditional jump, by its offset and by that of its prefix."""
+    instructions = [each for each in dis.get_instructions(code) if each.opname not in _FILLERS]
+    branches, tested, start = {}, instructions[0], 0
+    for each, following in pairwise(instructions):
+        if each.opname == "EXTENDED_ARG":
+            start = start or each.offset
+            continue
+        if each.opname == "FOR_ITER" or "_IF_" in each.opname:
+            condition = hash(code), each.offset if each.opname == "FOR_ITER" else tested.positions
+            jumps_if = "_IF_TRUE" in each.opname or "_IF_NOT_NONE" in each.opname
+            branch = _Branch(condition, range(each.offset, following.offset + 1), jumps_if)
+            branches[each.offset] = branches[start or each.offset] = branch
+        tested, start = each, 0
+    return branches
 
-    def on_call(frame: FrameType, event: str, argument: Any) -> Any:
-        nonlocal steps
-        steps += 1
-        if not is_users(frame):
+
+class _Watcher(StepCounter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.decisions = set[tuple[Hashable, bool]]()
+        self.arithmetic = 0
+
+    def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        count_steps = super().on_call(frame, event, argument)
+        if count_steps is None:
+            if frame.f_globals.get("__name__") in _ARITHMETIC and frame.f_code.co_name.isidentifier():
+                self.arithmetic += 1
             return None
-        code, last = hash(frame.f_code), -1
+        branches, pending = _branches(frame.f_code), None
 
-        def on_instruction(frame: FrameType, event: str, argument: Any) -> Any:
-            nonlocal steps, last
-            moves.add((code, last, last := frame.f_lasti))
-            if (steps := steps + 1) > MAX_STEPS:
-                raise _Endless(short_place(f"{frame.f_code.co_filename}:{frame.f_lineno}"))
-            return on_instruction
+        def on_event(frame: FrameType, event: str, argument: Any) -> Any:
+            nonlocal pending
+            if event != "opcode":
+                count_steps(frame, event, argument)
+            elif (branch := branches.get(frame.f_lasti)) is not pending:
+                if pending:
+                    jumped = frame.f_lasti not in pending.onward
+                    self.decisions.add((pending.condition, jumped == pending.jumps_if))
+                pending = branch
+            return on_event
 
-        frame.f_trace = on_instruction  # Python 3.13 heeds `f_trace_opcodes` at once only if this is set first.
-        frame.f_trace_opcodes, frame.f_trace_lines = True, False
-        return on_instruction
+        frame.f_trace = on_event  # Python 3.13 heeds `f_trace_opcodes` at once only if this is set first.
+        frame.f_trace_opcodes = bool(branches)
+        return on_event
 
-    earlier = sys.gettrace()
+
+def watched(function: OwnFunction, point: Point) -> Observation:
+    """Raises `BadInput` if the call does not end, or raises anything but a panic."""
     sys._getframe().f_trace_opcodes = True  # Python 3.12 reports instructions only if some frame asked beforehand.
-    sys.settrace(on_call)
-    try:
-        outcome = function.outcome(point)
-    except _Endless as endless:
-        problem = f"the function has not ended after {MAX_STEPS:,} steps for {function.describe(point)}"
-        raise BadInput(f"{problem}; bound its loop, or narrow the ranges", place=str(endless)) from None
-    except BadInput as error:
-        raise BadInput(f"{error.problem} (for {function.describe(point)})", place=error.place) from error
-    finally:
-        sys.settrace(earlier)
-    return Run(outcome, outcome if isinstance(outcome, Cause) else frozenset(moves), steps)
+    outcome = function.outcome(point, watcher := _Watcher())
+    behaviour = outcome if isinstance(outcome, Cause) else frozenset(watcher.decisions)
+    return Observation(outcome, behaviour, watcher.arithmetic + watcher.steps * _WORK_OF_A_STEP)

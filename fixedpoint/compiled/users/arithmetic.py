@@ -22,6 +22,7 @@ from fixedpoint.formats import FixedFormat, with_sign
 _step = register_jitable(**OPTIONS)
 
 COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt)
+LONGEST_RANGE = 1 << 61
 
 
 @_step
@@ -142,6 +143,13 @@ def on_integers(function: Any, result: Any) -> Any:
     if result != types.int64:
         return wide
     return _step(dividing if function in (operator.floordiv, operator.mod) else in_64_bits)
+
+
+@_step
+def checked_range(start: Any, stop: Any, step: Any) -> Any:
+    """Numba works out the length of a range in 64 bits."""
+    fits = min(start, stop, step) > -LONGEST_RANGE and max(start, stop, step) < LONGEST_RANGE and step != 0
+    return range(start, stop, step if fits else 1), 0 if fits else UNDECIDED
 
 
 def integer_result(function: Any, kinds: tuple[Any, ...]) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
-from numba import types
+from numba import int64, types
 from numba.core import cgutils
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
@@ -14,35 +14,31 @@ from fixedpoint.compiled.compiler import prepare
 from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.loops import array_type, operand_at, operand_types
 from fixedpoint.compiled.users.rewriting import Compilation
-from fixedpoint.compiled.users.sites import DECIDED, STATUS
-from fixedpoint.compiled.users.values import NumberType, Refusal, number_type
-from fixedpoint.formats import BOOL, LONG, FixedFormat, Format
+from fixedpoint.compiled.users.sites import DECIDED, STATUS, STEPS, call_sharing, steps_left
+from fixedpoint.compiled.users.values import NumberType, Refusal, layout_type
+from fixedpoint.formats import LONG
 
-ALGORITHM: Any = None  # `prepare` binds this anew for each kernel
+ALGORITHM: Any = None  # `prepare` binds this anew for each kernel.
 
-_SECONDS_PER_BYTE = 0.002  # of bytecode, to compile
+_SECONDS_PER_BYTE_OF_CODE = 0.002
 _SECONDS_FOR_ALGORITHMS = 2.0
 
 
-def elements(start: Any, stop: Any, out: Any, causes: Any, operands: Any) -> Any:
-    troubled = False
+def elements(start: Any, stop: Any, limit: Any, out: Any, causes: Any, operands: Any) -> Any:
+    """Python cannot answer a signal meanwhile, so this returns once the elements together pass the limit on steps.
+
+    It gives the count of elements that are done, and whether the last one passed the limit by itself.
+    """
+    total = 0
     for index in range(start, stop):
-        results, cause = ALGORITHM(operands, index)
+        results, cause, steps = ALGORITHM(operands, index, limit)
         for column in range(len(results)):
             out[index, column] = results[column]
         causes[index] = cause
-        troubled |= cause != 0
-    return troubled
-
-
-def _numba_type(layout: Layout) -> Any:
-    if layout is None or isinstance(layout, Format):
-        if isinstance(layout, FixedFormat):
-            return number_type(layout)
-        return types.boolean if layout is BOOL else types.int64 if layout and layout.high < 1 << 63 else int128
-    return types.BaseTuple.from_types(
-        list(map(_numba_type, layout)), type(layout) if hasattr(layout, "_fields") else None
-    )
+        total += steps
+        if steps and total > limit:
+            return int64(index - start) + 1, steps > limit
+    return int64(stop - start), False
 
 
 def _integer_of(kind: Any) -> Any:
@@ -50,10 +46,10 @@ def _integer_of(kind: Any) -> Any:
 
 
 def _caller(compilation: Compilation, function: FunctionType, arguments: Layout, result: Layout) -> Any:
-    """A function for the loop: from the operands and an index to the results' codes and the cause."""
+    """A function for the loop: from the operands, an index and the limit to the codes, the cause and the steps."""
 
-    def typed(typing: Any, operands: Any, index: Any) -> Any:
-        dispatcher, kinds, expected = compilation.compiled(function), tuple(_numba_type(arguments)), _numba_type(result)
+    def typed(typing: Any, operands: Any, index: Any, limit: Any) -> Any:
+        dispatcher, kinds, expected = compilation.compiled(function), tuple(layout_type(arguments)), layout_type(result)
         dispatcher.compile(kinds)
         inner = dispatcher.overloads[kinds]
         if types.unliteral(inner.signature.return_type) not in (expected, types.Optional(expected)):
@@ -66,7 +62,7 @@ def _caller(compilation: Compilation, function: FunctionType, arguments: Layout,
                 yield from leaves(builder, item, builder and builder.extract_value(value, place))
 
         codes = types.UniTuple(int128, len(list(leaves(None, expected, None))))
-        outcome = types.Tuple([codes, types.uint32])
+        outcome = types.Tuple([codes, types.uint32, int64])
 
         def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
             flat = zip(operands, cgutils.unpack_tuple(builder, values[0]), strict=True)
@@ -76,11 +72,11 @@ def _caller(compilation: Compilation, function: FunctionType, arguments: Layout,
                     return context.make_tuple(builder, kind, list(map(argument, kind)))
                 return operand_at(context, builder, *next(flat), values[1], _integer_of(kind))
 
-            context.add_linking_libs([inner.library])
-            status, value = context.call_internal_no_propagate(
-                builder, inner.fndesc, inner.signature, list(map(argument, kinds))
-            )
-            failed = builder.or_(status.is_error, status.is_none)  # Python refuses a result that is `None`
+            shared = cgutils.alloca_once(builder, STEPS, 2)
+            builder.store(values[2], steps_left(builder, shared))
+            status, value = call_sharing(context, builder, inner, list(map(argument, kinds)), shared)
+            steps = builder.sub(values[2], builder.load(steps_left(builder, shared)))
+            failed = builder.or_(status.is_error, status.is_none)  # Python refuses a result that is `None`.
             is_panic = builder.icmp_signed(">=", status.code, STATUS(DECIDED))
             results = [
                 context.cast(builder, item, _integer_of(kind), int128)
@@ -88,9 +84,9 @@ def _caller(compilation: Compilation, function: FunctionType, arguments: Layout,
             ]
             cause = builder.select(failed, builder.select(is_panic, status.code, STATUS(UNDECIDED)), STATUS(0))
             results = [builder.select(failed, item.type(0), item) for item in results]
-            return context.make_tuple(builder, outcome, [context.make_tuple(builder, codes, results), cause])
+            return context.make_tuple(builder, outcome, [context.make_tuple(builder, codes, results), cause, steps])
 
-        return outcome(operands, types.uint64), generate
+        return outcome(operands, types.uint64, int64), generate
 
     return intrinsic(typed)
 
@@ -99,10 +95,10 @@ def build(function: FunctionType, facts: Any, size: int, arguments: Layout, resu
     """`facts` are all that the function's behaviour depends on, and `size` is how much bytecode it reaches."""
     compilation = Compilation()
     outputs = array_type(LONG, 2, readonly=False), types.uint32[::1]
-    signature = types.boolean(types.uint64, types.uint64, *outputs, operand_types(layout))
+    signature = types.Tuple([int64, types.boolean])(types.uint64, types.uint64, int64, *outputs, operand_types(layout))
     caller = _caller(compilation, function, arguments, result)
-    seconds = _SECONDS_FOR_ALGORITHMS + size * _SECONDS_PER_BYTE
-    ready = prepare(elements, signature, caller, seconds=seconds, facts=[facts, str(_numba_type((arguments, result)))])
+    seconds = _SECONDS_FOR_ALGORITHMS + size * _SECONDS_PER_BYTE_OF_CODE
+    ready = prepare(elements, signature, caller, seconds=seconds, facts=[facts])
 
     def load() -> Entry:
         try:

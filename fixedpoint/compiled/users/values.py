@@ -1,7 +1,5 @@
 """The values of a user's function as Numba sees them: numbers, integers, tuples, and whatever is known beforehand."""
 
-from decimal import Decimal
-from fractions import Fraction
 from functools import cache
 from types import MethodType
 from typing import Any
@@ -11,9 +9,11 @@ from numba import types
 from numba.core.imputils import lower_constant
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
+from fixedpoint.compiled import Layout
 from fixedpoint.compiled.integers.format_type import FormatType
 from fixedpoint.compiled.integers.int128 import int128
-from fixedpoint.formats import I64, LONG_LIMIT, FixedFormat
+from fixedpoint.compiled.users.allow_lists import is_constant, is_number_class, is_plain_named_tuple, key_of
+from fixedpoint.formats import BOOL, I64, LONG_LIMIT, FixedFormat, Format
 from fixedpoint.number import Fixed
 
 
@@ -25,7 +25,7 @@ class NumberType(types.Type):
     """A fixed-point number, held as its code in the widest kernel of its format."""
 
     def __init__(self, f: FixedFormat) -> None:
-        if not f.kernel_widths:
+        if not (f.kernel_widths and is_number_class(f.number)):
             raise Refusal(f"{f} has no kernel")
         self.format, self.compiled = f, FormatType.of(f, f.kernel_widths[-1], tells_cause=True)
         super().__init__(f"{f.number.__name__}[{self.compiled.path}]")
@@ -48,10 +48,10 @@ class Known(types.Dummy):
         # Typing may work a value out several times, and must get one type for it.
         if isinstance(value, MethodType):
             identity = f"{id(value.__self__)}_{id(value.__func__)}"
-        elif isinstance(value, int | float | str | Fraction | Decimal | Exception):
-            identity = f"{id(type(value))}_{hex(value) if isinstance(value, int) else repr(value)}"
+        elif isinstance(value, Exception):
+            identity = repr(value)
         else:
-            identity = str(id(value))
+            identity = key_of(value) or str(id(value))
         super().__init__(f"{type(value).__name__}_{identity}")
 
 
@@ -77,6 +77,8 @@ def is_integer(kind: Any) -> bool:
 
 def type_of(value: Any) -> Any:
     """The type of a constant. A list is a tuple, so a function that would change it does not compile."""
+    if not is_constant(value):
+        raise Refusal(f"it reads a {type(value).__name__}, which is not a listed kind of constant")
     if value is None or type(value) is bool or (type(value) is int and I64.low <= value <= I64.high):
         return types.none if value is None else types.literal(value)
     if type(value) is int and abs(value) < LONG_LIMIT:
@@ -87,6 +89,22 @@ def type_of(value: Any) -> Any:
         items = [types.unliteral(type_of(item)) for item in value]
         return types.BaseTuple.from_types(items, type(value) if hasattr(value, "_fields") else None)
     return Known(value)
+
+
+def layout_type(layout: Layout) -> Any:
+    """The type of an argument or a result."""
+    if layout is None or isinstance(layout, Format):
+        if isinstance(layout, FixedFormat):
+            return number_type(layout)
+        return types.boolean if layout is BOOL else types.int64 if layout and layout.high < 1 << 63 else int128
+    cls = None if type(layout) is tuple else checked_named_tuple(type(layout))
+    return types.BaseTuple.from_types(list(map(layout_type, layout)), cls)
+
+
+def checked_named_tuple(cls: type) -> type:
+    if not is_plain_named_tuple(cls):
+        raise Refusal(f"{cls.__name__} changes how a tuple is built or read")
+    return cls
 
 
 def constant(context: Any, builder: Any, kind: Any, value: Any) -> Any:

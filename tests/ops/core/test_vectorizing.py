@@ -186,7 +186,7 @@ def test_one_element_is_rerun_for_each_cause_and_line(number, monkeypatch):
         outcomes = roots.outcomes(Tensor.from_float(np.linspace(-2, 2, 4000), number))
     start = roots.elementwise_function.__code__.co_firstlineno
     assert [panic.line for panic in outcomes.panics.values()] == [f"{__file__}:{start + n}" for n in (2, 3)]
-    assert (ran, np.count_nonzero(outcomes.causes)) == ([0, 2000], 3000)
+    assert (ran, np.count_nonzero(outcomes.causes)) == ([3999, 0, 0, 2000], 3000)  # Two samples come first.
 
 
 def test_a_changed_constant_is_seen_at_once(monkeypatch):

@@ -2,13 +2,15 @@
 
 from itertools import pairwise
 from typing import Annotated, NamedTuple
+from zlib import crc32
 
 import pytest
 
 import ops
 from fixedpoint import CairoPanic, CubitF64, FP16x16
+from fixedpoint.execution import step_limit
 from vectors import BadInput, functions
-from vectors.functions import edges, watching
+from vectors.functions import edges
 
 F = FP16x16
 POLE, STEP = F.from_str("3.7"), F.from_str("1.3")
@@ -56,6 +58,34 @@ def test_a_panic_at_a_constant_or_at_equal_inputs_is_found():
         return a
 
     assert {"pole", "equal"} <= set(answers(fussy, {"a": (1, 5), "b": (2, 7)}).values())
+
+
+def test_a_small_integer_in_the_function_or_a_helper_is_tried():
+    def inverse(x: F) -> F:
+        return 1 / (x - 137)
+
+    def picky(x):
+        if x == 201:
+            raise CairoPanic("picky")
+        return x
+
+    def outer(x: F) -> F:
+        return picky(x)
+
+    assert answers(inverse)[str(137 << 16),] == "Division by 0"
+    assert answers(outer)[str(201 << 16),] == "picky"
+
+
+def halving(x: F, y: F) -> F:
+    while x > 1 and not y < -3:
+        x = x / 2 if 0 < y < 2 else x / 3
+    for weight in [w for w in (1, 5) if w < y]:
+        x = (x or y) - weight
+    return 1 / (x - 137)
+
+
+def test_the_cases_are_the_same_on_every_python():
+    assert crc32(repr(answers(halving)).encode()) == 3041451367
 
 
 def test_one_text_on_two_lines_is_two_panics():
@@ -153,13 +183,13 @@ def test_an_endless_loop_is_reported_with_its_input(monkeypatch):
             x = x + 0
         return x
 
-    monkeypatch.setattr(watching, "MAX_STEPS", 2000)
+    monkeypatch.setattr(step_limit, "MAX_STEPS", 2000)
     with pytest.raises(BadInput, match=r"test_generating.py:\d+: the function has not ended .* for x=\d"):
         answers(stuck)
 
 
 def test_a_slow_function_says_that_the_search_was_cut_short(monkeypatch):
-    monkeypatch.setattr(edges, "_MOST_STEPS", 1000)
+    monkeypatch.setattr(edges, "_MOST_WORK", 100)
     assert "cut short" in functions.suites(square)[0].findings()
 
 

@@ -1,0 +1,90 @@
+"""The limit on how long one call of a user's function may run.
+
+A step is one pass of a loop in the user's code, or one recursive call. Only plain Python gives the verdict. A kernel
+counts at least as many steps, and leaves an element that passes the limit to Python.
+"""
+
+import dis
+import sys
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
+from types import CodeType, FrameType
+from typing import Any
+
+from fixedpoint.compiled.users.allow_lists import is_users
+from fixedpoint.panics import TooManySteps
+
+MAX_STEPS = 1_000_000
+
+
+class _Stop(BaseException):
+    """No `except Exception` in the user's function may catch this."""
+
+
+def backward_jumps(code: CodeType) -> list[dis.Instruction]:
+    return [each for each in dis.get_instructions(code) if each.opcode in dis.hasjrel and each.argval <= each.offset]
+
+
+@lru_cache(maxsize=1024)
+def _loop_starts(code: CodeType) -> dict[int, int]:
+    """For each offset at which a loop can start again, the offset at which it first started.
+
+    The two differ before Python 3.14, which repeats the test of a `while` at the end of its body.
+    """
+    starts, first = {jump.argval: jump.argval for jump in backward_jumps(code)}, dict[Any, int]()
+    loops = [range(jump.argval, jump.offset) for jump in backward_jumps(code)]
+    for each in dis.get_instructions(code):
+        original = first.setdefault((each.positions, each.opname, each.argrepr), each.offset)
+        if any(each.offset in loop and original < loop.start for loop in loops):
+            starts.setdefault(each.offset, original)
+    return starts
+
+
+class StepCounter:
+    """Counts the steps of one call. It is Python's trace function while that runs."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self._depths = Counter[CodeType]()
+        self._line = ""
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The function's result. Raises `TooManySteps`, even if the function catches what stops it."""
+        earlier = sys.gettrace()
+        sys.settrace(self.on_call)
+        try:
+            return function(*arguments)
+        finally:
+            sys.settrace(earlier)
+            if self._line:
+                raise TooManySteps(MAX_STEPS, self._line) from None
+
+    def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if not is_users(frame.f_globals):
+            return None
+        code, last, last_line = frame.f_code, frame.f_lasti, 0
+        starts = _loop_starts(code)
+        if self._depths[code]:
+            self._step(frame)
+        self._depths[code] += 1
+
+        def on_event(frame: FrameType, event: str, argument: Any) -> Any:
+            nonlocal last, last_line
+            if event == "line":
+                start = starts.get(frame.f_lasti)
+                # Python reports one line twice running only after a jump back.
+                if start is not None and (start <= last or frame.f_lineno == last_line):
+                    self._step(frame)
+                last, last_line = frame.f_lasti if start is None else start, frame.f_lineno
+            elif event == "return":
+                self._depths[code] -= 1
+            return on_event
+
+        return on_event
+
+    def _step(self, frame: FrameType) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            self._line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+            raise _Stop

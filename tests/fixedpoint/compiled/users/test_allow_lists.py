@@ -1,0 +1,260 @@
+"""Python that could mislead a compiler gives Python's result, compiled or not."""
+
+import builtins
+import enum
+import functools
+from decimal import Decimal, localcontext
+from typing import NamedTuple
+
+import mpmath
+import numpy as np
+import pytest
+
+import ops
+from fixedpoint import FP16x16, running
+from fixedpoint.compiled.users import arithmetic
+from fixedpoint.execution.user_functions import Calls
+from ops import Tensor
+from tests.ops.core.test_vectorizing import assert_same_as_scalars
+from tests.support import python
+
+F = FP16x16
+X = Tensor.from_float([5, -2, 0.5, 300], F)
+SETTING = None
+
+
+@pytest.fixture
+def unguarded(monkeypatch):
+    """The samples that run plain would hide a wrong kernel."""
+    monkeypatch.setattr(Calls, "_agrees", lambda *_: True)
+
+
+class Level(enum.IntEnum):
+    LOW = 1
+    HIGH = 3
+
+
+class Switch:
+    def __init__(self, on):
+        self.state = [on]
+
+    def __bool__(self):
+        return self.state[0]
+
+
+class Computed:
+    def __init__(self, rate):
+        vars(self).update(rate=1, hidden=rate)
+
+    rate = property(lambda self: self.hidden)
+
+
+def with_rate(rate):
+    def holder():
+        pass
+
+    holder.rate = rate
+    return holder
+
+
+def converted(x):
+    return x * F.from_float(SETTING)
+
+
+def as_condition(x):
+    return x if SETTING else -x
+
+
+def by_attribute(x):
+    return x * SETTING.rate
+
+
+@pytest.mark.parametrize(
+    ("function", "before", "after", "compiles"),
+    [
+        (converted, np.float32(0.5), np.float32(3), True),
+        (converted, np.int64(1), np.int64(3), True),
+        (converted, mpmath.mpf(0.5), mpmath.mpf(3), False),
+        (converted, Level.LOW, Level.HIGH, False),
+        (as_condition, {}, {"k": 1}, False),
+        (as_condition, Switch(False), Switch(True), False),
+        (as_condition, np.array(0), np.array(1), False),
+        (lambda x: x if "k" in SETTING else -x, {"j"}, {"k"}, False),
+        (lambda x: x * SETTING[0], [1], [3], True),
+        (by_attribute, Computed(2), Computed(3), False),
+        (by_attribute, with_rate(2), with_rate(3), False),
+        (by_attribute, *(type("C", (type("Base", (), {"rate": rate}),), {}) for rate in (2, 3)), True),
+    ],
+)
+@pytest.mark.usefixtures("unguarded")
+def test_a_changed_global_is_never_served_from_a_kernel(function, before, after, compiles, monkeypatch):
+    vectorized = ops.vectorize(function)
+    for value in (before, after):
+        monkeypatch.setitem(globals(), "SETTING", value)
+        try:
+            function(X[0])
+        except TypeError:
+            assert vectorized.why_plain(X)
+            continue
+        assert_same_as_scalars(vectorized, X)
+        assert (vectorized.why_plain(X) is None) == compiles
+
+
+@pytest.mark.usefixtures("unguarded")
+def test_changes_to_builtins_a_number_class_and_the_decimal_context_are_seen(monkeypatch):
+    monkeypatch.setattr(builtins, "rate", None, raising=False)
+    monkeypatch.setattr(F, "rate", None, raising=False)
+    functions = (lambda x: x * rate, lambda x: x * F.rate, lambda x: x * F.from_float(float(Decimal(2) / 3)))  # noqa: F821
+    for value in (2, 3):
+        builtins.rate = F.rate = value
+        with localcontext(prec=value):
+            for function in functions:
+                assert_same_as_scalars(ops.vectorize(function), X)
+
+
+def inner_keyword(a):
+    def clamp(x, lo=None, hi=None):
+        if lo is not None and x < lo:
+            return F.from_int(lo)
+        return F.from_int(hi) if hi is not None and x > hi else x
+
+    return clamp(a, hi=1)
+
+
+def inner_default(a):
+    def line(x, slope=1, offset=2):
+        return x * slope + offset
+
+    return line(a, 3)
+
+
+def inner_by_names(a):
+    def less(x: F, y: F) -> F:
+        return x - y
+
+    return less(y=a, x=a * 3)
+
+
+def late_binding(a):
+    def read():
+        return a
+
+    a = a + 1
+    return read()
+
+
+class Doubled(NamedTuple("Doubled", [("value", F)])):
+    def __new__(cls, value):
+        return super().__new__(cls, value * 2)
+
+
+class InPlace(NamedTuple):
+    value: F
+
+    def __add__(self, other):
+        return InPlace(self.value + other)
+
+    def __iadd__(self, other):
+        return InPlace(self.value - other)
+
+
+def in_place(a):
+    total = InPlace(a)
+    total += a
+    return total.value
+
+
+def plus_one(function):
+    @functools.wraps(function)
+    def wrapper(x, by=5):
+        return function(x, by) + 1
+
+    return wrapper
+
+
+@plus_one
+def decorated(x, by=2):
+    return x * by
+
+
+@functools.wraps(F.sqrt)
+def like_sqrt(x):
+    return x + 1
+
+
+@ops.vectorize
+def squared_plus(x: F, by: F) -> F:
+    return x + (by * by - 65536 if by > 0 else by)
+
+
+def spent_iterator(a):
+    weights, total = reversed((1, 2)), a
+    for _ in range(2):
+        for weight in weights:
+            total += weight
+    return total
+
+
+def longest_range(a):
+    for _ in range(-(2**62) * int(a > 0), 2**62 + 2**61):
+        return a
+    return -a
+
+
+def catching(a):
+    try:
+        return a.sqrt()
+    except Exception:
+        return a
+
+
+@pytest.mark.parametrize(
+    ("function", "first", "reason"),
+    [
+        (inner_keyword, 1, "clamp has defaults"),
+        (inner_default, 17, "line has defaults"),
+        (inner_by_names, 10, None),
+        (late_binding, 6, "an inner function that reads a local variable"),
+        (lambda a: Doubled(a).value, 10, "Doubled changes how a tuple is built"),
+        (in_place, 0, "InPlace changes"),
+        (lambda a: decorated(a), 26, None),
+        (lambda a: like_sqrt(a), 6, None),
+        (lambda a: squared_plus(a, 300) if a < 1 else a, 5, None),
+        (lambda a: a * (1, 2, 3)[-1 - int(a > 0)], 10, None),
+        (lambda a: F.from_int((int(a) << 62) * 4 >> 64), 5, None),
+        (spent_iterator, 8, "keeps the iterator"),
+        (longest_range, 5, None),
+        (catching, F.from_int(5).sqrt(), "try or with"),
+        (lambda a: sum([a for _ in range(2)]), 10, "it uses"),
+    ],
+)
+@pytest.mark.usefixtures("unguarded")
+def test_python_has_the_last_word(function, first, reason):
+    vectorized = ops.vectorize(function)
+    assert_same_as_scalars(vectorized, X)
+    with running("compiled"):
+        assert vectorized(X[:1])[0] == first
+    found = vectorized.why_plain(X)
+    assert found is None if reason is None else reason in found
+
+
+def test_a_named_tuple_with_its_own_constructor_is_built_once():
+    with running("compiled"):
+        assert ops.vectorize(lambda d: d.value)(tuple.__new__(Doubled, [X])) == X
+        assert ops.vectorize(lambda x: Doubled(x))(X).value[0] == 10
+
+
+@pytest.mark.slow
+def test_a_kernel_that_differs_from_python_is_dropped(tmp_path):
+    program = f"""
+import operator, ops
+from fixedpoint import running
+from {arithmetic.__name__} import _IS_EXACT
+_IS_EXACT[operator.floordiv] = lambda a, b: True
+function = ops.vectorize(lambda x: -x.mag // 7 != -(x.mag // 7) - 1)
+x = ops.Tensor.from_float([1] * 100, "cubit_f128")
+with running("compiled"):
+    print(function.why_plain(x), any(function(x).data), function.why_plain(x))
+"""
+    result = python("-c", program, env={"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert result.stdout == "None False compiled code gave another result than Python\n"
