@@ -74,7 +74,7 @@ class StepCounter:
             if event == "line":
                 start = starts.get(frame.f_lasti)
                 # Python reports one line twice running only after a jump back.
-                if start is not None and (start <= last or frame.f_lineno == last_line):
+                if frame.f_lineno == last_line or (start is not None and start <= last):
                     self._step(frame)
                 last, last_line = frame.f_lasti if start is None else start, frame.f_lineno
             elif event == "return":

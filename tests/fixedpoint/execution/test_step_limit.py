@@ -89,6 +89,25 @@ def test_the_earlier_of_a_panic_and_an_endless_loop_is_raised(speed):
             vectorized(Tensor.from_float([1, 9999, -1, 1], F))
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "while True: pass",
+        "while True:\n  pass",
+        "while True:\n  continue",
+        "while x: x += 0",
+        "any(x < 0 for _ in iter(int, 1))",
+        "while True:\n  try: x / 0\n  except Exception: continue",
+        "while 1:" + "\n  x = x + 0" * 99,
+    ],
+    ids=range(7),
+)
+def test_every_form_of_loop_is_stopped(loop):
+    exec(f"def stuck(x):\n {loop}\n return x", names := {})
+    with pytest.raises(TooManySteps):
+        ops.vectorize(names["stuck"])(Tensor.from_float([1] * 9, F))
+
+
 def test_a_function_cannot_catch_the_limit():
     def stubborn(x):
         try:
