@@ -46,7 +46,7 @@ class Snapshot:
         self._unfinished = set[int]()
         self._holders: list[tuple[Any, set[str]]] = []
         facts = [fact for root in roots for fact in self._facts(root)]
-        reached_by_name = len(self.users_code)
+        reached_directly = len(self.users_code)
         # A module or an object may be passed to a helper, so any name that is used anywhere may be read from it.
         while pending := [(holder, done) for holder, done in self._holders if done != self._names]:
             for holder, done in pending:
@@ -54,7 +54,7 @@ class Snapshot:
                 done |= new
                 for name in sorted(new & found.keys()):
                     facts += (name, *self._facts(found[name]))
-        self.may_loop |= len(self.users_code) > reached_by_name  # Calls of methods could form a cycle unseen.
+        self.may_loop |= len(self.users_code) > reached_directly  # Calls of methods could form a cycle unseen.
         self.facts = tuple(facts)
 
     def _facts(self, value: Any) -> Iterator[Any]:
@@ -100,9 +100,7 @@ class Snapshot:
             self._holders.append((value, set()))
         elif type(value).__name__ != "_tuplegetter":
             self.may_loop = True  # It may hold code that is not seen here, as a dict or a `partial` does.
-            if allow_lists.is_namespace(value):
-                yield [hasattr(type(value), name) for name in vars(value)]
-                self._holders.append((value, set()))
+            self._holders.append((value, set()))
 
     def _function_parts(self, function: FunctionType) -> Iterator[Any]:
         code = _code_facts(function.__code__)

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import singledispatch
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, NoneType, WrapperDescriptorType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, NoneType, WrapperDescriptorType
 from typing import Any, Generic
 
 import numpy as np
@@ -145,4 +145,9 @@ def members(holder: Any) -> Mapping[str, Any]:
     if isinstance(holder, type):
         bases = [base for base in holder.__mro__[::-1] if base not in (object, tuple, Generic)]
         return {name: value for base in bases for name, value in vars(base).items()}
-    return vars(holder) if is_namespace(holder) else {}
+    if not is_namespace(holder):
+        return {}
+    if type(holder) is ModuleType:
+        return vars(holder)
+    computed = {name for name, value in members(type(holder)).items() if inspect.isdatadescriptor(value)}
+    return {name: value for name, value in vars(holder).items() if name not in computed}

@@ -146,7 +146,7 @@ def _stored_constant(holder: Any, name: str) -> Constant | None:
     """An attribute that is read without running any code."""
     member = _member(holder, name)
     if not isinstance(holder, type):
-        return Constant(member) if name in members(holder) and not hasattr(type(holder), name) else None
+        return Constant(member) if name in members(holder) else None
     if type(member) in (FunctionType, staticmethod, classmethod):
         return Constant(getattr(holder, name))
     is_stored = name in members(holder) and member is getattr(holder, name, ...)

@@ -3,6 +3,7 @@
 import builtins
 import enum
 import functools
+from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from typing import NamedTuple
 
@@ -49,6 +50,11 @@ class Computed:
     rate = property(lambda self: self.hidden)
 
 
+@dataclass
+class Settings:
+    rate: int = 1
+
+
 def with_rate(rate):
     def holder():
         pass
@@ -81,6 +87,7 @@ def by_attribute(x):
         (as_condition, np.array(0), np.array(1), False),
         (lambda x: x if "k" in SETTING else -x, {"j"}, {"k"}, False),
         (lambda x: x * SETTING[0], [1], [3], True),
+        (by_attribute, Settings(2), Settings(3), True),
         (by_attribute, Computed(2), Computed(3), False),
         (by_attribute, with_rate(2), with_rate(3), False),
         (by_attribute, *(type("C", (type("Base", (), {"rate": rate}),), {}) for rate in (2, 3)), True),
