@@ -35,7 +35,7 @@ class Answer(NamedTuple):
         """Where the fields that it repeats are not this case's."""
         for name, value in self.repeats.items():
             if not identical(own := case.question[name], value):
-                return Difference(name, brief(own), f"an answer to another case, with {brief(value)}")
+                return Difference("invalid", name, brief(own), f"an answer to another case, with {brief(value)}")
         return None
 
 

@@ -10,7 +10,7 @@ from ops.sweeps import SWEPT
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.checking.answers import Answer, Join
-from vectors.checking.differences import Difference, first_difference, identical, result_of
+from vectors.checking.differences import Difference, Kind, first_difference, identical, result_of
 from vectors.checking.evidence import Evidence
 from vectors.checking.findings import Finding, Report
 from vectors.files.manifests import File
@@ -162,12 +162,17 @@ def _judge(case: Case, answer: Answer, twin: Case) -> _Verdict:
     answered.place = answer.place or case.place
     if difference := answer.other_question(case):
         return None, Finding.of(answered, "mismatch", difference)
+    return answered, compare_answer(answered, twin)
+
+
+def compare_answer(answered: Case, twin: Case) -> Finding | None:
+    """The unexplained finding on a port's answer. A result outside its type is the port's fault, and not bad input."""
     try:
-        return answered, _compare(answered, twin)
-    except BadInput as error:  # a result outside its type is the implementation's fault, as when it does not panic
-        expected = _outcome(twin) if twin.panic else "a result"
-        difference = Difference(error.field, expected, f"none that is valid ({error.problem})")
-        return answered, Finding.of(answered, "mismatch", difference)
+        return _compare(answered, twin)
+    except BadInput as error:
+        kind: Kind = "invalid" if twin.panic is None else "missed panic"
+        difference = Difference(kind, error.field, _outcome(twin), f"none that is valid ({error.problem})")
+        return Finding.of(answered, "mismatch", difference)
 
 
 def _compare(case: Case, twin: Case) -> Finding | None:
@@ -180,15 +185,17 @@ def _compare(case: Case, twin: Case) -> Finding | None:
         return None
     got = result_of(case) if "ok" in case.answer else None
     if "ok" not in twin.answer or "ok" not in case.answer:
-        return Finding.of(case, "mismatch", Difference("answer", _outcome(twin), _outcome(case)))
+        kind: Kind = "false panic" if twin.panic is None else "missed panic" if case.panic is None else "panic text"
+        return Finding.of(case, "mismatch", Difference(kind, "answer", _outcome(twin), _outcome(case)))
     if difference := first_difference(result_of(twin), got):
         if case.op in SWEPT:  # The distance between two checksums means nothing.
-            difference = Difference("ok", f"the checksum {twin.ok}", f"{got}; fpvec fuzz --cases finds the input")
+            advice = "fpvec fuzz --cases finds the input"
+            difference = Difference("value", "ok", f"the checksum {twin.ok}", f"{got}; {advice}")
         return Finding.of(case, "mismatch", difference)
     # Only another spelling of the same value passes, such as a type's name in capitals.
     if identical(twin.ok, codec.encode(case.operator.signature.result, got, case.format)):
         return None
-    return Finding.of(case, "mismatch", Difference("ok", brief(twin.ok), brief(case.ok)))
+    return Finding.of(case, "mismatch", Difference("value", "ok", brief(twin.ok), brief(case.ok)))
 
 
 def _outcome(case: Case) -> str:

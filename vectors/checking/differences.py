@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from fixedpoint import Fixed, Format
-from fixedpoint.formats import BOOL, FELT, code_of, stored_alike
+from fixedpoint.formats import BOOL, FELT, code_of, computable, stored_alike
 from ops import QuantizedTensor, Tensor
 from ops.core import kinds
 from ops.runtimes.quantization import OneTensorKind
@@ -18,10 +18,15 @@ from vectors.cases.case import Case
 from vectors.cases.codec import encode_sorted_json
 from vectors.support.errors import BadInput
 
+Kind: TypeAlias = Literal["value", "shape", "invalid", "missed panic", "false panic", "panic text", "sign of zero"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+"""The kinds of mismatch, the gravest first. A report shows one of each, in this order."""
+
 
 class Difference(msgspec.Struct, omit_defaults=True):
-    """The first place where an answer departs from the twin's. Raw values are text, as in a case."""
+    """The first place of the gravest kind where an answer departs from the twin's. Raw values are text."""
 
+    kind: Kind
     where: str
     expected: str
     got: str
@@ -70,7 +75,7 @@ def _any_dtype(kind: kinds.Kind) -> kinds.Kind:
 
 def first_difference(expected: Any, got: Any, where: str = "ok") -> Difference | None:
     """Compare two results as Python values."""
-    return next(_differences(expected, got, where), None)
+    return min(_differences(expected, got, where), key=lambda found: KINDS.index(found.kind), default=None)
 
 
 def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:
@@ -81,7 +86,7 @@ def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:
         yield from _tensor_differences(expected, got, where)
     elif isinstance(expected, list | tuple) and isinstance(got, list | tuple):
         if len(expected) != len(got):
-            yield Difference(f"{where} length", str(len(expected)), str(len(got)))
+            yield Difference("shape", f"{where} length", str(len(expected)), str(len(got)))
         for index, pair in enumerate(zip(expected, got, strict=False)):
             yield from _differences(*pair, f"{where}[{index}]")
     elif expected != got:
@@ -89,7 +94,7 @@ def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:
             f = expected.format if isinstance(expected, Fixed) else BOOL if isinstance(expected, bool) else FELT
             yield _element_difference(f, f.code(expected), f.code(got), where)
         else:
-            yield Difference(where, repr(expected), repr(got))
+            yield Difference("value", where, repr(expected), repr(got))
 
 
 def unequal_places(one: Tensor, other: Tensor) -> NDArray[np.intp]:
@@ -100,21 +105,24 @@ def unequal_places(one: Tensor, other: Tensor) -> NDArray[np.intp]:
 
 def _tensor_differences(expected: Tensor, got: Tensor, where: str) -> Iterator[Difference]:
     if expected.dtype is not got.dtype:
-        yield Difference(f"{where}.dtype", expected.dtype.name, got.dtype.name)
+        yield Difference("shape", f"{where}.dtype", expected.dtype.name, got.dtype.name)
     elif expected.shape != got.shape:
-        yield Difference(f"{where}.shape", str(list(expected.shape)), str(list(got.shape)))
+        yield Difference("shape", f"{where}.shape", str(list(expected.shape)), str(list(got.shape)))
     elif (unequal := unequal_places(expected, got)).size:
-        flat = int(unequal[0])
+        f = expected.dtype
+        values = (f.raw_value(computable(tensor.stored.ravel()[unequal])) for tensor in (expected, got))
+        flat = int(unequal[np.not_equal(*values).argmax()])  # A wrong value comes before the sign of a zero.
         index = tuple(map(int, np.unravel_index(flat, expected.shape)))
         place = f"{where}.data[{flat}], index {list(index)}"
-        found = _element_difference(expected.dtype, code_of(expected.stored[index]), code_of(got.stored[index]), place)
+        found = _element_difference(f, code_of(expected.stored[index]), code_of(got.stored[index]), place)
         found.index, found.differing = index, unequal.size
         yield found
 
 
 def _element_difference(f: Format, expected: int, got: int, where: str) -> Difference:
-    found = Difference(where, f.raw_text(expected), f.raw_text(got))
+    distance = abs(f.raw_value(expected) - f.raw_value(got))
+    found = Difference("value" if distance else "sign of zero", where, f.raw_text(expected), f.raw_text(got))
     if f is not BOOL:
         found.expected_decimal, found.got_decimal = str(f.element(expected)), str(f.element(got))
-        found.distance = abs(f.raw_value(expected) - f.raw_value(got))
+        found.distance = distance
     return found

@@ -5,14 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar, cast
+from itertools import chain
+from operator import attrgetter
+from typing import Generic, NamedTuple, Self, TypeVar, cast
 
 from vectors.cases.case import Case
-from vectors.checking.findings import Finding, Tally
+from vectors.checking.differences import KINDS
+from vectors.checking.findings import Finding, Group, Tally
 
 Shown = TypeVar("Shown")
-Group: TypeAlias = tuple[str, str]
-"""An operator and a type."""
 
 MOST_CASES = 500
 """Of a group's passes, and of its mismatches, that suspects are tried on."""
@@ -34,7 +35,7 @@ class _Sample:
     def add(self, case: Case | None) -> None:
         self.count += 1
         if case and self._is_open and not case.op.startswith(_NEVER_EXPLAINED):
-            with suppress(TypeError, AttributeError, RecursionError, pickle.PicklingError):  # an answer may be anything
+            with suppress(TypeError, AttributeError, RecursionError, pickle.PicklingError):  # It may be anything.
                 self._keep(pickle.dumps((case.args, case.answer)))
 
     def _keep(self, pickled: bytes) -> None:
@@ -53,7 +54,9 @@ class _Sample:
         return (Case(*group, *pickle.loads(pickled)) for pickled in self._kept)
 
 
-class _Failure(NamedTuple):
+class _Mismatch(NamedTuple):
+    rank: int
+    """Its kind's place in `KINDS`."""
     number: int
     op: str
     shown: object
@@ -62,18 +65,17 @@ class _Failure(NamedTuple):
 
 
 class Evidence(Generic[Shown]):
-    """Counts each operator's verdicts, keeps a sample of its cases, and keeps `most` failures to show.
-
-    Those are each operator's first failure, and then the earliest of the rest.
-    """
+    """Counts each operator's verdicts, keeps a sample of its cases, and chooses `most` mismatches to show."""
 
     def __init__(self, most: int) -> None:
         self.most = most
         self._passed = defaultdict[Group, _Sample](partial(_Sample, _PASSED_BYTES))
         self._mismatched = defaultdict[Group, _Sample](partial(_Sample, _MISMATCHED_BYTES))
-        self._failures = 0
-        self._earliest: list[_Failure] = []
-        self._first_of: dict[str, _Failure] = {}
+        self._unchecked = Counter[str]()
+        self._count = 0
+        self._candidates = defaultdict[int, list[_Mismatch]](list)
+        self._operators = defaultdict[int, set[str]](set)
+        """For each rank, the earliest mismatches and the first of each operator; and the operators among those."""
 
     def add(self, case: Case | None, finding: Finding | None) -> None:
         """A case that passed, or a finding with the case that carries the wrong answer."""
@@ -81,53 +83,69 @@ class Evidence(Generic[Shown]):
             self._passed[case.op, case.dtype].add(case)
         elif finding and finding.status == "mismatch":
             self.add_failure(cast(Shown, finding), finding.op, case, finding)
+        elif finding and finding.status in ("unsupported", "missing"):
+            self._unchecked[finding.op] += 1
 
     def add_failure(self, shown: Shown, op: str, case: Case | None, finding: Finding | None) -> None:
         """Without a finding, the wrong answer is unknown, and the failure is only counted."""
-        if op and (finding is None or finding.status == "mismatch"):
+        if finding and finding.status != "mismatch":
+            self._unchecked[op] += 1
+        elif op:
             dtype = finding.dtype if finding else case.dtype if case else ""
             self._mismatched[op, dtype].add(case if finding else None)
-        self._offer([_Failure(self._failures, op, shown, case, finding)])
-        self._failures += 1
+        rank = KINDS.index(finding.kind if finding else "invalid")
+        self._offer(_Mismatch(rank, self._count, op, shown, case, finding))
+        self._count += 1
 
-    def _offer(self, failures: Iterable[_Failure]) -> None:
-        for failure in failures:
-            if len(self._earliest) < self.most:
-                self._earliest.append(failure)
-            if len(self._first_of) < self.most:
-                self._first_of.setdefault(failure.op, failure)
-
-    def _in_order(self, most: int | None = None) -> list[_Failure]:
-        by_number = {failure.number: failure for failure in (*self._first_of.values(), *self._earliest)}
-        return [by_number[number] for number in sorted([*by_number][:most])]
+    def _offer(self, mismatch: _Mismatch) -> None:
+        kept, operators = self._candidates[mismatch.rank], self._operators[mismatch.rank]
+        if len(kept) < self.most or (mismatch.op not in operators and len(operators) < self.most):
+            kept.append(mismatch)
+            operators.add(mismatch.op)
 
     def merge(self, later: Self) -> None:
         for ours, theirs in ((self._passed, later._passed), (self._mismatched, later._mismatched)):
             for group, sample in theirs.items():
                 ours[group].merge(sample)
-        self._offer(failure._replace(number=failure.number + self._failures) for failure in later._in_order())
-        self._failures += later._failures
+        for mismatch in chain(*later._candidates.values()):
+            self._offer(mismatch._replace(number=mismatch.number + self._count))
+        self._count += later._count
+        self._unchecked += later._unchecked
+
+    def _chosen(self) -> list[_Mismatch]:
+        """One of each kind, then of each operator, then of each kind in each operator, and then the gravest."""
+        candidates, chosen = sorted(chain(*self._candidates.values())), dict[int, _Mismatch]()
+        for key in (attrgetter("rank"), attrgetter("op"), attrgetter("rank", "op"), attrgetter("number")):
+            seen = set(map(key, chosen.values()))
+            for mismatch in candidates:
+                if key(mismatch) not in seen and len(chosen) < self.most:
+                    seen.add(key(mismatch))
+                    chosen[mismatch.number] = mismatch
+        return sorted(chosen.values())
 
     def conclude(self) -> tuple[list[Shown], list[Tally]]:
-        """The failures to show, now explained, and a tally for each operator that has a mismatch."""
-        failures, groups = self._in_order(self.most), defaultdict[Group, list[tuple[Case, Finding]]](list)
-        for _, op, _, case, finding in failures:
-            if case and finding and finding.status == "mismatch" and not op.startswith(_NEVER_EXPLAINED):
-                groups[op, case.dtype].append((case, finding))
-        if groups:
-            from vectors.checking.suspects import Passes, explain  # This loads the catalogue of faults.
-
-            passes = Passes(lambda op, dtype: self._passed[op, dtype].cases((op, dtype)))
-            for group, shown in groups.items():
-                explain(shown, self._mismatched[group].cases(group), passes)
-        return [cast(Shown, failure.shown) for failure in failures], self._tallies()
-
-    def _tallies(self) -> list[Tally]:
-        passed, tallies = Counter[str](), dict[str, Tally]()
-        for (op, _), sample in self._passed.items():
-            passed[op] += sample.count
+        """The mismatches to show, now explained, and a tally for each operator that has any."""
+        chosen = self._chosen()
+        self.explain((each.case, each.finding) for each in chosen if each.case and each.finding)
+        tallies: dict[str, Tally] = {}
         for (op, dtype), sample in self._mismatched.items():
-            tally = tallies.setdefault(op, Tally(op, passed[op]))
+            tally = tallies.setdefault(op, Tally(op, unchecked=self._unchecked[op]))
             tally.mismatched += sample.count
             tally.types += [dtype] if dtype else []
-        return list(tallies.values())
+        for (op, _), sample in self._passed.items():
+            if op in tallies:
+                tallies[op].passed += sample.count
+        return [cast(Shown, mismatch.shown) for mismatch in chosen], list(tallies.values())
+
+    def explain(self, findings: Iterable[tuple[Case, Finding]]) -> None:
+        """Add to some findings what all the evidence tells of them. Each case carries the wrong answer."""
+        shown = defaultdict[Group, list[tuple[Case, Finding]]](list)
+        for case, finding in findings:
+            if finding.status == "mismatch" and not case.op.startswith(_NEVER_EXPLAINED):
+                shown[case.op, case.dtype].append((case, finding))
+        if shown:
+            from vectors.checking.suspects import Inquiry  # This loads the catalogue of faults.
+
+            passed = {group: sample.cases(group) for group, sample in self._passed.items()}
+            mismatched = {group: sample.cases(group) for group, sample in self._mismatched.items()}
+            Inquiry(shown, passed, mismatched).explain()

@@ -6,10 +6,12 @@ from typing import Literal, Self, TypeAlias
 import msgspec
 
 from vectors.cases.case import Case
-from vectors.checking.differences import Difference
+from vectors.checking.differences import Difference, Kind
 from vectors.support.text import aligned, plural, printable
 
 Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
+Group: TypeAlias = tuple[str, str]
+"""An operator and a type."""
 
 
 class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -21,7 +23,8 @@ class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether it does so only if negative zeros also come out as zero."""
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.description}" + " Negative zero is lost too." * self.loses_negative_zero
+        text = f"{self.name}: {self.description}"
+        return f"{text} Negative zero is lost too." if self.loses_negative_zero else text
 
 
 class Tried(msgspec.Struct, frozen=True):
@@ -68,6 +71,10 @@ class Finding(msgspec.Struct, omit_defaults=True):
         return cls(status, case.id, case.op, case.dtype, case.place, difference, reason)
 
     @property
+    def kind(self) -> Kind:
+        return self.difference.kind if self.difference else "invalid"
+
+    @property
     def summary(self) -> str:
         return printable(self.reason or str(self.difference))
 
@@ -92,6 +99,8 @@ class Tally(msgspec.Struct):
     op: str
     passed: int = 0
     mismatched: int = 0
+    unchecked: int = 0
+    """The unsupported and the missing."""
     types: list[str] = []
     """Those that have a mismatch."""
 
@@ -100,7 +109,7 @@ def tally_lines(tallies: list[Tally]) -> list[str]:
     """The opening of a report, unless it has but one mismatch."""
     if sum(tally.mismatched for tally in tallies) < 2:
         return []
-    rows = aligned([(printable(t.op), f"{t.mismatched} of {t.mismatched + t.passed}") for t in tallies])
+    rows = aligned([(printable(t.op), f"{t.mismatched} of {t.mismatched + t.passed + t.unchecked}") for t in tallies])
     lines = (f"  {row}  {' '.join(tally.types)}".rstrip() for row, tally in zip(rows, tallies, strict=True))
     return ["Mismatches by operator:", *lines]
 
@@ -139,10 +148,12 @@ class Report(msgspec.Struct):
         counter = "mismatched" if finding.status == "mismatch" else finding.status
         setattr(self, counter, count := getattr(self, counter) + 1)
         lists = {"mismatched": self.mismatches, "unsupported": self.unchecked, "missing": self.unchecked}
-        self.total += counter in lists
-        if kept := bool(count <= most):
-            lists.get(counter, self.others).append(finding)
-        return kept
+        if counter in lists:
+            self.total += 1
+        if count > most:
+            return False
+        lists.get(counter, self.others).append(finding)
+        return True
 
     @property
     def ok(self) -> bool:

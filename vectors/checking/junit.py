@@ -25,9 +25,8 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
     So is an exception that ends the check. An earlier report goes at once, in case this process is killed.
     """
     file, counts, failure = Path(path), Counter[str](), None
-    mismatches: list[
-        tuple[int, Finding]
-    ] = []  # Each waits with its place in the body: it is explained only at the end.
+    # A mismatch is explained only at the end, so it waits with its place in the body.
+    mismatches: list[tuple[int, Finding]] = []
     # The counts stand first, so the tests wait in a spool.
     with replacing(file, force=force, is_ours=_is_ours) as stream, SpooledTemporaryFile(1 << 22) as body:
         if file.exists() and _is_ours(file):
@@ -58,9 +57,9 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
 
 
 def _test(seen: Finding, tag: str) -> str:
-    name = printable(seen.id)  # XML cannot hold control characters, even escaped
+    name = printable(seen.id)  # XML cannot hold control characters, even escaped.
     if seen.status in ("repeated", "disputed"):
-        name += f" {seen.status}"  # its case has a test too, and CI merges namesakes
+        name += f" {seen.status}"  # Its case has a test too, and CI merges namesakes.
     group = f"{seen.op}.{seen.dtype}" if seen.op else "answers"
     opening = f"<testcase classname={quoteattr(group)} name={quoteattr(name)}"
     if not tag:

@@ -90,6 +90,10 @@ class Trial:
             return Fit.NONE
         return self._fit_of(self._try(fault, self.arguments), self.got)
 
+    def is_changed_by(self, fault: Fault) -> bool:
+        """Whether a port with the fault would depart from Orion here. A large case is not tried."""
+        return not self.is_large and not _same(self._try(fault, self.arguments), self.expected)
+
     def _fit_of(self, answer: Any, got: Any) -> Fit:
         fit = Fit.ALONE if self._gives(answer, got) else Fit.NONE
         if isinstance(self.f, FixedFormat) and self._gives(without_negative_zero(answer, self.f), got):

@@ -101,7 +101,7 @@ def _run(arguments: list[str]) -> None:
 
 def _load_commands(wanted: str) -> None:
     """Import the modules of commands until one has the wanted command. The commonest come first."""
-    for name in ("checking", "generate", "eval", *(module.name for module in iter_modules(__path__))):
+    for name in ("check", "generate", "eval", *(module.name for module in iter_modules(__path__))):
         import_module(f"{__name__}.{name}")
         if wanted in map(_name_of, app.registered_commands):
             return

@@ -76,7 +76,8 @@ class ErrorFigures(Struct):
     """How many elements each step moved off the ONNX rule."""
 
     def add(self, answer: Answer, count: int) -> None:
-        self.panicked += count * (answer.panic is not None)
+        if answer.panic is not None:
+            self.panicked += count
         if answer.error is None:
             return
         self.answered += count
@@ -92,16 +93,28 @@ class ErrorFigures(Struct):
 
 
 class Pair(Struct):
-    """Two runtimes, over the elements that both answer."""
+    """Two runtimes. A panic differs from any value."""
 
     first: str
     second: str
     compared: int = 0
     differing: int = 0
+    uncompared: int = 0
+    """The elements whose parameters one of the two cannot take."""
+
+    def add(self, first: Answer, second: Answer, count: int) -> None:
+        if any(answer.value is None and answer.panic is None for answer in (first, second)):
+            self.uncompared += count
+            return
+        self.compared += count
+        if first.value != second.value:
+            self.differing += count
 
     def __str__(self) -> str:
-        share = f" ({self.differing / self.compared:.1%})" if self.compared else ""
-        return f"{self.first} and {self.second} differ on {self.differing} of {self.compared}{share}"
+        total = self.compared + self.uncompared
+        share = f" ({self.differing / total:.1%})" if total else ""
+        rest = f", and cannot be compared on {self.uncompared}" if self.uncompared else ""
+        return f"{self.first} and {self.second} differ on {self.differing} of {total}{share}{rest}"
 
 
 class Summary(Struct):
@@ -118,10 +131,7 @@ class Summary(Struct):
         for name, figures in self.runtimes.items():
             figures.add(getattr(outcome, name), count)
         for pair in self.pairs:
-            first, second = getattr(outcome, pair.first).value, getattr(outcome, pair.second).value
-            if first is not None and second is not None:
-                pair.compared += count
-                pair.differing += count * (first != second)
+            pair.add(getattr(outcome, pair.first), getattr(outcome, pair.second), count)
 
     def __str__(self) -> str:
         header = ["runtime", "answered", "panicked", "mean error", "mean distance", "worst distance"]

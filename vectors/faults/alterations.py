@@ -45,7 +45,8 @@ def altered(real: AnyFormat, changes_to: Callable[[AnyFormat], Changes], budget:
     replaced = {name: function for name, function in changes.items() if callable(function)}
 
     def method(name: str) -> Callable[..., Any]:
-        replacement, original, cost = replaced.get(name), getattr(type(real), name), name in _COUNTED
+        replacement, original = replaced.get(name), getattr(type(real), name)
+        cost = 1 if name in _COUNTED else 0
 
         def step(f: AnyFormat, *codes: int) -> Any:
             budget.spend(cost)

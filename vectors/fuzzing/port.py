@@ -171,7 +171,7 @@ class Port:
         printed = f", having printed {_shown(self._unread)} and no line break" if self._unread.strip() else ""
         if not self._answered:
             return PortFailure(f"{how} before its first answer, to {_named(case)}{printed}", case)
-        advice = "; it must read lines until its input ends" * (status == 0)
+        advice = "; it must read lines until its input ends" if status == 0 else ""
         return PortFailure(f"{how} before it answered {_named(case)}{printed}{advice}", case)
 
 

@@ -33,7 +33,7 @@ class Catch(msgspec.Struct, omit_defaults=True):
         args = encode_json(self.case["args"]).decode()
         title = f"UNANSWERED {self.case['op']} {self.case['dtype']} case {self.case['id']}"
         lines = [
-            f"args: {args if len(args) <= _LONGEST_SHOWN else f'{args[:_LONGEST_SHOWN]}...'}",
+            f"args: {args}" if len(args) <= _LONGEST_SHOWN else f"args: too long to show, at {len(args):,} characters",
             self.origin,
             self.saved and f"saved as {self.saved}",
         ]
@@ -66,8 +66,10 @@ class FuzzReport(msgspec.Struct):
     passed: int = 0
     mismatched: int = 0
     unsupported: int = 0
+    skipped: int = 0
+    """Pieces of given sweeps that were not asked, since their function had dropped out. They are not in `total`."""
     catches: list[Catch] = []
-    """At most one mismatch for each operator and type, and last the case on which the port failed."""
+    """One mismatch of each kind for each operator and type, the gravest first; then the case that ended the port."""
     unchecked: list[Finding] = []
     """The first unsupported case of each operator and type."""
     sweeps: list[Swept] = []
@@ -103,6 +105,8 @@ class FuzzReport(msgspec.Struct):
         if self.errors:
             lines.append("\n  ".join(["The port's standard error ends with:", *self.errors]))
         counts = f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"
-        ending = ", and then the port failed" * bool(self.failure)
+        if self.skipped:
+            counts += f"; {plural(self.skipped, 'further sweep')} not asked"
+        ending = ", and then the port failed" if self.failure else ""
         summary = f"{plural(self.total, 'case')} with seed {self.seed}: {counts}{ending}"
         return "\n".join([*lines, *map(str, self.sweeps), summary])

@@ -5,10 +5,13 @@ from dataclasses import replace
 from itertools import chain, islice
 from itertools import count as counting
 
-from vectors.cases.case import Case
+from ops.sweeps import SWEPT
+from vectors.cases.case import Case, OwnCase
+from vectors.cases.own import OwnOperator
 from vectors.fuzzing import sweeps
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite
+from vectors.support.errors import BadInput
 
 _CASES_IN_A_TURN = 64
 _PIECES_IN_A_TURN = 2
@@ -17,7 +20,7 @@ _MOST_DOUBLINGS = 6
 
 def turns(suite: Suite) -> Iterator[Iterator[Case]]:
     """The cases of an operator and type, in turns that grow longer. They end only if its inputs do."""
-    in_pieces = sweeps.is_sweep(suite.operator.name) and suite.dtype not in suite.operator.refused
+    in_pieces = suite.operator.name in SWEPT and suite.dtype not in suite.operator.refused
     for turn in _sweep_turns(suite) if in_pieces else _drawn_turns(suite):
         if (first := next(turn, None)) is None:
             return
@@ -49,7 +52,12 @@ def _noted(cases: Iterable[Case], ids: set[str]) -> Iterator[Case]:
         yield case
 
 
-def replayed(cases: Iterable[Case]) -> Iterator[Case]:
-    """Given cases with the twin's answers, and long sweeps in pieces."""
+def replayed(cases: Iterable[Case], suites: list[Suite]) -> Iterator[Case]:
+    """Given cases with the twin's answers, and long sweeps in pieces. A user's function answers its own cases."""
+    functions = {(s.operator.name, s.dtype.name): s.operator for s in suites if isinstance(s.operator, OwnOperator)}
     for case in cases:
-        yield from sweeps.pieces(case) if sweeps.is_sweep(case.op) else [case.answered()]
+        if isinstance(case, OwnCase) and any(name == case.op for name, _ in functions):
+            if (case.op, case.dtype) not in functions:
+                raise BadInput(f"this case of {case.op} is in {case.dtype}; name that type too", "dtype", case.place)
+            case.bind(functions[case.op, case.dtype])
+        yield from sweeps.pieces(case) if case.op in SWEPT else [case.answered()]

@@ -5,7 +5,7 @@ from itertools import count as counting
 
 from fixedpoint.execution.sweeps import MODULUS
 from fixedpoint.formats import U64, as_fixed_format
-from ops.sweeps import SWEPT, swept_operator
+from ops.sweeps import swept_operator
 from vectors.cases.case import Case
 from vectors.cases.codec import decode_element
 from vectors.generating.draw import Draw
@@ -14,17 +14,14 @@ from vectors.support.bisection import last_where
 from vectors.support.errors import BadInput
 from vectors.support.text import plural
 
-PIECE = 1 << 16  # inputs
-
-
-def is_sweep(op: str) -> bool:
-    return op in SWEPT
+PIECE = 1 << 16
+"""The most inputs in one sweep that a port is asked."""
 
 
 def inputs_of(sweep: Case) -> tuple[str, int, int]:
     """The sign as text, the first magnitude, and the count."""
     first = sweep.args["first"]
-    return "-" * first.startswith("-"), abs(int(first)), int(sweep.args["count"])
+    return "-" if first.startswith("-") else "", abs(int(first)), int(sweep.args["count"])
 
 
 def _sweep(op: str, dtype: str, sign: str, start: int, count: int) -> Case:
@@ -33,7 +30,7 @@ def _sweep(op: str, dtype: str, sign: str, start: int, count: int) -> Case:
 
 def pieces(sweep: Case) -> Iterator[Case]:
     """Sweeps of at most `PIECE` inputs that together have the inputs of this one."""
-    sweep.arguments()  # refuses a bad one
+    sweep.arguments()  # This refuses a bad one.
     sign, start, count = inputs_of(sweep)
     for offset in range(0, count or 1, PIECE):
         yield _sweep(sweep.op, sweep.dtype, sign, start + offset, min(PIECE, count - offset))
@@ -52,7 +49,7 @@ def outward(suite: Suite) -> Iterator[Case]:
             # Each bit length above those already covered is as likely as another.
             bits = draw.between(start.bit_length(), f.magnitude_bits)
             start = min(draw.between(1 << bits - 1, (1 << bits) - 1), f.max_magnitude + 1 - PIECE)
-            yield _sweep(op, f.name, "-" * draw.chance(), start, PIECE)
+            yield _sweep(op, f.name, "-" if draw.chance() else "", start, PIECE)
 
 
 def narrower(sweep: Case, differs: Callable[[Case], bool]) -> None:
@@ -107,4 +104,4 @@ def as_function_case(sweep: Case) -> Case | None:
         return case if case.panic else case.with_answer({"panic": "(a sweep does not tell its text)"})
     size, negative = divmod(checksum - 1, 2)
     survives = checksum < MODULUS and 4 * abs(int(case.ok or 0)) < MODULUS
-    return case.with_answer({"ok": f"{'-' * negative}{size}"}) if survives else None
+    return case.with_answer({"ok": f"-{size}" if negative else str(size)}) if survives else None

@@ -252,3 +252,8 @@ def test_pytest_names_and_explains_the_cases_that_fail(folder):
 def test_no_cases_is_not_a_pass():
     with pytest.raises(BadInput, match="no cases"):
         each_case([])
+
+
+def test_force_is_refused_where_no_file_is_written(folder):
+    run = fpvec("check", "cases.jsonl", "--force", cwd=folder)
+    assert run.returncode == 2 and "--junit" in run.stderr

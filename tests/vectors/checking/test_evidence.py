@@ -1,4 +1,4 @@
-"""A suspect must fit a port's right answers and all its wrong ones. The ports here do not use the catalogue."""
+"""A suspect must fit a port's right answers and all its wrong ones."""
 
 import math
 import pickle
@@ -11,6 +11,7 @@ from vectors import Case
 from vectors.checking.checker import unexplained_finding
 from vectors.checking.evidence import Evidence
 from vectors.checking.junit import junit_report
+from vectors.faults import FAULTS
 
 ONE = 1 << 16
 
@@ -56,6 +57,76 @@ def test_a_port_without_range_checks():
     report = checked(level_1("fp.add", "fp.mul", "fp.div"), port, most=1000)
     assert len(report.operators) == 3
     assert {tuple(s.name for s in finding.suspects) for finding in report.mismatches} == {("HasNoRangeChecks",)}
+
+
+def without_range_checks(case):
+    if case.op != "fp.add":
+        return FAULTS["HasNoRangeChecks"].answer(case)
+    (a, a_sign), (b, b_sign) = map(parts, case.args.values())
+    return {"ok": signed(a + b, a_sign)} if a_sign == b_sign else case.answer
+
+
+@pytest.mark.parametrize("other", ["fp.add", "fp.cosh"])
+@pytest.mark.parametrize("most", [1, 20])
+def test_the_suspect_is_the_one_that_fits_the_whole_report(other, most):
+    assert "Saturates" in named(checked(level_1("fp.asin_fast"), without_range_checks))
+    assert named(checked(level_1("fp.asin_fast", other), without_range_checks, most=most)) == {"HasNoRangeChecks"}
+
+
+def test_another_fault_in_a_basic_operator_clears_no_suspect():
+    small = Case("fp.add", "fp16x16", {"a": "1", "b": "2"})
+    cases = [*level_1("fp.mul"), small]
+    report = checked(cases, lambda case: {"ok": "4"} if case is small else FAULTS["Saturates"].answer(case))
+    assert named(report) == {"Saturates"}
+
+
+def rem_with_two_faults(case):
+    """It has no negative zero, and its remainder takes the dividend's sign."""
+    a, b = map(int, case.args.values())
+    if case.ok is None:
+        return case.answer
+    if case.op == "fp.rem" and a * b < 0:
+        return {"ok": str(abs(a) % abs(b) * (-1 if a < 0 else 1))}
+    return {"ok": str(int(case.ok))}
+
+
+@pytest.mark.parametrize("most", [1, 2, 20])
+def test_one_mismatch_of_each_kind_and_wrong_values_first(most):
+    report = checked(level_1("fp.mul", "fp.div", "fp.rem"), rem_with_two_faults, most=most)
+    kinds = [finding.kind for finding in report.mismatches]
+    assert (report.mismatches[0].op, kinds[0], len(kinds)) == ("fp.rem", "value", most)
+    assert ("sign of zero" in kinds) == (most > 1)
+    assert kinds == sorted(kinds, key=["value", "sign of zero"].index)
+
+
+def test_each_kind_is_told_apart():
+    answers = [
+        (product(-1, 1), {"ok": "0"}),
+        (product(2**31, 2**31), {"panic": "another text"}),
+        (product(1, 1), {"panic": "a text"}),
+        (product(2**31, 2**30), {"ok": str(2**45)}),
+        (product(1, 2), {"ok": 1.5}),
+        (product(1, 3), {"ok": "7"}),
+    ]
+    report = vectors.check([case for case, _ in answers], [{"id": case.id, **answer} for case, answer in answers])
+    kinds = ["value", "invalid", "missed panic", "false panic", "panic text", "sign of zero"]
+    assert [finding.kind for finding in report.mismatches] == kinds
+
+
+@pytest.mark.parametrize(("dtype", "large"), [("fp16x16", 5), ("fp64x64", 2**100), ("fp64x64", 2**127 + 1)])
+def test_a_wrong_element_comes_before_an_earlier_sign_of_zero(dtype, large):
+    def tensor(*data):
+        return {"dtype": dtype, "shape": [2], "data": list(map(str, data))}
+
+    case = Case("tensor.identity", dtype, {"self": tensor("-0", large)}, {"ok": tensor(0, large + 1)})
+    difference = vectors.check_case(case).difference
+    assert (difference.kind, difference.index, difference.differing) == ("value", (1,), 2)
+
+
+def test_a_tally_counts_the_cases_that_have_no_answer():
+    cases = [product(ONE, b) for b in range(10)]
+    answers = [{"id": case.id, "ok": "77"} for case in cases[:2]] + [{"id": cases[2].id, "unsupported": "not yet"}]
+    assert "fp.mul  2 of 10" in str(vectors.check(cases, answers))
 
 
 def test_a_port_whose_sine_is_orion_s_series():

@@ -172,3 +172,17 @@ def test_the_command_refuses_in_one_line(arguments, stdin, message):
     run = fpvec("contrast", *arguments, stdin=stdin)
     assert (run.returncode, run.stderr.count("\n")) == (2, 1)
     assert message in run.stderr
+
+
+def test_a_share_counts_every_element():
+    panics, fractional = case_of([1, -128, -128], ONE, 0, ONE, 0), case_of([1], ONE, ONE // 2, ONE, 0)
+    summary = contrast([panics, fractional]).summary
+    orion_onnx = summary.pairs[1]
+    assert orion_onnx.differing == summary.runtimes["orion"].panicked > 0
+    assert f"of {summary.elements} (" in str(orion_onnx) and orion_onnx.uncompared > 0
+
+
+@pytest.mark.parametrize("options", ["--scale 1 --most 64", "--scale 1 --differing", "--most 0 --differing"])
+def test_an_option_that_would_do_nothing_is_refused(options):
+    run = fpvec("contrast", *options.split(), stdin="")
+    assert run.returncode == 2 and "differing" in run.stderr

@@ -14,6 +14,7 @@ import vectors
 from fixedpoint import FP16x16
 from fixedpoint.formats import FP16X16
 from tests.support import fpvec
+from tests.vectors.checking.test_evidence import rem_with_two_faults, without_range_checks
 from vectors import BadInput, Case
 from vectors.faults import FAULTS
 from vectors.fuzzing import fuzz
@@ -30,7 +31,7 @@ def hunt(monkeypatch):
     def run(answer, *ops, dtype="fp16x16", count=300, **options):
         port = SimpleNamespace(ask=answer, finish=lambda: None, errors=[])
         monkeypatch.setattr("vectors.fuzzing.hunt.Port", lambda *_: nullcontext(port))
-        return fuzz(*ops, command="", dtype=dtype, count=count, **options)
+        return fuzz(*ops, command="", dtype=dtype, count=count if ops else None, **options)
 
     return run
 
@@ -203,9 +204,9 @@ def test_a_suspect_for_a_sweep_must_fit_other_inputs_too(hunt, short_pieces):
 
         return answer
 
-    (alone,), (with_another,) = (hunt(port(inputs), "sweep.floor").catches for inputs in (["-0"], ["-0", "-1"]))
-    assert alone.case == with_another.case
-    assert alone.finding.suspects and not with_another.finding.suspects
+    alone, with_another = (hunt(port(inputs), "sweep.floor", count=4).catches for inputs in (["-0"], ["-0", "-1"]))
+    assert [catch.case["args"]["a"] for catch in (*alone, *with_another)] == ["-0", "-1", "-0"]
+    assert alone[0].finding.suspects and not with_another[1].finding.suspects
 
 
 def test_a_port_of_a_users_function(hunt, tmp_path):
@@ -216,6 +217,69 @@ def test_a_port_of_a_users_function(hunt, tmp_path):
     report.save(tmp_path)
     (saved,) = vectors.load(tmp_path)
     assert (saved.op, saved.args, saved.ok) == ("own.square", {"x": "70000"}, str(70_000**2 >> 16))
+
+
+def test_a_lost_negative_zero_does_not_hide_a_wrong_value(hunt):
+    catches = hunt(rem_with_two_faults, "fp.rem").catches
+    kinds = [catch.finding.kind for catch in catches]
+    assert (kinds[0], kinds[-1], len(set(kinds))) == ("value", "sign of zero", len(kinds))
+    for catch in catches:
+        printed = json.loads(str(catch).partition("args: ")[2].splitlines()[0])
+        pasted = Case("fp.rem", "fp16x16", printed).answered()
+        assert vectors.check_answer(pasted, rem_with_two_faults(pasted)).difference == catch.finding.difference
+
+
+def test_the_hunt_goes_on_after_a_lesser_mismatch(hunt):
+    late = asked(hunt, "fp.mul", count=600)[-1]
+    port = FAULTS["LosesNegativeZero"].answer
+    report = hunt(lambda case: {"ok": "12345"} if case.id == late.id else port(case), "fp.mul", count=700)
+    assert [catch.case["args"] for catch in report.catches][:-1] == [late.args]
+
+
+def test_the_suspect_fits_every_operator_of_the_hunt(hunt):
+    report = hunt(without_range_checks, "fp.asin_fast", "fp.add")
+    assert {catch.case["op"] for catch in report.catches} == {"fp.asin_fast", "fp.add"}
+    assert {suspect.name for catch in report.catches for suspect in catch.finding.suspects} == {"HasNoRangeChecks"}
+
+
+def test_sweeps_that_are_not_asked_are_counted(hunt, short_pieces):
+    sweep = Case("sweep.abs", "fp16x16", {"first": "0", "count": 1024})
+    report = hunt(spoiling(300), dtype=None, cases=[sweep])
+    assert (report.total, report.skipped) == (2, 2) and "2 further sweeps not asked" in str(report)
+
+
+@pytest.mark.parametrize("option", [{"seconds": 5}, {"count": 5}, {"seed": 0}, {"dtype": "fp16x16"}])
+def test_an_option_for_drawing_is_refused_where_nothing_is_drawn(option):
+    with pytest.raises(BadInput, match=f"{next(iter(option))}: this is for drawing"):
+        fuzz(command="cat", cases=[Case("fp.abs", "fp16x16", {"a": "1"})], **option)
+
+
+def test_a_suite_takes_the_seed_and_must_be_of_the_type(hunt):
+    suites = vectors.suites("fp.mul", dtype="fp16x16")
+    assert asked(hunt, *suites, seed=3) == asked(hunt, "fp.mul", seed=3) != asked(hunt, *suites)
+    with pytest.raises(BadInput, match="another type"):
+        hunt(None, *suites, dtype="fp8x23")
+
+
+@posix_only
+@pytest.mark.slow
+def test_given_cases_are_judged_by_the_function_and_not_by_their_file(tmp_path):
+    source = "from fixedpoint import FP16x16\ndef fee(x: FP16x16) -> FP16x16:\n    return x / {}\n"
+    for name in ("f.py", "old.py"):
+        (tmp_path / name).write_text(source.format(2))
+    fpvec("generate", "f.py:fee", "--out", "v", cwd=tmp_path)
+    (tmp_path / "f.py").write_text(source.format(30))
+
+    def mismatched(port):
+        command = shlex.join([sys.executable, "-m", "vectors", "eval", f"{port}:fee"])
+        run = fpvec("fuzz", "f.py:fee", "--cases", "v", "--count", 1, "--command", command, "--json", cwd=tmp_path)
+        return json.loads(run.stdout)["mismatched"]
+
+    assert mismatched("f.py") == 0
+    assert mismatched("old.py") > 20
+    stale = fpvec("eval", "old.py:fee", "v", cwd=tmp_path).stdout
+    report = json.loads(fpvec("check", "f.py:fee", "v", "--answers", "-", "--json", stdin=stale, cwd=tmp_path).stdout)
+    assert report["mismatched"] == report["disputed"] > 20
 
 
 @posix_only

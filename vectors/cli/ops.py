@@ -8,20 +8,19 @@ import vectors
 from vectors.cases.coverage import coverage_table, operators
 from vectors.cases.selection import find_operators, named_formats
 from vectors.cli.app import app, print_json
-from vectors.cli.generate import OperatorNames
 from vectors.cli.options import AsJson
 from vectors.support.errors import BadInput
 
 
 @app.command("ops")
 def list_operators(
-    ops: OperatorNames = None,
+    ops: Annotated[list[str] | None, typer.Argument(metavar="OP", help="Names, or patterns such as 'fp.*'.")] = None,
     dtype: Annotated[
         list[str] | None, typer.Option(metavar="T", help="The type to describe; by default, each operator's first.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show which operator works for which type; and of one that is named, its checks, panics and constants."""
+    """Show which operator works for which type; and of one that is named, its panics and constants."""
     rows, formats = operators(*ops or ()), named_formats(dtype)
     named = find_operators(name for name in ops or () if not set(name) & set("*?["))
     if formats and not named:

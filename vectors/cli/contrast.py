@@ -14,7 +14,9 @@ from vectors.support.errors import BadInput
 @app.command("contrast")
 def contrast_runtimes(
     paths: Paths = None,
-    most: Annotated[int, typer.Option(min=0, help="Elements to list for each case; 0 for the summary only.")] = LISTED,
+    most: Annotated[
+        int | None, typer.Option(min=0, help=f"Elements to list for each case: {LISTED}, or 0 for the summary only.")
+    ] = None,
     differing: Annotated[bool, typer.Option("--differing", help="List only elements on which they part.")] = False,
     scale: Annotated[float | None, typer.Option(help="Instead, show what this scale loses in fixed point.")] = None,
     as_json: AsJson = False,
@@ -23,9 +25,9 @@ def contrast_runtimes(
     report: object
     if scale is None:
         with reading(paths, "Contrasting cases") as cases:
-            report = contrast(cases, most=most, differing=differing)
-    elif paths:
-        raise BadInput("give cases or a scale, not both", "--scale")
+            report = contrast(cases, most=LISTED if most is None else most, differing=differing)
+    elif paths or differing or most is not None:
+        raise BadInput("a scale takes no cases, no --most and no --differing", "--scale")
     else:
         report = scale_loss(scale)
     print_report(report, as_json)

@@ -1,6 +1,5 @@
 """`fpvec fuzz`."""
 
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -30,7 +29,7 @@ def fuzz(
         float | None, typer.Option("--seconds", "--time", help="How long to draw cases. By default 10, unless --count.")
     ] = None,
     count: Annotated[int | None, typer.Option(help="Stop after this many cases, for a run that repeats.")] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same cases in the same order.")] = 0,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same cases in order. By default 0.")] = None,
     cases: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Ask all the cases of this file or folder first.")
     ] = None,
@@ -44,10 +43,7 @@ def fuzz(
         raise BadInput("name the operators that the port has, such as 'fp.*'; or '*' for all", "OP")
     if out.exists() and not out.is_dir():
         raise BadInput("this is not a folder", "--out")
-    # The port is in a session of its own, so it would outlive a terminal that closes.
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
-        signal.signal(signal.SIGHUP, lambda number, _: sys.exit(128 + number))
-    chosen = chosen_suites(ops, ranges, dtype=dtype, seed=seed) if ops else []
+    chosen = chosen_suites(ops, ranges, dtype=dtype, seed=seed or 0) if ops else []
     if ranges and (not ops or any(isinstance(suite, SweptRange) for suite in chosen)):
         raise BadInput("only your own function takes this", "--range")
     with progress("Asking the port") as advance:

@@ -1,4 +1,4 @@
-"""`fpvec check` and `questions`."""
+"""`fpvec check`."""
 
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from vectors.checking import checker
-from vectors.checking.answers import load_answers, questions
-from vectors.cli.app import app, load_with, print_json, print_report, progress, prompt_for, reading, split_functions
-from vectors.cli.options import AlwaysJson, AsJson, Force, Paths
+from vectors.checking.answers import load_answers
+from vectors.cli.app import app, load_with, print_report, progress, prompt_for, split_functions
+from vectors.cli.options import AsJson, Force, Paths
 from vectors.support.errors import BadInput
 from vectors.support.workers import no_progress
 
@@ -21,7 +21,7 @@ def check(
         list[str] | None, typer.Option(metavar="PATH", help="Check these answers, joined to the cases by id; or -.")
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
-    most: Annotated[int, typer.Option(min=0, help="How many findings of each kind to show and explain.")] = 20,
+    most: Annotated[int, typer.Option(min=0, help="How many findings of each status to show and explain.")] = 20,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -30,6 +30,8 @@ def check(
     paths = paths or ["-"]
     if junit == Path("-"):
         raise BadInput("name a file, since standard output holds the report", "--junit")
+    if force and not junit:
+        raise BadInput("only --junit writes a file", "--force")
     with ExitStack() as stack:
         watch = None
         if junit:
@@ -43,11 +45,3 @@ def check(
             report = checker.check(load_with(functions, *paths), given, most=most, watch=watch, advance=advance)
         print_report(report, as_json)
     raise typer.Exit(0 if report.ok else 1)
-
-
-@app.command("questions")
-def print_questions(paths: Paths = None, as_json: AlwaysJson = True) -> None:
-    """Print cases as JSON Lines without their answers, for another implementation to answer."""
-    with reading(paths) as cases:
-        for question in questions(cases):
-            print_json(question)
