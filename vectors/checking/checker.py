@@ -84,10 +84,8 @@ def check_answer(case: Case, answer: dict[str, Any]) -> Finding | None:
 
 
 def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
-    if finding:
-        evidence = Evidence[Finding](1)
-        evidence.add(case, finding)
-        evidence.conclude()
+    if case and finding:
+        Evidence[Finding](1).explain([(case, finding)])
     return finding
 
 

@@ -1,24 +1,31 @@
-"""Asking a port fresh cases, and following up each mismatch."""
+"""Asking a port fresh cases, and following up each mismatch.
+
+The order of the cases follows from the seed alone, so a longer run starts as a shorter one does.
+"""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from itertools import count as counting
 from math import inf
 from time import monotonic
 from typing import NamedTuple
 
 from fixedpoint import DTypeLike
 from ops.sweeps import SWEPT
-from vectors.cases.case import Case
+from vectors.cases.case import Case, OwnCase
+from vectors.cases.own import OwnOperator
 from vectors.cases.selection import named_formats
 from vectors.checking.checker import compare_answer
 from vectors.checking.differences import KINDS, Kind
 from vectors.checking.evidence import Evidence
 from vectors.checking.findings import Finding, Group
-from vectors.fuzzing import schedule, sweeps
+from vectors.fuzzing import sweeps
 from vectors.fuzzing.port import Port, PortFailure
 from vectors.fuzzing.report import Catch, FuzzReport, Swept
 from vectors.fuzzing.shrinker import shrink
+from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, suites
 from vectors.support.errors import BadInput
 from vectors.support.workers import Advance, no_progress
@@ -28,6 +35,9 @@ TIMEOUT = 20.0
 
 _MOST_BISECTED = 8  # A function drops out once so many of its sweeps have been bisected.
 _UNSUPPORTED_BEFORE_GIVING_UP = 20
+_CASES_IN_A_TURN = 64
+_PIECES_IN_A_TURN = 2
+_MOST_DOUBLINGS = 6
 _SHRINKING_TRIES = 3000
 _SHRINKING_SECONDS = 20
 
@@ -68,7 +78,7 @@ def fuzz(
     with Port(command, timeout) as port:
         hunt = _Hunt(port, FuzzReport(seed), advance)
         try:
-            hunt.replay(schedule.replayed(cases or (), chosen))
+            hunt.replay(_replayed(cases or (), chosen))
             hunt.draw(chosen, seconds or (inf if count else SECONDS), count or inf)
             port.finish()
         except PortFailure as failure:
@@ -125,7 +135,7 @@ class _Hunt:
     def draw(self, chosen: list[Suite], seconds: float, count: float) -> None:
         """Give each suite a turn, again and again. However short the time, each is asked at least one case."""
         self._deadline, self._last_case = monotonic() + seconds, self.report.total + count
-        waiting = deque((self._progress[s.operator.name, s.dtype.name], schedule.turns(s)) for s in chosen)
+        waiting = deque((self._progress[s.operator.name, s.dtype.name], _turns(s)) for s in chosen)
         while waiting:
             progress, turns = waiting.popleft()
             if progress.is_settled or (self._is_over() and progress.supported + progress.unsupported):
@@ -228,3 +238,48 @@ def _note_sweep(sweep: Case, progress: _Progress) -> None:
         swept.negative += count
     elif not sign and start == swept.positive:
         swept.positive += count
+
+
+def _turns(suite: Suite) -> Iterator[Iterator[Case]]:
+    """The cases of an operator and type, in turns that grow longer. They end only if its inputs do."""
+    in_pieces = suite.operator.name in SWEPT and suite.dtype not in suite.operator.refused
+    for turn in _sweep_turns(suite) if in_pieces else _drawn_turns(suite):
+        if (first := next(turn, None)) is None:
+            return
+        yield chain([first], turn)
+
+
+def _lengths(first: int) -> Iterator[int]:
+    return (first << min(doublings, _MOST_DOUBLINGS) for doublings in counting())
+
+
+def _sweep_turns(suite: Suite) -> Iterator[Iterator[Case]]:
+    pieces = sweeps.outward(suite)
+    return (islice(pieces, length) for length in _lengths(_PIECES_IN_A_TURN))
+
+
+def _drawn_turns(suite: Suite) -> Iterator[Iterator[Case]]:
+    """Level 1, and then the cases of other seeds. One long suite for each operator would hold too much memory."""
+    level_1: set[str] = set()
+    yield _noted(suite, level_1)
+    for number, length in enumerate(_lengths(_CASES_IN_A_TURN)):
+        seed = Draw(suite.seed, "fuzz", suite.dtype, number).below(2**53)
+        # Every seed starts with the same edges.
+        yield (case for case in replace(suite, seed=seed, count=len(level_1) + length) if case.id not in level_1)
+
+
+def _noted(cases: Iterable[Case], ids: set[str]) -> Iterator[Case]:
+    for case in cases:
+        ids.add(case.id)
+        yield case
+
+
+def _replayed(cases: Iterable[Case], chosen: list[Suite]) -> Iterator[Case]:
+    """Given cases with the twin's answers, and long sweeps in pieces. A user's function answers its own cases."""
+    functions = {(s.operator.name, s.dtype.name): s.operator for s in chosen if isinstance(s.operator, OwnOperator)}
+    for case in cases:
+        if isinstance(case, OwnCase) and any(name == case.op for name, _ in functions):
+            if (case.op, case.dtype) not in functions:
+                raise BadInput(f"this case of {case.op} is in {case.dtype}; name that type too", "dtype", case.place)
+            case.bind(functions[case.op, case.dtype])
+        yield from sweeps.pieces(case) if case.op in SWEPT else [case.answered()]

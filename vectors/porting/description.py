@@ -5,15 +5,14 @@ import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields
-from itertools import product
 from types import CodeType, TracebackType
 from typing import Any, TypeAlias
 
 import msgspec
 
-from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
+from fixedpoint import DTypeLike, Format, Unsupported, as_format
 from fixedpoint.execution import arrays
-from fixedpoint.formats import FixedFormat, NumberFormat, as_number_format
+from fixedpoint.formats import FixedFormat
 from fixedpoint.formats.constants import Constants
 from fixedpoint.formats.tables import Slots, Stairs
 from ops import elementwise
@@ -63,8 +62,6 @@ class Description(msgspec.Struct):
     """How many generated cases the rest was found with."""
     checks: list[Check] = []
     """In the operator's order, so a case that fails several panics with the first that it reaches."""
-    arithmetic: dict[str, list[str]] = {}
-    """The kinds of step that it takes, each with the panics that such a step can have."""
     constants: dict[str, Value] = {}
 
     def __str__(self) -> str:
@@ -80,9 +77,6 @@ class Description(msgspec.Struct):
             "Parameters and result:": [*self.parameters, f"-> {self.result}"],
             f"Panics in order, from {plural(self.cases, 'generated case')}:": panics,
             "An example of each, for fpvec eval:": examples,
-            "Its arithmetic steps, wherever they stand, check for:": [
-                f"{step}: {', '.join(map(repr, panics))}" for step, panics in self.arithmetic.items()
-            ],
             "Constants, raw:": [line for item in self.constants.items() for line in _constant_lines(*item)],
         }
         parts = (title + textwrap.indent("\n".join(["", *lines]), "  ") for title, lines in sections.items() if lines)
@@ -124,24 +118,17 @@ def _parameter_text(parameter: Parameter) -> str:
 
 def _record_level_1(operator: Operator, description: Description) -> None:
     f = as_format(description.dtype)
-    constants, taken, functions = _ConstantsRead(f), set[tuple[str, str]](), set[CodeType]()
+    constants, functions = _ConstantsRead(f), set[CodeType]()
     checks: dict[tuple[tuple[int, ...], str], Check] = {}
     for case in sorted(generate(operator.name, dtype=f), key=lambda case: len(str(case.args))):
         description.cases += 1
         with suppress(Unsupported):
             recording = Recording(operator, f, named_arguments(case), constants.watch(plain_copy(f)), MOST_STEPS)
-            for _, record in recording.root.descendants():
-                if record.is_arithmetic:
-                    taken.add((record.f.name, record.name))
-                elif record.is_function:
-                    functions.add(record.code)
+            functions |= {record.code for _, record in recording.root.descendants() if record.is_function}
             if panic := recording.panic:
                 check = Check(panic.message, case.id, case.args, panic.step)
                 checks.setdefault((_place_in_order(panic.__traceback__), panic.message), check)
     description.checks = [checks[key] for key in sorted(checks)]
-    for dtype, step in sorted(taken):
-        if panics := _arithmetic_panics(as_number_format(dtype), step):
-            description.arithmetic[step if dtype == f.name else f"{step} in {dtype}"] = panics
     description.constants = constants.values(functions)
 
 
@@ -162,22 +149,6 @@ def _place_in_order(traceback: TracebackType | None) -> tuple[int, ...]:
             places.append(traceback.tb_lasti)
         traceback = inner
     return tuple(places)
-
-
-def _arithmetic_panics(f: NumberFormat, step: str) -> list[str]:
-    """The panics of one of a format's steps, found by giving it extremes."""
-    tries: list[tuple[int, ...]] = []
-    if step in ("add", "sub", "mul", "div"):
-        tries += product((f.high, 1, 0, f.low), repeat=2)
-    elif step == "from_whole":
-        tries.append((f.high, False))
-    messages = []
-    for operands in tries:
-        try:
-            getattr(f, step)(*operands)
-        except CairoPanic as panic:
-            messages.append(panic.message)
-    return list(dict.fromkeys(messages))
 
 
 class _ConstantsRead:

@@ -55,8 +55,8 @@ def test_only_the_constants_that_the_type_reads():
     assert "sine_table.step" not in by_series
 
 
-def test_the_wide_type_s_panics():
-    assert describe("softmax").arithmetic["add in fp16x16wide"] == ["u64_add Overflow"]
+def test_a_constant_of_the_wide_type_is_named_apart():
+    assert describe("softmax").constants["max_magnitude in fp16x16wide"] == str(2**64 - 1)
 
 
 @pytest.mark.parametrize("op", ["qlinear_concat", "fp.tan"])
