@@ -10,7 +10,7 @@ from ops.sweeps import SWEPT
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.checking.answers import Answer, Join
-from vectors.checking.differences import Difference, Kind, first_difference, identical, result_of
+from vectors.checking.differences import Difference, MismatchKind, first_difference, identical, result_of
 from vectors.checking.evidence import Evidence
 from vectors.checking.findings import Finding, Report
 from vectors.files.manifests import File
@@ -168,7 +168,7 @@ def compare_answer(answered: Case, twin: Case) -> Finding | None:
     try:
         return _compare(answered, twin)
     except BadInput as error:
-        kind: Kind = "invalid" if twin.panic is None else "missed panic"
+        kind: MismatchKind = "invalid" if twin.panic is None else "missed panic"
         difference = Difference(kind, error.field, _outcome(twin), f"none that is valid ({error.problem})")
         return Finding.of(answered, "mismatch", difference)
 
@@ -183,7 +183,9 @@ def _compare(case: Case, twin: Case) -> Finding | None:
         return None
     got = result_of(case) if "ok" in case.answer else None
     if "ok" not in twin.answer or "ok" not in case.answer:
-        kind: Kind = "false panic" if twin.panic is None else "missed panic" if case.panic is None else "panic text"
+        kind: MismatchKind = (
+            "false panic" if twin.panic is None else "missed panic" if case.panic is None else "panic text"
+        )
         return Finding.of(case, "mismatch", Difference(kind, "answer", _outcome(twin), _outcome(case)))
     if difference := first_difference(result_of(twin), got):
         if case.op in SWEPT:  # The distance between two checksums means nothing.

@@ -18,15 +18,17 @@ from vectors.cases.case import Case
 from vectors.cases.codec import encode_sorted_json
 from vectors.support.errors import BadInput
 
-Kind: TypeAlias = Literal["value", "shape", "invalid", "missed panic", "false panic", "panic text", "sign of zero"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+MismatchKind: TypeAlias = Literal[
+    "value", "shape", "invalid", "missed panic", "false panic", "panic text", "sign of zero"
+]
+KINDS: tuple[MismatchKind, ...] = get_args(MismatchKind)
 """The kinds of mismatch, the gravest first. A report shows one of each, in this order."""
 
 
 class Difference(msgspec.Struct, omit_defaults=True):
     """The first place of the gravest kind where an answer departs from the twin's. Raw values are text."""
 
-    kind: Kind
+    kind: MismatchKind
     where: str
     expected: str
     got: str

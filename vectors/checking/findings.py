@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 import msgspec
 
 from vectors.cases.case import Case
-from vectors.checking.differences import Difference, Kind
+from vectors.checking.differences import Difference, MismatchKind
 from vectors.support.text import aligned, plural, printable
 
 Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
@@ -71,7 +71,7 @@ class Finding(msgspec.Struct, omit_defaults=True):
         return cls(status, case.id, case.op, case.dtype, case.place, difference, reason)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> MismatchKind:
         return self.difference.kind if self.difference else "invalid"
 
     @property

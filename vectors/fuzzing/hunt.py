@@ -18,7 +18,7 @@ from vectors.cases.case import Case, OwnCase
 from vectors.cases.own import OwnOperator
 from vectors.cases.selection import named_formats
 from vectors.checking.checker import compare_answer
-from vectors.checking.differences import KINDS, Kind
+from vectors.checking.differences import KINDS, MismatchKind
 from vectors.checking.evidence import Evidence
 from vectors.checking.findings import Finding, Group
 from vectors.fuzzing import sweeps
@@ -103,7 +103,7 @@ class _Progress:
     supported: int = 0
     unsupported: int = 0
     bisected: int = 0
-    caught: dict[Kind, _Caught] = field(default_factory=dict)
+    caught: dict[MismatchKind, _Caught] = field(default_factory=dict)
     swept: Swept | None = None
 
     @property
@@ -185,7 +185,7 @@ class _Hunt:
             progress.caught[finding.kind] = _Caught(answered, finding)
             self._shrink(case, finding.kind, progress)
 
-    def _shrink(self, case: Case, kind: Kind, progress: _Progress) -> None:
+    def _shrink(self, case: Case, kind: MismatchKind, progress: _Progress) -> None:
         deadline, tries = monotonic() + _SHRINKING_SECONDS, 0
 
         def differs(smaller: Case) -> bool:
