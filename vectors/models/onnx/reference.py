@@ -200,7 +200,7 @@ def _conv_transpose(node: Node, x: Array, weights: Array, bias: Array | None = N
         reached: Any = (..., *map(slice, starts, starts + reach, strides))
         spread[reached] += terms.reshape(count, -1, *image)
     inside: Any = (..., *(slice(before, before + length) for before, length in zip(pads, lengths, strict=False)))
-    kept = spread[inside]
+    kept: Array = spread[inside]
     return (kept if bias is None else kept + bias.reshape(-1, *[1] * len(image))).astype(x.dtype)
 
 
