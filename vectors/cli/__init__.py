@@ -1,4 +1,4 @@
-"""The `fpvec` command. Each module here adds its commands, and leaves the work to functions that users can import."""
+"""The `fpvec` command. Each command has a module of its name, which leaves the work to functions that users import."""
 
 import atexit
 import gc
@@ -8,7 +8,6 @@ import signal
 import sys
 import traceback
 from contextlib import suppress
-from copy import copy
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, NoReturn, TextIO
@@ -85,30 +84,17 @@ def _end(status: int, message: str) -> NoReturn:
 
 def _run(arguments: list[str]) -> None:
     """Calling `app` would draw a box around a usage error, and end a closed pipe with the status of a mismatch."""
-    _load_commands(wanted := arguments[0])
-    chosen = copy(app)  # Typer takes time to build each command, so it gets only the wanted one, if that is known.
-    chosen.registered_commands = [
-        i for i in app.registered_commands if _name_of(i) == wanted
-    ] or app.registered_commands
-    group: Any = typer.main.get_command(chosen)
+    modules = [module.name for module in iter_modules(__path__)]
+    # Only the help, and the error for an unknown command, need every command.
+    for name in arguments[:1] if arguments[0] in modules else modules:
+        import_module(f"{__name__}.{name}")
+    group: Any = typer.main.get_command(app)
     for panel, names in _HELP_PANELS.items():
         for name in filter(group.commands.get, names):
             group.commands[name] = group.commands.pop(name)  # The help lists them in this order.
             group.commands[name].rich_help_panel = panel
     with group.make_context("fpvec", arguments) as context:
         group.invoke(context)
-
-
-def _load_commands(wanted: str) -> None:
-    """Import the modules of commands until one has the wanted command. The commonest come first."""
-    for name in ("check", "generate", "eval", *(module.name for module in iter_modules(__path__))):
-        import_module(f"{__name__}.{name}")
-        if wanted in map(_name_of, app.registered_commands):
-            return
-
-
-def _name_of(info: Any) -> str:
-    return str(info.name or info.callback.__name__)
 
 
 def _message(error: Any) -> str:

@@ -14,8 +14,7 @@ from vectors import __version__
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
 from vectors.files.reader import load
-from vectors.support.workers import Advance, no_progress
-from vectors.support.workers import counted as counted
+from vectors.support.workers import Advance, counted, no_progress
 
 app = typer.Typer(
     help="Orion's exact bits, or its exact panic, without Cairo.\n\n"

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vectors.cli.app import app, counted, print_json, print_report, progress
+from vectors.cli.app import app, print_json, print_report, progress
 from vectors.cli.model_options import ModelOptions, with_model_options
 from vectors.cli.options import AsJson, Force
 from vectors.support.errors import BadInput
 from vectors.support.text import plural, printable
+from vectors.support.workers import counted
 
 if TYPE_CHECKING:
     from vectors.models import Result

@@ -85,8 +85,6 @@ def users_code(place: str, *, may_panic: bool = False) -> Iterator[None]:
             raise
         problem = f"{type(error).__name__}: {error!s:.300}".removesuffix(": ")
         for frame, line in traceback.walk_tb(error.__traceback__):
-            if isinstance(error, SystemExit) and frame.f_globals.get("__name__") == "vectors.cli":
-                raise  # the command's own answer to a signal
             if is_users(frame.f_globals):
                 place = f"{frame.f_code.co_filename}:{line}"
         if isinstance(error, AssertionError):
