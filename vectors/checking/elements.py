@@ -9,8 +9,7 @@ from fixedpoint.formats import as_number_format, code_of
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.quantized.conversion import dequantized, saturated
 from ops.registry import Operator
-from vectors.cases.values import Arguments, map_values
-from vectors.faults.alterations import MOST_STEPS
+from vectors.faults.alterations import MOST_STEPS, Arguments, map_values
 from vectors.faults.quantized import DEQUANTIZING, QUANTIZING
 from vectors.porting.recorder import Record, Recording, plain_copy
 

@@ -13,10 +13,17 @@ from fixedpoint.formats import FixedFormat
 from ops.core.tensor import Tensor
 from vectors.cases import codec
 from vectors.cases.case import Case
-from vectors.cases.values import Arguments, invoke, map_values, named_arguments, without_negative_zero
 from vectors.checking.differences import first_difference, identical, result_of, unequal_places
 from vectors.checking.elements import narrowed
-from vectors.faults.alterations import Budget, OverBudget
+from vectors.faults.alterations import (
+    Arguments,
+    Budget,
+    OverBudget,
+    invoke,
+    map_values,
+    named_arguments,
+    without_negative_zero,
+)
 from vectors.faults.fault import Fault
 from vectors.support.errors import BadInput
 

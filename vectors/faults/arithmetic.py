@@ -20,8 +20,7 @@ from fixedpoint.formats import (
     with_sign,
 )
 from fixedpoint.formats.primitives import require
-from vectors.cases.values import Arguments, map_codes, without_negative_zero
-from vectors.faults.alterations import Changes
+from vectors.faults.alterations import Arguments, Changes, map_codes, without_negative_zero
 from vectors.faults.fault import Fault, RealOperator
 
 Rounding: TypeAlias = Callable[[int, int], int]

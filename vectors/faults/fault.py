@@ -12,8 +12,7 @@ from typing import Any, Self, TypeAlias
 from fixedpoint import Format
 from fixedpoint.formats import AnyFormat
 from vectors.cases.case import Case, answer_of
-from vectors.cases.values import Arguments, invoke, map_codes, named_arguments
-from vectors.faults.alterations import Budget, Changes, altered
+from vectors.faults.alterations import Arguments, Budget, Changes, altered, invoke, map_codes, named_arguments
 
 RealOperator: TypeAlias = Callable[[Arguments], Any]
 

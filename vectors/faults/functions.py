@@ -3,8 +3,7 @@
 from typing import Any
 
 from fixedpoint.formats import FixedFormat, magnitude, tables, with_sign
-from vectors.cases.values import Arguments
-from vectors.faults.alterations import Changes
+from vectors.faults.alterations import Arguments, Changes
 from vectors.faults.arithmetic import half_even
 from vectors.faults.fault import Fault, RealOperator
 

@@ -5,8 +5,7 @@ from typing import Any
 from fixedpoint.formats import FixedFormat, Format, as_number_format, magnitude, with_sign
 from ops.core.tensor import wrap
 from ops.shapes.concatenation import orion_joined_shape
-from vectors.cases.values import Arguments, map_values
-from vectors.faults.alterations import Changes
+from vectors.faults.alterations import Arguments, Changes, map_values
 from vectors.faults.arithmetic import Rounding, floor, half_away, half_even, truncate
 from vectors.faults.fault import Fault, RealOperator
 

@@ -9,8 +9,7 @@ from fixedpoint import CairoPanic
 from fixedpoint.formats import FixedFormat, Format, Stored, with_sign
 from ops.core.tensor import Tensor, wrap
 from ops.elementwise import map_elements
-from vectors.cases.values import Arguments, map_values
-from vectors.faults.alterations import Changes
+from vectors.faults.alterations import Arguments, Changes, map_values
 from vectors.faults.arithmetic import MATRIX_PRODUCTS, Rounding, floor, truncate
 from vectors.faults.fault import Fault, RealOperator
 

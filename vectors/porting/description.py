@@ -21,8 +21,7 @@ from ops.core.signatures import Parameter
 from ops.ml import panic_order
 from ops.registry import OPERATORS, Operator
 from vectors.cases.selection import find_operators
-from vectors.cases.values import named_arguments
-from vectors.faults.alterations import MOST_STEPS
+from vectors.faults.alterations import MOST_STEPS, named_arguments
 from vectors.generating.generator import generate
 from vectors.porting.recorder import Recording, plain_copy
 from vectors.support.errors import BadInput

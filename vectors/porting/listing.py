@@ -8,7 +8,7 @@ import msgspec
 from fixedpoint import CairoPanic, Unsupported
 from ops.nn.running_sums import add_term
 from vectors.cases.case import Case
-from vectors.cases.values import named_arguments
+from vectors.faults.alterations import named_arguments
 from vectors.porting.recorder import Record, Recording, plain_copy
 from vectors.support.text import plural, printable
 

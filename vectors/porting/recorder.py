@@ -20,8 +20,7 @@ from ops.nn.running_sums import add_term
 from ops.quantized.conversion import saturated
 from ops.registry import Operator
 from vectors.cases.case import MAX_ELEMENTS
-from vectors.cases.values import Arguments, map_codes
-from vectors.faults.alterations import Budget, OverBudget, altered
+from vectors.faults.alterations import Arguments, Budget, OverBudget, altered, map_codes
 
 _ARITHMETIC = {saturated.__code__, add_term.__code__} | {
     method.__code__
