@@ -18,8 +18,8 @@ from fixedpoint.execution.user_functions import leaves
 from vectors.accuracy.study import Measurement, Sample, Study, Tally, error_size
 from vectors.functions.edges import Search, climb, moved
 from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.loading import FunctionLike, load, name_of, users_code
 from vectors.functions.suite import ranges_of
+from vectors.functions.user_code import FunctionLike, load, name_of, users_code
 from vectors.generating.draw import Draw
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Ranges

@@ -1,21 +1,21 @@
-"""A user's function as an operator."""
+"""A user's function as an operator. The layout of a parameter or a result is a format, or a tuple of layouts."""
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
-from fixedpoint import CairoPanic, Format, TooManySteps
+from fixedpoint import CairoPanic, Fixed, Format, TooManySteps, as_format
 from fixedpoint.execution.step_limit import StepCounter
 from fixedpoint.execution.user_functions import layout_of, leaves, located, shaped_like
-from fixedpoint.formats import BOOL, FixedFormat
+from fixedpoint.formats import BOOL, U32, FixedFormat, IntegerFormat
+from ops.core.kinds import CountKind, ElementKind, Kind, TupleKind
 from ops.core.tensor import wrap
 from ops.core.vectorizing import vectorize
 from vectors.cases import codec, own
 from vectors.cases.case import Case, OwnCase
-from vectors.functions.layouts import annotated_layout, kind_of_layout, named_leaves
-from vectors.functions.loading import FunctionLike, load, name_of, short_place, unwrapped, users_code
+from vectors.functions.user_code import FunctionLike, load, name_of, short_place, unwrapped, users_code
 from vectors.support.errors import BadInput
 from vectors.support.ranges import value_text
 from vectors.support.text import brief
@@ -71,7 +71,7 @@ class OwnFunction:
 
     def _layout(self, name: str, hint: Any, dtype: Format | None) -> Any:
         try:
-            return annotated_layout(hint, dtype)
+            return _annotated_layout(hint, dtype)
         except (ValueError, NameError) as error:
             raise BadInput(str(error), name, self.place) from None
 
@@ -84,8 +84,8 @@ class OwnFunction:
 
     @cached_property
     def operator(self) -> own.OwnOperator:
-        kinds = {name: kind_of_layout(layout) for name, layout in self.parameters.items()}
-        return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, kind_of_layout(self.result), self._run)
+        kinds = {name: _kind_of_layout(layout) for name, layout in self.parameters.items()}
+        return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, _kind_of_layout(self.result), self._run)
 
     def _call(self, numbers: Sequence[Any], counter: StepCounter) -> Any:
         """Every command calls the function through this or through `outcomes`, so the limit on steps always holds."""
@@ -167,6 +167,47 @@ class OwnFunction:
             numbers = (out.element(code) for out, code in zip(self.outputs.values(), outcome, strict=True))
             answer = {"ok": codec.encode(signature.result, shaped_like(self.result, numbers), f)}
         return OwnCase(self.operator.name, f.name, self.args(point), answer, flags=flags).bind(self.operator)
+
+
+def _annotated_layout(hint: Any, generic: Format | None) -> Any:
+    """`generic` is the type of what is not annotated, or only as some `Fixed`. Raises `ValueError`."""
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin is Annotated:
+        named = arguments[-1].format if isinstance(arguments[-1], CountKind) else arguments[-1]
+        if arguments[0] is not int or not isinstance(named, str | Format):
+            return _annotated_layout(arguments[0], generic)
+        if not isinstance(f := as_format(named), IntegerFormat):
+            raise ValueError(f"an int cannot be {f}")
+        return f
+    if hint is bool or hint is int:
+        return BOOL if hint is bool else U32
+    if hint in (inspect.Parameter.empty, Any, Fixed) or isinstance(hint, TypeVar):
+        if generic is None:
+            raise ValueError("its type is not known; annotate it with a class such as CubitF64, or give --dtype")
+        return generic
+    if isinstance(hint, type) and issubclass(hint, Fixed):
+        return hint.format
+    if hasattr(origin, "_fields"):
+        hints = get_type_hints(origin, include_extras=True)
+        inner = _annotated_layout(arguments[0], generic) if arguments else generic
+        return tuple.__new__(origin, [_annotated_layout(hints.get(field, Any), inner) for field in origin._fields])
+    if origin is tuple and arguments and ... not in arguments:
+        return tuple(_annotated_layout(argument, generic) for argument in arguments)
+    name = hint.__name__ if type(hint) is type else hint
+    raise ValueError(f"expected a class such as CubitF64, a bool, an int or a tuple of those, got {name}")
+
+
+def _kind_of_layout(layout: Any) -> Kind:
+    return TupleKind(tuple(map(_kind_of_layout, layout))) if isinstance(layout, tuple) else ElementKind(layout)
+
+
+def named_leaves(name: str, layout: Any) -> Iterator[tuple[str, Format]]:
+    """Each number within a value, under a name such as `position.x` or `pair.0`."""
+    if not isinstance(layout, tuple):
+        yield name, layout
+        return
+    for field, part in zip(getattr(layout, "_fields", range(len(layout))), layout, strict=True):
+        yield from named_leaves(f"{name}.{field}", part)
 
 
 def bind(cases: Iterable[Case], *functions: FunctionLike) -> Iterator[Case]:

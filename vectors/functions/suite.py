@@ -13,9 +13,8 @@ from fixedpoint.formats import FixedFormat
 from vectors.cases.case import Case
 from vectors.cases.selection import named_formats
 from vectors.functions.edges import Search, sides
-from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.layouts import named_leaves
-from vectors.functions.loading import FunctionLike
+from vectors.functions.function import Cause, OwnFunction, Point, named_leaves
+from vectors.functions.user_code import FunctionLike
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, check_options
 from vectors.support.ranges import Range, Ranges, value_text, with_ranges
