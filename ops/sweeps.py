@@ -54,7 +54,3 @@ for _name, _algorithm in SWEPT.items():
     _describe = partial(Signature, _PARAMETERS, ElementKind(U64), partial(_run, _algorithm))
     _doc = f"The checksum of `{_swept.name}` on `count` inputs, from `first` away from zero."
     register(Operator(_name, _swept.types, (), _describe, _doc, loops_over=_swept, gives_checksum=True, is_slow=True))
-
-
-def swept_operator(sweep: str) -> Operator:
-    return OPERATORS[sweep.replace("sweep.", "fp.")]

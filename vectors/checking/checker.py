@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any, TypeAlias, TypeVar
 
-from ops.sweeps import SWEPT
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.checking.answers import Answer, Join
@@ -188,7 +187,7 @@ def _compare(case: Case, twin: Case) -> Finding | None:
         )
         return Finding.of(case, "mismatch", Difference(kind, "answer", _outcome(twin), _outcome(case)))
     if difference := first_difference(result_of(twin), got):
-        if case.op in SWEPT:  # The distance between two checksums means nothing.
+        if case.operator.gives_checksum:
             advice = "fpvec fuzz --cases finds the input"
             difference = Difference("value", "ok", f"the checksum {twin.ok}", f"{got}; {advice}")
         return Finding.of(case, "mismatch", difference)

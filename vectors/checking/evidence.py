@@ -19,7 +19,11 @@ MOST_CASES = 500
 """Of a group's passes, and of its mismatches, that suspects are tried on."""
 _PASSED_BYTES = 1 << 16
 _MISMATCHED_BYTES = 1 << 20
-_NEVER_EXPLAINED = ("sweep.", "own.")  # A sweep is too long to rerun, and a user's function is not Orion's.
+
+
+def _can_be_explained(case: Case) -> bool:
+    """An explanation reruns the case on altered formats."""
+    return case.operator.takes_altered_formats and not case.operator.is_slow
 
 
 class _Sample:
@@ -34,7 +38,7 @@ class _Sample:
 
     def add(self, case: Case | None) -> None:
         self.count += 1
-        if case and self._is_open and not case.op.startswith(_NEVER_EXPLAINED):
+        if case and self._is_open and _can_be_explained(case):
             with suppress(TypeError, AttributeError, RecursionError, pickle.PicklingError):  # It may be anything.
                 self._keep(pickle.dumps((case.args, case.answer)))
 
@@ -141,7 +145,7 @@ class Evidence(Generic[Shown]):
         """Add to some findings what all the evidence tells of them. Each case carries the wrong answer."""
         shown = defaultdict[Group, list[tuple[Case, Finding]]](list)
         for case, finding in findings:
-            if finding.status == "mismatch" and not case.op.startswith(_NEVER_EXPLAINED):
+            if finding.status == "mismatch" and _can_be_explained(case):
                 shown[case.op, case.dtype].append((case, finding))
         if shown:
             from vectors.checking.suspects import Inquiry  # This loads the catalogue of faults.

@@ -13,7 +13,6 @@ from time import monotonic
 from typing import NamedTuple
 
 from fixedpoint import DTypeLike
-from ops.sweeps import SWEPT
 from vectors.cases.case import Case, OwnCase
 from vectors.cases.own import OwnOperator
 from vectors.cases.selection import named_formats
@@ -127,7 +126,7 @@ class _Hunt:
     def replay(self, cases: Iterable[Case]) -> None:
         for case in cases:
             progress = self._progress[case.op, case.dtype]
-            if case.op in SWEPT and progress.caught and progress.is_settled:
+            if case.operator.loops_over and progress.caught and progress.is_settled:
                 self.report.skipped += 1
             else:
                 self._try(case, progress)
@@ -144,7 +143,7 @@ class _Hunt:
                 for case in turn:
                     self._try(case, progress)
                     # The rest of a turn is still asked after a mismatch: it is evidence, and may hold other kinds.
-                    if self._is_over() or (progress.is_settled and (case.op in SWEPT or not progress.caught)):
+                    if self._is_over() or (progress.is_settled and (case.operator.loops_over or not progress.caught)):
                         break
                 waiting.append((progress, turns))
 
@@ -155,7 +154,7 @@ class _Hunt:
         """
         answered = case.with_answer(self.port.ask(case))
         finding = compare_answer(answered, case)
-        if case.op in SWEPT and (single := sweeps.as_function_case(answered)):
+        if case.operator.loops_over and (single := sweeps.as_function_case(answered)):
             answered = single
             finding = finding and (compare_answer(single, single.answered()) or finding)
         self._evidence.add(answered, finding)
@@ -175,11 +174,11 @@ class _Hunt:
         progress.supported += 1
         if finding is None:
             report.passed += 1
-            if case.op in SWEPT:
+            if case.operator.loops_over:
                 _note_sweep(case, progress)
             return
         report.mismatched += 1
-        if case.op in SWEPT:
+        if case.operator.loops_over:
             self._bisect(case, _Caught(answered, finding, sweeps.location(case, case)), progress)
         elif finding.kind not in progress.caught:
             progress.caught[finding.kind] = _Caught(answered, finding)
@@ -242,7 +241,7 @@ def _note_sweep(sweep: Case, progress: _Progress) -> None:
 
 def _turns(suite: Suite) -> Iterator[Iterator[Case]]:
     """The cases of an operator and type, in turns that grow longer. They end only if its inputs do."""
-    in_pieces = suite.operator.name in SWEPT and suite.dtype not in suite.operator.refused
+    in_pieces = suite.operator.loops_over and suite.dtype not in suite.operator.refused
     for turn in _sweep_turns(suite) if in_pieces else _drawn_turns(suite):
         if (first := next(turn, None)) is None:
             return
@@ -282,4 +281,4 @@ def _replayed(cases: Iterable[Case], chosen: list[Suite]) -> Iterator[Case]:
             if (case.op, case.dtype) not in functions:
                 raise BadInput(f"this case of {case.op} is in {case.dtype}; name that type too", "dtype", case.place)
             case.bind(functions[case.op, case.dtype])
-        yield from sweeps.pieces(case) if case.op in SWEPT else [case.answered()]
+        yield from sweeps.pieces(case) if case.operator.loops_over else [case.answered()]

@@ -5,7 +5,6 @@ from itertools import count as counting
 
 from fixedpoint.execution.sweeps import MODULUS
 from fixedpoint.formats import U64, as_fixed_format
-from ops.sweeps import swept_operator
 from vectors.cases.case import Case
 from vectors.cases.codec import decode_element
 from vectors.generating.draw import Draw
@@ -16,6 +15,11 @@ from vectors.support.text import plural
 
 PIECE = 1 << 16
 """The most inputs in one sweep that a port is asked."""
+
+
+def _looped_over(sweep: Case) -> str:
+    assert sweep.operator.loops_over
+    return sweep.operator.loops_over.name
 
 
 def inputs_of(sweep: Case) -> tuple[str, int, int]:
@@ -84,7 +88,7 @@ def location(sweep: Case, part: Case) -> str:
 
 def witnesses(sweep: Case) -> Iterator[Case]:
     """Level 1 of the function, as sweeps of one input. A suspect must fit these, and the port may only have sweeps."""
-    for case in generate(swept_operator(sweep.op).name, dtype=sweep.dtype):
+    for case in generate(_looped_over(sweep), dtype=sweep.dtype):
         yield Case(sweep.op, sweep.dtype, {"first": case.args["a"], "count": 1}).answered()
 
 
@@ -99,7 +103,7 @@ def as_function_case(sweep: Case) -> Case | None:
         checksum = decode_element(sweep.ok, U64)
     except BadInput:
         return None
-    case = Case(swept_operator(sweep.op).name, sweep.dtype, {"a": sweep.args["first"]}).answered()
+    case = Case(_looped_over(sweep), sweep.dtype, {"a": sweep.args["first"]}).answered()
     if checksum == 0:
         return case if case.panic else case.with_answer({"panic": "(a sweep does not tell its text)"})
     size, negative = divmod(checksum - 1, 2)
