@@ -255,6 +255,14 @@ def test_a_panic_that_no_file_can_hold_is_refused_where_it_is_raised(tmp_path, m
     assert "f.py:3" in run.stderr
 
 
+def test_a_signature_that_no_reader_takes_is_not_written(tmp_path):
+    source = f"from fixedpoint import FP16x16 as F\ndef same({'x' * 5000}: F) -> F:\n    return F(1, False)\n"
+    (tmp_path / "f.py").write_text(source)
+    run = fpvec("generate", "f.py:same", "--out", "v", cwd=tmp_path)
+    assert (run.returncode, (tmp_path / "v").exists()) == (2, False)
+    assert "a signature has at most" in run.stderr
+
+
 def test_a_subclass_of_str_serves_as_a_panic():
     assert type(CairoPanic(np.str_("no")).message) is str
 
