@@ -9,6 +9,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Generic, NamedTuple, Self, TypeVar, cast
 
+from ops.registry import OPERATORS
 from vectors.cases.case import Case
 from vectors.checking.differences import KINDS
 from vectors.checking.findings import Finding, Group, Tally
@@ -38,7 +39,8 @@ class _Sample:
 
     def add(self, case: Case | None) -> None:
         self.count += 1
-        if case and self._is_open and _can_be_explained(case):
+        # A kept case is rebuilt from its operator's name, which does not find a model's `main`.
+        if case and self._is_open and case.op in OPERATORS and _can_be_explained(case):
             with suppress(TypeError, AttributeError, RecursionError, pickle.PicklingError):  # It may be anything.
                 self._keep(pickle.dumps((case.args, case.answer)))
 
