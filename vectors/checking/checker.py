@@ -206,7 +206,7 @@ def each_case(cases: Iterable[Case]) -> Callable[[Test], Test]:
     import pytest
 
     if not (listed := list(cases)):
-        raise BadInput("there are no cases to check")  # pytest would skip the test, and the run would pass
+        raise BadInput("there are no cases to check")  # pytest would skip the test, and the run would pass.
     names = ["-".join((case.op, case.dtype, case.id, *case.flags)) for case in listed]
     return pytest.mark.parametrize("case", listed, ids=names)
 

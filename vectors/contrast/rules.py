@@ -30,7 +30,7 @@ CAUSES = {
     "onnx-float32": "the ONNX rule rounds its own product and quotient to float32",
 }
 
-_TO_UINT8 = 128  # added to an int8 and to its zero point, this leaves the real value as it is
+_TO_UINT8 = 128  # Added to an int8 and to its zero point, this leaves the real value as it is.
 _EVERY_I8 = np.arange(-128, 128)
 
 

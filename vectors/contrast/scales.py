@@ -12,7 +12,7 @@ from ops.quantized.conversion import QLINEAR_TYPES
 from vectors.support.errors import BadInput
 from vectors.support.text import aligned
 
-_WIDEST_OFFSET = 255  # between an int8 and its zero point
+_WIDEST_OFFSET = 255  # No int8 is further than this from its zero point.
 
 
 class ConvertedScale(Struct):

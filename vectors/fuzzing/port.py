@@ -18,12 +18,12 @@ from vectors.checking.answers import Answer
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, printable
 
-_LONGEST_LINE = 1 << 28  # bytes
-_KEPT_ERRORS = 4096  # bytes at the end of its standard error
-_SHOWN_ERRORS = 12  # lines
-_GRACE = 1.0  # seconds in which it may end by itself
-_GLANCE = 0.1  # seconds between looks at whether it still runs
-_NOT_RUN = (126, 127)  # the shell's statuses for a command that it cannot run or find
+_LONGEST_LINE_BYTES = 1 << 28
+_KEPT_ERROR_BYTES = 4096
+_SHOWN_ERROR_LINES = 12
+_GRACE_SECONDS = 1.0  # The port has this long to end by itself.
+_POLL_SECONDS = 0.1
+_NOT_RUN = (126, 127)  # A shell ends with these when it cannot run or find a command.
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
@@ -71,7 +71,7 @@ class Port:
     def errors(self) -> list[str]:
         """The last lines of its standard error."""
         lines = filter(str.strip, self._errors.decode(errors="replace").expandtabs().splitlines())
-        return [printable(line[:200]) for line in lines][-_SHOWN_ERRORS:]
+        return [printable(line[:200]) for line in lines][-_SHOWN_ERROR_LINES:]
 
     def ask(self, case: Case) -> dict[str, Any]:
         """The port's `ok`, `panic` or `unsupported`. It never sees the twin's. Raises `PortFailure`."""
@@ -91,7 +91,7 @@ class Port:
     def finish(self) -> None:
         """Close its input, so that it can end by itself. Raises `PortFailure` if it prints any more."""
         self._close_input()
-        if line := self._line(_GRACE) or bytes(self._unread).strip():
+        if line := self._line(_GRACE_SECONDS) or bytes(self._unread).strip():
             raise PortFailure(f"printed {_shown(line)} after its last answer; print one line for each case")
 
     def _line(self, seconds: float) -> bytes | None:
@@ -103,11 +103,15 @@ class Port:
                 del self._unread[: end + 1]
                 if line:
                     return line
-            elif (searched := len(self._unread)) > _LONGEST_LINE:
-                raise PortFailure(f"printed a line of more than {_LONGEST_LINE:,} bytes: {_shown(self._unread)}")
+            elif (searched := len(self._unread)) > _LONGEST_LINE_BYTES:
+                raise PortFailure(f"printed a line of more than {_LONGEST_LINE_BYTES:,} bytes: {_shown(self._unread)}")
             elif self._output.closed or (left := deadline - monotonic()) <= 0:
                 return None
-            elif not self._exchange(min(left, _GLANCE)) and self._process.poll() is not None and not self._exchange(0):
+            elif (
+                not self._exchange(min(left, _POLL_SECONDS))
+                and self._process.poll() is not None
+                and not self._exchange(0)
+            ):
                 return None  # It has ended, and a child of it holds the output open.
 
     def _exchange(self, seconds: float) -> bool:
@@ -122,7 +126,7 @@ class Port:
             elif key.fileobj is self._output:
                 self._unread += block
             else:
-                self._errors = (self._errors + block)[-_KEPT_ERRORS:]
+                self._errors = (self._errors + block)[-_KEPT_ERROR_BYTES:]
         return bool(ready)
 
     def _write(self) -> None:
@@ -152,17 +156,17 @@ class Port:
             return PortFailure(f"printed {_shown(self._unread)} and no line break in answer to {_named(case)}", case)
         waited = f"did not answer {_named(case)} within {self._timeout:g} s"
         self._close_input()
-        if self._line(_GRACE) or self._unread.strip():
+        if self._line(_GRACE_SECONDS) or self._unread.strip():
             advice = "answer each line as it comes, and flush the output after it"
             return PortFailure(f"{waited}, but did once its input was closed, so it seems to buffer: {advice}")
         return PortFailure(f"{waited}: it hangs, skips the case, or needs a longer --timeout", case)
 
     def _ending(self, case: Case) -> PortFailure:
-        deadline = monotonic() + _GRACE
+        deadline = monotonic() + _GRACE_SECONDS
         while not self._error_output.closed and (left := deadline - monotonic()) > 0:
             self._exchange(left)
         try:
-            status = self._process.wait(_GRACE)
+            status = self._process.wait(_GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             return PortFailure(f"closed its output before it answered {_named(case)}", case)
         if status in _NOT_RUN and not self._answered:

@@ -13,7 +13,7 @@ from vectors.files.writer import write_document
 from vectors.support.drafts import replacing
 from vectors.support.text import plural, printable
 
-_LONGEST_SHOWN = 1500  # characters of a case's arguments
+_MOST_CHARACTERS = 1500
 _MOST_UNSUPPORTED_SHOWN = 10
 
 
@@ -33,7 +33,9 @@ class Catch(msgspec.Struct, omit_defaults=True):
         args = encode_json(self.case["args"]).decode()
         title = f"UNANSWERED {self.case['op']} {self.case['dtype']} case {self.case['id']}"
         lines = [
-            f"args: {args}" if len(args) <= _LONGEST_SHOWN else f"args: too long to show, at {len(args):,} characters",
+            f"args: {args}"
+            if len(args) <= _MOST_CHARACTERS
+            else f"args: too long to show, at {len(args):,} characters",
             self.origin,
             self.saved and f"saved as {self.saved}",
         ]

@@ -19,8 +19,8 @@ _Change: TypeAlias = dict[_Path, Any]
 """New values for some places in the arguments."""
 
 _is_element = re.compile(r"-?[0-9]+").fullmatch
-_ANSWER_GROWTH = 1000  # bytes. A smaller step makes a longer range, for example.
-_SINGLE_INDICES = 8  # up to this length each index of an axis is tried alone, and each is left out
+_ANSWER_GROWTH = 1000  # An answer may grow by so many bytes, as when a smaller step makes a longer range.
+_SINGLE_INDICES = 8  # Up to this length, each index of an axis is tried alone, and each is left out.
 
 
 def shrink(case: Case, still_differs: Callable[[Case], bool], may_go_on: Callable[[], bool]) -> None:

@@ -22,7 +22,7 @@ ANSWER = """echo '{"ok":"1"}'"""
 
 @pytest.fixture(autouse=True)
 def short_grace(monkeypatch):
-    monkeypatch.setattr("vectors.fuzzing.port._GRACE", 0.4)
+    monkeypatch.setattr("vectors.fuzzing.port._GRACE_SECONDS", 0.4)
 
 
 def soon(condition):
@@ -112,7 +112,7 @@ def test_a_case_may_be_longer_than_a_pipe_holds():
 
 
 def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr("vectors.fuzzing.port._LONGEST_LINE", 100_000)
+    monkeypatch.setattr("vectors.fuzzing.port._LONGEST_LINE_BYTES", 100_000)
     with pytest.raises(PortFailure, match="a line of more than"), Port("cat /dev/zero", 60) as port:
         port.ask(CASE)
 
