@@ -39,6 +39,8 @@ class ModelOptions:
     output: Annotated[list[str] | None, _option(metavar="NAME", help="Give only this value; may be repeated.")] = None
     dtype: Annotated[str | None, _option(metavar="TYPE", help="What floats become. By default, fp16x16.")] = None
     rounding: Annotated[str | None, _option(metavar="HOW", help="From floats: truncate (default) or nearest.")] = None
+    guard: Annotated[bool | None, _option("--guard", help="Add calls that keep ordinary inputs from panics.")] = None
+    literal: Annotated[bool | None, _option("--literal", help="Call the operators of the nodes' own names.")] = None
 
     def refuse(self, problem: str, *names: str) -> None:
         """Raise `BadInput` if one of the named options was given. No names stands for all of them."""
@@ -57,7 +59,8 @@ class ModelOptions:
         from vectors.models import Model
 
         dtype = "fp16x16" if self.dtype is None else self.dtype
-        model = Model(path, dtype, "truncate" if self.rounding is None else self.rounding, self.output or ())
+        rounding = "truncate" if self.rounding is None else self.rounding
+        model = Model(path, dtype, rounding, self.output or (), guard=bool(self.guard), literal=bool(self.literal))
         skipped: list[str] = []
         if self.input or needs_inputs:
             yield model, self._inputs(model, skipped.append)

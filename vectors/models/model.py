@@ -18,6 +18,7 @@ from vectors.models.inputs.samples import Sample, fitted, sample_of, without_bat
 from vectors.models.onnx.graph import DeclaredInput, Graph, read_graph
 from vectors.models.onnx.values import Value, format_for, real_format, rounding_named, tensor_of
 from vectors.models.plan import Plan
+from vectors.models.plan.departures import Calls
 from vectors.models.run.batch import Batch, InputFailure
 from vectors.models.run.joins import needs_no_batch
 from vectors.models.run.results import Output, Result
@@ -48,13 +49,27 @@ class Model:
     dimension; for a model with several inputs it is a mapping by name, or a sequence in order. `outputs` names the
     values to give in place of the model's own outputs, and only the nodes that they need are run.
 
+    The calls of Orion's operators are chosen to give ONNX's result. `guard` adds calls that keep ordinary inputs from
+    panicking. `literal` calls the operator of each node's name instead, even where that is not what ONNX means.
+
     Raises `BadInput` for a file that cannot be read, and `UnsupportedNodes` with every node that Orion cannot run.
     Where more than the batch dimension is left open, the nodes are judged when the first input shows the rest.
     """
 
     def __init__(
-        self, source: Any, dtype: DTypeLike = "fp16x16", rounding: str = "truncate", outputs: str | Sequence[str] = ()
+        self,
+        source: Any,
+        dtype: DTypeLike = "fp16x16",
+        rounding: str = "truncate",
+        outputs: str | Sequence[str] = (),
+        *,
+        guard: bool = False,
+        literal: bool = False,
     ) -> None:
+        if guard and literal:
+            raise BadInput("--guard adds calls, and --literal allows none to be added; give one of them")
+        self.guard, self.literal = guard, literal
+        self.calls: Calls = "guard" if guard else "literal" if literal else "default"
         self.dtype, self.rounding = real_format(dtype), rounding_named(rounding)
         self.graph = source if isinstance(source, Graph) else read_graph(source)
         if outputs:
@@ -80,7 +95,7 @@ class Model:
         return replace(port, format=f, has_separate_rows=lru_cache(_PLANS)(partial(self._has_separate_rows, port)))
 
     def _planned(self, shapes: tuple[Shape, ...]) -> Plan:
-        plan = Plan(self.graph, shapes, self.dtype, self.rounding)
+        plan = Plan(self.graph, shapes, self.dtype, self.rounding, self.calls)
         self._collect_departures(plan)
         self.rewrites = list(dict.fromkeys(self.rewrites + plan.rewrites))
         return plan
@@ -97,7 +112,7 @@ class Model:
         def planned(rows: int) -> Plan:
             """Plans for several rows are only probes, so they are not cached and add no notes to `departures`."""
             shapes = tuple(shape(port, rows) for port in self.graph.inputs)
-            return self.plan(shapes) if rows == 1 else Plan(self.graph, shapes, self.dtype, self.rounding)
+            return self.plan(shapes) if rows == 1 else Plan(self.graph, shapes, self.dtype, self.rounding, self.calls)
 
         return has_separate_rows(self.graph, planned)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fixedpoint.formats import BOOL, U32, FixedFormat
 from vectors.models.nodes.symptoms import TABLE
+from vectors.models.nodes.terms import Term
 from vectors.models.onnx.graph import Dimensions
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
@@ -84,8 +85,10 @@ def direct(node: Builder) -> Value:
 def with_attributes(node: Builder) -> Value:
     name, *attributes = WITH_ATTRIBUTES[node.op]
     numbers = list(map(node.attribute, attributes))
+    if node.repairs(STEEP_LEAK, node.op == "LeakyRelu" and node.converted(numbers[0]) >= 1):
+        x = Term(node, node[0])
+        return (x.at_least(0) + x.at_most(0) * numbers[0]).value
     result = node.call(name, node[0], *numbers)
-    node.note(STEEP_LEAK, node.op == "LeakyRelu" and node.converted(numbers[0]) >= 1)
     if node.op == "IsInf":
         negative, positive = numbers
         node.note(NO_SIGN, not positive and (not negative or node[0].format is U32))

@@ -84,7 +84,7 @@ def _line_differs(
     """Whether Orion and ONNX resize a line differently. Which pixels each takes does not depend on their values."""
     if not 0 < max(length, *sizes) <= _PROBED_LENGTH or (roi is None and scales[0] == 1 and length < 256):
         return False
-    line, probe = np.arange(length) % 3 - 1.0, Builder(node.node, [], [], node.conversion)
+    line, probe = np.arange(length) % 3 - 1.0, Builder(node.node, [], [], node.conversion, node.calls)
     probe.call("tensor.resize", line, *_resize_arguments(attributes, roi, scales, sizes, by_sizes))
     (step,) = probe.steps
     try:

@@ -16,6 +16,7 @@ from vectors.models.onnx.inference import CLASSIFIERS, MAKE_SEQUENCES, SMALL, TA
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value, format_for
 from vectors.models.plan.builder import RULES, Builder, Conversion
+from vectors.models.plan.departures import Calls
 from vectors.models.plan.steps import Layer
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural, printable
@@ -46,8 +47,8 @@ class UnsupportedNodes(Unsupported):
 class Plan:
     """The calls for each node, in order. Making it raises `UnsupportedNodes` before anything runs."""
 
-    def __init__(self, graph: Graph, shapes: Sequence[Shape], dtype: Format, rounding: Rounding) -> None:
-        self.conversion = Conversion(dtype, rounding)
+    def __init__(self, graph: Graph, shapes: Sequence[Shape], dtype: Format, rounding: Rounding, calls: Calls) -> None:
+        self.conversion, self.calls = Conversion(dtype, rounding), calls
         weights = {name: self.conversion.constant(array, name) for name, array in graph.weights.items()}
         self.inputs = [
             Value(format_for(port.element, dtype), port.element, shape, port.name, varies=True)
@@ -76,8 +77,7 @@ class Plan:
     @property
     def departures(self) -> list[str]:
         """A sentence for each way in which a node leaves ONNX: on ordinary values, or on those run so far."""
-        notes = ((layer.node, departure) for layer in self.layers for departure in layer.departures)
-        return [printable(f"{node} departs from ONNX: {departure.text}") for node, departure in notes]
+        return [printable(note) for layer in self.layers for note in layer.notes]
 
     @property
     def rewrites(self) -> list[str]:
@@ -159,20 +159,20 @@ class Plan:
         return outputs
 
     def _build(self, node: Node, inputs: list[Value | None], outputs: list[Value]) -> None:
-        builder = Builder(node, inputs, outputs, self.conversion)
+        builder = Builder(node, inputs, outputs, self.conversion, self.calls)
         results = _results(builder)
         named = [result for name, result in zip(node.proto.output, results, strict=False) if name]
         if len(named) != len(outputs):
             raise Unsupported(f"it is not valid: it has {len(named)} outputs, not {len(outputs)}")
         for output, result in zip(outputs, named, strict=True):
             output.stand_for(result)
-        self.layers.append(Layer(node, inputs, outputs, builder.steps, builder.departures, builder.is_rewritten))
+        self.layers.append(_layer(builder, inputs, outputs))
 
     def _build_sequence(self, node: Node, inputs: list[Value | None]) -> None:
         """ONNX infers one shape for a whole sequence, so here the rule gives each tensor's."""
         if node.schema is None or len(node.proto.output) != 1 or len(inputs) > node.schema.max_input:
             raise Unsupported(f"it is not valid in opset {node.opset}")
-        builder, (name,), outputs = Builder(node, inputs, [], self.conversion), node.proto.output, []
+        builder, (name,), outputs = Builder(node, inputs, [], self.conversion, self.calls), node.proto.output, []
         spread = [item for value in inputs for item in (value.items if value and value.items is not None else [value])]
         is_sequence = node.op in MAKE_SEQUENCES
         for index, result in enumerate(_results(builder)):
@@ -182,7 +182,11 @@ class Plan:
             outputs.append(output)
         self._count(outputs)
         self._values[name] = Value(None, name=name, items=outputs) if is_sequence else outputs[0]
-        self.layers.append(Layer(node, spread, outputs, builder.steps, builder.departures))
+        self.layers.append(_layer(builder, spread, outputs))
+
+
+def _layer(made: Builder, inputs: list[Value | None], outputs: list[Value]) -> Layer:
+    return Layer(made.node, inputs, outputs, made.steps, made.departures, made.is_rewritten, made.guardable)
 
 
 def _results(builder: Builder) -> list[Value]:

@@ -15,7 +15,7 @@ from ops.registry import OPERATORS
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node
 from vectors.models.onnx.inference import standard
 from vectors.models.onnx.values import Value, format_for, tensor_of
-from vectors.models.plan.departures import Departure
+from vectors.models.plan.departures import Calls, Departure
 from vectors.models.plan.steps import Step, Use
 from vectors.support.text import brief
 
@@ -50,12 +50,17 @@ class Conversion:
 class Builder:
     """Turns one node into calls of Orion's operators. What Orion cannot express raises `Unsupported`."""
 
-    def __init__(self, node: Node, inputs: list[Value | None], outputs: list[Value], conversion: Conversion) -> None:
+    def __init__(
+        self, node: Node, inputs: list[Value | None], outputs: list[Value], conversion: Conversion, calls: Calls
+    ) -> None:
+        self.calls = calls
         self.node, self.op, self.opset, self.inputs, self.conversion = node, node.op, node.opset, inputs, conversion
         self.outputs = outputs
         """The outputs, with the types and shapes that ONNX infers."""
         self.steps: list[Step] = []
         self.departures: list[Departure] = []
+        self.guardable: set[Departure] = set()
+        """The departures that `--guard` would remove from this node."""
         self.is_rewritten = False
         """Whether other operators stand in for one that Orion lacks."""
         self._standard, self._read = standard(node), set[str]()
@@ -96,6 +101,24 @@ class Builder:
         """Say that Orion takes the call, and on ordinary values panics or gives a result that is not ONNX's."""
         if applies and departure not in self.departures:
             self.departures.append(departure)
+
+    def repairs(self, departure: Departure, applies: object = True) -> bool:
+        """Whether the rule must make other calls to avoid the departure. Literal calls get the note instead."""
+        if self.calls == "literal":
+            self.note(departure, applies)
+            return False
+        return bool(applies)
+
+    def refuse(self, departure: Departure, applies: object = True) -> None:
+        """Refuse the node for a departure that no calls avoid. Literal calls get the note instead."""
+        if self.repairs(departure, applies):
+            raise Unsupported(f"{departure.text}; --literal makes the call all the same")
+
+    def guards(self, *departures: Departure) -> bool:
+        """Whether the rule must guard against these departures. If it need not, their notes will name the option."""
+        if self.calls == "default":
+            self.guardable.update(departures)
+        return self.calls == "guard"
 
     def converted(self, constant: Any) -> Array:
         """Real numbers after a round trip through the model's type, to show what they lose in it."""

@@ -1,12 +1,12 @@
-"""Notes on where Orion's answer differs from ONNX's.
+"""The ways in which Orion's operator departs from the ONNX node of the same name.
 
-A rule gives a note beforehand where the node's shapes, attributes and type show that it departs on ordinary values.
-Where only some values make it depart, Orion's calls are watched, and the note comes with the first such input.
+Where a node's shapes, attributes and type show a departure, its rule makes other calls, or gives a note if the calls
+are to be literal. Where only some values bring it about, the calls are watched, and the note comes with the first one.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import I32
 from ops.core.tensor import Tensor, wrap
 from ops.registry import Operator
+
+Calls: TypeAlias = Literal["default", "guard", "literal"]
+"""Which calls a model makes: those that mean what ONNX means, those with guards too, or those of the same names."""
 
 DEPARTURES: list["Departure"] = []
 

@@ -1,7 +1,7 @@
 """Calls of Orion's operators, prepared before there is an input."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fixedpoint import Format, Unsupported
@@ -92,3 +92,11 @@ class Layer:
     departures: list[Departure]
     is_rewritten: bool = False
     """Whether other operators stand in for one that Orion lacks."""
+    guardable: set[Departure] = field(default_factory=set)
+    """The departures that `--guard` would remove from this node."""
+
+    @property
+    def notes(self) -> Iterator[str]:
+        for departure in self.departures:
+            advice = "; --guard avoids this" if departure in self.guardable else ""
+            yield f"{self.node} departs from ONNX: {departure.text}{advice}"

@@ -82,10 +82,13 @@ class ModelReport(Struct):
     types: list[TypeFigures]
     departures: list[str]
     """These are the notes of `Model.departures`."""
+    calls: str = "default"
+    """This is `guard` or `literal` if the model was given that option."""
 
     @property
     def headline(self) -> str:
-        text = f"{self.dtype}, rounding {self.rounding}: {self.panics} of {self.inputs} inputs panic"
+        option = "" if self.calls == "default" else f", with --{self.calls}"
+        text = f"{self.dtype}, rounding {self.rounding}{option}: {self.panics} of {self.inputs} inputs panic"
         return f"{text}, and {self.refused} of {self.inputs} are refused" if self.refused else text
 
     def __str__(self) -> str:

@@ -122,7 +122,8 @@ class _TypeRun:
         self._same: int | None = None  # It stays `None` if the model has neither scores nor labels to compare.
         self.model, self._is_chosen = model, dtype is model.dtype
         try:
-            self.model = model if self._is_chosen else Model(model.graph, dtype, model.rounding)
+            if not self._is_chosen:
+                self.model = Model(model.graph, dtype, model.rounding, guard=model.guard, literal=model.literal)
         except Unsupported as reason:
             self.totals.unsupported = str(reason)
 
@@ -239,6 +240,7 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         chosen.first_panic,
         totals,
         model.departures,
+        model.calls,
     )
 
 

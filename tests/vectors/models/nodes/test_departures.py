@@ -174,7 +174,7 @@ EXAMPLES = {
 def test_each_note_explains_a_difference_that_no_other_does(note):
     if note is shapes.HAMMING and onnx.defs.onnx_opset_version() < 29:
         pytest.skip("this onnx has only Orion's Hamming window")
-    found = compare(EXAMPLES[note])
+    found = compare(EXAMPLES[note], literal=True)
     assert is_explained(found), str(found)
     found.notes.remove(note)
     assert not is_explained(found), str(found)
@@ -191,7 +191,7 @@ def test_each_note_explains_a_difference_that_no_other_does(note):
 )
 def test_the_note_comes_before_the_run_and_the_answer_stays_orions(note, answer):
     trial = EXAMPLES[note]
-    model = Model(trial.graph)
+    model = Model(trial.graph, literal=True)
     assert model.departures == [f"{trial.graph.graph.node[0].op_type} 'y0' departs from ONNX: {note.text}"]
     assert str(*model.run_all([trial.feeds])).startswith(answer)
 
@@ -220,3 +220,12 @@ def test_the_page_of_oddities_lists_every_note():
     section = (ROOT / "docs" / "reference" / "oddities.md").read_text().partition("| Note | ")[2].partition("\n\n")[0]
     listed = [row.split(" | ")[0].removeprefix("| ").replace("`", "") for row in section.splitlines()[2:]]
     assert sorted(listed) == sorted(note.text for note in DEPARTURES)
+
+
+def test_a_repair_gives_onnxs_result_and_literal_calls_give_the_note():
+    trial = example("LeakyRelu", [-1, 2], alpha=1.5)
+    repaired, literal = Model(trial.graph), Model(trial.graph, literal=True)
+    assert (repaired.run(trial.feeds).to_float().tolist(), repaired.departures) == ([-1.5, 2], [])
+    assert literal.departures == [f"LeakyRelu 'y0' departs from ONNX: {elementwise.STEEP_LEAK.text}"]
+    with pytest.raises(ValueError, match="give one of them"):
+        Model(trial.graph, guard=True, literal=True)

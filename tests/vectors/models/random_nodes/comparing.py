@@ -77,8 +77,8 @@ def runtime_outputs(trial):
         return onnxruntime_outputs(trial.graph, trial.feeds) if trial.suits_runtime else None
 
 
-def compare(trial):
-    """`None` if ONNX has no answer, or if that or an input does not fit the type."""
+def compare(trial, **options):
+    """`None` if ONNX has no answer, or if that or an input does not fit the type. The options are `Model`'s."""
     if (expected := reference_outputs(trial)) is None and (expected := runtime_outputs(trial)) is None:
         return None
     try:
@@ -88,7 +88,7 @@ def compare(trial):
     except ValueError:
         return None
     try:
-        model = Model(trial.graph, trial.dtype, trial.rounding)
+        model = Model(trial.graph, trial.dtype, trial.rounding, **options)
     except UnsupportedNodes as refusal:
         return Comparison(trial, expected, refusal=str(refusal))
     plan, foreseen = model.plan(tuple(array.shape for array in trial.feeds.values())), _notes(model.departures)
@@ -100,7 +100,7 @@ def compare(trial):
 
 
 def _notes(sentences):
-    return {note for note in DEPARTURES if any(sentence.endswith(note.text) for sentence in sentences)}
+    return {note for note in DEPARTURES if any(note.text in sentence for sentence in sentences)}
 
 
 def _tensor(array, dtype):
