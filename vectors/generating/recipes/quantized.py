@@ -9,7 +9,7 @@ from fixedpoint.formats import I8, NEGATIVE_ZERO, FixedFormat, as_number_format
 from ops.core.tensor import Shape, Tensor
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import registry
-from vectors.generating.recipes.arithmetic import BROADCAST_EDGES, JOIN_EDGES, broadcastable, join_shapes
+from vectors.generating.recipes.maths import BROADCAST_EDGES, JOIN_EDGES, broadcastable, join_shapes
 from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, flag, random_inputs
 
 MINUS_128 = flag("Minus128", "An input of -128, which Orion cannot negate on its way to fixed point.")
