@@ -41,6 +41,12 @@ def _loop_starts(code: CodeType) -> dict[int, int]:
     return starts
 
 
+@lru_cache(maxsize=1024)
+def _endless_lines(code: CodeType) -> set[int | None]:
+    """The lines that are just `while True: pass`. Python 3.11 does not report a jump to itself."""
+    return {jump.positions.lineno for jump in backward_jumps(code) if jump.argval == jump.offset and jump.positions}
+
+
 class StepCounter:
     """Counts the steps of one call. It is Python's trace function while that runs."""
 
@@ -63,8 +69,9 @@ class StepCounter:
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         if not is_users(frame.f_globals):
             return None
-        code, last, last_line = frame.f_code, frame.f_lasti, 0
-        starts = _loop_starts(code)
+        code, last = frame.f_code, frame.f_lasti
+        last_line = frame.f_lineno if frame.f_trace else 0  # A generator that resumes has been traced before.
+        starts, endless_lines = _loop_starts(code), _endless_lines(code)
         if self._depths[code]:
             self._step(frame)
         self._depths[code] += 1
@@ -72,11 +79,13 @@ class StepCounter:
         def on_event(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal last, last_line
             if event == "line":
-                start = starts.get(frame.f_lasti)
-                # Python reports one line twice running only after a jump back.
-                if frame.f_lineno == last_line or (start is not None and start <= last):
+                start, line = starts.get(frame.f_lasti), frame.f_lineno
+                while line in endless_lines:
                     self._step(frame)
-                last, last_line = frame.f_lasti if start is None else start, frame.f_lineno
+                # Python reports one line twice running only after a jump back.
+                if line == last_line or (start is not None and start <= last):
+                    self._step(frame)
+                last, last_line = frame.f_lasti if start is None else start, line
             elif event == "return":
                 self._depths[code] -= 1
             return on_event
