@@ -17,6 +17,9 @@ from fixedpoint.panics import TooManySteps
 
 MAX_STEPS = 1_000_000
 
+_library_modules = set[str | None]()
+"""Those seen so far. Nearly every call is into one, so this look-up sets the cost of counting."""
+
 
 class _Stop(BaseException):
     """No `except Exception` in the user's function may catch this."""
@@ -67,7 +70,10 @@ class StepCounter:
                 raise TooManySteps(MAX_STEPS, self._line) from None
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if (module := frame.f_globals.get("__name__")) in _library_modules:
+            return None
         if not is_users(frame.f_globals):
+            _library_modules.add(module)
             return None
         code, last = frame.f_code, frame.f_lasti
         last_line = frame.f_lineno if frame.f_trace else 0  # A generator that resumes has been traced before.

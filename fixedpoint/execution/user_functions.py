@@ -124,7 +124,7 @@ class Calls(Attempts):
     def storage(self, width: int) -> np.dtype[Any]:
         return LONG
 
-    def values(self, items: range) -> Iterator[Any]:
+    def values(self, items: range, *, is_known_to_end: bool = False) -> Iterator[Any]:
         """What the function returns for each item. It can be resumed after a panic."""
         formats: list[Format | None] = leaves(self.arguments)
         columns = [
@@ -132,7 +132,7 @@ class Calls(Attempts):
         ]
         function: Callable[..., Any] = self.function.function
         # Counting steps slows a call, but for a few elements that costs less than a snapshot does.
-        if self.count * self.steps < engine.SMALL or self.snapshot.may_loop:
+        if not is_known_to_end and (self.count * self.steps < engine.SMALL or self.snapshot.may_loop):
             function = partial(_within_limit, function)
         if not any(isinstance(argument, tuple) for argument in self.arguments):  # type: ignore[union-attr]
             return map(function, *columns)
@@ -201,7 +201,7 @@ class Calls(Attempts):
     def _agrees(self, index: int, codes: Stored) -> bool:
         """Whether plain Python gives what the kernel gave for an element."""
         try:
-            expected = next(self.pending(range(index, index + 1)))
+            expected = self._codes(next(self.values(range(index, index + 1), is_known_to_end=True)))
         except Exception as error:
             return isinstance(error, CairoPanic) and bool(self.causes[index])
         return not self.causes[index] and expected == computable(codes[index]).tolist()

@@ -181,7 +181,7 @@ def test_one_element_is_rerun_for_each_cause_and_line(number, monkeypatch):
         return first + (x - 1).sqrt()
 
     ran, values = [], Calls.values
-    monkeypatch.setattr(Calls, "values", lambda job, items: ran.extend(items) or values(job, items))
+    monkeypatch.setattr(Calls, "values", lambda job, items, **how: ran.extend(items) or values(job, items, **how))
     with running("compiled"):
         outcomes = roots.outcomes(Tensor.from_float(np.linspace(-2, 2, 4000), number))
     start = roots.elementwise_function.__code__.co_firstlineno
