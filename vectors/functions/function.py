@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Annotated, Any, NamedTuple, Self, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 from fixedpoint import CairoPanic, Fixed, Format, TooManySteps, as_format
+from fixedpoint.execution.snapshots import Snapshot
 from fixedpoint.execution.step_limit import StepCounter
 from fixedpoint.execution.user_functions import layout_of, leaves, located, shaped_like
 from fixedpoint.formats import BOOL, U32, FixedFormat, IntegerFormat
@@ -79,7 +80,7 @@ class OwnFunction:
         for quarters in (4, 2, 9, 400, 0):
             point = [min(f.high, getattr(f, "one", 1) * quarters // 4 + i) for i, f in enumerate(self.inputs.values())]
             with suppress(CairoPanic), users_code(self.place, may_panic=True):
-                return layout_of(self._call(self.elements(point), StepCounter()))
+                return layout_of(self._call(self.elements(point)))
         raise BadInput("the type of the result is not known; annotate it", place=self.place)
 
     @cached_property
@@ -87,12 +88,18 @@ class OwnFunction:
         kinds = {name: _kind_of_layout(layout) for name, layout in self.parameters.items()}
         return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, _kind_of_layout(self.result), self._run)
 
-    def _call(self, numbers: Sequence[Any], counter: StepCounter) -> Any:
+    def _call(self, numbers: Sequence[Any], counter: StepCounter | None = None) -> Any:
         """Every command calls the function through this or through `outcomes`, so the limit on steps always holds."""
+        if not (counter or self._may_loop):
+            return self.apply(self.function, numbers)
         try:
-            return counter.run(self.apply, self.function, numbers)
+            return (counter or StepCounter()).run(self.apply, self.function, numbers)
         except TooManySteps as error:
             raise self._endless(error, numbers) from None
+
+    @cached_property
+    def _may_loop(self) -> bool:
+        return Snapshot(self.function, *self.parameters.values()).may_loop
 
     def _endless(self, error: TooManySteps, numbers: Sequence[Any]) -> BadInput:
         point = tuple(f.code(number) for f, number in zip(self.inputs.values(), numbers, strict=True))
@@ -101,7 +108,7 @@ class OwnFunction:
 
     def _run(self, arguments: Sequence[Any], counter: StepCounter | None = None) -> Any:
         with users_code(self.place, may_panic=True):
-            result = self._call(leaves(tuple(arguments)), counter or StepCounter())
+            result = self._call(leaves(tuple(arguments)), counter)
             if (layout := layout_of(result)) != self.result:
                 given, wanted = (", ".join(map(str, leaves(each))) for each in (layout, self.result))
                 raise TypeError(f"the function gave {given}, where its result is {wanted}")

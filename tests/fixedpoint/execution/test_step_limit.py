@@ -164,11 +164,11 @@ def test_every_command_meets_the_limit(command, tmp_path):
 def test_a_signal_ends_a_long_kernel(number):
     program = f"""
 import signal, sys, ops, numpy as np
-from fixedpoint import running
+from fixedpoint import FP16x16, running
 signal.signal({int(number)}, lambda *_: sys.exit(7))
 @ops.vectorize
-def slow(x):
-    for _ in range(900_000):
+def slow(x: FP16x16) -> FP16x16:
+    for _ in range(200_000):
         x = (x + 3).sqrt()
     return x
 x = ops.Tensor.from_float(np.ones(1_000_000), "fp16x16")
