@@ -65,8 +65,8 @@ class TooManySteps(ValueError):
         self.arguments: tuple[Any, ...] = ()
 
     def __str__(self) -> str:
-        arguments = ", ".join(map(repr, self.arguments))
-        return f"{self.line}: the function has not ended after {self.limit:,} steps for {arguments}"
+        text = f"{self.line}: the function has not ended after {self.limit:,} steps"
+        return f"{text} for {', '.join(map(repr, self.arguments))}" if self.arguments else text
 
 
 class Unsupported(Exception):

@@ -15,7 +15,7 @@ from typing import Any
 from fixedpoint.compiled.users.allow_lists import is_users
 from fixedpoint.panics import TooManySteps
 
-MAX_STEPS = 1_000_000
+MAX_STEPS = 250_000
 
 _library_modules = set[str | None]()
 """Those seen so far. Nearly every call is into one, so this look-up sets the cost of counting."""

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from math import prod
 from numbers import Rational
@@ -13,7 +13,9 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from fixedpoint import DTypeLike, Fixed, as_format
+from fixedpoint import DTypeLike, Fixed, TooManySteps, as_format
+from fixedpoint.execution.snapshots import Snapshot
+from fixedpoint.execution.step_limit import StepCounter, backward_jumps
 from fixedpoint.execution.user_functions import leaves
 from vectors.accuracy.study import Measurement, Sample, Study, Tally, error_size
 from vectors.functions.edges import Search, climb, moved
@@ -62,6 +64,8 @@ class Truth:
         with users_code(self.place), mpmath.workprec(_PRECISION_BITS), np.errstate(all="ignore"):
             try:
                 result = self._call(self.function.elements(point))
+            except TooManySteps:
+                raise
             except (ValueError, ArithmeticError) as error:
                 self.first_refusal = self.first_refusal or f"{type(error).__name__}: {error!s:.200}"
                 return []
@@ -75,12 +79,21 @@ class Truth:
 
     def _call(self, elements: Sequence[Any]) -> Any:
         try:
-            return self.function.apply(self.truth, [self._convert(x) if isinstance(x, Fixed) else x for x in elements])
+            return self._apply([self._convert(x) if isinstance(x, Fixed) else x for x in elements])
         except (TypeError, AttributeError):
             if self._convert is not _as_mpf:
                 raise
         # NumPy and SciPy refuse mpmath's numbers.
-        return self.function.apply(self.truth, [float(x) if isinstance(x, Fixed) else x for x in elements])
+        return self._apply([float(x) if isinstance(x, Fixed) else x for x in elements])
+
+    def _apply(self, numbers: Sequence[Any]) -> Any:
+        if self._has_loop:
+            return StepCounter().run(self.function.apply, self.truth, numbers)
+        return self.function.apply(self.truth, numbers)
+
+    @cached_property
+    def _has_loop(self) -> bool:
+        return any(map(backward_jumps, Snapshot(self.truth).users_code))
 
     def _exactly(self, value: Any) -> Fraction | None:
         value = value.item() if isinstance(value, np.generic | np.ndarray) else value

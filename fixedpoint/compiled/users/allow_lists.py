@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from functools import singledispatch
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, NoneType, WrapperDescriptorType
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 import numpy as np
 
@@ -52,7 +52,7 @@ _TUPLE_METHODS = re.compile(
 """The special methods that a named tuple may define. Compiled code either calls each, or never needs it."""
 
 _LIBRARIES = sys.stdlib_module_names - {"__main__"} | {"fixedpoint", "ops", "vectors", "numpy", "mpmath", "scipy"}
-_DISPATCHING_CODE = singledispatch(abs).__code__
+_DISPATCHING_CODE = cast(FunctionType, singledispatch(abs)).__code__
 
 
 def is_users(namespace: Mapping[str, Any]) -> bool:

@@ -252,7 +252,7 @@ def call(names: Sequence[str], is_looped_over: bool, callee: Input, *arguments: 
     function: Any = getattr(callee.kind, "value", None)
     if allow_lists.is_vectorized(function):
         return _call_vectorized(function, arguments, names)
-    cls = function.__self__ if isinstance(function, MethodType) else function
+    cls: Any = function.__self__ if isinstance(function, MethodType) else function
     if is_number_class(cls) and (function is cls or is_ours(function.__func__)):
         return _worked_out(function, arguments, names) or _make_number(cls, function, arguments, names)
     if any(function is pure for pure in _PURE) and (result := _worked_out(function, arguments, names)):

@@ -119,6 +119,13 @@ def test_a_function_cannot_catch_the_limit():
         ops.vectorize(stubborn)(Tensor.from_float([99], F))
 
 
+def test_a_truth_meets_the_limit(tmp_path):
+    (tmp_path / "f.py").write_text("def same(x): return x\ndef truth(x):\n while True: x += 0")
+    arguments = ["accuracy", "f.py:same", "--dtype", "fp16x16", "--truth", "f.py:truth", "--samples", "9"]
+    result = python("-c", COMMAND, *arguments, cwd=tmp_path)
+    assert (result.returncode, "has not ended after 500 steps" in result.stderr) == (2, True)
+
+
 NEWTON = """
 from fixedpoint import FP16x16 as F
 def root(x: F) -> F:
