@@ -1,5 +1,6 @@
-"""The twin beside ONNX on random nodes of every kind: each difference beyond rounding has a note.
+"""The twin beside ONNX on random nodes of every kind: they agree but for precision and some panics.
 
+With literal calls, each difference beyond rounding has a note.
 For a longer search, set RANDOM_NODES to the number of nodes of each kind.
 """
 
@@ -46,8 +47,8 @@ SHAPED_BY_DATA = re.compile("Compress|NonZero|Range|Unique|.*Window")
 
 
 @cache
-def comparisons(op):
-    return {seed: found for seed in SEEDS if (found := compare(random_trial(op, seed)))}
+def comparisons(op, **options):
+    return {seed: found for seed in SEEDS if (found := compare(random_trial(op, seed), **options))}
 
 
 def is_explained(found):
@@ -65,8 +66,26 @@ def test_every_kind_has_a_generator():
 
 @pytest.mark.slow
 @each_kind
-def test_each_difference_has_a_note(op):
-    ran = [found for found in comparisons(op).values() if not found.refusal]
+def test_a_node_gives_onnxs_result_or_is_refused(op):
+    for found in comparisons(op).values():
+        assert found.refusal or found.is_right, str(found)
+
+
+@pytest.mark.slow
+@each_kind
+def test_a_guard_keeps_the_result_and_removes_the_panics_that_name_it(op):
+    for seed, guarded in comparisons(op, guard=True).items():
+        plain = comparisons(op)[seed]
+        if not plain.refusal:
+            assert not guarded.refusal, str(guarded)
+            assert guarded.is_right, str(guarded)
+            assert not guarded.fails or (plain.fails and not plain.names_guard), str(guarded)
+
+
+@pytest.mark.slow
+@each_kind
+def test_each_difference_of_literal_calls_has_a_note(op):
+    ran = [found for found in comparisons(op, literal=True).values() if not found.refusal]
     assert len(ran) >= len(SEEDS) / 5
     for found in ran:
         assert is_explained(found), str(found)
@@ -75,12 +94,14 @@ def test_each_difference_has_a_note(op):
 @pytest.mark.slow
 @each_kind
 def test_a_node_that_cannot_depart_has_no_note(op):
+    literal = comparisons(op, literal=True)
+
     @cache
     def can_differ(seed):
-        others = (compare(random_trial(op, seed, attempt)) for attempt in range(100))
-        return any(other and other.differs and other.foreseen >= comparisons(op)[seed].foreseen for other in others)
+        others = (compare(random_trial(op, seed, attempt), literal=True) for attempt in range(100))
+        return any(other and other.differs and other.foreseen >= literal[seed].foreseen for other in others)
 
-    noted = {seed: found for seed, found in comparisons(op).items() if all(a.size for a in found.expected)}
+    noted = {seed: found for seed, found in literal.items() if all(a.size for a in found.expected)}
     for note in DEPARTURES:
         seeds = [seed for seed, found in noted.items() if note in found.foreseen and not found.refusal]
         if note in SOME_INPUTS:

@@ -9,7 +9,7 @@ from fixedpoint import Unsupported
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.tensor import wrap
 from tests.vectors.models.onnx_models import as_list, onnx, onnxruntime_outputs
-from tests.vectors.models.random_nodes.drawing import Trial
+from tests.vectors.models.random_nodes.drawing import IMPRECISE, PANICKING, Trial
 from vectors.models import Model, UnsupportedNodes
 from vectors.models.onnx.graph import read_graph
 from vectors.models.onnx.reference import evaluator
@@ -27,6 +27,8 @@ class Comparison:
     foreseen: set = field(default_factory=set)
     """The notes before the run."""
     notes: set = field(default_factory=set)
+    names_guard: bool = False
+    """Whether a note says that `--guard` would help."""
 
     @property
     def fails(self):
@@ -45,7 +47,7 @@ class Comparison:
                 return np.inf
             true = array.astype(np.float64).ravel()
             if isinstance(output.dtype, FixedFormat):
-                rounding = self.trial.error * (1 + np.abs(true))
+                rounding = self.trial.error * (self.trial.magnitude + np.abs(true))
             else:
                 rounding = 0.999 * (array.dtype.kind == "f")  # an integer type drops a fraction
             worst = (np.abs(output.to_float().ravel() - true) - rounding).max(initial=worst)
@@ -54,6 +56,15 @@ class Comparison:
     @property
     def differs(self):
         return not self.refusal and (self.fails or self.is_misshapen or self.excess > 0)
+
+    @property
+    def is_right(self):
+        """Whether the result is ONNX's, but for the precision and the panics that the remaining notes allow."""
+        if not self.notes <= IMPRECISE.keys() | PANICKING:
+            return False
+        if self.fails:
+            return bool(self.result.panic and self.notes & PANICKING)
+        return not self.is_misshapen and self.excess <= sum(IMPRECISE.get(note, 0) for note in self.notes)
 
     def __str__(self):
         notes = [note.text for note in self.notes]
@@ -82,9 +93,9 @@ def compare(trial, **options):
     if (expected := reference_outputs(trial)) is None and (expected := runtime_outputs(trial)) is None:
         return None
     try:
-        given = {name: _tensor(array, trial.dtype) for name, array in trial.feeds.items()}
+        given = {name: _tensor(array, trial) for name, array in trial.feeds.items()}
         for array in expected:
-            _tensor(np.trunc(array * 1.01) if array.dtype.kind == "f" else array, trial.dtype)
+            _tensor(np.trunc(array * 1.01) if array.dtype.kind == "f" else array, trial)
     except ValueError:
         return None
     try:
@@ -96,16 +107,17 @@ def compare(trial, **options):
     # An index that is computed, and turns out negative, is refused only now.
     refusal = result.unsupported if "operator takes" in (result.unsupported or "") else ""
     shapes = [None if value.size is None else value.shape for value in plan.outputs]
-    return Comparison(trial, expected, result, refusal, shapes, foreseen, _notes(model.departures))
+    names_guard = any("--guard" in sentence for sentence in model.departures)
+    return Comparison(trial, expected, result, refusal, shapes, foreseen, _notes(model.departures), names_guard)
 
 
 def _notes(sentences):
     return {note for note in DEPARTURES if any(note.text in sentence for sentence in sentences)}
 
 
-def _tensor(array, dtype):
+def _tensor(array, trial):
     """A negative zero stays one, as if an earlier node had made it."""
-    tensor = tensor_of(array, format_for(array.dtype, real_format(dtype)), "truncate")
+    tensor = tensor_of(array, format_for(array.dtype, real_format(trial.dtype)), trial.rounding)
     if not isinstance(tensor.dtype, FixedFormat):
         return tensor
     return wrap(np.where((array == 0) & np.signbit(array), NEGATIVE_ZERO, tensor.codes), tensor.dtype)

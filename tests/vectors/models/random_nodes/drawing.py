@@ -12,8 +12,13 @@ from tests.vectors.models.onnx_models import In, one_node, onnx
 
 GENERATORS = {}
 
+IMPRECISE, PANICKING = {}, set()
+"""The notes that may remain unless the calls are literal, and for those on precision how far off a value may be."""
+
 _TYPES = ["fp16x16"] * 5 + ["fp8x23"] * 3 + ["fp32x32", "fp64x64", "fp16x16wide", "fp8x23wide", "i32", "i8", "u32"]
 _ELEMENTS = ["float"] * 8 + ["double", "int8", "int32", "int64", "uint8", "uint32", "bool"]
+_LARGE = {"fp16x16": 256, "fp16x16wide": 256, "fp32x32": 4096, "fp64x64": 4096}
+"""Each factor leaves room in its type for a sum of sixteen numbers."""
 _OLDEST_OPSET = {"": 7, "ai.onnx.ml": 1}
 
 
@@ -27,6 +32,14 @@ def generates(*operators):
         return generator
 
     return enter
+
+
+def remains(*notes, error=None):
+    """Allow these notes by default: for values that are up to `error` off, or else for panics on some inputs."""
+    if error is None:
+        PANICKING.update(notes)
+    else:
+        IMPRECISE.update(dict.fromkeys(notes, error))
 
 
 @dataclass
@@ -43,6 +56,9 @@ class Trial:
     suits_runtime: bool = True
     """False where onnxruntime is known to leave ONNX's definition."""
 
+    magnitude: float = 1
+    """How many times larger than usual its numbers are, and so the part of `error` that is not a share."""
+
     def __str__(self):
         return f"{onnx.printer.to_text(self.graph)}\n{self.dtype}, rounding {self.rounding}, on {self.feeds}"
 
@@ -56,6 +72,8 @@ class Draw(random.Random):
         self.op, self.dtype = op, self.choice(_TYPES)
         self.domain, _, self.name = op.rpartition(".")
         self.opset = self._opset() if self.domain in _OLDEST_OPSET else 1
+        self.size = random.Random(f"size of {op} {seed}").choice(["usual", "usual", "usual", "small", "large"])
+        self.magnitude = 1
 
     def _opset(self):
         """Each version of the operator is as likely as any other, in its first opset or its last."""
@@ -109,9 +127,18 @@ class Draw(random.Random):
         return [axis - rank * self.chance() for axis in self.sample(range(rank), self.randint(min(least, rank), rank))]
 
     def numbers(self, shape, element=np.float32, low=-16, high=16):
-        """Numbers that the model's type holds exactly: a few with many ties and zeros, or small ones, or any."""
-        element, style = np.dtype(element), self.rng.integers(4)
-        if style == 0:
+        """A few numbers with many ties and zeros, or small ones, or any. Tenths and thirds need rounding to the type.
+
+        In some nodes all numbers are small. In others they are large, unless the generator gives bounds.
+        """
+        element, style = np.dtype(element), self.rng.integers(5)
+        is_real = element.kind == "f" and self.dtype.startswith("fp")
+        if is_real and self.size == "small" and low <= 0 <= high:
+            numbers = self.rng.integers(-256, 257, shape) / 2**16
+        elif style == 4:
+            parts = self.rng.choice([3, 10])
+            numbers = self.rng.integers(-2 * parts, 2 * parts + 1, shape) / parts
+        elif style == 0:
             numbers = self.rng.choice([-2.5, -1, -0.5, -0.0, 0, 0, 0.5, 1, 1.5, 2, low, high], shape)
         else:
             reach, steps = [(2, 64), (self.rng.choice([1 / 64, 1, 4]), 2**16), (np.inf, 2**8)][style - 1]
@@ -119,9 +146,12 @@ class Draw(random.Random):
             start, stop = max(low, middle - reach), min(high, middle + reach)
             numbers = np.round(self.rng.uniform(start, stop, shape) * steps) / steps + 0.0
         numbers = np.clip(numbers, low, high)
+        if is_real and self.size == "large" and (low, high) == (-16, 16):
+            self.magnitude = _LARGE.get(self.dtype, 2)
+            numbers = numbers * self.magnitude
         if element.kind == "b":
             return np.asarray(numbers > 0)
-        if element.kind != "f" or not self.dtype.startswith("fp"):
+        if not is_real:
             numbers = np.ceil(numbers) + 0.0
         if element.kind == "u" or (element.kind == "f" and self.dtype == "u32"):
             numbers = np.abs(numbers)
@@ -159,4 +189,5 @@ class Draw(random.Random):
         if not feeds:  # a model needs an input
             graph.graph.input.append(onnx.helper.make_tensor_value_info("unused", onnx.TensorProto.FLOAT, [1]))
             feeds = {"unused": np.float32([0])}
-        return Trial(graph, feeds, self.dtype, self.choice(["truncate", "nearest"]), error, suits_runtime)
+        rounding = self.choice(["truncate", "nearest"])
+        return Trial(graph, feeds, self.dtype, rounding, error, suits_runtime, self.magnitude)

@@ -3,7 +3,13 @@
 import numpy as np
 
 from tests.vectors.models.onnx_models import helper
-from tests.vectors.models.random_nodes.drawing import generates
+from tests.vectors.models.random_nodes.drawing import generates, remains
+from vectors.models.nodes import elementwise, symptoms
+
+remains(elementwise.STAIRCASE, error=0.011)
+remains(elementwise.LOST_CONSTANT, symptoms.FEW_BITS, error=np.inf)
+remains(elementwise.LOST_CONSTANT, symptoms.EXPONENTIAL, symptoms.POWER, symptoms.SMALL_LOGARITHM)
+remains(symptoms.STEP_OVERFLOWS, symptoms.TABLE)
 
 _DOMAINS = {"Acos": (-1, 1), "Asin": (-1, 1), "Acosh": (1, 300), "Log": (2**-16, 2000), "Sqrt": (0, 300)}
 
