@@ -1,5 +1,6 @@
 """All that the behaviour of a user's function depends on, so that a kernel is never used after any of it changes."""
 
+import builtins
 import dis
 from collections.abc import Iterator
 from contextlib import suppress
@@ -114,7 +115,7 @@ class Snapshot:
         self._names |= code.names
         self.size += code.size
         for name in code.globals:
-            yield function.__globals__.get(name, function.__builtins__.get(name, ...))
+            yield function.__globals__.get(name, vars(builtins).get(name, ...))
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # It is not set yet.
                 yield cell.cell_contents

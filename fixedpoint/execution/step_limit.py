@@ -5,6 +5,7 @@ counts at least as many steps, and leaves an element that passes the limit to Py
 """
 
 import dis
+import gc
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -60,12 +61,15 @@ class StepCounter:
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The function's result. Raises `TooManySteps`, even if the function catches what stops it."""
-        earlier = sys.gettrace()
+        earlier, was_collecting = sys.gettrace(), gc.isenabled()
+        gc.disable()  # The collector would run other libraries' finalizers, which would pass for the user's code.
         sys.settrace(self.on_call)
         try:
             return function(*arguments)
         finally:
             sys.settrace(earlier)
+            if was_collecting:
+                gc.enable()
             if self._line:
                 raise TooManySteps(MAX_STEPS, self._line) from None
 

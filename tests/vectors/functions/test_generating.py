@@ -1,5 +1,6 @@
 """Finding a function's edges, and the cases that come of them."""
 
+import gc
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 from zlib import crc32
@@ -86,6 +87,20 @@ def halving(x: F, y: F) -> F:
 
 def test_the_cases_are_the_same_on_every_python():
     assert crc32(repr(answers(halving)).encode()) == 3041451367
+
+
+def test_the_collector_does_not_change_the_cases():
+    def on_collection(phase, details):
+        return 1 if phase == "start" else 2
+
+    before, thresholds = answers(halving), gc.get_threshold()
+    gc.callbacks.append(on_collection)
+    gc.set_threshold(50)
+    try:
+        assert answers(halving) == before
+    finally:
+        gc.callbacks.remove(on_collection)
+        gc.set_threshold(*thresholds)
 
 
 def test_one_text_on_two_lines_is_two_panics():
