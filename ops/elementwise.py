@@ -50,15 +50,14 @@ def _prepared(
     choice = arrays.kernel_for_small_calls(algorithm, f, count, storages, constants, out)
     if choice is None:
         return None
-    (kernel, storage, codes), first, last, is_pair = choice, storages[0], storages[-1], len(blanks) == 2
+    (kernel, storage, codes), first, last = choice, storages[0], storages[-1]
 
-    def run(tensors: Sequence[Tensor]) -> Tensor | None:
-        a, b = tensors[0].stored, tensors[-1].stored
-        if (entry := kernel.entry()) is None or a.dtype is not first or b.dtype is not last:
-            kernel.missed(count)
+    def run(inputs: tuple[Stored, ...]) -> Tensor | None:
+        if (entry := kernel.entry()) is None or inputs[0].dtype is not first or inputs[-1].dtype is not last:
+            kernel.missed()
             return None
         result = np.empty(shape, storage)
-        if entry(0, count, result, ((a, b) if is_pair else (a,)) + codes):
+        if entry(0, count, result, inputs + codes):
             return None
         return adopt(result, shape, out)
 

@@ -1,6 +1,7 @@
 """Everything that needs Numba. Its modules are imported only when a kernel is worth loading."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 from zlib import crc32
 
@@ -30,8 +31,8 @@ DOUBTFUL = 1 << 62
 POISON = -128
 """A table's entry where the computation panics. Quantizing never gives it: each type clamps above it, or panics."""
 
-LINE_FIELDS = 8
-"""The integers that `lines.fit` gives for a table."""
+LINE_BYTES = 68
+"""The size of what `lines.fit` gives for a table."""
 
 
 def cause_of(text: str) -> int:
@@ -42,9 +43,10 @@ def cause_of(text: str) -> int:
 class Build(NamedTuple):
     """A kernel that is ready to be loaded."""
 
-    load: Callable[[], Entry]
-    compile_seconds: float
-    """An estimate, or 0 if the kernel is in the cache."""
+    key: str
+    """A digest of all that shapes its code."""
+    load: Callable[[Path], Entry]
+    """Read the kernel from its file in the cache, or else compile it and write that file."""
 
 
 class CannotCompile(Exception):

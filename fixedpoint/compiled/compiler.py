@@ -1,10 +1,9 @@
 """Compiling plain functions with Numba, through a disk cache that is never stale."""
 
 import dis
-import hashlib
+import pickle
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -12,94 +11,64 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
+from numba.core import serialize
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.extending import overload
 
 from fixedpoint.compiled import OPTIONS, Build, CannotCompile, Entry
+from fixedpoint.compiled.cache import digest, read, write
 from fixedpoint.compiled.integers import long_primitives
 from fixedpoint.compiled.integers import primitives as short_primitives
 from fixedpoint.compiled.integers.format_type import FormatType, allow_method, watcher
 from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.formats import primitives
 
-# What compiling takes, in the seconds of `execution.engine`'s prices.
-_SECONDS_PER_LOOP = 0.35
-_SECONDS_PER_FUNCTION = 0.08
-
 
 def prepare(
-    template: Any,
-    signature: Any,
-    algorithm: Any = None,
-    f: FormatType | None = None,
-    seconds: float = 0.0,
-    facts: Iterable[Any] = (),
+    template: Any, signature: Any, algorithm: Any = None, f: FormatType | None = None, facts: Iterable[Any] = ()
 ) -> Build:
     """A kernel of `template`, whose globals `ALGORITHM` and `watch()` give these two.
 
-    `seconds` is what a template takes to compile beyond a simple loop, and `facts` are whatever else shapes the code.
-    The kernel skips Numba's dispatch, so it checks nothing:
-    its arguments must be just those of the signature.
+    `facts` are whatever else shapes the code. The kernel skips Numba's dispatch, so it checks nothing: its arguments
+    must be just those of the signature.
     """
     if numba.config.DISABLE_JIT:
         raise CannotCompile("Numba is disabled")
     function = FunctionType(
         template.__code__, template.__globals__ | {"ALGORITHM": algorithm, "watch": f and watcher(f)}
     )
-    # Numba's cache watches only the template's own file. So all else that shapes the code goes into the name,
-    # which also gives each kernel files of its own, with no index for two processes to race on.
-    reached = set[FunctionType]()
-    facts = [
-        *facts,
-        _package_digest(),
-        str(signature),
-        str(f),
-        *(_admit(algorithm, type(f.format), reached) if f and algorithm else ()),
-    ]
-    facts += [numba.__version__, sys.version, str(numba.config.CPU_NAME), *sorted(FEATURES)]
-    function.__qualname__ = f"{template.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
-    seconds += _SECONDS_PER_LOOP + _SECONDS_PER_FUNCTION * len(reached)
-    cached = _Cached(function)
-    return Build(partial(cached.load, signature), 0 if cached.is_whole() else seconds)
+    facts = [*facts, template.__name__, str(signature), str(f)]
+    if f and algorithm:
+        facts += _admit(algorithm, type(f.format), set())
+    facts += [numba.__version__, sys.version, numba.config.CPU_NAME or get_host_cpu_name(), *sorted(FEATURES)]
+    key = digest(facts)
+    function.__qualname__ = f"{template.__name__}_{key}"  # Two kernels in one process must not share a symbol.
+    return Build(key, partial(_load, function, signature))
 
 
-class _Cached:
-    """A kernel's files in Numba's cache. Numba would run damaged machine code, so a checksum stands beside them."""
-
-    def __init__(self, function: FunctionType) -> None:
-        self._function, self._name = function, function.__qualname__
-        self._options = {**OPTIONS, "forceinline": False, "nogil": True}
-        self._dispatcher = None
-        with suppress(RuntimeError):  # Numba finds no folder that it may write to
-            self._dispatcher = numba.njit(cache=True, **self._options)(function)
-            self._folder = Path(self._dispatcher.stats.cache_path)
-
-    def _files(self) -> list[Path]:
-        return sorted(self._folder.glob(f"*.{self._name}-*.nb?"))
-
-    def _checksum(self) -> bytes:
-        return hashlib.sha256(b"".join(path.read_bytes() for path in self._files())).digest()
-
-    def is_whole(self) -> bool:
-        with suppress(OSError):
-            return bool(self._dispatcher) and (self._folder / f"{self._name}.sha256").read_bytes() == self._checksum()
-        return False
-
-    def load(self, signature: Any) -> Entry:
-        entry: Entry | None = None
-        with suppress(OSError):  # the disk is full
-            if self._dispatcher:
-                for path in () if self.is_whole() else self._files():
-                    path.unlink(missing_ok=True)
-                entry = self._dispatcher.compile(signature)
-                if self._dispatcher.stats.cache_misses:
-                    (self._folder / f"{self._name}.sha256").write_bytes(self._checksum())
-        return entry or numba.njit(**self._options)(self._function).compile(signature)
+def _load(function: FunctionType, signature: Any, path: Path) -> Entry:
+    """Numba's own cache would watch only the template's file, and would first load all that compiling needs."""
+    if contents := read(path):
+        if numba.config.DEBUG_CACHE:
+            print(f"[cache] data loaded from {path}")
+        with global_compiler_lock:
+            rtsys.initialize(cpu_target.target_context)
+            result = CompileResult._rebuild(cpu_target.target_context, *pickle.loads(contents))
+    else:
+        (result,) = compiled(function, signature).overloads.values()
+        if not result.library.has_dynamic_globals:
+            write(path, serialize.dumps(result._reduce()))
+    entry: Entry = result.entry_point
+    return entry
 
 
-@cache
-def _package_digest() -> str:
-    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+def compiled(function: FunctionType, signature: Any) -> Any:
+    """Numba's dispatcher, with just this signature."""
+    return numba.njit(signature, **OPTIONS | {"forceinline": False, "nogil": True, "no_cfunc_wrapper": True})(function)
 
 
 def admit(algorithm: Any, format_class: type) -> None:

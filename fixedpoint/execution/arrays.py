@@ -41,9 +41,9 @@ Operand: TypeAlias = Stored | int
 Mask: TypeAlias = NDArray[np.bool_]
 
 STEPS_PER_THREAD = 1 << 16
-_LONG_STEP = 8  # a step on long codes, in steps on machine integers
-_PLAIN_STEPS = 1 << 16  # run between two looks at the clock
-_TELLING_SECONDS = 5e-4  # a shorter piece is mostly start-up, and would overstate the rest
+_LONG_STEP = 8  # A step on long codes takes as long as this many on machine integers.
+_PLAIN_STEPS = 1 << 16  # At most this many steps run between two looks at the clock.
+_TELLING_SECONDS = 5e-4  # A shorter piece is mostly start-up, and would overstate the rest.
 
 
 def apply(algorithm: Algorithm, f: Format, *operands: Operand, out: Format | None = None) -> Codes:
@@ -179,8 +179,6 @@ class _Job:
         )
 
     def run(self) -> Stored:
-        if self.count * self.steps < SMALL and not engine.any_compiled():
-            return self._run_plain(range(self.count))
         return self._run(self.widths())
 
     def _run(self, widths: tuple[int, ...]) -> Stored:
@@ -188,14 +186,15 @@ class _Job:
             return self._run_plain(range(self.count))
         kernel = self.kernel(widths[0])
         entry, pieces = kernel.entry(self.count * self.steps * STEP_SECONDS), []
-        # Plain work comes in growing pieces, each timed to foresee the rest.
-        for items in () if entry else growing_ranges(self.count, SMALL // self.steps, _PLAIN_STEPS // self.steps):
-            started = perf_counter()
-            pieces.append(self._run_plain(items))
-            kernel.ran_plain(seconds := perf_counter() - started)
-            rest = self.count - items.stop
-            if rest and seconds > _TELLING_SECONDS and (entry := kernel.entry(seconds / len(items) * rest)):
-                break
+        if entry is None:
+            # Plain work comes in growing pieces, each timed to foresee the rest.
+            for items in growing_ranges(self.count, SMALL // self.steps, _PLAIN_STEPS // self.steps):
+                started = perf_counter()
+                pieces.append(self._run_plain(items))
+                kernel.ran_plain(seconds := perf_counter() - started)
+                rest = self.count - items.stop
+                if rest and seconds > _TELLING_SECONDS and (entry := kernel.entry(seconds / len(items) * rest)):
+                    break
         if entry is None:
             return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
         try:
@@ -270,7 +269,7 @@ class Elements(_Job):
         if isinstance(operand, int):
             return to_long(np.array([operand], object)).reshape(()) if _needs_long(operand) else operand, None
         if not holds_python_ints(operand):
-            return operand.ravel(), None  # which makes it contiguous
+            return operand.ravel(), None  # This also makes it contiguous.
         with suppress(OverflowError):
             return to_long(operand), None
         too_large = (operand < -LONG_LIMIT) | (operand >= LONG_LIMIT)

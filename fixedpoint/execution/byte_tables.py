@@ -21,22 +21,18 @@ from fixedpoint.panics import CairoPanic
 EVERY_I8 = np.arange(256, dtype=np.uint8).view(np.int8)
 """In the order of a table."""
 
-BLOCK = 1 << 17
-"""The bytes that plain code takes at a time, which bounds its extra memory."""
-BYTES_PER_THREAD = 1 << 19
+PLAIN_SECONDS_PER_ENTRY = 20 * engine.STEP_SECONDS
 
-_INDICES = BLOCK // 8  # NumPy widens each index to 8 bytes
+_INDICES = 1 << 14  # Plain code takes this many at a time, since NumPy widens each to 8 bytes.
 _PAIRS_PER_THREAD = 1 << 18
 _LOOKUPS_PER_THREAD = 1 << 17
-_TABLES_PER_THREAD = 64
-_PLAIN_SECONDS_PER_TABLE = 256 * 8 * engine.STEP_SECONDS
 _NO_FORM = np.zeros(5, np.int64)
 
 _pairs = engine.kernel("simd.table_loops.build_pairs")
 
 
 class Tabulating:
-    """Makes `count` tables of i8, end to end, from `algorithm(f, byte, index of the table, codes)`."""
+    """Makes `count` tables of i8, one in each row, from `algorithm(f, byte, index of the table, codes)`."""
 
     def __init__(self, algorithm: arrays.Algorithm, f: Format, count: int) -> None:
         self._algorithm, self._f, self.count = algorithm, f, count
@@ -50,13 +46,13 @@ class Tabulating:
 
     def __call__(self, codes: Sequence[int]) -> Codes:
         """A kernel also poisons an entry whose magnitudes it cannot hold, which costs only speed."""
-        if entry := self.entry(self.count * _PLAIN_SECONDS_PER_TABLE):
+        if entry := self.entry(256 * self.count * PLAIN_SECONDS_PER_ENTRY):
             try:
                 stored = _long_codes(codes) if self._is_long else np.array(codes, I64.storage)
             except OverflowError:
                 return self._plain(codes)
-            tables = np.empty(256 * self.count, I8.storage)
-            share(entry, self.count, self.count // _TABLES_PER_THREAD, tables, stored)
+            tables = np.empty((self.count, 256), I8.storage)
+            entry(0, self.count, tables, stored)
             return tables
         return self._plain(codes)
 
@@ -69,7 +65,7 @@ class Tabulating:
                 except CairoPanic:
                     entries.append(POISON)
         self.kernel.ran_plain(perf_counter() - started)
-        return np.array(entries, I8.storage)
+        return np.array(entries, I8.storage).reshape(-1, 256)
 
 
 def _long_codes(codes: Sequence[int]) -> Stored:

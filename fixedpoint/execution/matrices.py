@@ -17,7 +17,7 @@ _PLAIN_SECONDS_PER_TERM = 3e-7
 _FIRST_BAND_TERMS = 1 << 26
 _FIRST_CHECKED_TERMS = 1 << 16
 _TERMS_PER_THREAD = 1 << 21
-_MEMORY_COST = 8  # of reading or writing an element, in terms
+_MEMORY_COST = 8  # Reading or writing an element takes as long as this many terms.
 
 
 def dot(f: NumberFormat, index: int, out: Any, places: Any, a: Any, b: Any) -> None:
@@ -42,17 +42,19 @@ def matrix_product(f: Format, a: Stored, b: Stored) -> Stored:
 
 def small_product(f: Format, rows: int, depth: int, columns: int) -> Callable[[Stored, Stored], Codes | None] | None:
     """`matrix_product` with its choices made beforehand. The function gives `None` where it has no sure result."""
-    if 64 not in f.kernel_widths or not 0 < (terms := rows * depth * columns) < _FIRST_CHECKED_TERMS:
+    if 64 not in f.kernel_widths or not 0 < rows * depth * columns < _FIRST_CHECKED_TERMS:
         return None
     along = _lane_direction(rows, depth, columns)
-    kernel = _kernel(f, along)
+    kernel, tiles, limit = _kernel(f, along), _tiles(rows, columns), min(f.high, DOUBTFUL - 1)
 
     def multiply(a: Stored, b: Stored) -> Codes | None:
         if (entry := kernel.entry()) is None or not a.dtype == b.dtype == f.storage:
-            kernel.missed(terms)
+            kernel.missed()
             return None
-        codes, doubtful = _multiply(entry, along, a.reshape(1, rows, depth), b.reshape(1, depth, columns), f.high)
-        return codes.astype(f.storage, copy=False) if doubtful is None else None
+        out, right = np.empty((1, rows, columns), I64.storage), b.reshape(1, depth, columns)
+        if entry(0, tiles, out, a.reshape(1, rows, depth), right if along == "columns" else right.mT.copy(), limit):
+            return None
+        return out.astype(f.storage, copy=False)
 
     return multiply
 
@@ -79,10 +81,10 @@ def _band(f: Format, a: Stored, b: Stored, top: int) -> Stored:
         codes = codes[0].astype(f.storage, copy=False)
         return codes if doubtful is None else _settle(f, codes, np.flatnonzero(doubtful), a, b, top)
     places = np.arange(shape[0] * shape[1])
-    if kernel is None or kernel.failure or terms < engine.SMALL:
+    if kernel is None or kernel.failure:
         return _checked(f, places, a, b.T, top).reshape(shape)
     started = perf_counter()
-    with engine.running("plain"):  # this time counts toward the fast kernel, not toward one for `dot`
+    with engine.running("plain"):  # This time counts toward the fast kernel, not toward one for `dot`.
         codes = _checked(f, places, a, b.T, top).reshape(shape)
     kernel.ran_plain(perf_counter() - started)
     return codes
@@ -92,11 +94,15 @@ def _multiply(entry: Entry, along: str, a: Codes, b: Codes, limit: int) -> tuple
     """The products of two stacks of matrices as int64, and where they are doubtful, or `None` if nowhere."""
     (matrices, rows, depth), columns = a.shape, b.shape[2]
     out = memory.empty((matrices, rows, columns), I64.storage)
-    tiles = matrices * -(-rows // TILE_ROWS) * -(-columns // TILE_COLUMNS)
+    tiles = matrices * _tiles(rows, columns)
     threads = (out.size * depth + _MEMORY_COST * (a.size + b.size + out.size)) // _TERMS_PER_THREAD
     operands = np.ascontiguousarray(a), np.ascontiguousarray(b if along == "columns" else b.swapaxes(1, 2))
     doubted = share(entry, tiles, threads, out, *operands, min(limit, DOUBTFUL - 1))
     return out, out == DOUBTFUL if doubted else None
+
+
+def _tiles(rows: int, columns: int) -> int:
+    return -(-rows // TILE_ROWS) * -(-columns // TILE_COLUMNS)
 
 
 def _settle(f: Format, codes: Codes, places: Codes, a: Codes, b: Codes, top: int) -> Stored:
@@ -117,8 +123,10 @@ def _checked(f: Format, places: Codes, a: Stored, columns: Stored, top: int) -> 
 
 def _lane_direction(rows: int, depth: int, columns: int, is_transposed: bool = False) -> str:
     """Lanes run along the columns, unless those are too few to fill them or the rows too few to repay a transpose."""
-    if columns < 6:
-        return "rows" if depth < min(11 * columns, 32) else "depth"
+    if columns < 6 and depth >= min(11 * columns, 32):
+        return "depth"
+    if columns < 6 and rows > 8:
+        return "rows"
     return "depth" if depth >= 32 and rows < 16 and is_transposed else "columns"
 
 

@@ -24,7 +24,6 @@ class CodeFacts:
         loaded = {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
         self.names: set[str] = set(code.co_names).union(*(each.names for each in inner))
         self.globals: list[str] = sorted(loaded.union(*(each.globals for each in inner)))
-        self.size: int = len(code.co_code) + sum(each.size for each in inner)
         self.may_loop: bool = bool(inner or backward_jumps(code) or allow_lists.unlisted_instruction(code))
         own = [getattr(code, f"co_{field}") for field in _CODE_FIELDS]
         self.text: str = repr((own, code.co_exceptiontable, constants, [each.text for each in inner]))
@@ -37,8 +36,6 @@ class Snapshot:
     """A function, the helpers that it can reach, and the present values of the constants that they name."""
 
     def __init__(self, *roots: Any) -> None:
-        self.size = 0
-        """The length of all that bytecode."""
         self.users_code: list[CodeType] = []
         self.may_loop = False
         """It is false only if the user's code surely has no loop and no recursion."""
@@ -113,7 +110,6 @@ class Snapshot:
             self.may_loop |= bool(function.__closure__)
             return
         self._names |= code.names
-        self.size += code.size
         for name in code.globals:
             yield function.__globals__.get(name, vars(builtins).get(name, ...))
         for cell in function.__closure__ or ():

@@ -75,8 +75,8 @@ class UserFunction:
         if (kernel := self._kernels.get(key)) is None:
             if len(self._kernels) >= _MOST_KERNELS:
                 self._kernels.clear()
-            details = self.function, snapshot.facts, snapshot.size, arguments, result, *layout
-            kernel = engine.Kernel(lambda: import_module("fixedpoint.compiled.users.kernel").build(*details))
+            details = self.function, snapshot.facts, arguments, result, *layout
+            kernel = engine.Kernel(lambda: import_module("fixedpoint.compiled.users.kernel").build(*details), key)
             self._kernels[key] = kernel
         return kernel
 
@@ -120,6 +120,12 @@ class Calls(Attempts):
 
     def kernel(self, width: int) -> engine.Kernel:
         return self.function.kernel(self.snapshot, self.arguments, self.result, self.layout())
+
+    def run(self) -> Stored:
+        """A few elements take less time than the snapshot that would find their kernel."""
+        if self.count * self.steps < engine.SMALL and engine.speed.get() != "compiled":
+            return self._run(())
+        return super().run()
 
     def storage(self, width: int) -> np.dtype[Any]:
         return LONG

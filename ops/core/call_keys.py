@@ -27,10 +27,11 @@ def key_of(arguments):
 def replay(arguments):
     try:
         {reading}
-        run = runs.get({key})
+        call = calls.get(key := {full_key})
     except (AttributeError, TypeError, ValueError):
         return None
-    return {run}({operands}) if run else None
+    {rescaling}
+    return call({operands}) if call else None
 """
 
 
@@ -53,12 +54,14 @@ def reader(
     roles: Sequence[Role | None],
     listed: Sequence[int],
     length: int,
-    runs: Mapping[Any, Any],
-    rescaled: Callable[..., Any],
+    calls: Mapping[Any, Any],
+    for_scales: Mapping[Any, Any],
+    rescale: Callable[..., Any],
 ) -> Reader:
     """For calls in which the parameters at the `listed` places are all lists of this length.
 
-    Where there are scales, `rescaled(runs[key], their stored items)` is the call.
+    Without scales, `calls` has the prepared call under its key. With them, their stored items lengthen the key, and
+    the call is in `for_scales`, or else comes from `rescale`.
     """
     lines = [f"{_tuple([f'x{place}' for place in range(len(roles))])} = arguments"]
     names: dict[Role | None, list[str]] = {"operand": [], "scale": [], "value": []}
@@ -79,11 +82,15 @@ def reader(
     if scales:
         lines.append(f"if not {' is '.join(f'{x}_type' for x in scales)}: raise TypeError")
         key.append(f"{scales[0]}_type.token")
-    run = f"rescaled(run, {_tuple(scales)})" if scales else "run"
     source = _SOURCE.format(
-        reading="\n        ".join(lines), key=_tuple(key), run=run, operands=_tuple(names["operand"])
+        reading="\n        ".join(lines),
+        key=_tuple(key),
+        full_key=_tuple(key + scales),
+        operands=_tuple([f"{x}.stored" for x in names["operand"]]),
+        rescaling=f"call = call or rescale(key, {len(scales)})" if scales else "",
     )
-    scope: dict[str, Any] = {"Tensor": Tensor, "whole_code": _whole_code, "runs": runs, "rescaled": rescaled}
+    scope: dict[str, Any] = {"Tensor": Tensor, "whole_code": _whole_code, "rescale": rescale}
+    scope["calls"] = for_scales if scales else calls
     exec(source, scope)
     return Reader(scope["key_of"], scope["replay"])
 

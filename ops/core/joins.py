@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fixedpoint.execution.byte_joins import Interleaving
+from fixedpoint.execution.byte_joins import ByteJoin
 from fixedpoint.formats import Codes, stored_alike
 from ops.core.prepared import PreparedCall
 from ops.core.tensor import Shape, Tensor, adopt, wrap
@@ -43,14 +43,14 @@ class TableJoin:
         self._dtype = tensors[0].dtype
         self._shape = (*first[:axis], sum(t.shape[axis] for t in tensors), *first[axis + 1 :]) if first else ()
         lengths = [prod(tensor.shape[axis:]) for tensor in tensors]
-        self._interleaving = Interleaving(self._shape, self._dtype.storage, prod(first[:axis]), lengths)
+        self._join = ByteJoin(self._shape, self._dtype.storage, prod(first[:axis]), lengths)
 
     def through(self, tables: Codes, *, may_poison: bool = True) -> PreparedCall:
-        """The call that joins, given a table of 256 bytes for each tensor, end to end."""
-        join, shape, dtype = self._interleaving.through(tables, may_poison=may_poison), self._shape, self._dtype
+        """The call that joins, given a row of 256 bytes for each tensor."""
+        join, shape, dtype = self._join.through(tables, may_poison=may_poison), self._shape, self._dtype
 
-        def run(tensors: Sequence[Tensor]) -> Tensor | None:
-            codes = join([tensor.stored for tensor in tensors])
+        def run(inputs: tuple[Codes, ...]) -> Tensor | None:
+            codes = join(inputs)
             return None if codes is None else adopt(codes, shape, dtype)
 
         return run

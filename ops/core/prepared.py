@@ -1,7 +1,7 @@
 """Preparing a call once for each operator, type and shape, so that later calls skip the checks and the choices.
 
 An operator's *shortcut* does the preparing. It is given `T` and the operator's arguments, in which the tensors are
-*blank*: they have a type and a shape but no data. It returns a function of the real tensors, or `None` if it has none
+*blank*: they have a type and a shape but no data. It returns a function of the real data, or `None` if it has none
 for these arguments. That function gives `None` where it cannot answer, as on a panic, and the operator then runs.
 
 Of scales and zero points only the type is fixed, since they may be new on every call. So the shortcut of an operator
@@ -11,27 +11,25 @@ An operator whose whole work is one `map_elements` or `map_pairs` needs to decla
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from math import prod
 from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 
 from fixedpoint import CairoPanic, Format
-from fixedpoint.formats import LONG, code_of
+from fixedpoint.formats import LONG, Stored, code_of
 from ops.core.call_keys import Reader, reader, role_of
 from ops.core.kinds import ListKind
 from ops.core.signatures import Signature
 from ops.core.tensor import Shape, Tensor
 
-PreparedCall: TypeAlias = Callable[[Sequence[Tensor]], Tensor | None]
-"""Takes the operator's tensors."""
+PreparedCall: TypeAlias = Callable[[tuple[Stored, ...]], Tensor | None]
+"""Takes the stored codes of the operator's tensors."""
 ForScales: TypeAlias = Callable[[tuple[int, ...]], PreparedCall]
 """Takes the codes of the scales and zero points, in the order of the arguments."""
 Shortcut: TypeAlias = Callable[..., PreparedCall | ForScales | None]
 
-_MOST_RESCALINGS = 512
-_MOST_CALLS = 256
+_MOST_CALLS = 512
 _LARGE = 256  # A call on fewer elements is prepared only when it comes again.
 
 
@@ -69,13 +67,6 @@ def single_step(result: Any, blanks: Sequence[Tensor]) -> PreparedCall | None:
     return None
 
 
-@lru_cache(maxsize=_MOST_RESCALINGS)
-def _rescaled(for_scales: ForScales, codes: tuple[Any, ...]) -> PreparedCall:
-    if tuple in map(type, codes):  # the two words of a long code
-        codes = tuple(code if type(code) is int else code_of(np.array(code, LONG)[()]) for code in codes)
-    return for_scales(codes)
-
-
 class PreparedCalls:
     """The prepared calls of one operator."""
 
@@ -88,6 +79,8 @@ class PreparedCalls:
         self.is_possible = None not in self._roles and (shortcut is not None or may_be_one_step)
         self._calls: dict[tuple[Any, ...], Any] = {}
         """What the shortcut gave, or `None` for a call that was seen once, or `False` if it cannot be prepared."""
+        self._for_scales: dict[tuple[Any, ...], PreparedCall] = {}
+        """The calls for recent scales. A key here ends with their stored items."""
         self._readers: dict[int, Reader] = {}
         """There is a reader for each length of the call's lists."""
         self.replay = self._reader(0).replay if self.is_possible and not self._listed else self._replay_lists
@@ -97,8 +90,23 @@ class PreparedCalls:
         if (found := self._readers.get(length)) is None:
             if len(self._readers) >= _MOST_CALLS:
                 self._readers.clear()
-            found = self._readers[length] = reader(self._roles, self._listed, length, self._calls, _rescaled)
+            found = self._readers[length] = reader(
+                self._roles, self._listed, length, self._calls, self._for_scales, self._rescale
+            )
         return found
+
+    def _rescale(self, key: tuple[Any, ...], count: int) -> PreparedCall | None:
+        """The call for some new scales, which are the last `count` items of the key."""
+        if not (for_scales := self._calls.get(key[:-count])):
+            return None
+        codes = key[-count:]
+        if tuple in map(type, codes):  # A long code comes as its two words.
+            codes = tuple(code if type(code) is int else code_of(np.array(code, LONG)[()]) for code in codes)
+        if len(self._for_scales) >= _MOST_CALLS:
+            self._for_scales.clear()
+        call: PreparedCall = for_scales(codes)
+        self._for_scales[key] = call
+        return call
 
     def _replay_lists(self, arguments: Sequence[Any]) -> Tensor | None:
         try:

@@ -1,6 +1,5 @@
 """Matrix products, after Orion's `linalg/matmul.cairo`, `gemm.cairo` and `linear.cairo`."""
 
-from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -61,8 +60,8 @@ def _small_matmul(f: Format, x: Tensor, other: Tensor) -> PreparedCall | None:
     if (multiply := small_product(f, prod(x.shape[:-1]), x.shape[-1], prod(other.shape[1:]))) is None:
         return None
 
-    def run(tensors: Sequence[Tensor]) -> Tensor | None:
-        codes = multiply(tensors[0].stored, tensors[1].stored)
+    def run(inputs: tuple[Stored, ...]) -> Tensor | None:
+        codes = multiply(*inputs)
         return None if codes is None else adopt(codes, shape, f)
 
     return run

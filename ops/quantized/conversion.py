@@ -1,13 +1,12 @@
 """Between real values and i8, after Orion's `quantize_linear.cairo`, its dynamic form and `dequantize_linear.cairo`."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from fixedpoint import DTypeLike, Format
 from fixedpoint.execution import arrays
 from fixedpoint.execution.byte_tables import EVERY_I8, Gathering
-from fixedpoint.formats import I8, U32, FixedFormat, NumberFormat, as_fixed_format, as_number_format
+from fixedpoint.formats import I8, U32, FixedFormat, NumberFormat, Stored, as_fixed_format, as_number_format
 from ops.core.broadcasting import broadcast_shape
 from ops.core.kinds import I8Tensor, Scale, U32Tensor
 from ops.core.prepared import ForScales, PreparedCall, single_step
@@ -78,8 +77,8 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
 def _dequantizing_plan(shape: Shape, f: Format, codes: tuple[int, ...]) -> PreparedCall:
     gather = Gathering(shape, arrays.attempt(dequantized, f, EVERY_I8, *codes)).run
 
-    def run(tensors: Sequence[Tensor]) -> Tensor | None:
-        result = gather(tensors[0].stored)
+    def run(inputs: tuple[Stored, ...]) -> Tensor | None:
+        result = gather(inputs[0])
         return None if result is None else adopt(result, shape, f)
 
     return run
@@ -87,7 +86,10 @@ def _dequantizing_plan(shape: Shape, f: Format, codes: tuple[int, ...]) -> Prepa
 
 def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
     if single := per_tensor(scale, zero_point):
-        if x.size >= _TABLE_FROM and (result := _dequantizing_plan(x.shape, scale.dtype, single)([x])) is not None:
+        if (
+            x.size >= _TABLE_FROM
+            and (result := _dequantizing_plan(x.shape, scale.dtype, single)((x.stored,))) is not None
+        ):
             return result
         return map_together(dequantized, scale.dtype, [x], single, None)
     _check_per_axis(x, scale, zero_point)

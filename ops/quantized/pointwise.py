@@ -9,11 +9,11 @@ import numpy as np
 
 from fixedpoint import DTypeLike, Format
 from fixedpoint.execution.byte_tables import Pairing, Tabulating
-from fixedpoint.formats import I8, NumberFormat, as_format, as_number_format
+from fixedpoint.formats import I8, NumberFormat, Stored, as_format, as_number_format
 from ops.core.broadcasting import broadcast_shape, spread
 from ops.core.kinds import Element, I8Tensor, Scale
 from ops.core.prepared import ForScales, PreparedCall
-from ops.core.tensor import Tensor, adopt
+from ops.core.tensor import Tensor, adopt, wrap
 from ops.elementwise import map_elements
 from ops.maths.arithmetic import arithmetic
 from ops.quantized import tables
@@ -44,20 +44,19 @@ def _by_pair_table(
 ) -> ForScales | None:
     """The shortcut: with one scale for each input, a sum or a product is a table of every pair of bytes."""
     shape, tabulating = broadcast_shape(a.shape, b.shape), Tabulating(_pair_entry, f, 256)
-    if not (shape and a.size and b.size):  # then Orion panics, or dequantizes elements that no pair has
+    if not (shape and a.size and b.size):  # Then Orion panics, or dequantizes elements that no pair has
         return None
     Pairing.kernel.entry()  # `running("compiled")` loads it now, though the table may come only with a later call
 
     def make(codes: tuple[int, ...]) -> PreparedCall:
-        table = tabulating((*codes, multiply, lower_clamp(f)))
+        table = tabulating((*codes, multiply, lower_clamp(f))).ravel()
         pair = Pairing(shape, table, () if multiply else _plane(f, codes)).run
 
-        def run(tensors: Sequence[Tensor]) -> Tensor | None:
-            a, b = tensors
+        def run(inputs: tuple[Stored, ...]) -> Tensor | None:
             if a.shape == b.shape:
-                result = pair(a.stored, b.stored)
+                result = pair(*inputs)
             else:
-                _, stretched, failure = spread(a, b)
+                _, stretched, failure = spread(*(wrap(codes, I8) for codes in inputs))
                 result = None if failure else pair(*map(np.ascontiguousarray, stretched))
             return None if result is None else adopt(result, shape, I8)
 

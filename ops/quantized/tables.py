@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 from fixedpoint import Format
 from fixedpoint.execution.arrays import Algorithm
-from fixedpoint.execution.byte_tables import Tabulating
+from fixedpoint.execution.byte_tables import PLAIN_SECONDS_PER_ENTRY, Tabulating
+from fixedpoint.formats import Stored
 from ops.core.joins import TableJoin
 from ops.core.prepared import ForScales, PreparedCall
 from ops.core.tensor import Tensor
@@ -34,15 +35,15 @@ def by_table(inputs: Sequence[Tensor], make: ForScales, tabulating: Tabulating |
         table: PreparedCall | None = None
         spent = 0
 
-        def run(tensors: Sequence[Tensor]) -> Tensor | None:
+        def run(arrays: tuple[Stored, ...]) -> Tensor | None:
             nonlocal table, spent
             if table is None:
                 if (spent := spent + cost()) < entries:
                     if tabulating:
-                        tabulating.kernel.missed(size)
+                        tabulating.kernel.ran_plain(cost() * PLAIN_SECONDS_PER_ENTRY)
                     return None
                 table = make(codes)
-            return table(tensors)
+            return table(arrays)
 
         return run
 

@@ -91,8 +91,8 @@ def _join_rescaled(tensors: list[Tensor], types: list[TensorType], axis: int, ou
     for index, (tensor, (_, undefined)) in enumerate(zip(tensors, rescalings, strict=True)):
         if undefined is not None and undefined[tensor.codes].any():
             raise Unsupported(f"input {index} rescales to a NaN or beyond int32, which ONE leaves undefined")
-    tables = np.frombuffer(b"".join(table for table, _ in rescalings), np.uint8)
-    joined = TableJoin(tensors, axis).through(tables, may_poison=False)(tensors)
+    tables = np.frombuffer(b"".join(table for table, _ in rescalings), np.uint8).reshape(-1, 256)
+    joined = TableJoin(tensors, axis).through(tables, may_poison=False)(tuple(tensor.stored for tensor in tensors))
     assert joined is not None  # there is no poison
     return joined
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from numba import int64, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
-from numba.extending import overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from fixedpoint.compiled import OPTIONS
 from fixedpoint.compiled.integers.int128 import bit_length, extended, high_word, int128
@@ -13,6 +13,17 @@ from fixedpoint.compiled.integers.int128 import bit_length, extended, high_word,
 _LOW_HALF = uint64(0xFFFFFFFF)
 _DIGIT_BITS = 21
 _LONG_DIGIT_BITS = 28
+
+
+@intrinsic
+def machine_quotient(_: Any, a: Any, b: Any) -> Any:
+    """The unsigned `a // max(b, 1)`. Unlike Numba's it has no branch, so LLVM can take it out of a loop."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        a, b = values
+        return builder.udiv(a, builder.select(builder.icmp_unsigned("==", b, b.type(0)), b.type(1), b))
+
+    return uint64(uint64, uint64), generate
 
 
 @register_jitable(**OPTIONS)

@@ -30,16 +30,18 @@ _FLAG, _CAUSE = ir.IntType(1), ir.IntType(32)
 class FormatType(types.Type):
     """A format, or a part of one such as its constants. Equal paths mean equal contents."""
 
-    def __init__(self, path: str, contents: Any, width: int, tells_cause: bool) -> None:
-        super().__init__(f"Format({path}, {width}, {tells_cause})")
+    def __init__(self, path: str, contents: Any, width: int, tells_cause: bool, has_one_divisor: bool = False) -> None:
+        super().__init__(f"Format({path}, {width}, {tells_cause}, {has_one_divisor})")
         self.path, self.format, self.width, self.tells_cause = path, contents, width, tells_cause
+        self.has_one_divisor = has_one_divisor
+        """Whether the kernel's loop divides by the same number throughout. Only the speed depends on it."""
         self.integer = int128 if width == 128 else types.int64
         """The type of its codes and of its integer fields."""
         self.trouble = _CAUSE if tells_cause else _FLAG
 
     @classmethod
-    def of(cls, f: Format, width: int = 64, *, tells_cause: bool = False) -> Self:
-        return cls(_fingerprint(f), f, width, tells_cause)
+    def of(cls, f: Format, width: int = 64, *, tells_cause: bool = False, has_one_divisor: bool = False) -> Self:
+        return cls(_fingerprint(f), f, width, tells_cause, has_one_divisor)
 
 
 @register_model(FormatType)

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import register_jitable
 
 from fixedpoint.compiled import OPTIONS, UNDECIDED, cause_of
-from fixedpoint.compiled.integers.division import shifted_quotient
+from fixedpoint.compiled.integers.division import machine_quotient, shifted_quotient
 from fixedpoint.compiled.integers.format_type import note_trouble
 from fixedpoint.compiled.processor import FEATURES
 from fixedpoint.formats import I64
@@ -104,12 +104,21 @@ def shift_divide(f: Any, *_: Any) -> Any:
     def divide(f: Any, a: Any, b: Any) -> Any:
         note_trouble(f, b == 0, _ZERO_DIVISOR)
         if by_hardware and (always_fits or a >> (64 - shift) == 0):
-            quotient = (uint64(a) << uint64(shift)) // max(uint64(b), uint64(1))
+            quotient = machine_quotient(uint64(a) << uint64(shift), b)
             return _unless(f, quotient > largest, cause, quotient)
         quotient, too_large = shifted_quotient(a, b, shift, bits)
         return _unless(f, too_large, cause, quotient)
 
-    return divide
+    def by_one_inverse(f: Any, a: Any, b: Any) -> Any:
+        """LLVM takes this division out of the loop. With 32 more bits of fraction, the product is at most one low."""
+        note_trouble(f, b == 0, _ZERO_DIVISOR)
+        dividend, divisor = uint64(a) & _LOW_HALF, uint64(b) & _LOW_HALF
+        inverse = machine_quotient(1 << shift + 32, divisor)
+        quotient = dividend * (inverse >> _HALF_BITS) + (dividend * (inverse & _LOW_HALF) >> _HALF_BITS)
+        quotient += uint64((dividend << uint64(shift)) - (quotient & _LOW_HALF) * divisor >= divisor)
+        return _unless(f, quotient > largest, cause, quotient)
+
+    return by_one_inverse if f.has_one_divisor and f.format.magnitude_bits <= 32 and shift < 31 else divide
 
 
 @register_jitable(**OPTIONS)

@@ -10,8 +10,6 @@ from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 _BYTE, _ADDRESS = ir.IntType(8), ir.IntType(64)
-LONGEST_SPREAD = 127
-
 _MOST_RANK = 64  # NumPy's
 
 
@@ -80,28 +78,32 @@ def set_byte(builder: Any, address: Any, index: Any, value: Any) -> None:
     builder.store(value, _element(builder, address, index))
 
 
-@instruction(types.none, *[types.int64] * 5)
-def spread_rows(builder: Any, source: Any, target: Any, rows: Any, length: Any, stride: Any) -> None:
-    """Copy packed rows of at most `LONGEST_SPREAD` bytes apart.
+def emit_byte(builder: Any, address: Any, index: int) -> Any:
+    return builder.load(_element(builder, address, _ADDRESS(index)))
+
+
+def row_spreader(longest: int) -> Any:
+    """The function `(source, target, rows, length, stride)`, which copies packed rows of at most `longest` bytes apart.
 
     Two moves of a fixed size, one from each end, cover any row of up to twice that size. Each size has its own loop.
     """
 
-    def copy_rows(width: int, *offsets: Any) -> None:
-        with cgutils.for_range(builder, rows) as row:
-            for offset in offsets:
-                old, new = (
-                    builder.add(builder.add(start, offset), builder.mul(row.index, step))
-                    for start, step in ((source, length), (target, stride))
-                )
-                emit_store(builder, new, emit_load(builder, old, ir.VectorType(_BYTE, width)))
+    def emit(builder: Any, source: Any, target: Any, rows: Any, length: Any, stride: Any) -> None:
+        def copy_rows(width: int, *offsets: Any) -> None:
+            with cgutils.for_range(builder, rows) as row:
+                for offset in offsets:
+                    old = builder.add(builder.add(source, offset), builder.mul(row.index, length))
+                    new = builder.add(builder.add(target, offset), builder.mul(row.index, stride))
+                    emit_store(builder, new, emit_load(builder, old, ir.VectorType(_BYTE, width)))
 
-    for width in (1 << bits for bits in range(LONGEST_SPREAD.bit_length())):
-        beyond = builder.sub(length, _ADDRESS(width))
-        with builder.if_then(builder.icmp_unsigned("==", beyond, _ADDRESS(0))):
-            copy_rows(width, _ADDRESS(0))
-        with builder.if_then(builder.icmp_unsigned("<", builder.sub(beyond, _ADDRESS(1)), _ADDRESS(width - 1))):
-            copy_rows(width, _ADDRESS(0), beyond)
+        for width in (1 << bits for bits in range(longest.bit_length())):
+            beyond = builder.sub(length, _ADDRESS(width))
+            with builder.if_then(builder.icmp_unsigned("==", beyond, _ADDRESS(0))):
+                copy_rows(width, _ADDRESS(0))
+            with builder.if_then(builder.icmp_unsigned("<", builder.sub(beyond, _ADDRESS(1)), _ADDRESS(width - 1))):
+                copy_rows(width, _ADDRESS(0), beyond)
+
+    return instruction(types.none, *[types.int64] * 5)(emit)
 
 
 @intrinsic(prefer_literal=True)

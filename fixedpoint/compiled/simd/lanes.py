@@ -12,9 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
-
-from fixedpoint.compiled import OPTIONS
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 
@@ -48,14 +46,16 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 def _define(symbol: Any, emit: Callable[..., Any]) -> None:
-    @intrinsic
-    def instruction(_: Any, a: Any, b: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-            return emit(builder, *(_spread(builder, argument) for argument in arguments))
+    """An `overload` would be compiled as a function of its own, which takes far longer."""
 
-        return _lanes(*(kind if kind == _lanes else types.int64 for kind in (a, b))), generate
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        values = [x if kind == _lanes else context.cast(builder, x, kind, types.int64) for x, kind in pairs]
+        return emit(builder, *(_spread(builder, value) for value in values))
 
-    overload(symbol, jit_options=OPTIONS)(lambda a, b: (lambda a, b: instruction(a, b)) if _lanes in (a, b) else None)
+    type_callable(symbol)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
+    for kinds in ((_LanesType, _LanesType), (_LanesType, types.Integer), (types.Integer, _LanesType)):
+        lower_builtin(symbol, *kinds)(lower)
 
 
 _define(operator.add, ir.IRBuilder.add)

@@ -1,103 +1,108 @@
-"""Finding the line in a table of 256 signed bytes. With AVX2, computing a line takes a third as long as looking up.
+"""Computing a table of 256 signed bytes that lies on a line. With AVX2 that takes four shuffles, and looking up 16.
 
-Requantizing scales a byte and truncates it toward zero. That is a line rounded down, which drops by about one where it
-crosses zero. The search may go wrong, so a line is kept only if the vector code gives every entry with it.
+Cut the inputs into *rows* of 16. On a line rounded down, an entry is `floor(start[row] + rise[column])`: the two whole
+parts, and one more if the two fractions carry. A shuffle looks up each of those four. Requantizing truncates toward
+zero, so its line jumps by about one there; the rows are shifted so that the jump falls between two of them. That
+makes 17 rows. The lowest gets its parts from the zero that a shuffle gives for a negative index.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from numba import int8, int64
+from numba import int64, uint64
 from numba.extending import register_jitable
 
 from fixedpoint.compiled import OPTIONS, POISON
-from fixedpoint.compiled.simd.addresses import byte_at, set_byte, stack_bytes
-from fixedpoint.compiled.simd.byte_vectors import WIDTH, exceeds, filled, load, store, weighted_sum
+from fixedpoint.compiled.simd import byte_vectors as vectors
+from fixedpoint.compiled.simd.addresses import emit_byte
+from fixedpoint.compiled.simd.lanes import reserve
 
-NO_LINE, SAME, SLOPED = range(3)
-"""The kinds of line. A line is its kind, the first and last inputs that it serves, and what `on_line` takes."""
+NO_LINE, SAME, SLOPED, CAPPED = range(4)
+"""The kinds of line. A capped one gives 127 past its last input."""
 
-_FINEST_SHIFT, _LEAST_SHIFT = 15, 8
-_LARGEST_SLOPE = 0xFE00  # leaves the search some room within two digits
-_LARGEST_OFFSET = 250 << _FINEST_SHIFT
-_TRIES = 8
-_FAR = 1 << 40
+# A line is four tables of 16 bytes, and then four single bytes.
+_ROW_WHOLES, _ROW_FRACTIONS, _COLUMN_WHOLES, _COLUMN_ROOMS = range(0, 64, 16)
+KIND, FIRST, _LAST, _SHIFT = range(64, 68)
 
-_sum = weighted_sum(1, 8, toward_zero=False)
-
-
-@register_jitable(**OPTIONS)
-def on_line(line: Any, x: Any) -> Any:
-    slope, drop, offset, shift, last_before_drop = line
-    return _sum((slope, drop, offset, shift), x, exceeds(x, filled(last_before_drop)))
+_FRACTION_BITS = 6
+_UNIT = 1 << _FRACTION_BITS
+_MOST_PASSES = 12
+_FAR = 1 << 20
 
 
-@register_jitable(**OPTIONS)
-def _correction(most: Any, least: Any, shift: Any) -> Any:
-    """The least change of slope that lets one offset suit two entries. Each is packed as in `_search`."""
-    excess, run = (most >> 8) - (least >> 8) - (1 << shift) + 1, (most & 255) - (least & 255)
-    if excess <= 0 or run == 0:
-        return 0
-    return (excess + run - 1) // run if run > 0 else excess // run
+def _sloped(builder: Any, line: Any) -> Callable[[Any], Any]:
+    places = _ROW_WHOLES, _ROW_FRACTIONS, _COLUMN_WHOLES, _COLUMN_ROOMS
+    row_whole, row_fraction, column_whole, column_room = (vectors.table_of_16(builder, line, at) for at in places)
+    shift = vectors.emit_filled(builder, emit_byte(builder, line, _SHIFT))
+    second_row = builder.sub(vectors.emit_filled(builder, -128 + 16), shift)
+
+    def step(x: Any) -> Any:
+        column = builder.and_(x, vectors.emit_filled(builder, 15))
+        row = builder.lshr(builder.add(x, shift), vectors.emit_filled(builder, 4))
+        row = builder.or_(row, vectors.exceeds(builder, second_row, x))
+        carries = vectors.exceeds(builder, row_fraction(row), column_room(column))
+        return builder.sub(builder.add(row_whole(row), column_whole(column)), carries), x
+
+    return step
 
 
-@register_jitable(**OPTIONS)
-def _search(table: Any, first: Any, last: Any, slope: Any, shift: Any) -> Any:
-    """Each entry bounds the offset on its side of zero. Where two bounds cross, they show how to change the slope."""
-    for _ in range(_TRIES):
-        left_most = right_most = -_FAR
-        left_least = right_least = _FAR
-        for x in range(first, last + 1):
-            y = int64(byte_at(table, x))
-            bound = ((y << shift) - slope * x) << 8 | x + 128
-            # It is not known on which side a zero lies, so it sets just the bound that holds on both.
-            left_most = max(left_most, bound if y <= 0 else -_FAR)
-            left_least = min(left_least, bound if y < 0 else _FAR)
-            right_most = max(right_most, bound if y > 0 else -_FAR)
-            right_least = min(right_least, bound if 0 <= y < 127 else _FAR)
-        change = _correction(left_most, left_least, shift) or _correction(right_most, right_least, shift)
-        if change == 0:
-            break
-        slope += change
-    right = (min(left_least, right_least) >> 8) + (1 << shift) - 1
-    left = max(left_most >> 8, right)
-    return slope, left - right, left, shift, min(max((-right - 1) // max(slope, 1), -128), 127)
+def _capped(builder: Any, line: Any) -> Callable[[Any], Any]:
+    sloped, last = _sloped(builder, line), vectors.emit_filled(builder, emit_byte(builder, line, _LAST))
+    highest = vectors.emit_filled(builder, 127)
+    return lambda x: (builder.select(builder.icmp_signed(">", x, last), highest, sloped(x)[0]), x)
+
+
+sloped_rows, capped_rows = vectors.row_loop(_sloped), vectors.row_loop(_capped)
 
 
 @register_jitable(**OPTIONS)
-def _gives_table(line: Any, table: Any, first: Any, last: Any) -> Any:
-    results = stack_bytes(256) + 128
-    for x in range(-128, 128):
-        set_byte(results, x, x)
-    for at in range(results - 128, results + 128, WIDTH):
-        store(at, on_line(line, load(at)))
-    differs = False
-    for x in range(first, last + 1):
-        differs |= byte_at(results, x) != byte_at(table, x)
-    return not differs
+def fit(table: Any, line: Any) -> None:
+    """Fill `line` for a table, whose poisoned entries must all be at its lower end.
 
-
-@register_jitable(**OPTIONS)
-def fit(unsigned_table: Any, out: Any) -> None:
-    """Fill `out` with the line of the table at an address. Only the table's ends may be poisoned."""
-    table = stack_bytes(256) + 128  # where the entry of 0 stands, so that an index is signed
-    for at in range(0, 256, WIDTH):
-        store(table + int8(at), load(unsigned_table + at))
+    Each entry bounds the sum of a start and a rise from both sides. Where a sum is too low the start goes up, and where
+    it is too high the rise goes down. A line is kept only after a pass in which every entry holds.
+    """
     first, last = -128, 127
-    while first < last and byte_at(table, first) == POISON:
+    while first < 127 and table[first] == POISON:
         first += 1
-    while first < last and byte_at(table, last) == POISON:
+    while last > first and table[last] == 127:
         last -= 1
-    is_same, has_poison, saturated = True, False, 0
-    for x in range(first, last + 1):
-        is_same &= byte_at(table, x) == int8(x)
-        has_poison |= byte_at(table, x) == int8(POISON)
-        saturated += byte_at(table, x) == int8(127)
-    top, lowest, shift = max(last - saturated, first), int64(byte_at(table, first)), _FINEST_SHIFT
-    slope = (byte_at(table, top) - lowest << shift) // max(top - first, 1)
-    offset = abs((lowest << shift) - slope * first)
-    while shift > _LEAST_SHIFT and (slope > _LARGEST_SLOPE or offset > _LARGEST_OFFSET):
-        shift, slope, offset = shift - 1, slope >> 1, offset >> 1
-    line = _search(table, first, last, slope, shift)
-    kind = NO_LINE if has_poison else SAME if is_same else SLOPED if _gives_table(line, table, first, last) else NO_LINE
-    out[0], out[1], out[2] = kind, first, last
-    out[3], out[4], out[5], out[6], out[7] = line
+    is_same, has_poison, signs = True, False, 0
+    for x in range(first, 128):
+        entry = table[uint64(x & 255)]
+        is_same &= entry == x
+        has_poison |= entry == POISON
+        signs += int64(entry < 0) + int64(entry <= 0)
+    line[KIND], line[FIRST], line[_LAST] = SAME if is_same and not has_poison else NO_LINE, first, last
+    if is_same or has_poison:
+        return
+    scratch = reserve(2, 32)
+    starts, rises = scratch[0], scratch[1]
+    slope = (table[last] - table[first] + int64(table[first] < 0) << 16) // ((last - first) | 1)
+    middle_of_zeros = first + (signs >> 1)
+    for jump in range(middle_of_zeros, middle_of_zeros + 16):
+        shift = -jump & 15
+        for index in range(17):
+            starts[index] = -_FAR
+            rises[index] = slope * _UNIT * (index + shift & 15) >> 16
+        for _ in range(_MOST_PASSES):
+            holds = True
+            for x in range(first, last + 1):
+                row, column = uint64(x + 128 + shift >> 4), uint64(x & 15)
+                lack = _UNIT * table[uint64(x & 255)] - starts[row] - rises[column]
+                if lack > 0:
+                    starts[row] += lack
+                    holds = False
+                elif lack <= -_UNIT:
+                    rises[column] += lack + _UNIT - 1
+                    holds = False
+            if holds:
+                for index in range(16):
+                    # The vector code numbers the rows from the middle one, and row 0 must have a start of zero.
+                    start, rise = starts[(index + 7 & 15) + 1] - starts[0], rises[index] + starts[0]
+                    line[_ROW_WHOLES + index] = start >> _FRACTION_BITS
+                    line[_ROW_FRACTIONS + index] = start & _UNIT - 1
+                    line[_COLUMN_WHOLES + index] = rise >> _FRACTION_BITS
+                    line[_COLUMN_ROOMS + index] = ~rise & _UNIT - 1
+                line[KIND], line[_SHIFT] = CAPPED if last < 127 else SLOPED, shift
+                return

@@ -165,4 +165,4 @@ def build(f: Format, lanes_along: str) -> Build:
     template = {"columns": along_columns, "rows": along_rows, "depth": along_depth}[lanes_along]
     operand = types.Array(from_dtype(f.storage), 3, "C", readonly=True)
     signature = types.boolean(types.int64, types.int64, types.int64[:, :, ::1], operand, operand, types.int64)
-    return prepare(template, signature, f=FormatType.of(f), seconds=1.5)
+    return prepare(template, signature, f=FormatType.of(f))

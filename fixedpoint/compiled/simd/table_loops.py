@@ -11,16 +11,7 @@ from fixedpoint.compiled.compiler import prepare
 from fixedpoint.compiled.integers.format_type import FormatType, trouble_of
 from fixedpoint.compiled.loops import array_type
 from fixedpoint.compiled.simd.addresses import ADDRESSES, byte_at, set_byte
-from fixedpoint.compiled.simd.byte_vectors import (
-    WIDTH,
-    filled,
-    least_unsigned,
-    lesser,
-    load,
-    store,
-    weighted_sum,
-    wrapping_add,
-)
+from fixedpoint.compiled.simd.byte_vectors import WIDTH, filled, least_of, lesser, load, store, weighted_sum
 from fixedpoint.formats import I8, Format
 
 # `prepare` binds these two anew for each kernel.
@@ -29,7 +20,7 @@ watch: Any = None
 
 _BYTES = array_type(I8.storage, 1)
 
-_coarse_sum, _fine_sum = (weighted_sum(digits, 7, toward_zero=True) for digits in (2, 3))
+_coarse_sum, _fine_sum = weighted_sum(2), weighted_sum(3)
 
 
 def tabulate(start: Any, stop: Any, out: Any, codes: Any) -> Any:
@@ -37,7 +28,7 @@ def tabulate(start: Any, stop: Any, out: Any, codes: Any) -> Any:
         for byte in range(256):
             f = watch()
             entry = ALGORITHM(f, int64(int8(byte)), index, codes)
-            out[uint64(256 * index + byte)] = POISON if trouble_of(f) else entry
+            out[uint64(index), uint64(byte)] = POISON if trouble_of(f) else entry
     return False
 
 
@@ -51,7 +42,7 @@ def _by_sum(weighted: Any, form: Any, start: Any, stop: Any, arrays: Any) -> Any
         results = weighted(form, a, b)
         store(out + at, results)
         least = lesser(least, lesser(lesser(a, b), results))
-    return least_unsigned(wrapping_add(least, filled(-POISON))) == 0
+    return least_of(least) == POISON
 
 
 def pairs(start: Any, stop: Any, table: Any, plane: Any, arrays: Any) -> Any:
@@ -81,14 +72,12 @@ def gather(start: Any, stop: Any, out: Any, table: Any, low: Any, high: Any, ind
 
 
 def build_tabulate(algorithm: Any, f: Format, codes: np.dtype[Any]) -> Build:
-    signature = types.boolean(int64, int64, int8[::1], array_type(codes, 1))
-    return prepare(tabulate, signature, algorithm, FormatType.of(f, f.kernel_widths[0]))
+    signature = types.boolean(int64, int64, int8[:, ::1], array_type(codes, 1))
+    return prepare(tabulate, signature, algorithm, FormatType.of(f, f.kernel_widths[0], has_one_divisor=True))
 
 
 def build_pairs() -> Build:
-    return prepare(
-        pairs, types.boolean(int64, int64, _BYTES, array_type(np.dtype(np.int64), 1), ADDRESSES), seconds=0.2
-    )
+    return prepare(pairs, types.boolean(int64, int64, _BYTES, array_type(np.dtype(np.int64), 1), ADDRESSES))
 
 
 def build_gather(dtype: np.dtype[Any]) -> Build:

@@ -1,6 +1,7 @@
 """The loop that carries a user's function over arrays, and notes the cause of each element that fails."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -19,9 +20,6 @@ from fixedpoint.compiled.users.values import NumberType, Refusal, layout_type
 from fixedpoint.formats import LONG
 
 ALGORITHM: Any = None  # `prepare` binds this anew for each kernel.
-
-_SECONDS_PER_BYTE_OF_CODE = 0.002
-_SECONDS_FOR_ALGORITHMS = 2.0
 
 
 def elements(start: Any, stop: Any, limit: Any, out: Any, causes: Any, operands: Any) -> Any:
@@ -91,18 +89,17 @@ def _caller(compilation: Compilation, function: FunctionType, arguments: Layout,
     return intrinsic(typed)
 
 
-def build(function: FunctionType, facts: Any, size: int, arguments: Layout, result: Layout, *layout: Any) -> Build:
-    """`facts` are all that the function's behaviour depends on, and `size` is how much bytecode it reaches."""
+def build(function: FunctionType, facts: Any, arguments: Layout, result: Layout, *layout: Any) -> Build:
+    """`facts` are all that the function's behaviour depends on."""
     compilation = Compilation()
     outputs = array_type(LONG, 2, readonly=False), types.uint32[::1]
     signature = types.Tuple([int64, types.boolean])(types.uint64, types.uint64, int64, *outputs, operand_types(layout))
     caller = _caller(compilation, function, arguments, result)
-    seconds = _SECONDS_FOR_ALGORITHMS + size * _SECONDS_PER_BYTE_OF_CODE
-    ready = prepare(elements, signature, caller, seconds=seconds, facts=[facts])
+    ready = prepare(elements, signature, caller, facts=[facts])
 
-    def load() -> Entry:
+    def load(path: Path) -> Entry:
         try:
-            return ready.load()
+            return ready.load(path)
         except (Refusal, NumbaError, UnsupportedBytecodeError) as error:
             raise CannotCompile(compilation.reason or _in_brief(error)) from error
 

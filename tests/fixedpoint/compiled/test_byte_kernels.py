@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from llvmlite.binding import get_host_cpu_features
 
 import ops
-from fixedpoint import FP16x16, FP64x64, running
-from fixedpoint.compiled import LINE_FIELDS, POISON
+from fixedpoint import FP8x23, FP16x16, FP64x64, running
+from fixedpoint.compiled import LINE_BYTES, POISON
 from fixedpoint.compiled.simd import byte_vectors, lines
 from fixedpoint.execution import byte_joins, byte_tables
 from fixedpoint.execution.byte_tables import EVERY_I8, Pairing, Tabulating
@@ -36,7 +36,7 @@ def any_table(random):
         table[random.integers(256)] = random.choice([POISON, random.integers(-127, 128)])
     if kind == 3:
         table = random.integers(-128, 128, 256, np.int8)
-    table[random.integers(100, 150) < EVERY_I8.astype(int)] = POISON
+    table[random.integers(115, 150) < EVERY_I8.astype(int)] = POISON
     table[0] = max(table[0], -127)  # so that some byte is valid
     return table
 
@@ -48,7 +48,10 @@ def check_join(rows, lengths, seed):
 
     def joined(may_poison):
         tensors = [Tensor.from_numpy(array) for array in inputs]
-        return TableJoin(tensors, 1).through(np.concatenate(tables), may_poison=may_poison)(tensors)
+        join = TableJoin(tensors, 1).through(np.stack(tables), may_poison=may_poison)
+        first, second = join(tuple(inputs)), join(tuple(inputs))  # Small inputs get their lines in the second call.
+        assert first == second
+        return second
 
     def expected():
         return Tensor.from_numpy(np.hstack([t[x.view(np.uint8)] for t, x in zip(tables, inputs, strict=True)]))
@@ -90,13 +93,26 @@ def test_joins_large_enough_for_threads(speed, rows, lengths):
 def test_nearly_every_requantizing_table_is_taken_for_a_line():
     random, f, count = np.random.default_rng(0), FP16x16.format, 500
     scales, zero_points = random.integers(300, 9000, count), random.integers(0, 50, count) << 16
-    found = np.empty((count, LINE_FIELDS), np.int64)
+    found = np.empty((count, LINE_BYTES), np.int8)
     with running("compiled"):
         codes = [3000, *scales[1:].tolist(), 0, *zero_points[1:].tolist(), 3000, 0, lower_clamp(f)]
         tables = Tabulating(_requantized, f, count)(codes)
         byte_joins._kernel.entry()(0, 0, np.ones(3, np.int64), tables, found, [])
-    assert found[0, 0] == lines.SAME
-    assert (found[:, 0] == lines.SLOPED).sum() > 0.98 * count
+    assert found[0, lines.KIND] == lines.SAME
+    assert np.isin(found[:, lines.KIND], [lines.SLOPED, lines.CAPPED]).sum() > 0.98 * count
+
+
+def quotient_digit(f, byte, index, codes):
+    """Four bits of a quotient, so that eight tables hold all of it."""
+    return f.div(max(codes[0] - byte - 128, 0), codes[1]) >> 4 * index & 15
+
+
+@pytest.mark.parametrize("f", [FP16x16.format, FP8x23.format], ids=str)
+@given(*[st.integers(0, 2**32 - 1), st.integers(0, 31)] * 2)
+def test_dividing_by_one_inverse_is_exact(f, dividend, dividend_shift, divisor, divisor_shift):
+    tabulating, codes = Tabulating(quotient_digit, f, 8), [dividend >> dividend_shift, divisor >> divisor_shift]
+    with running("compiled"):
+        assert np.array_equal(tabulating(codes), tabulating._plain(codes))
 
 
 @pytest.mark.slow

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -142,7 +141,7 @@ def test_several_threads_at_once():
 
 
 def test_the_choice_of_speed_belongs_to_one_thread_or_task():
-    kernel = engine.Kernel(lambda: Build(lambda: print, 0))
+    kernel = engine.Kernel(lambda: Build("key", lambda _: print), ())
 
     async def task(speed):
         with running(speed):
@@ -182,8 +181,8 @@ def test_a_damaged_cache_is_renewed(tmp_path):
         return "data loaded" in run.stdout
 
     assert not loads_from_cache()
-    for pattern, damage in (("*.nbi", lambda _: b""), ("*.nbc", lambda code: code[:900] + bytes(99) + code[999:])):
-        (path,) = tmp_path.rglob(pattern)
+    for damage in (lambda _: b"", lambda code: code[:900] + bytes(99) + code[999:]):
+        (path,) = tmp_path.rglob("*.nbc")
         path.write_bytes(damage(path.read_bytes()))
         assert not loads_from_cache()
     assert loads_from_cache()
@@ -241,32 +240,24 @@ BUILDERS = {
 }
 
 
-def llvm_of(build, monkeypatch):
-    dispatchers = []
-
-    def uncached(cached, signature):
-        dispatchers.append(numba.njit(**cached._options)(cached._function))
-        return dispatchers[-1].compile(signature)
-
-    monkeypatch.setattr(compiler._Cached, "load", uncached)
-    build().load()
-    (module,) = dispatchers[0].inspect_llvm().values()
+def llvm_of(build):
+    (module,) = compiler.compiled(*build().load.args).inspect_llvm().values()
     return module
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BUILDERS)
-def test_no_kernel_has_floating_point(name, monkeypatch):
-    assert not FLOAT_INSTRUCTION.search(llvm_of(BUILDERS[name], monkeypatch))
+def test_no_kernel_has_floating_point(name):
+    assert not FLOAT_INSTRUCTION.search(llvm_of(BUILDERS[name]))
 
 
 @pytest.mark.skipif("+avx512cd" not in FEATURES, reason="only AVX-512 can divide in lanes")
-def test_a_kernel_with_several_checks_is_vectorized(monkeypatch):
-    assert " x i64>" in llvm_of(elementwise(type(FIXED).div, FIXED, 2), monkeypatch)
+def test_a_kernel_with_several_checks_is_vectorized():
+    assert " x i64>" in llvm_of(elementwise(type(FIXED).div, FIXED, 2))
 
 
-def test_floating_point_would_be_noticed(monkeypatch):
-    assert FLOAT_INSTRUCTION.search(llvm_of(elementwise(halve_as_float, FIXED, 1), monkeypatch))
+def test_floating_point_would_be_noticed():
+    assert FLOAT_INSTRUCTION.search(llvm_of(elementwise(halve_as_float, FIXED, 1)))
 
 
 @pytest.mark.slow

@@ -121,7 +121,7 @@ def test_a_format_that_must_stay_plain_has_tables_too(recwarn):
     stubborn = type("Stubborn", (FixedFormat,), {"plain_only": True})
     f = stubborn(**{field.name: getattr(FP16x16.format, field.name) for field in fields(FixedFormat) if field.init})
     with running("compiled"):
-        assert Tabulating(lambda f, x, *_: f.to_i8(f.from_i8(x)), f, 1)([]).tolist() == EVERY_I8.tolist()
+        assert Tabulating(lambda f, x, *_: f.to_i8(f.from_i8(x)), f, 1)([])[0].tolist() == EVERY_I8.tolist()
     assert not recwarn
 
 
