@@ -92,6 +92,21 @@ class FloatModel:
         return [output.reshape(count, *value.shape or ()) for output, value in pairs]
 
 
+class BlendingModel(FloatModel):
+    """Each elementwise node blends its varying operands, in place of its own work.
+
+    A threshold can give one value for all random rows, and so hide that a later node mixes them. A blend cannot.
+    """
+
+    def _evaluate(self, layer: Layer, operands: Sequence[Array | None]) -> list[Array]:
+        outputs = super()._evaluate(layer, operands)
+        varying = [x for x, value in zip(operands, layer.inputs, strict=True) if value and value.varies]
+        if not varying or layer.node.op not in _BY_ELEMENT or outputs[0].dtype.kind not in "fb":  # Indices stay valid.
+            return outputs
+        blend = np.arcsinh(sum((np.asarray(x, np.float64) for x in varying), np.zeros(outputs[0].shape)))
+        return [np.asarray(blend if outputs[0].dtype.kind == "f" else np.sin(3 * blend) > 0)]
+
+
 def _computed(
     layers: Iterable[Layer], known: dict[str, Array], compute: Callable[[Layer, list[Array | None]], list[Array]]
 ) -> dict[str, Array]:

@@ -5,6 +5,7 @@ Running rows together is always right, so whatever cannot be shown counts as one
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -14,7 +15,7 @@ from fixedpoint.formats import BOOL
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Graph
 from vectors.models.onnx.values import Value
 from vectors.models.plan import Plan, UnsupportedNodes
-from vectors.models.run.floats import FloatModel, array_for, keeps_rows_apart
+from vectors.models.run.floats import BlendingModel, FloatModel, array_for, keeps_rows_apart
 from vectors.support.errors import BadInput
 
 _TRIAL_RANGES = ((-1, 1), (0.1, 1), (-100, 100), (1, 10))  # Each random row is drawn from one of these.
@@ -42,6 +43,9 @@ def has_separate_rows(graph: Graph, planned: Callable[[int], Plan]) -> bool:
         floats, large = FloatModel(), valid_plan(most)
         if large is None or not _only_grows(floats, one, large, most):
             return False
+        with suppress(Unsupported):  # A blend may be no valid operand of a later node, which shows nothing.
+            if not _passes_trial(BlendingModel(), one, valid_plan(some), some):
+                return False
         return all(_passes_trial(floats, one, valid_plan(count), count) for count in {2, some})
     except (Unsupported, BadInput):
         return False

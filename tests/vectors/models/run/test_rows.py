@@ -47,6 +47,13 @@ MIXING = {
     "counted": [*COLUMN, node("Cast", "column", "f", to=1), node("Add", "x, f", "y")],
     "masked from row 1000": [*COLUMN, node("Less", "column, thousand", "m"), node("Where", "m, x, pair", "y")],
     "hidden by a threshold": [node("CumSum", "x, first", "s"), node("Greater", "s, huge", "y")],
+    "after a threshold": [node("Sub", "x, huge", "d"), node("Relu", "d", "r"), node("CumSum", "r, first", "y")],
+    "after a root": [node("Sub", "x, huge", "d"), node("Sqrt", "d", "r"), node("CumSum", "r, first", "y")],
+    "counting one token": [
+        node("Equal", "x, huge", "e"),
+        node("Cast", "e", "c", to=7),
+        node("CumSum", "c, first", "y"),
+    ],
     "a late triangle": [node("Trilu", "x, below", "y")],
     "the first row": [node("Gather", "x, zero", "g"), node("Sub", "x, g", "y")],
     "reversed": [*POSITIONS, node("Sub", "rest, range", "back"), node("Gather", "x, back", "y")],
