@@ -297,4 +297,4 @@ def answer_of(operator: Operator, dtype: Format, compute: Callable[[], Any]) -> 
 
 def evaluate(cases: Iterable[Case]) -> Iterator[Case]:
     """Each case in order, with the twin's answer in place of any that it had."""
-    return map(Case.answered, cases)
+    return (case.answered() for case in cases)
