@@ -27,7 +27,7 @@ def generate(
     dtype: Types = None,
     level: Annotated[int, typer.Option(help="1 to 3. Each holds the one below and is 100 times as large.")] = 1,
     seed: Annotated[int, typer.Option(help="The same seed gives the same bytes.")] = 0,
-    count: Annotated[int | None, typer.Option(help="Cases in each file, in place of --level.")] = None,
+    count: Annotated[int | None, typer.Option(help="Cases in each file, in place of the level's number.")] = None,
     shape: Annotated[str | None, typer.Option(help="The main input's shape, such as 1,64,28,28.")] = None,
     ranges: Ranges = None,
     compress: Annotated[bool, typer.Option("--gzip", help="Compress each file.")] = False,

@@ -135,8 +135,6 @@ def check_options(level: int, seed: int, count: int | None) -> None:
     ):
         if value is not None and not (isinstance(value, int) and least <= value <= most):
             raise BadInput(f"expected {least} to {most:,}, got {value}", name)
-    if count and level > 1:
-        raise BadInput("both set the number of cases, so give just one", "--level and --count")
 
 
 def suites(

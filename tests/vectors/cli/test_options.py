@@ -28,8 +28,6 @@ def run(tmp_path, monkeypatch):
         ("generate sweep.floor --shape 3,4", "no input that takes this shape"),
         ("generate tensor.add vec2.add --shape 3,4", "vec2.add has no input"),
         ("generate f.py:fee --shape 3,4", "have no shape"),
-        ("generate fp.floor --level 2 --count 5", "give just one"),
-        ("generate f.py:fee --level 2 --count 5", "give just one"),
         ("generate fp.floor --dtype fp16x16,i8", "no implementation of fp.floor for i8"),
         ("generate sweep.floor fp.floor --range x=1:2 --dtype fp8x23", "not for fp.floor"),
         ("generate f.py:fee fp.floor --range a=1:2", "not for fp.floor"),
@@ -49,6 +47,13 @@ def run(tmp_path, monkeypatch):
 def test_an_option_that_would_go_unused_is_refused(run, line, message):
     with pytest.raises(vectors.BadInput, match=message):
         run(f"{line} --out v" if line.startswith("generate") else line)
+
+
+@pytest.mark.parametrize("named", ["fp.floor --dtype fp16x16", "f.py:fee"])
+def test_a_count_takes_the_first_cases_of_a_level(run, named):
+    run(f"generate {named} --level 2 --count 150 --out some")
+    run(f"generate {named} --level 2 --out all")
+    assert list(vectors.load("some")) == list(vectors.load("all"))[:150]
 
 
 def test_a_range_reaches_everything_that_has_an_input_of_its_name(run):
