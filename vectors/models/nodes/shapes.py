@@ -1,11 +1,13 @@
 """Nodes that make, reshape, join, cut, repeat and pad tensors."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from fixedpoint import Unsupported
+from fixedpoint.formats import BOOL, U32
 from vectors.models.nodes.terms import Term, joined, rewrite
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
@@ -15,6 +17,11 @@ from vectors.support.text import brief
 HAMMING = Departure("Orion's Hamming window has the constant 25/46, where ONNX has 0.54 from opset 29")
 RANDOM = Departure("Orion's random numbers are its own, and run from low to high + 1")
 SPLIT_AXIS = Departure("Orion cuts along axis 1, whatever it is asked")
+
+
+def _on_numbers(node: Builder, name: str, *arguments: Any) -> Value:
+    """Call an operator that Orion lacks for bool, so that truth values go through u32."""
+    return node.call(name, *arguments, dtype=U32 if node[0].format is BOOL else None)
 
 
 @rule("Reshape")
@@ -27,7 +34,7 @@ def flatten(node: Builder) -> Value:
     """ONNX also cuts after the last axis, and Orion's `flatten` does not."""
     if node.attribute("axis") == node.rank(node[0]):
         return node.call("tensor.reshape", node[0], [-1, 1], False)
-    return node.call("tensor.flatten", node[0], node.axis())
+    return _on_numbers(node, "tensor.flatten", node[0], node.axis())
 
 
 @rule("Transpose")
@@ -45,40 +52,51 @@ def squeeze(node: Builder) -> Value:
     axes = node.integers("axes", 1)
     if axes and len(axes) > 1:
         return node.reshaped(node[0], node.shape(node.outputs[0]))
-    return node.call("tensor.squeeze", node[0], [node.from_start(axes[0])] if axes else None)
+    return _on_numbers(node, "tensor.squeeze", node[0], [node.from_start(axes[0])] if axes else None)
 
 
 @rule("Unsqueeze")
 def unsqueeze(node: Builder) -> Value:
     axes = sorted(node.from_start(axis, node.outputs[0]) for axis in node.integers("axes", 1) or ())
-    return node.call("tensor.unsqueeze", node[0], axes)
+    return _on_numbers(node, "tensor.unsqueeze", node[0], axes)
 
 
 @rule("Concat")
 def concat(node: Builder) -> Value:
     """Orion's `concat` refuses a single tensor."""
     axis = node.axis()
-    return node.call("tensor.concat", node.inputs, axis) if node.optional(1) else node.call("tensor.identity", node[0])
+    if not node.optional(1):
+        return node.call("tensor.identity", node[0])
+    return _on_numbers(node, "tensor.concat", node.inputs, axis)
 
 
 @rule("Slice")
 def slice_(node: Builder) -> Value:
-    """Orion's bounds and steps have no sign, so each is worked out from the shape."""
-    shape, starts, ends = node.shape(node[0]), node.integers("starts", 1) or [], node.integers("ends", 2) or []
+    """Orion's bounds and steps have no sign, so each is worked out from the shape. A `gather` steps backward."""
+    x, starts, ends = Term(node, node[0]), node.integers("starts", 1) or [], node.integers("ends", 2) or []
     axes, steps = node.integers("axes", 3) or range(len(starts)), node.integers("steps", 4) or [1] * len(starts)
-    if min(steps, default=1) < 1:
-        raise Unsupported("Orion's slice cannot step backward")
-    cuts = [(0, size, 1) for size in shape]
+    cuts = [(0, size, 1) for size in x.shape]
     for axis, start, end, step in zip(map(node.from_start, axes), starts, ends, steps, strict=True):
-        cuts[axis] = slice(start, end, min(step, shape[axis] or 1)).indices(shape[axis])
+        length = x.shape[axis]
+        cuts[axis] = slice(max(start, -length), end, min(step, length or 1)).indices(length)
+    if min(steps, default=1) < 0:
+        for axis, cut in enumerate(cuts):
+            x = x.taken(np.array(range(*cut), int), axis)
+        return x.value
     starts, ends, steps = ([cut[part] for cut in cuts] for part in range(3))
-    return node.call("tensor.slice", node[0], starts, ends, range(len(shape)), steps)
+    return node.call("tensor.slice", node[0], starts, ends, range(x.rank), steps)
 
 
-def _note_split(node: Builder, axis: int, count: int) -> None:
+def _repairs_split(node: Builder, axis: int, count: int) -> bool:
     """A single part comes out whole, unless it is too short to span axis 1 as well."""
     shape = node.shape(node[0])
-    node.note(SPLIT_AXIS, axis != 1 and len(shape) > 1 and (count > 1 or (count and shape[axis] < shape[1])))
+    is_miscut = count > 1 or (count == 1 and len(shape) > 1 and shape[axis] < shape[1])
+    return node.repairs(SPLIT_AXIS, axis != 1 and len(shape) > 1 and is_miscut)
+
+
+def _slices(node: Builder, axis: int, sizes: Sequence[int]) -> list[Value]:
+    cuts = pairwise(accumulate(sizes, initial=0))
+    return [node.call("tensor.slice", node[0], [start], [end], [axis], [1]) for start, end in cuts]
 
 
 @rule("Split")
@@ -86,7 +104,8 @@ def split(node: Builder) -> list[Value]:
     node.ignore("num_outputs", "split")
     axis = node.from_start(node.attribute("axis"))
     sizes = [node.shape(output)[axis] for output in node.outputs]
-    _note_split(node, axis, len(sizes))
+    if _repairs_split(node, axis, len(sizes)):
+        return _slices(node, axis, sizes)
     return node.call_many("tensor.split", node[0], axis, None, sizes, count=len(sizes))
 
 
@@ -94,22 +113,21 @@ def split(node: Builder) -> list[Value]:
 def split_to_sequence(node: Builder) -> list[Value]:
     """A single number is the size of the pieces in ONNX, and their count in Orion, so each size is spelled out."""
     axis, keepdims = node.from_start(node.attribute("axis")), node.attribute("keepdims")
-    length, given = node.shape(node[0])[axis], node.optional(1)
-    sizes = node.integers("split", 1)
-    if length > 1 << 16:
+    shape, given, sizes = node.shape(node[0]), node.optional(1), node.integers("split", 1)
+    if (length := shape[axis]) > 1 << 16:
         raise Unsupported(f"a sequence has at most {1 << 16:,} tensors")
     if sizes and given and not given.shape:
         sizes = [min(sizes[0], length - start) for start in range(0, length, sizes[0])]
-    shape, count = node.shape(node[0]), len(sizes) if sizes else length
-    if sizes and count == 1:
+    lengths, has_axis = sizes or [1] * length, bool(sizes or keepdims)
+    shapes = [(*shape[:axis], *([size] if has_axis else []), *shape[axis + 1 :]) for size in lengths]
+    if sizes and len(sizes) == 1:
         parts = [node.call("tensor.identity", node[0])]
+    elif _repairs_split(node, axis, len(shapes)):
+        parts = [part if has_axis else node.reshaped(part, shapes[0]) for part in _slices(node, axis, lengths)]
     else:
-        _note_split(node, axis, count)
-        parts = node.call_many("tensor.split_to_sequence", node[0], axis, keepdims, sizes, count=count)
-    kept_axis = [1] if keepdims else []
-    for index, part in enumerate(parts):
-        kept = [sizes[index]] if sizes else kept_axis
-        part.element, part.shape = node[0].element, (*shape[:axis], *kept, *shape[axis + 1 :])
+        parts = node.call_many("tensor.split_to_sequence", node[0], axis, keepdims, sizes, count=len(shapes))
+    for part, part_shape in zip(parts, shapes, strict=True):
+        part.element, part.shape = node[0].element, part_shape
     return parts
 
 
@@ -131,7 +149,7 @@ def space_to_depth(node: Builder) -> Value:
 
 @rule("Trilu")
 def trilu(node: Builder) -> Value:
-    return node.call("tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
+    return _on_numbers(node, "tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
 
 
 @rule("ConstantOfShape")

@@ -101,6 +101,10 @@ CASES = [
     case("Concat", X, Y, reals(2, 1), axis=-1),
     case("Concat", X, axis=0),
     case("Slice", CUBE, ints(-3, 0), ints(2**63 - 1, -1), ints(-1, 1), ints(2, 1)),
+    case("Slice", CUBE, ints(-1, 1), ints(-(2**63), -9), ints(-1, 1), ints(-2, -1)),
+    case("Split", CUBE, ints(1, 3), axis=-1, outputs=2),
+    case("SplitToSequence", CUBE, axis=2, keepdims=0),
+    case("Unsqueeze", In(np.array([True, False])), ints(0)),
     case("Slice", CUBE, starts=[1], ends=[9], opset=9),
     case("Split", X, ints(1, 2), axis=-1, outputs=2),
     case("Split", In(reals(5)), num_outputs=2, outputs=2),
@@ -348,7 +352,6 @@ def test_truth_values_and_indices_pass_between_orions_types():
         ("SequenceAt", [X, np.int64(0)], {}, "not a sequence"),
         ("MatMul", [X, reals(4, 2)], {}, "not valid"),
         ("MatMul", [X, np.full((3, 2), 1e6, f32)], {}, "in 'x1', .* does not fit fp16x16"),
-        ("Slice", [X, ints(2), ints(0), ints(1), ints(-1)], {}, "backward"),
         ("ScatterElements", [In(reals(3)), ints(0), reals(1)], {}, "in a matrix"),
         ("ScatterND", [X, ints([0, 1]), reals(1)], {}, "whole slices"),
         ("ScatterND", [X, ints([0], [0]), reals(2, 3)], {"reduction": "add"}, "last update"),
@@ -379,7 +382,7 @@ def test_what_orion_cannot_express_is_refused(op, operands, options, reason):
 )
 def test_where_orion_departs_from_onnx_its_answer_comes_with_a_note(op, operands, options, by_hand, how):
     graph, feeds = one_node(op, *operands, **options)
-    model = Model(graph)
+    model = Model(graph, literal=True)
     tensors = [Tensor.from_float(x.values if isinstance(x, In) else x, "fp16x16") for x in operands]
     assert outcome(model.run, feeds) == outcome(by_hand, *tensors)
     (note,) = explain(model, [feeds]).departures

@@ -66,6 +66,10 @@ def slice_(d):
     starts = [d.choice([0, 0, 0, 1, 2, -1, -2, -9, 9]) for _ in axes]
     ends = [d.choice([0, 1, 2, 3, -1, -9, 9, 2**63 - 1]) for _ in axes]
     steps = [d.choice([1, 1, 1, 1, 2, 2, 3, 9, -1]) for _ in axes]
+    # Going backward, a start before the first element is that element, and ONNX's reference takes none.
+    starts = [
+        0 if step < 0 and start < -shape[axis] else start for start, step, axis in zip(starts, steps, axes, strict=True)
+    ]
     if d.opset < 10:
         return d.node(x, starts=starts, ends=ends, axes=d.maybe(axes))
     return d.node(x, np.int64(starts), np.int64(ends), d.maybe(np.int64(axes)), d.maybe(np.int64(steps)))
