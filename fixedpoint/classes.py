@@ -22,6 +22,7 @@ from fixedpoint.formats import (
     IntegerFormat,
     with_sign,
 )
+from fixedpoint.integer import Integer
 from fixedpoint.number import Fixed, left_to_python, name_operation, unary
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
@@ -106,51 +107,51 @@ class CubitFixed(Fixed):
         return cls.from_felt((FELT.code(value) * cls.format.one - FELT.low) % PRIME + FELT.low)
 
     @classmethod
-    def _from_integer(cls, source: IntegerFormat, value: int) -> Self:
+    def _from_integer(cls, source: IntegerFormat, value: int | Integer) -> Self:
         return cls.new_unscaled(_size_of(source, value), value < 0)
 
     @classmethod
-    def from_u8(cls, value: int) -> Self:
+    def from_u8(cls, value: int | Integer) -> Self:
         """`into` from a u8."""
         return cls._from_integer(U8, value)
 
     @classmethod
-    def from_u16(cls, value: int) -> Self:
+    def from_u16(cls, value: int | Integer) -> Self:
         """`into` from a u16."""
         return cls._from_integer(U16, value)
 
     @classmethod
-    def from_u32(cls, value: int) -> Self:
+    def from_u32(cls, value: int | Integer) -> Self:
         """`into` from a u32."""
         return cls._from_integer(U32, value)
 
     @classmethod
-    def from_u64(cls, value: int) -> Self:
+    def from_u64(cls, value: int | Integer) -> Self:
         """`into` from a u64. Panics if it does not fit."""
         return cls._from_integer(U64, value)
 
     @classmethod
-    def from_i8(cls, value: int) -> Self:
+    def from_i8(cls, value: int | Integer) -> Self:
         """`into` from an i8. Panics on the least one, which cubit negates."""
         return cls._from_integer(I8, value)
 
     @classmethod
-    def from_i16(cls, value: int) -> Self:
+    def from_i16(cls, value: int | Integer) -> Self:
         """`into` from an i16. Panics on the least one, which cubit negates."""
         return cls._from_integer(I16, value)
 
     @classmethod
-    def from_i32(cls, value: int) -> Self:
+    def from_i32(cls, value: int | Integer) -> Self:
         """`into` from an i32. Panics on the least one, which cubit negates."""
         return cls._from_integer(I32, value)
 
     @classmethod
-    def from_i64(cls, value: int) -> Self:
+    def from_i64(cls, value: int | Integer) -> Self:
         """`into` from an i64. Panics if it does not fit, and on the least one."""
         return cls._from_integer(I64, value)
 
     @classmethod
-    def try_from_u256(cls, value: int) -> Self | None:
+    def try_from_u256(cls, value: int | Integer) -> Self | None:
         """`try_into` from a u256. It is `None` only from 2^128; below that, what does not fit panics."""
         if _size_of(U256, value) > U128.high:
             return None
@@ -171,14 +172,15 @@ class CubitFixed(Fixed):
         return cls._of(with_sign(felt & cls.format.max_magnitude, felt >> bits == 1))
 
 
-def _size_of(source: IntegerFormat, value: int) -> int:
-    if not isinstance(value, int) or abs(value) > source.high or (value < 0 and source.low == 0):
+def _size_of(source: IntegerFormat, value: int | Integer) -> int:
+    is_whole = isinstance(value, int) or isinstance(value, Integer)  # noqa: SIM101  # A union would not compile.
+    if not is_whole or abs(int(value)) > source.high or (value < 0 and source.low == 0):
         _check_integer(source, value)
     return abs(int(value))
 
 
 @left_to_python
-def _check_integer(source: IntegerFormat, value: int) -> None:
+def _check_integer(source: IntegerFormat, value: int | Integer) -> None:
     """cubit negates within the integer's own type, where the least value has no opposite."""
     if source.code(value) < 0:
         source.sub(0, int(value))
@@ -253,12 +255,12 @@ class CubitF64(CubitFixed):
         return CubitF128(self.mag << 32, self.sign)
 
     @classmethod
-    def try_from_u128(cls, value: int) -> Self | None:
+    def try_from_u128(cls, value: int | Integer) -> Self | None:
         """`try_into` from a u128. It is `None` only from 2^64, and panics from 2^32."""
         return cls._from_integer(U128, value) if _size_of(U128, value) <= U64.high else None
 
     @classmethod
-    def try_from_i128(cls, value: int) -> Self | None:
+    def try_from_i128(cls, value: int | Integer) -> Self | None:
         """`try_into` from an i128. It is `None` only from a magnitude of 2^64, and panics from 2^32."""
         return cls._from_integer(I128, value) if _size_of(I128, value) <= U64.high else None
 
@@ -274,11 +276,11 @@ class CubitF128(CubitFixed):
         return None if self.mag >> 96 else CubitF64(self.mag >> 32, self.sign)
 
     @classmethod
-    def from_u128(cls, value: int) -> Self:
+    def from_u128(cls, value: int | Integer) -> Self:
         """`into` from a u128. Panics if it does not fit."""
         return cls._from_integer(U128, value)
 
     @classmethod
-    def from_i128(cls, value: int) -> Self:
+    def from_i128(cls, value: int | Integer) -> Self:
         """`into` from an i128. Panics if it does not fit, and on the least one."""
         return cls._from_integer(I128, value)

@@ -15,7 +15,6 @@ from fixedpoint import functions
 from fixedpoint.formats import (
     BOOL,
     FELT,
-    FORMATS,
     U8,
     U16,
     U32,
@@ -25,11 +24,12 @@ from fixedpoint.formats import (
     Format,
     magnitude,
     reals,
-    register,
     with_sign,
 )
 from fixedpoint.formats.reals import Rounding
+from fixedpoint.integer import Integer
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
+from fixedpoint.scalar import Scalar
 
 F = TypeVar("F", bound="Fixed")
 Check = TypeVar("Check", bound=Callable[..., None])
@@ -68,7 +68,7 @@ def unary(algorithm: Callable[[FixedFormat, int], int], summary: str) -> Callabl
     return method
 
 
-def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F | int], F]:
+def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F | int | Integer], F]:
     def method(self: F, other: Any) -> F:
         cls = type(self)
         if type(other) is not cls:
@@ -87,14 +87,14 @@ def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F
     return method
 
 
-def _reflected(method: Callable[[Any, Any], Any]) -> Callable[[F, int], F]:
+def _reflected(method: Callable[[Any, Any], Any]) -> Callable[[F, int | Integer], F]:
     def reflected(self: F, other: Any) -> Any:
         return method(self.exactly(other), self) if isinstance(other, _NUMBERS) else NotImplemented
 
     return reflected
 
 
-def _comparison(compare: Callable[[int, int], bool]) -> Callable[[F, F | int], bool]:
+def _comparison(compare: Callable[[int, int], bool]) -> Callable[[F, F | int | Integer], bool]:
     def method(self: F, other: Any) -> bool:
         if type(other) is type(self):
             return compare(self._code, other._code)
@@ -103,7 +103,7 @@ def _comparison(compare: Callable[[int, int], bool]) -> Callable[[F, F | int], b
     return method
 
 
-class Fixed:
+class Fixed(Scalar):
     """A fixed-point number as Cairo holds it: a raw magnitude and a sign.
 
     Values are immutable, and arithmetic gives Orion's bits or raises `CairoPanic`. An `int` converts exactly. Floats
@@ -115,31 +115,14 @@ class Fixed:
     (FP16x16(147456, False), '-1.5', True)
     """
 
-    __slots__ = ("_code",)
-    __array_ufunc__ = None  # or NumPy's integers and floats would not ask this class
-    _code: int
+    __slots__ = ()
     format: ClassVar[FixedFormat]
 
-    def __init_subclass__(cls) -> None:
-        if not hasattr(cls, "format"):
-            return
-        if hasattr(cls.format, "number"):
-            raise TypeError(f"{cls.format.name} already has a class")
-        vars(cls.format)["number"] = cls
-        if FORMATS.get(cls.format.name) is cls.format:
-            register(cls.format, cls.__name__.lower())
-
-    def __new__(cls, mag: int, sign: bool = False) -> Self:
+    def __new__(cls, mag: int | Integer, sign: bool = False) -> Self:
         return cls._of(with_sign(cls._checked_magnitude(mag), bool(BOOL.code(sign))))
 
     @classmethod
-    def _of(cls, code: int) -> Self:
-        number = _allocate(cls)
-        number._code = code
-        return number
-
-    @classmethod
-    def _checked_magnitude(cls, mag: int) -> int:
+    def _checked_magnitude(cls, mag: int | Integer) -> int:
         if type(mag) is not int and (isinstance(mag, bool) or not isinstance(mag, numbers.Integral)):
             raise TypeError(f"a magnitude is an integer, not {type(mag).__name__}; for a real value use from_float")
         if not 0 <= int(mag) <= cls.format.max_magnitude:
@@ -147,7 +130,7 @@ class Fixed:
         return int(mag)
 
     @classmethod
-    def new_unscaled(cls, mag: int, sign: bool = False) -> Self:
+    def new_unscaled(cls, mag: int | Integer, sign: bool = False) -> Self:
         """The whole number `mag`. Panics if it does not fit."""
         try:
             return cls._of(cls.format.from_whole(cls._checked_magnitude(mag), bool(BOOL.code(sign))))
@@ -164,14 +147,18 @@ class Fixed:
         return cls._of(with_sign(abs(raw), raw < 0))
 
     @classmethod
-    def from_int(cls, value: int) -> Self:
-        """A whole number. Raises `ValueError` if it does not fit."""
+    def from_int(cls, value: int | Integer) -> Self:
+        """A whole number. Raises `ValueError` if it does not fit, or panics if it is one of Cairo's integers."""
+        if isinstance(value, Integer):
+            return cls._of(cls.format.from_integer(value._code))
         code = cls.format.code_of_raw(operator.index(value) << cls.format.fraction_bits)
         return cls._of(code) if cls.format.low <= code <= cls.format.high else cls.from_float(operator.index(value))
 
     @classmethod
     def exactly(cls, value: object) -> Self:
-        """A number of this type as it is, or an `int` converted. Anything else is refused, with what to write."""
+        """A number of this type as it is, or an integer converted. Anything else is refused, with what to write."""
+        if isinstance(value, Integer):
+            return cls.from_int(value)
         return value if type(value) is cls else cls.from_int(cls.format.whole_number(value))
 
     @classmethod
@@ -194,16 +181,6 @@ class Fixed:
         """A decimal such as `"-1.5e-3"`, read exactly and rounded as by `from_float`. `"-0"` is negative zero."""
         return cls._of(reals.code_of_decimal(cls.format, text, rounding))
 
-    @classmethod
-    def ZERO(cls) -> Self:
-        """Positive zero."""
-        return cls._of(0)
-
-    @classmethod
-    def ONE(cls) -> Self:
-        """One."""
-        return cls._of(cls.format.one)
-
     @property
     def mag(self) -> int:
         return magnitude(self._code)
@@ -211,11 +188,6 @@ class Fixed:
     @property
     def sign(self) -> bool:
         return self._code < 0
-
-    @property
-    def raw_text(self) -> str:
-        """The sign and raw magnitude, as vector files write them."""
-        return self.format.raw_text(self._code)
 
     __add__ = _binary(FixedFormat.add)
     __sub__ = _binary(FixedFormat.sub)
@@ -265,12 +237,9 @@ class Fixed:
     atanh = unary(functions.atanh, "The inverse hyperbolic tangent. Panics from a magnitude of 1.")
     __abs__ = abs
 
-    def pow(self, b: Self | int) -> Self:
+    def pow(self, b: Self | int | Integer) -> Self:
         """This number to the power `b`: by multiplying if `b` is whole, or else as `exp(b * ln(self))`."""
         return self**b
-
-    def __pos__(self) -> Self:
-        return self
 
     def __eq__(self, other: object) -> bool:
         """Bits within one type, and the exact value against an `int` or another type. A float is refused."""

@@ -1,5 +1,6 @@
 """What every element type has, and the table of the types by name."""
 
+import numbers
 import operator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,9 @@ from fixedpoint.formats.storage import Codes
 
 OneOrMany = TypeVar("OneOrMany", int, Codes)
 AnyFormat = TypeVar("AnyFormat", bound="Format")
+
+INTEGERS = (int, numbers.Integral)
+"""Python's, NumPy's and Cairo's integers, for `isinstance`. Asking for `int` first is quicker."""
 
 FORMATS: dict[str, "Format"] = {}
 """Every registered element type by name."""
@@ -59,7 +63,7 @@ class Format:
 
     def code(self, element: Any) -> int:
         """The code of a Python value, which must be of this type and in its range."""
-        if isinstance(element, bool) or not isinstance(element, int | np.integer):
+        if isinstance(element, bool) or not isinstance(element, INTEGERS):
             raise TypeError(f"expected an integer for {self.name}, got {type(element).__name__}")
         if not self.low <= (code := operator.index(element)) <= self.high:
             raise ValueError(f"{code} is outside {self.name}, which holds {self.low} to {self.high}")
@@ -154,10 +158,10 @@ class NumberFormat(Format):
 
 
 class NumberClass(Protocol):
-    """`Fixed`, which this module cannot import."""
+    """`Scalar`, which this module cannot import."""
 
     @classmethod
-    def from_felt(cls, value: int) -> Any: ...
+    def ZERO(cls) -> Any: ...
 
 
 DTypeLike: TypeAlias = Format | str | type[NumberClass] | type[bool]

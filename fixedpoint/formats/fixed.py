@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fixedpoint.formats import tables
-from fixedpoint.formats.base import FORMATS, DTypeLike, Format, NumberFormat, OneOrMany, as_format
+from fixedpoint.formats.base import FORMATS, INTEGERS, DTypeLike, Format, NumberFormat, OneOrMany, as_format
 from fixedpoint.formats.constants import Constants
 from fixedpoint.formats.primitives import add_magnitudes, multiply_shift, require, scale_whole, shift_divide
 from fixedpoint.panics import UNWRAP_FAILED
@@ -132,7 +132,7 @@ class FixedFormat(NumberFormat):
 
     def whole_number(self, value: Any) -> int:
         """An integer that is mixed with numbers of this type. Anything else is refused, with what to write instead."""
-        if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        if isinstance(value, INTEGERS) and not isinstance(value, bool):
             return int(value)
         name = self.number.__name__
         if isinstance(value, float | np.floating):
@@ -159,6 +159,11 @@ class FixedFormat(NumberFormat):
     def from_whole(self, whole: int, negative: bool) -> int:
         """Cairo's `new_unscaled`."""
         return with_sign(scale_whole(self, whole), negative)
+
+    def from_integer(self, value: int) -> int:
+        """The value of one of Cairo's integers, by `new_unscaled(magnitude.try_into().unwrap(), sign)`."""
+        require(self, abs(value) <= self.max_magnitude, UNWRAP_FAILED, "the integer is too large for a magnitude")
+        return self.from_whole(abs(value), value < 0)
 
     def neg(self, a: int) -> int:
         """Either zero keeps its sign."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint.formats.base import Format, NumberFormat, register
-from fixedpoint.formats.primitives import fit_integer, multiply_integers, require
+from fixedpoint.formats.base import FORMATS, Format, NumberFormat, register
+from fixedpoint.formats.primitives import fit_integer, multiply_integers, require, scaled_root
 from fixedpoint.panics import DIVISION_BY_ZERO, UNWRAP_FAILED
 
 PRIME = 2**251 + 17 * 2**192 + 1
@@ -26,7 +26,20 @@ class BoolFormat(Format):
 
 
 class IntegerFormat(NumberFormat):
+    """Cairo's own arithmetic, and Orion's `div`. Its `element` is an `int`, as tensors and cases give it."""
+
     one = 1
+    fraction_bits = 0
+    number: Any
+    """The class of its values. Defining that class sets this attribute."""
+
+    @property
+    def root_format(self) -> Format:
+        return FORMATS[f"u{max(8, self.high.bit_length() // 2)}"]
+
+    @cached_property
+    def negation_overflow(self) -> str:
+        return f"{self.name}_neg Underflow"
 
     @property
     def nominal_range(self) -> tuple[int, int]:
@@ -51,6 +64,48 @@ class IntegerFormat(NumberFormat):
         quotient = self.mul(a, -1 if a < 0 else 1) // max(self.mul(b, -1 if b < 0 else 1), 1)
         # Orion's signed division (numbers.cairo, I32Div) finds its sign from the product, which can overflow.
         return -quotient if self.low < 0 and self.mul(a, b) < 0 else quotient
+
+    def neg(self, a: int) -> int:
+        require(self, a != self.low, self.negation_overflow, "the least value has no opposite")
+        return -a
+
+    def quotient(self, a: int, b: int) -> int:
+        """Cairo's `/`, which truncates toward zero."""
+        require(self, b != 0, DIVISION_BY_ZERO, "a division by zero")
+        require(self, b != -1 or a != self.low, "attempt to divide with overflow", "the quotient is too large")
+        size = abs(a) // max(abs(b), 1)
+        return -size if (a < 0) != (b < 0) else size
+
+    def remainder(self, a: int, b: int) -> int:
+        """Cairo's `%`. It has the sign of `a`, and panics wherever the quotient does."""
+        return a - self.quotient(a, b) * b
+
+    def power(self, base: int, exponent: int) -> int:
+        """As in `num/traits/ops/pow.cairo`, the base is squared only while a bit of the exponent needs it."""
+        result = base if exponent & 1 else self.one
+        while exponent > 1:
+            base, exponent = self.mul(base, base), exponent >> 1
+            if exponent & 1:
+                result = self.mul(result, base)
+        return result
+
+    def sqrt(self, a: int) -> int:
+        return scaled_root(self, a)
+
+    def shift_left(self, a: int, bits: int) -> int:
+        return self.mul(a, self.power(2 * self.one, bits))
+
+    def shift_right(self, a: int, bits: int) -> int:
+        return self.quotient(a, self.power(2 * self.one, bits))
+
+    def bit_and(self, a: int, b: int) -> int:
+        return a & b
+
+    def bit_or(self, a: int, b: int) -> int:
+        return a | b
+
+    def bit_xor(self, a: int, b: int) -> int:
+        return a ^ b
 
     def from_i8(self, value: int) -> int:
         return value

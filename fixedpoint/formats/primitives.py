@@ -32,6 +32,8 @@ class Bounds(Protocol):
     def low(self) -> int: ...
     @property
     def high(self) -> int: ...
+    @property
+    def fraction_bits(self) -> int: ...
 
 
 def require(f: object, condition: bool, message: str, step: str = "") -> None:
@@ -85,7 +87,7 @@ def shift_divide(f: Widths, a: int, b: int) -> int:
     return quotient
 
 
-def scaled_root(f: Widths, a: int) -> int:
+def scaled_root(f: Widths | Bounds, a: int) -> int:
     """The truncated square root of a magnitude."""
     return isqrt(a << f.fraction_bits)
 

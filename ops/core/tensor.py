@@ -10,7 +10,7 @@ from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fixedpoint import CairoPanic, DTypeLike, Fixed, Format
+from fixedpoint import CairoPanic, DTypeLike, Fixed, Format, Integer
 from fixedpoint.formats import (
     BOOL,
     FORMATS,
@@ -65,11 +65,11 @@ class Tensor(OperatorMethods):
     _python_ints: Codes
 
     def __new__(cls, shape: Iterable[int], data: Iterable[Any], dtype: DTypeLike | None = None) -> "Tensor":
-        """`dtype` may be left out where the data are fixed-point numbers, which show it."""
+        """`dtype` may be left out where the data are fixed-point numbers or Cairo's integers, which show it."""
         dimensions = checked_shape(shape)
         elements = list(data)
-        if dtype is None and not (elements and isinstance(elements[0], Fixed)):
-            raise TypeError("name the dtype: only fixed-point numbers show theirs")
+        if dtype is None and not (elements and isinstance(elements[0], Fixed | Integer)):
+            raise TypeError("name the dtype: only fixed-point numbers and Cairo's integers show theirs")
         f = as_format(type(elements[0]) if dtype is None else dtype)
         return _wrap_checked(from_flat(dimensions, f.pack([f.code(element) for element in elements]), f).stored, f)
 

@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from fixedpoint import CairoPanic, CubitF64, CubitF128
+from fixedpoint import CairoPanic, CubitF64, CubitF128, Integer
 from fixedpoint.formats import FELT, PRIME, IntegerFormat, as_fixed_format
 from ops.core.tensor import Tensor, wrap
 from ops.core.vectorizing import vectorize
@@ -22,11 +22,11 @@ _SAMPLES = 5
 
 
 def _checked(felt: Any) -> Any:
-    if not isinstance(felt, int):
+    if not (isinstance(felt, int) or isinstance(felt, Integer)):  # noqa: SIM101  # A union would not compile.
         raise TypeError("a seed or its entropy is an int, or a tensor of integers")
     if not -PRIME < felt < PRIME:
         raise ValueError("a seed or its entropy is a felt, so its magnitude is below Cairo's prime")
-    return felt
+    return int(felt)
 
 
 def _hash(seed: int, entropy: int) -> int:

@@ -5,7 +5,7 @@ Each sum and product is taken in cubit's order, which decides the last bit and t
 
 from typing import Any
 
-from fixedpoint import Fixed
+from fixedpoint import Fixed, Integer
 from ops.core.vectorizing import vectorize
 from ops.cubit.vecs import N, Vec3, Vec4, cubit_type, first_number
 from ops.limits import TooLarge
@@ -103,7 +103,7 @@ def noise_octaves(v: Vec3[N], octaves: int, persistence: Fixed | int) -> N:
     point = _point(v)
     F = type(point.x)
     ratio, scale, weights, total, done = F.exactly(persistence), F.ONE(), F.ZERO(), F.ZERO(), 0
-    if not isinstance(octaves, int):
+    if not (isinstance(octaves, int) or isinstance(octaves, Integer)):  # noqa: SIM101  # A union would not compile.
         raise TypeError("the count of octaves is an int")
     if octaves < 0:
         raise ValueError("the count of octaves cannot be negative")

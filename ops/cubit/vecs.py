@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import singledispatch
 from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
-from fixedpoint import Fixed
+from fixedpoint import Fixed, Integer
 from fixedpoint.classes import CubitFixed
 from ops.core.tensor import Tensor
 
@@ -218,7 +218,7 @@ def first_number(a: Any, b: Any) -> Any:
 
 
 @first_number.register
-def _(a: int, b: Any) -> Any:
+def _(a: int | Integer, b: Any) -> Any:
     return b
 
 

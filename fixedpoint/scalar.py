@@ -1,0 +1,99 @@
+"""What fixed-point numbers and Cairo's integers share: a format, a code, and the conversions between their types."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, ClassVar, Self, TypeVar
+
+from fixedpoint.formats import FORMATS, IntegerFormat, register
+from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Scalar")
+
+
+class Scalar:
+    """One immutable value. Defining a subclass with a `format` makes it the `number` of that format."""
+
+    __slots__ = ("_code",)
+    __array_ufunc__ = None  # Without this, NumPy's integers and floats would not ask this class.
+    _code: int
+    format: ClassVar[Any]
+
+    def __init_subclass__(cls) -> None:
+        if not hasattr(cls, "format"):
+            return
+        if hasattr(cls.format, "number"):
+            raise TypeError(f"{cls.format.name} already has a class")
+        vars(cls.format)["number"] = cls
+        if FORMATS.get(cls.format.name) is cls.format:
+            register(cls.format, cls.__name__.lower())
+
+    @classmethod
+    def _of(cls, code: int) -> Self:
+        number = object.__new__(cls)
+        number._code = code
+        return number
+
+    @classmethod
+    def ZERO(cls) -> Self:
+        """Zero, with no sign."""
+        return cls._of(0)
+
+    @classmethod
+    def ONE(cls) -> Self:
+        """One."""
+        return cls._of(cls.format.one)
+
+    @property
+    def raw_text(self) -> str:
+        """The sign and raw magnitude, as vector files write them."""
+        text: str = self.format.raw_text(self._code)
+        return text
+
+    def into(self, target: type[S]) -> S:
+        """Cairo's `into`. Raises `TypeError` where Cairo has none for the two types."""
+        converted: S = conversion(type(self), target, False)(self)
+        return converted
+
+    def try_into(self, target: type[S]) -> S | None:
+        """Cairo's `try_into`, with `None` for `Option::None`."""
+        converted: S | None = conversion(type(self), target, True)(self)
+        return converted
+
+    def __pos__(self) -> Self:
+        return self
+
+
+@cache
+def conversion(source: Any, target: Any, may_fail: bool) -> Callable[[Any], Any]:
+    """The function behind `into`, or with `may_fail` behind `try_into`, which also serves wherever `into` does."""
+    if not (isinstance(target, type) and issubclass(target, Scalar) and hasattr(target, "format")):
+        raise TypeError(f"expected a class such as U128 or CubitF64, got {target!r}")
+    certain, uncertain = _conversions(source, target)
+    if found := certain or (uncertain if may_fail else None):
+        return found
+    advice = "; write try_into" if uncertain else ""
+    raise TypeError(f"Cairo has no `into` from {source.__name__} to {target.__name__}{advice}")
+
+
+def _conversions(source: Any, target: Any) -> tuple[Callable[[Any], Any] | None, Callable[[Any], Any] | None]:
+    """The function for `into` and the one for `try_into`, where Cairo has them."""
+    f, g = source.format, target.format
+    if source is target:
+        return Scalar.__pos__, None
+    if isinstance(f, IntegerFormat) and isinstance(g, IntegerFormat):
+        return target if g.low <= f.low and f.high <= g.high else None, target._if_it_fits
+    if isinstance(f, IntegerFormat):
+        return getattr(target, f"from_{f}", None), getattr(target, f"try_from_{f}", None)
+    if isinstance(g, IntegerFormat):
+        return None, target._of_whole_part if g.low == 0 and hasattr(source, f"try_into_{g}") else None
+    widen, narrow = getattr(source, "widen", None), getattr(source, "narrow", None)
+    gives_target = (change := widen or narrow) and type(change(source.ZERO())) is target
+    return (widen, narrow) if gives_target else (None, None)
+
+
+def unwrap(option: T | None) -> T:
+    """Cairo's `Option::unwrap`: the value, or its panic on `None`."""
+    if option is None:
+        raise CairoPanic(UNWRAP_FAILED)
+    return option
