@@ -86,7 +86,7 @@ class OwnSuite(Suite):
         return draw.unusual_point(self.ranges) if counter % 4 == 3 else draw.usual_point(self.ranges)
 
     def _hard_points(self) -> dict[Point, list[str]]:
-        from vectors.generating.recipes.registry import BOUNDARY, flag  # This loads every recipe.
+        from vectors.generating.recipes.flags import BOUNDARY, flag  # This loads every recipe.
 
         search = self.search
         groups = {

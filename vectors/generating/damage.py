@@ -12,7 +12,8 @@ from ops.registry import Operator
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import OneTensorKind, OutputKind, TensorType, tensor_of, type_of
 from vectors.generating.draw import Draw, T
-from vectors.generating.recipes.registry import SHAPE_ERRORS, Arguments, any_value, boundary_codes, flag
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import SHAPE_ERRORS, Arguments, any_value, boundary_codes
 
 ODD_INPUT = flag("OddInput", "The main input has an unusual rank or a dimension of 0, and the rest is drawn to suit.")
 OTHER_SHAPE = flag("OtherShape", "A tensor of a sound case was given another shape, which may broadcast or not fit.")
@@ -91,9 +92,8 @@ class _Damage:
                 return self._tensor(value)
             case ElementKind():
                 f = kind.resolve(draw.dtype)
-                return self._flagged(
-                    OTHER_OPTION if f is BOOL else OTHER_VALUE, f.element(self._code(f, f.code(value)))
-                )
+                reason = OTHER_OPTION if f is BOOL else OTHER_VALUE
+                return self._flagged(reason, f.element(self._code(f, f.code(value))))
             case CountKind():
                 return self._flagged(OTHER_COUNT, self._code(kind.resolve(draw.dtype), value))
             case TextKind():
@@ -175,7 +175,7 @@ class _Damage:
             return draw.choice(boundary_codes(f))
         if draw.chance(30):
             return _clipped(f, draw.any_code(f))
-        # From these sizes on a step, a sum of two, or a square overflows.
+        # At about these sizes, adding one, doubling or squaring starts to overflow.
         size = draw.choice((f.high - one, f.high // 2, isqrt(f.high * one), abs(old))) + draw.between(-1, 1)
         return _clipped(f, ~size if f.low < 0 and draw.chance() else size)
 
@@ -186,9 +186,8 @@ class _Damage:
         draw.flags.append(OTHER_VALUE)
         if draw.chance():
             return TensorType(old.dtype, old.scales, [self._code(I32, point) for point in old.zero_points])
-        return TensorType(
-            old.dtype, draw.of_codes([self._code(F32, code) for code in scales], None, F32), old.zero_points
-        )
+        other_scales = draw.of_codes([self._code(F32, code) for code in scales], None, F32)
+        return TensorType(old.dtype, other_scales, old.zero_points)
 
 
 def _clipped(f: Format, code: int) -> int:

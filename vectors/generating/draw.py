@@ -17,10 +17,10 @@ _CODES_AT_ONCE = 32
 
 
 class Draw:
-    """The source of one case. `dtype` is its `T`, and `flags` collects the reasons why it is hard."""
+    """The source of one case of `op`. `dtype` is its `T`, and `flags` collects the reasons why it is hard."""
 
     def __init__(self, seed: int, op: str, dtype: Format, counter: int, shape: Shape | None = None) -> None:
-        self.dtype = dtype
+        self.op, self.dtype = op, dtype
         self.asked_shape = shape
         self.flags: list[str] = []
         self._key = f"{seed} {op} {dtype} {counter} ".encode()
@@ -33,9 +33,8 @@ class Draw:
 
     def _take_bits(self, needed: int) -> int:
         while self._bits < needed:
-            self._pool = self._pool << 256 | int.from_bytes(
-                hashlib.sha256(b"%b%d" % (self._key, self._blocks)).digest()
-            )
+            block = hashlib.sha256(b"%b%d" % (self._key, self._blocks)).digest()
+            self._pool = self._pool << 256 | int.from_bytes(block)
             self._blocks += 1
             self._bits += 256
         self._bits -= needed

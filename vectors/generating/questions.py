@@ -15,11 +15,12 @@ from ops.registry import Operator
 from vectors.cases.case import Case
 from vectors.generating.damage import damaged
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
+from vectors.generating.recipes import flags, registry
+from vectors.generating.recipes.flags import flag
 from vectors.support.errors import BadInput
 
 PICKS = Path(__file__).with_name("picks.txt")
-RARE_PATH = registry.flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")
+RARE_PATH = flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")
 
 _FIRST_DAMAGED = 33  # The random cases of level 1 come before this one, and so are sound.
 _MOST_DAMAGED_ELEMENTS = 400
@@ -33,16 +34,16 @@ class Question(NamedTuple):
 
 def refused(operator: Operator, dtype: Format, seed: int, shape: Shape | None) -> Iterator[Question]:
     """One case of a type whose implementation only panics; and an empty tensor, if that may get past the refusal."""
-    yield Question(registry.any_arguments(operator, Draw(seed, operator.name, dtype, 0, shape)), [registry.REFUSED])
+    yield Question(registry.any_arguments(operator, Draw(seed, operator.name, dtype, 0, shape)), [flags.REFUSED])
     if dtype in operator.refused_late and shape is None:
-        yield Question(registry.any_arguments(operator, Draw(0, operator.name, dtype, 0, (0,))), [registry.EMPTY])
+        yield Question(registry.any_arguments(operator, Draw(0, operator.name, dtype, 0, (0,))), [flags.EMPTY])
 
 
 def edges(operator: Operator, dtype: Format) -> Iterator[Question]:
     """The hard cases that the recipes spell out. They are the same for every seed."""
     for number, recipe in enumerate(registry.EDGES.get(operator.name, ()), 1):
-        for flag, arguments in recipe(Draw(0, operator.name, dtype, -number)):
-            yield Question(arguments, [flag])
+        for reason, arguments in recipe(Draw(0, operator.name, dtype, -number)):
+            yield Question(arguments, [reason])
 
 
 def picked(operator: Operator, dtype: Format) -> Iterator[Question]:

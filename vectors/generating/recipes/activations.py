@@ -6,8 +6,9 @@ from typing import Any, cast
 from fixedpoint.formats import I32, NEGATIVE_ZERO, FixedFormat
 from ops.core.tensor import Tensor, wrap
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, flag, random_inputs
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
 from vectors.generating.recipes.small_tensors import any_axis, boundary_flag, counting
 
 WIDE_DETOUR = flag(
@@ -25,8 +26,8 @@ def _each_boundary(draw: Draw) -> Iterator[tuple[str, Tensor]]:
     """Each value gets a case of its own, so that a panic hides no other answer."""
     for code in boundary_codes(draw.dtype):
         yield boundary_flag(draw.dtype, code), draw.of_codes([code])
-    yield registry.EMPTY, draw.tensor((0, 2))
-    yield registry.EMPTY, draw.tensor((), -4, 4)
+    yield flags.EMPTY, draw.tensor((0, 2))
+    yield flags.EMPTY, draw.tensor((), -4, 4)
 
 
 @random_inputs("nn.relu", "nn.softsign")
@@ -64,17 +65,17 @@ def _plain_edges(draw: Draw) -> Iterator[Edge]:
 @edges("nn.softsign")
 def _softsign_edges(draw: Draw) -> Iterator[Edge]:
     for excess in (0, 1):
-        yield registry.OVERFLOW, (draw.of_codes([draw.dtype.high - draw.code(1) + excess]),)
+        yield flags.OVERFLOW, (draw.of_codes([draw.dtype.high - draw.code(1) + excess]),)
 
 
 @edges("nn.sigmoid", "nn.softplus")
 def _exponent_edges(draw: Draw) -> Iterator[Edge]:
     limit = _exp_limit(draw)
     for size in (limit - draw.code(1, 64), limit - 1, limit):
-        yield registry.OVERFLOW, (draw.of_codes([size]),)
-        yield registry.OVERFLOW, (draw.of_codes([~size]),)
-    yield registry.CHECK_ORDER, (draw.of_codes([limit, draw.dtype.high]),)
-    yield registry.CHECK_ORDER, (draw.of_codes([draw.dtype.high, limit]),)
+        yield flags.OVERFLOW, (draw.of_codes([size]),)
+        yield flags.OVERFLOW, (draw.of_codes([~size]),)
+    yield flags.CHECK_ORDER, (draw.of_codes([limit, draw.dtype.high]),)
+    yield flags.CHECK_ORDER, (draw.of_codes([draw.dtype.high, limit]),)
 
 
 @edges("nn.leaky_relu")
@@ -83,18 +84,18 @@ def _leaky_relu_edges(draw: Draw) -> Iterator[Edge]:
     for reason, x in _each_boundary(draw):
         yield reason, (x, draw.number(1, 10))
     for alpha in (one - 1, one, 0, NEGATIVE_ZERO, ~one):
-        yield registry.BOUNDARY, (draw.of_codes([~one, NEGATIVE_ZERO, 0, one]), f.element(alpha))
-    yield registry.TRUNCATION, (draw.of_codes([~1, ~3]), draw.number(1, 2))
-    yield registry.OVERFLOW, (draw.of_codes([f.low]), draw.number(-2))
-    yield registry.CHECK_ORDER, (draw.of_codes([f.low]), draw.number(2))
+        yield flags.BOUNDARY, (draw.of_codes([~one, NEGATIVE_ZERO, 0, one]), f.element(alpha))
+    yield flags.TRUNCATION, (draw.of_codes([~1, ~3]), draw.number(1, 2))
+    yield flags.OVERFLOW, (draw.of_codes([f.low]), draw.number(-2))
+    yield flags.CHECK_ORDER, (draw.of_codes([f.low]), draw.number(2))
 
 
 @edges("nn.thresholded_relu")
 def _thresholded_relu_edges(draw: Draw) -> Iterator[Edge]:
     codes = boundary_codes(draw.dtype)
     for alpha in codes:
-        yield registry.BOUNDARY, (draw.of_codes(codes), draw.dtype.element(alpha))
-    yield registry.EMPTY, (draw.tensor((0, 2)), draw.number(1))
+        yield flags.BOUNDARY, (draw.of_codes(codes), draw.dtype.element(alpha))
+    yield flags.EMPTY, (draw.tensor((0, 2)), draw.number(1))
 
 
 @edges("nn.hard_sigmoid")
@@ -102,10 +103,10 @@ def _hard_sigmoid_edges(draw: Draw) -> Iterator[Edge]:
     f, one, half = draw.dtype, draw.code(1), draw.number(1, 2)
     for reason, x in _each_boundary(draw):
         yield reason, (x, draw.number(1, 5), half)
-    yield registry.BOUNDARY, (draw.of_codes([one - 2, one, one + 2, ~one + 2, ~one, ~one - 2]), half, half)
-    yield registry.NEGATIVE_ZERO_FLAG, (draw.of_codes([~1]), half, f.element(NEGATIVE_ZERO))
-    yield registry.OVERFLOW, (draw.of_codes([f.high]), draw.number(2), half)
-    yield registry.OVERFLOW, (draw.of_codes([f.high]), draw.number(1), half)
+    yield flags.BOUNDARY, (draw.of_codes([one - 2, one, one + 2, ~one + 2, ~one, ~one - 2]), half, half)
+    yield flags.NEGATIVE_ZERO, (draw.of_codes([~1]), half, f.element(NEGATIVE_ZERO))
+    yield flags.OVERFLOW, (draw.of_codes([f.high]), draw.number(2), half)
+    yield flags.OVERFLOW, (draw.of_codes([f.high]), draw.number(1), half)
 
 
 def _logits(draw: Draw) -> Tensor:
@@ -141,27 +142,27 @@ def _softmax_edges(draw: Draw) -> Iterator[Edge]:
     yield WIDE_DETOUR, (draw.of_codes([~limit - one, ~limit]), 0)
     yield WIDE_DETOUR, (draw.of_codes([draw.code(-100), one]), 0)
     for codes in ([below, one], [below, below], [limit, one], [below, ~below]):
-        yield registry.OVERFLOW, (draw.of_codes(codes), 0)
-    yield registry.TRUNCATION, (draw.of_codes([one] * 3), 0)
-    yield registry.NEGATIVE_ZERO_FLAG, (draw.of_codes([NEGATIVE_ZERO, 0, one]), 0)
+        yield flags.OVERFLOW, (draw.of_codes(codes), 0)
+    yield flags.TRUNCATION, (draw.of_codes([one] * 3), 0)
+    yield flags.NEGATIVE_ZERO, (draw.of_codes([NEGATIVE_ZERO, 0, one]), 0)
     for axis in (0, 1):
-        yield registry.BOUNDARY, (draw.of_codes([0, 0, 0, one], (2, 2)), axis)
-        yield registry.EMPTY, (draw.tensor((2, 0)), axis)
-    yield registry.BAD_AXIS, (counting(draw, 2), 1)
-    yield registry.BAD_AXIS, (counting(draw, 2, 2), 2)
-    yield registry.CHECK_ORDER, (draw.of_codes([f.high], (1, 1)), 2)
-    yield registry.CHECK_ORDER, (draw.of_codes([limit], (1, 1)), 2)
+        yield flags.BOUNDARY, (draw.of_codes([0, 0, 0, one], (2, 2)), axis)
+        yield flags.EMPTY, (draw.tensor((2, 0)), axis)
+    yield flags.BAD_AXIS, (counting(draw, 2), 1)
+    yield flags.BAD_AXIS, (counting(draw, 2, 2), 2)
+    yield flags.CHECK_ORDER, (draw.of_codes([f.high], (1, 1)), 2)
+    yield flags.CHECK_ORDER, (draw.of_codes([limit], (1, 1)), 2)
 
 
 @edges("nn.softmax")
 def _negative_axes(draw: Draw) -> Iterator[Edge]:
-    yield registry.BOUNDARY, (counting(draw, 2, 2), -2)
-    yield registry.BAD_AXIS, (counting(draw, 2, 2), -3)
+    yield flags.BOUNDARY, (counting(draw, 2, 2), -2)
+    yield flags.BAD_AXIS, (counting(draw, 2, 2), -3)
 
 
 @edges("nn.softmax_zero", "nn.logsoftmax")
 def _huge_axis(draw: Draw) -> Iterator[Edge]:
-    yield registry.BAD_AXIS, (counting(draw, 2), I32.high + 1)
+    yield flags.BAD_AXIS, (counting(draw, 2), I32.high + 1)
 
 
 @random_inputs("tensor.layer_normalization")
@@ -181,29 +182,29 @@ def _layer_normalization_edges(draw: Draw) -> Iterator[Edge]:
 
     f, one, square = draw.dtype, draw.code(1), counting(draw, 2, 2)
     constant, large = draw.of_codes([one, one]), draw.of_codes([f.high])
-    yield registry.ZERO_DIVISOR, case(constant)
+    yield flags.ZERO_DIVISOR, case(constant)
     for epsilon in (1, NEGATIVE_ZERO, ~1, f.high):
-        yield registry.BOUNDARY, case(constant, epsilon=f.element(epsilon))
-    yield registry.TRUNCATION, case(draw.of_codes([1, 2, one]))
-    yield registry.NEGATIVE_ZERO_FLAG, case(draw.of_codes([~one, one - 1]))
-    yield registry.NEGATIVE_ZERO_FLAG, case(draw.of_codes([~one, NEGATIVE_ZERO, one]), draw.of_codes([~one]))
+        yield flags.BOUNDARY, case(constant, epsilon=f.element(epsilon))
+    yield flags.TRUNCATION, case(draw.of_codes([1, 2, one]))
+    yield flags.NEGATIVE_ZERO, case(draw.of_codes([~one, one - 1]))
+    yield flags.NEGATIVE_ZERO, case(draw.of_codes([~one, NEGATIVE_ZERO, one]), draw.of_codes([~one]))
     for codes in ([f.high, one], [f.high, f.low]):
-        yield registry.OVERFLOW, case(draw.of_codes(codes))
-    yield registry.OVERFLOW, case(counting(draw, 3), large)
-    yield registry.OVERFLOW, case(square, bias=large)
-    yield registry.OVERFLOW, case(square, epsilon=f.element(f.high))
+        yield flags.OVERFLOW, case(draw.of_codes(codes))
+    yield flags.OVERFLOW, case(counting(draw, 3), large)
+    yield flags.OVERFLOW, case(square, bias=large)
+    yield flags.OVERFLOW, case(square, epsilon=f.element(f.high))
     if f.high // one < 512:
-        yield registry.OVERFLOW, case(wrap([0] * (f.high // one + 1), f), epsilon=draw.number(1))
+        yield flags.OVERFLOW, case(wrap([0] * (f.high // one + 1), f), epsilon=draw.number(1))
     for axis in (-2, 0, 2):
-        yield registry.BOUNDARY, case(square, axis=axis, epsilon=draw.number(1))
+        yield flags.BOUNDARY, case(square, axis=axis, epsilon=draw.number(1))
     for axis in (-3, 3, I32.low):
-        yield registry.BAD_AXIS, case(square, axis=axis)
-    yield registry.BROADCAST, case(square, counting(draw, 2, 1), counting(draw, 2))
-    yield registry.BROADCAST, case(square, counting(draw, 2, 2, 2))
-    yield registry.BROADCAST, case(counting(draw, 1, 2), counting(draw, 2, 2, 2))
-    yield registry.BAD_SHAPE, case(square, counting(draw, 3))
-    yield registry.BAD_SHAPE, case(square, bias=counting(draw, 3))
-    yield registry.CHECK_ORDER, case(constant, counting(draw, 3))
+        yield flags.BAD_AXIS, case(square, axis=axis)
+    yield flags.BROADCAST, case(square, counting(draw, 2, 1), counting(draw, 2))
+    yield flags.BROADCAST, case(square, counting(draw, 2, 2, 2))
+    yield flags.BROADCAST, case(counting(draw, 1, 2), counting(draw, 2, 2, 2))
+    yield flags.BAD_SHAPE, case(square, counting(draw, 3))
+    yield flags.BAD_SHAPE, case(square, bias=counting(draw, 3))
+    yield flags.CHECK_ORDER, case(constant, counting(draw, 3))
     for shape in ((0, 2), (2, 0), (0,), (2, 2, 0)):
-        yield registry.EMPTY, case(counting(draw, *shape))
-    yield registry.EMPTY, case(counting(draw), counting(draw), axis=0, epsilon=draw.number(1))
+        yield flags.EMPTY, case(counting(draw, *shape))
+    yield flags.EMPTY, case(counting(draw), counting(draw), axis=0, epsilon=draw.number(1))

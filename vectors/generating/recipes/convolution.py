@@ -7,9 +7,10 @@ from typing import Any
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.nn.convolution import AUTO_PADS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
-from vectors.generating.recipes.linear_algebra import LAYOUT, PARTIAL_SUM, factor, hard_sums
-from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, flag, random_inputs
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.linear_algebra import factor, hard_sums
+from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, random_inputs
 from vectors.generating.recipes.small_tensors import counting
 
 NOT_ONNX = flag("NotOnnxConv", "Orion's conv departs from ONNX here: it pads, steps or clips otherwise, or fails.")
@@ -27,7 +28,7 @@ def _conv(draw: Draw) -> Arguments:
     kernel = [draw.between(1, min(max(length, 1), 3)) for length in lengths]
     filters, terms = group * draw.between(1, 2), channels // group * prod(kernel)
     return by_name(
-        "nn.conv",
+        draw,
         factor(draw, shape, terms),
         factor(draw, (filters, channels // group, *kernel), terms),
         B=draw.optional([draw.element() for _ in range(filters)]),
@@ -46,32 +47,32 @@ def _arithmetic_edges(draw: Draw) -> Iterator[Edge]:
 
     def case(x: Sequence[int], w: Sequence[int], channels: int = 1, **attributes: Any) -> Arguments:
         shape = (1, channels, 1, -1)
-        return by_name("nn.conv", draw.of_codes(x, shape), draw.of_codes(w, shape), **attributes)
+        return by_name(draw, draw.of_codes(x, shape), draw.of_codes(w, shape), **attributes)
 
     for reason, row, weights in hard_sums(draw):
         yield reason, case(row, weights)
-    yield registry.OVERFLOW, case([one], [one], B=[f.element(f.high)])
+    yield flags.OVERFLOW, case([one], [one], B=[f.element(f.high)])
     # A later position of the first channel comes before the first position of the second.
-    yield registry.CHECK_ORDER, case([one, f.high, f.high, 0], [two, one], 2)
+    yield flags.CHECK_ORDER, case([one, f.high, f.high, 0], [two, one], 2)
     if f.low < 0:
         minus_one = draw.code(-1)
-        yield PARTIAL_SUM, case([f.high, 0, one, minus_one], [one] * 4, 2)
-        yield PARTIAL_SUM, case([minus_one, 0, f.high, one], [one] * 4, 2)
-        yield PARTIAL_SUM, case([one, minus_one], [one] * 2, 2, B=[f.element(f.high)])
+        yield flags.PARTIAL_SUM, case([f.high, 0, one, minus_one], [one] * 4, 2)
+        yield flags.PARTIAL_SUM, case([minus_one, 0, f.high, one], [one] * 4, 2)
+        yield flags.PARTIAL_SUM, case([one, minus_one], [one] * 2, 2, B=[f.element(f.high)])
     if isinstance(f, FixedFormat):
-        yield registry.NEGATIVE_ZERO_FLAG, case([~1], [1], B=[f.element(NEGATIVE_ZERO)])
+        yield flags.NEGATIVE_ZERO, case([~1], [1], B=[f.element(NEGATIVE_ZERO)])
 
 
 @edges("nn.conv")
 def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     def case(x: Sequence[int] = (1, 1, 3, 3), w: Sequence[int] = (1, 1, 2, 2), **attributes: Any) -> Arguments:
-        return by_name("nn.conv", counting(draw, *x), counting(draw, *w), **attributes)
+        return by_name(draw, counting(draw, *x), counting(draw, *w), **attributes)
 
     one = draw.number(1)
-    yield LAYOUT, case((2, 2, 2, 3), (2, 2, 1, 2))
-    yield LAYOUT, case(pads=[1, 0, 0, 1], strides=[1, 2])
-    yield LAYOUT, case((2, 2, 2, 2), (4, 1, 1, 2), group=2, B=[one, draw.number(2)] * 2)
-    yield LAYOUT, case((1, 1, 2, 2, 2, 3), (1, 1, 1, 2, 1, 2))
+    yield flags.LAYOUT, case((2, 2, 2, 3), (2, 2, 1, 2))
+    yield flags.LAYOUT, case(pads=[1, 0, 0, 1], strides=[1, 2])
+    yield flags.LAYOUT, case((2, 2, 2, 2), (4, 1, 1, 2), group=2, B=[one, draw.number(2)] * 2)
+    yield flags.LAYOUT, case((1, 1, 2, 2, 2, 3), (1, 1, 1, 2, 1, 2))
     for auto_pad in AUTO_PADS[1:]:
         yield NOT_ONNX, case(auto_pad=auto_pad)
         yield NOT_ONNX, case((1, 1, 4, 4), (1, 1, 3, 2), auto_pad=auto_pad, strides=[2, 2])
@@ -85,29 +86,29 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
         yield NOT_ONNX, case(pads=pads)
     yield NOT_ONNX, case((1,) * 5, (1,) * 5, pads=[0, 1, 0, 2, 0, 0])
     yield NOT_ONNX, case((1,) * 6, (1,) * 6, pads=[0, 0, 0, 0, 2, 0, 0, 0])
-    yield registry.BAD_SHAPE, case((3, 3))
-    yield registry.BAD_SHAPE, case((3,))
-    yield registry.BAD_SHAPE, case((1, 2, 3, 3))
-    yield registry.BAD_SHAPE, case(w=(1, 2, 2, 2))
-    yield registry.BAD_SHAPE, case(w=(2, 2, 1, 1))
-    yield registry.BAD_SHAPE, case(kernel_shape=[1, 2])
-    yield registry.BAD_SHAPE, case(pads=[1, 1])
-    yield registry.BAD_SHAPE, case(w=(2, 1, 2, 2), group=2)
+    yield flags.BAD_SHAPE, case((3, 3))
+    yield flags.BAD_SHAPE, case((3,))
+    yield flags.BAD_SHAPE, case((1, 2, 3, 3))
+    yield flags.BAD_SHAPE, case(w=(1, 2, 2, 2))
+    yield flags.BAD_SHAPE, case(w=(2, 2, 1, 1))
+    yield flags.BAD_SHAPE, case(kernel_shape=[1, 2])
+    yield flags.BAD_SHAPE, case(pads=[1, 1])
+    yield flags.BAD_SHAPE, case(w=(2, 1, 2, 2), group=2)
     for biases in (1, 3):
-        yield registry.BAD_SHAPE, case(w=(2, 1, 2, 2), B=[one] * biases)
-        yield registry.BAD_SHAPE, case((1, 2, 2, 2), (2, 1, 2, 2), group=2, B=[one] * biases)
-    yield registry.ZERO_DIVISOR, case(strides=[1, 0])
-    yield registry.OVERFLOW, case(pads=[2**32 - 1, 0, 0, 0])
-    yield registry.OVERFLOW, case(dilations=[2**32 - 1, 1], kernel_shape=[3, 3], w=(1, 1, 3, 3))
-    yield registry.OVERFLOW, case(strides=[2**31, 1])
+        yield flags.BAD_SHAPE, case(w=(2, 1, 2, 2), B=[one] * biases)
+        yield flags.BAD_SHAPE, case((1, 2, 2, 2), (2, 1, 2, 2), group=2, B=[one] * biases)
+    yield flags.ZERO_DIVISOR, case(strides=[1, 0])
+    yield flags.OVERFLOW, case(pads=[2**32 - 1, 0, 0, 0])
+    yield flags.OVERFLOW, case(dilations=[2**32 - 1, 1], kernel_shape=[3, 3], w=(1, 1, 3, 3))
+    yield flags.OVERFLOW, case(strides=[2**31, 1])
     for stride in (46340, 46341):  # The square of the second passes an i32.
-        yield registry.OVERFLOW, case(strides=[stride, 1], pads=[1, 0, 0, 0])
-    yield registry.OVERFLOW, case((1,) * 6, (1,) * 6, strides=[2**31 - 1, 1, 1, 1], pads=[1] + [0] * 7)
-    yield registry.EMPTY, case((0, 1, 3, 3))
-    yield registry.EMPTY, case((1, 1, 2, 0), (1, 1, 0, 0), pads=[0, 0, 3, 1])
-    yield registry.EMPTY, case((1, 0, 3, 3), B=[one])
-    yield registry.CHECK_ORDER, case(dilations=[2, 2], strides=[0, 0])
-    yield registry.CHECK_ORDER, case(w=(1, 1, 4, 4), strides=[1])
+        yield flags.OVERFLOW, case(strides=[stride, 1], pads=[1, 0, 0, 0])
+    yield flags.OVERFLOW, case((1,) * 6, (1,) * 6, strides=[2**31 - 1, 1, 1, 1], pads=[1] + [0] * 7)
+    yield flags.EMPTY, case((0, 1, 3, 3))
+    yield flags.EMPTY, case((1, 1, 2, 0), (1, 1, 0, 0), pads=[0, 0, 3, 1])
+    yield flags.EMPTY, case((1, 0, 3, 3), B=[one])
+    yield flags.CHECK_ORDER, case(dilations=[2, 2], strides=[0, 0])
+    yield flags.CHECK_ORDER, case(w=(1, 1, 4, 4), strides=[1])
 
 
 # col2im and conv_transpose
@@ -157,7 +158,7 @@ def _col2im(draw: Draw) -> Arguments:
     _, rows, blocks = shape = draw.asked_shape or small
     kernel = _factors(draw, rows // channels if rows % channels == 0 else rows, rank)
     image, attributes = _spacing(draw, kernel, _factors(draw, blocks, rank))
-    return by_name("nn.col2im", factor(draw, shape, prod(kernel)), image, kernel, **attributes)
+    return by_name(draw, factor(draw, shape, prod(kernel)), image, kernel, **attributes)
 
 
 @edges("nn.col2im")
@@ -165,21 +166,21 @@ def _col2im_sums(draw: Draw) -> Iterator[Edge]:
     f, one = draw.dtype, draw.code(1)
 
     def on_one_pixel(*codes: int) -> Arguments:
-        return by_name("nn.col2im", draw.of_codes(codes, (1, -1, 1)), [1], [len(codes)], dilations=[0])
+        return by_name(draw, draw.of_codes(codes, (1, -1, 1)), [1], [len(codes)], dilations=[0])
 
-    yield registry.BOUNDARY, on_one_pixel(f.high - 1, 1)
-    yield registry.OVERFLOW, on_one_pixel(f.high, 1)
-    yield registry.BOUNDARY, by_name("nn.col2im", draw.of_codes([f.high] * 4, (1, 2, 2)), [1], [2], pads=[0, 2])
+    yield flags.BOUNDARY, on_one_pixel(f.high - 1, 1)
+    yield flags.OVERFLOW, on_one_pixel(f.high, 1)
+    yield flags.BOUNDARY, by_name(draw, draw.of_codes([f.high] * 4, (1, 2, 2)), [1], [2], pads=[0, 2])
     if f.low < 0:
         minus_one = draw.code(-1)
-        yield registry.OVERFLOW, on_one_pixel(f.low, minus_one)
-        yield PARTIAL_SUM, on_one_pixel(f.high, one, minus_one)
-        yield PARTIAL_SUM, on_one_pixel(minus_one, one, f.high)
+        yield flags.OVERFLOW, on_one_pixel(f.low, minus_one)
+        yield flags.PARTIAL_SUM, on_one_pixel(f.high, one, minus_one)
+        yield flags.PARTIAL_SUM, on_one_pixel(minus_one, one, f.high)
         # The second row of the last pixel comes before the third row of the first.
         columns = draw.of_codes([f.high, f.low, 0, minus_one, one, 0], (1, 3, 2))
-        yield registry.CHECK_ORDER, by_name("nn.col2im", columns, [2], [3], dilations=[0])
+        yield flags.CHECK_ORDER, by_name(draw, columns, [2], [3], dilations=[0])
     if isinstance(f, FixedFormat):
-        yield registry.NEGATIVE_ZERO_FLAG, on_one_pixel(NEGATIVE_ZERO)
+        yield flags.NEGATIVE_ZERO, on_one_pixel(NEGATIVE_ZERO)
 
 
 @edges("nn.col2im")
@@ -187,33 +188,33 @@ def _col2im_geometry(draw: Draw) -> Iterator[Edge]:
     def case(
         data: Sequence[int] = (1, 4, 2), image: Sequence[int] = (2, 3), block: Sequence[int] = (2, 2), **attributes: Any
     ) -> Arguments:
-        return by_name("nn.col2im", counting(draw, *data), image, block, **attributes)
+        return by_name(draw, counting(draw, *data), image, block, **attributes)
 
-    yield LAYOUT, case((2, 8, 2))
-    yield LAYOUT, case((1, 4, 6), pads=[1, 0, 0, 1])
-    yield LAYOUT, case(image=(3, 5), dilations=[2, 1], strides=[1, 2])
-    yield LAYOUT, case((1, 2, 4), (2, 1, 2, 2), (1, 1, 2, 1))
-    yield registry.BAD_SHAPE, case((4,))
-    yield registry.BAD_SHAPE, case((1, 4))
-    yield registry.BAD_SHAPE, case((1, 5, 2))
-    yield registry.BAD_SHAPE, case((1, 4, 3))
-    yield registry.BAD_SHAPE, case((1, 4, 2, 2))
-    yield registry.BAD_SHAPE, case(image=(1, 3))
-    yield registry.BAD_SHAPE, case(image=(3,))
-    yield registry.BAD_SHAPE, case(block=(4,), image=(4, 2))
+    yield flags.LAYOUT, case((2, 8, 2))
+    yield flags.LAYOUT, case((1, 4, 6), pads=[1, 0, 0, 1])
+    yield flags.LAYOUT, case(image=(3, 5), dilations=[2, 1], strides=[1, 2])
+    yield flags.LAYOUT, case((1, 2, 4), (2, 1, 2, 2), (1, 1, 2, 1))
+    yield flags.BAD_SHAPE, case((4,))
+    yield flags.BAD_SHAPE, case((1, 4))
+    yield flags.BAD_SHAPE, case((1, 5, 2))
+    yield flags.BAD_SHAPE, case((1, 4, 3))
+    yield flags.BAD_SHAPE, case((1, 4, 2, 2))
+    yield flags.BAD_SHAPE, case(image=(1, 3))
+    yield flags.BAD_SHAPE, case(image=(3,))
+    yield flags.BAD_SHAPE, case(block=(4,), image=(4, 2))
     for count in (3, 5, 6):
-        yield registry.BAD_SHAPE, case(pads=[0] * count)
-    yield registry.ZERO_DIVISOR, case(block=(2, 0))
-    yield registry.ZERO_DIVISOR, case(strides=[1, 0])
-    yield registry.OVERFLOW, case(pads=[_LARGEST, 0, 0, 0])
-    yield registry.OVERFLOW, case(block=(2**16, 2**16))
-    yield registry.OVERFLOW, case(block=(2**31, 1))
-    yield registry.EMPTY, case((0, 4, 7))
-    yield registry.EMPTY, case((1, 4, 0))
-    yield registry.EMPTY, case((1, 2, 1, 0), (1,), (2,), dilations=[5], pads=[2, 3])  # Every tap is in the padding.
-    yield registry.EMPTY, case((1, 4, 1), ())
-    yield registry.EMPTY, case(image=(0, 3), pads=[1, 0, 1, 0])
-    yield registry.CHECK_ORDER, case(image=(2, 1), strides=[0, 1])
+        yield flags.BAD_SHAPE, case(pads=[0] * count)
+    yield flags.ZERO_DIVISOR, case(block=(2, 0))
+    yield flags.ZERO_DIVISOR, case(strides=[1, 0])
+    yield flags.OVERFLOW, case(pads=[_LARGEST, 0, 0, 0])
+    yield flags.OVERFLOW, case(block=(2**16, 2**16))
+    yield flags.OVERFLOW, case(block=(2**31, 1))
+    yield flags.EMPTY, case((0, 4, 7))
+    yield flags.EMPTY, case((1, 4, 0))
+    yield flags.EMPTY, case((1, 2, 1, 0), (1,), (2,), dilations=[5], pads=[2, 3])  # Every tap is in the padding.
+    yield flags.EMPTY, case((1, 4, 1), ())
+    yield flags.EMPTY, case(image=(0, 3), pads=[1, 0, 1, 0])
+    yield flags.CHECK_ORDER, case(image=(2, 1), strides=[0, 1])
 
 
 @random_inputs("nn.conv_transpose")
@@ -228,7 +229,7 @@ def _conv_transpose(draw: Draw) -> Arguments:
     image, attributes = _spacing(draw, kernel, lengths)
     terms = channels // group * prod(kernel)
     return by_name(
-        "nn.conv_transpose",
+        draw,
         factor(draw, shape, terms),
         factor(draw, (channels, filters, *kernel), terms),
         B=draw.optional(draw.tensor((group * filters,))),
@@ -247,60 +248,60 @@ def _conv_transpose_sums(draw: Draw) -> Iterator[Edge]:
 
     def case(x: Sequence[int], w: Sequence[int], channels: int = 1, batch: int = 1, **attributes: Any) -> Arguments:
         images, filters = draw.of_codes(x, (batch, channels, -1)), draw.of_codes(w, (channels, 1, -1))
-        return by_name("nn.conv_transpose", images, filters, **attributes)
+        return by_name(draw, images, filters, **attributes)
 
     for reason, row, weights in hard_sums(draw):
         yield reason, case(row, weights, len(row))
-    yield registry.OVERFLOW, case([f.high, 1], [one, one])
-    yield registry.OVERFLOW, case([one], [one], B=draw.of_codes([f.high]))
+    yield flags.OVERFLOW, case([f.high, 1], [one, one])
+    yield flags.OVERFLOW, case([one], [one], B=draw.of_codes([f.high]))
     # An image's whole product comes before its overlaps and after those of the image before. Groups come first of all.
-    yield registry.CHECK_ORDER, case([f.high, 1], [one, one, two])
-    yield registry.CHECK_ORDER, case([f.high // 2, f.high // 2, f.high, 0], [two, one], batch=2)
-    yield registry.CHECK_ORDER, case([0, 0, f.high, 0, f.high, 1, 0, 0], [one, one, two, two], 2, 2, group=2)
-    yield registry.CHECK_ORDER, case([f.high], [two], output_shape=[2])
-    yield registry.CHECK_ORDER, case([f.high, 1], [one, one], B=draw.of_codes([]))
+    yield flags.CHECK_ORDER, case([f.high, 1], [one, one, two])
+    yield flags.CHECK_ORDER, case([f.high // 2, f.high // 2, f.high, 0], [two, one], batch=2)
+    yield flags.CHECK_ORDER, case([0, 0, f.high, 0, f.high, 1, 0, 0], [one, one, two, two], 2, 2, group=2)
+    yield flags.CHECK_ORDER, case([f.high], [two], output_shape=[2])
+    yield flags.CHECK_ORDER, case([f.high, 1], [one, one], B=draw.of_codes([]))
     if f.low < 0:
         minus_one = draw.code(-1)
-        yield PARTIAL_SUM, case([minus_one, one, f.high], [one] * 3)
-        yield PARTIAL_SUM, case([f.high, one, minus_one], [one] * 3, pads=[2, 2])
-        yield PARTIAL_SUM, case([f.high, one], [one, one], B=draw.of_codes([minus_one]))
+        yield flags.PARTIAL_SUM, case([minus_one, one, f.high], [one] * 3)
+        yield flags.PARTIAL_SUM, case([f.high, one, minus_one], [one] * 3, pads=[2, 2])
+        yield flags.PARTIAL_SUM, case([f.high, one], [one, one], B=draw.of_codes([minus_one]))
 
 
 @edges("nn.conv_transpose")
 def _conv_transpose_geometry(draw: Draw) -> Iterator[Edge]:
     def case(x: Sequence[int] = (1, 1, 2, 2), w: Sequence[int] = (1, 1, 2, 3), **attributes: Any) -> Arguments:
-        return by_name("nn.conv_transpose", counting(draw, *x), counting(draw, *w), **attributes)
+        return by_name(draw, counting(draw, *x), counting(draw, *w), **attributes)
 
-    yield LAYOUT, case((2, 2, 1, 2), (2, 2, 2, 1), B=counting(draw, 2))
-    yield LAYOUT, case(dilations=[2, 1], pads=[1, 0, 0, 1], strides=[1, 2], output_padding=[0, 1])
-    yield LAYOUT, case((2, 2, 2), (2, 2, 2), group=2)
-    yield LAYOUT, case((1, 1, 1, 2, 1, 2), (1, 1, 2, 1, 1, 2))
+    yield flags.LAYOUT, case((2, 2, 1, 2), (2, 2, 2, 1), B=counting(draw, 2))
+    yield flags.LAYOUT, case(dilations=[2, 1], pads=[1, 0, 0, 1], strides=[1, 2], output_padding=[0, 1])
+    yield flags.LAYOUT, case((2, 2, 2), (2, 2, 2), group=2)
+    yield flags.LAYOUT, case((1, 1, 1, 2, 1, 2), (1, 1, 2, 1, 1, 2))
     for auto_pad in AUTO_PADS[1:]:
-        yield LAYOUT, case(auto_pad=auto_pad, strides=[1, 2])
-        yield NOT_ONNX_TRANSPOSE if auto_pad == "VALID" else LAYOUT, case(auto_pad=auto_pad, output_shape=[3, 3])
+        yield flags.LAYOUT, case(auto_pad=auto_pad, strides=[1, 2])
+        yield NOT_ONNX_TRANSPOSE if auto_pad == "VALID" else flags.LAYOUT, case(auto_pad=auto_pad, output_shape=[3, 3])
     yield NOT_ONNX_TRANSPOSE, case((1, 2, 2), (2, 1, 2), group=2, B=counting(draw, 2))
     yield NOT_ONNX_TRANSPOSE, case(output_shape=[2, 4])
     yield NOT_ONNX_TRANSPOSE, case(output_padding=[1, 0], dilations=[2, 1])
     yield NOT_ONNX_TRANSPOSE, case(auto_pad="SAME_UPPER", strides=[3, 3])
-    yield registry.BAD_SHAPE, case((2,))
-    yield registry.BAD_SHAPE, case((1, 1), (1, 1))
-    yield registry.BAD_SHAPE, case(w=(3,))
-    yield registry.BAD_SHAPE, case(w=(2, 1, 2, 3))
-    yield registry.BAD_SHAPE, case(w=(1, 1, 2, 3, 2))
-    yield registry.BAD_SHAPE, case(w=(1, 2, 2, 3), B=counting(draw, 1))
-    yield registry.BAD_SHAPE, case(kernel_shape=[3, 3], strides=[2, 2])
-    yield registry.BAD_SHAPE, case(strides=[1, 1, 1])
+    yield flags.BAD_SHAPE, case((2,))
+    yield flags.BAD_SHAPE, case((1, 1), (1, 1))
+    yield flags.BAD_SHAPE, case(w=(3,))
+    yield flags.BAD_SHAPE, case(w=(2, 1, 2, 3))
+    yield flags.BAD_SHAPE, case(w=(1, 1, 2, 3, 2))
+    yield flags.BAD_SHAPE, case(w=(1, 2, 2, 3), B=counting(draw, 1))
+    yield flags.BAD_SHAPE, case(kernel_shape=[3, 3], strides=[2, 2])
+    yield flags.BAD_SHAPE, case(strides=[1, 1, 1])
     for channels, in_w in (3, 3), (2, 1), (2, 3):
-        yield registry.BAD_SHAPE, case((1, channels, 2), (in_w, 1, 2), group=2)
-    yield registry.ZERO_DIVISOR, case(group=0)
-    yield registry.ZERO_DIVISOR, case(strides=[1, 0])
-    yield registry.OVERFLOW, case(strides=[_LARGEST, 1])
-    yield registry.OVERFLOW, case(dilations=[1, 2**31])
-    yield registry.OVERFLOW, case(pads=[2, 0, 2, 0])
-    yield registry.EMPTY, case((0, 3, 2, 2))
+        yield flags.BAD_SHAPE, case((1, channels, 2), (in_w, 1, 2), group=2)
+    yield flags.ZERO_DIVISOR, case(group=0)
+    yield flags.ZERO_DIVISOR, case(strides=[1, 0])
+    yield flags.OVERFLOW, case(strides=[_LARGEST, 1])
+    yield flags.OVERFLOW, case(dilations=[1, 2**31])
+    yield flags.OVERFLOW, case(pads=[2, 0, 2, 0])
+    yield flags.EMPTY, case((0, 3, 2, 2))
     for group in (1, 2):  # Only with groups is the size of the output's image computed.
-        yield registry.OVERFLOW, case((0, 4, 1), (4, 2, 1), group=group, output_shape=[2**16, 2**16])
-    yield registry.EMPTY, case((1, 0, 2, 2), (0, 1, 2, 3), B=counting(draw, 1))
-    yield registry.EMPTY, case(w=(1, 0, 2, 3))
-    yield registry.EMPTY, case((1, 1, 0, 2), output_shape=[3, 4])
-    yield registry.EMPTY, case((1, 0, 1), (0, 2**31, 0), output_shape=[1])
+        yield flags.OVERFLOW, case((0, 4, 1), (4, 2, 1), group=group, output_shape=[2**16, 2**16])
+    yield flags.EMPTY, case((1, 0, 2, 2), (0, 1, 2, 3), B=counting(draw, 1))
+    yield flags.EMPTY, case(w=(1, 0, 2, 3))
+    yield flags.EMPTY, case((1, 1, 0, 2), output_shape=[3, 4])
+    yield flags.EMPTY, case((1, 0, 1), (0, 2**31, 0), output_shape=[1])

@@ -7,28 +7,15 @@ from math import isqrt
 from typing import Any
 
 from fixedpoint.formats import FELT, NEGATIVE_ZERO, FixedFormat, Format, magnitude
-from ops.core.kinds import ElementKind
 from ops.cubit import Vec3, simplex3
 from ops.cubit.kinds import VecKind
 from ops.cubit.vecs import VECTORS
 from ops.registry import OPERATORS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import numbers
+from vectors.generating.recipes import flags, numbers
+from vectors.generating.recipes.flags import flag
 from vectors.generating.recipes.numbers import around, fixed_format, panic_border, signed
-from vectors.generating.recipes.registry import (
-    BOUNDARY,
-    CHECK_ORDER,
-    NEGATIVE_ZERO_FLAG,
-    OVERFLOW,
-    TRUNCATION,
-    ZERO_DIVISOR,
-    Arguments,
-    Edge,
-    boundary_codes,
-    edges,
-    flag,
-    random_inputs,
-)
+from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
 
 EMPTY_RANGE = flag("EmptyRange", "The upper bound is not above the lower one.")
 SUM_ORDER = flag("SumOrder", "The total fits, and a partial sum may not, so the order of the terms shows.")
@@ -40,23 +27,27 @@ def _vector(f: Format, *codes: int) -> Any:
 
 # Vectors
 
+_VECTOR_OPERATORS = [name for name in OPERATORS if name.startswith(("vec2.", "vec3.", "vec4."))]
+
 
 def _sizes(op: str) -> list[int]:
     """The length of each parameter's vector, or 0 for a parameter that is one number."""
     return [len(p.kind.items) if isinstance(p.kind, VecKind) else 0 for p in OPERATORS[op].signature.parameters]
 
 
-def _random_vectors(op: str, draw: Draw) -> Arguments:
+@random_inputs(*_VECTOR_OPERATORS)
+def _random_vectors(draw: Draw) -> Arguments:
     f, is_wild = draw.dtype, draw.chance(25)
 
     def code() -> int:
         return draw.any_code() if is_wild else draw.codes(1, -16, 16)[0]
 
-    return [_vector(f, *(code() for _ in range(size))) if size else f.element(code()) for size in _sizes(op)]
+    return [_vector(f, *(code() for _ in range(size))) if size else f.element(code()) for size in _sizes(draw.op)]
 
 
-def _vector_edges(op: str, draw: Draw) -> Iterator[Edge]:
-    f, sizes = fixed_format(draw), _sizes(op)
+@edges(*_VECTOR_OPERATORS)
+def _vector_edges(draw: Draw) -> Iterator[Edge]:
+    f, op, sizes = fixed_format(draw), draw.op, _sizes(draw.op)
     width, one = max(*sizes, 1), f.one
 
     def edge(reason: str, *rows: list[int]) -> Edge:
@@ -68,27 +59,23 @@ def _vector_edges(op: str, draw: Draw) -> Iterator[Edge]:
         return [code if index == place else rest for index in range(width)]
 
     for a, b in product(signed(0), (*signed(0), one)):
-        yield edge(NEGATIVE_ZERO_FLAG if NEGATIVE_ZERO in (a, b) else BOUNDARY, [a] * width, [b] * width)
-    yield edge(TRUNCATION, [~1, 3, ~(one + 1), 7 * one // 3], [one // 2, ~(one // 2), 3 * one, ~(2 * one // 3)])
+        yield edge(flags.NEGATIVE_ZERO if NEGATIVE_ZERO in (a, b) else flags.BOUNDARY, [a] * width, [b] * width)
+    yield edge(flags.TRUNCATION, [~1, 3, ~(one + 1), 7 * one // 3], [one // 2, ~(one // 2), 3 * one, ~(2 * one // 3)])
     for place in range(width):
         for a, b in ((f.high, 2 * one), (f.low, one // 2), (f.high, ~one)):
-            yield edge(OVERFLOW, at(place, a), [b] * width)
+            yield edge(flags.OVERFLOW, at(place, a), [b] * width)
         if op.partition(".")[2].startswith(("div", "rem")):
-            yield edge(ZERO_DIVISOR, [one] * width, at(place, 0))
-            yield edge(CHECK_ORDER, [f.high] * width, at(place, 0, rest=1))
+            yield edge(flags.ZERO_DIVISOR, [one] * width, at(place, 0))
+            yield edge(flags.CHECK_ORDER, [f.high] * width, at(place, 0, rest=1))
         if op.endswith(("dot", "cross")):
             yield edge(SUM_ORDER, at(place, f.low, rest=f.high // 3 * 2), [one] * width)
     if op.endswith(("dot", "norm")):
         for code in (*around(isqrt(f.high * one // width)), isqrt(f.high * one) + 1):
-            yield edge(OVERFLOW, [code] * width, [code] * width)
+            yield edge(flags.OVERFLOW, [code] * width, [code] * width)
     if op.endswith("floor"):
         for code in around(f.floor(f.high)):
-            yield edge(OVERFLOW, [~code] * width)
+            yield edge(flags.OVERFLOW, [~code] * width)
 
-
-for _op in [name for name in OPERATORS if name.startswith(("vec2.", "vec3.", "vec4."))]:
-    random_inputs(_op)(partial(_random_vectors, _op))
-    edges(_op)(partial(_vector_edges, _op))
 
 random_inputs("fp.max", "fp.min")(numbers.near_pair)
 edges("fp.max", "fp.min")(numbers.zeros_and_signs)
@@ -108,12 +95,12 @@ def _point(draw: Draw) -> Arguments:
 def _point_edges(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     one = f.one
-    yield NEGATIVE_ZERO_FLAG, [_vector(f, *[NEGATIVE_ZERO] * 3)]
+    yield flags.NEGATIVE_ZERO, [_vector(f, *[NEGATIVE_ZERO] * 3)]
     # Corners of cells, the ties that choose a simplex, and the period of the hash.
     for code in (0, 1, ~1, one // 2, one, ~one, 289 * one // 2, ~(289 * one // 2)):
-        yield BOUNDARY, [_vector(f, code, code, code)]
+        yield flags.BOUNDARY, [_vector(f, code, code, code)]
     for codes in (*permutations((one // 8, one // 4, one // 3)), *dict.fromkeys(permutations((1, one // 4, one // 4)))):
-        yield BOUNDARY, [_vector(f, *codes)]
+        yield flags.BOUNDARY, [_vector(f, *codes)]
 
     def on_line(direction: tuple[int, ...], size: int) -> Vec3[Any]:
         point: Vec3[Any] = _vector(f, *(f.code_of_raw(step * size) for step in direction))
@@ -122,7 +109,7 @@ def _point_edges(draw: Draw) -> Iterator[Edge]:
     for line in ((1, 0, 0), (0, 0, -1), (1, 1, 1), (1, -1, 0)):
         border = panic_border(partial(lambda line, size: simplex3.noise(on_line(line, size)), line), 0, f.high)
         for size in (*border, f.high):
-            yield OVERFLOW, [on_line(line, size)]
+            yield flags.OVERFLOW, [on_line(line, size)]
 
 
 @random_inputs("simplex3.noise_octaves")
@@ -135,14 +122,14 @@ def _octave_edges(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     point, origin, one = _vector(f, f.one // 3, ~(5 * f.one // 4), 7 * f.one), _vector(f, 0, 0, 0), f.one
     for octaves, persistence in ((0, one), (2, 0), (2, NEGATIVE_ZERO), (2, ~one)):
-        yield ZERO_DIVISOR, [point, octaves, f.element(persistence)]
+        yield flags.ZERO_DIVISOR, [point, octaves, f.element(persistence)]
     for octaves, persistence in ((1, 0), (1, f.high), (3, one), (3, ~one), (8, one // 2)):
-        yield BOUNDARY, [point, octaves, f.element(persistence)]
+        yield flags.BOUNDARY, [point, octaves, f.element(persistence)]
     # The point is divided by a tiny scale; the last scale is computed though it is not used; the weights add up.
     for persistence in (1, *around(isqrt(f.high * one)), f.high):
-        yield OVERFLOW, [point, 2, f.element(persistence)]
+        yield flags.OVERFLOW, [point, 2, f.element(persistence)]
     for octaves in (f.fraction_bits // 8 + 1, f.fraction_bits // 8 + 2):
-        yield TRUNCATION, [origin, octaves, f.element(one >> 8)]
+        yield flags.TRUNCATION, [origin, octaves, f.element(one >> 8)]
 
 
 # Random numbers
@@ -161,7 +148,7 @@ def _seed_and_entropy(draw: Draw) -> Arguments:
 def _felt_edges(draw: Draw) -> Iterator[Edge]:
     # The hash splits a felt at 2^248.
     for felt in (0, 1, -1, 2**248 - 1, 2**248, FELT.high, FELT.low):
-        yield from ((BOUNDARY, pair) for pair in ([felt, 0], [1, felt], [felt, felt]))
+        yield from ((flags.BOUNDARY, pair) for pair in ([felt, 0], [1, felt], [felt, felt]))
 
 
 def _seed_edges(f: FixedFormat) -> list[int]:
@@ -179,11 +166,11 @@ def _fixed_range(draw: Draw) -> Arguments:
 def _fixed_range_edges(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     for seed in _seed_edges(f):
-        yield BOUNDARY, [seed, f.element(~f.one), f.element(3 * f.one)]
+        yield flags.BOUNDARY, [seed, f.element(~f.one), f.element(3 * f.one)]
     for reason, ranges in {
         EMPTY_RANGE: [(0, 0), (f.one, f.one), (f.one, ~f.one), (0, NEGATIVE_ZERO), (f.high, f.low)],
-        NEGATIVE_ZERO_FLAG: [(NEGATIVE_ZERO, 0), (~1, NEGATIVE_ZERO)],
-        OVERFLOW: [(0, f.high), (~1, f.high), (f.low, 0), *((n - 1, n) for n in around(f.high // 5 + 1))],
+        flags.NEGATIVE_ZERO: [(NEGATIVE_ZERO, 0), (~1, NEGATIVE_ZERO)],
+        flags.OVERFLOW: [(0, f.high), (~1, f.high), (f.low, 0), *((n - 1, n) for n in around(f.high // 5 + 1))],
     }.items():
         for low, high in ranges:
             yield reason, [f.one - 1, f.element(low), f.element(high)]
@@ -201,11 +188,11 @@ def _integer_range_edges(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     limit = f.high // f.one + 1
     for seed in _seed_edges(f):
-        yield BOUNDARY, [seed, 1, 7]
+        yield flags.BOUNDARY, [seed, 1, 7]
     for reason, ranges in {
         EMPTY_RANGE: [(0, 0), (0, 1), (5, 5), (5, 6), (6, 5)],
-        OVERFLOW: [*((0, high) for high in around(limit)), (limit - 3, limit - 1), (0, f.high)],
-        CHECK_ORDER: [(limit, 0), (limit, 1)],
+        flags.OVERFLOW: [*((0, high) for high in around(limit)), (limit - 3, limit - 1), (0, f.high)],
+        flags.CHECK_ORDER: [(limit, 0), (limit, 1)],
     }.items():
         for low, high in ranges:
             yield reason, [f.one - 1, low, high]
@@ -213,32 +200,26 @@ def _integer_range_edges(draw: Draw) -> Iterator[Edge]:
 
 # Conversions
 
-
-def _source(op: str, f: Format) -> Format:
-    kind = OPERATORS[op].signature.parameters[0].kind
-    assert isinstance(kind, ElementKind)
-    return kind.resolve(f)
+_FROM_INTEGERS = [name for name in OPERATORS if name.startswith(("fp.from_", "fp.try_from_")) and name[-1].isdigit()]
 
 
-def _random_integer(op: str, draw: Draw) -> Arguments:
-    source, f = _source(op, draw.dtype), fixed_format(draw)
+@random_inputs(*_FROM_INTEGERS)
+def _random_integer(draw: Draw) -> Arguments:
+    source, f = numbers.source_format(draw), fixed_format(draw)
     fitting = min(magnitude(draw.any_code()) >> f.fraction_bits, source.high)
     if draw.chance(25) or source.high < f.one:
         return [draw.any_code(source)]
     return [-fitting if source.low and draw.chance() else fitting]
 
 
-def _integer_edges(op: str, draw: Draw) -> Iterator[Edge]:
-    source = _source(op, draw.dtype)
+@edges(*_FROM_INTEGERS)
+def _integer_edges(draw: Draw) -> Iterator[Edge]:
+    source = numbers.source_format(draw)
     limits = [side * size for bits in (32, 64, 128) for size in (2**bits - 1, 2**bits) for side in (1, -1)]
     for value in (*boundary_codes(source), *limits):
         if source.low <= value <= source.high:
-            yield BOUNDARY, [value]
+            yield flags.BOUNDARY, [value]
 
-
-for _op in [name for name in OPERATORS if name.startswith(("fp.from_", "fp.try_from_")) and name[-1].isdigit()]:
-    random_inputs(_op)(partial(_random_integer, _op))
-    edges(_op)(partial(_integer_edges, _op))
 
 random_inputs("fp.pack")(numbers.any_number)
 edges("fp.pack")(numbers.boundaries)
@@ -253,7 +234,7 @@ def _packed(draw: Draw) -> Arguments:
 def _packed_edges(draw: Draw) -> Iterator[Edge]:
     sign = draw.dtype.high + 1
     for felt in (0, *around(sign, 2 * sign), 3 * sign, 2**128 - 1, 2**128, -1, FELT.high):
-        yield BOUNDARY, [felt]
+        yield flags.BOUNDARY, [felt]
 
 
 @edges("fp.narrow")
@@ -261,4 +242,4 @@ def _lost_bits(draw: Draw) -> Iterator[Edge]:
     """Only cubit's narrowing drops bits of the fraction."""
     f = fixed_format(draw)
     if f.fraction_bits == 64:
-        yield from numbers.singles(f, TRUNCATION, signed(1 << 31, 3 << 31, *around(1 << 96)))
+        yield from numbers.singles(f, flags.TRUNCATION, signed(1 << 31, 3 << 31, *around(1 << 96)))

@@ -8,21 +8,9 @@ from ops.core.checks import NO_AXIS
 from ops.core.tensor import Tensor
 from ops.shapes.scatters import REDUCTIONS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.registry import (
-    BAD_AXIS,
-    BAD_SHAPE,
-    BOUNDARY,
-    CHECK_ORDER,
-    EMPTY,
-    NEGATIVE_ZERO_FLAG,
-    OVERFLOW,
-    Arguments,
-    Edge,
-    edges,
-    flag,
-    random_inputs,
-)
-from vectors.generating.recipes.shapes import ODD_PLACEMENT
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.recipes.small_tensors import any_axis, distinguishable, extremes, picks, usizes
 
 REPEATED = flag("RepeatedIndex", "An index or key occurs twice, so the order in which they count shows.")
@@ -62,13 +50,13 @@ def _gather_edges(draw: Draw) -> Iterator[Edge]:
     def case(shape: Sequence[int], indices: Sequence[int], axis: int) -> Arguments:
         return [distinguishable(draw, *shape), draw.of_codes(indices, (len(indices), 1), I32), axis]
 
-    yield BOUNDARY, case((2, 3), [-3, 2], -1)
-    yield from ((BOUNDARY, case((2, 2, 2), [1] * count, 1)) for count in (6, 8))
-    yield from ((BAD_AXIS, case((2, 3), [0], axis)) for axis in (2, -3))
-    yield from ((BAD_AXIS, case((2, 3), [index], 1)) for index in (3, -4))
-    yield from ((CHECK_ORDER, case((2, 3), indices, 1)) for indices in ([3, -4], [-4, 3]))
+    yield flags.BOUNDARY, case((2, 3), [-3, 2], -1)
+    yield from ((flags.BOUNDARY, case((2, 2, 2), [1] * count, 1)) for count in (6, 8))
+    yield from ((flags.BAD_AXIS, case((2, 3), [0], axis)) for axis in (2, -3))
+    yield from ((flags.BAD_AXIS, case((2, 3), [index], 1)) for index in (3, -4))
+    yield from ((flags.CHECK_ORDER, case((2, 3), indices, 1)) for indices in ([3, -4], [-4, 3]))
     for shape, indices in (((2, 3), []), ((0, 3), []), ((2, 0), [1])):
-        yield EMPTY, case(shape, indices, 0)
+        yield flags.EMPTY, case(shape, indices, 0)
 
 
 @random_inputs("tensor.gather_nd")
@@ -84,13 +72,13 @@ def _gather_nd(draw: Draw) -> Arguments:
 @edges("tensor.gather_nd")
 def _gather_nd_edges(draw: Draw) -> Iterator[Edge]:
     x = distinguishable(draw, 2, 3)
-    yield ODD_PLACEMENT, [x, usizes(draw, [0, 4]), None]
-    yield BAD_AXIS, [x, usizes(draw, [2]), None]
-    yield from ((BAD_AXIS, [x, usizes(draw, [0]), batch_dims]) for batch_dims in (2, 3))
-    yield from ((BAD_SHAPE, [x, indices, None]) for indices in (usizes(draw, [0, 0, 0]), usizes(draw, [0], ())))
-    yield OVERFLOW, [distinguishable(draw, 1), usizes(draw, [U32.high]), None]
-    yield CHECK_ORDER, [x, usizes(draw, [2, U32.high], (2, 1)), None]
-    yield from ((EMPTY, [distinguishable(draw, *shape), usizes(draw, [0]), None]) for shape in ((0, 2), (2, 0)))
+    yield flags.ODD_PLACEMENT, [x, usizes(draw, [0, 4]), None]
+    yield flags.BAD_AXIS, [x, usizes(draw, [2]), None]
+    yield from ((flags.BAD_AXIS, [x, usizes(draw, [0]), batch_dims]) for batch_dims in (2, 3))
+    yield from ((flags.BAD_SHAPE, [x, indices, None]) for indices in (usizes(draw, [0, 0, 0]), usizes(draw, [0], ())))
+    yield flags.OVERFLOW, [distinguishable(draw, 1), usizes(draw, [U32.high]), None]
+    yield flags.CHECK_ORDER, [x, usizes(draw, [2, U32.high], (2, 1)), None]
+    yield from ((flags.EMPTY, [distinguishable(draw, *shape), usizes(draw, [0]), None]) for shape in ((0, 2), (2, 0)))
 
 
 @random_inputs("tensor.compress")
@@ -103,12 +91,12 @@ def _compress(draw: Draw) -> Arguments:
 @edges("tensor.compress")
 def _compress_edges(draw: Draw) -> Iterator[Edge]:
     x, condition = distinguishable(draw, 2, 2), usizes(draw, [0, 1])
-    yield from ((BAD_AXIS, [x, condition, axis]) for axis in (2, NO_AXIS))
+    yield from ((flags.BAD_AXIS, [x, condition, axis]) for axis in (2, NO_AXIS))
     for values, axis in (([1], 1), ([1, 0, 0], 1), ([1, 0, 0, 0, 0], None), ([1, 0, 0, 0, 1], None)):
-        yield BAD_SHAPE, [x, usizes(draw, values), axis]
-    yield BAD_SHAPE, [x, usizes(draw, [0, 1], (1, 2)), 0]
-    yield EMPTY, [x, usizes(draw, [0, 0]), 0]
-    yield EMPTY, [distinguishable(draw), condition, None]
+        yield flags.BAD_SHAPE, [x, usizes(draw, values), axis]
+    yield flags.BAD_SHAPE, [x, usizes(draw, [0, 1], (1, 2)), 0]
+    yield flags.EMPTY, [x, usizes(draw, [0, 0]), 0]
+    yield flags.EMPTY, [distinguishable(draw), condition, None]
 
 
 @random_inputs("tensor.array_feature_extractor")
@@ -119,9 +107,9 @@ def _array_feature_extractor(draw: Draw) -> Arguments:
 
 @edges("tensor.array_feature_extractor")
 def _array_feature_extractor_edges(draw: Draw) -> Iterator[Edge]:
-    yield from ((BAD_AXIS, [distinguishable(draw, *shape), usizes(draw, [3])]) for shape in ((3,), (2, 3)))
-    yield BAD_SHAPE, [distinguishable(draw, 3), usizes(draw, [0], (1, 1))]
-    yield from ((EMPTY, [distinguishable(draw, *shape), usizes(draw, [3])]) for shape in ((), (0, 3)))
+    yield from ((flags.BAD_AXIS, [distinguishable(draw, *shape), usizes(draw, [3])]) for shape in ((3,), (2, 3)))
+    yield flags.BAD_SHAPE, [distinguishable(draw, 3), usizes(draw, [0], (1, 1))]
+    yield from ((flags.EMPTY, [distinguishable(draw, *shape), usizes(draw, [3])]) for shape in ((), (0, 3)))
 
 
 def _reduction(draw: Draw) -> str | None:
@@ -148,7 +136,7 @@ def _scatter_edges(draw: Draw) -> Iterator[Edge]:
         ((3, 2, 2), (3, 1, 2), 2),
         ((1, 1, 2, 2), (1, 1, 2, 2), 2),
     ):
-        yield ODD_PLACEMENT, case(shape, smaller, smaller, axis)
+        yield flags.ODD_PLACEMENT, case(shape, smaller, smaller, axis)
     for tensor, updated, indexed in (
         ((2,), (2,), (2,)),
         ((2, 2), (2,), (2, 2)),
@@ -156,11 +144,11 @@ def _scatter_edges(draw: Draw) -> Iterator[Edge]:
         ((2, 2), (1, 3), (1, 3)),
         ((2, 2, 2), (1, 1, 1), (1, 1, 2)),
     ):
-        yield BAD_SHAPE, case(tensor, updated, indexed, 0)
-    yield from ((BAD_AXIS, case((1, 2), (1, 2), (1, 2), axis)) for axis in (0, 2))
-    yield BAD_AXIS, case((1, 2, 1, 1), (1, 1, 1, 1), (1, 1, 1, 1), 1)
-    yield BAD_SHAPE, case((0, 2**32 - 1), (2, 1), (2, 1), 1)  # The second row's offset overflows.
-    yield from ((EMPTY, case(shape, given, given, 0)) for shape, given in (((2, 2), (0, 2)), ((2, 0), (1, 1))))
+        yield flags.BAD_SHAPE, case(tensor, updated, indexed, 0)
+    yield from ((flags.BAD_AXIS, case((1, 2), (1, 2), (1, 2), axis)) for axis in (0, 2))
+    yield flags.BAD_AXIS, case((1, 2, 1, 1), (1, 1, 1, 1), (1, 1, 1, 1), 1)
+    yield flags.BAD_SHAPE, case((0, 2**32 - 1), (2, 1), (2, 1), 1)  # The second row's offset overflows.
+    yield from ((flags.EMPTY, case(shape, given, given, 0)) for shape, given in (((2, 2), (0, 2)), ((2, 0), (1, 1))))
     for reason, (x, updates, indices, reduction) in _reduction_edges(draw):
         yield reason, [x, updates, indices, 0, reduction]
 
@@ -179,21 +167,21 @@ def _reduction_edges(draw: Draw) -> Iterator[Edge]:
     yield from ((REPEATED, [x, updates, twice, reduction]) for reduction in (*REDUCTIONS, "sum"))
     for limit in (draw.dtype.high, draw.dtype.low):
         large = draw.of_codes([limit, limit], (2, 1))
-        yield from ((OVERFLOW, [large, large, twice, reduction]) for reduction in ("add", "mul"))
+        yield from ((flags.OVERFLOW, [large, large, twice, reduction]) for reduction in ("add", "mul"))
     if isinstance(draw.dtype, FixedFormat):
         zeros = draw.of_codes([0, NEGATIVE_ZERO], (2, 1)), draw.of_codes([NEGATIVE_ZERO, 0], (2, 1))
-        yield from ((NEGATIVE_ZERO_FLAG, [*zeros, usizes(draw, [0, 1], (2, 1)), name]) for name in REDUCTIONS)
+        yield from ((flags.NEGATIVE_ZERO, [*zeros, usizes(draw, [0, 1], (2, 1)), name]) for name in REDUCTIONS)
 
 
 @edges("tensor.scatter_nd")
 def _scatter_nd_edges(draw: Draw) -> Iterator[Edge]:
     x, row = distinguishable(draw, 3, 2), draw.tensor((1, 2))
-    yield ODD_PLACEMENT, [x, row, usizes(draw, [2], (1, 1)), None]
-    yield ODD_PLACEMENT, [x, draw.tensor((1, 4)), usizes(draw, [0, 1], (1, 2)), None]
-    yield BAD_AXIS, [distinguishable(draw, 2), draw.tensor((1,)), usizes(draw, [5], (1, 1)), None]
+    yield flags.ODD_PLACEMENT, [x, row, usizes(draw, [2], (1, 1)), None]
+    yield flags.ODD_PLACEMENT, [x, draw.tensor((1, 4)), usizes(draw, [0, 1], (1, 2)), None]
+    yield flags.BAD_AXIS, [distinguishable(draw, 2), draw.tensor((1,)), usizes(draw, [5], (1, 1)), None]
     for shape in ((1, 3), (2, 1), (1, 2)):
-        yield BAD_SHAPE, [x, row, usizes(draw, [0] * prod(shape), shape), None]
-    yield from ((EMPTY, [x, row, indices, None]) for indices in (usizes(draw, [0], ()), usizes(draw, [], (0, 1))))
+        yield flags.BAD_SHAPE, [x, row, usizes(draw, [0] * prod(shape), shape), None]
+    yield from ((flags.EMPTY, [x, row, indices, None]) for indices in (usizes(draw, [0], ()), usizes(draw, [], (0, 1))))
 
 
 @random_inputs("tensor.nonzero")
@@ -210,12 +198,12 @@ def _onehot(draw: Draw) -> Arguments:
 @edges("tensor.onehot")
 def _onehot_edges(draw: Draw) -> Iterator[Edge]:
     x = draw.of_codes([draw.code(halves, 2) for halves in (-8, -6, -1, 0, 1, 4, 6)])
-    yield from ((BOUNDARY, [indices, 3, None, [0, 1]]) for indices in (x, extremes(draw)))
-    yield from ((BAD_AXIS, [x, 3, axis, [0, 1]]) for axis in (2, NO_AXIS))
-    yield BAD_SHAPE, [x, 3, None, [1]]
-    yield OVERFLOW, [x, 3, None, [0, U32.high]]
-    yield EMPTY, [x, 0, 0, [0, 1]]
-    yield EMPTY, [draw.of_codes([0], ()), 2, 0, [0, 1]]
+    yield from ((flags.BOUNDARY, [indices, 3, None, [0, 1]]) for indices in (x, extremes(draw)))
+    yield from ((flags.BAD_AXIS, [x, 3, axis, [0, 1]]) for axis in (2, NO_AXIS))
+    yield flags.BAD_SHAPE, [x, 3, None, [1]]
+    yield flags.OVERFLOW, [x, 3, None, [0, U32.high]]
+    yield flags.EMPTY, [x, 0, 0, [0, 1]]
+    yield flags.EMPTY, [draw.of_codes([0], ()), 2, 0, [0, 1]]
 
 
 @random_inputs("tensor.label_encoder")
@@ -230,12 +218,12 @@ def _label_encoder(draw: Draw) -> Arguments:
 @edges("tensor.label_encoder")
 def _label_encoder_edges(draw: Draw) -> Iterator[Edge]:
     x, three = extremes(draw), distinguishable(draw, 3)
-    yield BOUNDARY, [x, None, three, None, x, None, distinguishable(draw, x.size)]
+    yield flags.BOUNDARY, [x, None, three, None, x, None, distinguishable(draw, x.size)]
     yield REPEATED, [x, None, three, None, draw.of_codes([0, 1, 0]), None, three]
-    yield BAD_SHAPE, [x, None, three, None, x, [], None]
-    yield EMPTY, [x, None, three, [], three, [], three]
-    yield EMPTY, [x, [], three, None, three, None, three]
-    yield EMPTY, [x, None, three, None, None, None, three]
+    yield flags.BAD_SHAPE, [x, None, three, None, x, [], None]
+    yield flags.EMPTY, [x, None, three, [], three, [], three]
+    yield flags.EMPTY, [x, [], three, None, three, None, three]
+    yield flags.EMPTY, [x, None, three, None, None, None, three]
 
 
 @random_inputs("tensor.unique")
@@ -246,10 +234,10 @@ def _unique(draw: Draw) -> Arguments:
 
 @edges("tensor.unique")
 def _unique_edges(draw: Draw) -> Iterator[Edge]:
-    yield from ((BOUNDARY, [extremes(draw), axis, order]) for axis in (None, 1) for order in (False, True))
+    yield from ((flags.BOUNDARY, [extremes(draw), axis, order]) for axis in (None, 1) for order in (False, True))
     for thousandths in ((1000, 1006, 1012), (1006, 1000, 1012), (1012, 1000, 1006), (2000, -2000)):
         yield MERGED, [draw.of_codes([draw.code(value, 1000) for value in thousandths]), 0, None]
-    yield from ((OVERFLOW, [draw.of_codes([first, draw.dtype.high]), 0, None]) for first in (1, draw.dtype.low))
-    yield BAD_AXIS, [distinguishable(draw, 2), 1, None]
+    yield from ((flags.OVERFLOW, [draw.of_codes([first, draw.dtype.high]), 0, None]) for first in (1, draw.dtype.low))
+    yield flags.BAD_AXIS, [distinguishable(draw, 2), 1, None]
     for shape, axis in (((), None), ((0,), None), ((0, 2), 0), ((0, 2), 1), ((1, 0, 2), 2)):
-        yield EMPTY, [distinguishable(draw, *shape), axis, None]
+        yield flags.EMPTY, [distinguishable(draw, *shape), axis, None]

@@ -1,6 +1,7 @@
 """Inputs for resize and grid_sample. Orion interpolates every line of the input for each output, so they are small."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
@@ -12,9 +13,9 @@ from ops.nn.interpolation import MODES
 from ops.nn.resize_taps import NEAREST_MODES, TRANSFORMATIONS
 from ops.nn.resizes import POLICIES
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
-from vectors.generating.recipes.linear_algebra import LAYOUT
-from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, flag, random_inputs
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, random_inputs
 from vectors.generating.recipes.small_tensors import counting
 
 NOT_ONNX = flag("NotOnnxSampling", "Orion takes other pixels or weights than ONNX does here, or fails.")
@@ -60,78 +61,77 @@ def _resize(draw: Draw) -> Arguments:
     else:
         attributes["nearest_mode"] = draw.optional(draw.choice(NEAREST_MODES))
     x = draw.tensor(shape)
-    return by_name("tensor.resize", x, coordinate_transformation_mode=transformation, mode=mode, **attributes)
+    return by_name(draw, x, coordinate_transformation_mode=transformation, mode=mode, **attributes)
 
 
 def _resizing(
-    x: Tensor, sizes: Sequence[int] | None, mode: str = "LINEAR", by: str | None = None, **more: Any
+    draw: Draw, x: Tensor, sizes: Sequence[int] | None, mode: str = "LINEAR", by: str | None = None, **more: Any
 ) -> Arguments:
-    return by_name("tensor.resize", x, sizes=sizes, mode=mode, coordinate_transformation_mode=by, **more)
+    return by_name(draw, x, sizes=sizes, mode=mode, coordinate_transformation_mode=by, **more)
 
 
 @edges("tensor.resize")
 def _resize_values(draw: Draw) -> Iterator[Edge]:
-    f, line, roi = draw.dtype, counting(draw, 4), _eighths(draw, 1, 10)
+    f, line, roi, case = draw.dtype, counting(draw, 4), _eighths(draw, 1, 10), partial(_resizing, draw)
     for by in TRANSFORMATIONS:
         for size in (1, 7):
-            yield BETWEEN_PIXELS, _resizing(line, [size], by=by, roi=roi, extrapolation_value=draw.number(9))
-        yield registry.TRUNCATION, _resizing(counting(draw, 3), [1], by=by, roi=roi)
-        yield registry.TRUNCATION, _resizing(line, None, "CUBIC", by, roi=roi, scales=[draw.number(3, 5)])
+            yield BETWEEN_PIXELS, case(line, [size], by=by, roi=roi, extrapolation_value=draw.number(9))
+        yield flags.TRUNCATION, case(counting(draw, 3), [1], by=by, roi=roi)
+        yield flags.TRUNCATION, case(line, None, "CUBIC", by, roi=roi, scales=[draw.number(3, 5)])
     for nearest_mode, by in product(NEAREST_MODES, ("ASYMMETRIC", "HALF_PIXEL")):
-        yield BETWEEN_PIXELS, _resizing(line, [8], "NEAREST", by, nearest_mode=nearest_mode)
+        yield BETWEEN_PIXELS, case(line, [8], "NEAREST", by, nearest_mode=nearest_mode)
     for mode, antialias, excludes in product(MODES[1:], (None, 0, 1), (False, True)):
-        yield BETWEEN_PIXELS, _resizing(counting(draw, 7), [3], mode, antialias=antialias, exclude_outside=excludes)
-    yield NOT_ONNX, _resizing(line, [2], "NEAREST", antialias=0)
-    yield NOT_ONNX, _resizing(counting(draw, 7), [2], "NEAREST", "ALIGN_CORNERS", nearest_mode="CEIL")
-    yield registry.ZERO_DIVISOR, _resizing(line, [8], "NEAREST", nearest_mode="FLOOR", exclude_outside=True)
-    yield registry.TRUNCATION, _resizing(draw.of_codes([1, 3, ~1, ~3], (2, 2)), [3, 3])
-    yield registry.BOUNDARY, _resizing(draw.of_codes([f.high, f.high, f.low]), [5])
-    yield registry.OVERFLOW, _resizing(_overshooting(draw, 4), [8], "CUBIC")
-    yield registry.OVERFLOW, _resizing(line, [8], "CUBIC", cubic_coeff_a=f.element(f.high))
-    yield registry.OVERFLOW, _resizing(line, None, scales=[f.element(f.high)])
-    yield UNUSED_LINE, _resizing(_overshooting(draw, 5, 4), [1, 1], "CUBIC", _CROP, roi=_eighths(draw, 0, 0, 0, 8))
+        yield BETWEEN_PIXELS, case(counting(draw, 7), [3], mode, antialias=antialias, exclude_outside=excludes)
+    yield NOT_ONNX, case(line, [2], "NEAREST", antialias=0)
+    yield NOT_ONNX, case(counting(draw, 7), [2], "NEAREST", "ALIGN_CORNERS", nearest_mode="CEIL")
+    yield flags.ZERO_DIVISOR, case(line, [8], "NEAREST", nearest_mode="FLOOR", exclude_outside=True)
+    yield flags.TRUNCATION, case(draw.of_codes([1, 3, ~1, ~3], (2, 2)), [3, 3])
+    yield flags.BOUNDARY, case(draw.of_codes([f.high, f.high, f.low]), [5])
+    yield flags.OVERFLOW, case(_overshooting(draw, 4), [8], "CUBIC")
+    yield flags.OVERFLOW, case(line, [8], "CUBIC", cubic_coeff_a=f.element(f.high))
+    yield flags.OVERFLOW, case(line, None, scales=[f.element(f.high)])
+    yield UNUSED_LINE, case(_overshooting(draw, 5, 4), [1, 1], "CUBIC", _CROP, roi=_eighths(draw, 0, 0, 0, 8))
     zero, outside = f.element(NEGATIVE_ZERO), _eighths(draw, -8, -8, 8, 8)
-    yield registry.NEGATIVE_ZERO_FLAG, _resizing(draw.of_codes([NEGATIVE_ZERO]), [1], "NEAREST")
-    yield registry.NEGATIVE_ZERO_FLAG, _resizing(line, None, scales=[zero])
-    arguments = _resizing(counting(draw, 2, 2), [2, 2], by=_CROP, roi=outside, extrapolation_value=zero)
-    yield registry.NEGATIVE_ZERO_FLAG, arguments
+    yield flags.NEGATIVE_ZERO, case(draw.of_codes([NEGATIVE_ZERO]), [1], "NEAREST")
+    yield flags.NEGATIVE_ZERO, case(line, None, scales=[zero])
+    yield flags.NEGATIVE_ZERO, case(counting(draw, 2, 2), [2, 2], by=_CROP, roi=outside, extrapolation_value=zero)
     if (too_long := f.high // draw.code(1) + 1) < 2**32:
-        yield registry.OVERFLOW, _resizing(line, [too_long])
+        yield flags.OVERFLOW, case(line, [too_long])
     if too_long <= _LONGEST_SURPLUS:
-        yield registry.OVERFLOW, _resizing(counting(draw, 1), [1, too_long + 1], "NEAREST")
+        yield flags.OVERFLOW, case(counting(draw, 1), [1, too_long + 1], "NEAREST")
         # The count of taps overflows.
         for mode, length in product(MODES[1:], (too_long // 4, too_long // 2 - 1)):
-            yield registry.OVERFLOW, _resizing(draw.of_codes([0] * length), [1], mode, antialias=1)
+            yield flags.OVERFLOW, case(draw.of_codes([0] * length), [1], mode, antialias=1)
     # The first axis finds its taps after the first output's sums along the last, and before the second output's.
     far = draw.of_codes([f.high, 0, f.high, draw.code(1)])
     for size in (1, 3):
-        yield registry.CHECK_ORDER, _resizing(_overshooting(draw, 3, 4), [1, size], "CUBIC", _CROP, roi=far)
+        yield flags.CHECK_ORDER, case(_overshooting(draw, 3, 4), [1, size], "CUBIC", _CROP, roi=far)
 
 
 @edges("tensor.resize")
 def _resize_shapes(draw: Draw) -> Iterator[Edge]:
-    x, two = counting(draw, 2, 3), draw.number(2)
-    yield LAYOUT, _resizing(counting(draw, 2, 2, 2), [3, 1, 3])
-    yield LAYOUT, _resizing(x, [2, 3], by=_CROP, axes=[1, 0], roi=_eighths(draw, 1, 2, 5, 7))
-    yield LAYOUT, _resizing(x, [3, 2], scales=[two, two])
+    x, two, case = counting(draw, 2, 3), draw.number(2), partial(_resizing, draw)
+    yield flags.LAYOUT, case(counting(draw, 2, 2, 2), [3, 1, 3])
+    yield flags.LAYOUT, case(x, [2, 3], by=_CROP, axes=[1, 0], roi=_eighths(draw, 1, 2, 5, 7))
+    yield flags.LAYOUT, case(x, [3, 2], scales=[two, two])
     for policy in POLICIES[1:]:
-        yield LAYOUT, _resizing(x, [3, 2], keep_aspect_ratio_policy=policy)
-        yield registry.BAD_AXIS, _resizing(x, [3, 2], axes=[0, 2], keep_aspect_ratio_policy=policy)
-    yield registry.BAD_AXIS, _resizing(x, [3, 2, 4], axes=[1, 2, 1])
-    yield registry.BAD_SHAPE, _resizing(x, None)
-    yield registry.BAD_SHAPE, _resizing(x, [3])
-    yield registry.BAD_SHAPE, _resizing(x, [1, 2, 2])
-    yield registry.BAD_SHAPE, _resizing(x, [3], axes=[1, 0])
-    yield registry.BAD_SHAPE, _resizing(x, [3, 2], by=_CROP)
+        yield flags.LAYOUT, case(x, [3, 2], keep_aspect_ratio_policy=policy)
+        yield flags.BAD_AXIS, case(x, [3, 2], axes=[0, 2], keep_aspect_ratio_policy=policy)
+    yield flags.BAD_AXIS, case(x, [3, 2, 4], axes=[1, 2, 1])
+    yield flags.BAD_SHAPE, case(x, None)
+    yield flags.BAD_SHAPE, case(x, [3])
+    yield flags.BAD_SHAPE, case(x, [1, 2, 2])
+    yield flags.BAD_SHAPE, case(x, [3], axes=[1, 0])
+    yield flags.BAD_SHAPE, case(x, [3, 2], by=_CROP)
     for count in (0, 1, 2, 4):
-        yield registry.BAD_SHAPE, _resizing(counting(draw, 1, 1, 2), None, scales=[two] * count)
+        yield flags.BAD_SHAPE, case(counting(draw, 1, 1, 2), None, scales=[two] * count)
     for count in (1, 3, 5):
-        yield registry.BAD_SHAPE, _resizing(x, [3, 2], roi=_eighths(draw, *range(count)))
-        yield registry.BAD_SHAPE, _resizing(counting(draw, 3), [2], by=_CROP, roi=_eighths(draw, *range(count)))
-    yield registry.EMPTY, _resizing(x, [2, 0])
-    yield registry.EMPTY, _resizing(counting(draw, 0, 2), [2, 2])
-    yield registry.EMPTY, _resizing(counting(draw), [2])
-    yield registry.OVERFLOW, _resizing(counting(draw, 1), [1, *[256] * 4])
+        yield flags.BAD_SHAPE, case(x, [3, 2], roi=_eighths(draw, *range(count)))
+        yield flags.BAD_SHAPE, case(counting(draw, 3), [2], by=_CROP, roi=_eighths(draw, *range(count)))
+    yield flags.EMPTY, case(x, [2, 0])
+    yield flags.EMPTY, case(counting(draw, 0, 2), [2, 2])
+    yield flags.EMPTY, case(counting(draw), [2])
+    yield flags.OVERFLOW, case(counting(draw, 1), [1, *[256] * 4])
 
 
 @random_inputs("nn.grid_sample")
@@ -157,7 +157,7 @@ def _grid_sample_values(draw: Draw) -> Iterator[Edge]:
 
     def case(x: Tensor, codes: Sequence[int], *attributes: Any) -> Arguments:
         grid = draw.of_codes(codes, (1, -1, *[1] * (x.ndim - 3), x.ndim - 2))
-        return by_name("nn.grid_sample", x, grid, *attributes)
+        return by_name(draw, x, grid, *attributes)
 
     line, five = counting(draw, 1, 1, 4), counting(draw, 1, 1, 5)
     eighths = [draw.code(numerator, 8) for numerator in (-40, -20, -12, -10, -8, -6, -4, 0, 2, 4, 6, 8, 10, 12, 20)]
@@ -165,44 +165,44 @@ def _grid_sample_values(draw: Draw) -> Iterator[Edge]:
         yield BETWEEN_PIXELS, case(five if aligned else line, eighths, aligned, mode, padding)
     for padding in PADDING_MODES:
         yield NOT_ONNX, case(line, [draw.code(-7, 8)], 0, "NEAREST", padding)
-        yield registry.NEGATIVE_ZERO_FLAG, case(line, [~(one + 1)], 1, "LINEAR", padding)
-        yield registry.EMPTY, case(counting(draw, 1, 1, 0), [~one], 0, "LINEAR", padding)
-    yield registry.NEGATIVE_ZERO_FLAG, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0], 0, "NEAREST")
-    yield registry.NEGATIVE_ZERO_FLAG, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0])
-    yield registry.ZERO_DIVISOR, case(counting(draw, 1, 1, 1), [0], 1, "LINEAR", "REFLECTION")
-    yield registry.TRUNCATION, case(draw.of_codes([1, 3, ~1, ~3], (1, 1, 2, 2)), [one // 3, one // 5])
-    yield registry.BOUNDARY, case(draw.of_codes([f.high, f.high, f.low], (1, 1, 3)), eighths)
-    yield registry.OVERFLOW, case(line, [f.high])
-    yield registry.OVERFLOW, case(line, [f.high // 2])
+        yield flags.NEGATIVE_ZERO, case(line, [~(one + 1)], 1, "LINEAR", padding)
+        yield flags.EMPTY, case(counting(draw, 1, 1, 0), [~one], 0, "LINEAR", padding)
+    yield flags.NEGATIVE_ZERO, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0], 0, "NEAREST")
+    yield flags.NEGATIVE_ZERO, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0])
+    yield flags.ZERO_DIVISOR, case(counting(draw, 1, 1, 1), [0], 1, "LINEAR", "REFLECTION")
+    yield flags.TRUNCATION, case(draw.of_codes([1, 3, ~1, ~3], (1, 1, 2, 2)), [one // 3, one // 5])
+    yield flags.BOUNDARY, case(draw.of_codes([f.high, f.high, f.low], (1, 1, 3)), eighths)
+    yield flags.OVERFLOW, case(line, [f.high])
+    yield flags.OVERFLOW, case(line, [f.high // 2])
     for mode in MODES[:2]:  # The coordinate fits, and the whole number next to it does not.
-        yield registry.OVERFLOW, case(line, [~(f.high // 3 * 2 + one - 2)], 1, mode)
-    yield registry.OVERFLOW, case(_overshooting(draw, 1, 1, 4), [0], 0, "CUBIC")
+        yield flags.OVERFLOW, case(line, [~(f.high // 3 * 2 + one - 2)], 1, mode)
+    yield flags.OVERFLOW, case(_overshooting(draw, 1, 1, 4), [0], 0, "CUBIC")
     yield UNUSED_LINE, case(_overshooting(draw, 1, 1, 5, 4), [0, ~one], 1, "CUBIC")
     # All the points of the first channel come before the second channel.
-    yield registry.CHECK_ORDER, case(_overshooting(draw, 1, 1, 4), [0, f.high // 2], 0, "CUBIC")
-    yield registry.CHECK_ORDER, case(_overshooting(draw, 1, 2, 4), [0, f.high // 2], 0, "CUBIC")
-    yield registry.CHECK_ORDER, case(_overshooting(draw, 1, 1, 1, 4), [0, 0], 1, "CUBIC", "REFLECTION")
-    yield registry.CHECK_ORDER, case(_overshooting(draw, 1, 1, 2, 1, 4), [0, 0, 0], 1, "CUBIC", "REFLECTION")
+    yield flags.CHECK_ORDER, case(_overshooting(draw, 1, 1, 4), [0, f.high // 2], 0, "CUBIC")
+    yield flags.CHECK_ORDER, case(_overshooting(draw, 1, 2, 4), [0, f.high // 2], 0, "CUBIC")
+    yield flags.CHECK_ORDER, case(_overshooting(draw, 1, 1, 1, 4), [0, 0], 1, "CUBIC", "REFLECTION")
+    yield flags.CHECK_ORDER, case(_overshooting(draw, 1, 1, 2, 1, 4), [0, 0, 0], 1, "CUBIC", "REFLECTION")
 
 
 @edges("nn.grid_sample")
 def _grid_sample_shapes(draw: Draw) -> Iterator[Edge]:
     def case(x: Sequence[int], grid: Sequence[int], *attributes: Any) -> Arguments:
-        return by_name("nn.grid_sample", counting(draw, *x), draw.tensor(grid, -1, 1), *attributes)
+        return by_name(draw, counting(draw, *x), draw.tensor(grid, -1, 1), *attributes)
 
     image = 1, 1, 2, 3
-    yield LAYOUT, case((2, 2, 2, 3), (2, 1, 2, 2))
-    yield LAYOUT, case((1, 1, 2, 1, 2, 2), (1, 1, 1, 2, 1, 4), 2)
+    yield flags.LAYOUT, case((2, 2, 2, 3), (2, 1, 2, 2))
+    yield flags.LAYOUT, case((1, 1, 2, 1, 2, 2), (1, 1, 1, 2, 1, 4), 2)
     for grid in (2,), (1, 2), (1, 3, 2), (1, 1, 1, 1, 2), (1, 1, 1, 1), (1, 1, 1, 3), (2, 1, 1, 2):
-        yield registry.BAD_SHAPE, case(image, grid)
-    yield registry.BAD_SHAPE, case((3,), (1, 1, 1))
-    yield registry.BAD_SHAPE, case((2, 1, 2, 3), (1, 1, 1, 2))
-    yield registry.BAD_SHAPE, case((1, 1, 2, 2, 2), (1, 2, 3))
-    yield registry.EMPTY, case(image, (1, 0, 1, 2))
-    yield registry.EMPTY, case((1, 1, 2), (0, 2, 0))
+        yield flags.BAD_SHAPE, case(image, grid)
+    yield flags.BAD_SHAPE, case((3,), (1, 1, 1))
+    yield flags.BAD_SHAPE, case((2, 1, 2, 3), (1, 1, 1, 2))
+    yield flags.BAD_SHAPE, case((1, 1, 2, 2, 2), (1, 2, 3))
+    yield flags.EMPTY, case(image, (1, 0, 1, 2))
+    yield flags.EMPTY, case((1, 1, 2), (0, 2, 0))
     for lengths in ((0, 1, 1), (1, 0, 1), (1, 1, 0)):
-        yield registry.EMPTY, case((1, 1, *lengths), (1, 1, 1, 1, 3), 0, "NEAREST", "BORDER")
-    yield registry.EMPTY, case((1, 0, 2, 3), (1, 1, 1, 2))
-    yield registry.EMPTY, case((1, 1, 0, 2, 2), (1, 2, 3))
-    yield registry.OVERFLOW, case((1, 1, 0, 2**16), (1, 1, 1, 2))
-    yield registry.OVERFLOW, case((1, 1, 0, 2**16, 2**16), (1, 1, 1, 1, 3))
+        yield flags.EMPTY, case((1, 1, *lengths), (1, 1, 1, 1, 3), 0, "NEAREST", "BORDER")
+    yield flags.EMPTY, case((1, 0, 2, 3), (1, 1, 1, 2))
+    yield flags.EMPTY, case((1, 1, 0, 2, 2), (1, 2, 3))
+    yield flags.OVERFLOW, case((1, 1, 0, 2**16), (1, 1, 1, 2))
+    yield flags.OVERFLOW, case((1, 1, 0, 2**16, 2**16), (1, 1, 1, 1, 3))

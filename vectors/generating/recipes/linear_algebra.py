@@ -6,12 +6,9 @@ from typing import Any
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.tensor import Tensor, wrap
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
-from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.recipes.small_tensors import counting
-
-LAYOUT = flag("Layout", "Reading a matrix by columns in place of rows gives another answer.")
-PARTIAL_SUM = flag("PartialSum", "The total fits. Whether a sum on the way overflows depends on the order of terms.")
 
 
 def factor(draw: Draw, shape: Sequence[int], terms: int) -> Tensor:
@@ -19,11 +16,6 @@ def factor(draw: Draw, shape: Sequence[int], terms: int) -> Tensor:
     room = draw.dtype.high // draw.code(1) // max(terms, 1)
     reach = 8 if room > 256 else 3 if room > 24 else 1
     return draw.tensor(shape, -reach, reach)
-
-
-def _matrix_shape(draw: Draw) -> tuple[int, int]:
-    rows, depth = draw.shape(2, 2, 4)
-    return rows, depth
 
 
 @random_inputs("tensor.matmul")
@@ -36,8 +28,9 @@ def _matmul(draw: Draw) -> Arguments:
 
 @random_inputs("nn.gemm")
 def _gemm(draw: Draw) -> Arguments:
-    shape, columns, transpose_a, transpose_b = _matrix_shape(draw), draw.between(1, 4), draw.chance(), draw.chance()
-    rows, depth = shape[::-1] if transpose_a else shape
+    height, width = shape = draw.shape(2, 2, 4)
+    columns, transpose_a, transpose_b = draw.between(1, 4), draw.chance(), draw.chance()
+    rows, depth = (width, height) if transpose_a else (height, width)
     a, b = factor(draw, shape, depth), factor(draw, (columns, depth) if transpose_b else (depth, columns), depth)
     c = draw.tensor(draw.choice([(rows, columns), (columns,), (1, columns), (rows, 1), (1, 1)]))
     alpha, beta = draw.optional(draw.element(-2, 2)), draw.optional(draw.element(-2, 2))
@@ -53,28 +46,28 @@ def _linear(draw: Draw) -> Arguments:
 def hard_sums(draw: Draw) -> Iterator[tuple[str, list[int], list[int]]]:
     """Two rows of codes whose dot product is hard."""
     f, one, two = draw.dtype, draw.code(1), draw.code(2)
-    yield registry.BOUNDARY, [f.high - 1, 1], [one, one]
-    yield registry.OVERFLOW, [f.high, 1], [one, one]
-    yield registry.OVERFLOW, [f.high // 2 + 1], [two]
-    yield registry.CHECK_ORDER, [f.high, 1, f.high], [one, one, two]
-    yield registry.CHECK_ORDER, [f.high, f.high, 1], [two, one, one]
+    yield flags.BOUNDARY, [f.high - 1, 1], [one, one]
+    yield flags.OVERFLOW, [f.high, 1], [one, one]
+    yield flags.OVERFLOW, [f.high // 2 + 1], [two]
+    yield flags.CHECK_ORDER, [f.high, 1, f.high], [one, one, two]
+    yield flags.CHECK_ORDER, [f.high, f.high, 1], [two, one, one]
     if f.low < 0:
         minus_one = draw.code(-1)
-        yield registry.BOUNDARY, [f.low], [one]
-        yield registry.OVERFLOW, [f.low, minus_one], [one, one]
-        yield registry.OVERFLOW, [f.high, f.high], [two, draw.code(-2)]
-        yield PARTIAL_SUM, [f.high, one, minus_one], [one] * 3
-        yield PARTIAL_SUM, [f.high, minus_one, one], [one] * 3
-        yield PARTIAL_SUM, [minus_one, one, f.high], [one] * 3
-        yield PARTIAL_SUM, [minus_one, 0, f.high, one], [one] * 4
+        yield flags.BOUNDARY, [f.low], [one]
+        yield flags.OVERFLOW, [f.low, minus_one], [one, one]
+        yield flags.OVERFLOW, [f.high, f.high], [two, draw.code(-2)]
+        yield flags.PARTIAL_SUM, [f.high, one, minus_one], [one] * 3
+        yield flags.PARTIAL_SUM, [f.high, minus_one, one], [one] * 3
+        yield flags.PARTIAL_SUM, [minus_one, one, f.high], [one] * 3
+        yield flags.PARTIAL_SUM, [minus_one, 0, f.high, one], [one] * 4
     if isinstance(f, FixedFormat):
         half = one // 2
-        yield registry.TRUNCATION, [1] * 4, [half] * 4
-        yield registry.TRUNCATION, [3, 5, 7], [one - 1] * 3
-        yield registry.TRUNCATION, [~3, 3, ~3], [half, ~half, half]
-        yield registry.NEGATIVE_ZERO_FLAG, [NEGATIVE_ZERO], [one]
-        yield registry.NEGATIVE_ZERO_FLAG, [~1, 1], [1, ~1]
-        yield registry.NEGATIVE_ZERO_FLAG, [~one, one], [one, one]
+        yield flags.TRUNCATION, [1] * 4, [half] * 4
+        yield flags.TRUNCATION, [3, 5, 7], [one - 1] * 3
+        yield flags.TRUNCATION, [~3, 3, ~3], [half, ~half, half]
+        yield flags.NEGATIVE_ZERO, [NEGATIVE_ZERO], [one]
+        yield flags.NEGATIVE_ZERO, [~1, 1], [1, ~1]
+        yield flags.NEGATIVE_ZERO, [~one, one], [one, one]
 
 
 def _hard_products(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:
@@ -83,31 +76,28 @@ def _hard_products(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:
     for reason, row, column in hard_sums(draw):
         yield reason, draw.of_codes(row, (1, len(row))), draw.of_codes(column, (len(column), 1))
     for rows, depth, columns in ((2, 2, 2), (2, 3, 2), (3, 2, 1), (3, 3, 1)):
-        yield LAYOUT, counting(draw, rows, depth), counting(draw, depth, columns)
+        yield flags.LAYOUT, counting(draw, rows, depth), counting(draw, depth, columns)
     # One element overflows in a sum and another in a product, so the panic shows which is computed first.
-    yield registry.CHECK_ORDER, draw.of_codes([high, 1], (1, 2)), draw.of_codes([one, two, one, 0], (2, 2))
-    yield registry.CHECK_ORDER, draw.of_codes([0, high, 1, high, 0, 0], (2, 3)), draw.of_codes([two, one, one], (3, 1))
-    yield (
-        registry.CHECK_ORDER,
-        draw.of_codes([0, high, 1, high, 0, 0], (2, 3)),
-        draw.of_codes([two, 0, 0, one, 0, one], (3, 2)),
-    )
-    yield registry.CHECK_ORDER, draw.of_codes([high, one], (1, 2)), draw.of_codes([two], (1, 1))
+    yield flags.CHECK_ORDER, draw.of_codes([high, 1], (1, 2)), draw.of_codes([one, two, one, 0], (2, 2))
+    operand = draw.of_codes([0, high, 1, high, 0, 0], (2, 3))
+    yield flags.CHECK_ORDER, operand, draw.of_codes([two, one, one], (3, 1))
+    yield flags.CHECK_ORDER, operand, draw.of_codes([two, 0, 0, one, 0, one], (3, 2))
+    yield flags.CHECK_ORDER, draw.of_codes([high, one], (1, 2)), draw.of_codes([two], (1, 1))
     for left, right in (((2, 3), (2, 1)), ((2, 2), (3, 1)), ((2, 2), (3, 2))):
-        yield registry.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
+        yield flags.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
     for left, right in (((2, 0), (0, 1)), ((0, 2), (2, 1)), ((2, 2), (2, 0))):
-        yield registry.EMPTY, counting(draw, *left), counting(draw, *right)
+        yield flags.EMPTY, counting(draw, *left), counting(draw, *right)
 
 
 def _odd_ranks(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:
     for left, right in (((2,), (3,)), ((2, 2, 2), (2, 2, 2)), ((2, 2, 2), (2, 2)), ((2, 2), (2, 2, 2)), ((3,), (2, 2))):
-        yield registry.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
-    yield registry.EMPTY, counting(draw), counting(draw, 2)
-    yield registry.EMPTY, counting(draw, 2, 2, 2), counting(draw)
-    yield registry.EMPTY, counting(draw, 0), counting(draw, 0)
-    yield LAYOUT, counting(draw, 2), counting(draw, 2, 2)
-    yield LAYOUT, counting(draw, 2, 2), counting(draw, 2)
-    yield registry.CHECK_ORDER, draw.of_codes([draw.dtype.high] * 2), draw.of_codes([draw.code(2)] * 3)
+        yield flags.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
+    yield flags.EMPTY, counting(draw), counting(draw, 2)
+    yield flags.EMPTY, counting(draw, 2, 2, 2), counting(draw)
+    yield flags.EMPTY, counting(draw, 0), counting(draw, 0)
+    yield flags.LAYOUT, counting(draw, 2), counting(draw, 2, 2)
+    yield flags.LAYOUT, counting(draw, 2, 2), counting(draw, 2)
+    yield flags.CHECK_ORDER, draw.of_codes([draw.dtype.high] * 2), draw.of_codes([draw.code(2)] * 3)
 
 
 @edges("tensor.matmul")
@@ -129,24 +119,24 @@ def _gemm_edges(draw: Draw) -> Iterator[Edge]:
     for reason, a, b in (*_hard_products(draw), *_odd_ranks(draw)):
         yield reason, case(a, b)
     for transposes in ((True, False), (False, True), (True, True)):
-        yield LAYOUT, (square, square, square, None, None, *transposes)
-    yield LAYOUT, (counting(draw, 2), square, None, None, None, True, False)
-    yield registry.CHECK_ORDER, (counting(draw, 2, 2, 2), counting(draw, 2, 2, 2), None, None, None, False, True)
+        yield flags.LAYOUT, (square, square, square, None, None, *transposes)
+    yield flags.LAYOUT, (counting(draw, 2), square, None, None, None, True, False)
+    yield flags.CHECK_ORDER, (counting(draw, 2, 2, 2), counting(draw, 2, 2, 2), None, None, None, False, True)
     for shape in ((2,), (2, 1), (1,), (), (2, 2, 2)):
-        yield registry.BROADCAST, case(square, square, counting(draw, *shape))
-    yield registry.BAD_SHAPE, case(square, square, counting(draw, 3))
-    yield registry.EMPTY, case(one, one, counting(draw, 1, 0))
-    yield registry.OVERFLOW, case(large, one, one)
-    yield registry.OVERFLOW, case(large, one, alpha=two)
-    yield registry.OVERFLOW, case(one, one, large, beta=two)
-    yield registry.CHECK_ORDER, case(square, square, draw.of_codes([f.high] * 3), beta=two)
+        yield flags.BROADCAST, case(square, square, counting(draw, *shape))
+    yield flags.BAD_SHAPE, case(square, square, counting(draw, 3))
+    yield flags.EMPTY, case(one, one, counting(draw, 1, 0))
+    yield flags.OVERFLOW, case(large, one, one)
+    yield flags.OVERFLOW, case(large, one, alpha=two)
+    yield flags.OVERFLOW, case(one, one, large, beta=two)
+    yield flags.CHECK_ORDER, case(square, square, draw.of_codes([f.high] * 3), beta=two)
     if isinstance(f, FixedFormat):
         half = draw.number(1, 2)
-        yield registry.TRUNCATION, case(draw.of_codes([1, 1], (1, 2)), draw.of_codes([f.one] * 2, (2, 1)), alpha=half)
-        yield registry.TRUNCATION, case(single(1), one, single(1), half, half)
-        yield registry.OVERFLOW, case(large, single(draw.code(2)), alpha=half)
-        yield registry.NEGATIVE_ZERO_FLAG, case(single(0), one, alpha=draw.number(-1))
-        yield registry.NEGATIVE_ZERO_FLAG, case(single(~1), one, single(NEGATIVE_ZERO), half)
+        yield flags.TRUNCATION, case(draw.of_codes([1, 1], (1, 2)), draw.of_codes([f.one] * 2, (2, 1)), alpha=half)
+        yield flags.TRUNCATION, case(single(1), one, single(1), half, half)
+        yield flags.OVERFLOW, case(large, single(draw.code(2)), alpha=half)
+        yield flags.NEGATIVE_ZERO, case(single(0), one, alpha=draw.number(-1))
+        yield flags.NEGATIVE_ZERO, case(single(~1), one, single(NEGATIVE_ZERO), half)
 
 
 @edges("nn.linear")
@@ -156,23 +146,18 @@ def _linear_edges(draw: Draw) -> Iterator[Edge]:
         if column.shape[1] == 1:
             yield reason, (wrap(column.codes.ravel(), f), weights, draw.of_codes([0] * len(weights)))
     for arguments in ((square, square, vector), (vector, cube, vector), (vector, square, square)):
-        yield registry.BAD_SHAPE, arguments
-    yield registry.BAD_SHAPE, (vector, square, counting(draw, 3))
-    yield registry.CHECK_ORDER, (square, vector, square)
-    yield registry.CHECK_ORDER, (vector, vector, square)
-    yield registry.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, square)
-    yield registry.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, counting(draw, 3))
-    yield registry.EMPTY, (vector, counting(draw, 1, 2), counting(draw, 0))
-    yield registry.BROADCAST, (vector, square, counting(draw, 1))
-    yield registry.BROADCAST, (vector, counting(draw, 1, 2), vector)
-    yield registry.OVERFLOW, (vector, square, draw.of_codes([0, f.high]))
+        yield flags.BAD_SHAPE, arguments
+    yield flags.BAD_SHAPE, (vector, square, counting(draw, 3))
+    yield flags.CHECK_ORDER, (square, vector, square)
+    yield flags.CHECK_ORDER, (vector, vector, square)
+    yield flags.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, square)
+    yield flags.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, counting(draw, 3))
+    yield flags.EMPTY, (vector, counting(draw, 1, 2), counting(draw, 0))
+    yield flags.BROADCAST, (vector, square, counting(draw, 1))
+    yield flags.BROADCAST, (vector, counting(draw, 1, 2), vector)
+    yield flags.OVERFLOW, (vector, square, draw.of_codes([0, f.high]))
     if f.low < 0:
-        yield (
-            PARTIAL_SUM,
-            (draw.of_codes([f.high, 1]), draw.of_codes([draw.code(1)] * 2, (1, 2)), draw.of_codes([f.low])),
-        )
+        ones = draw.of_codes([draw.code(1)] * 2, (1, 2))
+        yield flags.PARTIAL_SUM, (draw.of_codes([f.high, 1]), ones, draw.of_codes([f.low]))
     if isinstance(f, FixedFormat):
-        yield (
-            registry.NEGATIVE_ZERO_FLAG,
-            (draw.of_codes([~1]), draw.of_codes([1], (1, 1)), draw.of_codes([NEGATIVE_ZERO])),
-        )
+        yield flags.NEGATIVE_ZERO, (draw.of_codes([~1]), draw.of_codes([1], (1, 1)), draw.of_codes([NEGATIVE_ZERO]))

@@ -1,48 +1,34 @@
 """Inputs for the linear models and the normalizer."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from fixedpoint.formats import NEGATIVE_ZERO
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
+from vectors.generating.recipes import flags, model_fields
 from vectors.generating.recipes.linear_algebra import hard_sums
-from vectors.generating.recipes.model_fields import (
-    LABEL,
-    TRANSFORM,
-    Change,
-    Fields,
-    any_transform,
-    common_changes,
-    halves,
-    in_order,
-    matrix,
-    numbers,
-    small_numbers,
-    some_rows,
-    sometimes_damaged,
-)
+from vectors.generating.recipes.model_fields import Change, Fields, halves, matrix, numbers, small_numbers
 from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.recipes.small_tensors import counting
 
 _REGRESSOR, _CLASSIFIER = "ml.linear_regressor", "ml.linear_classifier"
 
 
-def _random(op: str, draw: Draw) -> Arguments:
-    x, columns = some_rows(draw), draw.between(1, 4)
+@random_inputs(_REGRESSOR, _CLASSIFIER)
+def _random(draw: Draw) -> Arguments:
+    x, columns = model_fields.some_rows(draw), draw.between(1, 4)
     fields = {
         "X": x,
         "coefficients": small_numbers(draw, columns * x.shape[1]),
         "intercepts": draw.optional(small_numbers(draw, columns)),
         "target": columns,
         "multi_class": draw.below(2),
-        "post_transform": any_transform(draw),
+        "post_transform": model_fields.any_transform(draw),
     }
-    if op == _CLASSIFIER:
+    if draw.op == _CLASSIFIER:
         labels = draw.shuffled(range(6))
         is_binary = columns == 1 and draw.chance(70)
         fields["classlabels"] = labels[: 2 if is_binary else columns]
-    return in_order(op, sometimes_damaged(draw, fields))
+    return model_fields.random_case(draw, fields)
 
 
 def _changes(draw: Draw) -> Iterator[Change]:
@@ -50,34 +36,33 @@ def _changes(draw: Draw) -> Iterator[Change]:
     lone = {"coefficients": numbers(draw, one), "intercepts": None, "target": 1, "classlabels": [7, 8]}
     for reason, row, column in hard_sums(draw):
         yield reason, lone | {"X": matrix(draw, row), "coefficients": numbers(draw, *column)}
-    yield registry.OVERFLOW, lone | {"X": matrix(draw, [f.high]), "intercepts": numbers(draw, 1)}
-    yield registry.BROADCAST, {"intercepts": halves(draw, 1)}
-    yield registry.BROADCAST, lone | {"X": counting(draw, 2, 1), "intercepts": halves(draw, 1, -9)}
+    yield flags.OVERFLOW, lone | {"X": matrix(draw, [f.high]), "intercepts": numbers(draw, 1)}
+    yield flags.BROADCAST, {"intercepts": halves(draw, 1)}
+    yield flags.BROADCAST, lone | {"X": counting(draw, 2, 1), "intercepts": halves(draw, 1, -9)}
     for transform in ("LOGISTIC", "SOFTMAX", "SOFTMAXZERO"):
         for code in (0, draw.code(50), draw.code(-50)):
-            yield TRANSFORM, lone | {"X": matrix(draw, [code]), "post_transform": transform}
+            yield flags.TRANSFORM, lone | {"X": matrix(draw, [code]), "post_transform": transform}
 
 
-def _own_changes(op: str, draw: Draw) -> Iterator[Change]:
-    if op == _REGRESSOR:
-        yield registry.ZERO_DIVISOR, {"target": 0}
-        yield registry.BAD_SHAPE, {"target": 2, "intercepts": None}
-        yield registry.BAD_AXIS, {"X": counting(draw, 2), "intercepts": None, "post_transform": "SOFTMAX"}
+def _own_changes(draw: Draw) -> Iterator[Change]:
+    if draw.op == _REGRESSOR:
+        yield flags.ZERO_DIVISOR, {"target": 0}
+        yield flags.BAD_SHAPE, {"target": 2, "intercepts": None}
+        yield flags.BAD_AXIS, {"X": counting(draw, 2), "intercepts": None, "post_transform": "SOFTMAX"}
         return
     lone: Fields = {"coefficients": halves(draw, 2), "intercepts": None}
     signs = matrix(draw, [draw.code(-1)], [~1], [NEGATIVE_ZERO], [0], [1], [draw.code(1)])
     for labels in (None, [7], [7, 8], [7, 8, 9]):
         for transform in ("NONE", "LOGISTIC"):
-            yield LABEL, lone | {"X": signs, "classlabels": labels, "post_transform": transform}
-    yield LABEL, lone | {"X": signs[:2], "classlabels": None}
-    yield LABEL, {"coefficients": halves(draw, 0, 0, 1, 1, 1, 1), "intercepts": None}
-    yield (
-        LABEL,
-        {"coefficients": halves(draw, *[0] * 6), "intercepts": numbers(draw, *(draw.dtype.low + n for n in (0, 2, 1)))},
-    )
+            yield flags.LABEL, lone | {"X": signs, "classlabels": labels, "post_transform": transform}
+    yield flags.LABEL, lone | {"X": signs[:2], "classlabels": None}
+    yield flags.LABEL, {"coefficients": halves(draw, 0, 0, 1, 1, 1, 1), "intercepts": None}
+    lowest = numbers(draw, *(draw.dtype.low + n for n in (0, 2, 1)))
+    yield flags.LABEL, {"coefficients": halves(draw, *[0] * 6), "intercepts": lowest}
 
 
-def _edges(op: str, draw: Draw) -> Iterator[Edge]:
+@edges(_REGRESSOR, _CLASSIFIER)
+def _edges(draw: Draw) -> Iterator[Edge]:
     plain: Fields = {
         "X": matrix(draw, [draw.code(1), draw.code(-1, 2)], [draw.code(1, 3), draw.code(2)]),
         "coefficients": halves(draw, 1, 2, -1, 0, 3, 1),
@@ -87,13 +72,7 @@ def _edges(op: str, draw: Draw) -> Iterator[Edge]:
         "post_transform": "NONE",
         "classlabels": [5, 0, 3],
     }
-    for reason, change in (*common_changes(draw, plain), *_changes(draw), *_own_changes(op, draw)):
-        yield reason, in_order(op, plain | change)
-
-
-for _op in (_REGRESSOR, _CLASSIFIER):
-    random_inputs(_op)(partial(_random, _op))
-    edges(_op)(partial(_edges, _op))
+    return model_fields.edge_cases(draw, plain, _changes(draw), _own_changes(draw))
 
 
 @random_inputs("ml.normalizer")
@@ -106,14 +85,14 @@ def _normalizer_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     half_square = 1 << (f.high.bit_length() + draw.code(1).bit_length() - 1) // 2
     for norm in ("MAX", "L1", "L2"):
-        yield registry.ZERO_DIVISOR, (matrix(draw, [0, NEGATIVE_ZERO]), norm)
-        yield registry.TRUNCATION, (matrix(draw, [3, ~5], [1, draw.code(3)]), norm)
-        yield registry.OVERFLOW, (matrix(draw, [f.low, 1]), norm)
-        yield registry.OVERFLOW, (matrix(draw, [half_square - 1] * 3), norm)
-        yield registry.CHECK_ORDER, (matrix(draw, [half_square - 1] * 3, [f.high, 0, 0]), norm)
+        yield flags.ZERO_DIVISOR, (matrix(draw, [0, NEGATIVE_ZERO]), norm)
+        yield flags.TRUNCATION, (matrix(draw, [3, ~5], [1, draw.code(3)]), norm)
+        yield flags.OVERFLOW, (matrix(draw, [f.low, 1]), norm)
+        yield flags.OVERFLOW, (matrix(draw, [half_square - 1] * 3), norm)
+        yield flags.CHECK_ORDER, (matrix(draw, [half_square - 1] * 3, [f.high, 0, 0]), norm)
         # In L2 the square truncates to zero, so the element is divided by one raw unit.
-        yield registry.TRUNCATION, (matrix(draw, [(1 << (draw.code(1).bit_length() - 1) // 2) - 1]), norm)
+        yield flags.TRUNCATION, (matrix(draw, [(1 << (draw.code(1).bit_length() - 1) // 2) - 1]), norm)
         for shape in ((0, 2), (2, 0), (0, 0)):
-            yield registry.EMPTY, (counting(draw, *shape), norm)
+            yield flags.EMPTY, (counting(draw, *shape), norm)
     for wrong in ((), (2,), (1, 2, 2)):
-        yield registry.BAD_SHAPE, (counting(draw, *wrong), "MAX")
+        yield flags.BAD_SHAPE, (counting(draw, *wrong), "MAX")

@@ -1,36 +1,21 @@
 """Inputs for elementwise functions, comparisons and arithmetic, and for `concat`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import permutations, product
 from math import prod
 from typing import cast
 
 from fixedpoint import CairoPanic, functions
-from fixedpoint.execution.arrays import Algorithm
 from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, FixedFormat, Format, NumberFormat
 from ops import Tensor
 from ops.core.tensor import Shape
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
-from vectors.generating.recipes.registry import (
-    BAD_SHAPE,
-    BOUNDARY,
-    BROADCAST,
-    EMPTY,
-    OVERFLOW,
-    TRUNCATION,
-    Arguments,
-    Edge,
-    boundary_codes,
-    edges,
-    flag,
-    random_inputs,
-)
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
 from vectors.generating.recipes.small_tensors import boundary_flag, picks
 
-CROSSED = flag("CrossedBounds", "The lower bound is not below the upper one.")
-MISPLACED = flag("MisplacedInTable", "In some types, Orion looks a value up in a table slot that starts after it.")
 TOLERANCE = flag("Tolerance", "The difference is at or just past what Orion's == allows.")
 
 
@@ -44,17 +29,23 @@ UNARY = [*TABULATED, *EXPONENTIAL, *_named("abs neg sign ceil round sqrt log erf
 WHOLE_TENSOR = _named("min_in_tensor max_in_tensor")
 PAIRWISE = _named("equal greater greater_equal less less_equal or xor bitwise_and bitwise_or bitwise_xor")
 LISTS = _named("min max")
+_DOMAINS = {
+    **dict.fromkeys([*EXPONENTIAL, "tensor.erf"], (-4, 4)),
+    **dict.fromkeys(_named("sqrt log"), (0, 100)),
+    **dict.fromkeys(_named("asin acos"), (-1, 1)),
+    "tensor.acosh": (1, 20),
+}
 
 SHAPE_PAIRS: list[tuple[str, Shape, Shape]] = [
-    (BROADCAST, (2, 1), (1, 3)),
-    (BROADCAST, (2, 3), (3,)),
-    (BROADCAST, (2, 3), (1,)),
-    (BROADCAST, (1,), (2, 3)),
-    (BROADCAST, (2,), ()),
-    (BAD_SHAPE, (2,), (3,)),
-    (EMPTY, (), ()),
-    (EMPTY, (0,), (0,)),
-    (EMPTY, (0,), (1,)),
+    (flags.BROADCAST, (2, 1), (1, 3)),
+    (flags.BROADCAST, (2, 3), (3,)),
+    (flags.BROADCAST, (2, 3), (1,)),
+    (flags.BROADCAST, (1,), (2, 3)),
+    (flags.BROADCAST, (2,), ()),
+    (flags.BAD_SHAPE, (2,), (3,)),
+    (flags.EMPTY, (), ()),
+    (flags.EMPTY, (0,), (0,)),
+    (flags.EMPTY, (0,), (1,)),
 ]
 
 
@@ -69,14 +60,9 @@ def _alike(draw: Draw, shape: Shape, dtype: Format | None = None) -> Tensor:
     return picks(draw, boundary_codes(dtype or draw.dtype)[:5], shape, dtype)
 
 
-def _within(low: int, high: int) -> Callable[[Draw], Arguments]:
-    return lambda draw: (draw.tensor(low=low, high=high),)
-
-
-random_inputs(*EXPONENTIAL, "tensor.erf")(_within(-4, 4))
-random_inputs(*_named("sqrt log"))(_within(0, 100))
-random_inputs(*_named("asin acos"))(_within(-1, 1))
-random_inputs("tensor.acosh")(_within(1, 20))
+@random_inputs(*_DOMAINS)
+def _within_domain(draw: Draw) -> Arguments:
+    return (draw.tensor(None, *_DOMAINS[draw.op]),)
 
 
 @random_inputs("tensor.is_nan")
@@ -90,34 +76,35 @@ def unary_edges(draw: Draw) -> Iterator[Edge]:
     for code in (*boundary_codes(f), *cast(NumberFormat, f).nominal_range, draw.code(2), draw.code(-2)):
         yield boundary_flag(f, code), (draw.of_codes([code]),)
     for shape in ((), (0,), (2, 0)):
-        yield EMPTY, (draw.tensor(shape, 1, 1),)
+        yield flags.EMPTY, (draw.tensor(shape, 1, 1),)
 
 
 @edges(*_named("ceil round"))
 def halves(draw: Draw) -> Iterator[Edge]:
     for odd in (-5, -3, -1, 1, 3, 5):
         half = draw.code(odd, 2)
-        yield TRUNCATION, (draw.of_codes([code for code in (half - 1, half, half + 1) if code >= draw.dtype.low]),)
+        yield (
+            flags.TRUNCATION,
+            (draw.of_codes([code for code in (half - 1, half, half + 1) if code >= draw.dtype.low]),),
+        )
 
 
 @edges(*EXPONENTIAL, *_named("asinh acosh"))
 def large_arguments(draw: Draw) -> Iterator[Edge]:
     for whole, sign in product((6, 7, 11, 12, 22, 23, 28, 29, 33, 34, 44, 45, 255, 256, 1 << 17), (1, -1)):
-        yield OVERFLOW, (draw.of_codes([draw.code(sign * whole)]),)
+        yield flags.OVERFLOW, (draw.of_codes([draw.code(sign * whole)]),)
 
 
-def _misplaced(algorithm: Algorithm, draw: Draw) -> Iterator[Edge]:
-    """The first of some values from 0 to 1 on which the algorithm panics."""
+@edges(*TABULATED)
+def _misplaced(draw: Draw) -> Iterator[Edge]:
+    """The first of some values from 0 to 1 on which the function panics."""
+    algorithm = getattr(functions, draw.op.removeprefix("tensor."))
     for step in range(1, 400):
         try:
             algorithm(draw.dtype, code := draw.code(step, 400))
         except CairoPanic:
-            yield MISPLACED, (draw.of_codes([code]),)
+            yield flags.MISPLACED, (draw.of_codes([code]),)
             return
-
-
-for _op in TABULATED:
-    edges(_op)(partial(_misplaced, getattr(functions, _op.removeprefix("tensor."))))
 
 
 @random_inputs("tensor.is_inf")
@@ -134,8 +121,8 @@ def _near_infinity(f: Format) -> list[int]:
 @edges("tensor.is_inf")
 def infinity_edges(draw: Draw) -> Iterator[Edge]:
     for switches in product((0, 1), repeat=2):
-        yield BOUNDARY, (draw.of_codes(_near_infinity(draw.dtype)), *switches)
-        yield EMPTY, (draw.tensor((0,)), *switches)
+        yield flags.BOUNDARY, (draw.of_codes(_near_infinity(draw.dtype)), *switches)
+        yield flags.EMPTY, (draw.tensor((0,)), *switches)
 
 
 @random_inputs("tensor.clip")
@@ -147,11 +134,11 @@ def between_bounds(draw: Draw) -> Arguments:
 def clip_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     x = draw.of_codes(boundary_codes(f))
-    yield BOUNDARY, (x, None, None)
+    yield flags.BOUNDARY, (x, None, None)
     for code in boundary_codes(f):
         yield boundary_flag(f, code), (x, f.element(code), None)
         yield boundary_flag(f, code), (x, None, f.element(code))
-    yield CROSSED, (x, draw.number(1), draw.number(0))
+    yield flags.CROSSED, (x, draw.number(1), draw.number(0))
 
 
 @edges("tensor.binarizer")
@@ -179,7 +166,7 @@ def pair(draw: Draw, dtype: Format | None = None) -> Arguments:
 @edges(*PAIRWISE)
 def pair_edges(draw: Draw, dtype: Format | None = None) -> Iterator[Edge]:
     codes = boundary_codes(dtype or draw.dtype)
-    yield BOUNDARY, (draw.of_codes(codes, (len(codes), 1), dtype), draw.of_codes(codes, (1, len(codes)), dtype))
+    yield flags.BOUNDARY, (draw.of_codes(codes, (len(codes), 1), dtype), draw.of_codes(codes, (1, len(codes)), dtype))
     for reason, *shapes in SHAPE_PAIRS:
         yield reason, [draw.tensor(shape, 1, 2, dtype) for shape in shapes]
 
@@ -190,7 +177,7 @@ edges("tensor.and")(partial(pair_edges, dtype=BOOL))
 
 @edges("tensor.and")
 def short_circuit(draw: Draw) -> Iterator[Edge]:
-    yield BROADCAST, (Tensor((1, 2), [True, False], BOOL), Tensor((1,), [True], BOOL))
+    yield flags.BROADCAST, (Tensor((1, 2), [True, False], BOOL), Tensor((1,), [True], BOOL))
 
 
 @random_inputs(*LISTS)
@@ -201,7 +188,7 @@ def several(draw: Draw) -> Arguments:
 
 @edges(*LISTS)
 def list_edges(draw: Draw) -> Iterator[Edge]:
-    yield EMPTY, ([],)
+    yield flags.EMPTY, ([],)
     for reason, tensors in pair_edges(draw):
         yield reason, (list(tensors),)
 
@@ -219,8 +206,8 @@ def where_edges(draw: Draw) -> Iterator[Edge]:
         yield reason, (second, first, first)
         yield reason, (first, first, second)
     for shapes in permutations([(2,), (0,), (1,)]):
-        yield EMPTY, [draw.tensor(shape) for shape in shapes]
-    yield EMPTY, [draw.tensor(shape) for shape in ((1,), (0,), (1,))]
+        yield flags.EMPTY, [draw.tensor(shape) for shape in shapes]
+    yield flags.EMPTY, [draw.tensor(shape) for shape in ((1,), (0,), (1,))]
 
 
 @random_inputs("tensor.pow")
@@ -262,7 +249,7 @@ def equality_edges(draw: Draw) -> Iterator[Edge]:
         for left, past in product((0, draw.code(1)), (0, 1)):
             yield TOLERANCE, (draw.of_codes([left]), draw.of_codes([left + f.tolerance + past]))
     for shapes in (((2,), (3,)), ((2,), (2, 2)), ((2, 2), (2,)), ((2,), (2, 0))):
-        yield BAD_SHAPE, [draw.tensor(shape, 1, 1) for shape in shapes]
+        yield flags.BAD_SHAPE, [draw.tensor(shape, 1, 1) for shape in shapes]
 
 
 # Arithmetic and concat
@@ -270,32 +257,32 @@ def equality_edges(draw: Draw) -> Iterator[Edge]:
 _ARITHMETIC = ("tensor.add", "tensor.sub", "tensor.mul", "tensor.div")
 
 BROADCAST_EDGES: list[tuple[str, Shape, Shape]] = [
-    (registry.BROADCAST, (2, 1), (1, 3)),
-    (registry.BROADCAST, (2, 3), (3,)),
-    (registry.BROADCAST, (2,), (2, 1, 2)),
-    (registry.BROADCAST, (2, 3), (1,)),
-    (registry.BROADCAST, (2, 2, 3), (2, 1)),
-    (registry.BROADCAST, (2, 2), ()),
-    (registry.BAD_SHAPE, (2, 3), (2,)),
-    (registry.EMPTY, (), ()),
-    (registry.EMPTY, (0, 2), (0, 2)),
-    (registry.EMPTY, (0, 2), (1, 2)),
+    (flags.BROADCAST, (2, 1), (1, 3)),
+    (flags.BROADCAST, (2, 3), (3,)),
+    (flags.BROADCAST, (2,), (2, 1, 2)),
+    (flags.BROADCAST, (2, 3), (1,)),
+    (flags.BROADCAST, (2, 2, 3), (2, 1)),
+    (flags.BROADCAST, (2, 2), ()),
+    (flags.BAD_SHAPE, (2, 3), (2,)),
+    (flags.EMPTY, (), ()),
+    (flags.EMPTY, (0, 2), (0, 2)),
+    (flags.EMPTY, (0, 2), (1, 2)),
 ]
 
 JOIN_EDGES: list[tuple[str, list[Shape], int]] = [
-    (registry.EMPTY, [], 0),
-    (registry.BAD_SHAPE, [(2,)], 0),
-    (registry.BAD_SHAPE, [(1, 2), (2,)], 0),
-    (registry.BAD_SHAPE, [(1, 2), (1, 3)], 0),
-    (registry.BAD_SHAPE, [(1, 2), (1, 2), (2, 1)], 0),
-    (registry.BAD_AXIS, [(1, 2), (1, 2)], 2),
-    (registry.EMPTY, [(), ()], 0),
-    (registry.EMPTY, [(2, 0), (2, 1)], 1),
-    (registry.EMPTY, [(0, 1), (0, 2)], 1),
-    (registry.CHECK_ORDER, [(2,)], 1),
-    (registry.CHECK_ORDER, [(2,), (1, 2)], 1),
-    (registry.CHECK_ORDER, [(1, 2), (1, 3), (2,)], 0),
-    (registry.CHECK_ORDER, [(1, 2), (2,), (1, 3)], 0),
+    (flags.EMPTY, [], 0),
+    (flags.BAD_SHAPE, [(2,)], 0),
+    (flags.BAD_SHAPE, [(1, 2), (2,)], 0),
+    (flags.BAD_SHAPE, [(1, 2), (1, 3)], 0),
+    (flags.BAD_SHAPE, [(1, 2), (1, 2), (2, 1)], 0),
+    (flags.BAD_AXIS, [(1, 2), (1, 2)], 2),
+    (flags.EMPTY, [(), ()], 0),
+    (flags.EMPTY, [(2, 0), (2, 1)], 1),
+    (flags.EMPTY, [(0, 1), (0, 2)], 1),
+    (flags.CHECK_ORDER, [(2,)], 1),
+    (flags.CHECK_ORDER, [(2,), (1, 2)], 1),
+    (flags.CHECK_ORDER, [(1, 2), (1, 3), (2,)], 0),
+    (flags.CHECK_ORDER, [(1, 2), (2,), (1, 3)], 0),
 ]
 
 
@@ -340,15 +327,15 @@ def _arithmetic_edges(draw: Draw) -> Iterator[Edge]:
         yield reason, (draw.tensor(first, 4, 8), draw.tensor(second, 1, 4))
     for extreme in (f.high, f.low):
         for other in boundary_codes(f):
-            yield registry.BOUNDARY, (row([extreme]), row([other]))
-    yield registry.ZERO_DIVISOR, (row([1, 0]), row([1, 0]))
-    yield registry.CHECK_ORDER, (row([f.high, 1]), row([2, 0]))
-    yield registry.CHECK_ORDER, (row([f.high, 1], (1, 2)), row([draw.code(2)]))
+            yield flags.BOUNDARY, (row([extreme]), row([other]))
+    yield flags.ZERO_DIVISOR, (row([1, 0]), row([1, 0]))
+    yield flags.CHECK_ORDER, (row([f.high, 1]), row([2, 0]))
+    yield flags.CHECK_ORDER, (row([f.high, 1], (1, 2)), row([draw.code(2)]))
     if isinstance(f, FixedFormat):
         small = [0, NEGATIVE_ZERO, 1, ~1]
-        yield registry.NEGATIVE_ZERO_FLAG, (row(small, (4, 1)), row([*small, f.one * 2, ~(f.one * 2)], (1, 6)))
-        yield registry.NEGATIVE_ZERO_FLAG, (row(small, (4, 1)), row([f.one * 2, ~(f.one * 2)], (1, 2)))
-        yield registry.TRUNCATION, (row([5, ~5, 7, ~7], (4, 1)), row([f.one * 3 // 4, f.one * 3], (1, 2)))
+        yield flags.NEGATIVE_ZERO, (row(small, (4, 1)), row([*small, f.one * 2, ~(f.one * 2)], (1, 6)))
+        yield flags.NEGATIVE_ZERO, (row(small, (4, 1)), row([f.one * 2, ~(f.one * 2)], (1, 2)))
+        yield flags.TRUNCATION, (row([5, ~5, 7, ~7], (4, 1)), row([f.one * 3 // 4, f.one * 3], (1, 2)))
 
 
 @random_inputs("tensor.concat")
@@ -361,4 +348,4 @@ def _concat(draw: Draw) -> Arguments:
 def _concat_edges(draw: Draw) -> Iterator[Edge]:
     for reason, shapes, axis in JOIN_EDGES:
         yield reason, ([draw.tensor(shape) for shape in shapes], axis)
-    yield registry.BOUNDARY, ([draw.of_codes(boundary_codes(draw.dtype)), draw.tensor((1,))], 0)
+    yield flags.BOUNDARY, ([draw.of_codes(boundary_codes(draw.dtype)), draw.tensor((1,))], 0)

@@ -1,6 +1,8 @@
 """What the recipes of the ML models share. A model is drawn as a dict of its fields, so that a case can change some."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, TypeAlias
 
 from fixedpoint.formats import NEGATIVE_ZERO
@@ -8,20 +10,18 @@ from ops.core.tensor import Tensor
 from ops.ml.scores import TRANSFORMS
 from ops.registry import OPERATORS
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.registry import BAD_SHAPE, EMPTY, Arguments, flag
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.registry import Arguments, Edge
 from vectors.generating.recipes.small_tensors import counting
 
 Fields: TypeAlias = dict[str, Any]
 Change: TypeAlias = tuple[str, Fields]
 """A flag, and the fields that an edge case has in place of a plain model's."""
 
-SHORT_LIST = flag("ShortList", "One of a model's lists is too short. Orion notices only when it reads past the end.")
-TRANSFORM = flag("Transform", "A post_transform is applied. Trees have a softmax of their own, and PROBIT only panics.")
-LABEL = flag("Label", "The label depends on a tie, a threshold or a rule for binary models.")
 
-
-def in_order(op: str, fields: Fields) -> Arguments:
-    return [fields[parameter.name] for parameter in OPERATORS[op].signature.parameters]
+def _in_order(draw: Draw, fields: Fields) -> Arguments:
+    """The operator's arguments. A tree classifier takes the fields `target_*` under the names `class_*`."""
+    return [fields[re.sub("^class_", "target_", name)] for name in OPERATORS[draw.op].parameter_names]
 
 
 def numbers(draw: Draw, *codes: int) -> list[Any]:
@@ -54,29 +54,35 @@ def any_transform(draw: Draw) -> str:
     return draw.choice(("NONE", "NONE", "LOGISTIC", "SOFTMAX", "SOFTMAXZERO"))
 
 
-def sometimes_damaged(draw: Draw, fields: Fields) -> Fields:
-    """One time in five, a list loses its last item or one of its numbers comes from anywhere in the type."""
+def random_case(draw: Draw, fields: Fields) -> Arguments:
+    """The arguments for a model. One time in five, a list loses its last item or has one from anywhere in the type."""
     name = draw.choice([name for name, value in fields.items() if isinstance(value, list) and value])
     if draw.asked_shape is not None or not draw.chance(20):
-        return fields
+        return _in_order(draw, fields)
     *kept, last = fields[name]
     if isinstance(last, int | str) or draw.chance():
-        draw.flags.append(SHORT_LIST)
+        draw.flags.append(flags.SHORT_LIST)
     else:
         kept.insert(draw.below(len(kept) + 1), draw.dtype.element(draw.any_code()))
-    return fields | {name: kept}
+    return _in_order(draw, fields | {name: kept})
 
 
-def common_changes(draw: Draw, fields: Fields) -> Iterator[Change]:
+def edge_cases(draw: Draw, plain: Fields, *changes: Iterable[Change]) -> Iterator[Edge]:
+    """A plain model with each of the changes that suit all models, and then with each of its own."""
+    for reason, change in chain(_common_changes(draw, plain), *changes):
+        yield reason, _in_order(draw, plain | change)
+
+
+def _common_changes(draw: Draw, fields: Fields) -> Iterator[Change]:
     """Each transform, each list too short and empty, and rows of each wrong shape."""
     for transform in TRANSFORMS:
-        yield TRANSFORM, {"post_transform": transform}
+        yield flags.TRANSFORM, {"post_transform": transform}
     for name, value in fields.items():
         if isinstance(value, list) and value:
-            yield SHORT_LIST, {name: value[:-1]}
-            yield SHORT_LIST, {name: []}
+            yield flags.SHORT_LIST, {name: value[:-1]}
+            yield flags.SHORT_LIST, {name: []}
     width = fields["X"].shape[1]
     for shape in ((), (0,), (0, width), (2, 0)):
-        yield EMPTY, {"X": counting(draw, *shape)}
+        yield flags.EMPTY, {"X": counting(draw, *shape)}
     for wrong in ((width,), (2, width - 1), (2, width + 1), (1, width, 2)):
-        yield BAD_SHAPE, {"X": counting(draw, *wrong)}
+        yield flags.BAD_SHAPE, {"X": counting(draw, *wrong)}

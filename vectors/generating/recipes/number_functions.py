@@ -8,51 +8,42 @@ from fixedpoint.formats import as_fixed_format, with_sign
 from fixedpoint.formats.tables import Slots
 from ops.sweeps import MAX_COUNT, SWEPT
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.numbers import (
-    any_number,
-    around,
-    boundaries,
-    fixed_format,
-    fp_names,
-    panic_border,
-    signed,
-    singles,
-)
-from vectors.generating.recipes.registry import BOUNDARY, TRUNCATION, Arguments, Edge, edges, flag, random_inputs
+from vectors.generating.recipes import flags, numbers
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.numbers import around, fixed_format, fp_names, panic_border, signed, singles
+from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.truths import TRUTHS
 
 TABLE_SLOT = flag("TableSlot", "The input is in one slot of a lookup table; together these cases read every slot.")
 TABLE_JOINT = flag("TableJoint", "The input is where two slots of a lookup table meet, or where the table has a flaw.")
 PANIC_BORDER = flag("PanicBorder", "One of two neighbouring inputs, of which just one panics.")
 
-_FUNCTIONS = tuple(name for name in TRUTHS if name != "pow")
+_FUNCTIONS = {f"fp.{name}": truth for name, truth in TRUTHS.items() if name != "pow"}
+
+edges(*_FUNCTIONS)(numbers.boundaries)
 
 
-def _working_input(name: str, draw: Draw) -> Arguments:
-    f, truth = fixed_format(draw), TRUTHS[name]
+@random_inputs(*_FUNCTIONS)
+def _working_input(draw: Draw) -> Arguments:
+    f, truth = fixed_format(draw), _FUNCTIONS[draw.op]
     if draw.chance(15):
-        return any_number(draw)
+        return numbers.any_number(draw)
     raw = draw.between(int(truth.low * f.one), int(truth.high * f.one))
     return [f.element(with_sign(abs(raw), raw < 0))]
 
 
-def _panic_borders(name: str, draw: Draw) -> Iterator[Edge]:
-    f, truth = fixed_format(draw), TRUTHS[name]
+@edges(*_FUNCTIONS)
+def _panic_borders(draw: Draw) -> Iterator[Edge]:
+    f, truth = fixed_format(draw), _FUNCTIONS[draw.op]
     inside = int((truth.low + 3 * truth.high) / 4 * f.one)
     for outside in (f.high, f.low, 0):
         yield from singles(f, PANIC_BORDER, panic_border(partial(truth.algorithm, f), inside, outside))
 
 
-for _name in _FUNCTIONS:
-    edges(f"fp.{_name}")(boundaries)
-    random_inputs(f"fp.{_name}")(partial(_working_input, _name))
-    edges(f"fp.{_name}")(partial(_panic_borders, _name))
-
-
 @edges(*fp_names("floor", "ceil", "round"))
 def _halves(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
-    return singles(f, TRUNCATION, signed(*around(*(n * f.one // 2 for n in (1, 2, 3, 5)))))
+    return singles(f, flags.TRUNCATION, signed(*around(*(n * f.one // 2 for n in (1, 2, 3, 5)))))
 
 
 @edges(*fp_names("sqrt", "ln", "log2", "log10"))
@@ -60,7 +51,7 @@ def _powers_of_two(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     table_end = f.one << f.largest_log2
     sizes = around(2, f.one // 2, f.one, 2 * f.one, 4 * f.one, table_end // 2, table_end, 2 * table_end)
-    return singles(f, BOUNDARY, sizes)
+    return singles(f, flags.BOUNDARY, sizes)
 
 
 @edges("fp.log2")
@@ -73,7 +64,7 @@ def _every_highest_bit(draw: Draw) -> Iterator[Edge]:
 def _every_whole_power(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     yield from singles(f, TABLE_SLOT, (whole * f.one for whole in range(f.fraction_bits + 2)))
-    yield from singles(f, BOUNDARY, signed(*around(f.one, f.fraction_bits * f.one)))
+    yield from singles(f, flags.BOUNDARY, signed(*around(f.one, f.fraction_bits * f.one)))
 
 
 def _inside_slots(table: Slots) -> list[int]:
@@ -99,7 +90,7 @@ def _every_sine_slot(draw: Draw) -> Iterator[Edge]:
 def _quadrants(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
     half_pi = f.constants.half_pi
-    yield from singles(f, BOUNDARY, around(half_pi, ~half_pi, f.pi, ~f.pi, f.pi + half_pi, f.constants.two_pi))
+    yield from singles(f, flags.BOUNDARY, around(half_pi, ~half_pi, f.pi, ~f.pi, f.pi + half_pi, f.constants.two_pi))
     yield from singles(f, TABLE_JOINT, _joints(f.sine_table))
 
 
@@ -112,14 +103,14 @@ def _every_arctangent_slot(draw: Draw) -> Iterator[Edge]:
 @edges("fp.atan", "fp.atan_fast")
 def _reductions(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
-    yield from singles(f, BOUNDARY, around(f.constants.seven_tenths, f.div(f.one, f.constants.seven_tenths)))
+    yield from singles(f, flags.BOUNDARY, around(f.constants.seven_tenths, f.div(f.one, f.constants.seven_tenths)))
     yield from singles(f, TABLE_JOINT, _joints(f.atan_table))
 
 
 @edges(*fp_names("asin", "asin_fast", "acos", "acos_fast", "atan", "atan_fast", "acosh", "atanh"))
 def _near_one(draw: Draw) -> Iterator[Edge]:
     f = fixed_format(draw)
-    return singles(f, BOUNDARY, signed(*around(f.one), 2 * f.one))
+    return singles(f, flags.BOUNDARY, signed(*around(f.one), 2 * f.one))
 
 
 @edges("fp.erf")
@@ -128,7 +119,7 @@ def _every_stair(draw: Draw) -> Iterator[Edge]:
     bounds = sorted(set(f.erf_table.bounds))
     yield from singles(f, TABLE_SLOT, bounds)
     yield from singles(f, TABLE_JOINT, [*(bound + 1 for bound in bounds[::20]), bounds[-1] + 1])
-    yield from singles(f, BOUNDARY, signed(*around(7 * f.one // 2)))
+    yield from singles(f, flags.BOUNDARY, signed(*around(7 * f.one // 2)))
 
 
 @edges("fp.cos", "fp.cos_fast")
@@ -160,7 +151,7 @@ def _ranges(draw: Draw) -> Iterator[Edge]:
     else:
         powers = [1 << bits for bits in range(_SHORT_BITS, f.magnitude_bits) if (bits - f.fraction_bits) % 4 == 0]
         starts = [0, *(power - width // 2 for power in powers), f.max_magnitude + 1 - width]
-        reason, ranges = BOUNDARY, [(start, start + width) for start in starts]
+        reason, ranges = flags.BOUNDARY, [(start, start + width) for start in starts]
     for start, stop in ranges:
         for sign in (False, True):
             yield reason, [f.number(start, sign), stop - start]

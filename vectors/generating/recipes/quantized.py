@@ -8,9 +8,10 @@ from typing import Any
 from fixedpoint.formats import I8, NEGATIVE_ZERO, FixedFormat, as_number_format
 from ops.core.tensor import Shape, Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
 from vectors.generating.recipes.maths import BROADCAST_EDGES, JOIN_EDGES, broadcastable, join_shapes
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, flag, random_inputs
+from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
 
 MINUS_128 = flag("Minus128", "An input of -128, which Orion cannot negate on its way to fixed point.")
 SATURATES_HIGH = flag("SaturatesHigh", "The output reaches or passes 127.")
@@ -50,9 +51,9 @@ def _pair(draw: Draw, shape: Shape, low: int, high: int) -> Pair:
 def _output(draw: Draw, shape: Shape, low: int, high: int) -> Pair:
     """With i32 scales, Orion succeeds only where the output saturates upward, so the zero point mostly sees to that."""
     scale, zero_point = _pair(draw, shape, low, high)
-    return scale, draw.tensor(scale.shape, 128, 300) if as_number_format(draw.dtype).qlinear_clamp > 0 and draw.chance(
-        75
-    ) else zero_point
+    if as_number_format(draw.dtype).qlinear_clamp > 0 and draw.chance(75):
+        zero_point = draw.tensor(scale.shape, 128, 300)
+    return scale, zero_point
 
 
 @random_inputs("tensor.quantize_linear")
@@ -112,13 +113,13 @@ def _unit(draw: Draw) -> Pair:
 def _parameter_edges(draw: Draw) -> Iterator[tuple[str, Pair]]:
     """Hard scales and zero points, for a tensor of shape (2, 2)."""
     f, n, row = draw.dtype, partial(_ratio, draw), draw.of_codes
-    yield registry.ZERO_DIVISOR, (n(0), n(0))
-    yield registry.OVERFLOW, (row([1]), n(0))
+    yield flags.ZERO_DIVISOR, (n(0), n(0))
+    yield flags.OVERFLOW, (row([1]), n(0))
     for extreme in (f.high, f.low):
-        yield registry.OVERFLOW, (row([extreme]), n(0))
-        yield registry.OVERFLOW, (n(1), row([extreme]))
-    yield registry.BOUNDARY, (n(-2), n(-1))
-    yield registry.TRUNCATION, (n(7, 3), n(0))
+        yield flags.OVERFLOW, (row([extreme]), n(0))
+        yield flags.OVERFLOW, (n(1), row([extreme]))
+    yield flags.BOUNDARY, (n(-2), n(-1))
+    yield flags.TRUNCATION, (n(7, 3), n(0))
     for zero_point in (n(3), n(-3), n(1, 2)):
         yield ZERO_POINT, (n(2), zero_point)
     for layout in ((2, 1), (1, 2), (2,)):
@@ -126,9 +127,9 @@ def _parameter_edges(draw: Draw) -> Iterator[tuple[str, Pair]]:
     yield PER_AXIS, (draw.tensor((2,), 1, 2), n(1))
     yield PER_AXIS, (row([draw.code(2)], (1, 1, 1)), n(1))
     yield PER_AXIS, (row([draw.code(2)], (1, 1)), row([draw.code(1), draw.code(-2)]))
-    yield registry.BAD_SHAPE, (draw.tensor((3,), 1, 2), draw.tensor((3,), 0, 1))
+    yield flags.BAD_SHAPE, (draw.tensor((3,), 1, 2), draw.tensor((3,), 0, 1))
     if _is_fixed(draw):
-        yield registry.NEGATIVE_ZERO_FLAG, (n(1), row([NEGATIVE_ZERO]))
+        yield flags.NEGATIVE_ZERO, (n(1), row([NEGATIVE_ZERO]))
 
 
 def _broadcast_edges(draw: Draw) -> Iterator[tuple[str, Tensor, Pair]]:
@@ -143,20 +144,20 @@ def _broadcast_edges(draw: Draw) -> Iterator[tuple[str, Tensor, Pair]]:
     yield RESHAPED, column, (ramp(1, 1), ramp(1, 3))
     yield RESHAPED, square, (ramp(1, 1, 2), ramp(1, 1, 1))
     yield RESHAPED, square, (ramp(2, 2, 2), ramp(1, 1, 1))
-    yield registry.BROADCAST, _bytes(draw, [1, 2, 3, 4], (1, 2, 2)), (ramp(2, 1), ramp(1, 1, 1))
-    yield registry.EMPTY, column, (ramp(1, 0), ramp(1, 1))
-    yield registry.EMPTY, _bytes(draw, [], (0, 2)), (ramp(3), n(0))
+    yield flags.BROADCAST, _bytes(draw, [1, 2, 3, 4], (1, 2, 2)), (ramp(2, 1), ramp(1, 1, 1))
+    yield flags.EMPTY, column, (ramp(1, 0), ramp(1, 1))
+    yield flags.EMPTY, _bytes(draw, [], (0, 2)), (ramp(3), n(0))
     # With several scales each step runs over the whole tensor, and with one scale each element is finished in turn.
     high, late = draw.of_codes([f.high]), _bytes(draw, [100, -128])
-    yield registry.CHECK_ORDER, _bytes(draw, [-128], (1, 1)), (ramp(2), ramp(3))
-    yield registry.CHECK_ORDER, late, (ramp(3), n(0))
-    yield registry.CHECK_ORDER, late, (ramp(2), draw.of_codes([f.low, 0]))
+    yield flags.CHECK_ORDER, _bytes(draw, [-128], (1, 1)), (ramp(2), ramp(3))
+    yield flags.CHECK_ORDER, late, (ramp(3), n(0))
+    yield flags.CHECK_ORDER, late, (ramp(2), draw.of_codes([f.low, 0]))
     for scale in (high, draw.of_codes([f.high, f.high])):
-        yield registry.CHECK_ORDER, late, (scale, n(0))
-        yield registry.CHECK_ORDER, _bytes(draw, [3, -100]), (scale, high)
-    yield registry.CHECK_ORDER, _bytes(draw, [100, 1]), (draw.of_codes([draw.code(1), 0]), high)
+        yield flags.CHECK_ORDER, late, (scale, n(0))
+        yield flags.CHECK_ORDER, _bytes(draw, [3, -100]), (scale, high)
+    yield flags.CHECK_ORDER, _bytes(draw, [100, 1]), (draw.of_codes([draw.code(1), 0]), high)
     tiny = draw.of_codes([max(1, 64 * draw.code(1) ** 2 // f.high)])  # 127 over this overflows, and 1 does not.
-    yield registry.CHECK_ORDER, _bytes(draw, [1, 127]), (tiny, high)
+    yield flags.CHECK_ORDER, _bytes(draw, [1, 127]), (tiny, high)
 
 
 def _requantizing_edges(draw: Draw, call: Callable[[Tensor, Pair, Pair], Arguments]) -> Iterator[Edge]:
@@ -169,15 +170,15 @@ def _requantizing_edges(draw: Draw, call: Callable[[Tensor, Pair, Pair], Argumen
     for reason, x, pair in _broadcast_edges(draw):
         yield reason, call(x, pair, unit)
         yield reason, call(x, unit, pair)
-    yield registry.TRUNCATION, call(mixed, (draw.of_codes([3]), n(1, 3)), (draw.of_codes([1]), n(0)))
+    yield flags.TRUNCATION, call(mixed, (draw.of_codes([3]), n(1, 3)), (draw.of_codes([1]), n(0)))
     yield MINUS_128, call(_bytes(draw, [1, -128]), unit, unit)
-    yield registry.BOUNDARY, call(_bytes(draw, [-127, -1, 0, 1, 127]), unit, unit)
+    yield flags.BOUNDARY, call(_bytes(draw, [-127, -1, 0, 1, 127]), unit, unit)
     yield SATURATES_HIGH, call(_bytes(draw, [125, 126, 127]), unit, (n(1), n(1)))
     for zero_point in (n(-1, 2), n(-1), n(-2)):
         yield SATURATES_LOW, call(_bytes(draw, [-127]), unit, (n(1), zero_point))
-    yield registry.CHECK_ORDER, call(_bytes(draw, [1, -128]), unit, (n(0), n(0)))
-    yield registry.CHECK_ORDER, call(_bytes(draw, [-127, -128]), unit, (n(1), n(-5)))
-    yield registry.EMPTY, call(_bytes(draw, []), unit, (n(0), n(0)))
+    yield flags.CHECK_ORDER, call(_bytes(draw, [1, -128]), unit, (n(0), n(0)))
+    yield flags.CHECK_ORDER, call(_bytes(draw, [-127, -128]), unit, (n(1), n(-5)))
+    yield flags.EMPTY, call(_bytes(draw, []), unit, (n(0), n(0)))
 
 
 @edges("tensor.quantize_linear")
@@ -189,8 +190,8 @@ def _quantize_edges(draw: Draw) -> Iterator[Edge]:
     for halves in (253, 254, 255, 256, -253, -254, -255, -256, -258):
         yield SATURATES_HIGH if halves > 0 else SATURATES_LOW, (_ratio(draw, halves, 2), *unit)
     for code in boundary_codes(draw.dtype):
-        yield registry.BOUNDARY, (draw.of_codes([code]), *unit)
-    yield registry.EMPTY, (draw.of_codes([]), *unit)
+        yield flags.BOUNDARY, (draw.of_codes([code]), *unit)
+    yield flags.EMPTY, (draw.of_codes([]), *unit)
 
 
 @edges("tensor.dequantize_linear")
@@ -200,9 +201,9 @@ def _dequantize_edges(draw: Draw) -> Iterator[Edge]:
     for reason, x, pair in _broadcast_edges(draw):
         yield reason, (x, *pair)
     yield MINUS_128, (_bytes(draw, [1, -128]), *_unit(draw))
-    yield registry.BOUNDARY, (_bytes(draw, [-127, -1, 0, 1, 127]), *_unit(draw))
-    yield registry.TRUNCATION, (_bytes(draw, [-3, -1, 0, 1, 3]), draw.of_codes([3]), _ratio(draw, 1, 3))
-    yield registry.EMPTY, (_bytes(draw, []), *_unit(draw))
+    yield flags.BOUNDARY, (_bytes(draw, [-127, -1, 0, 1, 127]), *_unit(draw))
+    yield flags.TRUNCATION, (_bytes(draw, [-3, -1, 0, 1, 3]), draw.of_codes([3]), _ratio(draw, 1, 3))
+    yield flags.EMPTY, (_bytes(draw, []), *_unit(draw))
 
 
 @edges("tensor.qlinear_concat")
@@ -216,22 +217,20 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
 
     yield from _requantizing_edges(draw, call)
     for reason, shapes, axis in JOIN_EDGES:
-        yield (
-            reason,
-            ([_quantized(draw, shape) for shape in shapes], [one] * len(shapes), [zero] * len(shapes), one, zero, axis),
-        )
-    yield registry.BAD_SHAPE, ([fives, ones], [one], [zero, zero], one, zero, 0)
-    yield registry.BAD_SHAPE, ([fives, ones], [one, one], [zero], one, zero, 0)
-    yield registry.BAD_SHAPE, ([fives, ones], [one] * 3, [zero] * 3, one, zero, 0)
+        tensors = [_quantized(draw, shape) for shape in shapes]
+        yield reason, (tensors, [one] * len(shapes), [zero] * len(shapes), one, zero, axis)
+    yield flags.BAD_SHAPE, ([fives, ones], [one], [zero, zero], one, zero, 0)
+    yield flags.BAD_SHAPE, ([fives, ones], [one, one], [zero], one, zero, 0)
+    yield flags.BAD_SHAPE, ([fives, ones], [one] * 3, [zero] * 3, one, zero, 0)
     column, wide = _bytes(draw, [5, -7], (2, 1)), draw.of_codes([draw.code(1), draw.code(2)], (1, 2))
     for axis in (0, 1):
         yield RESHAPED, ([column, column], [wide, wide], [wide, wide], one, zero, axis)
     yield ZERO_POINT, ([ones, fives, ones], [one, n(2), n(3)], [zero, n(4), n(-1)], one, n(1), 1)
     too_large = draw.of_codes([draw.dtype.high])
-    yield registry.CHECK_ORDER, ([fives, _bytes(draw, [1, -128], (1, 2))], [too_large, one], [zero] * 2, one, zero, 0)
-    yield registry.CHECK_ORDER, ([fives], [], [zero], one, zero, 0)
-    yield registry.CHECK_ORDER, ([_bytes(draw, [-128]), ones], [one, one], [zero, zero], one, zero, 0)
-    yield registry.CHECK_ORDER, ([_bytes(draw, [-127]), _bytes(draw, [-128])], [one, one], [zero, zero], one, n(-5), 0)
+    yield flags.CHECK_ORDER, ([fives, _bytes(draw, [1, -128], (1, 2))], [too_large, one], [zero] * 2, one, zero, 0)
+    yield flags.CHECK_ORDER, ([fives], [], [zero], one, zero, 0)
+    yield flags.CHECK_ORDER, ([_bytes(draw, [-128]), ones], [one, one], [zero, zero], one, zero, 0)
+    yield flags.CHECK_ORDER, ([_bytes(draw, [-127]), _bytes(draw, [-128])], [one, one], [zero, zero], one, n(-5), 0)
 
 
 def _binary_edges(identity: Callable[[Tensor], Any], draw: Draw) -> Iterator[Edge]:
@@ -243,14 +242,10 @@ def _binary_edges(identity: Callable[[Tensor], Any], draw: Draw) -> Iterator[Edg
     yield MINUS_128, (_bytes(draw, [1]), *unit, _bytes(draw, [-128]), *unit, *unit)
 
 
-@edges("tensor.qlinear_add")
-def _add_edges(draw: Draw) -> Iterator[Edge]:
-    return _binary_edges(lambda x: _bytes(draw, [0] * x.size, x.shape), draw)
-
-
-@edges("tensor.qlinear_mul")
-def _mul_edges(draw: Draw) -> Iterator[Edge]:
-    return _binary_edges(lambda x: _bytes(draw, [1] * x.size, x.shape), draw)
+@edges("tensor.qlinear_add", "tensor.qlinear_mul")
+def _elementwise_edges(draw: Draw) -> Iterator[Edge]:
+    neutral = 0 if draw.op == "tensor.qlinear_add" else 1
+    return _binary_edges(lambda x: _bytes(draw, [neutral] * x.size, x.shape), draw)
 
 
 @edges("tensor.qlinear_matmul")
@@ -267,8 +262,8 @@ def _matmul_edges(draw: Draw) -> Iterator[Edge]:
         ((1, 1, 2), (1, 3, 1)),
         ((1, 0, 2), (1, 2, 1)),
     ):
-        yield registry.BAD_SHAPE, (_quantized(draw, first, 5), *unit, _quantized(draw, second, 5), *unit, *unit)
-    yield registry.BAD_SHAPE, (_bytes(draw, [1, 2]), *unit, _bytes(draw, [1, 2, 3]), *unit, *unit)
+        yield flags.BAD_SHAPE, (_quantized(draw, first, 5), *unit, _quantized(draw, second, 5), *unit, *unit)
+    yield flags.BAD_SHAPE, (_bytes(draw, [1, 2]), *unit, _bytes(draw, [1, 2, 3]), *unit, *unit)
 
 
 @edges("tensor.qlinear_leakyrelu")
@@ -279,17 +274,17 @@ def _leaky_edges(draw: Draw) -> Iterator[Edge]:
     yield MINUS_128, (_bytes(draw, [-128]), *unit, half)
     yield SATURATES_LOW, (_bytes(draw, [-64]), *unit, draw.number(2))
     yield SATURATES_HIGH, (_bytes(draw, [-64, 127]), *unit, draw.number(-2))
-    yield registry.OVERFLOW, (_bytes(draw, [1, -2]), *unit, draw.dtype.element(draw.dtype.high))
+    yield flags.OVERFLOW, (_bytes(draw, [1, -2]), *unit, draw.dtype.element(draw.dtype.high))
 
 
 @edges("tensor.dynamic_quantize_linear")
 def _dynamic_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     for codes in ([0, 0], [254], [255], [NEGATIVE_ZERO]):
-        yield registry.ZERO_DIVISOR, (draw.of_codes(codes),)
+        yield flags.ZERO_DIVISOR, (draw.of_codes(codes),)
     for codes in ([f.high, f.low], [f.high], [f.low], [0, 509], [~509, 0]):
-        yield registry.BOUNDARY, (draw.of_codes(codes),)
-    yield registry.EMPTY, (draw.of_codes([]),)
+        yield flags.BOUNDARY, (draw.of_codes(codes),)
+    yield flags.EMPTY, (draw.of_codes([]),)
 
 
 EACH_TERM = flag("EachTerm", "Each product is truncated before it is added, so truncating the sum gives other bits.")

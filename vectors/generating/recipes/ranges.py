@@ -7,20 +7,9 @@ from math import prod
 from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
 from ops import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.maths import CROSSED, MISPLACED
-from vectors.generating.recipes.registry import (
-    BOUNDARY,
-    EMPTY,
-    NEGATIVE_ZERO_FLAG,
-    OVERFLOW,
-    TRUNCATION,
-    ZERO_DIVISOR,
-    Arguments,
-    Edge,
-    edges,
-    flag,
-    random_inputs,
-)
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 
 ZERO_STEP = flag("ZeroStep", "A step of zero gives nothing, but one of negative zero can loop for ever.")
 
@@ -44,19 +33,19 @@ def progression(draw: Draw) -> Arguments:
 def range_edges(draw: Draw) -> Iterator[Edge]:
     f, one = draw.dtype, draw.code(1)
     cases = [
-        (EMPTY, one, one, one),
-        (EMPTY, one, 0, one),
+        (flags.EMPTY, one, one, one),
+        (flags.EMPTY, one, 0, one),
         (ZERO_STEP, 0, one, 0),
-        (BOUNDARY, f.high - 2, f.high, 1),
-        (OVERFLOW, f.high - 2, f.high, 3),
+        (flags.BOUNDARY, f.high - 2, f.high, 1),
+        (flags.OVERFLOW, f.high - 2, f.high, 3),
     ]
     if f.low < 0:
-        cases.append((OVERFLOW, f.low + 2, f.low, -4))
+        cases.append((flags.OVERFLOW, f.low + 2, f.low, -4))
     if isinstance(f, FixedFormat):
         cases += [
             (ZERO_STEP, one, 0, NEGATIVE_ZERO),
-            (NEGATIVE_ZERO_FLAG, NEGATIVE_ZERO, 0, one),
-            (NEGATIVE_ZERO_FLAG, one, NEGATIVE_ZERO, ~one),
+            (flags.NEGATIVE_ZERO, NEGATIVE_ZERO, 0, one),
+            (flags.NEGATIVE_ZERO, one, NEGATIVE_ZERO, ~one),
         ]
     for reason, *codes in cases:
         yield reason, list(map(f.element, codes))
@@ -69,14 +58,20 @@ def window(draw: Draw) -> Arguments:
 
 @edges(*WINDOWS)
 def window_edges(draw: Draw) -> Iterator[Edge]:
-    sizes = [(EMPTY, 0, 1), (EMPTY, -3, 1), (ZERO_DIVISOR, 1, 1), (TRUNCATION, 1, 2), (TRUNCATION, 7, 2)]
+    sizes = [
+        (flags.EMPTY, 0, 1),
+        (flags.EMPTY, -3, 1),
+        (flags.ZERO_DIVISOR, 1, 1),
+        (flags.TRUNCATION, 1, 2),
+        (flags.TRUNCATION, 7, 2),
+    ]
     if draw.dtype.high // draw.code(1) < 512:
-        sizes += [(OVERFLOW, 200, 1), (OVERFLOW, 1023, 2)]
+        sizes += [(flags.OVERFLOW, 200, 1), (flags.OVERFLOW, 1023, 2)]
     for (reason, *ratio), periodic in product(sizes, (0, 1, 2)):
         yield reason, (draw.number(*ratio), periodic)
     for size in (8, 35, 43):
-        yield MISPLACED, (draw.number(size), 1)
-    yield OVERFLOW, (draw.dtype.element(draw.dtype.low), 0)
+        yield flags.MISPLACED, (draw.number(size), 1)
+    yield flags.OVERFLOW, (draw.dtype.element(draw.dtype.low), 0)
 
 
 @random_inputs("tensor.random_uniform_like")
@@ -89,8 +84,8 @@ def seeded(draw: Draw) -> Arguments:
 def seed_edges(draw: Draw) -> Iterator[Edge]:
     f, x = draw.dtype, draw.tensor((3,))
     for seed in (0, 1, U32.high - 1, U32.high):
-        yield BOUNDARY, (x, None, None, seed)
-    yield CROSSED, (x, draw.number(1), draw.number(1), None)
-    yield NEGATIVE_ZERO_FLAG, (x, f.element(0), f.element(NEGATIVE_ZERO), None)
-    yield OVERFLOW, (x, f.element(f.high), None, None)
-    yield EMPTY, (draw.tensor((0,)), f.element(f.high), None, None)
+        yield flags.BOUNDARY, (x, None, None, seed)
+    yield flags.CROSSED, (x, draw.number(1), draw.number(1), None)
+    yield flags.NEGATIVE_ZERO, (x, f.element(0), f.element(NEGATIVE_ZERO), None)
+    yield flags.OVERFLOW, (x, f.element(f.high), None, None)
+    yield flags.EMPTY, (draw.tensor((0,)), f.element(f.high), None, None)

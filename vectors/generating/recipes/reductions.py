@@ -1,27 +1,15 @@
 """Inputs for the operators that work along axes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from math import isqrt
 
 from fixedpoint.formats import I32, NEGATIVE_ZERO, U32, FixedFormat
 from ops import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.registry import (
-    BAD_AXIS,
-    BOUNDARY,
-    CHECK_ORDER,
-    EMPTY,
-    NEGATIVE_ZERO_FLAG,
-    OVERFLOW,
-    TRUNCATION,
-    Arguments,
-    Edge,
-    boundary_codes,
-    edges,
-    flag,
-    random_inputs,
-)
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
 from vectors.generating.recipes.small_tensors import any_axis, boundary_flag
 
 PARTIAL_OVERFLOW = flag("PartialOverflow", "The whole sum or product fits, but one on the way to it may not.")
@@ -40,7 +28,7 @@ def _option(draw: Draw) -> bool | None:
 
 
 def _from_either_end(draw: Draw, axis: int, x: Tensor) -> int:
-    return axis - x.ndim * draw.chance()
+    return axis - x.ndim if draw.chance() else axis
 
 
 @random_inputs("tensor.reduce_mean", "tensor.reduce_min")
@@ -68,17 +56,11 @@ def signed_axis_and_options(draw: Draw) -> Arguments:
     return x, _from_either_end(draw, axis, x), *options
 
 
-def _along_one_axis(low: int, high: int) -> Callable[[Draw], Arguments]:
-    def recipe(draw: Draw) -> Arguments:
-        x = draw.tensor(low=low, high=high)
-        return x, any_axis(draw, x), draw.chance()
-
-    return recipe
-
-
-random_inputs("tensor.reduce_l1", "tensor.reduce_log_sum_exp")(_along_one_axis(-8, 8))
-random_inputs("tensor.reduce_prod", *SQUARES)(_along_one_axis(-4, 4))
-random_inputs("tensor.reduce_log_sum")(_along_one_axis(0, 8))
+@random_inputs(*ALONG_ONE_AXIS)
+def along_one_axis(draw: Draw) -> Arguments:
+    reach = 4 if draw.op in ("tensor.reduce_prod", *SQUARES) else 8
+    x = draw.tensor(low=0 if draw.op == "tensor.reduce_log_sum" else -reach, high=reach)
+    return x, any_axis(draw, x), draw.chance()
 
 
 def _hard_lanes(draw: Draw) -> Iterator[tuple[str, Tensor, int]]:
@@ -87,37 +69,37 @@ def _hard_lanes(draw: Draw) -> Iterator[tuple[str, Tensor, int]]:
     one, minus_one = draw.code(1), draw.code(-1)
     for code in boundary_codes(f):
         yield boundary_flag(f, code), draw.of_codes([code, code], (1, 2)), 1
-    yield BOUNDARY, draw.of_codes([f.low]), 0
-    yield BOUNDARY, draw.of_codes([f.high // 2 + 2, f.high // 2 + 1, f.low, f.low + 1], (2, 2)), 1
+    yield flags.BOUNDARY, draw.of_codes([f.low]), 0
+    yield flags.BOUNDARY, draw.of_codes([f.high // 2 + 2, f.high // 2 + 1, f.low, f.low + 1], (2, 2)), 1
     for lane in ([f.high, one, minus_one], [minus_one, one, f.high], [one, minus_one, f.low], [f.high, f.high, 0]):
         yield PARTIAL_OVERFLOW, draw.of_codes(lane), 0
-    yield OVERFLOW, draw.of_codes([f.high // 2 + 1] * 4), 0
-    yield OVERFLOW, draw.of_codes([draw.code(1 << 17)]), 0
+    yield flags.OVERFLOW, draw.of_codes([f.high // 2 + 1] * 4), 0
+    yield flags.OVERFLOW, draw.of_codes([draw.code(1 << 17)]), 0
     root = draw.code(isqrt(f.high // one))
-    yield OVERFLOW, draw.of_codes([root] * 3), 0
-    yield CHECK_ORDER, draw.of_codes([f.high, f.low, 0, f.low, f.high, 0], (3, 2)), 0
-    yield CHECK_ORDER, draw.of_codes([f.high, f.high]), 1
-    yield TRUNCATION, draw.of_codes([1, 1, 2, draw.code(-1, 3), draw.code(-2, 3), 1], (2, 3)), 1
+    yield flags.OVERFLOW, draw.of_codes([root] * 3), 0
+    yield flags.CHECK_ORDER, draw.of_codes([f.high, f.low, 0, f.low, f.high, 0], (3, 2)), 0
+    yield flags.CHECK_ORDER, draw.of_codes([f.high, f.high]), 1
+    yield flags.TRUNCATION, draw.of_codes([1, 1, 2, draw.code(-1, 3), draw.code(-2, 3), 1], (2, 3)), 1
     if isinstance(f, FixedFormat):
-        yield NEGATIVE_ZERO_FLAG, draw.of_codes([NEGATIVE_ZERO, 0, NEGATIVE_ZERO, ~one, one]), 0
+        yield flags.NEGATIVE_ZERO, draw.of_codes([NEGATIVE_ZERO, 0, NEGATIVE_ZERO, ~one, one]), 0
     for shape in ((), (0,), (2, 0), (0, 2)):
-        yield EMPTY, draw.tensor(shape), 0
+        yield flags.EMPTY, draw.tensor(shape), 0
     for shape, axis in (((3,), 1), ((2, 2), 2), ((2, 2), I32.high)):
-        yield BAD_AXIS, draw.tensor(shape, low=1, high=3), axis
+        yield flags.BAD_AXIS, draw.tensor(shape, low=1, high=3), axis
 
 
 @edges(*ALONG_ONE_AXIS)
 def one_axis_edges(draw: Draw) -> Iterator[Edge]:
     for reason, x, axis in _hard_lanes(draw):
         yield reason, (x, axis, False)
-    yield BAD_AXIS, (draw.tensor((3,), 1, 3), 1, True)
-    yield BAD_AXIS, (draw.tensor((3,), 1, 3), U32.high, True)
+    yield flags.BAD_AXIS, (draw.tensor((3,), 1, 3), 1, True)
+    yield flags.BAD_AXIS, (draw.tensor((3,), 1, 3), U32.high, True)
 
 
 @edges("tensor.reduce_log_sum_exp")
 def large_exponentials(draw: Draw) -> Iterator[Edge]:
     for whole in (22, 23, 44, 45):
-        yield OVERFLOW, (draw.of_codes([draw.code(whole)] * 2), 0, True)
+        yield flags.OVERFLOW, (draw.of_codes([draw.code(whole)] * 2), 0, True)
 
 
 @edges(*OVER_AXES)
@@ -126,16 +108,16 @@ def axes_edges(draw: Draw) -> Iterator[Edge]:
         yield reason, (x, [axis], False, None)
     x = draw.tensor((2, 3))
     for axes, keepdims in product(([0, 0], [0, 5], [0, 1, 2]), (False, True)):
-        yield BAD_AXIS, (x, axes, keepdims, None)
-    yield EMPTY, (x, [], None, True)
-    yield EMPTY, (x, None, None, True)
-    yield EMPTY, (draw.tensor(()), None, None, None)
+        yield flags.BAD_AXIS, (x, axes, keepdims, None)
+    yield flags.EMPTY, (x, [], None, True)
+    yield flags.EMPTY, (x, None, None, True)
+    yield flags.EMPTY, (draw.tensor(()), None, None, None)
 
 
 @edges("tensor.reduce_sum")
 def negative_axes(draw: Draw) -> Iterator[Edge]:
     for shape, axes in (((2, 3), [-3]), ((2, 3), [1, -1]), ((2, 2, 2), [0, -3]), ((2, 2, 2), [2, -1])):
-        yield BAD_AXIS, (draw.tensor(shape), axes, None, None)
+        yield flags.BAD_AXIS, (draw.tensor(shape), axes, None, None)
 
 
 @edges("tensor.reduce_mean")
@@ -162,4 +144,4 @@ def search_edges(draw: Draw) -> Iterator[Edge]:
 
 @edges("tensor.argmax")
 def negative_axis(draw: Draw) -> Iterator[Edge]:
-    yield BAD_AXIS, (draw.tensor((2, 2)), -3, None, None)
+    yield flags.BAD_AXIS, (draw.tensor((2, 2)), -3, None, None)

@@ -1,4 +1,4 @@
-"""The registry of recipes, and of the flags that they give cases.
+"""The registry of recipes.
 
 A recipe makes an operator's arguments, as Python values in Orion's order.
 """
@@ -21,30 +21,9 @@ EdgeRecipe = TypeVar("EdgeRecipe", bound=Callable[[Draw], Iterable[Edge]])
 
 RANDOM: dict[str, Callable[[Draw], Arguments]] = {}
 EDGES: dict[str, list[Callable[[Draw], Iterable[Edge]]]] = {}
-NOTES: dict[str, str] = {}
 
 SHAPE_ERRORS = (ValueError, IndexError, ZeroDivisionError)
 """How a recipe fails on a shape that it cannot take."""
-
-
-def flag(name: str, note: str) -> str:
-    """Declare a reason why a case exists. Each file's header explains the flags that it uses."""
-    if NOTES.setdefault(name, note) != note:
-        raise ValueError(f"the flag {name} already has another note")
-    return name
-
-
-NEGATIVE_ZERO_FLAG = flag("NegativeZero", "A magnitude of 0 with the sign set: less than zero, and also Orion's NaN.")
-BOUNDARY = flag("Boundary", "A value at or next to a limit of its type, or a point where the algorithm changes course.")
-OVERFLOW = flag("Overflow", "A result, or a step on the way to it, is at or past the limit of its type.")
-ZERO_DIVISOR = flag("ZeroDivisor", "Something is divided by zero.")
-TRUNCATION = flag("Truncation", "The exact result lies between two values, so the direction of rounding shows.")
-BAD_SHAPE = flag("BadShape", "The shapes or counts do not fit together.")
-BAD_AXIS = flag("BadAxis", "An axis or index is out of range.")
-EMPTY = flag("Empty", "A tensor or list has no elements, or a tensor has rank 0.")
-BROADCAST = flag("Broadcast", "The shapes differ. Orion does not stretch an operand of lower rank as NumPy does.")
-CHECK_ORDER = flag("CheckOrder", "There are two faults, so the panic shows which check comes first.")
-REFUSED = flag("Refused", "Orion's implementation for this type only panics.")
 
 
 def random_inputs(*ops: str) -> Callable[[RandomRecipe], RandomRecipe]:
@@ -99,10 +78,10 @@ def any_arguments(operator: Operator, draw: Draw) -> Arguments:
     return [any_value(parameter.kind, draw, shape) for parameter in operator.signature.parameters]
 
 
-def by_name(op: str, *leading: Any, **named: Any) -> Arguments:
-    """All of an operator's arguments in order, with `None` for each that is not given."""
-    rest = OPERATORS[op].signature.parameters[len(leading) :]
+def by_name(draw: Draw, *leading: Any, **named: Any) -> Arguments:
+    """All of the operator's arguments in order, with `None` for each that is not given."""
+    rest = OPERATORS[draw.op].signature.parameters[len(leading) :]
     arguments = [*leading, *(named.pop(parameter.name, None) for parameter in rest)]
     if named:
-        raise TypeError(f"{op} has no parameter {', '.join(named)}")
+        raise TypeError(f"{draw.op} has no parameter {', '.join(named)}")
     return arguments

@@ -13,19 +13,9 @@ from ops.runtimes import luci
 from ops.runtimes.cann.products import BASE, DTYPES, FLOAT4, MAX_RANK, PRODUCTS
 from ops.runtimes.floats import BFLOAT16, E8M0, F32
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.registry import (
-    BAD_AXIS,
-    BAD_SHAPE,
-    BOUNDARY,
-    CHECK_ORDER,
-    EMPTY,
-    Arguments,
-    Edge,
-    boundary_codes,
-    edges,
-    flag,
-    random_inputs,
-)
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
 
 HALF_AWAY = flag("HalfAway", "A value lies at or next to a half, which ONE rounds away from zero and ONNX to even.")
 CLAMPED = flag("Clamped", "A result is past the type's range, and saturates.")
@@ -120,7 +110,7 @@ def _hard_values(f: Format) -> Iterator[tuple[str, Tensor, TensorType]]:
     yield FIRST_SCALE, _floats(1, 2, 3), TensorType(f, [0.5, 2, 8], [1, 7])
     for scale, zero_point in _ODD_PARAMETERS:
         yield ODD_QUANTIZATION, _floats(-(2**24), -1, 0, 1e-39, 35_001), TensorType(f, scale, zero_point)
-    yield EMPTY, _floats(), TensorType(f, 1.0, 0)
+    yield flags.EMPTY, _floats(), TensorType(f, 1.0, 0)
 
 
 @edges("onert.quantize")
@@ -138,12 +128,12 @@ def _set_data_at_edges(draw: Draw) -> Iterator[Edge]:
 
 def _hard_tensors(draw: Draw) -> Iterator[tuple[str, QuantizedTensor]]:
     extremes = draw.of_codes(boundary_codes(draw.dtype))
-    yield BOUNDARY, QuantizedTensor(extremes, 0.1, 0)
+    yield flags.BOUNDARY, QuantizedTensor(extremes, 0.1, 0)
     yield FIRST_SCALE, QuantizedTensor(extremes, [0.5, 2], [0])
     yield FIRST_SCALE, QuantizedTensor(extremes, [0.5], [0, 7])
     for scale, zero_point in (*_ODD_PARAMETERS, (0.0, 0)):
         yield ODD_QUANTIZATION, QuantizedTensor(extremes, scale, zero_point)
-    yield EMPTY, QuantizedTensor(draw.of_codes([]), 1.0, 0)
+    yield flags.EMPTY, QuantizedTensor(draw.of_codes([]), 1.0, 0)
 
 
 @edges("onert.dequantize", "onert.quantization_type")
@@ -173,21 +163,21 @@ def _pack_edges(draw: Draw) -> Iterator[Edge]:
     output = TensorType(f, 0.5, 3) if f in luci.QUANTIZED_TYPES else TensorType(f)
     pair, longer, square, scalar, empty = (output.label(any_bits(draw, s)) for s in [(2,), (3,), (2, 2), (), (2, 0)])
     other = any_bits(draw, (2,), F32 if f is I32 else I32)
-    yield CHECK_ORDER, ([pair], 2, 2, output)
-    yield BAD_AXIS, ([pair], 2, 1, output)
-    yield BAD_AXIS, ([pair], -3, 1, output)
+    yield flags.CHECK_ORDER, ([pair], 2, 2, output)
+    yield flags.BAD_AXIS, ([pair], 2, 1, output)
+    yield flags.BAD_AXIS, ([pair], -3, 1, output)
     if f in luci.REJECTED_TYPES:
         return
     yield BIT_PATTERNS, ([output.label(extreme_bits(draw))] * 2, -1, 2, output)
-    yield EMPTY, ([scalar, scalar], -1, 2, output)
-    yield EMPTY, ([empty, empty], 1, 2, output)
-    yield BAD_SHAPE, ([], 0, 1, output)
+    yield flags.EMPTY, ([scalar, scalar], -1, 2, output)
+    yield flags.EMPTY, ([empty, empty], 1, 2, output)
+    yield flags.BAD_SHAPE, ([], 0, 1, output)
     for why, later in (
         (BAD_DTYPE, [other]),
-        (BAD_SHAPE, [square]),
-        (BAD_SHAPE, [longer]),
-        (CHECK_ORDER, [longer, other]),
-        (CHECK_ORDER, [other, square]),
+        (flags.BAD_SHAPE, [square]),
+        (flags.BAD_SHAPE, [longer]),
+        (flags.CHECK_ORDER, [longer, other]),
+        (flags.CHECK_ORDER, [other, square]),
     ):
         yield why, ([pair, *later], 0, 1 + len(later), output)
     for differing in (TensorType(f, 0.5, 4), TensorType(f, 0.25, 3), TensorType(f, 0.25, 4)):
@@ -219,7 +209,7 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
     row, longer, flat, empty = (output.label(any_bits(draw, s)) for s in [(1, 2), (1, 3), (2,), (0, 2)])
     other = QuantizedTensor(any_bits(draw, (1, 2), F32 if f is I32 else I32), 0.5, 3)
     yield BIT_PATTERNS, ([output.label(extreme_bits(draw))] * 2, -1, output)
-    for why, second in ((BAD_DTYPE, other), (BAD_SHAPE, flat), (BAD_SHAPE, longer), (EMPTY, empty)):
+    for why, second in ((BAD_DTYPE, other), (flags.BAD_SHAPE, flat), (flags.BAD_SHAPE, longer), (flags.EMPTY, empty)):
         yield why, ([row, second], 0, output)
     if f is not U8:
         return
@@ -284,14 +274,14 @@ def _cat(draw: Draw) -> Arguments:
 def _shared_edges(draw: Draw) -> Iterator[tuple[str, list[Tensor], int]]:
     square, wider, flat, empty, odd, scalar = (any_bits(draw, s) for s in [(2, 2), (2, 4), (2,), (0, 2), (2, 3), ()])
     yield BIT_PATTERNS, [extreme_bits(draw)] * 2, 0
-    yield BAD_AXIS, [square, square], 2
-    yield BAD_AXIS, [square, square], -3
-    yield BAD_SHAPE, [square, wider], 0
-    yield BAD_SHAPE, [square, flat], 0
-    yield EMPTY, [square, empty], -2
-    yield EMPTY, [square, empty], 1
-    yield EMPTY, [any_bits(draw, (0,)), square], 0
-    yield EMPTY, [scalar, scalar], 0
+    yield flags.BAD_AXIS, [square, square], 2
+    yield flags.BAD_AXIS, [square, square], -3
+    yield flags.BAD_SHAPE, [square, wider], 0
+    yield flags.BAD_SHAPE, [square, flat], 0
+    yield flags.EMPTY, [square, empty], -2
+    yield flags.EMPTY, [square, empty], 1
+    yield flags.EMPTY, [any_bits(draw, (0,)), square], 0
+    yield flags.EMPTY, [scalar, scalar], 0
     yield ODD_SIZE, [square, odd], 1
     yield ODD_SIZE, [odd, odd], 0
 
@@ -316,9 +306,9 @@ def _cat_edges(draw: Draw) -> Iterator[Edge]:
         yield why, (tensors, axis, None, None)
     pair = _small(draw, (2,), draw.dtype)
     yield NULL, ([pair, None], 0, None, None)
-    yield EMPTY, ([any_bits(draw, (0,))] * 2, 5, None, None)
+    yield flags.EMPTY, ([any_bits(draw, (0,))] * 2, 5, None, None)
     for rank in (MAX_RANK, MAX_RANK + 1):
-        yield BOUNDARY, ([any_bits(draw, [*[1] * (rank - 1), 2])] * 2, 0, None, None)
+        yield flags.BOUNDARY, ([any_bits(draw, [*[1] * (rank - 1), 2])] * 2, 0, None, None)
     for product in PRODUCTS:
         yield PRODUCT, ([pair, pair], 0, None, product.name)
     for other in DTYPES:

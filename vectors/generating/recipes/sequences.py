@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fixedpoint.formats import I32
 from ops.core.tensor import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes import registry
+from vectors.generating.recipes import flags
 from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.recipes.small_tensors import distinguishable, extremes
 
@@ -61,26 +61,26 @@ def _three(draw: Draw) -> list[Tensor]:
 
 @edges("sequence.sequence_construct", "sequence.sequence_length")
 def _whole_edges(draw: Draw) -> Iterator[Edge]:
-    yield registry.EMPTY, [[]]
-    yield registry.BOUNDARY, [_three(draw)]
+    yield flags.EMPTY, [[]]
+    yield flags.BOUNDARY, [_three(draw)]
 
 
 @edges("sequence.sequence_at", "sequence.sequence_erase")
 def _position_edges(draw: Draw) -> Iterator[Edge]:
     for value in (-3, -1, 0, 2):
-        yield registry.BOUNDARY, (_three(draw), _position(draw, value))
+        yield flags.BOUNDARY, (_three(draw), _position(draw, value))
     for value in (-4, 3, I32.low, I32.low + 1, I32.high):
-        yield registry.BAD_AXIS, (_three(draw), _position(draw, value))
+        yield flags.BAD_AXIS, (_three(draw), _position(draw, value))
     for value in (-1, 0, I32.low):
-        yield registry.EMPTY, ([], _position(draw, value))
-    yield registry.BAD_SHAPE, (_three(draw), _position(draw, 0, 1))
-    yield registry.CHECK_ORDER, ([], _position(draw, I32.low, 1))
+        yield flags.EMPTY, ([], _position(draw, value))
+    yield flags.BAD_SHAPE, (_three(draw), _position(draw, 0, 1))
+    yield flags.CHECK_ORDER, ([], _position(draw, I32.low, 1))
 
 
 @edges("sequence.sequence_erase")
 def _no_position_edges(draw: Draw) -> Iterator[Edge]:
     for length in (0, 1, 3):
-        yield registry.BOUNDARY if length else registry.EMPTY, (_three(draw)[:length], None)
+        yield flags.BOUNDARY if length else flags.EMPTY, (_three(draw)[:length], None)
 
 
 @edges("sequence.sequence_insert")
@@ -96,12 +96,12 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
     for new_axis, rank in ((None, 2), (1, 3)):
         for axis in (I32.low, *range(-4, 4)):
             is_valid = -rank <= axis < rank
-            yield registry.BOUNDARY if is_valid else registry.BAD_AXIS, (pair, axis, new_axis)
+            yield flags.BOUNDARY if is_valid else flags.BAD_AXIS, (pair, axis, new_axis)
         for axis in (-1, 0):
-            yield registry.EMPTY, ([scalar, scalar], axis, new_axis)
+            yield flags.EMPTY, ([scalar, scalar], axis, new_axis)
         for others in ([], [scalar], [distinguishable(draw, 3, 2)], [distinguishable(draw, 0, 3)]):
-            yield registry.BAD_SHAPE, ([wide, *others], 0, new_axis)
-        yield registry.EMPTY, ([], 0, new_axis)
-    yield registry.BAD_SHAPE, ([wide, scalar], 2, 1)
-    yield registry.CHECK_ORDER, ([], 0, 2)
-    yield registry.CHECK_ORDER, ([scalar], 1, 0)
+            yield flags.BAD_SHAPE, ([wide, *others], 0, new_axis)
+        yield flags.EMPTY, ([], 0, new_axis)
+    yield flags.BAD_SHAPE, ([wide, scalar], 2, 1)
+    yield flags.CHECK_ORDER, ([], 0, 2)
+    yield flags.CHECK_ORDER, ([scalar], 1, 0)

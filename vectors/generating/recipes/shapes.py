@@ -6,23 +6,9 @@ from math import prod
 from fixedpoint.formats import I32, I64, U32
 from ops.core.tensor import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.registry import (
-    BAD_AXIS,
-    BAD_SHAPE,
-    BOUNDARY,
-    CHECK_ORDER,
-    EMPTY,
-    OVERFLOW,
-    ZERO_DIVISOR,
-    Arguments,
-    Edge,
-    edges,
-    flag,
-    random_inputs,
-)
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
 from vectors.generating.recipes.small_tensors import any_axis, distinguishable, extremes, usizes
-
-ODD_PLACEMENT = flag("OddPlacement", "Orion picks or places elements by another rule than ONNX's.")
 
 
 @random_inputs("tensor.identity", "tensor.optional", "tensor.stride")
@@ -32,9 +18,9 @@ def _one_tensor(draw: Draw) -> Arguments:
 
 @edges("tensor.identity", "tensor.optional", "tensor.stride", "tensor.nonzero")
 def _one_tensor_edges(draw: Draw) -> Iterator[Edge]:
-    yield BOUNDARY, [extremes(draw)]
+    yield flags.BOUNDARY, [extremes(draw)]
     for shape in ((), (0,), (2, 0, 3)):
-        yield EMPTY, [distinguishable(draw, *shape)]
+        yield flags.EMPTY, [distinguishable(draw, *shape)]
 
 
 @random_inputs("tensor.new")
@@ -46,11 +32,11 @@ def _new(draw: Draw) -> Arguments:
 @edges("tensor.new")
 def _new_edges(draw: Draw) -> Iterator[Edge]:
     data = list(extremes(draw).data)
-    yield BOUNDARY, [[len(data)], data]
-    yield from ((EMPTY, [[], data[:count]]) for count in (0, 1))
-    yield EMPTY, [[2, 0], []]
-    yield BAD_SHAPE, [[len(data) + 1], data]
-    yield OVERFLOW, [[65536, 65536, 0], []]
+    yield flags.BOUNDARY, [[len(data)], data]
+    yield from ((flags.EMPTY, [[], data[:count]]) for count in (0, 1))
+    yield flags.EMPTY, [[2, 0], []]
+    yield flags.BAD_SHAPE, [[len(data) + 1], data]
+    yield flags.OVERFLOW, [[65536, 65536, 0], []]
 
 
 @random_inputs("tensor.constant_of_shape")
@@ -60,9 +46,9 @@ def _constant_of_shape(draw: Draw) -> Arguments:
 
 @edges("tensor.constant_of_shape")
 def _constant_of_shape_edges(draw: Draw) -> Iterator[Edge]:
-    yield from ((BOUNDARY, [[2], value]) for value in extremes(draw).data)
-    yield from ((EMPTY, [shape, draw.element()]) for shape in ([], [2, 0]))
-    yield OVERFLOW, [[65536, 65536], draw.element()]
+    yield from ((flags.BOUNDARY, [[2], value]) for value in extremes(draw).data)
+    yield from ((flags.EMPTY, [shape, draw.element()]) for shape in ([], [2, 0]))
+    yield flags.OVERFLOW, [[65536, 65536], draw.element()]
 
 
 @random_inputs("tensor.at", "tensor.ravel_index")
@@ -74,11 +60,11 @@ def _indices(draw: Draw) -> Arguments:
 @edges("tensor.at", "tensor.ravel_index")
 def _indices_edges(draw: Draw) -> Iterator[Edge]:
     x = distinguishable(draw, 2, 3)
-    yield ODD_PLACEMENT, [x, [0, 4]]
-    yield BAD_AXIS, [x, [2, 0]]
-    yield BAD_SHAPE, [x, [0]]
-    yield from ((OVERFLOW, [x, indices]) for indices in ([U32.high, 0], [1, U32.high]))
-    yield EMPTY, [distinguishable(draw), []]
+    yield flags.ODD_PLACEMENT, [x, [0, 4]]
+    yield flags.BAD_AXIS, [x, [2, 0]]
+    yield flags.BAD_SHAPE, [x, [0]]
+    yield from ((flags.OVERFLOW, [x, indices]) for indices in ([U32.high, 0], [1, U32.high]))
+    yield flags.EMPTY, [distinguishable(draw), []]
 
 
 @random_inputs("tensor.unravel_index")
@@ -89,8 +75,8 @@ def _unravel_index(draw: Draw) -> Arguments:
 
 @edges("tensor.unravel_index")
 def _unravel_index_edges(draw: Draw) -> Iterator[Edge]:
-    yield from ((BAD_AXIS, [distinguishable(draw, 2, 3), index]) for index in (6, U32.high))
-    yield from ((EMPTY, [distinguishable(draw, *shape), 0]) for shape in ((), (2, 0)))
+    yield from ((flags.BAD_AXIS, [distinguishable(draw, 2, 3), index]) for index in (6, U32.high))
+    yield from ((flags.EMPTY, [distinguishable(draw, *shape), 0]) for shape in ((), (2, 0)))
 
 
 @random_inputs("tensor.transpose")
@@ -101,13 +87,13 @@ def _transpose(draw: Draw) -> Arguments:
 
 @edges("tensor.transpose")
 def _transpose_edges(draw: Draw) -> Iterator[Edge]:
-    yield BOUNDARY, [extremes(draw), [1, 0]]
-    yield ODD_PLACEMENT, [distinguishable(draw, 2, 3), [0, 1]]
-    yield BAD_AXIS, [distinguishable(draw, 3), [7, 7]]
-    yield from ((BAD_AXIS, [distinguishable(draw, 2, 1, 3), axes]) for axes in ([0, 1, 3], [0, 0, 1]))
-    yield BAD_SHAPE, [distinguishable(draw, 2, 3), [0]]
-    yield EMPTY, [distinguishable(draw), []]
-    yield EMPTY, [distinguishable(draw, 2, 0, 3), [1, 1, 0]]
+    yield flags.BOUNDARY, [extremes(draw), [1, 0]]
+    yield flags.ODD_PLACEMENT, [distinguishable(draw, 2, 3), [0, 1]]
+    yield flags.BAD_AXIS, [distinguishable(draw, 3), [7, 7]]
+    yield from ((flags.BAD_AXIS, [distinguishable(draw, 2, 1, 3), axes]) for axes in ([0, 1, 3], [0, 0, 1]))
+    yield flags.BAD_SHAPE, [distinguishable(draw, 2, 3), [0]]
+    yield flags.EMPTY, [distinguishable(draw), []]
+    yield flags.EMPTY, [distinguishable(draw, 2, 0, 3), [1, 1, 0]]
 
 
 @random_inputs("tensor.reshape")
@@ -123,13 +109,13 @@ def _reshape(draw: Draw) -> Arguments:
 @edges("tensor.reshape")
 def _reshape_edges(draw: Draw) -> Iterator[Edge]:
     x = distinguishable(draw, 2, 3)
-    yield BOUNDARY, [x, [0, -1], False]
-    yield ZERO_DIVISOR, [x, [0, -1], True]
-    yield from ((BAD_SHAPE, [x, target, False]) for target in ([4, -1], [-1, -1], [-2, 3], [2, 3, 0]))
-    yield OVERFLOW, [x, [65536, 65536], False]
-    yield CHECK_ORDER, [x, [-1, -2, -1], False]
-    yield EMPTY, [distinguishable(draw, 1), [], False]
-    yield from ((EMPTY, [distinguishable(draw, 2, 0), [0, 5], allowzero]) for allowzero in (False, True))
+    yield flags.BOUNDARY, [x, [0, -1], False]
+    yield flags.ZERO_DIVISOR, [x, [0, -1], True]
+    yield from ((flags.BAD_SHAPE, [x, target, False]) for target in ([4, -1], [-1, -1], [-2, 3], [2, 3, 0]))
+    yield flags.OVERFLOW, [x, [65536, 65536], False]
+    yield flags.CHECK_ORDER, [x, [-1, -2, -1], False]
+    yield flags.EMPTY, [distinguishable(draw, 1), [], False]
+    yield from ((flags.EMPTY, [distinguishable(draw, 2, 0), [0, 5], allowzero]) for allowzero in (False, True))
 
 
 @random_inputs("tensor.flatten")
@@ -140,9 +126,9 @@ def _flatten(draw: Draw) -> Arguments:
 
 @edges("tensor.flatten")
 def _flatten_edges(draw: Draw) -> Iterator[Edge]:
-    yield BAD_AXIS, [distinguishable(draw, 2, 3), 2]
+    yield flags.BAD_AXIS, [distinguishable(draw, 2, 3), 2]
     for shape, axis in (((0,), 0), ((0, 2), 0), ((0, 2), 1), ((2, 0), 1), ((I32.high + 1, 0), 1)):
-        yield EMPTY, [distinguishable(draw, *shape), axis]
+        yield flags.EMPTY, [distinguishable(draw, *shape), axis]
 
 
 @random_inputs("tensor.squeeze")
@@ -154,9 +140,9 @@ def _squeeze(draw: Draw) -> Arguments:
 @edges("tensor.squeeze")
 def _squeeze_edges(draw: Draw) -> Iterator[Edge]:
     for shape, axes in (((1, 1, 3), [0, 1]), ((1, 1, 1, 2), [0, 1]), ((1, 2, 1), [2, 0]), ((2, 1, 1), [2, 1])):
-        yield ODD_PLACEMENT, [distinguishable(draw, *shape), axes]
-    yield from ((BAD_AXIS, [distinguishable(draw, 1, 2), [axis]]) for axis in (1, 2))
-    yield EMPTY, [distinguishable(draw, 1, 1), None]
+        yield flags.ODD_PLACEMENT, [distinguishable(draw, *shape), axes]
+    yield from ((flags.BAD_AXIS, [distinguishable(draw, 1, 2), [axis]]) for axis in (1, 2))
+    yield flags.EMPTY, [distinguishable(draw, 1, 1), None]
 
 
 @random_inputs("tensor.unsqueeze")
@@ -167,8 +153,8 @@ def _unsqueeze(draw: Draw) -> Arguments:
 
 @edges("tensor.unsqueeze")
 def _unsqueeze_edges(draw: Draw) -> Iterator[Edge]:
-    yield from ((BAD_AXIS, [distinguishable(draw, 2), axes]) for axes in ([0, 0], [0, 1, 0], [2]))
-    yield from ((EMPTY, [distinguishable(draw), axes]) for axes in ([], [0]))
+    yield from ((flags.BAD_AXIS, [distinguishable(draw, 2), axes]) for axes in ([0, 0], [0, 1, 0], [2]))
+    yield from ((flags.EMPTY, [distinguishable(draw), axes]) for axes in ([], [0]))
 
 
 @random_inputs("tensor.slice")
@@ -184,17 +170,17 @@ def _slice(draw: Draw) -> Arguments:
 @edges("tensor.slice")
 def _slice_edges(draw: Draw) -> Iterator[Edge]:
     x = distinguishable(draw, 2, 3)
-    yield BOUNDARY, [x, [1], [U32.high], None, None]
-    yield from ((BAD_AXIS, [x, [1, 0], [2, 1], axes, None]) for axes in ([1, 1], [2, 0]))
-    yield ZERO_DIVISOR, [x, [0], [2], None, [0]]
-    yield OVERFLOW, [x, [0], [2], None, [U32.high]]
-    yield BAD_SHAPE, [x, [0], [], None, None]
-    yield BAD_SHAPE, [x, [0], [1], [], None]
-    yield BAD_SHAPE, [x, [0], [1], None, []]
-    yield from ((EMPTY, [x, [start], [1], None, [0]]) for start in (1, 2))
-    yield EMPTY, [x, [], [], None, None]
-    yield EMPTY, [x, [], [], [], []]
-    yield EMPTY, [distinguishable(draw), [0], [1], None, None]
+    yield flags.BOUNDARY, [x, [1], [U32.high], None, None]
+    yield from ((flags.BAD_AXIS, [x, [1, 0], [2, 1], axes, None]) for axes in ([1, 1], [2, 0]))
+    yield flags.ZERO_DIVISOR, [x, [0], [2], None, [0]]
+    yield flags.OVERFLOW, [x, [0], [2], None, [U32.high]]
+    yield flags.BAD_SHAPE, [x, [0], [], None, None]
+    yield flags.BAD_SHAPE, [x, [0], [1], [], None]
+    yield flags.BAD_SHAPE, [x, [0], [1], None, []]
+    yield from ((flags.EMPTY, [x, [start], [1], None, [0]]) for start in (1, 2))
+    yield flags.EMPTY, [x, [], [], None, None]
+    yield flags.EMPTY, [x, [], [], [], []]
+    yield flags.EMPTY, [distinguishable(draw), [0], [1], None, None]
 
 
 def _cut_in_two(draw: Draw, dimension: int) -> Tensor:
@@ -212,15 +198,17 @@ def _split(draw: Draw) -> Arguments:
 @edges("tensor.split")
 def _split_edges(draw: Draw) -> Iterator[Edge]:
     x, sizes = distinguishable(draw, 5), usizes(draw, [2, 3])
-    yield ODD_PLACEMENT, [distinguishable(draw, 4, 4), 0, 2, None]
-    yield ODD_PLACEMENT, [distinguishable(draw, 2, 2, 4), 2, 2, None]
-    yield from ((BOUNDARY, [x, 0, count, None]) for count in (2, 4, 7, 8))
-    yield ZERO_DIVISOR, [x, 0, 0, None]
-    yield BAD_AXIS, [x, 1, 2, None]
-    yield CHECK_ORDER, [x, 1, 2, sizes]
-    yield from ((BAD_SHAPE, [x, 0, None, bad]) for bad in (None, usizes(draw, [2, 3], (1, 2)), usizes(draw, [1, 9])))
-    yield OVERFLOW, [x, 0, None, usizes(draw, [1, U32.high])]
-    yield EMPTY, [x, 0, None, usizes(draw, [])]
+    yield flags.ODD_PLACEMENT, [distinguishable(draw, 4, 4), 0, 2, None]
+    yield flags.ODD_PLACEMENT, [distinguishable(draw, 2, 2, 4), 2, 2, None]
+    yield from ((flags.BOUNDARY, [x, 0, count, None]) for count in (2, 4, 7, 8))
+    yield flags.ZERO_DIVISOR, [x, 0, 0, None]
+    yield flags.BAD_AXIS, [x, 1, 2, None]
+    yield flags.CHECK_ORDER, [x, 1, 2, sizes]
+    yield from (
+        (flags.BAD_SHAPE, [x, 0, None, bad]) for bad in (None, usizes(draw, [2, 3], (1, 2)), usizes(draw, [1, 9]))
+    )
+    yield flags.OVERFLOW, [x, 0, None, usizes(draw, [1, U32.high])]
+    yield flags.EMPTY, [x, 0, None, usizes(draw, [])]
 
 
 @random_inputs("tensor.split_to_sequence")
@@ -236,15 +224,15 @@ def _split_to_sequence(draw: Draw) -> Arguments:
 @edges("tensor.split_to_sequence")
 def _split_to_sequence_edges(draw: Draw) -> Iterator[Edge]:
     x = distinguishable(draw, 2, 6)
-    yield ODD_PLACEMENT, [x, 1, 1, usizes(draw, [2])]
-    yield from ((ODD_PLACEMENT, [x, 0, keepdims, None]) for keepdims in (0, 1))
-    yield ODD_PLACEMENT, [distinguishable(draw, 3, 1), 0, 0, None]
-    yield from ((BAD_AXIS, [x, 2, 1, sizes]) for sizes in (None, usizes(draw, [2])))
-    yield ZERO_DIVISOR, [x, 1, 1, usizes(draw, [0])]
-    yield from ((OVERFLOW, [x, 1, 1, usizes(draw, sizes)]) for sizes in ([9], [1, U32.high]))
-    yield BAD_SHAPE, [x, 1, 1, usizes(draw, [2, 4], (1, 2))]
-    yield EMPTY, [x, 1, 1, usizes(draw, [2], ())]
-    yield EMPTY, [distinguishable(draw, I32.high + 1, 1, 0), 1, 0, None]
+    yield flags.ODD_PLACEMENT, [x, 1, 1, usizes(draw, [2])]
+    yield from ((flags.ODD_PLACEMENT, [x, 0, keepdims, None]) for keepdims in (0, 1))
+    yield flags.ODD_PLACEMENT, [distinguishable(draw, 3, 1), 0, 0, None]
+    yield from ((flags.BAD_AXIS, [x, 2, 1, sizes]) for sizes in (None, usizes(draw, [2])))
+    yield flags.ZERO_DIVISOR, [x, 1, 1, usizes(draw, [0])]
+    yield from ((flags.OVERFLOW, [x, 1, 1, usizes(draw, sizes)]) for sizes in ([9], [1, U32.high]))
+    yield flags.BAD_SHAPE, [x, 1, 1, usizes(draw, [2, 4], (1, 2))]
+    yield flags.EMPTY, [x, 1, 1, usizes(draw, [2], ())]
+    yield flags.EMPTY, [distinguishable(draw, I32.high + 1, 1, 0), 1, 0, None]
 
 
 @random_inputs("tensor.reverse_sequence")
@@ -257,12 +245,14 @@ def _reverse_sequence(draw: Draw) -> Arguments:
 @edges("tensor.reverse_sequence")
 def _reverse_sequence_edges(draw: Draw) -> Iterator[Edge]:
     x, lengths = distinguishable(draw, 2, 2), usizes(draw, [2, 1])
-    yield from ((BAD_AXIS, [x, lengths, *axes]) for axes in ((1, None), (0, 5)))
-    yield from ((BAD_AXIS, [x, usizes(draw, [length, 1]), None, None]) for length in (0, 3))
-    yield from ((BAD_SHAPE, [x, usizes(draw, [1] * count), axis, 1 - axis]) for count in (1, 3) for axis in (0, 1))
+    yield from ((flags.BAD_AXIS, [x, lengths, *axes]) for axes in ((1, None), (0, 5)))
+    yield from ((flags.BAD_AXIS, [x, usizes(draw, [length, 1]), None, None]) for length in (0, 3))
+    yield from (
+        (flags.BAD_SHAPE, [x, usizes(draw, [1] * count), axis, 1 - axis]) for count in (1, 3) for axis in (0, 1)
+    )
     for shape in ((1, 1), (2,), (2, 2, 1), (2, 2, 2)):
-        yield BAD_SHAPE, [distinguishable(draw, *shape), lengths, None, None]
-    yield CHECK_ORDER, [x, usizes(draw, [0]), None, None]
+        yield flags.BAD_SHAPE, [distinguishable(draw, *shape), lengths, None, None]
+    yield flags.CHECK_ORDER, [x, usizes(draw, [0]), None, None]
 
 
 @random_inputs("tensor.trilu")
@@ -273,11 +263,11 @@ def _trilu(draw: Draw) -> Arguments:
 @edges("tensor.trilu")
 def _trilu_edges(draw: Draw) -> Iterator[Edge]:
     x = distinguishable(draw, 2, 3)
-    yield BOUNDARY, [extremes(draw), True, 0]
-    yield from ((BOUNDARY, [x, upper, k]) for upper in (False, True) for k in (-2, -1, 2, 3))
-    yield OVERFLOW, [x, True, I64.high]
-    yield BAD_SHAPE, [distinguishable(draw, 3), True, 0]
-    yield EMPTY, [distinguishable(draw, 2, 0), True, I64.high]
+    yield flags.BOUNDARY, [extremes(draw), True, 0]
+    yield from ((flags.BOUNDARY, [x, upper, k]) for upper in (False, True) for k in (-2, -1, 2, 3))
+    yield flags.OVERFLOW, [x, True, I64.high]
+    yield flags.BAD_SHAPE, [distinguishable(draw, 3), True, 0]
+    yield flags.EMPTY, [distinguishable(draw, 2, 0), True, I64.high]
 
 
 def _image(draw: Draw, *factors: int) -> tuple[Tensor, int]:
@@ -302,16 +292,16 @@ def _space_to_depth(draw: Draw) -> Arguments:
 @edges("nn.space_to_depth")
 def _block_edges(draw: Draw) -> Iterator[Edge]:
     x = distinguishable(draw, 1, 9, 3, 3)
-    yield from ((BOUNDARY, [x, size]) for size in (1, 3))
-    yield ZERO_DIVISOR, [x, 0]
-    yield from ((OVERFLOW, [x, size]) for size in (65536, I32.high + 1))
-    yield from ((BAD_SHAPE, [x, size]) for size in (2, 4))
-    yield BAD_SHAPE, [distinguishable(draw, 4, 2, 2), 2]
-    yield from ((EMPTY, [distinguishable(draw, *shape), 2]) for shape in ((0, 4, 2, 2), (1, 4, 2, 0)))
-    yield from ((OVERFLOW, [distinguishable(draw, 0, *shape), 2]) for shape in ((2**30, 2, 2), (4, 2**30, 2)))
+    yield from ((flags.BOUNDARY, [x, size]) for size in (1, 3))
+    yield flags.ZERO_DIVISOR, [x, 0]
+    yield from ((flags.OVERFLOW, [x, size]) for size in (65536, I32.high + 1))
+    yield from ((flags.BAD_SHAPE, [x, size]) for size in (2, 4))
+    yield flags.BAD_SHAPE, [distinguishable(draw, 4, 2, 2), 2]
+    yield from ((flags.EMPTY, [distinguishable(draw, *shape), 2]) for shape in ((0, 4, 2, 2), (1, 4, 2, 0)))
+    yield from ((flags.OVERFLOW, [distinguishable(draw, 0, *shape), 2]) for shape in ((2**30, 2, 2), (4, 2**30, 2)))
 
 
 @edges("nn.depth_to_space")
 def _depth_to_space_edges(draw: Draw) -> Iterator[Edge]:
     yield from ((reason, [*arguments, "DCR"]) for reason, arguments in _block_edges(draw))
-    yield from ((ODD_PLACEMENT, [distinguishable(draw, 1, 8, 1, 1), 2, mode]) for mode in ("DCR", "CRD", "dcr"))
+    yield from ((flags.ODD_PLACEMENT, [distinguishable(draw, 1, 8, 1, 1), 2, mode]) for mode in ("DCR", "CRD", "dcr"))

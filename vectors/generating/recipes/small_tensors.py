@@ -7,12 +7,13 @@ from fixedpoint import Format
 from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
 from ops.core.tensor import Tensor
 from vectors.generating.draw import Draw
-from vectors.generating.recipes.registry import BOUNDARY, NEGATIVE_ZERO_FLAG, boundary_codes
+from vectors.generating.recipes import flags
+from vectors.generating.recipes.registry import boundary_codes
 
 
 def boundary_flag(f: Format, *codes: int) -> str:
     """The reason for a case that is made of these boundary codes."""
-    return NEGATIVE_ZERO_FLAG if isinstance(f, FixedFormat) and NEGATIVE_ZERO in codes else BOUNDARY
+    return flags.NEGATIVE_ZERO if isinstance(f, FixedFormat) and NEGATIVE_ZERO in codes else flags.BOUNDARY
 
 
 def any_axis(draw: Draw, x: Tensor) -> int:
