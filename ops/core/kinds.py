@@ -167,6 +167,8 @@ _LISTS = (list, tuple, range, Elements, np.ndarray)
 class ListKind(Kind):
     item: Kind
     cairo: str = "Span"
+    length: int | None = None
+    """Only a user's function states one."""
 
     def shown_dtype(self, value: Any) -> Format | None:
         return next(filter(None, map(self.item.shown_dtype, value)), None) if isinstance(value, _LISTS) else None

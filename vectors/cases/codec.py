@@ -185,6 +185,8 @@ def _(kind: OptionKind, value: Any, dtype: Format) -> Any:
 def _(kind: ListKind, value: Any, dtype: Format) -> Any:
     if type(value) is not list:
         raise BadInput(f"expected a list, got {brief(value)}")
+    if kind.length not in (None, len(value)):
+        raise BadInput(f"expected a list of {kind.length}, got {brief(value)}")
     return [decode_field(kind.item, item, dtype, f"[{index}]") for index, item in enumerate(value)]
 
 

@@ -1,6 +1,6 @@
 """Operators named `own.*`, which stand for users' functions. Each case carries the signature as text.
 
-(spot: cubit_f128, is_call: bool) -> (cubit_f128, cubit_f128)
+(spot: cubit_f128, fees: Array[u64, 3]) -> Option[(cubit_f128, bool)]
 """
 
 import ast
@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Any, NoReturn
 
 from fixedpoint import Format, Unsupported, as_format
-from ops.core.kinds import ElementKind, Kind, TupleKind
+from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, TupleKind
 from ops.core.signatures import Parameter, Signature
 from ops.registry import Operator
 from vectors.support.errors import BadInput
@@ -21,8 +21,11 @@ PREFIX = "own."
 
 is_own = re.compile(r"own\.[A-Za-z_][A-Za-z0-9_]{0,99}").fullmatch
 
+MAX_DEPTH = 8
+MAX_NUMBERS = 1024
+"""An array, or any other parameter or result, holds at most this many."""
+
 _MAX_CHARACTERS = 4000
-_MAX_DEPTH = 8
 _EXAMPLE = "(x: cubit_f64, up: bool) -> cubit_f64"
 
 
@@ -87,8 +90,16 @@ def _kind_of(node: ast.expr | None, depth: int = 0) -> Kind:
     match node:
         case ast.Name(id=name):
             return ElementKind(as_format(name))
-        case ast.Tuple(elts=items) if items and depth < _MAX_DEPTH:
+        case ast.Tuple(elts=items) if items and depth < MAX_DEPTH:
             return TupleKind(tuple(_kind_of(item, depth + 1) for item in items))
+        case ast.Subscript(value=ast.Name(id="Option"), slice=item) if depth < MAX_DEPTH:
+            # JSON has one null, which could not tell `None` from `Some(None)`.
+            if not isinstance(kind := _kind_of(item, depth + 1), OptionKind):
+                return OptionKind(kind)
+        case ast.Subscript(
+            value=ast.Name(id="Array" | "Span" as cairo), slice=ast.Tuple(elts=[item, ast.Constant(value=int(length))])
+        ) if depth < MAX_DEPTH and 0 < length <= MAX_NUMBERS:
+            return ListKind(_kind_of(item, depth + 1), cairo, int(length))
     raise SyntaxError
 
 
@@ -96,5 +107,9 @@ def _text_of(kind: Kind) -> str:
     if isinstance(kind, TupleKind):
         items = ", ".join(map(_text_of, kind.items))
         return f"({items},)" if len(kind.items) == 1 else f"({items})"
+    if isinstance(kind, OptionKind):
+        return f"Option[{_text_of(kind.item)}]"
+    if isinstance(kind, ListKind):
+        return f"{kind.cairo}[{_text_of(kind.item)}, {kind.length}]"
     assert isinstance(kind, ElementKind)
     return str(kind.format)
