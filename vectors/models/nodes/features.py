@@ -79,3 +79,15 @@ def zip_map(node: Builder) -> Value:
     """Orion has no maps, so the scores stay a tensor, with a column for each label."""
     node.ignore("classlabels_int64s", "classlabels_strings")
     return node[0]
+
+
+@rule("ai.onnx.ml.FeatureVectorizer")
+def feature_vectorizer(node: Builder) -> Value:
+    """skl2onnx puts one before a pipeline that was fitted to a DataFrame."""
+    node.is_rewritten = True
+    parts = [node[index] for index in range(len(node.inputs))]
+    if [node.shape(part)[1:] for part in parts] != [(width,) for width in node.attribute("inputdimensions") or ()]:
+        raise Unsupported("only matrices of the stated widths are joined")
+    if len(parts) == 1:
+        return node.call("tensor.identity", parts[0], dtype=node.conversion.dtype)
+    return node.call("tensor.concat", parts, 1, dtype=node.conversion.dtype)

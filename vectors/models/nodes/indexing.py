@@ -167,9 +167,10 @@ def array_feature_extractor(node: Builder) -> Value:
 
 @rule("ai.onnx.ml.LabelEncoder")
 def label_encoder(node: Builder) -> Value:
-    if node[0].format is not node.outputs[0].format:
+    """Orion's keys and values have one type, so whole keys take that of real values."""
+    if node[0].is_real and node[0].format is not node.outputs[0].format:
         raise Unsupported("Orion's keys and values have one type")
-    number = "float" if node[0].is_real else "int64"
+    key, number = ("float" if value.is_real else "int64" for value in (node[0], node.outputs[0]))
     node.ignore("default_float", "default_int64", "default_string")
 
     def part(name: str, suffix: str) -> Value:
@@ -178,5 +179,6 @@ def label_encoder(node: Builder) -> Value:
             np.ravel(node.attribute(f"{name}_{suffix}") if tensor is None else tensor), name
         )
 
-    default, keys, values = part("default", number), part("keys", f"{number}s"), part("values", f"{number}s")
-    return node.call("tensor.label_encoder", node[0], default, None, keys, None, values, None)
+    default, keys, values = part("default", number), part("keys", f"{key}s"), part("values", f"{number}s")
+    arguments = node[0], default, None, keys, None, values, None
+    return node.call("tensor.label_encoder", *arguments, dtype=node.outputs[0].format)

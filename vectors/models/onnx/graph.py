@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fixedpoint import Format
 from ops.limits import MAX_RANK
+from vectors.models.onnx.texts import number_texts
 from vectors.support.errors import BadInput, import_extra
 from vectors.support.text import brief, suggestion
 
@@ -24,9 +25,6 @@ MAX_ELEMENTS = 1 << 26
 """The most elements in a model's weights, and again in all the values that it computes for one input."""
 MAX_FILE_BYTES = 1 << 30
 OLDEST_OPSET = 7  # Earlier opsets had another rule of broadcasting.
-
-_CARRIERS = ("ArrayFeatureExtractor", "Concat", "Flatten", "Gather", "Identity", "Reshape", "Squeeze", "Unsqueeze")
-"""These nodes only move elements, so they do the same to positions as to text."""
 
 
 def onnx() -> Any:
@@ -40,6 +38,8 @@ class DeclaredInput:
     name: str
     element: np.dtype[Any]
     shape: Dimensions | None
+    categories: tuple[str, ...] | None = None
+    """If it is text in ONNX, the texts that the model knows. Orion gets a position among them, or -1 for any other."""
     has_separate_rows: Callable[[tuple[int, ...]], bool] = field(default=lambda _: True, compare=False, repr=False)
     """Whether the rows along an open first axis are separate inputs, given the rest of the shape. `Model` sets it."""
     format: Format | None = field(default=None, compare=False, repr=False)
@@ -132,6 +132,12 @@ def read_graph(source: Any) -> Graph:
         raise error.at(os.fspath(source)) from None
 
 
+def refuse_lfs_pointer(start: bytes, name: str = "this") -> None:
+    """A clone that was made without Git LFS has a few lines of text in place of each large file."""
+    if start.startswith(b"version https://git-lfs.github.com/spec/"):
+        raise BadInput(f"{name} is a Git LFS pointer, and not the file itself; fetch that with `git lfs pull`")
+
+
 def array_of(tensor: Any) -> Array:
     """A tensor's elements, with every float as one of NumPy's own."""
     element = element_of(tensor.data_type)
@@ -171,6 +177,7 @@ def _parse(content: bytes) -> Any:
     try:
         model = library.ModelProto.FromString(content)
     except DecodeError:
+        refuse_lfs_pointer(content)
         raise BadInput("this is not an ONNX model, or it is cut off") from None
     if not model.graph.output:
         raise BadInput("this is not an ONNX model with an output")
@@ -207,9 +214,9 @@ class _Reader:
             for attribute in node.attribute:
                 if attribute.HasField("t"):
                     self.array(attribute.t)
-        texts = _number_texts(graph)
+        texts = number_texts(graph)
         weights = {tensor.name: self.array(tensor) for tensor in graph.initializer}
-        inputs = [_port(entry) for entry in graph.input if entry.name not in weights]
+        inputs = [_port(entry, texts.get(entry.name)) for entry in graph.input if entry.name not in weights]
         default_inputs = [entry.name for entry in graph.input if entry.name in weights]
         nodes = [Node(node, opsets) for node in graph.node]
         return Graph(nodes, weights, inputs, [output.name for output in graph.output], default_inputs, texts)
@@ -237,58 +244,19 @@ class _Reader:
         path = file_within(self.folder, entries.get("location", ""))
         offset = int(entries.get("offset", 0))
         length = prod(tensor.dims) * _stored_as(tensor.data_type).itemsize
-        if not 0 <= offset <= path.stat().st_size - length or int(entries.get("length", length)) != length:
-            raise BadInput(f"{brief(path.name)} does not hold its {length} bytes at offset {offset}")
         with path.open("rb") as stream:
+            refuse_lfs_pointer(stream.read(100), brief(path.name))
+            if not 0 <= offset <= path.stat().st_size - length or int(entries.get("length", length)) != length:
+                raise BadInput(f"{brief(path.name)} does not hold its {length} bytes at offset {offset}")
             stream.seek(offset)
             return stream.read(length)
 
 
-def _port(entry: Any) -> DeclaredInput:
+def _port(entry: Any, categories: tuple[str, ...] | None) -> DeclaredInput:
     if not entry.type.HasField("tensor_type"):
         raise BadInput(f"the input {brief(entry.name)} is not a tensor")
-    return DeclaredInput(
-        entry.name, element_of(entry.type.tensor_type.elem_type), dimensions_of(entry.type.tensor_type)
-    )
-
-
-def _number_texts(graph: Any) -> dict[str, tuple[str, ...]]:
-    """Orion has no text, so replace each label in an `onnx.GraphProto` by its position among the model's labels.
-
-    Returns the labels for each value that now holds positions. A graph that computes on its text stays as it is.
-    """
-    library = onnx()
-    string = library.TensorProto.STRING
-    tensors = [tensor for tensor in graph.initializer if tensor.data_type == string]
-    holders, lists, casts = {tensor.name for tensor in tensors}, [], []
-    for node in graph.node:
-        if holders.intersection(node.input):
-            if node.op_type == "Cast" and any(a.name == "to" and a.i == string for a in node.attribute):
-                casts.append(node)
-            elif node.op_type not in _CARRIERS:
-                return {}
-            holders.update(node.output)
-        for attribute in node.attribute:
-            if attribute.name == "classlabels_strings" and attribute.strings and node.op_type != "ZipMap":
-                lists.append((node, attribute))
-                holders.update(node.output[:1])
-
-    positions: dict[bytes, int] = {}
-
-    def numbered(texts: Any) -> list[int]:
-        return [positions.setdefault(text, len(positions)) for text in texts]
-
-    for node, attribute in lists:
-        name = "classlabels_int64s" if node.op_type == "TreeEnsembleClassifier" else "classlabels_ints"
-        attribute.CopyFrom(library.helper.make_attribute(name, numbered(attribute.strings)))
-    for tensor in tensors:
-        tensor.raw_data = np.array(numbered(tensor.string_data), "<i8").tobytes()
-        tensor.data_type = library.TensorProto.INT64
-        del tensor.string_data[:]
-    for node in casts:
-        del node.attribute[:]
-        node.attribute.append(library.helper.make_attribute("to", library.TensorProto.INT64))
-    return dict.fromkeys(holders, tuple(text.decode(errors="replace") for text in positions))
+    declared = entry.type.tensor_type
+    return DeclaredInput(entry.name, element_of(declared.elem_type), dimensions_of(declared), categories)
 
 
 def file_within(folder: Path, name: str) -> Path:

@@ -84,6 +84,9 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
         raise Unsupported(f"it is not in opset {node.opset}")
     if node.op in BY_ROW:
         return dict(zip(node.proto.output, ml_outputs(node, inputs), strict=False))
+    if node.op == "ai.onnx.ml.FeatureVectorizer" and inputs and inputs[0] and inputs[0].shape:  # ONNX infers nothing.
+        shape = inputs[0].shape[0], sum(node.attributes.get("inputdimensions", ()))
+        return dict.fromkeys(node.proto.output, (np.dtype(np.float32), shape))
     given = {name: value for name, value in zip(node.proto.input, inputs, strict=True) if value}
     onnx_node, constants = _inferable(onnx_node)
     given |= {name: Value(None, array.dtype, array.shape, name, array) for name, array in constants.items()}

@@ -22,7 +22,7 @@ from vectors.models.plan.steps import Layer, Step, Use
 from vectors.support.text import brief
 
 Labels: TypeAlias = Mapping[str, Sequence[str]]
-"""As in `Model.labels`."""
+"""As in `Graph.texts`."""
 
 _WIDTH = 96  # A longer call gets a line for each argument.
 _SHORT_LIST = 8
@@ -103,7 +103,7 @@ class _MainModule(Module):
         kind = result_kind(self.plan)
         result = _written(arranged(kind, map(self._output, self.plan.outputs)))
         self.lines += [f"let result = {result};", _WHY_SHOWN, f"{self.call(helpers.SHOW, '@result')};", "result"]
-        ports = [_described("Takes", value, {}) for value in self.plan.inputs]
+        ports = [_described("Takes", value, labels) for value in self.plan.inputs]
         ports += [_described("Gives", value, labels) for value in self.plan.outputs]
         summary = "".join(f"/{comment(port)}\n" for port in ports)
         taken = ", ".join(f"{p.name}: {self.type(p.kind)}" for p in self.parameters)

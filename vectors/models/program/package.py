@@ -65,7 +65,7 @@ def write_program(
     if tests:
         files |= {root / "src" / "tests" / f"{name}.cairo": source for name, source in tests.items()}
         files[root / "src" / "tests.cairo"] = declarations(tests)
-    files |= program_sources(plan, model.labels, root / "src", with_tests=bool(tests))
+    files |= program_sources(plan, model.graph.texts, root / "src", with_tests=bool(tests))
     write_sources(root, files, _EARLIER_FILES, force=force)
     return written
 

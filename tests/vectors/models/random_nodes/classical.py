@@ -128,6 +128,12 @@ def one_hot_encoder(d):
     return d.node(d.data(d.shape(1, 2, empty=False), np.int64, -2, 2), cats_int64s=d.sample(range(-2, 3), 3))
 
 
+@generates("ai.onnx.ml.FeatureVectorizer")
+def feature_vectorizer(d):
+    count, widths = d.randint(1, 3), [d.randint(1, 3) for _ in range(d.randint(1, 3))]
+    return d.node(*(d.data([count, width]) for width in widths), inputdimensions=widths)
+
+
 @generates("ai.onnx.ml.ZipMap")
 def zip_map(d):
     shape = d.shape(2, 2, empty=False)
