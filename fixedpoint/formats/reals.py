@@ -15,7 +15,7 @@ from fixedpoint.formats.storage import LONG, Codes, Stored, holds_python_ints, i
 
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 
-_BLOCK = 1 << 15  # elements converted at a time, so that the passes over them stay in the cache
+_BLOCK = 1 << 15  # This many are converted at a time, so that the passes over them stay in the cache.
 _SIGN_SHIFT = np.array(63)  # NumPy would convert a bare integer in every call
 _EXACT_IN_FLOAT64 = np.float64(2**53)  # every integer below this is a float64
 _MAX_DECIMAL_EXPONENT = 1000  # far past every format; expanding a larger power of ten could take minutes
@@ -140,25 +140,22 @@ def _long_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Stored | N
     if f.magnitude_bits < 64 or (flat.dtype.kind != "f" and not np.abs(flat.astype(float)).max() < _EXACT_IN_FLOAT64):
         return None
     codes = np.empty(flat.size, LONG)
-    for start in range(0, flat.size, length := _BLOCK // 4):
+    for start in range(0, flat.size, length := _BLOCK // 2):
         block, out = flat[start : start + length].astype(np.float64, copy=False), codes[start : start + length]
-        rest = np.abs(block)
-        if not rest.max() < bound:
+        if not (-bound < block[block.argmin()] and block[block.argmax()] < bound):
             return None
-        # The magnitude is cut into 64 high bits and two pieces of 32, since NumPy is slow to make a uint64 of a float.
-        rest *= 2.0 ** (f.fraction_bits - 64)
-        pieces = []
-        for _ in range(2):
-            pieces.append((whole := np.floor(rest)).astype(np.int64))
-            rest -= whole
-            rest *= 2.0**32
-        high, low = pieces[0], pieces[1] << 32
-        # Rounding up never carries: a float with bits below the last raw unit has none in the high word.
-        low += (np.rint(rest, out=rest) if nearest else rest).astype(np.int64)
-        signs = ((block < 0) & ((high | low) != 0)).astype(np.int64)
-        np.negative(signs, out=signs)
-        np.bitwise_xor(high, signs, out["high"])
-        np.bitwise_xor(low, signs, out["low"].view(np.int64))
+        high = block if f.fraction_bits == 64 else block * 2.0 ** (f.fraction_bits - 64)
+        # The low word is taken from -2^63 to below 2^63, since NumPy is slow to make a uint64 of a float.
+        low = np.rint(high)
+        np.subtract(high, low, low)
+        low[low == 0.5] = -0.5
+        low *= 2.0**64
+        if nearest:  # This never carries: a float with bits below the last raw unit has none in the high word.
+            np.rint(low, low)
+        # In each word, a negative value's code is one less than the truncated value.
+        signs = (block < -0.5 / f.one if nearest else block <= -1 / f.one).astype(np.int64)
+        np.subtract(high.astype(np.int64), signs, out["high"])
+        np.subtract(low.astype(np.int64), signs, out["low"].view(np.int64))
     return codes
 
 

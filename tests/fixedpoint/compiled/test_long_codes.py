@@ -105,3 +105,13 @@ def test_every_operator_takes_long_codes(name):
     with running("plain"):
         for case in vectors.generate(name, dtype=FP64X64):
             assert outcome(case.operator, FP64X64, as_long(case.arguments())) == outcome(case.run)
+
+
+@pytest.mark.parametrize("rounding", ["truncate", "nearest"])
+@pytest.mark.parametrize("f", [FP64X64, FP32X32], ids=str)
+def test_floats_at_the_edges_of_each_word(f, rounding):
+    top = min(f.magnitude_bits, 127) - f.fraction_bits
+    edges = np.outer(np.arange(-7, 8), 2.0 ** np.arange(-70, top - 3)).ravel()
+    values = np.concatenate([edges, np.nextafter(edges, -np.inf), np.nextafter(edges, np.inf)])
+    expected = [reals.code_of_real(f, value, rounding) for value in values.tolist()]
+    assert computable(reals._long_codes(f, values, rounding == "nearest")).tolist() == expected
