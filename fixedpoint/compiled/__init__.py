@@ -31,7 +31,7 @@ DOUBTFUL = 1 << 62
 POISON = -128
 """A table's entry where the computation panics. Quantizing never gives it: each type clamps above it, or panics."""
 
-LINE_BYTES = 68
+LINE_BYTES = 69
 """The size of what `lines.fit` gives for a table."""
 
 

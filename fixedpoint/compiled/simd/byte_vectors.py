@@ -65,6 +65,12 @@ def exceeds(builder: Any, a: Any, b: Any) -> Any:
     return builder.sext(builder.icmp_signed(">", a, b), _BYTES)
 
 
+def shifted_pairs(builder: Any, vector: Any, bits: int) -> Any:
+    """Shift right as x86 does, in lanes of two bytes. The low byte of each gets bits of the high one."""
+    words = builder.lshr(builder.bitcast(vector, _HALF_WORDS), emit_filled(builder, bits, _HALF_WORDS))
+    return builder.bitcast(words, _BYTES)
+
+
 def _least(builder: Any, vector: Any) -> Any:
     return _call(builder, f"llvm.vector.reduce.smin.v{WIDTH}i8", _BYTE, vector)
 

@@ -34,8 +34,10 @@ def interleave(start: Any, stop: Any, layout: Any, tables: Any, lines: Any, arra
         corner = arrays[0] + row * stride
         for index in range(len(tables)):
             whole = layout[2 + index]
-            first = whole * piece // pieces
-            width = whole * (piece + 1) // pieces - first
+            first, width = 0, whole
+            if pieces > 1:
+                first = whole * piece // pieces
+                width = whole * (piece + 1) // pieces - first
             source = arrays[1 + index] + row * whole + first
             # Rows that are shorter than a vector are translated as one long row, and then copied apart.
             is_direct = width >= WIDTH or height == 1

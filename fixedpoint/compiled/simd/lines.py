@@ -20,9 +20,9 @@ from fixedpoint.compiled.simd.lanes import reserve
 NO_LINE, SAME, SLOPED, CAPPED = range(4)
 """The kinds of line. A capped one gives 127 past its last input."""
 
-# A line is four tables of 16 bytes, and then four single bytes.
+# A line is four tables of 16 bytes, and then five single bytes.
 _ROW_WHOLES, _ROW_FRACTIONS, _COLUMN_WHOLES, _COLUMN_ROOMS = range(0, 64, 16)
-KIND, FIRST, _LAST, _SHIFT = range(64, 68)
+KIND, FIRST, _LAST, _SHIFT, _MASK = range(64, 69)
 
 _FRACTION_BITS = 6
 _UNIT = 1 << _FRACTION_BITS
@@ -34,11 +34,12 @@ def _sloped(builder: Any, line: Any) -> Callable[[Any], Any]:
     places = _ROW_WHOLES, _ROW_FRACTIONS, _COLUMN_WHOLES, _COLUMN_ROOMS
     row_whole, row_fraction, column_whole, column_room = (vectors.table_of_16(builder, line, at) for at in places)
     shift = vectors.emit_filled(builder, emit_byte(builder, line, _SHIFT))
+    mask = vectors.emit_filled(builder, emit_byte(builder, line, _MASK))  # LLVM would load a constant in every turn.
     second_row = builder.sub(vectors.emit_filled(builder, -128 + 16), shift)
 
     def step(x: Any) -> Any:
-        column = builder.and_(x, vectors.emit_filled(builder, 15))
-        row = builder.lshr(builder.add(x, shift), vectors.emit_filled(builder, 4))
+        column = builder.and_(x, mask)
+        row = builder.and_(vectors.shifted_pairs(builder, builder.add(x, shift), 4), mask)
         row = builder.or_(row, vectors.exceeds(builder, second_row, x))
         carries = vectors.exceeds(builder, row_fraction(row), column_room(column))
         return builder.sub(builder.add(row_whole(row), column_whole(column)), carries), x
@@ -104,5 +105,5 @@ def fit(table: Any, line: Any) -> None:
                     line[_ROW_FRACTIONS + index] = start & _UNIT - 1
                     line[_COLUMN_WHOLES + index] = rise >> _FRACTION_BITS
                     line[_COLUMN_ROOMS + index] = ~rise & _UNIT - 1
-                line[KIND], line[_SHIFT] = CAPPED if last < 127 else SLOPED, shift
+                line[KIND], line[_SHIFT], line[_MASK] = CAPPED if last < 127 else SLOPED, shift, 15
                 return
