@@ -9,8 +9,8 @@ from statistics import median
 from time import perf_counter, sleep
 
 _ROUND_SECONDS = 0.01
-_WARM_SECONDS = 0.1
-_PAUSE_SECONDS = 0.05  # onnxruntime's idle threads spin for 30 ms, which would take a core from the next turn
+_WARM_SECONDS = 0.05
+_PAUSE_SECONDS = 0.04  # onnxruntime's idle threads spin for 30 ms, which would take a core from the next turn
 
 
 def _seconds_per_call(work: Callable[[], object], calls: int) -> float:
@@ -27,6 +27,13 @@ def _calls_per_round(work: Callable[[], object]) -> int:
         times.append(_seconds_per_call(work, 1))
         spent += min(times[-1], _WARM_SECONDS / 3)
     return max(1, int(_ROUND_SECONDS / min(times)))
+
+
+def settle(work: Callable[[], object]) -> None:
+    """Call it for a second, not counting any pause to compile. By default it then has its kernels."""
+    spent = 0.0
+    while spent < 1:
+        spent += min(_seconds_per_call(work, 1), 0.2)
 
 
 def _turn(work: Callable[[], object], calls: int) -> float:
