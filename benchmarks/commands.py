@@ -1,15 +1,9 @@
-"""`fpvec` as users run it, start-up included. Run as `python -m benchmarks.commands [TABLE...] [--against CHECKOUT]`.
-
-`large_case` compares with another checkout of the project, if one is named.
-"""
+"""`fpvec` as users run it, start-up included. Run as `python -m benchmarks.commands [TABLE...]`."""
 
 import argparse
-import gzip
-import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,44 +54,10 @@ def one_case():
         print_row(f"{op}, {dtype}", *(f"{duration(seconds)}, {memory} MB" for seconds, memory in checks))
 
 
-def least_in_turns(*runs, rounds=5):
+def least_in_turns(*runs, rounds):
     """For each run, its least seconds and its least memory."""
     samples = [[run() for run in runs] for _ in range(rounds)]
     return [tuple(map(min, zip(*column, strict=True))) for column in zip(*samples, strict=True)]
-
-
-def spoil(path):
-    document = json.loads(path.read_bytes())
-    document["cases"][0]["ok"]["data"][123_456] = "7"
-    path.write_text(json.dumps(document, separators=(",", ":")))
-
-
-def compress(path):
-    path.write_bytes(gzip.compress(path.read_bytes(), 6))
-
-
-def large_case(against=None):
-    print_header("`check` of one case of 10^6 elements", "This checkout", *["The other", "Ratios"] * bool(against))
-    for op, dtype, change in (
-        ("tensor.add", "fp16x16", None),
-        ("tensor.mul", "fp16x16", None),
-        ("tensor.exp", "fp16x16", None),
-        ("tensor.qlinear_concat", "fp16x16", None),
-        ("tensor.add", "fp64x64", None),
-        ("tensor.add", "fp16x16", spoil),
-        ("tensor.add", "fp16x16", compress),
-    ):
-        with TemporaryDirectory() as out:
-            fpvec("generate", op, "--dtype", dtype, "--count", 1, "--shape", "1000,1000", "--out", out)
-            if change:
-                Path(out, "manifest.json").unlink()
-                with ProcessPoolExecutor(1) as pool:  # A child's peak memory is at least its parent's.
-                    pool.submit(change, Path(out, op, f"{dtype}.json")).result()
-            check = partial(fpvec, "check", out, status=int(change is spoil))
-            runs = least_in_turns(check, *[partial(check, cwd=against)] * bool(against))
-        ratios = [f"{runs[0][0] / seconds:.2f}, {runs[0][1] / memory:.2f}" for seconds, memory in runs[1:]]
-        name = f"{op}, {dtype}" + {spoil: ", a mismatch", compress: ", gzipped", None: ""}[change]
-        print_row(name, *(f"{duration(seconds)}, {memory} MB" for seconds, memory in runs), *ratios)
 
 
 def many_files():
@@ -140,9 +100,8 @@ def model():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("tables", nargs="*")
-    parser.add_argument("--against")
     asked = parser.parse_args()
     print(describe_machine())
-    for table in (small_cases, one_case, large_case, many_files, model):
+    for table in (small_cases, one_case, many_files, model):
         if table.__name__ in (asked.tables or [table.__name__]):
-            table(asked.against) if table is large_case else table()
+            table()

@@ -97,7 +97,8 @@ def main(words):
     for name, peer_name, prepare in ROWS:
         if words and not any(word in name for word in words):
             continue
-        settle(prepare(SIZES[1])[0])
+        for size in SIZES[:2]:  # A small call may have a kernel of its own.
+            settle(prepare(size)[0])
         timings = [side_by_side(*prepare(size), rounds=5) for size in SIZES]
         print_row(name, peer_name, *(f"{duration(ours)}, {ratio(peer / ours)}" for ours, peer in timings))
 

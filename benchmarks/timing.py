@@ -10,6 +10,7 @@ from time import perf_counter, sleep
 
 _ROUND_SECONDS = 0.01
 _WARM_SECONDS = 0.05
+_SETTLE_SECONDS = 0.9
 _PAUSE_SECONDS = 0.04  # onnxruntime's idle threads spin for 30 ms, which would take a core from the next turn
 
 
@@ -30,10 +31,10 @@ def _calls_per_round(work: Callable[[], object]) -> int:
 
 
 def settle(work: Callable[[], object]) -> None:
-    """Call it for a second, not counting any pause to compile. By default it then has its kernels."""
+    """Call it for most of a second, not counting any pause to compile. By default it then has its kernels."""
     spent = 0.0
-    while spent < 1:
-        spent += min(_seconds_per_call(work, 1), 0.2)
+    while spent < _SETTLE_SECONDS:
+        spent += min(_seconds_per_call(work, 1), 0.25)
 
 
 def _turn(work: Callable[[], object], calls: int) -> float:

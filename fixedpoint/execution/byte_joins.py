@@ -1,6 +1,7 @@
 """Laying the rows of several arrays of bytes side by side, while each array passes through its own table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from math import prod
 from time import perf_counter
 from typing import Any
@@ -20,6 +21,15 @@ _BYTES_PER_THREAD = 1 << 20
 _kernel = engine.kernel("simd.join_loops.build")
 
 
+@dataclass(slots=True)
+class JoinTables:
+    entries: Codes
+    """A row of 256 for each input."""
+    may_poison: bool
+    uses: int = 0
+    lines: Codes = field(default_factory=lambda: _NO_LINES)
+
+
 class ByteJoin:
     """An output of `shape` that has `rows` rows, to each of which the inputs give `lengths` bytes."""
 
@@ -27,36 +37,30 @@ class ByteJoin:
         self._rows, self._lengths = rows, lengths
         self._size, stride = prod(shape), sum(lengths)
         pieces = stride // _BLOCK + 1  # Threads can then share a single long row.
-        self._items = rows * pieces
+        self._items, self._threads = rows * pieces, self._size // _BYTES_PER_THREAD
         self._layout = np.array([stride, pieces, *lengths], np.int64)
         self._empty = memory.allocator(shape, dtype)
-        self._calls_until_lines = 1 if self._size >= _LINE_FROM * len(lengths) else 2
+        self._uses_until_lines = 1 if self._size >= _LINE_FROM * len(lengths) else 2
 
-    def through(self, tables: Codes, *, may_poison: bool) -> Callable[[Sequence[Codes]], Codes | None]:
-        """The join, given a row of 256 entries for each input. It takes contiguous arrays; a poison gives `None`."""
-        layout, items, empty, threads = self._layout, self._items, self._empty, self._size // _BYTES_PER_THREAD
-        lines, calls_until_lines = _NO_LINES, self._calls_until_lines if may_poison else 0
-        if not self._size:
-            return lambda _: empty()
-
-        def join(inputs: Sequence[Codes]) -> Codes | None:
-            nonlocal lines, calls_until_lines
-            if (entry := _kernel.entry()) is None:
-                return self._plain(inputs, tables, may_poison)
-            if (calls_until_lines := calls_until_lines - 1) == 0:
-                entry(0, 0, layout, tables, fitted := np.empty((len(inputs), LINE_BYTES), np.int8), [])
-                lines = fitted
-            arrays = [out := empty(), *inputs]
-            if threads > 1:
-                poisoned = share(entry, items, threads, layout, tables, lines, arrays)
-            else:
-                poisoned = entry(0, items, layout, tables, lines, arrays)
-            return None if poisoned and may_poison else out
-
-        return join
+    def run(self, tables: JoinTables, inputs: Sequence[Codes]) -> Codes | None:
+        """Join contiguous arrays. Meeting a poison gives `None`."""
+        if (entry := _kernel.entry()) is None or not self._size:
+            return self._plain(inputs, tables.entries, tables.may_poison)
+        tables.uses += 1
+        if tables.uses == self._uses_until_lines and tables.may_poison:
+            entry(0, 0, self._layout, tables.entries, lines := np.empty((len(inputs), LINE_BYTES), np.int8), [])
+            tables.lines = lines
+        arrays = [out := self._empty(), *inputs]
+        if self._threads > 1:
+            poisoned = share(entry, self._items, self._threads, self._layout, tables.entries, tables.lines, arrays)
+        else:
+            poisoned = entry(0, self._items, self._layout, tables.entries, tables.lines, arrays)
+        return None if poisoned and tables.may_poison else out
 
     def _plain(self, inputs: Sequence[Codes], tables: Codes, may_poison: bool) -> Codes | None:
         started, out = perf_counter(), self._empty()
+        if not self._size:
+            return out
         target, offset = out.reshape(self._rows, -1), 0
         for codes, length, table in zip(inputs, self._lengths, tables, strict=True):
             source, step = codes.reshape(self._rows, length), _BLOCK // (length or 1) or 1

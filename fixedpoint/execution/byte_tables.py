@@ -6,13 +6,13 @@ A table is in the order of the unsigned bytes. Using one gives `None` where an e
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from math import ceil
 from time import perf_counter
 
 import numpy as np
 
-from fixedpoint.compiled import POISON, Entry
+from fixedpoint.compiled import POISON, CannotCompile, Entry
 from fixedpoint.execution import arrays, engine, memory
 from fixedpoint.execution.threads import share
 from fixedpoint.formats import I8, I64, LONG, Codes, Format, Stored, holds_python_ints, to_long
@@ -40,21 +40,21 @@ class Tabulating:
         self.kernel = engine.kernel(
             "simd.table_loops.build_tabulate", algorithm, f, LONG if self._is_long else I64.storage
         )
+        self._seconds = 256 * count * PLAIN_SECONDS_PER_ENTRY
+        self._empty = partial(np.empty, (count, 256), I8.storage)
+        if not f.kernel_widths:
+            self.kernel.failure = CannotCompile(f"{f} has no kernels")
 
-    def entry(self, expected_seconds: float = 0.0) -> Entry | None:
-        return self.kernel.entry(expected_seconds) if self._f.kernel_widths else None
-
-    def __call__(self, codes: Sequence[int]) -> Codes:
+    def tables(self, codes: Sequence[int]) -> Codes:
         """A kernel also poisons an entry whose magnitudes it cannot hold, which costs only speed."""
-        if entry := self.entry(256 * self.count * PLAIN_SECONDS_PER_ENTRY):
-            try:
-                stored = _long_codes(codes) if self._is_long else np.array(codes, I64.storage)
-            except OverflowError:
-                return self._plain(codes)
-            tables = np.empty((self.count, 256), I8.storage)
-            entry(0, self.count, tables, stored)
-            return tables
-        return self._plain(codes)
+        if (entry := self.kernel.entry(self._seconds)) is None:
+            return self._plain(codes)
+        try:
+            stored = _long_codes(codes) if self._is_long else np.array(codes, np.int64)
+        except OverflowError:
+            return self._plain(codes)
+        entry(0, self.count, tables := self._empty(), stored)
+        return tables
 
     def _plain(self, codes: Sequence[int]) -> Codes:
         started, entries, every = perf_counter(), [], EVERY_I8.tolist()

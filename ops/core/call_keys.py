@@ -27,11 +27,10 @@ def key_of(arguments):
 def replay(arguments):
     try:
         {reading}
-        call = calls.get(key := {full_key})
+        call = calls.get({key})
     except (AttributeError, TypeError, ValueError):
         return None
-    {rescaling}
-    return call({operands}) if call else None
+    return None if call is None or call is False else call{scales}({operands})
 """
 
 
@@ -55,13 +54,10 @@ def reader(
     listed: Sequence[int],
     length: int,
     calls: Mapping[Any, Any],
-    for_scales: Mapping[Any, Any],
-    rescale: Callable[..., Any],
 ) -> Reader:
     """For calls in which the parameters at the `listed` places are all lists of this length.
 
-    Without scales, `calls` has the prepared call under its key. With them, their stored items lengthen the key, and
-    the call is in `for_scales`, or else comes from `rescale`.
+    `calls[key]` is the prepared call or, where there are scales, `calls[key][their stored items]` is.
     """
     lines = [f"{_tuple([f'x{place}' for place in range(len(roles))])} = arguments"]
     names: dict[Role | None, list[str]] = {"operand": [], "scale": [], "value": []}
@@ -85,12 +81,10 @@ def reader(
     source = _SOURCE.format(
         reading="\n        ".join(lines),
         key=_tuple(key),
-        full_key=_tuple(key + scales),
         operands=_tuple([f"{x}.stored" for x in names["operand"]]),
-        rescaling=f"call = call or rescale(key, {len(scales)})" if scales else "",
+        scales=f"[{_tuple(scales)}]" if scales else "",
     )
-    scope: dict[str, Any] = {"Tensor": Tensor, "whole_code": _whole_code, "rescale": rescale}
-    scope["calls"] = for_scales if scales else calls
+    scope: dict[str, Any] = {"Tensor": Tensor, "whole_code": _whole_code, "calls": calls}
     exec(source, scope)
     return Reader(scope["key_of"], scope["replay"])
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fixedpoint.execution.byte_joins import ByteJoin
+from fixedpoint.execution.byte_joins import ByteJoin, JoinTables
 from fixedpoint.formats import Codes, stored_alike
 from ops.core.prepared import PreparedCall
 from ops.core.tensor import Shape, Tensor, adopt, wrap
@@ -47,10 +47,10 @@ class TableJoin:
 
     def through(self, tables: Codes, *, may_poison: bool = True) -> PreparedCall:
         """The call that joins, given a row of 256 bytes for each tensor."""
-        join, shape, dtype = self._join.through(tables, may_poison=may_poison), self._shape, self._dtype
+        join, given, shape, dtype = self._join.run, JoinTables(tables, may_poison), self._shape, self._dtype
 
         def run(inputs: tuple[Codes, ...]) -> Tensor | None:
-            codes = join(inputs)
+            codes = join(given, inputs)
             return None if codes is None else adopt(codes, shape, dtype)
 
         return run

@@ -12,7 +12,7 @@ An operator whose whole work is one `map_elements` or `map_pairs` needs to decla
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
 import numpy as np
 
@@ -67,6 +67,28 @@ def single_step(result: Any, blanks: Sequence[Tensor]) -> PreparedCall | None:
     return None
 
 
+class _CallsByScales(dict[tuple[Any, ...], PreparedCall]):
+    """The calls for one shape, by the stored items of their scales. A missing one is made when it is asked for."""
+
+    _filled: ClassVar[list["_CallsByScales"]] = []
+    """Each is listed once for every call that it holds, so that one limit bounds the memory of all their tables."""
+
+    def __init__(self, for_scales: ForScales) -> None:
+        self._for_scales = for_scales
+
+    def __missing__(self, items: tuple[Any, ...]) -> PreparedCall:
+        codes = items
+        if tuple in map(type, items):  # A long code comes as its two words.
+            codes = tuple(item if type(item) is int else code_of(np.array(item, LONG)[()]) for item in items)
+        if len(self._filled) >= _MOST_CALLS:
+            for calls in self._filled:
+                calls.clear()
+            self._filled.clear()
+        self._filled.append(self)
+        call = self[items] = self._for_scales(codes)
+        return call
+
+
 class PreparedCalls:
     """The prepared calls of one operator."""
 
@@ -79,8 +101,6 @@ class PreparedCalls:
         self.is_possible = None not in self._roles and (shortcut is not None or may_be_one_step)
         self._calls: dict[tuple[Any, ...], Any] = {}
         """What the shortcut gave, or `None` for a call that was seen once, or `False` if it cannot be prepared."""
-        self._for_scales: dict[tuple[Any, ...], PreparedCall] = {}
-        """The calls for recent scales. A key here ends with their stored items."""
         self._readers: dict[int, Reader] = {}
         """There is a reader for each length of the call's lists."""
         self.replay = self._reader(0).replay if self.is_possible and not self._listed else self._replay_lists
@@ -90,23 +110,8 @@ class PreparedCalls:
         if (found := self._readers.get(length)) is None:
             if len(self._readers) >= _MOST_CALLS:
                 self._readers.clear()
-            found = self._readers[length] = reader(
-                self._roles, self._listed, length, self._calls, self._for_scales, self._rescale
-            )
+            found = self._readers[length] = reader(self._roles, self._listed, length, self._calls)
         return found
-
-    def _rescale(self, key: tuple[Any, ...], count: int) -> PreparedCall | None:
-        """The call for some new scales, which are the last `count` items of the key."""
-        if not (for_scales := self._calls.get(key[:-count])):
-            return None
-        codes = key[-count:]
-        if tuple in map(type, codes):  # A long code comes as its two words.
-            codes = tuple(code if type(code) is int else code_of(np.array(code, LONG)[()]) for code in codes)
-        if len(self._for_scales) >= _MOST_CALLS:
-            self._for_scales.clear()
-        call: PreparedCall = for_scales(codes)
-        self._for_scales[key] = call
-        return call
 
     def _replay_lists(self, arguments: Sequence[Any]) -> Tensor | None:
         try:
@@ -141,7 +146,11 @@ class PreparedCalls:
             blanks += some
         try:
             if self._shortcut:
-                return self._shortcut(dtype, *emptied) or False
-            return single_step(self._signature.run(dtype, emptied), blanks) or False
+                found: Any = self._shortcut(dtype, *emptied)
+            else:
+                found = single_step(self._signature.run(dtype, emptied), blanks)
         except (_NeedsData, CairoPanic):
             return False
+        if found is None:
+            return False
+        return _CallsByScales(found) if "scale" in self._roles else found

@@ -49,7 +49,7 @@ def _by_pair_table(
     Pairing.kernel.entry()  # `running("compiled")` loads it now, though the table may come only with a later call
 
     def make(codes: tuple[int, ...]) -> PreparedCall:
-        table = tabulating((*codes, multiply, lower_clamp(f))).ravel()
+        table = tabulating.tables((*codes, multiply, lower_clamp(f))).ravel()
         pair = Pairing(shape, table, () if multiply else _plane(f, codes)).run
 
         def run(inputs: tuple[Stored, ...]) -> Tensor | None:

@@ -15,22 +15,22 @@ from ops.core.joins import TableJoin
 from ops.core.prepared import ForScales, PreparedCall
 from ops.core.tensor import Tensor
 
-# What a call costs by itself when it runs stage by stage, counted in entries of a table that is made at either speed.
+# A call that runs stage by stage takes as long as making this many entries of a table, and one more for each element.
 _PLAIN_CALL_COST, _COMPILED_CALL_COST = 64, 10_000
 
 
 def by_table(inputs: Sequence[Tensor], make: ForScales, tabulating: Tabulating | None = None) -> ForScales:
-    """A prepared call that makes the tables for some scales once its calls with them have cost as much as that would.
+    """Make the tables for some scales once the calls with those scales have taken as long as that would.
 
     `tabulating` is what `make` uses, unless it makes one table in another way.
     """
     size, entries = sum(x.size for x in inputs), 256 * (tabulating.count if tabulating else 1)
 
     def cost() -> int:
-        return size + (_COMPILED_CALL_COST if tabulating and tabulating.entry() else _PLAIN_CALL_COST)
+        return size + (_COMPILED_CALL_COST if tabulating and tabulating.kernel.entry() else _PLAIN_CALL_COST)
 
-    def rescale(codes: tuple[int, ...]) -> PreparedCall:
-        if cost() >= entries:
+    def for_scales(codes: tuple[int, ...]) -> PreparedCall:
+        if size >= entries or cost() >= entries:
             return make(codes)
         table: PreparedCall | None = None
         spent = 0
@@ -40,17 +40,17 @@ def by_table(inputs: Sequence[Tensor], make: ForScales, tabulating: Tabulating |
             if table is None:
                 if (spent := spent + cost()) < entries:
                     if tabulating:
-                        tabulating.kernel.ran_plain(cost() * PLAIN_SECONDS_PER_ENTRY)
+                        tabulating.kernel.ran_plain((size + _PLAIN_CALL_COST) * PLAIN_SECONDS_PER_ENTRY)
                     return None
                 table = make(codes)
             return table(arrays)
 
         return run
 
-    return rescale
+    return for_scales
 
 
 def by_byte_tables(algorithm: Algorithm, f: Format, inputs: Sequence[Tensor], axis: int, *constants: int) -> ForScales:
     """A prepared join. The codes that `algorithm` gets are the call's, and then `constants`."""
     join, tabulating = TableJoin(inputs, axis), Tabulating(algorithm, f, len(inputs))
-    return by_table(inputs, lambda codes: join.through(tabulating(codes + constants)), tabulating)
+    return by_table(inputs, lambda codes: join.through(tabulating.tables(codes + constants)), tabulating)

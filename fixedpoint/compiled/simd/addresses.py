@@ -83,12 +83,13 @@ def emit_byte(builder: Any, address: Any, index: int) -> Any:
 
 
 def row_spreader(longest: int) -> Any:
-    """The function `(source, target, rows, length, stride)`, which copies packed rows of at most `longest` bytes apart.
+    """The function `(source, target, rows, length, stride, room)`, which copies short packed rows apart.
 
-    Two moves of a fixed size, one from each end, cover any row of up to twice that size. Each size has its own loop.
+    `longest` is a power of two that no row exceeds. A row takes one move of the next power of two if it has that much
+    `room`, which it may spoil. Otherwise it takes two of half that size, one from each end. Each case has its own loop.
     """
 
-    def emit(builder: Any, source: Any, target: Any, rows: Any, length: Any, stride: Any) -> None:
+    def emit(builder: Any, source: Any, target: Any, rows: Any, length: Any, stride: Any, room: Any) -> None:
         def copy_rows(width: int, *offsets: Any) -> None:
             with cgutils.for_range(builder, rows) as row:
                 for offset in offsets:
@@ -97,13 +98,18 @@ def row_spreader(longest: int) -> Any:
                     emit_store(builder, new, emit_load(builder, old, ir.VectorType(_BYTE, width)))
 
         for width in (1 << bits for bits in range(longest.bit_length())):
-            beyond = builder.sub(length, _ADDRESS(width))
-            with builder.if_then(builder.icmp_unsigned("==", beyond, _ADDRESS(0))):
-                copy_rows(width, _ADDRESS(0))
-            with builder.if_then(builder.icmp_unsigned("<", builder.sub(beyond, _ADDRESS(1)), _ADDRESS(width - 1))):
-                copy_rows(width, _ADDRESS(0), beyond)
+            half = _ADDRESS(width // 2)
+            fits = builder.and_(
+                builder.icmp_signed(">", length, half), builder.icmp_signed("<=", length, _ADDRESS(width))
+            )
+            with builder.if_then(fits), builder.if_else(builder.icmp_signed(">=", room, _ADDRESS(width))) as (one, two):
+                with one:
+                    copy_rows(width, _ADDRESS(0))
+                with two:
+                    if width > 2:  # Otherwise the row is as long as the move.
+                        copy_rows(width // 2, _ADDRESS(0), builder.sub(length, half))
 
-    return instruction(types.none, *[types.int64] * 5)(emit)
+    return instruction(types.none, *[types.int64] * 6)(emit)
 
 
 @intrinsic(prefer_literal=True)

@@ -13,7 +13,7 @@ from fixedpoint.compiled.simd.lines import CAPPED, FIRST, KIND, NO_LINE, SAME, S
 _TAKES_LINES = WIDTH < 64  # With AVX-512, looking up is quicker than any line.
 _SCRATCH = 1 << 14
 
-_spread_rows = row_spreader(WIDTH - 1)
+_spread_rows = row_spreader(WIDTH)
 
 
 def interleave(start: Any, stop: Any, layout: Any, tables: Any, lines: Any, arrays: Any) -> Any:
@@ -31,7 +31,7 @@ def interleave(start: Any, stop: Any, layout: Any, tables: Any, lines: Any, arra
     poisoned = False
     for item in range(start, stop, block):
         row, piece, height = item // pieces, item % pieces, block if item + block < stop else stop - item
-        corner = arrays[0] + row * stride
+        corner, room = arrays[0] + row * stride, stride
         for index in range(len(tables)):
             whole = layout[2 + index]
             first, width = 0, whole
@@ -59,8 +59,8 @@ def interleave(start: Any, stop: Any, layout: Any, tables: Any, lines: Any, arra
                         set_byte(target + number * stride, at, entry)
                         poisoned |= entry == POISON
             if not is_direct:
-                _spread_rows(scratch, corner, height, width, stride)
-            corner += whole
+                _spread_rows(scratch, corner, height, width, stride, room)  # Later inputs mend what this spoils.
+            corner, room = corner + whole, room - whole
     return poisoned
 
 

@@ -96,7 +96,7 @@ def test_nearly_every_requantizing_table_is_taken_for_a_line():
     found = np.empty((count, LINE_BYTES), np.int8)
     with running("compiled"):
         codes = [3000, *scales[1:].tolist(), 0, *zero_points[1:].tolist(), 3000, 0, lower_clamp(f)]
-        tables = Tabulating(_requantized, f, count)(codes)
+        tables = Tabulating(_requantized, f, count).tables(codes)
         byte_joins._kernel.entry()(0, 0, np.ones(3, np.int64), tables, found, [])
     assert found[0, lines.KIND] == lines.SAME
     assert np.isin(found[:, lines.KIND], [lines.SLOPED, lines.CAPPED]).sum() > 0.98 * count
@@ -112,7 +112,7 @@ def quotient_digit(f, byte, index, codes):
 def test_dividing_by_one_inverse_is_exact(f, dividend, dividend_shift, divisor, divisor_shift):
     tabulating, codes = Tabulating(quotient_digit, f, 8), [dividend >> dividend_shift, divisor >> divisor_shift]
     with running("compiled"):
-        assert np.array_equal(tabulating(codes), tabulating._plain(codes))
+        assert np.array_equal(tabulating.tables(codes), tabulating._plain(codes))
 
 
 @pytest.mark.slow

@@ -52,7 +52,7 @@ def assert_same_as_stages(speed, function, *arguments, **keywords):
         patch.setitem(vars(declared), "prepared", calls := PreparedCalls(declared.signature, declared.shortcut))
         for _ in ("seeing the call", "preparing it", "replaying it"):
             assert outcome(function, *arguments, **keywords) == expected
-        assert any(map(callable, calls._calls.values()))
+        assert any(calls._calls.values())
 
 
 @pytest.mark.slow
@@ -121,7 +121,7 @@ def test_a_format_that_must_stay_plain_has_tables_too(recwarn):
     stubborn = type("Stubborn", (FixedFormat,), {"plain_only": True})
     f = stubborn(**{field.name: getattr(FP16x16.format, field.name) for field in fields(FixedFormat) if field.init})
     with running("compiled"):
-        assert Tabulating(lambda f, x, *_: f.to_i8(f.from_i8(x)), f, 1)([])[0].tolist() == EVERY_I8.tolist()
+        assert Tabulating(lambda f, x, *_: f.to_i8(f.from_i8(x)), f, 1).tables([])[0].tolist() == EVERY_I8.tolist()
     assert not recwarn
 
 
