@@ -150,7 +150,7 @@ def test_inputs_that_panic_leave_the_rest_as_they_are_alone():
 
 def test_a_tensor_without_its_batch_goes_to_orion_as_it_is():
     """Orion stretches a factor of shape [1] over a vector, and not over a matrix."""
-    model = Model(build([node("Mul", "x, k", "y")], {"x": ["N", 3]}, weights={"k": f32([2])}))
+    model = Model(build([node("Mul", "x, k", "y")], {"x": ["N", 3]}, weights={"k": f32([2])}), literal=True)
     bare, _, whole = model.run_all([[1, 2, 3], [1, 2, 3], [[1, 2, 3]]])
     assert (bare.ok, whole.panic.message) == (fixed([2, 4, 6]), "Index out of bounds")
 
@@ -275,7 +275,7 @@ def test_the_command_runs_past_a_refused_input_and_then_fails(folder):
 
 def test_the_command_notes_a_departure_from_onnx(tmp_path):
     onnx.save(build([node("MatMul", "x, x", "y")], {"x": [1, 2, 2]}), tmp_path / "m.onnx")
-    run = fpvec("run", tmp_path / "m.onnx", "--json", stdin="1,2,3,4\n")
+    run = fpvec("run", tmp_path / "m.onnx", "--json", "--literal", stdin="1,2,3,4\n")
     assert (run.returncode, json.loads(run.stdout)) == (0, {"panic": "supports only 1D and 2D matmul"})
     assert run.stderr.startswith("fpvec: note: MatMul 'y' departs from ONNX")
 

@@ -1,12 +1,14 @@
 """Nodes that work element by element."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 import numpy as np
 
+from fixedpoint import Format
 from fixedpoint.formats import BOOL, U32, FixedFormat
-from vectors.models.nodes.symptoms import TABLE
+from vectors.models.nodes import guards
+from vectors.models.nodes.symptoms import BEYOND_LIMIT, EXPONENTIAL, FEW_BITS, POWER, SMALL_LOGARITHM, TABLE
 from vectors.models.nodes.terms import Term
 from vectors.models.onnx.graph import Dimensions
 from vectors.models.onnx.values import Value
@@ -51,34 +53,144 @@ SCALARS = Departure("Orion panics on this tensor of rank 0")
 STAIRCASE = Departure("Orion's erf is a staircase, up to 0.011 off")
 STEEP_LEAK = Departure("Orion's leaky_relu panics unless alpha is less than 1")
 
-_ALWAYS_NOTED = {"Cos": TABLE, "Erf": STAIRCASE, "Round": HALVES, "Sin": TABLE}
+_ALWAYS_NOTED = {"Cos": TABLE, "Erf": STAIRCASE, "Sin": TABLE}
+_GUARDED = {
+    "Cos": guards.cos,
+    "Cosh": guards.cosh,
+    "Exp": guards.exp,
+    "Log": guards.ln,
+    "Sigmoid": guards.sigmoid,
+    "Sin": guards.sin,
+    "Sinh": guards.sinh,
+    "Softplus": guards.softplus,
+    "Sqrt": guards.root,
+    "Tanh": guards.tanh,
+}
+_TELL_ZEROS_APART = ("Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual", "Shrink", "Sqrt")
 
 
-def note_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> None:
+def _broadcast_departures(shapes: Iterable[Dimensions | None]) -> Iterator[Departure]:
     """Orion broadcasts each operand in turn with the result so far."""
     common, *others = [shape for shape in shapes if shape is not None] or [()]
     for shape in others:
         short, long = sorted((common, shape), key=len)
-        node.note(SCALARS, not long)
-        stretches = any(a == 1 != b for a, b in zip(short[::-1], long[::-1], strict=False))
-        node.note(NOT_STRETCHED, stretches and len(short) < len(long))
+        if not long:
+            yield SCALARS
+        if len(short) < len(long) and any(a == 1 != b for a, b in zip(short[::-1], long[::-1], strict=False)):
+            yield NOT_STRETCHED
         common = tuple(b if a == 1 else a for a, b in zip_longest(short[::-1], long[::-1], fillvalue=1))[::-1]
 
 
-def _broadcast(node: Builder) -> list[Value | None]:
-    note_broadcast(node, (value.shape for value in node.inputs if value))
-    return node.inputs
+def note_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> None:
+    for departure in _broadcast_departures(shapes):
+        node.note(departure)
+
+
+def repairs_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> bool:
+    """Whether operands of these shapes must first be given one rank, of 1 at least."""
+    return any(node.repairs(departure) for departure in _broadcast_departures(shapes))
+
+
+def _broadcast(node: Builder, name: str, operands: Sequence[Value] = (), dtype: Format | None = None) -> Value:
+    """A call on the operands, which by default are the node's inputs."""
+    operands, shape = operands or [node[index] for index in range(len(node.inputs))], node.outputs[0].shape
+    if node.op in _TELL_ZEROS_APART:
+        operands = list(map(node.without_negative_zero, operands))
+    shapes = [value.shape for value in operands]
+    # Orion's `where` stretches each of its three operands to the result.
+    groups = [[shape, each] for each in shapes] if name == "tensor.where" else [shapes]
+    if is_repaired := any(repairs_broadcast(node, group) for group in groups):
+        operands = [node.at_rank(value, max(node.rank(node.outputs[0]), 1)) for value in operands]
+    result = node.call(name, *([list(operands)] if name in ("tensor.max", "tensor.min") else operands), dtype=dtype)
+    return node.reshaped(result, ()) if is_repaired and shape == () else result
+
+
+def _is_fixed(value: Value) -> bool:
+    """Whether it can be a fixed-point `Term`."""
+    return isinstance(value.format, FixedFormat) and value.size is not None
+
+
+def _kept_positive(node: Builder, value: Value) -> Value:
+    """An epsilon keeps a divisor from zero, so a guard does not let it become zero itself."""
+    if node.calls == "literal" or value.constant is None or value.size != 1 or not _is_fixed(value):
+        return value
+    if not 0 < value.constant.item() < (unit := Term(node, value).unit) or node.converted(value).any():
+        return value
+    if node.guards(LOST_CONSTANT):
+        return node.conversion.constant(np.full(value.constant.shape, unit), value.name)
+    node.note(LOST_CONSTANT)
+    return value
 
 
 @rule(*DIRECT)
 def direct(node: Builder) -> Value:
     op = node.op
-    result = node.call(DIRECT[op], *_broadcast(node))
+    if op in _GUARDED and _is_fixed(node[0]) and node.guards(EXPONENTIAL, FEW_BITS, SMALL_LOGARITHM, TABLE):
+        return _GUARDED[op](Term(node, node[0])).value
     if op in _ALWAYS_NOTED:
         node.note(_ALWAYS_NOTED[op])
-    if op == "Div" and node[1].is_real and node[1].constant is not None:
-        node.note(LOST_CONSTANT, np.count_nonzero(node.converted(node[1])) < np.count_nonzero(node[1].constant))
+    f = node[0].format
+    if op == "Erf" and isinstance(f, FixedFormat) and f.erf_excess_bits and node.calls != "literal":
+        # The last entry of this type's table is wrong.
+        return node.call("tensor.erf", node.call("tensor.clip", node[0], -3.375, 3.375))
+    return _broadcast(node, DIRECT[op])
+
+
+@rule("Add", "Max", "Min")
+def add_or_choose(node: Builder) -> Value:
+    operands = [node[index] for index in range(len(node.inputs))]
+    operands = operands if node.op == "Min" else [_kept_positive(node, value) for value in operands]
+    return _broadcast(node, f"tensor.{node.op.lower()}", operands)
+
+
+def _is_coarse(node: Builder, constant: Value) -> bool:
+    """Whether a small constant moves by more than 1/256 of itself in the type, and the calls may make up for it."""
+    numbers = constant.constant
+    if node.calls == "literal" or numbers is None or not (_is_fixed(node[0]) and _is_fixed(node[1])):
+        return False
+    sizes = np.abs(numbers)
+    return bool(sizes.min() < 1 and (np.abs(node.converted(constant) - numbers) > sizes / 256).any())
+
+
+@rule("Mul")
+def mul(node: Builder) -> Value:
+    """A weight among many may lose its bits, but a lone factor may not."""
+    for x, factor in ((node[0], node[1]), (node[1], node[0])):
+        if factor.size == 1 and _is_coarse(node, factor):
+            return Term(node, x).finely_scaled(node.known(factor).astype(np.float64)).value
+    return _broadcast(node, "tensor.mul")
+
+
+@rule("Div")
+def div(node: Builder) -> Value:
+    divisor = node[1]
+    if _is_coarse(node, divisor):
+        x, numbers = Term(node, node[0]), node.known(divisor).astype(np.float64)
+        divisor = node.conversion.constant(numbers * x.lifts(numbers), divisor.name)
+        result = (x * x.lifts(numbers) / Term(node, divisor)).value
+    else:
+        result = _broadcast(node, "tensor.div")
+    if divisor.is_real and divisor.constant is not None:
+        node.note(LOST_CONSTANT, np.count_nonzero(node.converted(divisor)) < np.count_nonzero(divisor.constant))
     return result
+
+
+@rule("Pow")
+def power(node: Builder) -> Value:
+    exponent = node[1].constant
+    if exponent is not None and exponent.tolist() == 0.5 and _is_fixed(node[0]) and node.guards(POWER):
+        return guards.root(Term(node, node[0])).value
+    return _broadcast(node, "tensor.pow", [node[0], node.without_negative_zero(node[1])])
+
+
+@rule("Round")
+def round_(node: Builder) -> Value:
+    """From the nearest even number, a step to an odd one is taken only for more than a half."""
+    if not node.repairs(HALVES, isinstance(node[0].format, FixedFormat)):
+        return node.call("tensor.round", node[0])
+    x = Term(node, node[0])
+    even = (x / 2).apply("tensor.round") * 2
+    return (even + (x - even).apply("tensor.shrink", x.unit, 0).apply("tensor.round")).value
 
 
 @rule(*WITH_ATTRIBUTES)
@@ -88,34 +200,28 @@ def with_attributes(node: Builder) -> Value:
     if node.repairs(STEEP_LEAK, node.op == "LeakyRelu" and node.converted(numbers[0]) >= 1):
         x = Term(node, node[0])
         return (x.at_least(0) + x.at_most(0) * numbers[0]).value
-    result = node.call(name, node[0], *numbers)
     if node.op == "IsInf":
-        negative, positive = numbers
-        node.note(NO_SIGN, not positive and (not negative or node[0].format is U32))
-    return result
+        (negative, positive), f = numbers, node[0].format
+        mistakes_a_number = node.calls != "literal" and isinstance(f, FixedFormat) and f.high > U32.high
+        if node.repairs(NO_SIGN, not positive and (not negative or f is U32)) or mistakes_a_number:
+            return node.conversion.constant(np.zeros(node.shape(node[0]), bool))  # No type holds an infinity.
+    return node.call(name, node.without_negative_zero(node[0]) if node.op in _TELL_ZEROS_APART else node[0], *numbers)
 
 
 @rule(*LOGIC)
 def logic(node: Builder) -> Value:
-    return node.call(f"tensor.{node.op.lower()}", *_broadcast(node), dtype=LOGIC[node.op])
+    return _broadcast(node, f"tensor.{node.op.lower()}", dtype=LOGIC[node.op])
 
 
 @rule("Equal")
 def equal(node: Builder) -> Value:
-    return node.call("tensor.equal", *_broadcast(node), dtype=U32 if node[0].format is BOOL else None)
+    return _broadcast(node, "tensor.equal", dtype=U32 if node[0].format is BOOL else None)
 
 
 @rule("Where")
 def where(node: Builder) -> Value:
-    """Orion's condition has the type of the other two, and it stretches each of the three to the result."""
-    for index in range(3):
-        note_broadcast(node, [node.outputs[0].shape, node[index].shape])
-    return node.call("tensor.where", *node.inputs, dtype=node[1].format)
-
-
-@rule("Max", "Min")
-def extreme(node: Builder) -> Value:
-    return node.call(f"tensor.{node.op.lower()}", _broadcast(node))
+    """Orion's condition has the type of the other two."""
+    return _broadcast(node, "tensor.where", dtype=node[1].format)
 
 
 @rule("Clip")
@@ -130,9 +236,16 @@ def clip(node: Builder) -> Value:
             limit = f.max_magnitude / f.one if isinstance(f, FixedFormat) else max(f.low * outward, f.high * outward)
             bound = None if bound.constant.item() * outward > limit else bound
         bounds.append(bound)
-    low, high = (bound.constant if bound else None for bound in bounds)
-    node.note(CROSSED_BOUNDS, low is not None and high is not None and low.item() > high.item())
-    return node.call("tensor.clip", node[0], *bounds)
+    low, high = bounds[0] and _kept_positive(node, bounds[0]), bounds[1]
+    least, most = (bound.constant if bound else None for bound in (low, high))
+    if node.repairs(CROSSED_BOUNDS, least is not None and most is not None and least.item() > most.item()):
+        low = high
+    may_cross = node.calls != "literal" and low and high and (least is None or most is None)
+    if node[0].size is None or not (may_cross or (not (low and high) and node.guards(BEYOND_LIMIT))):
+        return node.call("tensor.clip", node[0], low, high)
+    x = Term(node, node[0])
+    x = x.at_least(Term(node, low).reshaped(())) if low else x
+    return (x.at_most(Term(node, high).reshaped(())) if high else x).value
 
 
 @watch(CROSSED_BOUNDS, "tensor.clip")

@@ -1,13 +1,13 @@
 """Elementwise nodes that are formulas in Orion's operators."""
 
 from functools import reduce
-from math import floor, log, pi, sqrt
+from math import pi, sqrt
 
 import numpy as np
 
 from fixedpoint import Unsupported
-from fixedpoint.formats import FixedFormat
-from vectors.models.nodes.symptoms import TABLE
+from vectors.models.nodes import guards
+from vectors.models.nodes.symptoms import EXPONENTIAL, TABLE
 from vectors.models.nodes.terms import Term, rewrite, rewritten
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
@@ -44,6 +44,8 @@ def floor_(node: Builder, x: Term) -> Term:
 
 @rewrite("Tan")
 def tan(node: Builder, x: Term) -> Term:
+    if x.is_fixed and node.guards(TABLE):
+        return guards.sin(x) / guards.cos(x)
     node.note(TABLE)
     return x.apply("tensor.sin") / x.apply("tensor.cos")
 
@@ -54,10 +56,9 @@ def prelu(node: Builder, x: Term) -> Term:
 
 
 def decay(x: Term) -> Term:
-    """`exp` of numbers that are not positive. Where the type has no bits left for it, Orion's would panic."""
-    f = x.value.format
-    if isinstance(f, FixedFormat) and f.high // f.one + 1 >= f.one:
-        x = x.at_least(-floor(log(f.one)))
+    """`exp` of numbers that are not positive. Only in FP8x23 is its guard dear enough to wait for the option."""
+    if x.is_fixed and (x.span * x.unit >= 1 or x.node.guards(EXPONENTIAL)):
+        return guards.exp(x)
     return x.apply("tensor.exp")
 
 
@@ -74,6 +75,17 @@ def exponential_unit(node: Builder, x: Term) -> Term:
 @rewrite("HardSwish")
 def hard_swish(node: Builder, x: Term) -> Term:
     return x * x.apply("nn.hard_sigmoid", 1 / 6, 0.5)
+
+
+@rewrite("Mish")
+def mish(node: Builder, x: Term) -> Term:
+    return x * guards.tanh(guards.softplus(x))
+
+
+@rewrite("Swish")
+def swish(node: Builder, x: Term) -> Term:
+    alpha = node.attribute("alpha")
+    return x * guards.sigmoid(x if alpha == 1 else x * alpha)
 
 
 @rewrite("Gelu")
@@ -107,6 +119,6 @@ def cast(node: Builder) -> list[Value]:
 
 def _is_not_zero(node: Builder, x: Term) -> Term:
     """`abs` makes negative zero equal to zero."""
-    x = x.apply("tensor.abs") if isinstance(x.value.format, FixedFormat) else x
+    x = x.apply("tensor.abs") if x.is_fixed else x
     is_zero = x.paired("tensor.equal", 0)
     return is_zero.paired("tensor.equal", 0)

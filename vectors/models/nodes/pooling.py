@@ -6,9 +6,9 @@ from functools import reduce
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.nodes.reductions import averaged, greatest, greatest_of_taps
+from vectors.models.nodes.reductions import averaged
 from vectors.models.nodes.shapes import padded
-from vectors.models.nodes.terms import Term, rewrite
+from vectors.models.nodes.terms import Term, greatest, greatest_of_taps, rewrite
 from vectors.models.onnx.windows import Windows, pool_windows
 from vectors.models.plan.builder import Builder
 

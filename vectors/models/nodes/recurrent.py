@@ -6,6 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fixedpoint import Unsupported
+from vectors.models.nodes import guards
+from vectors.models.nodes.symptoms import EXPONENTIAL
 from vectors.models.nodes.terms import Term, joined, rewrite
 from vectors.models.plan.builder import Builder
 from vectors.support.text import brief
@@ -13,6 +15,7 @@ from vectors.support.text import brief
 MAX_STEPS = 1024
 
 _ACTIVATIONS = {"Relu": "nn.relu", "Sigmoid": "nn.sigmoid", "Tanh": "tensor.tanh"}
+_GUARDED = {"Sigmoid": guards.sigmoid, "Tanh": guards.tanh}
 _USUAL = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
@@ -29,7 +32,7 @@ class _Cell:
         names = (given or usual * 2)[direction * len(usual) :][: len(usual)]
         if others := [name for name in names if name not in _ACTIVATIONS]:
             raise Unsupported(f"the activation {brief(others[0])} is not rewritten")
-        self.activations = [_ACTIVATIONS[name] for name in names]
+        self.activations = names
         self.resets_last = node.flag("linear_before_reset")
         weights, recurrent = (np.split(node.known(node[index])[direction], gates) for index in (1, 2))
         self.recurrent = [x.term(matrix) for matrix in recurrent]
@@ -51,8 +54,14 @@ class _Cell:
         """Time is the second axis, so that the twin can join many inputs along the first."""
         return self.shares[index].taken(time, 1).reshaped(self.state_shape)
 
+    def activated(self, x: Term, activation: int) -> Term:
+        name = self.activations[activation]
+        if name in _GUARDED and x.is_fixed and x.node.guards(EXPONENTIAL):
+            return _GUARDED[name](x)
+        return x.apply(_ACTIVATIONS[name])
+
     def gate(self, index: int, time: int, hidden: Term, activation: int = 0) -> Term:
-        return _dense(hidden, self.recurrent[index], self.share(index, time)).apply(self.activations[activation])
+        return self.activated(_dense(hidden, self.recurrent[index], self.share(index, time)), activation)
 
     def rnn(self, time: int, state: State) -> State:
         return [self.gate(0, time, state[0])]
@@ -62,7 +71,7 @@ class _Cell:
         update, reset = self.gate(0, time, hidden), self.gate(1, time, hidden)
         if self.resets_last:
             total = self.share(2, time) + reset * _dense(hidden, self.recurrent[2], self.last_bias)
-            new = total.apply(self.activations[1])
+            new = self.activated(total, 1)
         else:
             new = self.gate(2, time, reset * hidden, 1)
         return [new + update * (hidden - new)]
@@ -71,7 +80,7 @@ class _Cell:
         hidden, cell = state
         entry, output, forget = (self.gate(index, time, hidden) for index in range(3))
         cell = forget * cell + entry * self.gate(3, time, hidden, 1)
-        return [output * cell.apply(self.activations[2]), cell]
+        return [output * self.activated(cell, 2), cell]
 
 
 def _dense(x: Term, weights: Term, bias: Term) -> Term:

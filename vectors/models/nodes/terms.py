@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import prod, sqrt
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from fixedpoint import Format
-from fixedpoint.formats import BOOL, U32
+from fixedpoint import Format, Unsupported
+from fixedpoint.formats import BOOL, U32, FixedFormat
 from ops.core.tensor import Shape
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.builder import MAX_CALLS, Builder, rule
 
 TermLike: TypeAlias = "Term | Array | float"
 
@@ -30,6 +31,26 @@ class Term:
     @property
     def rank(self) -> int:
         return len(self.shape)
+
+    @property
+    def is_fixed(self) -> bool:
+        return isinstance(self.value.format, FixedFormat)
+
+    @property
+    def format(self) -> FixedFormat:
+        if not isinstance(f := self.value.format, FixedFormat):
+            raise Unsupported(f"its formula needs a fixed-point type, not {f}")
+        return f
+
+    @property
+    def unit(self) -> float:
+        """The least positive number of its fixed-point type."""
+        return 1 / self.format.one
+
+    @property
+    def span(self) -> float:
+        """The least positive number that is too large for its fixed-point type."""
+        return (self.format.high + 1) / self.format.one
 
     @property
     def number_format(self) -> Format | None:
@@ -73,6 +94,23 @@ class Term:
         shape = [1 if axis in axes else size for axis, size in enumerate(self.shape) if keepdims or axis not in axes]
         return self.made(name, self, list(axes), keepdims, False, shape=shape)
 
+    def averaged(self, axes: Sequence[int], *, keepdims: bool = True) -> "Term":
+        """Orion's own mean truncates integers after each axis, and counts the terms in the element type."""
+        count = prod(self.shape[axis] for axis in axes)
+        if not self.is_fixed:
+            return self.reduced("tensor.reduce_sum", axes, keepdims=keepdims) / count
+        if all(self.shape[axis] < self.span for axis in axes):
+            return self.reduced("tensor.reduce_mean", axes, keepdims=keepdims)
+        return (self / sqrt(count)).reduced("tensor.reduce_sum", axes, keepdims=keepdims) / sqrt(count)
+
+    def lifts(self, numbers: Array) -> Array:
+        """For each small constant, the power of two that gives it more bits: as many as fit below 1."""
+        return np.asarray(np.clip(2.0 ** -np.frexp(numbers)[1], 1, self.span / 2))
+
+    def finely_scaled(self, factors: Array) -> "Term":
+        """The product with constants that may be too small to keep their bits."""
+        return self * np.asarray(factors * self.lifts(factors)) / self.lifts(factors)
+
     def paired(self, name: str, operand: TermLike) -> "Term":
         """An elementwise operator on two tensors, broadcast as in ONNX."""
         return self._broadcast(name, [self, self.term(operand)])
@@ -115,6 +153,26 @@ def joined(terms: Sequence[Term], axis: int) -> Term:
     first = terms[0]
     shape = (*first.shape[:axis], sum(term.shape[axis] for term in terms), *first.shape[axis + 1 :])
     return first if len(terms) == 1 else first.made("tensor.concat", list(terms), axis, shape=shape)
+
+
+def greatest_of_taps(x: Term, taps: Array, axis: int) -> Term:
+    """For each row of `taps`, the greatest of the slices at those indices."""
+    if (count := taps.shape[1]) > MAX_CALLS:
+        raise Unsupported(f"a kernel of {count:,} is past the limit of {MAX_CALLS:,} calls for a node")
+    first, *others = parts = [x.taken(column, axis) for column in taps.T]
+    return x.made("tensor.max", parts, shape=first.shape) if others else first
+
+
+def greatest(x: Term, axes: Sequence[int], *, keepdims: bool = True) -> Term:
+    """Not every integer has a negative, so for those each axis is halved until one slice is left."""
+    if axes and x.is_fixed:
+        return -(-x).reduced("tensor.reduce_min", axes, keepdims=keepdims)
+    for axis in axes:
+        if not x.shape[axis]:
+            raise Unsupported("an axis with no elements has no greatest")
+        while (length := x.shape[axis]) > 1:
+            x = greatest_of_taps(x, np.arange(length - length // 2)[:, None] + [0, length // 2], axis)
+    return x.reshaped([size for axis, size in enumerate(x.shape) if keepdims or axis not in axes])
 
 
 def _unwrapped(argument: Any) -> Any:

@@ -33,6 +33,9 @@ class Value:
     """Whether it holds labels, indices or truth values, which are compared for equality and have no error."""
     is_whole: bool = False
     """Whether it is sure to hold whole numbers, even if its type is a float."""
+    is_masked: bool = False
+    """Whether an attention mask went into it."""
+    may_be_negative_zero: bool = False
     source: "Value | None" = None
     """For a node's output, the input or the result of a call that holds its elements."""
     items: "list[Value] | None" = None
@@ -40,7 +43,7 @@ class Value:
 
     def stand_for(self, result: "Value") -> None:
         self.format, self.varies, self.constant = result.format, result.varies, result.constant
-        self.source = result.source or result
+        self.source, self.may_be_negative_zero = result.source or result, result.may_be_negative_zero
         if result.size is not None:  # ONNX's inference miscounts some windows.
             self.shape = result.shape
 

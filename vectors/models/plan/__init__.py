@@ -17,6 +17,7 @@ from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value, format_for
 from vectors.models.plan.builder import RULES, Builder, Conversion
 from vectors.models.plan.departures import Calls
+from vectors.models.plan.masks import before_softmax
 from vectors.models.plan.steps import Layer
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural, printable
@@ -61,6 +62,7 @@ class Plan:
         """The values that are the same for every input, once they have been computed."""
         self._values: dict[str, Value | None] = {**weights, **{value.name: value for value in self.inputs}}
         self._count(self.inputs)
+        self._mask_takers = set() if calls == "literal" else before_softmax(graph)
 
         problems = []
         for node in graph.nodes:
@@ -160,12 +162,16 @@ class Plan:
 
     def _build(self, node: Node, inputs: list[Value | None], outputs: list[Value]) -> None:
         builder = Builder(node, inputs, outputs, self.conversion, self.calls)
-        results = _results(builder)
-        named = [result for name, result in zip(node.proto.output, results, strict=False) if name]
+        builder.takes_masks = node in self._mask_takers
+        named = [result for name, result in zip(node.proto.output, _results(builder), strict=False) if name]
+        if self.calls != "literal" and all(output.size == 0 for output in outputs):  # Orion often panics on these.
+            named = [self.conversion.constant(np.zeros(builder.shape(output), output.element)) for output in outputs]
+            builder.steps, builder.departures = [], []
         if len(named) != len(outputs):
             raise Unsupported(f"it is not valid: it has {len(named)} outputs, not {len(outputs)}")
         for output, result in zip(outputs, named, strict=True):
             output.stand_for(result)
+            output.is_masked = builder.takes_masks and builder.is_masked
         self.layers.append(_layer(builder, inputs, outputs))
 
     def _build_sequence(self, node: Node, inputs: list[Value | None]) -> None:

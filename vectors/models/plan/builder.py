@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.formats import I32
+from fixedpoint.formats import I32, FixedFormat
 from fixedpoint.formats.reals import Rounding
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.core.tensor import Shape, Tensor
@@ -16,6 +16,7 @@ from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node
 from vectors.models.onnx.inference import standard
 from vectors.models.onnx.values import Value, format_for, tensor_of
 from vectors.models.plan.departures import Calls, Departure
+from vectors.models.plan.masks import fitted_mask
 from vectors.models.plan.steps import Step, Use
 from vectors.support.text import brief
 
@@ -61,6 +62,9 @@ class Builder:
         self.departures: list[Departure] = []
         self.guardable: set[Departure] = set()
         """The departures that `--guard` would remove from this node."""
+        self.takes_masks = False
+        """Whether its outputs reach only softmaxes, so that a constant far below zero is an attention mask."""
+        self.is_masked = any(value and value.is_masked for value in inputs)
         self.is_rewritten = False
         """Whether other operators stand in for one that Orion lacks."""
         self._standard, self._read = standard(node), set[str]()
@@ -163,6 +167,23 @@ class Builder:
             return self.conversion.constant(value.constant.reshape(shape), value.name)
         return self.call("tensor.reshape", value, shape, 0 in shape)
 
+    def at_rank(self, value: Value, rank: int) -> Value:
+        """With dimensions of 1 in front, since Orion stretches only an operand that has the full rank."""
+        missing = rank - self.rank(value)
+        if missing and value.size is None:
+            return self.call("tensor.unsqueeze", value, range(missing))
+        return self.reshaped(value, (1,) * missing + self.shape(value)) if missing else value
+
+    def without_negative_zero(self, value: Value) -> Value:
+        """For a call that would tell negative zero from zero. Adding zero clears the sign."""
+        if self.calls == "literal" or not value.may_be_negative_zero:
+            return value
+        rank = self.rank(value)
+        total = self.call("tensor.add", value, np.zeros([1] * max(rank, 1)))
+        total = total if rank else self.reshaped(total, ())
+        total.shape, total.element = value.shape, value.element
+        return total
+
     def call(self, name: str, *arguments: Any, dtype: Format | None = None) -> Value:
         return self.call_many(name, *arguments, dtype=dtype)[0]
 
@@ -182,6 +203,8 @@ class Builder:
             raise Unsupported(f"{name} cannot take its arguments: {error}") from None
         self.steps.append(step := Step(self.node, operator, dtype, template, [], self.departures))
         step.results += [Value(f or dtype, varies=step.varies) for f in _formats(operator.signature.result, count)]
+        for result in step.results:
+            result.may_be_negative_zero = isinstance(result.format, FixedFormat) and step.may_give_negative_zero
         return step.results
 
     def _argument(self, kind: Kind, argument: Any, dtype: Format) -> Any:
@@ -194,6 +217,8 @@ class Builder:
             return kind.accept(argument, dtype)
         f = item.resolve(dtype) if isinstance(item, ElementKind) else item.format or dtype
         value = argument if isinstance(argument, Value) else self.conversion.constant(argument)
+        if self.takes_masks and (mask := fitted_mask(value.constant, f)) is not None:
+            value, self.is_masked = self.conversion.constant(mask, value.name), True
         has_fractions = value.constant is None and value.is_real and not value.is_whole
         if value.format is None or (has_fractions and value.format is not f):
             raise Unsupported(f"Orion's operator takes {f}, and {brief(value.name)} is {value.element}")

@@ -12,6 +12,11 @@ from vectors.models.onnx.graph import Node
 from vectors.models.onnx.values import Value, retyped
 from vectors.models.plan.departures import Departure, Outcome, note_symptoms
 
+_SIGN_ZEROS = "div dequantize_linear layer_normalization leaky_relu mul pow reduce_prod round sinh tanh"
+"""These can give negative zero for other numbers, as in `0 * -1`."""
+_CLEAR_ZEROS = "abs conv exp gemm matmul reduce_mean reduce_sum relu sigmoid softmax softplus sqrt"
+"""These start from zero or give no negative number, so they do not pass a negative zero on."""
+
 
 @dataclass(frozen=True)
 class Use:
@@ -62,6 +67,14 @@ class Step:
     @property
     def varies(self) -> bool:
         return any(use.value.varies for use in self.uses)
+
+    @property
+    def may_give_negative_zero(self) -> bool:
+        name = self.operator.name.partition(".")[2]
+        signs = [use.value.may_be_negative_zero for use in self.uses]
+        if name in ("add", "sub"):
+            return signs == [True, True]
+        return name in _SIGN_ZEROS.split() or (any(signs) and name not in _CLEAR_ZEROS.split())
 
     def arguments(self, fetch: Callable[[Value], Tensor]) -> list[Any]:
         def filled(item: Any) -> Any:

@@ -19,7 +19,18 @@ from tests.vectors.models.random_nodes import GENERATORS, random_trial
 from tests.vectors.models.random_nodes.comparing import compare, reference_outputs, runtime_outputs
 from tests.vectors.models.random_nodes.drawing import Trial
 from vectors.models import Model
-from vectors.models.nodes import elementwise, images, indexing, layers, quantized, reductions, shapes, symptoms
+from vectors.models.nodes import (
+    convolution,
+    elementwise,
+    images,
+    indexing,
+    layers,
+    normalization,
+    quantized,
+    reductions,
+    shapes,
+    symptoms,
+)
 from vectors.models.plan.builder import RULES
 from vectors.models.plan.departures import DEPARTURES
 
@@ -37,7 +48,7 @@ SOME_INPUTS = {
     elementwise.LOST_CONSTANT,
     images.GRID_EDGE,
     indexing.TOLERANT_UNIQUE,
-    layers.MANY_AXES,
+    convolution.MANY_AXES,
     reductions.MEAN_OF_MEANS,
     symptoms.TABLE,
 }
@@ -162,12 +173,13 @@ EXAMPLES = {
     indexing.SCATTERED_ROWS: example("ScatterND", [1, 2], i64([[[0], [1]]]), [[8, 9]]),
     indexing.TOLERANT_UNIQUE: example("Unique", [200, 201], axis=0),
     layers.BATCHES: example("MatMul", reals(2, 3, 4), reals(4, 2)),
-    layers.DILATION: example("Conv", reals(1, 1, 3, 3), reals(1, 1, 2, 2), dilations=[2, 2]),
-    layers.LARGE_KERNEL: example("Conv", reals(1, 1, 2, 2), reals(1, 1, 3, 3), pads=[1] * 4),
-    layers.MANY_AXES: example("Conv", reals(1, 1, 2, 2, 2, 2), reals(1, 1, 2, 2, 2, 2), pads=[1] * 8),
-    layers.ONE_AXIS: example("Conv", reals(1, 2, 5), reals(1, 2, 2)),
-    layers.THIRD_AXIS: example("Conv", reals(1, 1, 1, 1, 2), reals(1, 1, 1, 1, 1)),
-    layers.WIDE_PADDING: example("Conv", SQUARE[None, None], [[[[1]]]], pads=[0, 2, 0, 0]),
+    convolution.DILATION: example("Conv", reals(1, 1, 3, 3), reals(1, 1, 2, 2), dilations=[2, 2]),
+    convolution.LARGE_KERNEL: example("Conv", reals(1, 1, 2, 2), reals(1, 1, 3, 3), pads=[1] * 4),
+    convolution.MANY_AXES: example("Conv", reals(1, 1, 2, 2, 2, 2), reals(1, 1, 2, 2, 2, 2), pads=[1] * 8),
+    convolution.ONE_AXIS: example("Conv", reals(1, 2, 5), reals(1, 2, 2)),
+    convolution.THIRD_AXIS: example("Conv", reals(1, 1, 1, 1, 2), reals(1, 1, 1, 1, 1)),
+    convolution.WIDE_PADDING: example("Conv", SQUARE[None, None], [[[[1]]]], pads=[0, 2, 0, 0]),
+    normalization.LARGE_STATISTICS: example("BatchNormalization", [[60000]], [1], [0], [30000], [4e8]),
     quantized.FRACTIONAL_ZERO_POINT: example("DynamicQuantizeLinear", [-1, 1], outputs=3),
     quantized.NO_SATURATION: example("DequantizeLinear", i8([-128]), *ONE),
     quantized.TRUNCATES: example("QuantizeLinear", [0.25, 0.75, 1.25, 1.75], f32(0.5), i8(0)),
@@ -206,7 +218,7 @@ def test_each_note_explains_a_difference_that_no_other_does(note):
     [
         (elementwise.HALVES, "[1.0, 3.0]"),
         (elementwise.LOST_CONSTANT, "panic at node 'y0': 'Division by 0'"),
-        (layers.WIDE_PADDING, "[[[[1.0, 0.0, 1.0, 2.0], [3.0, 0.0, 3.0, 4.0]]]]"),
+        (convolution.WIDE_PADDING, "[[[[1.0, 0.0, 1.0, 2.0], [3.0, 0.0, 3.0, 4.0]]]]"),
         (quantized.TRUNCATES, "[0, 1, 2, 3]"),
     ],
 )
@@ -220,7 +232,8 @@ def test_the_note_comes_before_the_run_and_the_answer_stays_orions(note, answer)
 @pytest.mark.parametrize(
     ("trial", "notes"),
     [
-        (example("Div", [0.001], f32(1e-6)), {elementwise.LOST_CONSTANT}),
+        (example("Div", [0.001], f32(1e-6)), set()),
+        (example("Div", [0], f32(1e-12)), {elementwise.LOST_CONSTANT}),
         (example("DequantizeLinear", i8([100]), f32(1e-4)), {elementwise.LOST_CONSTANT}),
         (example("DequantizeLinear", i8([100]), f32(1e-4), dtype="fp32x32"), set()),
         (example("LayerNormalization", [1, 2], [1, 1], dtype="fp8x23"), set()),

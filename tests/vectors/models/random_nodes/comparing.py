@@ -93,7 +93,10 @@ def compare(trial, **options):
     if (expected := reference_outputs(trial)) is None and (expected := runtime_outputs(trial)) is None:
         return None
     try:
-        given = {name: _tensor(array, trial) for name, array in trial.feeds.items()}
+        given = {
+            name: _tensor(array if options.get("literal") else _unsigned_zeros(array), trial)
+            for name, array in trial.feeds.items()
+        }
         for array in expected:
             _tensor(np.trunc(array * 1.01) if array.dtype.kind == "f" else array, trial)
     except ValueError:
@@ -113,6 +116,11 @@ def compare(trial, **options):
 
 def _notes(sentences):
     return {note for note in DEPARTURES if any(note.text in sentence for sentence in sentences)}
+
+
+def _unsigned_zeros(array):
+    """No real number becomes negative zero on its way into a model."""
+    return np.where(array == 0, np.zeros_like(array), array)
 
 
 def _tensor(array, trial):

@@ -1,0 +1,106 @@
+"""Functions of fixed-point terms that cannot panic where the result fits. A rule calls them if `node.guards`."""
+
+from collections.abc import Sequence
+from math import floor, log, pi, prod, sqrt
+
+import numpy as np
+
+from vectors.models.nodes.terms import Term, greatest
+
+_SINE = np.polynomial.Chebyshev.interpolate(lambda square: pi * np.sinc(np.sqrt(square)), 6, [0, 1])
+"""`sin(pi * t) / t` as a polynomial in `t * t`, to within 1e-8."""
+
+
+def _vanishing(x: Term) -> int:
+    """`exp` of minus this is about one raw unit."""
+    return floor(log(x.format.one))
+
+
+def _reach(x: Term) -> int:
+    """Orion's `exp` takes this far on either side of zero. In FP8x23 that is less than `_vanishing`."""
+    return min(floor(log(x.span)), _vanishing(x))
+
+
+def clipped(x: Term, reach: float) -> Term:
+    return x.apply("tensor.clip", -reach, reach)
+
+
+def exp(x: Term) -> Term:
+    if _reach(x) == _vanishing(x):
+        return x.at_least(-_reach(x)).apply("tensor.exp")
+    return (x.at_least(-3 * _reach(x)) / 3).apply("tensor.exp").paired("tensor.pow", 3)
+
+
+def tanh(x: Term) -> Term:
+    """It is flat sooner than `exp` vanishes. Orion's divides by `exp(x)`, which must keep some bits."""
+    return clipped(x, min(_reach(x), _vanishing(x) // 2 + 1)).apply("tensor.tanh")
+
+
+def sigmoid(x: Term) -> Term:
+    if _reach(x) == _vanishing(x):
+        return clipped(x, _reach(x)).apply("nn.sigmoid")
+    return (tanh(x / 2) + 1) / 2
+
+
+def softplus(x: Term) -> Term:
+    return x.at_least(0) + (exp(-x.apply("tensor.abs")) + 1).apply("tensor.log")
+
+
+def softmax(x: Term, axis: int) -> Term:
+    """Orion's takes the exponentials in the wide type, so it reaches as far as they vanish."""
+    return (x - greatest(x, [axis])).apply("tensor.clip", -_vanishing(x), 0).apply("nn.softmax", axis)
+
+
+def log_softmax(x: Term, axis: int) -> Term:
+    lowered = (x - greatest(x, [axis])).at_most(0)
+    return lowered - exp(lowered).reduced("tensor.reduce_sum", [axis]).at_least(1).apply("tensor.log")
+
+
+def sinh(x: Term) -> Term:
+    return exp(x - log(2)) - exp(-x - log(2))
+
+
+def cosh(x: Term) -> Term:
+    return exp(x - log(2)) + exp(-x - log(2))
+
+
+def ln(x: Term) -> Term:
+    """What is below one raw unit counts as one. Orion takes the reciprocal, which fits for a root of that."""
+    root, power = x.at_least(x.unit).apply("tensor.sqrt"), 2
+    if sqrt(x.unit) * x.span < 1:
+        root, power = root.apply("tensor.sqrt"), 4
+    return root.apply("tensor.log") * power
+
+
+def root(x: Term) -> Term:
+    """Rounding can leave a number just below zero."""
+    return x.at_least(0).apply("tensor.sqrt")
+
+
+def sin(x: Term) -> Term:
+    """A polynomial stands in for Orion's table, which panics on one angle in 23."""
+    half_turns = x / pi
+    half_turns = clipped(half_turns - (half_turns / 2).apply("tensor.round") * 2, 1)
+    *others, last = _SINE.convert(kind=np.polynomial.Polynomial).coef
+    square, total = half_turns * half_turns, last
+    for coefficient in reversed(others):
+        total = square * total + coefficient
+    return half_turns * total
+
+
+def cos(x: Term) -> Term:
+    return sin(x + pi / 2)
+
+
+def standardized(centred: Term, axes: Sequence[int], epsilon: float) -> tuple[Term, Term, Term]:
+    """`centred / sqrt(mean(centred ** 2) + epsilon)`, and that divisor as two factors.
+
+    Each row is first scaled to reach 1, so that no square overflows or vanishes, and a tiny epsilon keeps its bits.
+    """
+    least = max(sqrt(epsilon), centred.unit)
+    scale = greatest(centred.apply("tensor.abs"), axes).at_least(least)
+    scaled, share = clipped(centred / scale, 1), clipped(least / scale, 1)
+    # The bound changes nothing, since `scaled` or `share` reaches 1. It shows that there is no division by zero.
+    bound = max(0.5 / prod(centred.shape[axis] for axis in axes), centred.unit)
+    deviation = ((scaled * scaled).averaged(axes) + share * share).at_least(bound).apply("tensor.sqrt")
+    return scaled / deviation, scale, deviation
