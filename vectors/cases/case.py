@@ -51,6 +51,13 @@ class Case:
     ('d8d8d4e082d1ba42', FP16x16(0, True), '-0')
     """
 
+    signature: str | None = None
+    """The parameters and the result as text, which only a case of a user's function carries."""
+    bound: own.OwnOperator | None = None
+    """The user's function that answers this case, if one was named."""
+    is_as_generated = False
+    """Whether a manifest shows that the case's file has not changed since it was generated."""
+
     def __init__(
         self,
         op: str,
@@ -73,14 +80,12 @@ class Case:
     def from_json(cls, value: Any, place: str = "") -> "Case":
         """Check a decoded JSON object's own fields. The arguments are checked when they are used."""
         entry, answer = read_entry(value, QUESTION, place)
-        kind = OwnCase if entry.op.startswith(own.PREFIX) else cls
-        case = kind(
-            entry.op, entry.dtype, entry.args, answer, id=entry.id or None, flags=entry.flags or (), place=place
-        )
-        if isinstance(case, OwnCase):
+        kind, flags = OwnCase if entry.op.startswith(own.PREFIX) else cls, entry.flags or ()
+        case = kind(entry.op, entry.dtype, entry.args, answer, id=entry.id or None, flags=flags, place=place)
+        if "signature" in value:
+            if kind is not OwnCase:
+                raise BadInput(f"only a case of {own.PREFIX}* has this field", "signature", place)
             case.signature = entry.signature or None
-        elif "signature" in value:
-            raise BadInput(f"only a case of {own.PREFIX}* has this field", "signature", place)
         return case
 
     @classmethod
@@ -105,7 +110,8 @@ class Case:
     @property
     def question(self) -> dict[str, Any]:
         """The fields that say what is asked."""
-        return {"op": self.op, "dtype": self.dtype, "args": self.args}
+        signature = {"signature": self.signature} if self.signature else {}
+        return {"op": self.op, "dtype": self.dtype, **signature, "args": self.args}
 
     @property
     def ok(self) -> Any:
@@ -130,7 +136,7 @@ class Case:
     def arguments(self) -> list[Any]:
         """The arguments as Python values, in Orion's order. One that has a default may be left out of `args`."""
         operator, dtype = self.operator, self.format
-        if not operator.implements(dtype):
+        if not operator.implements(dtype):  # A type that Orion only refuses has arguments like any other.
             operator.check_type(dtype)
         signature = operator.signature
         token = limits.max_elements.set(MAX_ELEMENTS)
@@ -163,6 +169,18 @@ class Case:
     def with_answer(self, answer: dict[str, Any]) -> "Case":
         return Case(self.op, self.dtype, self.args, answer, id=self.given_id, flags=self.flags, place=self.place)
 
+    def bound_to(self, operator: own.OwnOperator) -> "OwnCase":
+        """This case, with a user's function to answer it."""
+        wanted = operator.signature_text
+        if self.signature not in (None, wanted) and own.read_operator(self.op, self.signature).signature_text != wanted:
+            problem = f"this case is of {self.signature}, but the function is {wanted}; generate it again"
+            raise BadInput(problem, "signature", self.place)
+        case = OwnCase(
+            self.op, self.dtype, self.args, self.answer, id=self.given_id, flags=self.flags, place=self.place
+        )
+        case.bound, case.signature = operator, wanted
+        return case
+
     def to_json(self) -> dict[str, Any]:
         return {"id": self.id, **self.question, **self.answer, "flags": [*self.flags]}
 
@@ -179,11 +197,8 @@ class Case:
 class OwnCase(Case):
     """A case of a user's function. Unless it is `bound` to that function, the answer in its file is the right one."""
 
-    signature: str | None = None
-    bound: own.OwnOperator | None = None
-    is_as_generated = False
-    """Whether a manifest shows that its file has not changed since the function answered it."""
     _original: "OwnCase | None" = None
+    """The case as its file has it, where this one carries another answer."""
 
     @property
     def operator(self) -> Operator:
@@ -214,20 +229,6 @@ class OwnCase(Case):
         case.signature, case.bound, case._original = self.signature, self.bound, self._original or self
         return case
 
-    def bind(self, operator: own.OwnOperator) -> "OwnCase":
-        """Let a function answer this case from now on."""
-        wanted = operator.signature_text
-        if self.signature not in (None, wanted) and own.read_operator(self.op, self.signature).signature_text != wanted:
-            problem = f"this case is of {self.signature}, but the function is {wanted}; generate it again"
-            raise BadInput(problem, "signature", self.place)
-        self.bound, self.signature = operator, wanted
-        return self
-
-    @property
-    def question(self) -> dict[str, Any]:
-        signature = {"signature": self.signature} if self.signature else {}
-        return {"op": self.op, "dtype": self.dtype, **signature, "args": self.args}
-
 
 def operator_name(name: str) -> str:
     """An operator's full name, from any letter case."""
@@ -244,10 +245,7 @@ def operator_name(name: str) -> str:
 def read_entry(value: Any, required: tuple[str, ...], place: str) -> tuple[Entry, dict[str, Any]]:
     """The checked fields of a case or an answer, with names in their usual spelling; and the answer among them."""
     try:
-        entry, answer = _entry(value, required), {}
-        for name in ANSWERS:
-            if name in value:
-                answer[name] = value[name]
+        entry, answer = _entry(value, required), {name: value[name] for name in ANSWERS if name in value}
         if len(answer) > 1:
             raise BadInput("a case has one answer", " and ".join(answer))
         if "op" in value and entry.op not in OPERATORS and not own.is_own(entry.op):

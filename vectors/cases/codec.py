@@ -55,9 +55,7 @@ def decode_elements(values: Any, f: Format, field: str = "data") -> Stored:
     try:
         if len(values) > 1 and f is not BOOL and _are_integers(",".join(values)):
             fixed = isinstance(f, FixedFormat)
-            codes = (
-                [int(text) - 1 if text[0] == "-" else int(text) for text in values] if fixed else list(map(int, values))
-            )
+            codes = [int(text) - 1 if fixed and text[0] == "-" else int(text) for text in values]
             if f.low <= min(codes) and max(codes) <= f.high:
                 return f.pack(codes)
     except (TypeError, ValueError):

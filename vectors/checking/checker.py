@@ -96,7 +96,7 @@ def _noted(verdicts: Iterable[_Verdict], evidence: Evidence[Finding]) -> Iterato
 
 def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
     for case in cases:
-        yield case, _compare(case, case.reference())
+        yield case, unexplained_finding(case)
         advance(1)
 
 
@@ -182,9 +182,11 @@ def _compare(case: Case, twin: Case) -> Finding | None:
         return None
     got = result_of(case) if "ok" in case.answer else None
     if "ok" not in twin.answer or "ok" not in case.answer:
-        kind: MismatchKind = (
-            "false panic" if twin.panic is None else "missed panic" if case.panic is None else "panic text"
-        )
+        kind: MismatchKind = "panic text"
+        if twin.panic is None:
+            kind = "false panic"
+        elif case.panic is None:
+            kind = "missed panic"
         return Finding.of(case, "mismatch", Difference(kind, "answer", _outcome(twin), _outcome(case)))
     if difference := first_difference(result_of(twin), got):
         if case.operator.gives_checksum:

@@ -75,9 +75,9 @@ def _any_dtype(kind: kinds.Kind) -> kinds.Kind:
     raise NotImplementedError(f"a result of kind {kind} cannot be compared")
 
 
-def first_difference(expected: Any, got: Any, where: str = "ok") -> Difference | None:
+def first_difference(expected: Any, got: Any) -> Difference | None:
     """Compare two results as Python values."""
-    return min(_differences(expected, got, where), key=lambda found: KINDS.index(found.kind), default=None)
+    return min(_differences(expected, got, "ok"), key=lambda found: KINDS.index(found.kind), default=None)
 
 
 def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:

@@ -17,7 +17,7 @@ from vectors.checking.findings import Finding, Group, Tally
 Shown = TypeVar("Shown")
 
 MOST_CASES = 500
-"""Of a group's passes, and of its mismatches, that suspects are tried on."""
+"""Suspects are tried on at most so many of a group's passes, and as many of its mismatches."""
 _PASSED_BYTES = 1 << 16
 _MISMATCHED_BYTES = 1 << 20
 
@@ -41,7 +41,8 @@ class _Sample:
         self.count += 1
         # A kept case is rebuilt from its operator's name, which does not find a model's `main`.
         if case and self._is_open and case.op in OPERATORS and _can_be_explained(case):
-            with suppress(TypeError, AttributeError, RecursionError, pickle.PicklingError):  # It may be anything.
+            # A caller's answer may hold any object at all.
+            with suppress(TypeError, AttributeError, RecursionError, pickle.PicklingError):
                 self._keep(pickle.dumps((case.args, case.answer)))
 
     def _keep(self, pickled: bytes) -> None:

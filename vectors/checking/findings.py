@@ -7,7 +7,7 @@ import msgspec
 
 from vectors.cases.case import Case
 from vectors.checking.differences import Difference, MismatchKind
-from vectors.support.text import aligned, plural, printable
+from vectors.support.text import aligned, plural, printable, with_the_rest
 
 Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
 Group: TypeAlias = tuple[str, str]
@@ -141,17 +141,12 @@ class Report(msgspec.Struct):
 
     def add(self, finding: Finding, most: int) -> bool:
         """Count a finding. Returns whether it is among the `most` that are kept."""
-        if finding.status == "passed":
-            self.total += 1
-            self.passed += 1
-            return False
         counter = "mismatched" if finding.status == "mismatch" else finding.status
         setattr(self, counter, count := getattr(self, counter) + 1)
-        lists = {"mismatched": self.mismatches, "unsupported": self.unchecked, "missing": self.unchecked}
-        if counter in lists:
-            self.total += 1
-        if count > most:
+        self.total = self.passed + self.mismatched + self.unsupported + self.missing
+        if counter == "passed" or count > most:
             return False
+        lists = {"mismatched": self.mismatches, "unsupported": self.unchecked, "missing": self.unchecked}
         lists.get(counter, self.others).append(finding)
         return True
 
@@ -174,9 +169,9 @@ class Report(msgspec.Struct):
 
     def __str__(self) -> str:
         findings = [*self.mismatches, *self.unchecked, *self.others]
-        lines = [*tally_lines(self.operators), *(f"{finding.status.upper()} {finding}" for finding in findings)]
-        if hidden := self.total - self.passed + self.repeated + self.unknown + self.disputed - len(findings):
-            lines.append(f"... and {hidden} more")
+        total = self.total - self.passed + self.repeated + self.unknown + self.disputed
+        shown = [f"{finding.status.upper()} {finding}" for finding in findings]
+        lines = [*tally_lines(self.operators), *with_the_rest(shown, total)]
         if len(self.mismatches) > 1 and (common := _suspect_lines(self.common_suspects)):
             lines.append("\n  ".join([f"For all {len(self.mismatches)} mismatches shown:", *common]))
         counts = [f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"]

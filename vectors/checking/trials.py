@@ -15,15 +15,8 @@ from vectors.cases import codec
 from vectors.cases.case import Case
 from vectors.checking.differences import first_difference, identical, result_of, unequal_places
 from vectors.checking.elements import narrowed
-from vectors.faults.alterations import (
-    Arguments,
-    Budget,
-    OverBudget,
-    invoke,
-    map_values,
-    named_arguments,
-    without_negative_zero,
-)
+from vectors.faults import alterations
+from vectors.faults.alterations import Arguments, Budget, OverBudget, invoke, map_values, without_negative_zero
 from vectors.faults.fault import Fault
 from vectors.support.errors import BadInput
 
@@ -62,7 +55,7 @@ class Trial:
 
     @cached_property
     def arguments(self) -> Arguments:
-        return named_arguments(self.case)
+        return alterations.named_arguments(self.case)
 
     @cached_property
     def expected(self) -> Any:

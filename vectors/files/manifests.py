@@ -12,7 +12,7 @@ from typing import Final, Literal, NoReturn, TypeAlias
 import msgspec
 
 from ops.core.traits import TRAITS
-from vectors.cases.case import Case, OwnCase
+from vectors.cases.case import Case
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, Text
 from vectors.support.errors import BadInput
@@ -86,7 +86,7 @@ def _files_in(source: Source, read: _ManifestReader) -> list[File]:
     elif entry := _listed_in(path.parent, [path.name], read).get(path):
         files = {path: entry}
     else:
-        return [(source, None)]  # It may be a pipe.
+        return [(source, None)]  # Whether it is a plain file is not checked, since it may be a pipe.
     if not files:
         raise BadInput("there is no .json or .jsonl file in this folder", place=os.fspath(source))
     for file, entry in files.items():
@@ -109,8 +109,7 @@ def as_listed(cases: Iterable[Case], path: Path, entry: ListedFile) -> Iterator[
             if own_id in ids or not entry.path.startswith(f"{case.op}/{case.dtype}."):
                 raise BadInput(f"a copy has taken the place of a case of this file; {_ADVICE}", place=case.place)
             ids.add(own_id)
-        elif isinstance(case, OwnCase):
-            case.is_as_generated = True
+        case.is_as_generated = not has_changed
         yield case
     if count != entry.count:
         problem = f"the manifest counts {plural(entry.count, 'case')} in this file, and it has {count}"

@@ -29,13 +29,13 @@ def source_name(source: Source) -> str:
     return "standard input" if os.fspath(source) == "-" else printable(os.fspath(source))
 
 
-def as_text(content: bytes, errors: str = "replace") -> str:
+def as_text(content: bytes) -> str:
     r"""Bytes as the text that a file of them gives.
 
     >>> as_text("a\r\nb".encode("utf-16"))
     'a\nb'
     """
-    return _decoder(content, errors).decode(content, final=True)
+    return _decoder(content, "replace").decode(content, final=True)
 
 
 def read_text(source: Source, errors: str = "replace", limit: int = MAX_CHARACTERS) -> str:
@@ -44,11 +44,6 @@ def read_text(source: Source, errors: str = "replace", limit: int = MAX_CHARACTE
     while text.read_on(lambda block: False):
         pass
     return text.held
-
-
-def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
-    """The lines of `read_text`, lazily."""
-    return iter(Text(source, errors).take_line, "")
 
 
 class Text:

@@ -9,18 +9,11 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from vectors.cases.case import Case, OwnCase
+from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
 from vectors.cases.own import read_operator
-from vectors.files.manifests import (
-    MANIFEST_NAME,
-    MANIFEST_SCHEMA,
-    ListedFile,
-    Manifest,
-    id_sum,
-    read_manifest,
-    sha256_of,
-)
+from vectors.files import manifests
+from vectors.files.manifests import MANIFEST_NAME, MANIFEST_SCHEMA, ListedFile, Manifest, read_manifest, sha256_of
 from vectors.files.reader import SCHEMA, Document
 from vectors.generating import generator
 from vectors.support.drafts import Drafts, compressed_as_named, locked, write_draft
@@ -42,7 +35,7 @@ def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Su
             flags.update(case.flags)
             if (case.op, case.dtype) not in sources:
                 sources[case.op, case.dtype] = case.operator.revisions(case.format)
-                if isinstance(case, OwnCase):  # A signature that no reader would take is refused now.
+                if case.signature:  # A signature that no reader would take is refused now.
                     read_operator(case.op, case.signature)
         header = Document(
             schema=SCHEMA,
@@ -79,7 +72,7 @@ def _write_suite(job: _Job, advance: Advance) -> ListedFile:
     with write_draft(job.draft, job.path) as raw, compressed_as_named(job.path, raw) as stream:
         if not (count := write_document(stream, cases(), job.suite)):
             raise BadInput("the twin has no answer for any input of this operator with these options", place=job.name)
-    return ListedFile(job.name, count, sha256_of(job.draft), id_sum(total))
+    return ListedFile(job.name, count, sha256_of(job.draft), manifests.id_sum(total))
 
 
 def write(

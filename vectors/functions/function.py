@@ -15,7 +15,7 @@ from ops.core.kinds import CountKind, ElementKind, Kind, TupleKind
 from ops.core.tensor import wrap
 from ops.core.vectorizing import vectorize
 from vectors.cases import codec, own
-from vectors.cases.case import Case, OwnCase
+from vectors.cases.case import Case
 from vectors.functions.user_code import FunctionLike, load, name_of, short_place, unwrapped, users_code
 from vectors.support.errors import BadInput
 from vectors.support.ranges import value_text
@@ -173,7 +173,7 @@ class OwnFunction:
         else:
             numbers = (out.element(code) for out, code in zip(self.outputs.values(), outcome, strict=True))
             answer = {"ok": codec.encode(signature.result, shaped_like(self.result, numbers), f)}
-        return OwnCase(self.operator.name, f.name, self.args(point), answer, flags=flags).bind(self.operator)
+        return Case(self.operator.name, f.name, self.args(point), answer, flags=flags).bound_to(self.operator)
 
 
 def _annotated_layout(hint: Any, generic: Format | None) -> Any:
@@ -234,9 +234,7 @@ def bind(cases: Iterable[Case], *functions: FunctionLike) -> Iterator[Case]:
         for case in cases:
             if case.op in named:
                 unused.discard(case.op)
-                if not isinstance(case, OwnCase):
-                    case = OwnCase(case.op, case.dtype, case.args, case.answer, id=case.given_id, flags=case.flags)
-                case.bind(operator_of(case.op, case.format))
+                case = case.bound_to(operator_of(case.op, case.format))
             yield case
         if unused:
             raise BadInput(f"there is no case of {min(unused)}")

@@ -13,7 +13,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from fixedpoint import DTypeLike
-from vectors.cases.case import Case, OwnCase
+from vectors.cases.case import Case
 from vectors.cases.own import OwnOperator
 from vectors.cases.selection import named_formats
 from vectors.checking.checker import compare_answer
@@ -23,7 +23,7 @@ from vectors.checking.findings import Finding, Group
 from vectors.fuzzing import sweeps
 from vectors.fuzzing.port import Port, PortFailure
 from vectors.fuzzing.report import Catch, FuzzReport, Swept
-from vectors.fuzzing.shrinker import shrink
+from vectors.fuzzing.shrinker import Shrinker
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, suites
 from vectors.support.errors import BadInput
@@ -90,7 +90,7 @@ def fuzz(
 
 class _Caught(NamedTuple):
     case: Case
-    """It carries the port's answer."""
+    """The case, with the port's answer."""
     finding: Finding
     origin: str = ""
 
@@ -196,7 +196,7 @@ class _Hunt:
             progress.caught[kind] = _Caught(answered, finding, f"shrunk from case {case.id}")
             return True
 
-        shrink(case, differs, lambda: tries < _SHRINKING_TRIES and monotonic() < deadline)
+        Shrinker(case, differs, lambda: tries < _SHRINKING_TRIES and monotonic() < deadline).run()
 
     def _bisect(self, sweep: Case, narrowest: _Caught, progress: _Progress) -> None:
         def differs(part: Case) -> bool:
@@ -277,8 +277,8 @@ def _replayed(cases: Iterable[Case], chosen: list[Suite]) -> Iterator[Case]:
     """Given cases with the twin's answers, and long sweeps in pieces. A user's function answers its own cases."""
     functions = {(s.operator.name, s.dtype.name): s.operator for s in chosen if isinstance(s.operator, OwnOperator)}
     for case in cases:
-        if isinstance(case, OwnCase) and any(name == case.op for name, _ in functions):
+        if any(name == case.op for name, _ in functions):
             if (case.op, case.dtype) not in functions:
                 raise BadInput(f"this case of {case.op} is in {case.dtype}; name that type too", "dtype", case.place)
-            case.bind(functions[case.op, case.dtype])
+            case = case.bound_to(functions[case.op, case.dtype])
         yield from sweeps.pieces(case) if case.operator.loops_over else [case.answered()]

@@ -105,14 +105,14 @@ class Port:
                     return line
             elif (searched := len(self._unread)) > _LONGEST_LINE_BYTES:
                 raise PortFailure(f"printed a line of more than {_LONGEST_LINE_BYTES:,} bytes: {_shown(self._unread)}")
-            elif self._output.closed or (left := deadline - monotonic()) <= 0:
+            elif self._output.closed or not self._wait(deadline - monotonic()):
                 return None
-            elif (
-                not self._exchange(min(left, _POLL_SECONDS))
-                and self._process.poll() is not None
-                and not self._exchange(0)
-            ):
-                return None  # It has ended, and a child of it holds the output open.
+
+    def _wait(self, seconds: float) -> bool:
+        """Wait a moment, and tell whether more may come. A child of a port that has ended may hold the pipe open."""
+        if seconds <= 0:
+            return False
+        return self._exchange(min(seconds, _POLL_SECONDS)) or self._process.poll() is None or self._exchange(0)
 
     def _exchange(self, seconds: float) -> bool:
         """Serve the pipes that become ready within some time, and tell whether any did."""

@@ -11,7 +11,7 @@ from vectors.cases.codec import encode_json
 from vectors.checking.findings import Finding
 from vectors.files.writer import write_document
 from vectors.support.drafts import replacing
-from vectors.support.text import plural, printable
+from vectors.support.text import plural, printable, with_the_rest
 
 _MOST_CHARACTERS = 1500
 _MOST_UNSUPPORTED_SHOWN = 10
@@ -21,9 +21,9 @@ class Catch(msgspec.Struct, omit_defaults=True):
     """A case that the port got wrong, made small; or the one on which it failed."""
 
     case: dict[str, Any]
-    """As in a vector file, with the twin's answer."""
+    """The case as a vector file has it, with the twin's answer."""
     answer: dict[str, Any] | None = None
-    """The port's."""
+    """The port's answer."""
     finding: Finding | None = None
     origin: str = ""
     """How the case was arrived at."""
@@ -32,13 +32,9 @@ class Catch(msgspec.Struct, omit_defaults=True):
     def __str__(self) -> str:
         args = encode_json(self.case["args"]).decode()
         title = f"UNANSWERED {self.case['op']} {self.case['dtype']} case {self.case['id']}"
-        lines = [
-            f"args: {args}"
-            if len(args) <= _MOST_CHARACTERS
-            else f"args: too long to show, at {len(args):,} characters",
-            self.origin,
-            self.saved and f"saved as {self.saved}",
-        ]
+        if len(args) > _MOST_CHARACTERS:
+            args = f"too long to show, at {len(args):,} characters"
+        lines = [f"args: {args}", self.origin, self.saved and f"saved as {self.saved}"]
         opening = f"MISMATCH {self.finding}" if self.finding else printable(title)
         return "\n  ".join([opening, *map(printable, filter(None, lines))])
 
@@ -49,10 +45,10 @@ class Swept(msgspec.Struct):
     op: str
     dtype: str
     inputs: int = 0
-    """In all the sweeps that agreed, some of which may overlap."""
+    """The inputs of all the sweeps that agreed. Some of those may overlap."""
     positive: int = 0
     negative: int = 0
-    """With each sign, every magnitude below this agreed."""
+    """Every input of that sign agreed, up to just below this magnitude."""
 
     def __str__(self) -> str:
         text = f"{self.op} {self.dtype}: sweeps of {self.inputs:,} inputs agree"
@@ -99,9 +95,8 @@ class FuzzReport(msgspec.Struct):
 
     def __str__(self) -> str:
         lines = [*map(str, self.catches)]
-        lines += [f"UNSUPPORTED {finding}" for finding in self.unchecked[:_MOST_UNSUPPORTED_SHOWN]]
-        if hidden := self.unchecked[_MOST_UNSUPPORTED_SHOWN:]:
-            lines.append(f"... and {len(hidden)} more")
+        unsupported = [f"UNSUPPORTED {finding}" for finding in self.unchecked[:_MOST_UNSUPPORTED_SHOWN]]
+        lines += with_the_rest(unsupported, len(self.unchecked))
         if self.unchecked:
             lines.append("To leave out what the port lacks, name its operators, and its types with --dtype.")
         if self.errors:

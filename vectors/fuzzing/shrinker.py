@@ -10,7 +10,7 @@ from math import prod
 from typing import Any, TypeAlias
 
 from fixedpoint.formats import FixedFormat
-from vectors.cases.case import Case, OwnCase
+from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
 from vectors.support.bisection import last_where
 
@@ -23,12 +23,9 @@ _ANSWER_GROWTH = 1000  # An answer may grow by so many bytes, as when a smaller 
 _SINGLE_INDICES = 8  # Up to this length, each index of an axis is tried alone, and each is left out.
 
 
-def shrink(case: Case, still_differs: Callable[[Case], bool], may_go_on: Callable[[], bool]) -> None:
-    """Ask about ever smaller cases, until none differs. The last that differs is the smallest."""
-    _Shrinker(case, still_differs, may_go_on).run()
+class Shrinker:
+    """Asks about ever smaller cases, until none differs. The last that differs is the smallest."""
 
-
-class _Shrinker:
     def __init__(self, case: Case, still_differs: Callable[[Case], bool], may_go_on: Callable[[], bool]) -> None:
         self._case, self._still_differs, self._may_go_on = case, still_differs, may_go_on
         self._tried = {case.content_id}
@@ -53,7 +50,9 @@ class _Shrinker:
             if not self._may_go_on():
                 break
             args = reduce(lambda whole, item: _replaced(whole, *item), change.items(), self._case.args)
-            candidate = _with_args(self._case, args)
+            candidate = Case(self._case.op, self._case.dtype, args)
+            if self._case.bound:
+                candidate = candidate.bound_to(self._case.bound)
             if candidate.id in self._tried:
                 continue
             self._tried.add(candidate.id)
@@ -88,13 +87,6 @@ class _Shrinker:
         """Try the least magnitudes, and then bisect. That ends on the boundary if the fault has one."""
         if not self._take_first({path: spelled(small)} for small in range(min(size, 4))) and size > 4:
             last_where(lambda middle: self._take_first([{path: spelled(middle)}]), size, 3)
-
-
-def _with_args(case: Case, args: dict[str, Any]) -> Case:
-    """Only the function itself can answer another case of a user's function."""
-    if isinstance(case, OwnCase) and case.bound:
-        return OwnCase(case.op, case.dtype, args).bind(case.bound)
-    return Case(case.op, case.dtype, args)
 
 
 def _replaced(whole: Any, path: _Path, value: Any) -> Any:

@@ -76,7 +76,7 @@ def narrower(sweep: Case, differs: Callable[[Case], bool]) -> None:
 
 
 def location(sweep: Case, part: Case) -> str:
-    """In words, what `narrower` found."""
+    """A sentence that tells where `narrower` found the sweep to differ."""
     (_, start, count), (_, found, length) = inputs_of(sweep), inputs_of(part)
     whole = f"the {sweep.op} of {plural(count, 'input')} from {sweep.args['first']}"
     if length != 1:

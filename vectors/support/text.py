@@ -18,6 +18,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def with_the_rest(lines: list[str], total: int) -> list[str]:
+    """The lines for the first few of `total` things, and one that counts the others."""
+    return [*lines, f"... and {total - len(lines)} more"] if total > len(lines) else lines
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     close = get_close_matches(word[:60], list(known), 1)
     return f"; did you mean {close[0]!r}?" if close else ""

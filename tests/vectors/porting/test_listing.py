@@ -120,7 +120,7 @@ def test_a_user_s_function():
     question = {"op": "own.price", "dtype": "fp16x16", "args": {"x": "131072"}}
     case = Case.from_json(question | {"signature": "(x: fp16x16) -> fp16x16", "ok": "327680"})
     assert "no steps: only its Python function can tell" in str(steps(case))
-    case.bind(vectors.functions.OwnFunction(price).operator)
+    case = case.bound_to(vectors.functions.OwnFunction(price).operator)
     assert list(map(str, steps(case).steps)) == ["mul(131072, 131072) = 262144", "add(262144, 65536) = 327680"]
     assert len(steps(case, most=1).steps) == 1
 

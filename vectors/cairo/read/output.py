@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias
 
 from vectors.cairo.read.literals import Panic
 from vectors.cairo.serde import Items
-from vectors.files.sources import Source, read_text
 from vectors.support.errors import BadInput
 from vectors.support.text import plural
 
@@ -161,8 +160,3 @@ class Output:
         if known is None or known.status == "ignored" or (known.status == "ok" and status == "fail"):
             known = self.tests[name] = Verdict(status)
         return known
-
-
-def read_output(source: Source) -> str:
-    """The text of a file or of standard input. Runners print the bytes of felts, which need not be UTF-8."""
-    return read_text(source, errors="replace")

@@ -16,7 +16,7 @@ from vectors.cairo.write.calls import OperatorCall, call_of
 from vectors.cairo.write.literals import Module
 from vectors.cairo.write.source import KEYWORDS, block, escaped
 from vectors.cases import codec
-from vectors.cases.case import Case, OwnCase
+from vectors.cases.case import Case
 from vectors.support.errors import BadInput
 
 _MODULE_TESTS = 200
@@ -34,7 +34,7 @@ def with_expectation(case: Case) -> Case:
     call_of(case)
     if case.operator.loops_over:
         _check_can_loop(case)
-    if not case.answer or (isinstance(case, OwnCase) and case.bound):
+    if not case.answer or case.bound:
         case = case.answered()
     if case.unsupported is not None:
         raise Unsupported(case.unsupported)

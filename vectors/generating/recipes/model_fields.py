@@ -32,9 +32,9 @@ def halves(draw: Draw, *counts: int) -> list[Any]:
     return [draw.number(count, 2) for count in counts]
 
 
-def small_codes(draw: Draw, count: int, reach: int = 1) -> list[int]:
-    """Values up to `reach`, with some zeros of either sign among them."""
-    return [draw.choice((0, NEGATIVE_ZERO)) if draw.chance(8) else code for code in draw.codes(count, -reach, reach)]
+def small_codes(draw: Draw, count: int) -> list[int]:
+    """Values from -1 to 1, with some zeros of either sign among them."""
+    return [draw.choice((0, NEGATIVE_ZERO)) if draw.chance(8) else code for code in draw.codes(count, -1, 1)]
 
 
 def small_numbers(draw: Draw, count: int) -> list[Any]:

@@ -3,19 +3,8 @@
 import re
 
 from fixedpoint.formats import PRIME
-from vectors.cairo.read.literals import (
-    NUMBER,
-    ROW,
-    WORD,
-    NoLiteral,
-    number,
-    read_all,
-    read_literal,
-    read_rows,
-    row,
-    skip_text,
-    with_strings,
-)
+from vectors.cairo.read import literals
+from vectors.cairo.read.literals import NUMBER, ROW, WORD, NoLiteral, read_all, read_literal, read_rows
 from vectors.cairo.read.output import Layout, Value
 from vectors.cairo.read.runners.scanner import Mark, Scanner
 
@@ -39,12 +28,12 @@ def _read_debug_lines(scanner: Scanner, found: re.Match[str]) -> int:
     """Each line holds one felt. cairo1-run also prints the strings of `println!` that way, as ByteArrays."""
     felts, end = list[int](), found.start()
     while line := _debug_felt(scanner.text, end):
-        felt = number(line["felt"] or line["raw"])
+        felt = literals.number(line["felt"] or line["raw"])
         felts.append(felt % PRIME if felt < 0 else felt)
-        end = skip_text(scanner.text, line.end(), felts[-1])
+        end = literals.skip_text(scanner.text, line.end(), felts[-1])
     label, value, strings = scanner.label_before(found.start()), list[int](), list[str]()
     # A string ends one value and labels the next. The empty one ends the last value.
-    for item in [*with_strings(felts), ""]:
+    for item in [*literals.with_strings(felts), ""]:
         if isinstance(item, int):
             value.append(item)
             continue
@@ -74,7 +63,7 @@ def _read_brackets(scanner: Scanner, found: re.Match[str]) -> int:
     except NoLiteral:
         if not (cut := _cut_list(text, start)):
             return found.end()
-        scanner.output.printed.append(Value(row(cut["felts"]), "cut", scanner.label_before(start)))
+        scanner.output.printed.append(Value(literals.row(cut["felts"]), "cut", scanner.label_before(start)))
         return cut.end()
     is_felts = found[0] == "[" and len(items) == 1 and {*map(type, items[0])} <= {int}
     is_subscript = is_felts and len(items[0]) == 1 and _follows_name(text, start)  # y[0]
