@@ -18,13 +18,15 @@ from vectors.support.text import brief, plural
 
 if TYPE_CHECKING:
     from vectors.models import Model
-    from vectors.models.inputs.samples import Sample
+    from vectors.models.inputs.blocks import Sample
 
 _option = partial(typer.Option, rich_help_panel="For MODEL.onnx")
 _INPUT_HELP = (
-    "Real numbers in .npy, CSV or JSON, an input to a row; or tensors in JSON or .cairo. "
+    "Real numbers in .npy, .npz, CSV or JSON, an input to a row; or tensors in JSON or .cairo. "
     "A model with several inputs may take a file for each."
 )
+_ABOUT_INPUTS = ("row", "header", "skip_lines", "decimal", "drop")
+_DROP_HELP = "Leave out a column, by its name or its number from 1; may be repeated."
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class ModelOptions:
     header: Annotated[bool | None, _option("--header/--no-header", help="Whether a table has a header.")] = None
     skip_lines: Annotated[int | None, _option(min=0, metavar="N", help="Pass over the first lines of a file.")] = None
     decimal: Annotated[str | None, _option(metavar="MARK", help="A table's decimal mark, . or ,")] = None
+    drop: Annotated[list[str] | None, _option(metavar="COLUMN", help=_DROP_HELP)] = None
     output: Annotated[list[str] | None, _option(metavar="NAME", help="Give only this value; may be repeated.")] = None
     dtype: Annotated[str | None, _option(metavar="TYPE", help="What floats become. By default, fp16x16.")] = None
     rounding: Annotated[str | None, _option(metavar="HOW", help="From floats: truncate (default) or nearest.")] = None
@@ -48,24 +51,32 @@ class ModelOptions:
             if getattr(self, name) is not None:
                 raise BadInput(problem, f"--{name.replace('_', '-')}")
 
+    def model(self, path: Path) -> "Model":
+        from vectors.models import Model
+
+        dtype = "fp16x16" if self.dtype is None else self.dtype
+        rounding = "truncate" if self.rounding is None else self.rounding
+        return Model(path, dtype, rounding, self.output or (), guard=bool(self.guard), literal=bool(self.literal))
+
     @contextmanager
     def opened(
-        self, path: Path, *, needs_inputs: bool = True, shows_positions: bool = True
+        self,
+        path: "Path | Model",
+        *,
+        needs_inputs: bool = True,
+        shows_positions: bool = True,
+        target: str | None = None,
     ) -> Iterator[tuple["Model", Iterable["Sample"]]]:
         """Yield the model and its inputs, and then print its notes. Needed inputs default to standard input.
 
         `shows_positions` says that the command prints raw tensors, in which a text label is only a position.
         """
-        from vectors.models import Model
-
-        dtype = "fp16x16" if self.dtype is None else self.dtype
-        rounding = "truncate" if self.rounding is None else self.rounding
-        model = Model(path, dtype, rounding, self.output or (), guard=bool(self.guard), literal=bool(self.literal))
+        model = self.model(path) if isinstance(path, Path) else path
         skipped: list[str] = []
         if self.input or needs_inputs:
-            yield model, self._inputs(model, skipped.append)
+            yield model, self._inputs(model, target, skipped.append)
         else:
-            self.refuse("this is about the inputs, so give --input too", "row", "header", "skip_lines", "decimal")
+            self.refuse("this is about the inputs, so give --input too", *_ABOUT_INPUTS)
             yield model, ()
         notes = [f"passed over {plural(len(skipped), 'row')}, such as {skipped[0]}"] if skipped else []
         if shows_positions:
@@ -73,13 +84,20 @@ class ModelOptions:
         for note in (*notes, *model.rewrites, *model.departures):
             print(f"fpvec: note: {note}", file=sys.stderr)
 
-    def _inputs(self, model: "Model", on_skip: Callable[[str], object]) -> Iterable["Sample"]:
+    def _inputs(self, model: "Model", target: str | None, on_skip: Callable[[str], object]) -> Iterable["Sample"]:
         from vectors.models import read_inputs
 
-        files, skip_lines = self.input or ["-"], self.skip_lines or 0
+        files = self.input or ["-"]
         is_typed = prompt_for(*files)
         inputs = read_inputs(
-            model.inputs, *files, header=self.header, skip_lines=skip_lines, decimal=self.decimal, on_skip=on_skip
+            model.inputs,
+            *files,
+            header=self.header,
+            skip_lines=self.skip_lines or 0,
+            decimal=self.decimal,
+            target=target,
+            drop=self.drop or (),
+            on_skip=on_skip,
         )
         if self.row is None:
             return list(inputs) if is_typed else inputs  # No progress bar may be drawn over what is being typed.

@@ -1,33 +1,33 @@
 """An ONNX model as Orion would run it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
-
 from fixedpoint import DTypeLike, Unsupported
-from fixedpoint.formats import Codes
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NUMBERS
 from vectors.models import nodes as nodes  # This fills the table of rules that plans read.
-from vectors.models.inputs.samples import Sample, fitted, sample_of, without_batch, wrong_shape_message
+from vectors.models.inputs.blocks import Block, gathered
+from vectors.models.inputs.columns import Wanted
+from vectors.models.inputs.samples import blocks_of
+from vectors.models.inputs.shapes import fitted, without_batch, wrong_shape_message
 from vectors.models.onnx.graph import DeclaredInput, Graph, read_graph
-from vectors.models.onnx.values import Value, format_for, real_format, rounding_named, tensor_of
+from vectors.models.onnx.values import Value, format_for, real_format, rounding_named
 from vectors.models.plan import Plan
 from vectors.models.plan.departures import Calls
 from vectors.models.run.batch import Batch, InputFailure
+from vectors.models.run.conversion import converted
 from vectors.models.run.joins import needs_no_batch
-from vectors.models.run.results import Output, Result
+from vectors.models.run.results import Output, Result, Results
 from vectors.models.run.rows import has_separate_rows
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
 _BATCH_ELEMENTS = 1 << 20
-_BATCH_INPUTS = 1024
+_BATCH_INPUTS = 8192
 _PLANS = 8  # A plan serves one set of input shapes, and this many are cached.
 
 
@@ -35,7 +35,7 @@ _PLANS = 8  # A plan serves one set of input shapes, and this many are cached.
 class Group:
     """Inputs that run together, since they have the same shapes."""
 
-    samples: list[Sample]
+    samples: Block
     shapes: tuple[Shape, ...]
     """The shapes as the model takes them, with any batch dimension."""
     left_out: tuple[bool, ...]
@@ -127,94 +127,69 @@ class Model:
         return [output] if isinstance(output, Tensor) else list(output)
 
     def run_all(self, inputs: Iterable[Any]) -> Iterator[Result]:
-        """A result for each input, lazily and in order. One that panics or is refused does not stop the rest."""
+        """A result for each input, lazily and in order. One that panics or is refused does not stop the rest.
+
+        `inputs` is an array or a data frame with an input in each row, what `read_inputs` gives, or any iterable.
+        """
+        for results in self.run_blocks(inputs):
+            yield from results
+
+    def run_blocks(self, inputs: Iterable[Any]) -> Iterator[Results]:
+        """As `run_all`, with the results of many inputs at a time in arrays."""
         for group in self.groups(inputs):
             batch = self.batch(group)
-            drops_batch = group.left_out[0] and not batch.lacks_batch
-            labels = tuple(self.labels.get(value.name, ()) for value in batch.plan.outputs)
-            for row in range(batch.size):
-                if failure := batch.failures.get(row):
-                    yield Result.of(failure.error, failure.node.name if failure.node else None)
-                    continue
-                tensors = [_output(batch.tensor(row, value), drops_batch) for value in batch.plan.outputs]
-                yield Result(tensors[0] if batch.plan.is_single else tensors, labels=labels)
+            values = batch.plan.outputs
+            outputs = [_output(batch, value, group) for value in values if len(batch.failures) < batch.size]
+            failures = {row: (f.error, f.node.name if f.node else None) for row, f in sorted(batch.failures.items())}
+            labels = [self.labels.get(value.name, ()) for value in values]
+            yield Results(batch.size, outputs, failures, labels, batch.plan.is_single)
 
     def groups(self, inputs: Iterable[Any]) -> Iterator[Group]:
         """The inputs in order. If one cannot be read, those before it are yielded before the error is raised."""
-        group, layout, size, checked_fields = None, None, 0, set[str]()
-        try:
-            for number, given in enumerate(inputs, 1):
-                sample = sample_of(given, self.inputs, f"input {number}")
-                if not checked_fields.issuperset(sample.unused):
-                    self._check_unused(sample)
-                    checked_fields.update(sample.unused)
-                if group and sample.layout != layout:
-                    yield group
-                    group = None
-                if group is None:
-                    shapes, left_out = zip(*self._fits(sample), strict=True)
-                    layout, size = sample.layout, _batch_size(self.plan(shapes))
-                    group = Group([], shapes, left_out)
-                group.samples.append(sample)
-                if len(group.samples) == size:
-                    yield group
-                    group = None
-        except BadInput:
-            if group:
-                yield group
-            raise
-        if group:
-            yield group
+        for block in gathered(self._checked(blocks_of(inputs, Wanted(self.inputs)))):
+            shapes, left_out = zip(*self._fits(block), strict=True)
+            size = _batch_size(self.plan(shapes))
+            for start in range(0, len(block), size):
+                yield Group(block if len(block) <= size else block.between(start, start + size), shapes, left_out)
 
     def batch(self, group: Group) -> Batch:
         plan, failures = self.plan(group.shapes), dict[int, InputFailure]()
         lacks_batch = all(group.left_out) and needs_no_batch(plan)
         columns = [
-            self._column(group.samples, index, value, failures).reshape(len(group.samples), *shape[lacks_batch:])
-            for index, (value, shape) in enumerate(zip(plan.inputs, group.shapes, strict=True))
+            converted(group.samples, plan, index, failures).reshape(len(group.samples), *shape[lacks_batch:])
+            for index, shape in enumerate(group.shapes)
         ]
         batch = Batch(plan, columns, failures, lacks_batch=lacks_batch)
         self._collect_departures(plan)
         return batch
 
-    def _check_unused(self, sample: Sample) -> None:
+    def _checked(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """A field such as a label is passed over, but not one that may be meant for the model."""
-        weights = {name.lower(): name for name in self.graph.weights}
-        inputs = {"input", *(port.name.lower() for port in self.inputs)}
-        for name in sample.unused:
-            close = get_close_matches(name[:60], self.graph.default_inputs, 1, cutoff=0.75)
-            if meant := weights.get(name.lower()) or next(iter(close), None):
-                problem = f"the model has its own value for {brief(meant)}, which Orion gets as a constant"
-                raise BadInput(f"{problem}; remove this field, or that initializer", name[:60], sample.place)
-            if name.lower() in inputs:
-                raise BadInput("another field or file also gives this input", name[:60], sample.place)
+        harmless = set[str]()
+        for block in blocks:
+            for name in block.unused:
+                if name not in harmless and (problem := self._problem_with_field(name)):
+                    raise BadInput(problem, name[:60], block.place(0))
+                harmless.add(name)
+            yield block
 
-    def _fits(self, sample: Sample) -> Iterator[tuple[Shape, bool]]:
-        for part, port in zip(sample.parts, self.inputs, strict=True):
-            if (fit := fitted(part.shape, port)) is None:
-                raise BadInput(wrong_shape_message(part.shape, port), place=sample.place)
+    def _problem_with_field(self, name: str) -> str | None:
+        meant = [weight for weight in self.graph.weights if weight.lower() == name.lower()]
+        if meant := meant or get_close_matches(name[:60], self.graph.default_inputs, 1, cutoff=0.75):
+            problem = f"the model has its own value for {brief(meant[0])}, which Orion gets as a constant"
+            return f"{problem}; leave this out with --drop, or remove that initializer"
+        is_input = name.lower() in ("input", *(port.name.lower() for port in self.inputs))
+        return "another field or file also gives this input" if is_input else None
+
+    def _fits(self, block: Block) -> Iterator[tuple[Shape, bool]]:
+        for part, port in zip(block.parts, self.inputs, strict=True):
+            if (fit := fitted(part.shape[1:], port)) is None:
+                raise BadInput(wrong_shape_message(part.shape[1:], port), place=block.place(0))
             if isinstance(part, Tensor) and part.dtype is not (f := port.format):
                 can_choose = port.element.kind == "f" and part.dtype in NUMBERS
                 hint = f"; run it with --dtype {part.dtype}" if can_choose else ""
-                raise BadInput(f"the model takes {f}, and this tensor is {part.dtype}{hint}", place=sample.place)
+                raise BadInput(f"the model takes {f}, and this tensor is {part.dtype}{hint}", place=block.place(0))
             yield fit
-
-    def _column(self, samples: Sequence[Sample], index: int, value: Value, failures: dict[int, InputFailure]) -> Codes:
-        """One of the model's inputs for every sample. Those that do not fit its type enter `failures`."""
-        f, parts = value.format, [sample.parts[index] for sample in samples]
-        assert f
-        if tensors := [part.codes for part in parts if isinstance(part, Tensor)]:
-            return np.stack(tensors)
-        reals = np.array(parts)
-        with suppress(ValueError):
-            return tensor_of(reals, f, self.rounding).codes
-        for row, sample in enumerate(samples):
-            try:
-                tensor_of(reals[row, ...], f, self.rounding)
-            except ValueError as error:
-                failures.setdefault(row, InputFailure(BadInput(str(error), place=sample.place)))
-                reals[row] = 0
-        return tensor_of(reals, f, self.rounding).codes
 
 
 def _batch_size(plan: Plan) -> int:
@@ -223,7 +198,10 @@ def _batch_size(plan: Plan) -> int:
     return max(1, min(_BATCH_INPUTS, _BATCH_ELEMENTS // max(plan.elements, 1)))
 
 
-def _output(tensor: Tensor, drops_batch: bool) -> Tensor:
-    """A copy, so that a result does not keep its whole batch alive."""
-    codes = tensor.codes[0] if drops_batch and tensor.ndim > 1 and tensor.shape[0] == 1 else tensor.codes
-    return wrap(codes.copy(), tensor.dtype)
+def _output(batch: Batch, value: Value, group: Group) -> Tensor:
+    """An output for every input. It lacks the batch dimension if they do."""
+    codes = batch.column(value)
+    assert codes is not None
+    assert value.format
+    drops_batch = group.left_out[0] and not batch.lacks_batch and codes.ndim > 2 and codes.shape[1] == 1
+    return wrap(codes[:, 0] if drops_batch else codes, value.format)

@@ -194,14 +194,16 @@ def test_a_bad_input_is_named_after_the_results_before_it(given, message):
         next(results)
 
 
-@pytest.mark.parametrize(("number", "text"), [(1e9, "1000000000.0"), (np.nan, "nan")])
+@pytest.mark.parametrize(
+    ("number", "text"), [(1e9, "1000000000.0 does not fit fp16x16"), (np.nan, "a value is missing")]
+)
 def test_an_input_that_does_not_fit_the_type_is_refused_alone(number, text):
     model, rows = Model(MLP), ROWS[:3].astype(np.float64)
     rows[1, 2] = number
     first, second, third = model.run_all(rows)
     assert (first.ok, second.ok, third.ok) == (mlp_by_hand(rows[0]), None, mlp_by_hand(rows[2]))
-    assert str(second.refused).startswith(f"input 2: {text} does not fit fp16x16")
-    with pytest.raises(BadInput, match="does not fit fp16x16"):
+    assert (second.refused.place, second.refused.problem[: len(text)]) == ("input 2", text)
+    with pytest.raises(BadInput, match=text):
         model.run(rows[1])
     assert list(cases_of(model, rows)) == list(cases_of(model, rows[::2]))
     (figures,) = explain(model, rows, types=()).types
@@ -269,7 +271,8 @@ def test_the_command_prints_a_line_for_each_input(folder):
 def test_the_command_runs_past_a_refused_input_and_then_fails(folder):
     run = fpvec("run", "mlp.onnx", "--json", cwd=folder, stdin="1,2,3,4\n1,2,3,1e9\n1,2,3,4\n")
     first, second, third = map(json.loads, run.stdout.splitlines())
-    assert (run.returncode, list(first), third, run.stderr) == (2, ["ok"], first, f"fpvec: {second['refused']}\n")
+    assert (run.returncode, list(first), third) == (2, ["ok"], first)
+    assert run.stderr == f"fpvec: {second['refused']} (refused: 1 of 3 inputs)\n"
     assert second["refused"].startswith("standard input:2: 1000000000.0 does not fit")
 
 
@@ -405,7 +408,7 @@ def test_nor_can_a_shape_that_depends_on_the_data():
     ("content", "message"),
     [
         (b"", "not an ONNX model"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "not an ONNX model"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
         (MLP.SerializeToString()[:200], "cut off"),
         (build([node("Relu", "x", "y")], {"x": [1]}, opset=6).SerializeToString(), "opset is 6"),
         (build([node("Relu", "y", "y")], {"x": [1]}).SerializeToString(), "nothing before it makes"),

@@ -7,7 +7,8 @@ from typing import Any
 from ops.core.kinds import TensorKind, TupleKind
 from vectors.cairo.read.literals import NUMBER, WORD, NoLiteral, number, read_all
 from vectors.cairo.serde import from_felts, is_flat, serialized
-from vectors.models.inputs.samples import Sample, of_tensors
+from vectors.models.inputs.blocks import Sample
+from vectors.models.inputs.samples import of_tensors
 from vectors.models.onnx.graph import DeclaredInput
 from vectors.support.errors import BadInput
 from vectors.support.text import brief

@@ -1,34 +1,27 @@
-"""Reading a model's inputs from files: `.npy`, JSON, CSV, a runner's arguments, and tensors in Cairo source."""
+"""Reading a model's inputs from files: arrays, JSON, tables, a runner's arguments, and tensors in Cairo source."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
 from math import prod
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from ops.core.tensor import Shape
 from ops.limits import MAX_RANK
 from vectors.cases.codec import decode_tensor
 from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
 from vectors.models.inputs.arguments import is_serde, of_serde, read_arguments, starts_arguments
-from vectors.models.inputs.samples import (
-    Part,
-    Sample,
-    fitted,
-    numbers,
-    of_tensors,
-    row_width,
-    sample_of,
-    without_batch,
-    wrong_shape_message,
-)
-from vectors.models.inputs.tables import Line, Table, how_to_skip, starts_row
-from vectors.models.onnx.graph import MAX_ELEMENTS, Array, DeclaredInput
+from vectors.models.inputs.arrays import joined_shape, read_npy, read_npz, split
+from vectors.models.inputs.blocks import Block, Inputs, Part, Sample, joined
+from vectors.models.inputs.columns import Wanted
+from vectors.models.inputs.samples import array_for, field_names, numbers, of_tensors, sample_of, take_target
+from vectors.models.inputs.shapes import fitted, row_width
+from vectors.models.inputs.tables import Table, how_to_skip
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array, DeclaredInput, refuse_lfs_pointer
 from vectors.models.weights.reader import read_weights
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural
@@ -49,157 +42,170 @@ def read_inputs(
     header: bool | None = None,
     skip_lines: int = 0,
     decimal: str | None = None,
+    target: str | None = None,
+    drop: str | Sequence[str] = (),
     on_skip: Callable[[str], object] = lambda place: None,
-) -> Iterator[Sample]:
+) -> Inputs:
     """The inputs in a file, lazily, for a model's `inputs`. With several of those, there may be a file for each.
 
-    `header`, `skip_lines` and `decimal` are the options of `fpvec run`. `on_skip` is told the place of each row that is
-    passed over: one of empty cells, or a header that could have been data.
+    `header`, `skip_lines`, `decimal`, `target` and `drop` are the options of `fpvec run`. `on_skip` is told the place
+    of each row that is passed over: one of empty cells, or a header that could have been data.
     """
-    if decimal not in (None, ".", ","):
-        raise BadInput(f"the decimal mark is . or , and not {brief(decimal)}")
-    if len(sources) not in (1, len(ports)):
-        raise BadInput(f"give one file, or one for each input of the model, which has {len(ports)}")
-    if skip_lines and all(Path(source).suffix.lower() in (".npy", ".cairo") for source in sources):
-        raise BadInput("a .npy or .cairo file is read whole", "--skip-lines")
-    shares = [ports] if len(sources) == 1 else [[port] for port in ports]
-    tables = [Table(row_width(share[0]) if len(share) == 1 else None, header, decimal, on_skip) for share in shares]
-    readers = [_read(*file, skip_lines) for file in zip(sources, shares, tables, strict=True)]
-    if (header is not None or decimal) and not any(table.is_found for table in tables):
-        option = "--decimal" if decimal else "--header" if header else "--no-header"
-        raise BadInput("this is for a table such as CSV, and no input is one", option)
-    if len(readers) == 1:
-        yield from readers[0]
-        return
-    for samples in zip_longest(*readers):
-        if None in samples:
-            raise BadInput("this file has fewer inputs than another", place=source_name(sources[samples.index(None)]))
-        unused = tuple(name for sample in samples for name in sample.unused)
-        yield Sample(tuple(sample.parts[0] for sample in samples), samples[0].place, unused)
+    wanted = Wanted(ports, target, [drop] if isinstance(drop, str) else drop)
+    shares = [wanted] if len(sources) == 1 else [Wanted([port]) for port in ports]
+    tables = [Table(share, header, decimal, on_skip) for share in shares]
+
+    def blocks() -> Iterator[Block]:
+        if decimal not in (None, ".", ","):
+            raise BadInput(f"the decimal mark is . or , and not {brief(decimal)}")
+        if len(sources) not in (1, len(ports)):
+            raise BadInput(f"give one file, or one for each input of the model, which has {len(ports)}")
+        if skip_lines and all(Path(source).suffix.lower() in (".npy", ".npz", ".cairo") for source in sources):
+            raise BadInput("a .npy, .npz or .cairo file is read whole", "--skip-lines")
+        readers = [_read(*file, skip_lines) for file in zip(sources, tables, strict=True)]
+        if (header is not None or decimal) and not any(table.is_found for table in tables):
+            option = "--decimal" if decimal else "--header" if header else "--no-header"
+            raise BadInput("this is for a table such as CSV, and no input is one", option)
+        if wanted.left_out and not wanted.has_met_names:
+            raise BadInput("this is for one table, .npz file or file of JSON objects", "--drop" if drop else "--target")
+        yield from readers[0] if len(readers) == 1 else _side_by_side(readers, sources)
+
+    return Inputs(blocks())
 
 
 def count_inputs(ports: Sequence[DeclaredInput], source: Source) -> int | None:
     """How many inputs a file holds, where that is known without reading it."""
     if Path(source).suffix.lower() != ".npy":
         return None
-    array, port = read_npy(source), ports[0]
-    return 1 if _is_one_input(array, port) or not array.ndim or _joined_shape(array.shape[1:], port) else len(array)
+    return len(split(read_npy(source, ports[0]), ports[0], source_name(source)))
 
 
 def numbers_text(source: Source) -> JsonText:
-    return JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
+    text = JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
+    refuse_lfs_pointer(text.line(100).encode(errors="replace"), text.name)
+    return text
 
 
-def _read(source: Source, ports: Sequence[DeclaredInput], table: Table, skip_lines: int) -> Iterator[Sample]:
+def _side_by_side(readers: Sequence[Iterator[Block]], sources: Sequence[Source]) -> Iterator[Block]:
+    """A file for each of the model's inputs."""
+    for samples in zip_longest(*map(Inputs, readers)):
+        if None in samples:
+            raise BadInput("this file has fewer inputs than another", place=source_name(sources[samples.index(None)]))
+        unused = tuple(name for sample in samples for name in sample.unused)
+        yield Sample(tuple(sample.parts[0] for sample in samples), samples[0].place, unused).as_block()
+
+
+def _read(source: Source, table: Table, skip_lines: int) -> Iterator[Block]:
     """The first input is read at once, which shows what kind of file this is."""
-    name, suffix = source_name(source), Path(source).suffix.lower()
+    name, suffix, wanted = source_name(source), Path(source).suffix.lower(), table.wanted
     if suffix == ".npy":
-        samples = _split(read_npy(source), ports, name)
+        if len(ports := wanted.ports) > 1:
+            raise BadInput(f"the model has {len(ports)} inputs; give a file for each, or one .npz file", place=name)
+        blocks = iter([split(read_npy(source, ports[0]), ports[0], name)])
+    elif suffix == ".npz":
+        blocks = iter([read_npz(source, wanted)])
     elif suffix == ".cairo":
-        samples = iter([sample_of(read_weights(source), ports, name)])
+        blocks = iter([sample_of(read_weights(source), wanted, name).as_block()])
     else:
         text = numbers_text(source)
         while text.line_number <= skip_lines and text.take_line():
             pass
-        samples = _in_text(text, ports, table)
-    if (first := next(samples, None)) is None:
+        blocks = _in_text(text, table)
+    if (first := next(blocks, None)) is None:
         raise BadInput("there is no input here: expected JSON, or rows of numbers", place=name)
-    return chain([first], samples)
+    return chain([first], blocks)
 
 
-def read_npy(source: Source) -> Array:
-    """The file is mapped into memory, so a damaged header cannot claim more memory than the file's size."""
-    try:
-        return numbers(np.lib.format.open_memmap(source, "r"))
-    except BadInput as error:
-        raise error.at(source_name(source)) from None
-    except OSError as error:
-        raise BadInput(error.strerror or str(error), place=source_name(source)) from None
-    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
-        raise BadInput(f"this is not a .npy file of numbers: {error!s:.100}", place=source_name(source)) from None
-
-
-def _in_text(text: JsonText, ports: Sequence[DeclaredInput], table: Table) -> Iterator[Sample]:
-    above = list(text.take_titles(lambda line: _starts_json(line) or starts_row(line) or starts_arguments(line)))
+def _in_text(text: JsonText, table: Table) -> Iterator[Block]:
+    above = list(text.take_titles(lambda line: _starts_json(line) or starts_arguments(line) or table.starts(line)))
     if not text.peek():
         return
     if starts_arguments(text.line(1 << 16)):
         _check_titles(above, table, "a runner's arguments")
-        yield from (read_arguments(line, ports, place) for place, line in text.take_lines())
+        yield from (read_arguments(line, table.wanted.ports, place).as_block() for place, line in text.take_lines())
         return
     if not _starts_json(text.line(1 << 16)):
-        yield from _of_rows(table.rows(above, text), ports)
+        yield from _of_rows(table.blocks(above, text), table.wanted)
         return
     _check_titles(above, table, "JSON")
     while text.peek():
         for place, value in text.take_run():
-            yield from _samples(value, ports, place)
+            yield from _of_json(value, table.wanted, place)
 
 
-def _check_titles(lines: list[Line], table: Table, expected: str) -> None:
+def _check_titles(lines: list[tuple[str, str]], table: Table, expected: str) -> None:
     for place, line in lines:
         if not table.is_title(line):
             raise BadInput(f"expected {expected}, got {brief(line.strip())}{how_to_skip(place)}", place=place)
 
 
-def _of_rows(rows: Iterator[tuple[str, Array]], ports: Sequence[DeclaredInput]) -> Iterator[Sample]:
+def _of_rows(blocks: Iterator[Block], wanted: Wanted) -> Iterator[Block]:
     """Each row is an input, unless the model mixes rows: then together they are one."""
-    if not (first := next(rows, None)):
+    if not (first := next(blocks, None)):
         return
-    rows, width = chain([first], rows), len(first[1])
-    if len(ports) > 1 or not (shape := _joined_shape((width,), ports[0])):
-        yield from (sample for place, row in rows for sample in _samples(row, ports, place))
+    shapes = [joined_shape(part.shape[1:], port) for part, port in zip(first.parts, wanted.ports, strict=True)]
+    if not all(shapes):
+        yield from chain([first], blocks)
         return
-    content = bytearray()
-    for place, row in rows:
-        if len(row) != width:
-            raise BadInput(f"this row has {plural(len(row), 'number')}, and the first has {width}", place=place)
-        content += row.tobytes()
-        if len(content) > MAX_ELEMENTS * row.itemsize:
-            raise BadInput(f"one input is past the limit of {MAX_ELEMENTS:,} elements", place=place)
-    yield Sample((np.frombuffer(content).reshape(shape),), first[0])
+    if wanted.target is not None:
+        raise BadInput("the model takes all the rows as one input, so a row has no answer of its own", "--target")
+    held, width, elements = [], first.parts[0].shape[1], 0
+    for block in chain([first], blocks):
+        if (count := block.parts[0].shape[1]) != width:
+            raise BadInput(f"this row has {plural(count, 'number')}, and the first has {width}", place=block.place(0))
+        if (elements := elements + sum(part.size for part in block.parts)) > MAX_ELEMENTS:
+            raise BadInput(f"one input is past the limit of {MAX_ELEMENTS:,} elements", place=block.place(0))
+        held.append(block)
+    parts = tuple(np.reshape(part, shape or ()) for part, shape in zip(joined(held).parts, shapes, strict=True))
+    yield Sample(parts, first.place(0), first.unused).as_block()
 
 
-def _samples(value: Any, ports: Sequence[DeclaredInput], place: str) -> Iterator[Sample]:
+def _of_json(value: Any, wanted: Wanted, place: str) -> Iterator[Block]:
+    ports = wanted.ports
     try:
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             if len(ports) > 1 and all(map(_is_tensor, value)):
-                yield sample_of(list(map(decode_tensor, value)), ports, place)
+                yield sample_of(list(map(decode_tensor, value)), wanted, place).as_block()
             else:
-                yield from (_of_object(item, ports, f"{place}, item {n}") for n, item in enumerate(value, 1))
+                yield from (_of_record(item, wanted, f"{place}, item {n}") for n, item in enumerate(value, 1))
         elif isinstance(value, dict):
-            yield _of_object(value, ports, place)
+            yield _of_record(value, wanted, place)
         elif is_serde(value):
-            yield of_serde(value, ports, place)
+            yield of_serde(value, ports, place).as_block()
         elif len(ports) > 1:
-            yield sample_of(value, ports, place)
+            yield sample_of(value, wanted, place).as_block()
         else:
-            yield from _split(numbers(value), ports, place)
+            yield split(array_for(value, ports[0]), ports[0], place)
     except BadInput as error:
         raise error.at(place) from None
+
+
+def _of_record(value: dict[str, Any], wanted: Wanted, place: str) -> Block:
+    target = take_target(value, wanted)
+    return replace(_of_object(value, wanted.ports, place), target=target).as_block()
 
 
 def _is_tensor(value: Any) -> bool:
     return isinstance(value, dict) and not value.keys().isdisjoint(("dtype", "shape", "data"))
 
 
-def _part(value: Any) -> Part:
-    return decode_tensor(value) if isinstance(value, dict) else numbers(value)
+def _part(value: Any, port: DeclaredInput) -> Part:
+    return decode_tensor(value) if isinstance(value, dict) else array_for(value, port)
 
 
 def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str) -> Sample:
     """A tensor, or an object with a field for each of the model's inputs. A lone one may be called `input`."""
-    names = [port.name for port in ports]
-    if "input_data" in value and ("input_shapes" in value or not all(name in value for name in names)):
+    names = field_names(value, ports)
+    if "input_data" in value and ("input_shapes" in value or not names):
         return _of_input_data(value, ports, place)
     answer = value.get("ok") if len(value) == 1 else None  # `decode` and `run --json` print this form.
     if (tensors := answer if isinstance(answer, list) else [answer]) and all(map(_is_tensor, tensors)):
         return of_tensors(list(map(decode_tensor, tensors)), ports, place)
-    if "dtype" in value or not all(name in value for name in names):
+    if "dtype" in value or not names:
         names = ["input"] if len(ports) == 1 and "input" in value else []
     if names:
         unused = tuple(name for name in value if name not in names)
-        return Sample(tuple(_part(value[name]) for name in names), place, unused)
+        return Sample(tuple(map(_part, map(value.get, names), ports)), place, unused)
     if len(ports) == 1 and _is_tensor(value):
         return Sample((decode_tensor(value),), place)
     wanted = " and ".join(brief(port.name) for port in ports)
@@ -224,33 +230,3 @@ def _shaped(flat: Array, shape: Any, port: DeclaredInput) -> Array:
     filled = [tuple(d or flat.size // known for d in port.shape)] if port.shape and port.shape.count(None) == 1 else []
     choices = [flat.shape, *stated, *filled] if row_width(port) else [*stated, flat.shape, *filled]
     return flat.reshape(next((c for c in choices if prod(c) == flat.size and fitted(c, port)), flat.shape))
-
-
-def _is_one_input(array: Array, port: DeclaredInput) -> bool:
-    """Whether it fits the model, with no more than one in its batch."""
-    fit = fitted(array.shape, port)
-    return fit is not None and (without_batch(port) is None or fit[0][0] == 1)
-
-
-def _joined_shape(row: Shape, port: DeclaredInput) -> Shape | None:
-    """If the model mixes rows of this shape: the shape of the one input that they make, with -1 for their number."""
-    if not (port.shape and port.shape[0] is None and (fit := fitted(row, port))):
-        return None
-    (count, *rest), left_out = fit
-    is_row = count == 1 and (left_out or len(row) == 1)
-    return (-1, *rest) if is_row and not port.has_separate_rows(tuple(rest)) else None
-
-
-def _split(array: Array, ports: Sequence[DeclaredInput], place: str) -> Iterator[Sample]:
-    """An array is one input, or else each of its rows is."""
-    if len(ports) > 1:
-        raise BadInput(f"the model has {len(ports)} inputs; give a file for each", place=place)
-    port = ports[0]
-    if _is_one_input(array, port):
-        yield Sample((array,), place)
-    elif not (array.ndim > 1 and array.size and fitted(array.shape[1:], port)):
-        raise BadInput(wrong_shape_message(array.shape, port), place=place)
-    elif shape := _joined_shape(array.shape[1:], port):
-        yield Sample((array.reshape(shape),), place)
-    else:
-        yield from (Sample((row,), f"{place}, row {number}") for number, row in enumerate(array, 1))

@@ -1,51 +1,80 @@
-"""One input for a model, and fitting it to the shapes that the model declares."""
+"""Inputs as Python gives them: tensors, arrays, lists, mappings and data frames."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from math import prod
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import nan
+from types import NoneType
+from typing import Any
 
 import numpy as np
 
-from ops.core.tensor import Shape, Tensor
-from vectors.models.onnx.graph import Array, DeclaredInput, Dimensions, size_of
+from ops.core.tensor import Tensor
+from vectors.models.inputs.blocks import Block, Inputs, Part, Sample
+from vectors.models.inputs.cells import number_of, position_finder
+from vectors.models.inputs.columns import Columns, Wanted, find
+from vectors.models.inputs.shapes import fitted
+from vectors.models.onnx.graph import Array, DeclaredInput
 from vectors.support.errors import BadInput
-from vectors.support.text import brief, plural
+from vectors.support.text import brief, plural, suggestion
 
-Part: TypeAlias = Tensor | Array
-"""Elements in their Orion type, or real numbers that are still to be converted."""
-
-
-@dataclass(frozen=True)
-class Sample:
-    """What one run of the model takes: a part for each of its inputs. `place` is where it was read."""
-
-    parts: tuple[Part, ...]
-    place: str = ""
-    unused: tuple[str, ...] = ()
-    """The other fields of the object that it was read from."""
-
-    @property
-    def layout(self) -> list[tuple[type, Any, Shape]]:
-        """What samples must share to run together."""
-        return [(type(part), part.dtype, part.shape) for part in self.parts]
+_NUMBERS = (int, float, np.floating, np.integer, np.bool_, NoneType)
 
 
-def sample_of(given: Any, ports: Sequence[DeclaredInput], place: str) -> Sample:
-    """`given` is a tensor or an array. For several inputs, it is a mapping by name or a sequence in order."""
+def blocks_of(inputs: Iterable[Any], wanted: Wanted) -> Iterator[Block]:
+    """The rows of an array or a data frame, or the items of any other iterable."""
+    is_array = type(inputs) in (np.ndarray, np.memmap)
+    if isinstance(inputs, Inputs):
+        yield from inputs.blocks()
+    elif _is_frame(inputs):
+        yield from filter(len, [_of_frame(inputs, wanted)])
+    elif is_array and len(wanted.ports) == 1 and (array := np.asarray(inputs)).ndim and array.dtype.kind in "fiub":
+        yield from filter(len, [Block((part_of(array, wanted.ports[0]),), _numbered)])
+    else:
+        for row, given in enumerate(inputs):
+            yield given if isinstance(given, Block) else sample_of(given, wanted, _numbered(row)).as_block()
+
+
+def sample_of(given: Any, wanted: Wanted, place: str) -> Sample:
+    """`given` is a tensor, an array or a frame. For several inputs, it is a mapping by name or a sequence in order."""
     if isinstance(given, Sample):
         return given
-    names = [port.name for port in ports]
-    if isinstance(given, Mapping):
-        parts = [given[name] for name in names] if set(given) == set(names) else []
-    else:
-        parts = [given] if len(ports) == 1 else list(given) if isinstance(given, list | tuple) else []
-    if len(parts) != len(ports):
-        raise BadInput(f"expected a value for each of the model's inputs: {', '.join(map(brief, names))}", place=place)
+    ports = wanted.ports
     try:
-        return Sample(tuple(part if isinstance(part, Tensor) else numbers(part) for part in parts), place)
+        if _is_frame(given):
+            return Sample(tuple(map(_as_batch, _of_frame(given, wanted).parts, ports)), place)
+        if isinstance(given, Mapping) or (len(ports) > 1 and hasattr(given, "keys")):  # A frame's row has keys.
+            record = {str(name): value for name, value in given.items()}
+            target = take_target(record, wanted)
+            if names := field_names(record, ports):
+                parts = tuple(part_of(record[name], port) for name, port in zip(names, ports, strict=True))
+                return Sample(parts, place, tuple(name for name in record if name not in names), target)
+        elif len(ports) == 1:
+            return Sample((part_of(given, ports[0]),), place)
+        elif (isinstance(given, list | tuple) or np.ndim(given)) and len(given) == len(ports):
+            return Sample(tuple(map(part_of, given, ports)), place)
+        raise BadInput(f"expected a value for each of the model's inputs: {', '.join(brief(p.name) for p in ports)}")
     except BadInput as error:
         raise error.at(place) from None
+
+
+def field_names(record: Mapping[str, Any], ports: Sequence[DeclaredInput]) -> list[str]:
+    """The field for each of the model's inputs, or none if one is lacking."""
+    if all(port.name in record for port in ports):
+        return [port.name for port in ports]
+    names, indices = list(record), [find(port.name, record) for port in ports]
+    return [] if None in indices else [names[index or 0] for index in indices]
+
+
+def take_target(record: dict[str, Any], wanted: Wanted) -> Any:
+    """Remove the fields that are to be left out, and return the target's value, if there is to be one."""
+    wanted.has_met_names, target = True, None
+    for name in wanted.left_out:
+        if (index := find(name, record)) is None:
+            option = "--target" if name == wanted.target else "--drop"
+            raise BadInput(f"nothing here is named {brief(name)}{suggestion(name, record)}", option)
+        value = record.pop(list(record)[index])
+        if name == wanted.target:
+            target = nan if value is None else value
+    return target
 
 
 def of_tensors(tensors: Sequence[Tensor], ports: Sequence[DeclaredInput], place: str) -> Sample:
@@ -54,50 +83,65 @@ def of_tensors(tensors: Sequence[Tensor], ports: Sequence[DeclaredInput], place:
     return Sample(tuple(tensors), place)
 
 
+def part_of(given: Any, port: DeclaredInput) -> Part:
+    return given if isinstance(given, Tensor) else array_for(given, port)
+
+
+def array_for(given: Any, port: DeclaredInput) -> Array:
+    """Real numbers or, for an input that is text, positions."""
+    if port.categories is None:
+        return numbers(given)
+    cells = np.array(given, object)
+    if any(isinstance(cell, list | dict) for cell in cells.ravel()):
+        raise BadInput(f"expected text in rows of equal length, got {brief(given)}")
+    return np.fromiter(map(position_finder(port.categories), cells.ravel()), float).reshape(cells.shape)
+
+
 def numbers(given: Any) -> Array:
-    """An array, from one or from nested lists of numbers."""
-    if isinstance(given, np.ndarray | np.generic):
+    """An array, from one or from nested lists of numbers. `None` is a missing number."""
+    if isinstance(given, np.ndarray | np.generic) and not given.dtype.hasobject:
         if given.dtype.kind not in "fiub":
             raise BadInput(f"expected real numbers, got an array of {given.dtype}")
         return np.asarray(given)
     try:
         # Left to itself, NumPy would read text as numbers.
         items = np.array(given, object)
-        if all(issubclass(kind, int | float | np.floating | np.integer) for kind in set(map(type, items.ravel()))):
+        if all(issubclass(kind, _NUMBERS) for kind in set(map(type, items.ravel()))):
             return items.astype(np.float64)
     except (ValueError, OverflowError):
         pass
     raise BadInput(f"expected real numbers in rows of equal length, got {brief(given)}")
 
 
-def matches(shape: Shape, declared: Dimensions) -> bool:
-    return len(shape) == len(declared) and all(d is None or d == n for n, d in zip(shape, declared, strict=True))
+def _numbered(row: int) -> str:
+    return f"input {row + 1}"
 
 
-def without_batch(port: DeclaredInput) -> Dimensions | None:
-    """The declared shape after its batch dimension, if it has one: a first that is 1 or open."""
-    return port.shape[1:] if port.shape and len(port.shape) > 1 and port.shape[0] in (None, 1) else None
+def _is_frame(given: Any) -> bool:
+    """A data frame is known by what it offers, so that no library of them has to be imported."""
+    return hasattr(given, "columns") and hasattr(given, "to_numpy")
 
 
-def fitted(shape: Shape, port: DeclaredInput) -> tuple[Shape, bool] | None:
-    """The shape in which an input enters the model and whether it left out the batch, or `None` if it does not fit."""
-    if port.shape is None or matches(shape, port.shape):
-        return shape, False
-    rest = without_batch(port)
-    if rest is not None and matches(shape, rest):
-        return (1, *shape), True
-    # A flat row, as from a CSV file, fills a shape in which nothing else is open.
-    whole = tuple(d for d in (port.shape if rest is None else (1, *rest)) if d is not None)
-    if len(shape) <= 1 and len(whole) == len(port.shape) and prod(shape) == prod(whole):
-        return whole, rest is not None
-    return None
+def _of_frame(frame: Any, wanted: Wanted) -> Block:
+    keys = list(frame.columns)
+    if len(set(keys)) < len(keys):
+        raise BadInput("two columns of this frame have the same name")
+    is_numbered = keys == list(range(len(keys))) and not wanted.left_out
+    columns = Columns(wanted, [""] * len(keys) if is_numbered else list(map(str, keys)))
+    rows = np.zeros((len(frame), len(keys)), order="F")
+    for index in (*columns.reals, *columns.texts):
+        cells = np.asarray(frame[keys[index]])
+        if index in columns.texts or cells.dtype.kind not in "fiub":
+            try:
+                cells = np.fromiter(map(columns.texts.get(index, number_of), cells), float)
+            except BadInput as error:
+                raise error.within(columns.label(index)) from None
+        rows[:, index] = cells
+    targets = None if columns.target is None else list(frame[keys[columns.target]])
+    return columns.block(rows, targets, _numbered)
 
 
-def row_width(port: DeclaredInput) -> int | None:
-    """How many numbers make one input, unless that is left open."""
-    return size_of(without_batch(port) or port.shape)
-
-
-def wrong_shape_message(shape: Shape, port: DeclaredInput) -> str:
-    declared = ", ".join("any" if d is None else str(d) for d in port.shape or ())
-    return f"the model's input {brief(port.name)} has shape [{declared}], and this has {list(shape)}"
+def _as_batch(rows: Any, port: DeclaredInput) -> Any:
+    """Flat rows in the shape of one input that holds them all."""
+    fit = fitted(rows.shape[1:], port)
+    return rows.reshape(len(rows), *fit[0][1:]) if fit and fit[0][:1] == (1,) else rows

@@ -11,7 +11,8 @@ from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor
 from vectors.cases.codec import decode_tensor
 from vectors.files.sources import Source, source_name
-from vectors.models.inputs.files import numbers_text, read_npy
+from vectors.models.inputs.arrays import read_npy
+from vectors.models.inputs.files import numbers_text
 from vectors.models.onnx.graph import Array, Graph, Node, read_graph
 from vectors.models.onnx.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.reader import read_weights

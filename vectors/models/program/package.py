@@ -14,7 +14,7 @@ from vectors.cairo.write.calls import call_of
 from vectors.cairo.write.package import package_name, project_files, skipped_lines
 from vectors.cairo.write.source import declarations
 from vectors.cairo.write.tests import OperatorTests, with_expectation
-from vectors.models.inputs.samples import without_batch
+from vectors.models.inputs.shapes import without_batch
 from vectors.models.model import Model
 from vectors.models.plan import Plan
 from vectors.models.program.cases import ModelCase, model_cases

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from vectors.models.report.scores import TargetFigures
 from vectors.support.text import aligned, brief, printable
 
 _LAYER_HEADINGS = "node, operator, lowest, highest, headroom, margin, panics at, max error, mean error, panics"
@@ -84,6 +85,7 @@ class ModelReport(Struct):
     """These are the notes of `Model.departures`."""
     calls: str = "default"
     """This is `guard` or `literal` if the model was given that option."""
+    target: TargetFigures | None = None
 
     @property
     def headline(self) -> str:
@@ -97,7 +99,8 @@ class ModelReport(Struct):
             heading = printable(f"First panic: {first.place}, at node {brief(first.node)}")
             lines += [heading, f"  {first.explanation}", ""]
         lines += aligned([_TYPE_HEADINGS.split(", "), *(_type_row(row) for row in self.types if not row.unsupported)])
-        return "\n".join(lines + [f"{row.dtype}: {row.unsupported}" for row in self.types if row.unsupported])
+        lines += [f"{row.dtype}: {row.unsupported}" for row in self.types if row.unsupported]
+        return "\n".join([*lines, "", str(self.target)] if self.target else lines)
 
 
 def _layer_row(layer: LayerFigures) -> list[str]:

@@ -1,17 +1,20 @@
 """Running summaries of a model, layer by layer and type against type, from which `explain` makes a report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf, isfinite
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import BOOL, FP8X23, FP16X16, FP32X32, FP64X64, FixedFormat
 from ops.core.tensor import Tensor, wrap
-from vectors.models.inputs.samples import Sample
+from vectors.models.inputs.blocks import Block
+from vectors.models.inputs.columns import Wanted
+from vectors.models.inputs.samples import blocks_of
 from vectors.models.model import Group, Model
 from vectors.models.nodes.quantized import QUANTIZE
 from vectors.models.onnx.graph import Array, Node
@@ -21,8 +24,11 @@ from vectors.models.plan import Plan
 from vectors.models.plan.steps import Layer
 from vectors.models.report.figures import FirstPanic, Grid, LayerFigures, ModelReport, TypeFigures
 from vectors.models.report.margins import Margin, Probes, room
+from vectors.models.report.scores import Scorer
 from vectors.models.run.batch import Batch
+from vectors.models.run.conversion import lacks_values
 from vectors.models.run.floats import FloatModel
+from vectors.support.errors import BadInput
 
 COMPARED = (FP8X23, FP16X16, FP32X32, FP64X64)
 """The types that have Orion's NNTrait."""
@@ -127,11 +133,11 @@ class _TypeRun:
         except Unsupported as reason:
             self.totals.unsupported = str(reason)
 
-    def add(self, group: Group, truth: dict[str, Array]) -> None:
+    def add(self, group: Group, truth: dict[str, Array], scorer: Scorer | None) -> None:
         if self.totals.unsupported:
             return
         if not self._is_chosen:
-            group = replace(group, samples=list(map(_as_reals, group.samples)))
+            group = replace(group, samples=_as_reals(group.samples))
         try:
             batch = self.model.batch(group)
         except Unsupported as reason:  # With open dimensions, the nodes are judged only now.
@@ -140,6 +146,9 @@ class _TypeRun:
         self._count_failures(batch, group)
         live = self._add_layers(batch, truth)
         self._add_outputs(batch, truth, live)
+        if scorer:
+            output = next(value for value in batch.plan.outputs if value.name == scorer.output.name)
+            scorer.add(self.totals.dtype, _pair(batch, output, truth, live)[0], live)
 
     def _add_layers(self, batch: Batch, truth: dict[str, Array]) -> Array:
         """Measure the model's inputs, and then each layer. Returns which inputs ran to the end."""
@@ -173,7 +182,7 @@ class _TypeRun:
 
     def _count_failures(self, batch: Batch, group: Group) -> None:
         for row, failure in sorted(batch.failures.items()):
-            panic, sample = failure.error, group.samples[row]
+            panic = failure.error
             if not (isinstance(panic, CairoPanic) and failure.step):
                 self.totals.refused += 1
                 continue
@@ -181,7 +190,7 @@ class _TypeRun:
             if self.first_panic is None:
                 number, node = self.totals.inputs + row + 1, failure.step.node
                 details = panic.element, panic.message, str(panic)
-                self.first_panic = FirstPanic(number, sample.place, node.name, node.op, *details)
+                self.first_panic = FirstPanic(number, group.samples.place(row), node.name, node.op, *details)
         self.totals.inputs += batch.size
 
     def _add_outputs(self, batch: Batch, truth: dict[str, Array], live: Array) -> None:
@@ -220,15 +229,32 @@ class _TypeRun:
         return least if least < (0 if self.totals.panics else inf) else None
 
 
-def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = COMPARED) -> ModelReport:
-    """Each layer's range, headroom and error against the float model, the first panic, and how `types` compare."""
+def explain(
+    model: Model,
+    inputs: Iterable[Any],
+    types: Iterable[DTypeLike] = COMPARED,
+    *,
+    target: str | Iterable[Any] | None = None,
+) -> ModelReport:
+    """Each layer's range, headroom and error against the float model, the first panic, and how `types` compare.
+
+    `target` is the right answer for each input, or the name of the column or field that holds it. Inputs that
+    `read_inputs` read with a target bring their own.
+    """
     runs = {f: _TypeRun(model, f) for f in dict.fromkeys([*map(as_format, types), model.dtype])}
-    floats = FloatModel()
-    for group in model.groups(inputs):
+    floats, scorer = FloatModel(), None
+    blocks = blocks_of(inputs, Wanted(model.inputs, target if isinstance(target, str) else None))
+    for group in model.groups(blocks if isinstance(target, str | None) else _with_targets(blocks, list(target))):
         plan = model.plan(group.shapes)
-        truth = floats.values(plan, _float_columns(plan, group))
+        is_valid = _valid_in_onnx(model, group)
+        truth = floats.values(plan, _float_columns(plan, group, is_valid))
+        if scorer or target is not None or group.samples.targets is not None:
+            scorer = scorer or Scorer(model.labels)
+            scorer.start(plan, group.samples)
+            if scorer.output.name in truth:
+                scorer.add("float", truth[scorer.output.name][is_valid], is_valid)
         for run in runs.values():
-            run.add(group, truth)
+            run.add(group, truth, scorer)
     chosen, totals = runs[model.dtype], [run.finished() for run in runs.values()]
     return ModelReport(
         model.dtype.name,
@@ -241,14 +267,32 @@ def explain(model: Model, inputs: Iterable[Any], types: Iterable[DTypeLike] = CO
         totals,
         model.departures,
         model.calls,
+        scorer.finished() if scorer else None,
     )
 
 
-def _float_columns(plan: Plan, group: Group) -> list[Array]:
-    """Each of the model's inputs as the float model takes it, with the samples along a new first axis."""
-    columns = []
-    for index, (value, shape) in enumerate(zip(plan.inputs, group.shapes, strict=True)):
-        column = np.array([_as_reals(sample).parts[index] for sample in group.samples])
+def _with_targets(blocks: Iterable[Block], targets: list[Any]) -> Iterator[Block]:
+    count = 0
+    for block in blocks:
+        if (count := count + len(block)) <= len(targets):
+            yield structs.replace(block, targets=targets[count - len(block) : count])
+    if count != len(targets):
+        raise BadInput(f"there are {count} inputs and {len(targets)} targets")
+
+
+def _valid_in_onnx(model: Model, group: Group) -> Array:
+    """Which samples have neither a missing value nor a category on which the float model fails."""
+    is_valid = ~lacks_values(group.samples, model.plan(group.shapes))
+    if strict := [node for node in model.graph.nodes if node.attributes.get("zeros") == 0]:
+        is_valid[[row for row, failure in model.batch(group).failures.items() if failure.node in strict]] = False
+    return is_valid
+
+
+def _float_columns(plan: Plan, group: Group, is_valid: Array) -> list[Array]:
+    """Each of the model's inputs as the float model takes it. A valid sample stands in for each that is not."""
+    columns, rows = [], np.where(is_valid, np.arange(len(is_valid)), is_valid.argmax())
+    for value, shape, part in zip(plan.inputs, group.shapes, _as_reals(group.samples).parts, strict=True):
+        column = np.asarray(part)[rows]
         with np.errstate(invalid="ignore"):  # Such an input does not fit its type, and is counted as refused.
             columns.append(column.astype(np.float64 if value.is_real else value.element).reshape(len(column), *shape))
     return columns
@@ -266,9 +310,9 @@ def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> t
     return wrap(column[live], value.format).to_float(), None if true is None else true[live]
 
 
-def _as_reals(sample: Sample) -> Sample:
-    """The sample with its tensors as floats, so that it can run in another type."""
-    return Sample(tuple(part.to_float() if isinstance(part, Tensor) else part for part in sample.parts), sample.place)
+def _as_reals(block: Block) -> Block:
+    """The block with its tensors as floats, so that it can run in another type."""
+    return structs.replace(block, parts=tuple(x.to_float() if isinstance(x, Tensor) else x for x in block.parts))
 
 
 def _grids_of(plan: Plan) -> dict[Value, Grid]:

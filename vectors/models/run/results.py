@@ -1,47 +1,113 @@
-"""What becomes of one input."""
+"""What becomes of inputs: of a block of them, and of each one."""
 
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import FixedFormat
-from ops.core.tensor import Tensor
-from vectors.cases.codec import encode_tensor
+from ops.core.tensor import Tensor, wrap
+from vectors.cases.codec import encode_elements
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, printable
 
 Output: TypeAlias = Tensor | Any
 """A tensor, or a list of them. The model's file decides which, so a type checker asks for no test before either use."""
 
+_RAN = (None, None)
 
-@dataclass(frozen=True)
-class Result:
-    """What Orion does with one input: one of `ok`, `panic`, `unsupported` and `refused` is set."""
 
-    ok: Output = None
-    """The output, or a list if the model has several."""
-    panic: CairoPanic | None = None
-    unsupported: str | None = None
-    refused: BadInput | None = None
-    """A number in the input does not fit the type, so Orion could not be given it."""
-    node: str | None = None
-    """The node at which the run stopped."""
-    labels: tuple[tuple[str, ...], ...] = field(default=(), repr=False, compare=False)
-    """For each output that is text in ONNX, the labels whose positions it holds. `str` shows them."""
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The results of a block of inputs."""
 
-    @classmethod
-    def of(cls, error: CairoPanic | Unsupported | BadInput, node: str | None) -> "Result":
-        if isinstance(error, BadInput):
-            return cls(refused=error)
-        return cls(panic=error, node=node) if isinstance(error, CairoPanic) else cls(unsupported=str(error), node=node)
+    size: int
+    outputs: list[Tensor]
+    """Each output, with the inputs along a new first axis. A row means nothing if its input failed."""
+    failures: dict[int, tuple[CairoPanic | Unsupported | BadInput, str | None]]
+    """For each row that failed, the error and the node at which it stopped. If all did, there are no `outputs`."""
+    labels: list[tuple[str, ...]]
+    is_single: bool
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator["Result"]:
+        return map(Result, repeat(self), range(self.size))
+
+    def lines(self) -> list[str]:
+        """`str` of each result."""
+        columns = map(_shown, self.outputs, self.labels)
+        lines = list(map(" ".join, zip(*columns, strict=True))) or [""] * self.size
+        for row, (error, node) in self.failures.items():
+            what = "panic" if isinstance(error, CairoPanic) else "unsupported"
+            what = "refused" if isinstance(error, BadInput) else f"{what} at node {brief(node)}"
+            lines[row] = printable(f"{what}: {error}")
+        return lines
+
+    def to_json(self) -> list[dict[str, Any]]:
+        rows = zip(*map(_encoded, self.outputs), strict=True) if self.outputs else repeat([], self.size)
+        answers = [{"ok": row[0] if self.is_single and row else list(row)} for row in rows]
+        for row, (error, _) in self.failures.items():
+            if isinstance(error, CairoPanic):
+                answers[row] = {"panic": error.message}
+            else:
+                answers[row] = {"refused" if isinstance(error, BadInput) else "unsupported": str(error)}
+        return answers
+
+    def only(self, row: int) -> "Results":
+        failures = {0: self.failures[row]} if row in self.failures else {}
+        return Results(1, [output[row : row + 1] for output in self.outputs], failures, self.labels, self.is_single)
+
+
+class Result(msgspec.Struct, frozen=True):
+    """What Orion does with one input: one of `ok`, `panic`, `unsupported` and `refused` is set.
+
+    It is a row of its block's results, and makes its tensors when it is asked for them.
+    """
+
+    _results: Results
+    _row: int
+
+    @property
+    def ok(self) -> Output:
+        """The output, or a list if the model has several."""
+        results, row = self._results, self._row
+        if row in results.failures:
+            return None
+        # A copy does not keep its whole block alive.
+        tensors = [wrap(output.stored[row, ...].copy(), output.dtype) for output in results.outputs]
+        return tensors[0] if results.is_single else tensors
+
+    @property
+    def panic(self) -> CairoPanic | None:
+        error = self._results.failures.get(self._row, _RAN)[0]
+        return error if isinstance(error, CairoPanic) else None
+
+    @property
+    def unsupported(self) -> str | None:
+        error = self._results.failures.get(self._row, _RAN)[0]
+        return str(error) if isinstance(error, Unsupported) else None
+
+    @property
+    def refused(self) -> BadInput | None:
+        """A number in the input is missing or does not fit the type, so Orion could not be given it."""
+        error = self._results.failures.get(self._row, _RAN)[0]
+        return error if isinstance(error, BadInput) else None
+
+    @property
+    def node(self) -> str | None:
+        """The node at which the run stopped."""
+        return self._results.failures.get(self._row, _RAN)[1]
 
     def unwrap(self) -> Output:
         """The output. Raises what stopped the run, with a note that names the node."""
-        if self.ok is not None:
-            return self.ok
+        if (output := self.ok) is not None:
+            return output
         if self.refused:
             raise self.refused
         error = self.panic or Unsupported(self.unsupported)
@@ -49,23 +115,46 @@ class Result:
         raise error
 
     def to_json(self) -> dict[str, Any]:
-        if self.ok is not None:
-            return {"ok": encode_tensor(self.ok) if isinstance(self.ok, Tensor) else list(map(encode_tensor, self.ok))}
-        if self.refused:
-            return {"refused": str(self.refused)}
-        return {"panic": self.panic.message} if self.panic else {"unsupported": self.unsupported}
+        return self._results.only(self._row).to_json()[0]
 
     def __str__(self) -> str:
-        if self.ok is not None:
-            tensors = [self.ok] if isinstance(self.ok, Tensor) else self.ok
-            return " ".join(_shown(*pair) for pair in zip_longest(tensors, self.labels))
-        if self.refused:
-            return f"refused: {self.refused}"
-        what = "panic" if self.panic else "unsupported"
-        return printable(f"{what} at node {brief(self.node)}: {self.panic or self.unsupported}")
+        return self._results.only(self._row).lines()[0]
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("ok", "panic", "unsupported", "refused", "node")}
+
+    def __repr__(self) -> str:
+        return f"Result({', '.join(f'{name}={value!r}' for name, value in self._fields().items())})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self._fields() == other._fields()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._fields().values()))
 
 
-def _shown(tensor: Tensor, labels: tuple[str, ...] | None) -> str:
-    if labels:
-        return str(np.array(labels, object)[tensor.codes.ravel()].reshape(tensor.shape).tolist())
-    return str((tensor.to_float() if isinstance(tensor.dtype, FixedFormat) else tensor.to_numpy()).tolist())
+def _shown(tensor: Tensor, labels: tuple[str, ...]) -> list[str]:
+    """Each row as Python prints a list."""
+    if labels:  # A text that the model does not list has the position -1, and is shown as None.
+        texts = np.array([*labels, None], object)[tensor.codes]
+        return list(map(repr, texts.tolist()))
+    if not isinstance(tensor.dtype, FixedFormat):
+        return list(map(str, tensor.to_numpy().tolist()))
+    # msgspec writes a float's digits as Python does, and much faster. It differs where Python gives an exponent.
+    reals = tensor.to_float()
+    cells, sizes = reals.astype(object), np.abs(reals)
+    has_exponent = ((sizes < 1e-4) & (sizes > 0)) | (sizes >= 1e16)
+    distinct, indices = np.unique(reals[has_exponent], return_inverse=True)
+    written = np.fromiter((msgspec.Raw(repr(real)) for real in distinct.tolist()), object, len(distinct))
+    cells[has_exponent] = written[indices]
+    return msgspec.json.Encoder().encode_lines(cells.tolist()).decode().replace(",", ", ").splitlines()
+
+
+def _encoded(tensor: Tensor) -> list[dict[str, Any]]:
+    """Each row as `encode_tensor` gives it."""
+    f, (count, *shape) = tensor.dtype, tensor.shape
+    elements, size = encode_elements(tensor.codes, f), tensor.size // count
+    return [{"dtype": f.name, "shape": shape, "data": elements[row * size : (row + 1) * size]} for row in range(count)]

@@ -14,6 +14,7 @@ from vectors import BadInput
 from vectors.models import read_inputs, write_weights
 from vectors.models.onnx.graph import DeclaredInput
 
+NAN = np.nan
 REAL = np.dtype(np.float32)
 ONE, TWO = (
     [DeclaredInput("x", REAL, (None, 3))],
@@ -91,9 +92,20 @@ def test_titles_headers_and_decimal_marks(tmp_path, text, options, rows):
 @pytest.mark.parametrize(
     "first",
     [
-        *("NA,NA", "NA", "null;null", "None None", "True,False", "<NA>,<NA>", "#VALUE!,#REF!", "x,y\nNA,NA"),
-        *("oops,1", "1,oops", "0.5 oops", ",1.25", "0.5", "1,234.5\t2,000.5", "50%,20%", "(1, 2)", "a,1,2"),
-        *("[null, 1]", "[nan, 1]", "[oops, 2]", "[1 2]", "x = [1, 2]", "array([1., 2.])", '25"]}', "ab\0\0"),
+        *(
+            "NA",
+            "#VALUE!,#REF!",
+            "x,y\n#REF!,NA",
+            "oops,1",
+            "1,oops",
+            "0.5 oops",
+            "0.5",
+            "1,234.5\t2,000.5",
+            "50%,20%",
+            "(1, 2)",
+            "a,1,2",
+        ),
+        *("[nan, 1]", "[oops, 2]", "[1 2]", "x = [1, 2]", "array([1., 2.])", '25"]}', "ab\0\0"),
         'INFO {"x": [1, 2]}',
     ],
 )
@@ -109,14 +121,12 @@ def test_a_bad_first_row_never_passes_for_a_title(tmp_path, first, below):
         ("0,1\n3,4", 2, {}, ":1: this row may be data"),
         ("0\n0.5", 1, {}, ":1: this row may be data"),
         ("x,y\nm,kg\n1,2", 2, {}, ":2: column 1: .* 'm'; if this line is no input, give --skip-lines 2"),
-        ("x,y\nerror\n1,2", 2, {}, ":2: column 1"),
-        ("x,y\nNA,NA\n1,2", 2, {"header": True}, ":2: column 1"),
+        ("x,y\nerror\n1,2", 2, {}, ":2: this row has 1 cell, and the table has 2; if .* --skip-lines 2"),
         ("x,y\n1,2", 2, {"header": False}, ":1: column 1"),
         ("missing,missing\n1,2", 2, {}, ":1: column 1"),
         ("?,-\n1,2", 2, {}, ":1: column 1"),
         ("1.5kg,2kg\n1,2", 2, {}, ":1: column 1"),
-        (",y\n0,0.5", 2, {}, ":1: column 1"),
-        ('x\n""\n1', 1, {}, ":2: column 1"),
+        (",y\n0,0.5", 2, {}, ":1: column 2"),
         ('"1,234","2,000"', 2, {}, ":1: the comma in '1,234' may be decimal or not; give --decimal"),
         ("0,5;1\n1.234;2", 2, {}, ":2: column 1: .* with --decimal"),
         ("1,2", 2, {"decimal": ";"}, "the decimal mark is"),
@@ -125,6 +135,21 @@ def test_a_bad_first_row_never_passes_for_a_title(tmp_path, first, below):
 def test_what_is_ambiguous_is_named(tmp_path, text, width, options, message):
     with pytest.raises(BadInput, match=message):
         read(tmp_path, text, wide(width), **options)
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        *((row, [NAN, NAN]) for row in ("NA,NA", "null;null", "None None", "<NA>,<NA>", "#N/A,nan")),
+        *((row, [NAN, 1]) for row in (",1", "\t1", '"",1', " ;1", "N/A,True")),
+        *((row, [0, NAN]) for row in ("0,", "0\t", "0,,,", "false,NULL")),
+    ],
+)
+@pytest.mark.parametrize("above", ["", "a,b\n", "Title\n3,4\n"])
+def test_a_missing_value_keeps_its_row_and_its_column(tmp_path, row, expected, above):
+    rows = read(tmp_path, f"{above}{row}\n1,2\n", wide(2))
+    assert len(rows) == 2 + ("3,4" in above)
+    np.testing.assert_equal(rows[-2:], [[expected], [[1, 2]]])
 
 
 def test_rows_that_are_passed_over_are_told(tmp_path):
@@ -178,16 +203,14 @@ def test_several_inputs_come_by_name_in_order_or_from_a_file_each(tmp_path):
         ("a,b,c\n", "there is no input here"),
         ("1,oops,3\n4,5,6\n", ":1: column 2: expected a number such as -1.5, got 'oops'"),
         ("#DIV/0!,2,3\n4,5,6\n", ":1: column 1: .* got '#DIV/0!'"),
-        ("#N/A,#N/A,#N/A\n4,5,6\n", ":1: column 1"),
         ('"1,200.5",2,3\n', ":1: column 1: .* got '1,200.5'"),
-        ("1,2,3\n4,,6\n", ":2: column 2"),
+        pytest.param("1,2,3\n" * 30_000 + "4,x,6\n", ":30001: column 2", id="far down"),
         ("1,2,3\n4,5\n", r":2: .* has shape \[any, 3\], and this has \[2\]"),
         ("1.000,5;2;3\n", ":1: column 1"),
         ("0,1,2\n0.5,0.25,1.0\n", ":1: this row may be data or the columns' numbers"),
         ("[1,2,3]\n[1,2,\n", ":2: the JSON is cut off"),
         ('["65536","0","0"]', ":1: expected real numbers"),
         ("[[1,2,3],[1,2]]", ":1: expected real numbers in rows of equal length"),
-        ("[1,null,3]", ":1: expected real numbers"),
         ('{"x": [1,2,3], "x": [4,5,6]}', ":1: the field 'x' stands twice"),
         ('{"y": [1,2,3]}', ":1: expected a tensor, or an object with 'x'"),
         (json.dumps(TENSOR | {"shape": [10**9, 10**9]}), "past the limit"),
