@@ -18,7 +18,7 @@ from fixedpoint.formats import LONG, Format
 ALGORITHM: Any = None
 watch: Any = None
 
-_MOST_RANK = 64  # NumPy's
+_MOST_RANK = 64  # This is NumPy's limit.
 
 
 class _Flat(types.Array):

@@ -31,15 +31,17 @@ class JoinTables:
 
 
 class ByteJoin:
-    """An output of `shape` that has `rows` rows, to each of which the inputs give `lengths` bytes."""
+    """A join along an axis, for inputs of these shapes. They must agree on every other axis."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], rows: int, lengths: Sequence[int]) -> None:
-        self._rows, self._lengths = rows, lengths
-        self._size, stride = prod(shape), sum(lengths)
+    def __init__(self, shapes: Sequence[tuple[int, ...]], axis: int, dtype: np.dtype[Any]) -> None:
+        first = shapes[0]
+        self.shape = (*first[:axis], sum(shape[axis] for shape in shapes), *first[axis + 1 :]) if first else ()
+        self._rows, self._lengths = rows, lengths = prod(first[:axis]), [prod(shape[axis:]) for shape in shapes]
+        self._size, stride = prod(self.shape), sum(lengths)
         pieces = stride // _BLOCK + 1  # Threads can then share a single long row.
         self._items, self._threads = rows * pieces, self._size // _BYTES_PER_THREAD
         self._layout = np.array([stride, pieces, *lengths], np.int64)
-        self._empty = memory.allocator(shape, dtype)
+        self._empty = memory.allocator(self.shape, dtype)
         self._uses_until_lines = 1 if self._size >= _LINE_FROM * len(lengths) else 2
 
     def run(self, tables: JoinTables, inputs: Sequence[Codes]) -> Codes | None:
@@ -63,17 +65,15 @@ class ByteJoin:
             return out
         target, offset = out.reshape(self._rows, -1), 0
         for codes, length, table in zip(inputs, self._lengths, tables, strict=True):
-            source, step = codes.reshape(self._rows, length), _BLOCK // (length or 1) or 1
+            source, step = codes.reshape(self._rows, length), max(_BLOCK // max(length, 1), 1)
             for row in range(0, self._rows, step):
                 for column in range(0, length, _BLOCK):
                     block = source if codes.size <= _BLOCK else source[row : row + step, column : column + _BLOCK]
                     translated = block.tobytes().translate(table.data)
                     if may_poison and POISON % 256 in translated:
                         return None
-                    place = offset + column
-                    target[row : row + step, place : place + block.shape[1]] = np.ndarray(
-                        block.shape, out.dtype, translated
-                    )
+                    columns = slice(offset + column, offset + column + block.shape[1])
+                    target[row : row + step, columns] = np.ndarray(block.shape, out.dtype, translated)
             offset += length
         _kernel.ran_plain(perf_counter() - started)
         return out

@@ -83,9 +83,9 @@ class Kernel:
     def _load(self, *, may_compile: bool) -> None:
         """Whatever goes wrong, the plain path is left."""
         global _any_loaded
-        hint = files.digest([getattr(part, "__qualname__", part) for part in self._identity])
         with _building:
             try:
+                hint = files.digest([getattr(part, "__qualname__", part) for part in self._identity])
                 if self.loaded is None and (may_compile or files.may_hold(hint)):
                     build = self._prepare()
                     path = files.path_of(hint, build.key)
@@ -101,9 +101,8 @@ class Kernel:
 def kernel(builder: str, *arguments: Any) -> Kernel:
     """The kernel that a function in `fixedpoint.compiled`, such as `loops.build`, makes from these arguments."""
     module, function = builder.rsplit(".", 1)
-    return Kernel(
-        lambda: getattr(import_module(f"fixedpoint.compiled.{module}"), function)(*arguments), (builder, *arguments)
-    )
+    path = f"fixedpoint.compiled.{module}"
+    return Kernel(lambda: getattr(import_module(path), function)(*arguments), (builder, *arguments))
 
 
 if hasattr(os, "register_at_fork"):

@@ -17,8 +17,8 @@ MODULUS = 2**61 - 1
 
 FUNCTION: Any = None  # `_term_of` binds it anew for each function
 
-_PIECE = min(CORES, 16) << 19  # enough for every core, and small enough to stay in the processor's cache
-_BLOCK = 256  # as many products as `_weigh` can add within 63 bits
+_PIECE = min(CORES, 16) << 19  # This is enough for every core, and small enough to stay in the processor's cache.
+_BLOCK = 256  # `_weigh` can add this many products within 63 bits.
 _LIMB_BITS = 21
 
 

@@ -24,9 +24,9 @@ from ops.core.signatures import Signature
 from ops.core.tensor import Shape, Tensor
 
 PreparedCall: TypeAlias = Callable[[tuple[Stored, ...]], Tensor | None]
-"""Takes the stored codes of the operator's tensors."""
+"""It takes the stored codes of the operator's tensors."""
 ForScales: TypeAlias = Callable[[tuple[int, ...]], PreparedCall]
-"""Takes the codes of the scales and zero points, in the order of the arguments."""
+"""It takes the codes of the scales and zero points, in the order of the arguments."""
 Shortcut: TypeAlias = Callable[..., PreparedCall | ForScales | None]
 
 _MOST_CALLS = 512

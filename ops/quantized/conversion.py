@@ -20,7 +20,7 @@ from ops.registry import operator
 
 __all__ = ["dequantize_linear", "dynamic_quantize_linear", "quantize_linear"]
 
-_TABLE_FROM = 4096  # elements, where another operator dequantizes and the table is not kept
+_TABLE_FROM = 4096  # From this many elements, a table pays even if it is used only once.
 
 QLINEAR_TYPES = (*NOT_WIDE, *SIGNED_INTEGERS)
 
@@ -74,7 +74,7 @@ def quantize(x: Tensor, scale: Any, zero_point: Any, low: int) -> Tensor:
     return map_pairs(_shifted_to_i8, arithmetic("div", x, scale), zero_point, low, out=I8)
 
 
-def _dequantizing_plan(shape: Shape, f: Format, codes: tuple[int, ...]) -> PreparedCall:
+def _looking_up(shape: Shape, f: Format, codes: tuple[int, ...]) -> PreparedCall:
     gather = Gathering(shape, arrays.attempt(dequantized, f, EVERY_I8, *codes)).run
 
     def run(inputs: tuple[Stored, ...]) -> Tensor | None:
@@ -86,12 +86,8 @@ def _dequantizing_plan(shape: Shape, f: Format, codes: tuple[int, ...]) -> Prepa
 
 def dequantize(x: Tensor, scale: Any, zero_point: Any) -> Tensor:
     if single := per_tensor(scale, zero_point):
-        if (
-            x.size >= _TABLE_FROM
-            and (result := _dequantizing_plan(x.shape, scale.dtype, single)((x.stored,))) is not None
-        ):
-            return result
-        return map_together(dequantized, scale.dtype, [x], single, None)
+        result = _looking_up(x.shape, scale.dtype, single)((x.stored,)) if x.size >= _TABLE_FROM else None
+        return map_together(dequantized, scale.dtype, [x], single, None) if result is None else result
     _check_per_axis(x, scale, zero_point)
     converted = map_together(_from_i8, scale.dtype, [x], (), None)
     return arithmetic("mul", arithmetic("sub", converted, zero_point), scale)
@@ -123,7 +119,7 @@ def quantize_linear(x: Tensor, /, y_scale: Scale, y_zero_point: Scale) -> I8Tens
 
 def _dequantize_by_table(f: Format, x: Tensor, *_: Any) -> ForScales:
     """The shortcut: with one scale, dequantizing is a table of 256 numbers."""
-    return tables.by_table([x], partial(_dequantizing_plan, x.shape, f))
+    return tables.by_table([x], partial(_looking_up, x.shape, f))
 
 
 @operator("tensor", QLINEAR_TYPES, shortcut=_dequantize_by_table)

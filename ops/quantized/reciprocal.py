@@ -13,9 +13,9 @@ from fixedpoint.formats.primitives import require
 from ops.core.tensor import Tensor
 from ops.elementwise import map_elements
 
-_WORTH = 1000  # elements
-_LARGEST_SCALE = 1 << 23  # raw, so that 128 of them stay within 2^30
-_LOW_HALF = (1 << 32) - 1  # shows the compiler that a 32-bit multiplication will do
+_WORTH = 1000  # Fewer elements do not repay working out the constants.
+_LARGEST_SCALE = 1 << 23  # 128 times this raw value stays within 2^30.
+_LOW_HALF = (1 << 32) - 1  # This mask shows the compiler that a 32-bit multiplication will do.
 
 
 def _quantized(f: FixedFormat, code: int, offset: int, reach: int, cap: int, factor: int, shift: int, low: int) -> int:

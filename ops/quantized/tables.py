@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 from fixedpoint import Format
 from fixedpoint.execution.arrays import Algorithm
+from fixedpoint.execution.byte_joins import ByteJoin, JoinTables
 from fixedpoint.execution.byte_tables import PLAIN_SECONDS_PER_ENTRY, Tabulating
-from fixedpoint.formats import Stored
-from ops.core.joins import TableJoin
+from fixedpoint.formats import I8, Stored
 from ops.core.prepared import ForScales, PreparedCall
-from ops.core.tensor import Tensor
+from ops.core.tensor import Tensor, adopt
 
 # A call that runs stage by stage takes as long as making this many entries of a table, and one more for each element.
 _PLAIN_CALL_COST, _COMPILED_CALL_COST = 64, 10_000
@@ -52,5 +52,15 @@ def by_table(inputs: Sequence[Tensor], make: ForScales, tabulating: Tabulating |
 
 def by_byte_tables(algorithm: Algorithm, f: Format, inputs: Sequence[Tensor], axis: int, *constants: int) -> ForScales:
     """A prepared join. The codes that `algorithm` gets are the call's, and then `constants`."""
-    join, tabulating = TableJoin(inputs, axis), Tabulating(algorithm, f, len(inputs))
-    return by_table(inputs, lambda codes: join.through(tabulating.tables(codes + constants)), tabulating)
+    join, tabulating = ByteJoin([x.shape for x in inputs], axis, I8.storage), Tabulating(algorithm, f, len(inputs))
+
+    def make(codes: tuple[int, ...]) -> PreparedCall:
+        tables = JoinTables(tabulating.tables(codes + constants), True)
+
+        def run(arrays: tuple[Stored, ...]) -> Tensor | None:
+            result = join.run(tables, arrays)
+            return None if result is None else adopt(result, join.shape, I8)
+
+        return run
+
+    return by_table(inputs, make, tabulating)

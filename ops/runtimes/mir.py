@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedpoint import CairoPanic, Unsupported
+from fixedpoint.execution.byte_joins import ByteJoin, JoinTables
 from fixedpoint.formats import I32, I64, U8
-from ops.core.joins import Mismatch, TableJoin, join, joined_shape
+from ops.core.joins import Mismatch, join, joined_shape
 from ops.core.kinds import Int32
-from ops.core.tensor import Tensor
+from ops.core.tensor import Tensor, wrap
 from ops.registry import operator
 from ops.runtimes.floats import F32, F64
 from ops.runtimes.quantization import (
@@ -92,9 +93,9 @@ def _join_rescaled(tensors: list[Tensor], types: list[TensorType], axis: int, ou
         if undefined is not None and undefined[tensor.codes].any():
             raise Unsupported(f"input {index} rescales to a NaN or beyond int32, which ONE leaves undefined")
     tables = np.frombuffer(b"".join(table for table, _ in rescalings), np.uint8).reshape(-1, 256)
-    joined = TableJoin(tensors, axis).through(tables, may_poison=False)(tuple(tensor.stored for tensor in tensors))
-    assert joined is not None  # there is no poison
-    return joined
+    dtype, arrays = tensors[0].dtype, [tensor.stored for tensor in tensors]
+    joining = ByteJoin([tensor.shape for tensor in tensors], axis, dtype.storage)
+    return wrap(joining.run(JoinTables(tables, may_poison=False), arrays), dtype)
 
 
 def _is_copied(source: Affine, target: Affine) -> bool:

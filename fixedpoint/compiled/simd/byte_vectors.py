@@ -7,10 +7,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import models, register_model
 
 from fixedpoint.compiled.processor import FEATURES
-from fixedpoint.compiled.simd.addresses import emit_load, emit_store, instruction
+from fixedpoint.compiled.simd.instructions import VectorType, emit_call, emit_load, emit_spread, emit_store, instruction
 
 WIDTH = 64 if "+avx512vbmi" in FEATURES else 32 if "+avx2" in FEATURES else 16
 CAN_LOOK_UP = WIDTH > 16
@@ -19,41 +18,17 @@ _BYTE, _INDEX = ir.IntType(8), ir.IntType(32)
 _BYTES, _WORDS = ir.VectorType(_BYTE, WIDTH), ir.VectorType(ir.IntType(16), WIDTH)
 _DIGIT_BITS = 7
 _HALF_WORDS = ir.VectorType(_WORDS.element, WIDTH // 2)
-
-
-class _VectorType(types.Type):
-    pass
-
-
-_vector = _VectorType("Bytes")
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _VectorType) -> None:
-        super().__init__(manager, vector, _BYTES)
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+_vector = VectorType(_BYTES)
+emit_filled = partial(emit_spread, vector=_BYTES)
 
 
 def _lanewise(builder: Any, name: str, a: Any, b: Any) -> Any:
-    return _call(builder, f"llvm.{name}.v{WIDTH}{a.type.element}", a.type, a, b)
+    return emit_call(builder, f"llvm.{name}.v{WIDTH}{a.type.element}", a.type, a, b)
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: Iterable[int]) -> Any:
     lanes = list(lanes)
     return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(lanes))(lanes))
-
-
-def emit_filled(builder: Any, value: Any, kind: Any = _BYTES) -> Any:
-    """The low bits of an integer in every lane."""
-    if isinstance(value, int):
-        return kind([value] * kind.count)
-    first = builder.insert_element(kind(None), builder.trunc(value, kind.element), _INDEX(0))
-    return _shuffle(builder, first, first, [0] * kind.count)
 
 
 def _is_negative(builder: Any, vector: Any) -> Any:
@@ -67,12 +42,12 @@ def exceeds(builder: Any, a: Any, b: Any) -> Any:
 
 def shifted_pairs(builder: Any, vector: Any, bits: int) -> Any:
     """Shift right as x86 does, in lanes of two bytes. The low byte of each gets bits of the high one."""
-    words = builder.lshr(builder.bitcast(vector, _HALF_WORDS), emit_filled(builder, bits, _HALF_WORDS))
+    words = builder.lshr(builder.bitcast(vector, _HALF_WORDS), emit_spread(builder, bits, _HALF_WORDS))
     return builder.bitcast(words, _BYTES)
 
 
 def _least(builder: Any, vector: Any) -> Any:
-    return _call(builder, f"llvm.vector.reduce.smin.v{WIDTH}i8", _BYTE, vector)
+    return emit_call(builder, f"llvm.vector.reduce.smin.v{WIDTH}i8", _BYTE, vector)
 
 
 filled = instruction(_vector, types.int64)(emit_filled)
@@ -111,7 +86,7 @@ def row_loop(make_step: Callable[[Any, Any], Callable[[Any], Any]]) -> Any:
 
 def _table_part(builder: Any, table: Any, offset: int, count: int) -> Any:
     part = emit_load(builder, builder.add(table, table.type(offset)), ir.VectorType(_BYTE, count))
-    part.set_metadata("invariant.load", builder.module.add_metadata([]))  # lets LLVM keep it in a register
+    part.set_metadata("invariant.load", builder.module.add_metadata([]))  # LLVM can then keep it in a register.
     return _shuffle(builder, part, part, [*range(count)] * (WIDTH // count))
 
 
@@ -119,7 +94,7 @@ def table_of_16(builder: Any, address: Any, offset: int) -> Callable[[Any], Any]
     """A function that looks each byte up in the 16 at an address. An index is 0 to 15, or negative to get 0."""
     table = _table_part(builder, address, offset, 16)
     if WIDTH == 32:
-        return partial(_call, builder, "llvm.x86.avx2.pshuf.b", _BYTES, table)
+        return partial(emit_call, builder, "llvm.x86.avx2.pshuf.b", _BYTES, table)
 
     def by_lanes(index: Any) -> Any:
         """LLVM makes one shuffle of this where the processor has one."""
@@ -136,7 +111,7 @@ def _look_up_vbmi(builder: Any, table: Any, index: Any) -> Any:
     """One permute covers 128 entries, and the index's top bit picks between two."""
     parts = [_table_part(builder, table, 64 * part, 64) for part in range(4)]
     low, high = (
-        _call(builder, "llvm.x86.avx512.vpermi2var.qi.512", _BYTES, parts[half], index, parts[half + 1])
+        emit_call(builder, "llvm.x86.avx512.vpermi2var.qi.512", _BYTES, parts[half], index, parts[half + 1])
         for half in (0, 2)
     )
     return builder.select(_is_negative(builder, index), high, low)
@@ -149,7 +124,7 @@ def _look_up_avx2(builder: Any, table: Any, index: Any) -> Any:
     def among(offset: int, bit: int) -> Any:
         if bit == 3:
             return table_of_16(builder, table, offset)(low_bits)
-        on_top = builder.bitcast(builder.shl(words, emit_filled(builder, 7 - bit, _HALF_WORDS)), _BYTES)
+        on_top = builder.bitcast(builder.shl(words, emit_spread(builder, 7 - bit, _HALF_WORDS)), _BYTES)
         return builder.select(
             _is_negative(builder, on_top), among(offset + (1 << bit), bit - 1), among(offset, bit - 1)
         )
@@ -188,18 +163,18 @@ def _products(builder: Any, a: Any, b: Any, a_digit: Any, b_digit: Any) -> Any:
     """`a * a_digit + b * b_digit` in words. The digits are unsigned bytes."""
     if _MULTIPLY_PAIRS is None:
         terms = ((a, a_digit), (b, b_digit))
-        return builder.add(*(builder.mul(_widened(builder, x), emit_filled(builder, y, _WORDS)) for x, y in terms))
-    digits = emit_filled(builder, builder.or_(a_digit, builder.shl(b_digit, b_digit.type(8))), _HALF_WORDS)
+        return builder.add(*(builder.mul(_widened(builder, x), emit_spread(builder, y, _WORDS)) for x, y in terms))
+    digits = emit_spread(builder, builder.or_(a_digit, builder.shl(b_digit, b_digit.type(8))), _HALF_WORDS)
     halves = [
-        _call(builder, _MULTIPLY_PAIRS, _HALF_WORDS, builder.bitcast(digits, _BYTES), _zipped(builder, a, b, lanes))
+        emit_call(builder, _MULTIPLY_PAIRS, _HALF_WORDS, builder.bitcast(digits, _BYTES), _zipped(builder, a, b, lanes))
         for lanes in (_WORD_ORDER[: WIDTH // 2], _WORD_ORDER[WIDTH // 2 :])
     ]
     return _shuffle(builder, halves[0], halves[1], range(WIDTH))
 
 
 def _saturated(builder: Any, words: Any) -> Any:
-    capped = _lanewise(builder, "smin", words, emit_filled(builder, 127, _WORDS))
-    narrow = builder.trunc(_lanewise(builder, "smax", capped, emit_filled(builder, -128, _WORDS)), _BYTES)
+    capped = _lanewise(builder, "smin", words, emit_spread(builder, 127, _WORDS))
+    narrow = builder.trunc(_lanewise(builder, "smax", capped, emit_spread(builder, -128, _WORDS)), _BYTES)
     return _shuffle(builder, narrow, narrow, map(_WORD_ORDER.index, range(WIDTH)))
 
 
@@ -216,7 +191,7 @@ def weighted_sum(low_digits: int) -> Any:
 
     def emit(builder: Any, form: Any, a: Any, b: Any) -> Any:
         a_weight, b_weight, offset, shift = cgutils.unpack_tuple(builder, form)
-        integer, words = shift.type, partial(emit_filled, builder, kind=_WORDS)
+        integer, words = shift.type, partial(emit_spread, builder, vector=_WORDS)
 
         def digit(number: Any, place: int) -> Any:
             rest = builder.ashr(number, integer(_DIGIT_BITS * place))

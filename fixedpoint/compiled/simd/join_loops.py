@@ -6,12 +6,14 @@ from numba import int8, int64, types, uint8
 
 from fixedpoint.compiled import LINE_BYTES, POISON, Build
 from fixedpoint.compiled.compiler import prepare
-from fixedpoint.compiled.simd.addresses import ADDRESSES, byte_at, row_spreader, set_byte, stack_bytes
 from fixedpoint.compiled.simd.byte_vectors import CAN_LOOK_UP, WIDTH, copied_rows, looked_up_rows
+from fixedpoint.compiled.simd.instructions import ADDRESSES, byte_at, row_spreader, set_byte
+from fixedpoint.compiled.simd.lanes import reserve
 from fixedpoint.compiled.simd.lines import CAPPED, FIRST, KIND, NO_LINE, SAME, SLOPED, capped_rows, fit, sloped_rows
 
 _TAKES_LINES = WIDTH < 64  # With AVX-512, looking up is quicker than any line.
 _SCRATCH = 1 << 14
+_SCRATCH_WORDS = _SCRATCH // 8
 
 _spread_rows = row_spreader(WIDTH)
 
@@ -26,7 +28,7 @@ def interleave(start: Any, stop: Any, layout: Any, tables: Any, lines: Any, arra
     if _TAKES_LINES and stop == 0:
         for index in range(len(lines)):
             fit(tables[index], lines[index])
-    scratch = stack_bytes(_SCRATCH)
+    scratch = int64(reserve(1, _SCRATCH_WORDS).ctypes.data)
     block = _SCRATCH // stride if stride < _SCRATCH else 1
     poisoned = False
     for item in range(start, stop, block):

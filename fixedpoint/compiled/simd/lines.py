@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 
 from fixedpoint.compiled import OPTIONS, POISON
 from fixedpoint.compiled.simd import byte_vectors as vectors
-from fixedpoint.compiled.simd.addresses import emit_byte
+from fixedpoint.compiled.simd.instructions import emit_byte
 from fixedpoint.compiled.simd.lanes import reserve
 
 NO_LINE, SAME, SLOPED, CAPPED = range(4)

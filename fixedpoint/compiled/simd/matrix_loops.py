@@ -20,7 +20,7 @@ from fixedpoint.formats import Format
 
 watch: Any = None  # prepare binds this anew for each kernel
 
-_PANEL_DEPTH = 64  # so that a panel fills half of a small first-level cache
+_PANEL_DEPTH = 64  # A panel then fills half of a small first-level cache.
 _BLOCK_DEPTH = 256
 _TERM_BITS = 54  # a block of such terms stays below DOUBTFUL
 

@@ -10,8 +10,8 @@ from fixedpoint.compiled import OPTIONS, POISON, Build
 from fixedpoint.compiled.compiler import prepare
 from fixedpoint.compiled.integers.format_type import FormatType, trouble_of
 from fixedpoint.compiled.loops import array_type
-from fixedpoint.compiled.simd.addresses import ADDRESSES, byte_at, set_byte
 from fixedpoint.compiled.simd.byte_vectors import WIDTH, filled, least_of, lesser, load, store, weighted_sum
+from fixedpoint.compiled.simd.instructions import ADDRESSES, byte_at, set_byte
 from fixedpoint.formats import I8, Format
 
 # `prepare` binds these two anew for each kernel.

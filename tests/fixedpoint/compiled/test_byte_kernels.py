@@ -14,9 +14,9 @@ from fixedpoint import FP8x23, FP16x16, FP64x64, running
 from fixedpoint.compiled import LINE_BYTES, POISON
 from fixedpoint.compiled.simd import byte_vectors, lines
 from fixedpoint.execution import byte_joins, byte_tables
+from fixedpoint.execution.byte_joins import ByteJoin, JoinTables
 from fixedpoint.execution.byte_tables import EVERY_I8, Pairing, Tabulating
 from ops import Tensor
-from ops.core.joins import TableJoin
 from ops.quantized.concatenation import _requantized
 from ops.quantized.conversion import lower_clamp
 from tests.fixedpoint.execution.test_byte_tables import assert_same_as_stages, byte_tensors, parameters
@@ -47,11 +47,10 @@ def check_join(rows, lengths, seed):
     inputs = [random.choice(EVERY_I8[t != POISON], (rows, n)) for t, n in zip(tables, lengths, strict=True)]
 
     def joined(may_poison):
-        tensors = [Tensor.from_numpy(array) for array in inputs]
-        join = TableJoin(tensors, 1).through(np.stack(tables), may_poison=may_poison)
-        first, second = join(tuple(inputs)), join(tuple(inputs))  # Small inputs get their lines in the second call.
-        assert first == second
-        return second
+        join, given = ByteJoin([x.shape for x in inputs], 1, EVERY_I8.dtype), JoinTables(np.stack(tables), may_poison)
+        first, second = join.run(given, inputs), join.run(given, inputs)  # Small inputs get lines in the second call.
+        assert np.array_equal(first, second)
+        return None if second is None else Tensor.from_numpy(second)
 
     def expected():
         return Tensor.from_numpy(np.hstack([t[x.view(np.uint8)] for t, x in zip(tables, inputs, strict=True)]))

@@ -29,7 +29,6 @@ OUT_OF_REACH = {
         "totals_until_overflow": "is_long",
         "_stretched": "_COPIED",
         "_products": "_FACTORS_PER_PIECE",
-        "dequantize": "_TABLE_FROM",
         "assembled": "prod(shape)",
         "_Convolution.run": "sums is None",
         "_Convolution._by_products": "_LEAST_PRODUCT_TERMS",

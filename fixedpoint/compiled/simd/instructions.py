@@ -1,4 +1,4 @@
-"""Raw memory in kernels. An address is an int64, and nothing checks it."""
+"""Writing parts of kernels in LLVM's instructions: vectors, and raw memory. An address is an int64, unchecked."""
 
 from collections.abc import Callable
 from inspect import Parameter, Signature
@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 _BYTE, _ADDRESS = ir.IntType(8), ir.IntType(64)
-_MOST_RANK = 64  # NumPy's
+_MOST_RANK = 64  # This is NumPy's limit.
 
 
 class _Addresses(types.CPointer):
@@ -36,6 +36,20 @@ def _unbox_addresses(_: Any, arrays: Any, c: Any) -> Any:
     return NativeValue(addresses, cleanup=lambda: c.pyapi.decref(room))
 
 
+class VectorType(types.Type):
+    """One of LLVM's vectors, as a single value in kernels."""
+
+    def __init__(self, vector: Any) -> None:
+        super().__init__(f"Vector({vector})")
+        self.vector = vector
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VectorType) -> None:
+        super().__init__(manager, kind, kind.vector)
+
+
 def instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
     """Make `emit(builder, *values)` a function that kernels can call."""
 
@@ -53,6 +67,19 @@ def instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]
         return intrinsic(typer)
 
     return declare
+
+
+def emit_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def emit_spread(builder: Any, value: Any, vector: Any) -> Any:
+    """The low bits of an integer in every lane of a vector."""
+    if isinstance(value, int):
+        return vector([value] * vector.count)
+    first = builder.insert_element(vector(None), builder.trunc(value, vector.element), ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
 def emit_load(builder: Any, address: Any, kind: Any) -> Any:
@@ -98,11 +125,9 @@ def row_spreader(longest: int) -> Any:
                     emit_store(builder, new, emit_load(builder, old, ir.VectorType(_BYTE, width)))
 
         for width in (1 << bits for bits in range(longest.bit_length())):
-            half = _ADDRESS(width // 2)
-            fits = builder.and_(
-                builder.icmp_signed(">", length, half), builder.icmp_signed("<=", length, _ADDRESS(width))
-            )
-            with builder.if_then(fits), builder.if_else(builder.icmp_signed(">=", room, _ADDRESS(width))) as (one, two):
+            whole, half = _ADDRESS(width), _ADDRESS(width // 2)
+            fits = builder.and_(builder.icmp_signed(">", length, half), builder.icmp_signed("<=", length, whole))
+            with builder.if_then(fits), builder.if_else(builder.icmp_signed(">=", room, whole)) as (one, two):
                 with one:
                     copy_rows(width, _ADDRESS(0))
                 with two:
@@ -110,16 +135,3 @@ def row_spreader(longest: int) -> Any:
                         copy_rows(width // 2, _ADDRESS(0), builder.sub(length, half))
 
     return instruction(types.none, *[types.int64] * 6)(emit)
-
-
-@intrinsic(prefer_literal=True)
-def stack_bytes(_: Any, count: Any) -> Any:
-    """The address of scratch space that lasts until the calling function returns."""
-
-    def generate(context: Any, builder: Any, *_: Any) -> Any:
-        with builder.goto_entry_block():
-            space = builder.alloca(_BYTE, count.literal_value)
-            space.align = 64
-        return builder.ptrtoint(space, _ADDRESS)
-
-    return types.int64(count), generate
