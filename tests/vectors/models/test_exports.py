@@ -5,8 +5,9 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from tests.vectors.models.onnx_models import as_list, mlp, onnx, onnxruntime_outputs
-from vectors.models import Model, UnsupportedNodes, explain
+from tests.support import PUBLIC, needs_public
+from tests.vectors.models.onnx_models import as_list, build, helper, node, onnx, onnxruntime_outputs, reals
+from vectors.models import Model, cases_of, explain
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
@@ -14,6 +15,7 @@ NETWORK = "sklearn.neural_network.MLPClassifier", {"hidden_layer_sizes": (8,), "
 SCALER, LOGISTIC = ("sklearn.preprocessing.StandardScaler", {}), ("sklearn.linear_model.LogisticRegression", {})
 FEW, QUIET = {"n_estimators": 5, "random_state": 0}, {"n_jobs": 1, "verbosity": 0}
 ESTIMATORS = {
+    "logistic": [LOGISTIC],
     "scaled logistic": [SCALER, LOGISTIC],
     "pipeline": [("sklearn.impute.SimpleImputer", {}), ("sklearn.preprocessing.Normalizer", {}), LOGISTIC],
     "network": [NETWORK],
@@ -21,6 +23,8 @@ ESTIMATORS = {
     "boosting": [("sklearn.ensemble.GradientBoostingClassifier", FEW)],
     "linear SVC": [("sklearn.svm.LinearSVC", {})],
     "ridge": [("sklearn.linear_model.Ridge", {})],
+    "SVC": [SCALER, ("sklearn.svm.SVC", {})],
+    "polynomial SVC": [SCALER, ("sklearn.svm.SVC", {"kernel": "poly"})],
     "SVR": [("sklearn.svm.SVR", {})],
     "XGBoost": [("xgboost.XGBClassifier", FEW | QUIET)],
     "XGBoost regressor": [("xgboost.XGBRegressor", FEW | QUIET)],
@@ -42,8 +46,8 @@ def exported(name, x, y):
     return convert(steps[0].fit(x, y), initial_types=[("input", declared)])
 
 
-def check_against_onnxruntime(graph, x, most_error):
-    model = Model(graph)
+def check_against_onnxruntime(graph, x, most_error, **options):
+    model = Model(graph, **options)
     outputs = [as_list(result.unwrap()) for result in model.run_all(x)]
     reported = explain(model, x, ()).types[0].max_error
     assert reported < most_error
@@ -67,7 +71,17 @@ def iris():
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_an_ordinary_export(name, classes, iris):
     x, y = (part[-50 * classes :] for part in iris)
-    check_against_onnxruntime(exported(name, x, y - y.min()), x[::5], 0.005)
+    graph = exported(name, x, y - y.min())
+    for guard in [True] if name == "SVC" else [False, True]:  # Its kernel is beyond the reach of Orion's `exp`.
+        check_against_onnxruntime(graph, x[::5], 0.005, guard=guard)
+
+
+def test_a_guarded_logistic_regression_runs_on_every_digit():
+    x, y = pytest.importorskip("sklearn.datasets").load_digits(return_X_y=True)
+    x = x[:300].astype(np.float32)
+    graph = exported("logistic", x, y[:300])
+    assert any(result.panic for result in Model(graph).run_all(x))
+    check_against_onnxruntime(graph, x, 0.005, guard=True)
 
 
 @pytest.mark.parametrize("name", ["scaled logistic", "network", "forest", "LightGBM"])
@@ -76,25 +90,76 @@ def test_text_labels(name, iris):
     check_against_onnxruntime(exported(name, x, np.array(["setosa", "versicolor", "virginica"])[y]), x[::5], 0.005)
 
 
-def quantized(folder, x, **options):
+def branching_network():
+    """It has each kind of node that the quantizer gives a QOperator of its own."""
+    nodes = [
+        node("Conv", "x, k1, b1", "c1", pads=[1] * 4),
+        node("Relu", "c1", "left"),
+        node("Conv", "x, k2, b2", "c2"),
+        node("LeakyRelu", "c2", "right", alpha=0.1),
+        node("Sigmoid", "c2", "gate"),
+        node("Mul", "left, gate", "gated"),
+        node("Add", "gated, right", "sum"),
+        node("Concat", "sum, right", "both", axis=1),
+        node("MaxPool", "both", "most", kernel_shape=[2, 2]),
+        node("AveragePool", "most", "mean", kernel_shape=[2, 2]),
+        node("GlobalAveragePool", "mean", "all"),
+        node("Flatten", "all", "flat"),
+        node("MatMul", "flat, w1", "hidden"),
+        node("Gemm", "hidden, w2, b2", "scores", transB=1),
+        node("Softmax", "scores", "y"),
+    ]
+    shapes = {"k1": (3, 1, 3, 3), "b1": (3,), "k2": (3, 1, 1, 1), "b2": (3,), "w1": (6, 4), "w2": (3, 4)}
+    weights = {name: reals(*shape, low=-0.7, high=0.7, seed=n) for n, (name, shape) in enumerate(shapes.items())}
+    graph = build(nodes, {"x": ["N", 1, 4, 4]}, weights=weights)
+    graph.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["N", 3]))
+    del graph.opset_import[1:]
+    return graph
+
+
+IMAGES = reals(12, 1, 4, 4)
+
+
+def quantized(folder, form="QDQ", element="QInt8", **options):
     tools = pytest.importorskip("onnxruntime.quantization")
 
     class Calibration(tools.CalibrationDataReader):
-        batches = iter([{"x": x}])
+        batches = iter([{"x": IMAGES}])
 
         def get_next(self):
             return next(self.batches, None)
 
-    onnx.save(onnx.shape_inference.infer_shapes(mlp()[0]), folder / "float.onnx")
-    tools.quantize_static(folder / "float.onnx", folder / "int8.onnx", Calibration(), **options)
+    onnx.save(onnx.shape_inference.infer_shapes(branching_network()), folder / "float.onnx")
+    options |= {"activation_type": tools.QuantType[element], "weight_type": tools.QuantType[element]}
+    files = folder / "float.onnx", folder / "int8.onnx"
+    tools.quantize_static(*files, Calibration(), quant_format=tools.QuantFormat[form], **options)
     return onnx.load(folder / "int8.onnx")
 
 
-def test_the_settings_that_the_messages_name_make_a_quantized_model_run(tmp_path, iris):
-    x, types = iris[0], pytest.importorskip("onnxruntime.quantization").QuantType
-    with pytest.raises(UnsupportedNodes, match=r"QuantType\.QInt8 as activation_type"):
-        Model(quantized(tmp_path, x, activation_type=types.QUInt8))
-    model = Model(quantized(tmp_path, x), "fp32x32")
-    assert any(result.panic for result in model.run_all(x))
-    assert any("{'ActivationSymmetric': True}" in note for note in model.departures)
-    check_against_onnxruntime(quantized(tmp_path, x, extra_options={"ActivationSymmetric": True}), x[::5], 0.3)
+@pytest.mark.parametrize("options", [{}, {"per_channel": True}, {"element": "QUInt8"}], ids=str)
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+def test_a_guarded_quantized_export(form, options, tmp_path):
+    graph = quantized(tmp_path, form, **options)
+    assert (form == "QOperator") == any(each.op_type == "QLinearConcat" for each in graph.graph.node)
+    for dtype in ("fp16x16", "fp32x32"):
+        check_against_onnxruntime(graph, IMAGES, 0.03, dtype=dtype, guard=True)
+
+
+def test_a_model_that_saturates_downward_is_told_what_helps(tmp_path):
+    model = Model(quantized(tmp_path, extra_options={"ActivationSymmetric": True}), "fp32x32")
+    assert any(result.panic for result in model.run_all(IMAGES * 2))
+    notes = [note for note in model.departures if "panics on -128" in note]
+    assert {note.partition("; ")[2] for note in notes} == {
+        "only quantize_linear in FP16x16 stops at -127; --guard avoids this"
+    }
+
+
+@needs_public
+@pytest.mark.parametrize("name", ["branches_qoperator", "towers_qdq"])
+def test_a_quantized_pytorch_network(name):
+    graph, digits = onnx.load(PUBLIC / "pytorch" / f"{name}.onnx"), PUBLIC / "pytorch" / "digits.csv"
+    shape = [size.dim_value for size in graph.graph.input[0].type.tensor_type.shape.dim[1:]]
+    x = np.loadtxt(digits, np.float32, delimiter=",", skiprows=1)[:, :64].reshape(-1, *shape)
+    check_against_onnxruntime(graph, x, 0.3, guard=True)
+    calls = {case.op for case in cases_of(Model(graph, guard=True), x[:1])}
+    assert ("tensor.qlinear_concat" in calls) == ("qoperator" in name)

@@ -164,7 +164,9 @@ def test_a_softmax_along_the_last_axis_needs_no_batch_either():
 def test_a_panic_in_the_weights_is_every_inputs():
     nodes = [node("DequantizeLinear", "q, scale", "w"), node("Add", "x, w", "y")]
     graph = build(nodes, {"x": [2]}, weights={"q": i8([1, -128]), "scale": f32(0.5)})
-    assert [(r.node, r.panic.message) for r in Model(graph).run_all([[0, 0]] * 2)] == [("w", "i8_mul Overflow")] * 2
+    assert Model(graph).run([0, 0]).to_float().tolist() == [0.5, -64]
+    results = Model(graph, literal=True).run_all([[0, 0]] * 2)
+    assert [(r.node, r.panic.message) for r in results] == [("w", "i8_mul Overflow")] * 2
 
 
 def test_several_inputs_and_outputs():

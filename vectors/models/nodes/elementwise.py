@@ -81,11 +81,6 @@ def _broadcast_departures(shapes: Iterable[Dimensions | None]) -> Iterator[Depar
         common = tuple(b if a == 1 else a for a, b in zip_longest(short[::-1], long[::-1], fillvalue=1))[::-1]
 
 
-def note_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> None:
-    for departure in _broadcast_departures(shapes):
-        node.note(departure)
-
-
 def repairs_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> bool:
     """Whether operands of these shapes must first be given one rank, of 1 at least."""
     return any(node.repairs(departure) for departure in _broadcast_departures(shapes))

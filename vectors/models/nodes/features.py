@@ -5,13 +5,18 @@ import math
 import numpy as np
 
 from fixedpoint import Unsupported
+from ops.core.traits import NOT_WIDE
 from vectors.models.nodes.classical import reals
 from vectors.models.nodes.elementwise import LOST_CONSTANT
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS, overflows
+from vectors.models.nodes.terms import Term, greatest
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
-from vectors.models.plan.departures import watch
+from vectors.models.plan.departures import Departure, watch
+
+MAX_MAGNITUDE = Departure("Orion's MAX norm is the greatest magnitude, and ONNX's the greatest value")
+SMALL_SQUARES = Departure("Orion's L2 norm loses the squares of small numbers")
 
 watch(STEP_OVERFLOWS, "ml.normalizer")(overflows)
 
@@ -40,9 +45,17 @@ def normalizer(node: Builder) -> Value:
     shape = node.shape(node[0])
     if len(shape) not in (1, 2):
         raise Unsupported("it is not valid: it takes a vector or a matrix")
-    rows = node.reshaped(node[0], (1, *shape)[-2:])
-    result = node.call("ml.normalizer", rows, node.attribute("norm"), dtype=node.conversion.dtype)
-    return result if len(shape) == 2 else node.reshaped(result, shape)
+    rows, norm, f = Term(node, node[0]).at_rank(2), node.attribute("norm"), node.conversion.dtype
+    if node.repairs(MAX_MAGNITUDE, norm == "MAX" and shape[-1] and f in NOT_WIDE):
+        most = greatest(rows := rows.as_real(), [1])
+        is_zero = most.apply("tensor.abs").paired("tensor.equal", 0).as_real()  # Such a row stays as it is.
+        return (rows / (most + is_zero)).reshaped(shape).value
+    # Once the greatest magnitude is 1, a sum neither vanishes nor overflows.
+    is_scaled = node.repairs(SMALL_SQUARES, norm == "L2") or node.guards(STEP_OVERFLOWS)
+    for kind in ("MAX", norm) if is_scaled else (norm,):
+        rows = rows.made("ml.normalizer", rows, kind, shape=rows.shape, dtype=f)
+        rows.value.element = np.dtype(np.float32)
+    return rows.reshaped(shape).value
 
 
 @rule("ai.onnx.ml.Imputer")
@@ -54,7 +67,9 @@ def imputer(node: Builder) -> Value:
     if math.isnan(missing := node.attribute(f"replaced_value_{number}")):
         return x
     rank, substitutes = node.rank(x), np.array(node.attribute(f"imputed_value_{number}s"))
-    is_missing = node.call("tensor.equal", x, _by_feature(node, np.array(missing), "replaced_value", rank))
+    is_missing = node.call(
+        "tensor.equal", node.without_negative_zero(x), _by_feature(node, np.array(missing), "replaced_value", rank)
+    )
     return node.call(
         "tensor.where", is_missing, _by_feature(node, substitutes, "imputed_value", rank), x, dtype=x.format
     )
@@ -62,16 +77,18 @@ def imputer(node: Builder) -> Value:
 
 @rule("ai.onnx.ml.OneHotEncoder")
 def one_hot_encoder(node: Builder) -> Value:
-    """An unknown category gives zeros, where ONNX may also fail."""
+    """Without `zeros`, ONNX fails on an unknown category. The program then divides by the number of matches."""
     node.is_rewritten = True
-    node.ignore("zeros")
     if node[0].is_real:
         raise Unsupported("Orion does not cast real categories to integers")
     shape, categories = node.shape(node[0]), np.array(node.attribute("cats_int64s") or (), np.int64)
     rank = len(shape) + 1
     found = node.call("tensor.equal", node.reshaped(node[0], (*shape, 1)), _by_feature(node, categories, "cats", rank))
     one, zero = (_by_feature(node, np.array([number], np.float32), "", rank) for number in (1, 0))
-    return node.call("tensor.where", found, one, zero, dtype=node.conversion.dtype)
+    marks = node.call("tensor.where", found, one, zero, dtype=node.conversion.dtype)
+    if node.flag("zeros") or node.calls == "literal":
+        return marks
+    return node.call("tensor.div", marks, node.call("tensor.reduce_sum", marks, [rank - 1], True, False))
 
 
 @rule("ai.onnx.ml.ZipMap")

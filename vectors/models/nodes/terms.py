@@ -70,6 +70,16 @@ class Term:
     def term(self, operand: TermLike) -> "Term":
         return operand if isinstance(operand, Term) else Term(self.node, self.node.conversion.constant(operand))
 
+    def as_real(self) -> "Term":
+        """Integers or truth values in the model's type."""
+        f = self.node.conversion.dtype
+        if self.value.is_real and self.value.format is f:
+            return self
+        self.value.is_whole = True
+        real = self.made("tensor.identity", self, shape=self.shape, dtype=f)
+        real.value.element = np.dtype(np.float32)
+        return real
+
     def reshaped(self, shape: Sequence[int]) -> "Term":
         if self.value.constant is not None or self.shape == tuple(shape):
             return Term(self.node, self.node.reshaped(self.value, shape))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib import import_module
 from math import prod
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -24,6 +25,7 @@ Dimensions: TypeAlias = tuple[int | None, ...]
 MAX_ELEMENTS = 1 << 26
 """The most elements in a model's weights, and again in all the values that it computes for one input."""
 MAX_FILE_BYTES = 1 << 30
+MAX_INLINED_NODES = 1 << 18
 OLDEST_OPSET = 7  # Earlier opsets had another rule of broadcasting.
 
 
@@ -184,6 +186,23 @@ def _parse(content: bytes) -> Any:
     return model
 
 
+def _inlined(model: Any) -> Any:
+    """The model with each call of a local function replaced by that function's nodes."""
+    functions = {(entry.domain, entry.name, entry.overload): entry for entry in model.functions}
+    pending, count = list(model.graph.node), 0
+    while pending:  # Functions that call each other can multiply without end, so the nodes are counted first.
+        node, count = pending.pop(), count + 1
+        if function := functions.get((node.domain, node.op_type, node.overload)):
+            pending += function.node
+        pending += [inner for attribute in node.attribute for inner in attribute.g.node]
+        if count + len(pending) > MAX_INLINED_NODES:
+            raise BadInput(f"its local functions are recursive, or come to more than {MAX_INLINED_NODES:,} nodes")
+    try:
+        return import_module("onnx.inliner").inline_local_functions(model, convert_version=True)
+    except Exception as error:  # The C++ code of onnx raises many unrelated classes.
+        raise BadInput(f"its local functions cannot be inlined: {' '.join(str(error).split()):.200}") from None
+
+
 def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else str(name)
 
@@ -200,6 +219,7 @@ class _Reader:
         self.folder, self.elements = folder, 0
 
     def graph(self, model: Any) -> Graph:
+        model = _inlined(model) if model.functions else model
         graph, opsets = model.graph, {_domain(entry.domain): entry.version for entry in model.opset_import}
         newest = onnx().defs.onnx_opset_version()
         if not OLDEST_OPSET <= opsets.setdefault("", newest if opsets else 1) <= newest:

@@ -8,6 +8,8 @@ import numpy as np
 from fixedpoint import Unsupported
 from ops.limits import MAX_RANK
 from vectors.models.onnx.graph import Array, Dimensions, Node, dimensions_of, element_of, onnx
+from vectors.models.onnx.quantization import ON_REALS, on_reals, quantized_parts
+from vectors.models.onnx.trees import as_regressor
 from vectors.models.onnx.values import Value
 from vectors.support.errors import BadInput
 
@@ -16,8 +18,6 @@ Typed: TypeAlias = tuple[np.dtype[Any], Dimensions | None]
 SMALL = 4096
 """Constants up to this size can be shapes, axes and the like."""
 
-ON_REALS = {f"com.microsoft.QLinear{op}": op for op in ("Add", "Mul", "LeakyRelu", "Concat")}
-"""These are onnxruntime's quantized operators. Each dequantizes, does what one of ONNX's does, and quantizes."""
 QUANTIZE_PAIR = ("QuantizeLinear", "DequantizeLinear")
 _SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
 MAKE_SEQUENCES = ("SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence")
@@ -27,30 +27,19 @@ _NEGATIVE_AXES = ("Concat", "Flatten", "Slice", "Squeeze", "Unsqueeze")
 """Exporters gave these negative axes before opset 11 allowed it, so their shapes are inferred as in opset 11."""
 
 CLASSIFIERS = ("ai.onnx.ml.LinearClassifier", "ai.onnx.ml.SVMClassifier", "ai.onnx.ml.TreeEnsembleClassifier")
-PREDICTORS = (*CLASSIFIERS, *(f"ai.onnx.ml.{kind}Regressor" for kind in ("Linear", "SVM", "TreeEnsemble")))
+TREE_ENSEMBLE = "ai.onnx.ml.TreeEnsemble"
+_REGRESSORS = (TREE_ENSEMBLE, *(f"ai.onnx.ml.{kind}Regressor" for kind in ("Linear", "SVM", "TreeEnsemble")))
+PREDICTORS = (*CLASSIFIERS, *_REGRESSORS)
 BY_ROW = (*PREDICTORS, *(f"ai.onnx.ml.{op}" for op in ("Imputer", "Normalizer", "OneHotEncoder", "Scaler", "ZipMap")))
 """Each takes one tensor, and works on each of its rows alone."""
 
 
-def quantized_parts(node: Node, inputs: Sequence[Any]) -> tuple[list[list[Any]], list[Any]]:
-    """A quantized node's operands, each a tensor, a scale and a zero point; and the result's scale and zero point."""
-    if node.op.endswith("Concat"):
-        operands, result = inputs[2:], inputs[:2]
-    else:
-        count = 3 if node.op.endswith("LeakyRelu") else 6
-        operands, result = inputs[:count], inputs[count:]
-    triples = [[*operands[start : start + 3], None][:3] for start in range(0, len(operands), 3)]
-    needed = [*(part for triple in triples for part in triple[:2]), *[*result, None][:1]]
-    if not triples or len(result) > 2 or any(part is None for part in needed):
-        raise Unsupported("it is not valid: each operand needs a scale, and so does the result")
-    return triples, [*result, None][:2]
-
-
 def standard(node: Node) -> Node:
-    """For a `com.microsoft` node, the standard one that has the same attributes and shapes. Otherwise the node."""
+    """The node whose attributes and shapes stand for this one's. For most that is the node itself."""
+    if node.op == TREE_ENSEMBLE and node.schema:
+        return as_regressor(node)
     if node.op in ON_REALS:
-        names = [triple[0] for triple in quantized_parts(node, [name or None for name in node.proto.input])[0]]
-        return rebuilt(node, ON_REALS[node.op], names, 16)
+        return on_reals(node)
     if node.domain == "com.microsoft" and node.proto.op_type in QUANTIZE_PAIR:
         return rebuilt(node, node.proto.op_type, node.proto.input, 21)
     return node
@@ -98,7 +87,7 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
         return {name: (np.dtype(np.int8), shape) for name, (_, shape) in infer(node, wider).items()}
     types, data = {}, {}
     for name, value in given.items():
-        element = np.dtype(np.float32) if node.op in ON_REALS else value.element
+        element = np.dtype(np.float32) if node.op in ON_REALS and value.element != np.bool_ else value.element
         types[name] = library.helper.make_tensor_type_proto(
             library.helper.np_dtype_to_tensor_dtype(element), value.shape
         )
@@ -113,7 +102,9 @@ def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
     except Exception as error:  # The C++ code of onnx raises many unrelated classes.
         raise Unsupported(f"it is not valid: {' '.join(str(error).split()):.200}") from None
     if node.op in ON_REALS:
-        return {name: (np.dtype(given[onnx_node.proto.input[0]].element), shape) for name, (_, shape) in typed.items()}
+        operands, (scale, zero_point) = quantized_parts(node, inputs)
+        element = (zero_point or next(x for x, step, _ in operands if step)).element if scale else np.dtype(np.float32)
+        return {name: (element, shape) for name, (_, shape) in typed.items()}
     if node.op == "ai.onnx.ml.ArrayFeatureExtractor":
         return {name: (element, _feature_shape(*inputs)) for name, (element, _) in typed.items()}
     if node.op in ("GatherND", "Transpose") and all(value.size is not None for value in given.values()):
@@ -156,7 +147,7 @@ def ml_outputs(node: Node, inputs: Sequence[Value | None]) -> list[tuple[np.dtyp
     if x.shape is None or len(x.shape) not in (1, 2) or not x.shape[-1]:
         raise Unsupported("it takes a vector or a matrix, with a known number of features")
     rows = x.shape[0] if len(x.shape) == 2 else 1
-    scores = real, (rows, _columns(node, x.shape[-1]))
+    scores = x.element if node.op == TREE_ENSEMBLE else real, (rows, _columns(node, x.shape[-1]))
     return [(np.dtype(np.int64), (rows,)), scores] if node.op in CLASSIFIERS else [scores]
 
 

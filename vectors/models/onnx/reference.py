@@ -13,15 +13,15 @@ from fixedpoint import Unsupported
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node, onnx
 from vectors.models.onnx.inference import (
     BY_ROW,
-    ON_REALS,
     PREDICTORS,
     QUANTIZE_PAIR,
     TAKE_SEQUENCES,
     class_labels,
-    quantized_parts,
     rebuilt,
     standard,
 )
+from vectors.models.onnx.quantization import ON_REALS, operand_grid, quantized_parts
+from vectors.models.onnx.trees import is_unusual_binary
 from vectors.models.onnx.windows import pool_windows, transposed_pads
 
 Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
@@ -50,7 +50,7 @@ def evaluator(node: Node) -> Evaluator:
 def _evaluator(node: Node) -> Evaluator:
     onnx_node = standard(node)
     if node.op in ON_REALS:
-        on_reals = _reference(onnx_node)
+        on_reals = _evaluator(onnx_node)
         return lambda inputs: _through_reals(node, on_reals, inputs)
     if onnx_node.op in QUANTIZE_PAIR:  # The reference lacks the early opsets, whose meaning the later ones keep.
         return _reference(Node(onnx_node.proto, {"": max(onnx_node.opset, 21)}))
@@ -59,7 +59,7 @@ def _evaluator(node: Node) -> Evaluator:
     if node.op in _BY_NUMPY and (axes := node.attributes.get("axes")):
         return lambda inputs: [_BY_NUMPY[node.op](inputs[0], tuple(axes))]
     if node.op in BY_ROW:
-        return _ml_evaluator(node)
+        return _ml_evaluator(onnx_node)
     if node.op == "Scatter":  # The reference knows it only as ScatterElements.
         return _reference(rebuilt(node, "ScatterElements", node.proto.input, 11))
     if node.op == "SequenceInsert":
@@ -110,13 +110,20 @@ def resized(x: Array, attributes: dict[str, Any], roi: Array | None, scales: Arr
 
 
 def _through_reals(node: Node, on_reals: Evaluator, inputs: Sequence[Any]) -> list[Array]:
-    def number(array: Array | None) -> float:
-        return 0.0 if array is None else float(array.item())
-
     operands, (scale, zero_point) = quantized_parts(node, inputs)
-    (real,) = on_reals([(x - number(zero)) * number(step) for x, step, zero in operands])
-    limits = np.iinfo(operands[0][0].dtype)
-    quantized = np.rint(real / number(scale)) + number(zero_point)
+
+    def dequantized(index: int, x: Array) -> Array:
+        if x.dtype == bool:
+            return x
+        step, zero = operand_grid(node, operands, index)
+        return np.asarray((x - zero) * step)
+
+    (real,) = on_reals([dequantized(index, operand[0]) for index, operand in enumerate(operands)])
+    if scale is None:
+        return [real]
+    if zero_point is None:
+        zero_point = np.zeros((), next(x.dtype for x, step, _ in operands if step is not None))
+    limits, quantized = np.iinfo(zero_point.dtype), np.rint(real / scale.item()) + zero_point.item()
     return [np.clip(quantized, limits.min, limits.max).astype(limits.dtype)]
 
 
@@ -132,15 +139,6 @@ def _bounded_conv(node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
     return inputs
 
 
-def is_unusual_binary(node: Node) -> bool:
-    """Whether trees weigh one class in a way that Orion and ONNX's reference read otherwise than onnxruntime."""
-    given = node.attributes
-    if len(ids := given.get("class_ids", ())) < 2 or len(set(ids)) > 1:
-        return False
-    is_margin = given["post_transform"] == "NONE" and min(given.get("class_weights", ()), default=0) < 0
-    return bool(ids[0] or len(class_labels(node)) != 2 or is_margin)
-
-
 def _ml_evaluator(node: Node) -> Evaluator:
     if node.proto.op_type == "ZipMap":
         return list
@@ -149,6 +147,10 @@ def _ml_evaluator(node: Node) -> Evaluator:
     if node.proto.op_type.startswith("Linear") and "intercepts" not in node.attributes:  # The reference would add NaN.
         node = Node(deepcopy(node.proto), node.opsets)
         node.proto.attribute.append(onnx().helper.make_attribute("intercepts", [0.0]))
+    if node.attributes.get("prob_a") and len(class_labels(node)) > 2:
+        return _coupled_probabilities(node)
+    if node.attributes.get("norm") == "MAX":  # The reference divides by the greatest magnitude.
+        return lambda inputs: [inputs[0] / np.where((most := inputs[0].max(-1, keepdims=True)) == 0, 1, most)]
     compute = _reference(node)
     if node.proto.op_type in ("Normalizer", "Scaler"):  # The reference would give integers for integers.
         return lambda inputs: compute([inputs[0].astype(np.float64)])
@@ -157,6 +159,27 @@ def _ml_evaluator(node: Node) -> Evaluator:
     # A threshold is often a feature's own value as a float32, which the same feature as a float64 would miss.
     element = np.float32 if node.attributes.get("nodes_values") else np.float64
     return lambda inputs: compute([np.atleast_2d(inputs[0]).astype(element)])
+
+
+def _coupled_probabilities(node: Node) -> Evaluator:
+    """The reference fills Wu, Lin and Weng's matrix Q wrongly. These are the shares of sum 1 that minimize its form."""
+    given, classes, plain = node.attributes, len(class_labels(node)), Node(deepcopy(node.proto), node.opsets)
+    if given["post_transform"] != "NONE":
+        raise Unsupported("it miscomputes these probabilities")
+    for attribute in [entry for entry in plain.proto.attribute if entry.name.startswith("prob_")]:
+        plain.proto.attribute.remove(attribute)
+    by_pairs, (first, second) = _ml_evaluator(plain), np.triu_indices(classes, 1)
+
+    def compute(inputs: Sequence[Any]) -> list[Array]:
+        labels, scores = by_pairs(inputs)
+        wins = np.zeros((len(scores), classes, classes))
+        wins[:, first, second] = 1 / (1 + np.exp(scores * given["prob_a"] + given["prob_b"]))
+        wins[:, second, first] = 1 - wins[:, first, second]
+        form = np.eye(classes) * (wins**2).sum(1, keepdims=True) - wins * wins.swapaxes(1, 2)
+        shares = np.linalg.inv(form + 1).sum(2)  # Adding 1 keeps the minimum, and gives Q an inverse.
+        return [labels, shares / shares.sum(1, keepdims=True)]
+
+    return compute
 
 
 def _softmax(node: Node, x: Array) -> Array:

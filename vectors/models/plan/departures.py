@@ -26,6 +26,10 @@ class Departure:
     """One way in which Orion panics, or gives another shape or value, where ONNX has an answer."""
 
     text: str
+    advice: str = ""
+    """What the note adds where it also names `--guard`."""
+    literal_advice: str = ""
+    """What it adds elsewhere."""
 
     def __post_init__(self) -> None:
         DEPARTURES.append(self)

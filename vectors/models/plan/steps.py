@@ -111,5 +111,6 @@ class Layer:
     @property
     def notes(self) -> Iterator[str]:
         for departure in self.departures:
-            advice = "; --guard avoids this" if departure in self.guardable else ""
+            is_guardable = departure in self.guardable
+            advice = f"{departure.advice}; --guard avoids this" if is_guardable else departure.literal_advice
             yield f"{self.node} departs from ONNX: {departure.text}{advice}"

@@ -18,7 +18,7 @@ from vectors.models.inputs.samples import blocks_of
 from vectors.models.model import Group, Model
 from vectors.models.nodes.quantized import QUANTIZE
 from vectors.models.onnx.graph import Array, Node
-from vectors.models.onnx.inference import quantized_parts
+from vectors.models.onnx.quantization import ON_REALS, quantized_parts
 from vectors.models.onnx.values import Value
 from vectors.models.plan import Plan
 from vectors.models.plan.steps import Layer
@@ -321,7 +321,7 @@ def _grids_of(plan: Plan) -> dict[Value, Grid]:
     for layer in plan.layers:
         if layer.node.op in QUANTIZE:
             grid = _grid(*[*layer.inputs, None][1:3])
-        elif layer.node.proto.op_type.startswith("QLinear"):
+        elif layer.node.op in ON_REALS:
             grid = _grid(*quantized_parts(layer.node, layer.inputs)[1])
         else:
             grid = next((grids[value] for value in layer.inputs[:1] if value in grids), None)

@@ -15,6 +15,9 @@ from vectors.models.run.missing import TRACKED, substitutes
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
+_COMPARING = ("Binarizer", "Equal", "Greater", "Imputer", "LabelEncoder", "Less", "Shrink", "Threshold", "Tree")
+"""How the names of the nodes begin that compare real numbers."""
+
 
 def converted(block: Block, plan: Plan, index: int, failures: dict[int, InputFailure]) -> Codes:
     """One of the model's inputs for every sample. A sample that cannot be given to Orion enters `failures`."""
@@ -22,6 +25,9 @@ def converted(block: Block, plan: Plan, index: int, failures: dict[int, InputFai
     assert f
     if isinstance(part, Tensor):
         return part.codes
+    if plan.inputs[index].is_real and _compares_reals(plan):
+        with np.errstate(over="ignore"):  # Infinity is refused below.
+            part = part.astype(plan.inputs[index].element)
     with suppress(ValueError):
         return tensor_of(part, f, rounding).codes
     reals = part.reshape(len(block), -1).astype(np.float32 if part.dtype == np.float16 else part.dtype)
@@ -38,6 +44,12 @@ def converted(block: Block, plan: Plan, index: int, failures: dict[int, InputFai
             reals[row] = 0
     codes = tensor_of(reals, f, rounding).codes
     return np.where(is_tracked, NEGATIVE_ZERO, codes) if is_tracked.any() else codes
+
+
+def _compares_reals(plan: Plan) -> bool:
+    """Whether inputs must first become the floats that they are declared, so that 1.7 equals a threshold of 1.7."""
+    comparing = (layer for layer in plan.layers if layer.node.proto.op_type.startswith(_COMPARING))
+    return plan.calls != "literal" and any(x and x.is_real and x.varies for layer in comparing for x in layer.inputs)
 
 
 def lacks_values(block: Block, plan: Plan) -> Array:

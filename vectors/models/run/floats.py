@@ -10,15 +10,16 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from vectors.models.nodes.elementwise import ELEMENTWISE
-from vectors.models.nodes.quantized import DEQUANTIZE, PAIRWISE, QUANTIZE
+from vectors.models.nodes.quantized import DEQUANTIZE, QUANTIZE
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.inference import BY_ROW
+from vectors.models.onnx.quantization import ON_REALS, on_reals, quantized_parts
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value
 from vectors.models.plan import Plan
 from vectors.models.plan.steps import Layer
 
-_BY_ELEMENT = {*ELEMENTWISE, *PAIRWISE, "com.microsoft.QLinearLeakyRelu", "Cast", "Celu", "Elu", "Gelu", "HardSwish"}
+_BY_ELEMENT = {*ELEMENTWISE, "Cast", "Celu", "Elu", "Gelu", "HardSwish"}
 _ON_IMAGES = ("AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "GlobalAveragePool", "MaxPool")
 _ALONG_AN_AXIS = ("ArgMax", "ArgMin", "Gather", "LogSoftmax", "Softmax")
 
@@ -29,14 +30,21 @@ def keeps_rows_apart(layer: Layer) -> bool:
     shapes = [value.shape or () for value in (*varying, *layer.outputs)]
     if not varying or not all(shape and shape[0] == shapes[0][0] for shape in shapes):
         return False
-    op, attributes, rank = layer.node.op, layer.node.attributes, len(shapes[0])
-    shared = [(value.shape or ()) if value and not value.varies else () for value in layer.inputs]
+    node, inputs = layer.node, layer.inputs
+    if node.op in ON_REALS:  # It is judged as the node that it applies, unless its scales vary or go with the rows.
+        operands = quantized_parts(node, inputs)[0]
+        node, inputs = on_reals(node), [operand[0] for operand in operands]
+        grids = [part for x, *parts in operands for part in parts if part and x.varies]
+        if not set(varying) <= set(inputs) or any(part.size != 1 for part in grids):
+            return False
+    op, attributes, rank = node.op, node.attributes, len(shapes[0])
+    shared = [(value.shape or ()) if value and not value.varies else () for value in inputs]
     is_broadcast = [len(shape) < rank or shape[0] == 1 for shape in shared]
     if op in _BY_ELEMENT:
         return all(is_broadcast) and all(len(shape) == rank for shape in shapes)
-    if op in ("Concat", "com.microsoft.QLinearConcat"):
+    if op == "Concat":
         return bool(attributes["axis"] % rank) and all(len(shape) < rank for shape in shared)
-    if varying != layer.inputs[:1]:
+    if varying != inputs[:1]:
         return False
     if op in (*QUANTIZE, *DEQUANTIZE):
         return prod(filter(None, shared[1])) == 1 or bool(attributes.get("axis", 1) % rank)

@@ -11,7 +11,8 @@ import numpy as np
 
 from ops.core.tensor import Shape, Tensor
 from ops.ml.attributes import Packed
-from vectors.models.nodes.elementwise import DIRECT, WITH_ATTRIBUTES
+from vectors.models.nodes.elementwise import DIRECT, LOST_CONSTANT, WITH_ATTRIBUTES
+from vectors.models.nodes.quantized import ONE_STEP
 from vectors.models.nodes.symptoms import names
 from vectors.models.onnx.values import Value
 from vectors.models.plan import Plan
@@ -55,7 +56,7 @@ def can_join(step: Step, shape_of: Callable[[Value], Shape]) -> bool:
         return rank == 2 and _sets_each_row_alike(given)
     if name in ("nn.conv", "nn.conv_transpose"):
         # Where Orion departs from ONNX, or on other than two spatial axes, it may read a neighbouring image.
-        return only_first_varies and rank == 4 and not step.departures
+        return only_first_varies and rank == 4 and set(step.departures) <= {LOST_CONSTANT, ONE_STEP}
     if name in _ALONG_AXES:
         return all(axis % rank != 0 for axis in given.get("axes") or [given.get("axis") or 0])
     if name == "tensor.concat":

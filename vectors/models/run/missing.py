@@ -70,4 +70,6 @@ def _substitute(layer: Layer) -> Array | float:
     if layer.node.op == "ai.onnx.ml.Imputer" and isnan(attributes["replaced_value_float"]):
         values = np.array(attributes.get("imputed_value_floats", ()))
         return values if values.size in (1, first.shape[-1]) and np.isfinite(values).all() else nan
+    if first.may_be_negative_zero:  # The trees get it with the sign of each zero cleared.
+        return nan
     return TRACKED if any(attributes.get("nodes_missing_value_tracks_true", ())) else nan

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from tests.support import PUBLIC, fpvec, needs_public
-from tests.vectors.models.classical_notes import stump
-from tests.vectors.models.onnx_models import build, node, onnx, reals
+from tests.vectors.models.classical_notes import EXAMPLES, regressor, stump, svc, trial
+from tests.vectors.models.onnx_models import build, node, onnx, onnxruntime_outputs, reals
 from vectors import BadInput, load
 from vectors.models import Model, UnsupportedNodes, explain, read_inputs, save_cases
 from vectors.models.run.batch import Batch
@@ -36,13 +36,109 @@ def test_every_recorded_row(name):
     runs = [json.loads(line) for line in gzip.decompress((folder / "runs.jsonl.gz").read_bytes()).splitlines()]
     assert runs
     for dtype in {run["dtype"] for run in runs}:
-        model = Model(folder / "model.onnx", dtype)
+        model = Model(folder / "model.onnx", dtype, literal=True)
         answers = [result.to_json() for result in model.run_all(read_inputs(model.inputs, folder / "inputs.csv"))]
         for run in (run for run in runs if run["dtype"] == dtype):
             answer = answers[run["row"]]
             tensors = [answer["ok"]] if isinstance(answer.get("ok"), dict) else answer.get("ok", [])
             assert [tensor["data"] for tensor in tensors] == run.get("outputs", [])
             assert answer.get("panic") == run.get("panic")
+
+
+@needs_public
+def test_an_svc_of_three_classes_gives_onnxs_labels():
+    folder = PUBLIC / "classical" / "svc_iris"
+    model, graph = Model(folder / "model.onnx"), onnx.load(folder / "model.onnx")
+    x = np.float32([sample.parts[0] for sample in read_inputs(model.inputs, folder / "inputs.csv")])
+    labels, scores = onnxruntime_outputs(graph, {graph.graph.input[0].name: x})
+    got = model.run(x)
+    assert (got[0].tolist(), model.departures) == (labels.tolist(), [])
+    assert np.abs(got[1].to_float() - scores).max() < 0.002
+
+
+def binary(x, **changes):
+    return trial("TreeEnsembleClassifier", x, **stump("class") | {"classlabels_int64s": [4, 5]} | changes)
+
+
+MARGINS = {"class_weights": None, "class_weights_as_tensor": onnx.numpy_helper.from_array(np.float32([-0.2, 0.3]))}
+TWO_TARGETS = {"n_targets": 2, "target_ids": [0, 1], "base_values": [0.5, 0.0]}
+REPAIRED = {note.text: example for note, example in EXAMPLES.items()} | {
+    "a negative margin": binary(0, **MARGINS),
+    "a margin below a half": binary(1, **MARGINS),
+    "one of three classes": binary(1, class_ids=[1, 1], classlabels_int64s=[4, 5, 6]),
+    "a tiny threshold above zero": regressor(
+        0, nodes_values=[1e-35, 0.0, 0.0], nodes_modes=["BRANCH_LT", "LEAF", "LEAF"]
+    ),
+    **{
+        f"{name} of no weight in {dtype}": regressor(0, dtype, **TWO_TARGETS, aggregate_function=name)
+        for name in ("MIN", "MAX")
+        for dtype in ("fp8x23", "fp16x16", "fp64x64")
+    },
+    "probit above a half": regressor(1, target_weights=[0.25, 0.9], post_transform="PROBIT"),
+    "a row that has no positive number": trial("Normalizer", [-4, 0], norm="MAX"),
+}
+LINES = {"coefficients": [1.0, 0.0, 1.01], "intercepts": [0.0] * 3, "classlabels_ints": [0, 1, 2]}
+TRANSFORMS = "LOGISTIC", "SOFTMAX", "SOFTMAX_ZERO"
+FAR_FROM_ZERO = {
+    "binary trees": binary(0, class_weights=[-40.0, 1.0], post_transform="LOGISTIC"),
+    "regressor": regressor(0, **TWO_TARGETS, target_weights=[40.0, 1.0], post_transform="LOGISTIC"),
+    "RBF": svc(200, [0, 1], [2.0, -1.0], kernel_type="RBF", rho=[0.5]),
+    "sigmoid kernel": svc(-200, [0, 1], [2.0, -1.0], kernel_type="SIGMOID"),
+    "probabilities": svc(9, [0, 1], [2.0, -1.0], prob_a=[-3.0], prob_b=[0.0]),
+    **{name: trial("LinearClassifier", 90, **LINES, post_transform=name) for name in TRANSFORMS},
+}
+
+
+def check_beside_onnxruntime(example, dtype, **options):
+    model = Model(example.graph, dtype, **options)
+    for got, true in zip(
+        model.run_outputs(example.feeds), onnxruntime_outputs(example.graph, example.feeds), strict=True
+    ):
+        assert got.shape == true.shape
+        assert np.abs(got.to_float() - true).max() < 0.003
+
+
+@pytest.mark.parametrize("name", REPAIRED, ids=lambda name: name[:40])
+def test_a_repair_gives_onnxruntimes_result(name):
+    check_beside_onnxruntime(REPAIRED[name], REPAIRED[name].dtype, guard="run away" in name)
+
+
+@pytest.mark.parametrize("dtype", ["fp8x23", "fp16x16", "fp32x32"])
+@pytest.mark.parametrize("name", FAR_FROM_ZERO)
+def test_a_guard_removes_the_panic_whose_note_names_it(name, dtype):
+    example = FAR_FROM_ZERO[name]
+    plain = Model(example.graph, dtype)
+    assert next(plain.run_all([example.feeds])).panic
+    assert any(note.endswith("--guard avoids this") for note in plain.departures)
+    check_beside_onnxruntime(example, dtype, guard=True)
+
+
+@pytest.mark.parametrize(("dtype", "number"), [("fp32x32", 1.7), ("fp8x23", 1.7), ("fp16x16", 200.3)])
+def test_an_input_meets_a_threshold_as_the_float32_that_it_is_declared(dtype, number):
+    graph = regressor(0, **stump("target", number, "BRANCH_LT")).graph
+    assert lines(Model(graph, dtype), [[number]]) == ["[2.0]"]
+    assert lines(Model(graph, dtype, literal=True), [[number]]) == ["[1.0]"]
+
+
+def test_a_computed_negative_zero_is_not_a_missing_value():
+    scaler = node(ML + "Scaler", "x", "s", offset=[0.0], scale=[-1.0])
+    graph = build([scaler, node(ML + "TreeEnsembleRegressor", "s", "y", **stump("target"))], {"x": ["N", 1]})
+    assert (lines(model := Model(graph), [[0.0]]), model.departures) == (["[1.0]"], [])
+
+
+def test_a_missing_value_beside_computed_ones_is_refused_and_not_taken_for_zero():
+    scaler = node(ML + "Scaler", "x", "s", offset=[0.0], scale=[-1.0])
+    tree = node(ML + "TreeEnsembleRegressor", "both", "y", **stump("target"), nodes_missing_value_tracks_true=[0, 1, 1])
+    model = Model(build([scaler, node("Concat", "z, s", "both", axis=1), tree], {"x": ["N", 1], "z": ["N", 1]}))
+    with pytest.raises(BadInput, match="missing"):
+        model.run({"x": [1.0], "z": [np.nan]})
+
+
+def test_an_unknown_category_panics_where_onnx_fails():
+    graph = build([node(ML + "OneHotEncoder", "x", "y", cats_int64s=[3, 5], zeros=0)], {"x": (np.int64, ["N", 1])})
+    known, unknown = Model(graph).run_all([[5], [4]])
+    assert (known.ok.to_float().tolist(), unknown.panic.message) == ([[0, 1]], "Division by 0")
+    assert lines(Model(graph, literal=True), [[4]]) == ["[[0.0, 0.0]]"]
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [7, 3], [-1, 1]])

@@ -38,7 +38,8 @@ f32, i8, i64 = np.float32, np.int8, np.int64
 SEEDS = range(int(os.environ.get("RANDOM_NODES", "30")))
 each_kind = pytest.mark.parametrize("op", GENERATORS)
 
-AT_MOST = {elementwise.HALVES: 1, elementwise.STAIRCASE: 0.011, quantized.TRUNCATES: 1, shapes.HAMMING: 0.007}
+AT_MOST = {elementwise.HALVES: 1, elementwise.STAIRCASE: 0.011, shapes.HAMMING: 0.007}
+AT_MOST |= {quantized.ONE_STEP: 1, quantized.TRUNCATES: 1}
 """These explain a value that is so far off, and nothing else."""
 ONLY_SHAPES = {indexing.FEATURE_VECTOR, reductions.KEPT_AXIS}
 ONLY_PANICS = {symptoms.TABLE}
@@ -135,7 +136,7 @@ def test_a_valid_node_is_planned_with_its_true_shapes(op):
 @pytest.mark.parametrize("op", sorted(GENERATORS.keys() - {"RandomUniformLike"}))
 def test_the_reference_agrees_with_onnxruntime(op):
     """Where it does not, `meaning` must mend it, since reports and constants rest on it too."""
-    step = int("QLinear" in op)  # onnxruntime rounds in other places
+    step = int("QLinear" in op or "QGemm" in op)  # onnxruntime rounds in other places
     for trial in (found.trial for found in comparisons(op).values() if not found.refusal):
         if op == "SplitToSequence" and len(trial.graph.graph.node[0].input) > 1:
             continue  # onnxruntime heeds `keepdims` beside `split`, against ONNX's definition
@@ -182,6 +183,7 @@ EXAMPLES = {
     normalization.LARGE_STATISTICS: example("BatchNormalization", [[60000]], [1], [0], [30000], [4e8]),
     quantized.FRACTIONAL_ZERO_POINT: example("DynamicQuantizeLinear", [-1, 1], outputs=3),
     quantized.NO_SATURATION: example("DequantizeLinear", i8([-128]), *ONE),
+    quantized.ONE_STEP: example("QuantizeLinear", [0.5, 2.5], f32(1), np.uint8(0)),
     quantized.TRUNCATES: example("QuantizeLinear", [0.25, 0.75, 1.25, 1.75], f32(0.5), i8(0)),
     quantized.UNEQUAL_BATCHES: example("QLinearMatMul", BYTES[None], *ONE, BYTES.T, *ONE, *ONE),
     reductions.KEPT_AXIS: example("ArgMax", [1, 2], keepdims=0),

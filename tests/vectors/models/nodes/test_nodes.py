@@ -11,6 +11,7 @@ from ops.registry import OPERATORS
 from tests.support import ROOT, outcome
 from tests.vectors.models.onnx_models import In, as_list, build, node, one_node, onnx, onnxruntime_outputs, reals
 from vectors.models import Model, UnsupportedNodes, cases_of, explain
+from vectors.models.onnx.quantization import ON_REALS
 from vectors.models.plan.builder import RULES
 
 f32, i8 = np.float32, np.int8
@@ -238,19 +239,19 @@ def test_random_numbers_are_orions():
     assert saved.args["seed"] == 3
 
 
-def test_dynamic_quantization_gives_its_scalars_as_vectors():
+def test_dynamic_quantization():
     graph, feeds = one_node("DynamicQuantizeLinear", X, outputs=3)
     outputs, expected = Model(graph).run(feeds), onnxruntime_outputs(graph, feeds)
-    assert [output.shape for output in outputs] == [(2, 3), (1,), (1,)]
-    for output, array, error in zip(outputs, expected, (1, 2**-16, 1), strict=True):
+    assert [output.shape for output in outputs] == [(2, 3), (), ()]
+    for output, array, error in zip(outputs, expected, (1, 2**-16, 0), strict=True):
         np.testing.assert_allclose(output.to_float(), array, rtol=0, atol=error)
 
 
 def test_every_rule_is_tried():
-    """Sequences are tried in test_rewrites.py, and the other `ai.onnx.ml` nodes in test_classical.py."""
+    """Sequences are tried in test_rewrites.py, `ai.onnx.ml` in test_classical.py, and QOperators in test_exports.py."""
     tried = {parameters.values[0] for parameters in CASES} | {maker.op_type for maker in MAKERS}
     untried = {op for op in RULES.keys() - tried if "Sequence" not in op and not op.startswith("ai.onnx.ml")}
-    assert untried == {"DynamicQuantizeLinear", "GroupNormalization", "RandomUniformLike"}
+    assert untried - ON_REALS.keys() == {"DynamicQuantizeLinear", "GroupNormalization", "RandomUniformLike"}
 
 
 def test_the_docs_list_every_rule():
@@ -360,8 +361,8 @@ def test_truth_values_and_indices_pass_between_orions_types():
         ("ScatterND", [X, ints([0], [0]), reals(2, 3)], {"reduction": "add"}, "last update"),
         ("Reshape", [X, In(ints(3, 2))], {}, "needs it as a constant"),
         ("Cast", [X], {"to": onnx.TensorProto.INT32}, "from float32 to int32"),
-        ("QuantizeLinear", [X, f32(0.5)], {}, "int8, not uint8"),
-        ("com.microsoft.QLinearLeakyRelu", [*QA, *QY], {}, "keeps the scale"),
+        ("com.microsoft.QuantizeLinear", [X, f32(0.5), np.int16(0)], {}, "int8 or uint8, not int16"),
+        ("com.microsoft.QLinearGlobalAveragePool", [*QA, *QY], {"channels_last": 1}, "channels first"),
         ("com.microsoft.QLinearAdd", [QA[0]], {}, "needs a scale"),
         ("Trilu", [X], {"opset": 13}, "not in opset 13"),
         ("Relu", [X], {"slope": 2}, "not valid"),

@@ -4,8 +4,11 @@ from itertools import count
 
 import numpy as np
 
-from tests.vectors.models.onnx_models import In
-from tests.vectors.models.random_nodes.drawing import generates
+from tests.vectors.models.onnx_models import In, onnx
+from tests.vectors.models.random_nodes.drawing import generates, remains
+from vectors.models.nodes import support_vectors
+
+remains(support_vectors.PROBABILITIES)
 
 TRANSFORMS = ["NONE", "LOGISTIC", "SOFTMAX"]
 BRANCHES = ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"]
@@ -15,8 +18,9 @@ def weights(d, size):
     return (d.rng.integers(-1024, 1024, size) / 1024).tolist()
 
 
-def rows(d, features):
-    return In(d.numbers([d.randint(1, 3), features], low=-2, high=2))
+def rows(d, features, reach=1):
+    """Now and then the scores are beyond the reach of Orion's `exp`."""
+    return In(d.numbers([d.randint(1, 3), features], low=-2, high=2) * np.float32(d.choice([1, 1, 1, reach])))
 
 
 def labels(d, classes):
@@ -34,8 +38,8 @@ def linear_regressor(d):
 def linear_classifier(d):
     features, classes = d.randint(1, 4), d.randint(2, 4)
     line = {"coefficients": weights(d, features * classes), "intercepts": weights(d, classes)}
-    options = {"classlabels_ints": labels(d, classes), "post_transform": d.maybe(*TRANSFORMS)}
-    return d.node(rows(d, features), outputs=2, **line, **options)
+    options = {"classlabels_ints": labels(d, classes), "post_transform": d.maybe(*TRANSFORMS, "SOFTMAX_ZERO")}
+    return d.node(rows(d, features, 16), outputs=2, **line, **options)
 
 
 def machine(d, features, vectors):
@@ -52,12 +56,15 @@ def svm_regressor(d):
 
 @generates("ai.onnx.ml.SVMClassifier")
 def svm_classifier(d):
-    features, classes = d.randint(1, 4), d.choice([2, 2, 3])
+    features, classes = d.randint(1, 4), d.choice([2, 2, 3, 4])
     sizes = [d.randint(1, 3) for _ in range(classes)]
     coefficients = np.abs(weights(d, sum(sizes) * (classes - 1)))
     coefficients[-1] *= -1
     terms = {"coefficients": coefficients.tolist(), "rho": weights(d, classes * (classes - 1) // 2)}
     terms |= {"vectors_per_class": sizes, "classlabels_ints": labels(d, classes)}
+    if d.chance(0.3):  # onnxruntime stops its search for these early.
+        pairs = len(terms["rho"])
+        terms |= {"prob_a": [-2.0] * pairs, "prob_b": weights(d, pairs), "error": 0.005, "suits_runtime": False}
     return d.node(rows(d, features), outputs=2, **machine(d, features, sum(sizes)), **terms)
 
 
@@ -102,6 +109,30 @@ def tree_ensemble_classifier(d):
     return d.node(rows(d, features), outputs=2, **trees, **options)
 
 
+@generates("ai.onnx.ml.TreeEnsemble")
+def tree_ensemble(d):
+    """A branch leads to a leaf or to a later branch, so the trees share nodes."""
+    features, branches, leaves, targets = d.randint(1, 4), d.randint(2, 6), 5, d.randint(1, 2)
+    modes, lists = [d.choice([0, 1, 2, 3, 4, 5, 6, 6]) for _ in range(branches)], {}
+    for side in ("true", "false"):
+        is_leaf = [int(index == branches - 1 or d.chance()) for index in range(branches)]
+        ids = [d.randrange(leaves) if leaf else d.randrange(n + 1, branches) for n, leaf in enumerate(is_leaf)]
+        lists |= {f"nodes_{side}leafs": is_leaf, f"nodes_{side}nodeids": ids}
+    points = [-1.0, -0.5, 0.0, 0.5, 1.0]
+    members = [member for _ in range(modes.count(6)) for member in (*d.sample(points, 2), np.nan)]
+    tensors = {"nodes_splits": d.choices(points, k=branches), "leaf_weights": weights(d, leaves)}
+    tensors |= {"membership_values": members} if members else {}
+    lists |= {name: onnx.numpy_helper.from_array(np.float32(numbers)) for name, numbers in tensors.items()}
+    lists |= {"nodes_modes": onnx.numpy_helper.from_array(np.uint8(modes)), "tree_roots": [0, 1]}
+    lists |= {"nodes_featureids": d.choices(range(features), k=branches), "n_targets": targets}
+    options = {"leaf_targetids": d.choices(range(targets), k=leaves), "aggregate_function": d.maybe(0, 1)}
+    if targets == 1:  # The reference has no answer for the extreme of no weights.
+        options["aggregate_function"] = d.randrange(4)
+    x = rows(d, features)
+    # onnxruntime drops a feature's fraction before it tests membership.
+    return d.node(In(np.round(x.values) + 0) if members else x, **lists, **options)
+
+
 @generates("ai.onnx.ml.Scaler")
 def scaler(d):
     shape = d.shape(1, 2, empty=False)
@@ -113,7 +144,7 @@ def scaler(d):
 
 @generates("ai.onnx.ml.Normalizer")
 def normalizer(d):
-    return d.node(d.data(d.shape(2, 2, empty=False), low=1, high=8), norm=d.choice(["MAX", "L1", "L2"]))
+    return d.node(d.data(d.shape(2, 2, empty=False)), norm=d.choice(["MAX", "L1", "L2"]), error=0.005)
 
 
 @generates("ai.onnx.ml.Imputer")
