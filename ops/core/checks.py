@@ -53,6 +53,13 @@ def out_of_bounds(step: str) -> CairoPanic:
     return CairoPanic(INDEX_OUT_OF_BOUNDS, step)
 
 
+def entry(values: Sequence[int], index: int, name: str) -> int:
+    """Cairo's `values.at(index)`. `name` is what the panic calls the list."""
+    if index >= len(values):
+        raise out_of_bounds(f"{name} has no entry {index}")
+    return values[index]
+
+
 def check_axis(shape: Shape, axis: int, message: str = "axis out of dimensions") -> None:
     if not -len(shape) <= axis < len(shape):
         raise CairoPanic(message, f"there is no axis {axis} in shape {list(shape)}")

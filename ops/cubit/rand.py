@@ -58,7 +58,7 @@ def _integers(value: Tensor | int) -> Any:
 def _between(seed: int, low: Any, high: Any) -> Any:
     F = type(low)
     # P is 1 more than a multiple of 2^192, so adding 1 to a negative seed gives the low bits of its felt.
-    fraction = F((_checked(seed) + (seed < 0)) & (F.format.one - 1))
+    fraction = F((_checked(seed) + (1 if seed < 0 else 0)) & (F.format.one - 1))
     if not high > low:
         raise CairoPanic("high !> low")
     return fraction * (high - low) + low

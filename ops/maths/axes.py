@@ -24,7 +24,7 @@ def lanes_of(codes: Stored, axis: int) -> Stored:
 
 def reduced_shape(shape: Shape, axis: int, keepdims: bool) -> Shape:
     check_axis(shape, axis)
-    reduced = shape[:axis] + (1,) * keepdims + shape[axis + 1 :]
+    reduced = (*shape[:axis], 1, *shape[axis + 1 :]) if keepdims else (*shape[:axis], *shape[axis + 1 :])
     if shape[axis] == 0:
         check_size(reduced)
     return reduced

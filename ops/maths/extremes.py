@@ -11,19 +11,9 @@ from math import prod
 import numpy as np
 
 from fixedpoint import CairoPanic
-from fixedpoint.formats import (
-    I32,
-    LONG_LIMIT,
-    U32,
-    NumberFormat,
-    Stored,
-    as_number_format,
-    code_of,
-    computable,
-    holds_python_ints,
-    is_long,
-)
+from fixedpoint.formats import I32, U32, NumberFormat, Stored, as_number_format
 from fixedpoint.formats.comparisons import choose, compare, extreme, greater_of, index_of_extreme, lesser_of
+from fixedpoint.formats.storage import LONG_LIMIT, code_of, computable, holds_python_ints, is_long
 from ops.core.broadcasting import broadcast
 from ops.core.checks import from_front
 from ops.core.kinds import Element, I32Tensor, Int32, U32Tensor, Usize

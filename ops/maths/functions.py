@@ -5,20 +5,8 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from fixedpoint import CairoPanic, functions
-from fixedpoint.formats import (
-    BOOL,
-    FP8X23,
-    FP16X16,
-    FP32X32,
-    FP64X64,
-    INFINITY,
-    NEGATIVE_ZERO,
-    U8,
-    U32,
-    FixedFormat,
-    NumberFormat,
-    as_fixed_format,
-)
+from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, U8, U32, FixedFormat, NumberFormat, as_fixed_format
+from fixedpoint.formats.catalogue import FP8X23, FP16X16, FP32X32, FP64X64
 from fixedpoint.formats.comparisons import choose, compare
 from fixedpoint.panics import NOT_SUPPORTED
 from ops.core.kinds import BoolTensor, CountKind, Element

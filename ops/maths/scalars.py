@@ -5,23 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from fixedpoint import Fixed, functions
-from fixedpoint.formats import (
-    CUBIT_F64,
-    CUBIT_F128,
-    FELT,
-    FP8X23,
-    FP16X16,
-    FP32X32,
-    FP64X64,
-    I8,
-    I32,
-    U8,
-    U16,
-    U32,
-    U64,
-    U128,
-    as_fixed_format,
-)
+from fixedpoint.formats import FELT, I8, I32, U8, U16, U32, U64, U128, as_fixed_format
+from fixedpoint.formats.catalogue import CUBIT_F64, CUBIT_F128, FP8X23, FP16X16, FP32X32, FP64X64
 from ops.core.kinds import ELEMENT, FLAG, TENSOR, ElementKind, Kind, OptionKind
 from ops.core.methods import METHODS, add_method
 from ops.core.operands import TensorOrNumber, numbers_as_tensors
@@ -139,4 +124,4 @@ add_method("rem", rem)
 for _name in functions.__all__:
     if _name.rstrip("_") not in METHODS:
         add_method(_name, _of_each_element(_name))
-add_method("signum", sign)  # as for numbers, `sign` is the field
+add_method("signum", sign)  # As for a number, `sign` is the field.

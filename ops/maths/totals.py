@@ -12,18 +12,8 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution.arrays import Mask
-from fixedpoint.formats import (
-    I64,
-    LONG,
-    NEGATIVE_ZERO,
-    Codes,
-    FixedFormat,
-    NumberFormat,
-    Stored,
-    computable,
-    holds_python_ints,
-    is_long,
-)
+from fixedpoint.formats import I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat, Stored
+from fixedpoint.formats.storage import LONG, computable, holds_python_ints, is_long
 from ops.core.tensor import Shape
 from ops.maths.axes import lanes_of
 
@@ -84,8 +74,8 @@ def _long_totals(terms: Stored) -> Stored | None:
 def running_totals(f: NumberFormat, codes: Codes, axis: int, exclusive: bool, reverse: bool) -> Codes:
     """Orion's `cumsum`, for codes that are not empty."""
     lanes = lanes_of(codes, axis)
-    skipped = int(exclusive and reverse)
-    terms = lanes[:, skipped : lanes.shape[1] - exclusive + skipped]
+    skipped = 1 if exclusive and reverse else 0  # An exclusive sum leaves out the last term, or in reverse the first.
+    terms = lanes[:, :-1] if exclusive and not reverse else lanes[:, skipped:]
     sums = _PartialSums(f, terms)
     # In reverse Orion adds up whole lanes from the front, and then takes the terms off again, also from the front.
     added = sums.first_overflow(by_lane=reverse)

@@ -9,6 +9,7 @@ from fixedpoint import CairoPanic
 from fixedpoint.formats import Stored, stored_alike
 from ops.core.checks import out_of_bounds
 from ops.core.tensor import Tensor
+from ops.nn.pieces import first_failing
 
 R = TypeVar("R")
 
@@ -44,13 +45,11 @@ def by_steps(run: Callable[[int], R], count: int) -> R:
 def _in_order(run: Callable[[range], R], items: range) -> R:
     try:
         return run(items)
-    except CairoPanic as panic:
-        if len(items) <= 1:
-            raise
-        unordered = panic
-    _in_order(run, items[: len(items) // 2])
-    _in_order(run, items[len(items) // 2 :])
-    raise unordered
+    except CairoPanic:
+        if len(items) > 1:
+            first = first_failing(len(items) - 1, lambda part: run(items[part]))  # If no other fails, the last does.
+            run(items[first : first + 1])
+        raise
 
 
 def joined(bands: list[Stored]) -> Stored:

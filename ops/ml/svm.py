@@ -10,7 +10,7 @@ from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import I64, U32, Codes, FixedFormat, Stored, as_fixed_format
 from fixedpoint.formats.comparisons import choose, index_of_extreme
 from fixedpoint.panics import DIVISION_BY_ZERO
-from ops.core.checks import check_divisor, out_of_bounds, usize_product
+from ops.core.checks import check_divisor, entry, out_of_bounds, usize_product
 from ops.core.joins import join
 from ops.core.kinds import Usize
 from ops.core.tensor import Tensor, from_flat, wrap
@@ -20,7 +20,7 @@ from ops.limits import check_size
 from ops.ml.attributes import NUMBERS, USIZES, Numbers, Packed, Usizes
 from ops.ml.panic_order import by_rows, by_steps, joined, row_count
 from ops.ml.scores import PostTransform, at_least, labels_at, transformed, with_other_class
-from ops.ml.svm_kernels import Kernel, KernelType, item
+from ops.ml.svm_kernels import Kernel, KernelType
 from ops.ml.svm_pairs import Pairs, probabilities
 from ops.registry import operator
 
@@ -34,7 +34,7 @@ def _in_rows(listed: Packed, rows: int, f: FixedFormat) -> Stored:
 
 
 def _plus_rho(values: Tensor, rho: Packed) -> Tensor:
-    return map_elements(type(as_fixed_format(values.dtype)).add, values, item(rho, 0, "rho"))
+    return map_elements(type(as_fixed_format(values.dtype)).add, values, entry(rho, 0, "rho"))
 
 
 def _each_row(x: Tensor, steps: int, run: Callable[[Tensor, int], Tensor]) -> Tensor:
@@ -80,7 +80,7 @@ def svm_regressor(
     def score(rows: Tensor, steps: int) -> Tensor:
         values = kernel.values(rows, steps)
         if n_supports:
-            item(weights, steps - 1, "coefficients")
+            entry(weights, steps - 1, "coefficients")
             values = wrap(matrix_product(f, values.stored, weights.stored[:steps, None]), f)
         return _plus_rho(values, offsets) if steps == count else values
 
@@ -122,7 +122,7 @@ def svm_classifier(
         raise CairoPanic("u32_add Overflow", f"vectors_per_class adds up to {count}, which no usize holds")
     vectors = _in_rows(flat if count else weights, count or classes, f)
     _in_rows(weights, count or classes, f)  # This panics unless the weights divide evenly.
-    item(weights, 0, "coefficients")
+    entry(weights, 0, "coefficients")
     if count and not row_count(X):
         usize_product((classes, classes - 1))
     check_divisor(row_count(X), "the number of rows")

@@ -7,7 +7,7 @@ from fixedpoint.execution.matrices import matrix_product
 from fixedpoint.formats import I64, FixedFormat, Stored, as_fixed_format
 from fixedpoint.formats.primitives import multiply_shift
 from fixedpoint.functions import exp, pow_, tanh
-from ops.core.checks import out_of_bounds
+from ops.core.checks import entry, out_of_bounds
 from ops.core.kinds import TextKind
 from ops.core.tensor import Tensor, wrap
 from ops.elementwise import map_elements
@@ -16,13 +16,6 @@ from ops.ml.attributes import Packed
 
 KERNELS = ("LINEAR", "POLY", "RBF", "SIGMOID")
 KernelType: TypeAlias = Annotated[str, TextKind("orion::operators::ml::svm::core::KERNEL_TYPE", KERNELS)]
-
-
-def item(listed: Packed, index: int, name: str) -> int:
-    if index >= len(listed):
-        raise out_of_bounds(f"Orion reads {name}[{index}], and there are {len(listed)}")
-    code: int = listed[index]
-    return code
 
 
 def _squared_distances(f: FixedFormat, index: int, row: Any, x: Any, features: Any) -> None:
@@ -72,11 +65,11 @@ class Kernel(NamedTuple):
             raise out_of_bounds(f"a row has {x.shape[1]} features, and a vector {depth}")
         if self.name == "LINEAR":
             return values
-        gamma = item(self.parameters, 0, "kernel_params")
+        gamma = entry(self.parameters, 0, "kernel_params")
         if self.name == "RBF":
             return map_elements(_decay, values, f.neg(gamma))
         values = map_elements(type(f).mul, values, gamma)
-        values = map_elements(type(f).add, values, item(self.parameters, 1, "kernel_params"))
+        values = map_elements(type(f).add, values, entry(self.parameters, 1, "kernel_params"))
         if self.name == "SIGMOID":
             return map_elements(tanh, values)
-        return map_elements(pow_, values, item(self.parameters, 2, "kernel_params"))
+        return map_elements(pow_, values, entry(self.parameters, 2, "kernel_params"))

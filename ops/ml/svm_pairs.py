@@ -15,12 +15,11 @@ from fixedpoint.formats import Codes, FixedFormat, Stored, as_fixed_format, magn
 from fixedpoint.formats.primitives import require
 from fixedpoint.functions import exp
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from ops.core.checks import out_of_bounds
+from ops.core.checks import entry, out_of_bounds
 from ops.core.tensor import Tensor, wrap
 from ops.maths.arithmetic import arithmetic
 from ops.ml.attributes import Packed
 from ops.ml.scores import at_least
-from ops.ml.svm_kernels import item
 
 _LEAST_ROUNDS = 100
 _STEPS_PER_CELL = 32
@@ -47,7 +46,7 @@ class Pairs(NamedTuple):
         places = [np.flatnonzero(owners == owner) for owner in np.unique(owners)]
         sums = [self._sums(values, owners[some[0]], rows[some]) for some in places]
         halves = np.concatenate(stored_alike(sums), 1)[:, np.argsort(np.concatenate(places))]
-        item(self.rho, count - 1, "rho")
+        entry(self.rho, count - 1, "rho")
         scores = wrap(self.rho.stored[None, :count], f)
         for half in (0, 1):
             scores = arithmetic("add", scores, wrap(halves[:, half::2], f))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, U32
 from fixedpoint.formats.primitives import require
-from ops.core.checks import as_i32, out_of_bounds, usize_product
+from ops.core.checks import as_i32, entry, usize_product
 from ops.core.tensor import Shape
 
 UNROLLED_AXES = 3
@@ -36,13 +36,6 @@ class Axis(NamedTuple):
     def extent(self) -> int:
         """From the start of the first window to the end of the last."""
         return (self.positions - 1) * self.stride + self.kernel
-
-
-def entry(values: Sequence[int], index: int, name: str) -> int:
-    """Cairo's `values.at(index)`. `name` is what the panic calls the list."""
-    if index >= len(values):
-        raise out_of_bounds(f"{name} has no entry {index}")
-    return values[index]
 
 
 def spatial_axes(image: Shape, filters: Shape, attributes: Attributes) -> tuple[Axis, ...]:

@@ -15,12 +15,11 @@ from fixedpoint.execution.matrices import bounded_products, matrix_product
 from fixedpoint.formats import U32, Codes, Stored, as_number_format, stored_alike
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, OUT_OF_GAS
-from ops.core.checks import as_i32, out_of_bounds, quotient, shaped, usize_product
+from ops.core.checks import as_i32, entry, out_of_bounds, quotient, shaped, usize_product
 from ops.core.kinds import TextKind, Usize
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NN_TYPES
 from ops.limits import TooLarge, check_size
-from ops.nn.conv_geometry import entry
 from ops.nn.convolution import AUTO_PADS
 from ops.nn.image_columns import Blocks, Runs, both_pads, fold
 from ops.nn.pieces import assembled, pieces

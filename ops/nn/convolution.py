@@ -16,12 +16,12 @@ from fixedpoint.execution import arrays
 from fixedpoint.formats import Codes, NumberFormat, as_number_format, holds_python_ints
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from ops.core.checks import row_major_steps, usize_product
+from ops.core.checks import entry, row_major_steps, usize_product
 from ops.core.kinds import Element, TextKind, Usize
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import NN_TYPES
 from ops.limits import check_size
-from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, entry, spatial_axes
+from ops.nn.conv_geometry import UNROLLED_AXES, Attributes, spatial_axes
 from ops.nn.conv_matrices import convolve, padded_images, pads_with_zeros
 from ops.nn.conv_windows import LatePanic, Windows, find_windows, offsets
 from ops.registry import operator

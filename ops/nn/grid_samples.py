@@ -15,15 +15,14 @@ from fixedpoint import CairoPanic
 from fixedpoint.formats import U32, Codes, Stored, as_fixed_format
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from ops.core.checks import out_of_bounds, usize_product
+from ops.core.checks import entry, out_of_bounds, usize_product
 from ops.core.kinds import TextKind, Usize
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NOT_WIDE
 from ops.limits import check_size
-from ops.nn.conv_geometry import entry
 from ops.nn.grid_taps import OUTSIDE, PADDING_MODES, GridTaps
-from ops.nn.interpolation import CUBIC, GATHERED_ELEMENTS, MODES, NEAREST, first_failing, weighted_sums
-from ops.nn.pieces import assembled, pieces
+from ops.nn.interpolation import CUBIC, GATHERED_ELEMENTS, MODES, NEAREST, weighted_sums
+from ops.nn.pieces import assembled, first_failing, pieces
 from ops.nn.running_sums import largest_magnitude, needs_checks
 from ops.registry import operator
 
@@ -112,11 +111,8 @@ class _Sampler:
         visited = max(prod(length if everywhere else self.taps.count for length, everywhere in pairs), 1)
         at_a_time = max(GATHERED_ELEMENTS // (visited * channels), min(_LEAST_POINTS, GATHERED_ELEMENTS // visited))
         parts = (
-            (
-                np.s_[some_images, :, some],
-                self._sample(x[some_images], self.taps.coordinates(points[some_images, some])),
-            )
-            for some_images, some in pieces((images, count), at_a_time)
+            (np.s_[batch, :, some], self._sample(x[batch], self.taps.coordinates(points[batch, some])))
+            for batch, some in pieces((images, count), at_a_time)
         )
         return assembled((images, channels, count), parts)
 

@@ -16,12 +16,11 @@ from fixedpoint.execution import arrays
 from fixedpoint.formats import U32, Codes, NumberFormat, Stored
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from ops.core.checks import as_i32, quotient, shaped, usize_product
+from ops.core.checks import as_i32, entry, quotient, shaped, usize_product
 from ops.core.kinds import Usize
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NN_TYPES
 from ops.limits import check_size
-from ops.nn.conv_geometry import entry
 from ops.nn.running_sums import add_term, finish_sums, largest_magnitude, needs_checks
 from ops.registry import operator
 from ops.shapes.reshapes import reshaped

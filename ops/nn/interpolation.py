@@ -4,10 +4,8 @@ A *tap* is one term of an interpolated value: a weight, and the place of the ele
 truncated and added in order, from zero. A tap of weight zero changes nothing, since such a sum is never negative zero.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays
 from fixedpoint.formats import U32, FixedFormat, Stored
 from fixedpoint.formats.primitives import require
@@ -57,16 +55,3 @@ def weighted_sums(f: FixedFormat, values: Stored, weights: Stored, checked: int)
     values = values.reshape(-1, *weights.shape)
     shape = len(values), weights.shape[1]
     return arrays.Rows(_weighted_sums, f, (values, weights, checked), f, shape, weights.size).run()
-
-
-def first_failing(count: int, run: Callable[[slice], object]) -> int:
-    """The first of some independent items on which `run` panics, or `count` if there is none."""
-    low, high = 0, count
-    while low < high:
-        middle = (low + high) // 2
-        try:
-            run(slice(low, middle + 1))
-            low = middle + 1
-        except CairoPanic:
-            high = middle
-    return low

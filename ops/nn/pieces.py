@@ -1,12 +1,13 @@
 """Making a large result a piece at a time, so that what each piece needs on the way stays in the processor's cache."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays, memory
 from fixedpoint.formats import Stored, holds_python_ints
 from ops.core.checks import row_major_steps
@@ -30,3 +31,16 @@ def assembled(shape: Shape, parts: Iterable[tuple[Any, Stored]]) -> Stored:
     for place, codes in parts:
         result = arrays.with_supplied(result, place, codes)
     return result
+
+
+def first_failing(count: int, run: Callable[[slice], object]) -> int:
+    """The first of some independent items on which `run` panics, or `count` if there is none."""
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) // 2
+        try:
+            run(slice(low, middle + 1))
+            low = middle + 1
+        except CairoPanic:
+            high = middle
+    return low

@@ -151,7 +151,7 @@ def _weigh(
         elif mode == CUBIC:
             row[tap] = cubic_weight(f, tap, fraction, a)
         else:
-            later = fraction if mode == LINEAR else f.one * (fraction >= threshold)
+            later = fraction if mode == LINEAR else f.one if fraction >= threshold else 0
             row[tap] = later if tap else f.one - later
     for tap in range(count if smooths else 0):
         row[tap] = f.div(row[tap], total)

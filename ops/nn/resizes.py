@@ -16,14 +16,13 @@ from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat, Stored, as_fixed_form
 from fixedpoint.formats.primitives import require
 from fixedpoint.functions.stepwise import round_
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
-from ops.core.checks import check_divisor, usize_product
+from ops.core.checks import check_divisor, entry, usize_product
 from ops.core.kinds import Element, TextKind, Usize
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NOT_WIDE
 from ops.limits import check_size
-from ops.nn.conv_geometry import entry
-from ops.nn.interpolation import GATHERED_ELEMENTS, MODES, default_cubic_a, first_failing, to_usize, weighted_sums
-from ops.nn.pieces import assembled, pieces
+from ops.nn.interpolation import GATHERED_ELEMENTS, MODES, default_cubic_a, to_usize, weighted_sums
+from ops.nn.pieces import assembled, first_failing, pieces
 from ops.nn.resize_taps import NEAREST_MODES, TRANSFORMATIONS, Axis, Method, Taps, find_taps
 from ops.nn.running_sums import add_term, finish_sums, largest_magnitude, needs_checks
 from ops.registry import operator

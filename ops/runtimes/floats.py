@@ -113,7 +113,7 @@ def _minifloat(code: int, exponent_bits: int, mantissa_bits: int, bias: int) -> 
     """A sign, an exponent and a mantissa as in IEEE 754, with subnormals but no special values."""
     upper, mantissa = divmod(code, 1 << mantissa_bits)
     negative, exponent = divmod(upper, 1 << exponent_bits)
-    size = ((exponent > 0) + mantissa / (1 << mantissa_bits)) * 2.0 ** (max(exponent, 1) - bias)
+    size = ((1 if exponent else 0) + mantissa / (1 << mantissa_bits)) * 2.0 ** (max(exponent, 1) - bias)
     return -size if negative else size
 
 

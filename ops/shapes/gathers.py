@@ -5,17 +5,8 @@ import numpy as np
 from fixedpoint import CairoPanic
 from fixedpoint.formats import I32, U32, Codes
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, UNWRAP_FAILED
-from ops.core.checks import (
-    NO_AXIS,
-    check_axis,
-    check_divisor,
-    check_offsets,
-    from_front,
-    out_of_bounds,
-    row_major_steps,
-    shaped,
-    usize_product,
-)
+from ops.core import checks
+from ops.core.checks import NO_AXIS, check_axis, check_divisor, out_of_bounds, shaped, usize_product
 from ops.core.kinds import I32Tensor, Int32, U32Tensor, Usize
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import ORION
@@ -37,7 +28,7 @@ def _take(x: Tensor, positions: Codes, axis: int) -> Tensor:
 
 def _resolved(x: Tensor, indices: Tensor, axis: int | None) -> tuple[Codes, int]:
     """The positions and the axis, each counted from the end where it is negative."""
-    axis = from_front(x.shape, axis or 0)
+    axis = checks.from_front(x.shape, axis or 0)
     check_axis(x.shape, axis)
     dimension, codes = x.shape[axis], indices.codes
     least = -dimension if dimension <= I32.high else 0  # Orion adds a negative index to the dimension as i32
@@ -119,7 +110,7 @@ def gather_nd(x: Tensor, /, indices: U32Tensor, batch_dims: Usize | None = None)
 def _slice_starts(rows: Codes, batch: Shape, batch_size: int, indices_per_batch: int, size: int) -> Codes:
     """The flat offset that each row of indices names, if all are in range."""
     depth = rows.shape[1]
-    steps = np.array(row_major_steps(batch)[:depth])
+    steps = np.array(checks.row_major_steps(batch)[:depth])
     bases = np.arange(depth - 1, rows.size, depth) // indices_per_batch * batch_size
     starts: Codes = rows @ steps + bases
     if int(rows.max()) * batch_size <= U32.high and starts.max() < size:
@@ -128,7 +119,7 @@ def _slice_starts(rows: Codes, batch: Shape, batch_size: int, indices_per_batch:
     batch_numbers = np.arange(rows.size).reshape(rows.shape) // indices_per_batch
     sums = np.cumsum(rows * steps, axis=1)
     sums[:, -1] += steps[-1] + np.maximum(bases - 1, 0)
-    check_offsets(np.maximum(rows, batch_numbers).astype(np.uint64) * batch_size, sums)
+    checks.check_offsets(np.maximum(rows, batch_numbers).astype(np.uint64) * batch_size, sums)
     raise out_of_bounds(f"Orion reads offset {starts.max()} of {size} elements")
 
 

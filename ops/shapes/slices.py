@@ -127,4 +127,6 @@ def _parts(x: Tensor, axis: int, sizes: list[int]) -> list[Tensor]:
         raise CairoPanic("u32_add Overflow", f"the sizes add up to {sum(sizes)}, which no usize holds")
     cuts = [builtins.slice(*bounds) for bounds in pairwise(accumulate(sizes, initial=0))]
     # Orion passes `slice` the range of axis 0 and the range of `axis`, and forgets to say which axes they are.
-    return [wrap(x.stored[:, cut] if axis else x.stored[(cut, cut)[: x.ndim]], x.dtype) for cut in cuts]
+    if axis == 0 and x.ndim > 1:
+        return [wrap(x.stored[cut, cut], x.dtype) for cut in cuts]
+    return [wrap(x.stored[:, cut] if axis else x.stored[cut], x.dtype) for cut in cuts]

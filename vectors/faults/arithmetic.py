@@ -7,9 +7,6 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import (
-    FP8X23,
-    FP16X16,
-    FP32X32,
     NEGATIVE_ZERO,
     FixedFormat,
     Format,
@@ -19,6 +16,7 @@ from fixedpoint.formats import (
     magnitude,
     with_sign,
 )
+from fixedpoint.formats.catalogue import FP8X23, FP16X16, FP32X32
 from fixedpoint.formats.primitives import require
 from vectors.faults.alterations import Arguments, Changes, map_codes, without_negative_zero
 from vectors.faults.fault import Fault, RealOperator

@@ -157,7 +157,7 @@ class _ConstantsRead:
         self._real, self._read = real, dict[tuple[str, str], Any]()
 
     def watch(self, plain: Format) -> Format:
-        if plain is self._real:  # It has no arithmetic.
+        if plain is self._real:  # A type without arithmetic, such as bool, is not copied.
             return plain
         if isinstance(plain, FixedFormat) and isinstance(self._real, FixedFormat):
             if plain.widens_to:

@@ -131,7 +131,6 @@ def _checked_axis(tensors: Sequence[Tensor], dim: int) -> int:
     joined_shape([tensor.shape for tensor in tensors], axis, lambda _, step: invalid(step))
     for tensor in tensors:
         if tensor.dtype in FLOAT4 and prod(tensor.shape[axis:]) % 2:
-            raise invalid(
-                f"float4 moves in whole bytes, and shape {list(tensor.shape)} is odd from dimension {axis} on"
-            )
+            shape = list(tensor.shape)
+            raise invalid(f"float4 moves in whole bytes, and shape {shape} is odd from dimension {axis} on")
     return axis
