@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import ROOT, python
 
+NEW_OPERATORS_IMPORTS = "from ops.elementwise import map_elements\nfrom ops.registry import NUMBERS, operator\n"
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -23,5 +25,6 @@ def test_documented_calls_are_typed(checker, tmp_path):
         blocks = re.findall(r"^```pycon\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
         examples = doctest.DocTestParser().get_examples("\n".join(blocks))
         (tmp_path / f"{page.stem}.py").write_text("".join(example.source for example in examples))
+    (tmp_path / "declaring.py").write_text(NEW_OPERATORS_IMPORTS)
     run = python("-m", *checker, *tmp_path.glob("*.py"), cwd=ROOT)
     assert run.returncode == 0, run.stdout + run.stderr

@@ -41,7 +41,14 @@ OUT_OF_REACH = {
     "for an option that is not ONE's": {"_parameters": "channel_axis"},
     "for a full cache": {"AttributeKind.accept": "_MOST_REMEMBERED"},
     "for a format of the user's": {"totals_until_overflow": "plain_only"},
-    "for an int beside a number, where a case has two numbers": {"FixedFormat.whole_number": "isinstance(value, int"},
+    "for an int beside a number, where a case has two numbers": {
+        "FixedFormat.whole_number": "not isinstance(value, bool)"
+    },
+    "for Cairo's integers as numbers in a user's function, which no operator takes": {
+        "FixedFormat.from_integer": "require(",
+        "IntegerFormat.neg": "require(",
+        "IntegerFormat.quotient": "require(",
+    },
     "for a tensor of seeds, where a case has one seed": {"derive": "isinstance(seed, Tensor)"},
     "for a model's attribute that is an array, a tensor or already packed, where a case has a list": {
         "_contents": "np.ndarray",
