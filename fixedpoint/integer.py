@@ -178,8 +178,14 @@ class Integer(Scalar):
     def __index__(self) -> int:
         return self._code
 
-    __int__ = __trunc__ = into_felt252 = __index__
-    numerator = property(__index__)
+    def __int__(self) -> int:
+        return self._code
+
+    __trunc__ = into_felt252 = __int__
+    numerator = property(__int__)
+
+    def __float__(self) -> float:
+        return float(self._code)
 
     def __format__(self, specification: str) -> str:
         return format(self._code, specification)

@@ -54,8 +54,8 @@ def _endless_lines(code: CodeType) -> set[int | None]:
 class StepCounter:
     """Counts the steps of one call. It is Python's trace function while that runs."""
 
-    def __init__(self) -> None:
-        self.steps = 0
+    def __init__(self, limit: int | None = None) -> None:
+        self.steps, self.limit = 0, min(limit or MAX_STEPS, MAX_STEPS)
         self._depths = Counter[CodeType]()
         self._line = ""
 
@@ -71,7 +71,7 @@ class StepCounter:
             if was_collecting:
                 gc.enable()
             if self._line:
-                raise TooManySteps(MAX_STEPS, self._line) from None
+                raise TooManySteps(self.limit, self._line) from None
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         if (module := frame.f_globals.get("__name__")) in _library_modules:
@@ -104,6 +104,6 @@ class StepCounter:
 
     def _step(self, frame: FrameType) -> None:
         self.steps += 1
-        if self.steps > MAX_STEPS:
+        if self.steps > self.limit:
             self._line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
             raise _Stop

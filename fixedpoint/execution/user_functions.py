@@ -14,9 +14,9 @@ from fixedpoint.compiled import OWN_MODULES, UNDECIDED, CannotCompile, Entry, La
 from fixedpoint.execution import engine, memory, step_limit
 from fixedpoint.execution.arrays import Attempts, Mask, Operand, with_supplied
 from fixedpoint.execution.snapshots import Snapshot
-from fixedpoint.formats import BOOL, FP64X64, LONG, Format, Stored, computable
-from fixedpoint.number import Fixed
+from fixedpoint.formats import BOOL, FP64X64, LONG, Format, IntegerFormat, Stored, computable
 from fixedpoint.panics import CairoPanic, TooManySteps
+from fixedpoint.scalar import Scalar
 
 _LEAST_WORK = 16  # A call costs at least this many arithmetic steps, with the making of its numbers.
 _MOST_KERNELS = 16
@@ -41,10 +41,20 @@ def shaped_like(layout: Any, items: Iterator[Any]) -> Any:
 
 def layout_of(result: Any) -> Layout:
     for leaf in leaves(result):
-        if not isinstance(leaf, Fixed | bool):
+        if not isinstance(leaf, Scalar | bool):
             raise TypeError(f"the function must give numbers or bools, alone or in a tuple, not {type(leaf).__name__}")
     layout: Layout = shaped_like(result, (BOOL if type(leaf) is bool else leaf.format for leaf in leaves(result)))
     return layout
+
+
+def value_maker(f: Format) -> Callable[[int], Any]:
+    """From a code to what a user's function gets: its element, but for an integer one of Cairo's."""
+    return f.number._of if isinstance(f, IntegerFormat) else f.element
+
+
+def as_result(f: Format, value: Any) -> Any:
+    """A leaf of a function's result, where an `int` converts to the integer type that is wanted."""
+    return f.number(value) if type(value) is int and isinstance(f, IntegerFormat) else value
 
 
 def located(panic: CairoPanic) -> CairoPanic:
@@ -134,7 +144,7 @@ class Calls(Attempts):
         """What the function returns for each item. It can be resumed after a panic."""
         formats: list[Format | None] = leaves(self.arguments)
         columns = [
-            map(f.element, column) if f else column for f, column in zip(formats, self.columns(items), strict=True)
+            map(value_maker(f), column) if f else column for f, column in zip(formats, self.columns(items), strict=True)
         ]
         function: Callable[..., Any] = self.function.function
         # Counting steps slows a call, but for a few elements that costs less than a snapshot does.
@@ -148,8 +158,10 @@ class Calls(Attempts):
         return map(self._codes, self.values(items))
 
     def _codes(self, value: Any) -> list[int]:
-        if isinstance(value, Fixed) and value.format is self.result:
+        if isinstance(value, Scalar) and value.format is self.result:
             return [value._code]
+        if len(given := leaves(value)) == len(formats := leaves(self.result)):
+            value = shaped_like(value, map(as_result, formats, given))
         if (layout := layout_of(value)) != self.result:
             raise TypeError(f"the function gives {self.result} for one element and {layout} for another")
         return [int(leaf) if type(leaf) is bool else leaf._code for leaf in leaves(value)]

@@ -3,17 +3,42 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, cached_property, partial, update_wrapper
-from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, get_args, get_origin, get_type_hints, overload
+from typing import (
+    Annotated,
+    Any,
+    Generic,
+    NamedTuple,
+    ParamSpec,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+    overload,
+)
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedpoint import CairoPanic, Fixed, Format, running
+from fixedpoint import CairoPanic, Format, as_format, running
 from fixedpoint.compiled import Layout
 from fixedpoint.execution.arrays import Attempt, Operand
 from fixedpoint.execution.user_functions import Calls, UserFunction, layout_of, leaves, located, shaped_like
-from fixedpoint.formats import BOOL, FELT, LONG_LIMIT, FixedFormat, IntegerFormat, Stored, code_of, is_long, shortened
+from fixedpoint.formats import (
+    BOOL,
+    FELT,
+    I64,
+    LONG_LIMIT,
+    FixedFormat,
+    IntegerFormat,
+    Stored,
+    code_of,
+    is_long,
+    shortened,
+)
+from fixedpoint.scalar import Scalar
+from ops.core.kinds import CountKind
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
 
@@ -22,6 +47,16 @@ __all__ = ["Vectorized", "vectorize"]
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_SHORT_INT = Format("int", I64.low, I64.high, I64.storage)
+"""The format of elements that arrive as Python's integers and fit 64 bits. Wider ones have that of a felt."""
+
+
+@dataclass(frozen=True)
+class _CairoIntegers:
+    """A tensor whose elements arrive as Cairo's integers, because an annotation names their type."""
+
+    tensor: Tensor
 
 
 class Outcomes(NamedTuple):
@@ -52,7 +87,7 @@ class Vectorized(Generic[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """The function of each broadcast element. Raises the first panic. With no tensor it is an ordinary call."""
         args, kwargs = self._converted(args, kwargs)
-        if not any(isinstance(leaf, Tensor) for leaf in leaves((*args, *kwargs.values()))):
+        if not any(isinstance(leaf, Tensor | _CairoIntegers) for leaf in leaves((*args, *kwargs.values()))):
             return self.elementwise_function(*args, **kwargs)
         job, shape = self._job(args, kwargs, stops=True)
         try:
@@ -94,7 +129,7 @@ class Vectorized(Generic[P, R]):
     def declared(self) -> dict[str, Layout]:
         """The layouts that annotations give, by parameter and for `return`."""
         with suppress(NameError, TypeError):  # An annotation may name something that is not at hand.
-            hints = get_type_hints(self.elementwise_function)
+            hints = get_type_hints(self.elementwise_function, include_extras=True)
             return {name: layout for name, hint in hints.items() if (layout := declared_layout(hint)) is not None}
         return {}
 
@@ -112,12 +147,13 @@ class Vectorized(Generic[P, R]):
         if not given:
             raise TypeError("there is no argument to run the function over")
         function = self._callers(len(arguments), tuple(kwargs))
-        shape = np.broadcast_shapes(*(leaf.shape for leaf in given if isinstance(leaf, Tensor)))
+        bare = [leaf.tensor if isinstance(leaf, _CairoIntegers) else leaf for leaf in given]
+        shape = np.broadcast_shapes(*(leaf.shape for leaf in bare if isinstance(leaf, Tensor)))
         count = check_size(shape)
         formats, operands = zip(*(_operand(leaf, shape) for leaf in given), strict=True)
         layout = shaped_like(arguments, iter(formats))
         result = self.declared.get("return") or _first_result(Calls(function, layout, None, operands, count, False))
-        result = result or next((f for f in formats if isinstance(f, FixedFormat)), BOOL)
+        result = result or next((f for f in formats if isinstance(f, FixedFormat | IntegerFormat)), BOOL)
         return Calls(function, layout, result, operands, count, stops), shape
 
 
@@ -139,14 +175,30 @@ def vectorize(function: Callable[P, R]) -> Vectorized[P, R]:
     return function if isinstance(function, Vectorized) else Vectorized(function)
 
 
+def named_integer(hint: Any) -> IntegerFormat | None:
+    """The type that a hint such as `Annotated[int, "u64"]` names. Raises `ValueError` if that is no integer."""
+    base, *_, note = get_args(hint)
+    named = note.format if isinstance(note, CountKind) else note
+    if base is not int or not isinstance(named, str | Format):
+        return None
+    if not isinstance(f := as_format(named), IntegerFormat):
+        raise ValueError(f"an int cannot be {f}")
+    return f
+
+
 def declared_layout(hint: Any) -> Layout:
     """The formats that an annotation names, or `None` unless it is a number class, bool, or a tuple of those."""
-    if hint is bool or (isinstance(hint, type) and issubclass(hint, Fixed)):
+    if get_origin(hint) is Annotated:
+        with suppress(ValueError):  # Its text may be only a remark.
+            return named_integer(hint) or declared_layout(get_args(hint)[0])
+        return None
+    if hint is bool or (isinstance(hint, type) and issubclass(hint, Scalar)):
         return BOOL if hint is bool else getattr(hint, "format", None)
     cls, fields = get_origin(hint) or hint, get_args(hint)
     if hasattr(cls, "_fields"):
         # In `Vec3[CubitF64]` the class names a variable, and the brackets give its value.
-        given, hints = dict(zip(getattr(cls, "__parameters__", ()), fields, strict=False)), get_type_hints(cls)
+        given = dict(zip(getattr(cls, "__parameters__", ()), fields, strict=False))
+        hints = get_type_hints(cls, include_extras=True)
         fields = tuple(given.get(hints.get(name), hints.get(name)) for name in cls._fields)
     elif cls is not tuple:
         return None
@@ -161,21 +213,25 @@ def _as_declared(name: str, value: Any, layout: Layout) -> Any:
     if isinstance(layout, tuple) and isinstance(value, tuple) and len(layout) == len(value):
         parts = (_as_declared(name, *pair) for pair in zip(value, layout, strict=True))
         return tuple.__new__(type(layout if hasattr(layout, "_fields") else value), parts)
-    if not isinstance(layout, FixedFormat):
+    if not isinstance(layout, FixedFormat | IntegerFormat):
         return value
-    if isinstance(value, Tensor) and value.dtype is not layout:
+    if not isinstance(value, Tensor):
+        return layout.number.exactly(value)
+    if value.dtype is not layout:
         raise TypeError(f"argument {name!r}: expected a tensor of {layout}, got one of {value.dtype}")
-    return value if isinstance(value, Tensor) else layout.number.exactly(value)
+    return _CairoIntegers(value) if isinstance(layout, IntegerFormat) else value
 
 
 def _operand(value: Any, shape: Shape) -> tuple[Format | None, Operand]:
-    if isinstance(value, Tensor) and (
-        value.dtype in (BOOL, FELT) or isinstance(value.dtype, FixedFormat | IntegerFormat)
-    ):
+    if isinstance(value, _CairoIntegers):
+        return value.tensor.dtype, _operand(value.tensor, shape)[1]
+    if isinstance(value, Tensor) and ((f := value.dtype) in (BOOL, FELT) or isinstance(f, FixedFormat | IntegerFormat)):
+        if isinstance(f, IntegerFormat):
+            f = _SHORT_INT if f.high <= I64.high else FELT
         if value.size == 1:
-            return value.dtype, _repeated(code_of(value.stored.flat[0]), shape)
-        return value.dtype, np.broadcast_to(value.stored, shape).ravel()
-    if isinstance(value, Fixed):
+            return f, _repeated(code_of(value.stored.flat[0]), shape)
+        return f, np.broadcast_to(value.stored, shape).ravel()
+    if isinstance(value, Scalar):
         return value.format, _repeated(value._code, shape)
     if isinstance(value, int | np.integer):
         return BOOL if type(value) is bool else None, _repeated(int(value), shape)
@@ -202,6 +258,8 @@ def _tensors(stored: Stored, result: Layout, shape: Shape) -> Any:
     def columns() -> Iterator[Tensor]:
         for index, f in enumerate(leaves(result)):
             column = stored[:, index].reshape(shape)
-            yield wrap(shortened(column) if is_long(column) and not f.exceeds_machine else column, f)
+            if is_long(column) and not f.exceeds_machine:
+                column = column["low"].astype(f.storage) if isinstance(f, IntegerFormat) else shortened(column)
+            yield wrap(column, f)
 
     return shaped_like(result, columns())

@@ -2,29 +2,33 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import product
 from math import prod
 from numbers import Rational
+from statistics import fmean
 from typing import Any
 
 import mpmath
 import numpy as np
 
-from fixedpoint import DTypeLike, Fixed, TooManySteps, as_format
+from fixedpoint import DTypeLike, Integer, TooManySteps, as_format
 from fixedpoint.execution.snapshots import Snapshot
 from fixedpoint.execution.step_limit import StepCounter, backward_jumps
 from fixedpoint.execution.user_functions import leaves
-from vectors.accuracy.study import Measurement, Sample, Study, Tally, error_size
+from fixedpoint.scalar import Scalar
+from vectors.accuracy.study import Measurement, Sample, Study, Tally, error_size, relative_error
 from vectors.functions.edges import Search, climb, moved
 from vectors.functions.function import Cause, OwnFunction, Point
+from vectors.functions.layouts import containers, flattened
 from vectors.functions.suite import ranges_of
 from vectors.functions.user_code import FunctionLike, load, name_of, users_code
 from vectors.generating.draw import Draw
 from vectors.support.errors import BadInput
-from vectors.support.ranges import Ranges
+from vectors.support.ranges import IS_SOME, Ranges, inputs_named
 from vectors.support.text import plural
 from vectors.support.workers import Advance, counted, no_progress
 
@@ -36,12 +40,19 @@ _MOST_CORNERS = 1024
 _PRECISION_BITS = 256
 
 
-def _as_mpf(x: Fixed) -> Any:
-    return mpmath.ldexp(int(x.into_felt252()), -x.format.fraction_bits)
+def _as_mpf(x: Any) -> Any:
+    return mpmath.ldexp(x.into_felt252(), -x.format.fraction_bits)
+
+
+def _as_fraction(x: Any) -> Fraction:
+    return Fraction(x.into_felt252(), x.format.one)
 
 
 class Truth:
-    """It gets mpmath's numbers, unless its parameters are annotated otherwise or it cannot take them."""
+    """It gets mpmath's numbers, unless its parameters are annotated otherwise or it cannot take them.
+
+    Integers too arrive as real numbers, so that `a * b / WAD` is no float, unless the truth needs an `int`.
+    """
 
     def __init__(self, truth: FunctionLike, function: OwnFunction) -> None:
         self.truth, self.function = load(truth), function
@@ -55,13 +66,17 @@ class Truth:
         except ValueError:  # A built-in, such as math.log, has no signature.
             annotations = []
         hints = [getattr(annotation, "__name__", annotation) for annotation in annotations]
-        self._convert: Callable[[Fixed], Any] = (
-            float if "float" in hints else Fixed.to_fraction if "Fraction" in hints else _as_mpf
-        )
+        real: Callable[[Any], Any] = float if "float" in hints else _as_fraction if "Fraction" in hints else _as_mpf
+        self._ways = [(real, 32), (real, 256)] if "int" in hints else [(real, 0), (real, 32), (real, 256)]
+        """Each way to call it: what makes a real number, and the bits of the widest integer that stays an `int`."""
+        if real is _as_mpf:  # NumPy and SciPy refuse mpmath's numbers.
+            self._ways += (float, 32), (float, 256)
+        formats = (*function.inputs.values(), *function.outputs.values())
+        self._precision = max(_PRECISION_BITS, *(2 * f.high.bit_length() for f in formats))
 
     def raw_values(self, point: Point) -> list[Fraction]:
         """The true result in raw units, or nothing where it has no real value."""
-        with users_code(self.place), mpmath.workprec(_PRECISION_BITS), np.errstate(all="ignore"):
+        with users_code(self.place), mpmath.workprec(self._precision), np.errstate(all="ignore"):
             try:
                 result = self._call(self.function.elements(point))
             except TooManySteps:
@@ -69,7 +84,10 @@ class Truth:
             except (ValueError, ArithmeticError) as error:
                 self.first_refusal = self.first_refusal or f"{type(error).__name__}: {error!s:.200}"
                 return []
-            values = leaves(tuple(result) if isinstance(result, list) or np.ndim(result) else result)
+            if containers(self.function.result):
+                values = flattened(self.function.result, result)
+            else:
+                values = leaves(tuple(result) if isinstance(result, list) or np.ndim(result) else result)
             if len(values) != len(outputs := self.function.outputs.values()):
                 problem = f"this gives {plural(len(values), 'value')}, and {self.function.name} {len(outputs)}"
                 raise BadInput(problem, place=self.place)
@@ -78,13 +96,15 @@ class Truth:
         return raw if len(raw) == len(exact) else []
 
     def _call(self, elements: Sequence[Any]) -> Any:
-        try:
-            return self._apply([self._convert(x) if isinstance(x, Fixed) else x for x in elements])
-        except (TypeError, AttributeError):
-            if self._convert is not _as_mpf:
-                raise
-        # NumPy and SciPy refuse mpmath's numbers.
-        return self._apply([float(x) if isinstance(x, Fixed) else x for x in elements])
+        def converted(real: Callable[[Any], Any], widest_int: int, x: Any) -> Any:
+            if isinstance(x, Integer) and x.format.high.bit_length() <= widest_int:
+                return int(x)
+            return real(x) if isinstance(x, Scalar) else x
+
+        for way in self._ways[:-1]:
+            with suppress(TypeError, AttributeError):
+                return self._apply([converted(*way, x) for x in elements])
+        return self._apply([converted(*self._ways[-1], x) for x in elements])
 
     def _apply(self, numbers: Sequence[Any]) -> Any:
         if self._has_loop:
@@ -97,8 +117,8 @@ class Truth:
 
     def _exactly(self, value: Any) -> Fraction | None:
         value = value.item() if isinstance(value, np.generic | np.ndarray) else value
-        if isinstance(value, Rational | Fixed):
-            return value.to_fraction() if isinstance(value, Fixed) else Fraction(value)
+        if isinstance(value, Rational | Scalar):
+            return _as_fraction(value) if isinstance(value, Scalar) else Fraction(value)
         if isinstance(value, float):
             self.gives_floats = True
         number = mpmath.mpmathify(value)
@@ -118,6 +138,15 @@ class OwnAccuracy(Measurement):
 
     def mean(self, output: int = 0) -> float | None:
         return self.mean_of(output)
+
+    def worst_relative(self, output: int = 0) -> Sample | None:
+        """The greatest error for the size of its true value, among those whose true value is not zero."""
+        measured = (s for s in self.even + self.others if relative_error(output, s) >= 0 and self.study.covers(s))
+        return max(measured, key=partial(relative_error, output), default=None)
+
+    def mean_relative(self, output: int = 0) -> float | None:
+        errors = [error for sample in self.even if (error := relative_error(output, sample)) >= 0]
+        return fmean(errors) if errors else None
 
     @property
     def panic_share(self) -> float:
@@ -140,6 +169,14 @@ class OwnStudy(Study):
     def true_values(self, point: Point) -> Sequence[Any]:
         return self.truth.raw_values(point) if self.truth else []
 
+    def sample(self, point: Point, outcome: Point | Cause | None = None) -> Sample:
+        """Where only one of the two is `None`, that is a wrong answer, and the value has no error beside it."""
+        sample = super().sample(point, outcome)
+        errors = dict(zip(self.outputs, sample.errors, strict=False))
+        for option in [name.removesuffix(IS_SOME) for name in errors if name.endswith(IS_SOME) and errors[name]]:
+            errors |= dict.fromkeys(inputs_named(option, errors), 0.0)
+        return sample._replace(errors=tuple(errors.values()))
+
     def run(self, advance: Advance = no_progress) -> OwnAccuracy:
         search, draw = Search(self.function, self.ranges, 0), Draw(0, self.function.operator.name, self.dtype, -2)
         points = [draw.usual_point(self.ranges) for _ in range(self.samples)]
@@ -150,8 +187,8 @@ class OwnStudy(Study):
             if not any(sample.errors for sample in even + others):
                 problem = f"this has no real value at any input. {self.truth.first_refusal}"
                 raise BadInput(problem.strip(), place=self.truth.place)
-            for output in range(len(self.outputs)):
-                others += self._uphill(even + others, output, is_quick=search.is_complete)
+            for size, output in product((error_size, relative_error), range(len(self.outputs))):
+                others += self._uphill(even + others, partial(size, output), is_quick=search.is_complete)
         return OwnAccuracy(self, even, others, Tally.of(even))
 
     def _corners(self, draw: Draw) -> list[Point]:
@@ -162,13 +199,13 @@ class OwnStudy(Study):
         drawn = (tuple(map(draw.choice, ends)) for _ in range(_MOST_CORNERS))
         return [tuple(map(min, ends)), tuple(map(max, ends)), *drawn]
 
-    def _uphill(self, samples: list[Sample], output: int, *, is_quick: bool) -> Iterator[Sample]:
+    def _uphill(self, samples: list[Sample], size: Callable[[Sample], float], *, is_quick: bool) -> Iterator[Sample]:
         """Greater errors near the greatest ones. Inputs move to their ends, and in a quick function also by steps."""
 
         def height(point: Point) -> float:
-            return error_size(output, self.sample(point))
+            return size(self.sample(point))
 
-        for start in sorted(samples, key=partial(error_size, output))[-_CLIMBS:]:
+        for start in sorted(samples, key=size)[-_CLIMBS:]:
             point = start.point
             for index, each in enumerate(self.ranges):
                 point = max(point, moved(point, index, each.low), moved(point, index, each.high), key=height)

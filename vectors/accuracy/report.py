@@ -7,7 +7,7 @@ from typing import Any
 from fixedpoint.formats import BOOL
 from vectors.accuracy.number_functions import FAR_OFF, Accuracy, NumberStudy, Stretch
 from vectors.accuracy.own_functions import OwnAccuracy
-from vectors.accuracy.study import Measurement, Study
+from vectors.accuracy.study import Measurement, Study, relative_error
 from vectors.functions.function import OwnFunction, Point
 from vectors.generating.truths import TRUTHS
 from vectors.support.ranges import Range, value_text
@@ -16,6 +16,7 @@ from vectors.support.text import aligned, printable
 _HEADINGS = ("function", "type", "range", "worst raw", "as a value", "at", "mean raw", "panics")
 _STRETCHES_SHOWN = 3
 _FLOAT_BITS = 53
+_RELATIVE_FIELDS = ("worst_relative_error", "worst_relative_at", "mean_relative_error")
 
 
 def table(results: OwnAccuracy | Sequence[Accuracy | OwnAccuracy]) -> str:
@@ -43,6 +44,10 @@ def _units(error: float) -> str:
     if error < 100:
         return f"{error:.1f}"
     return f"{error:,.0f}" if error < 1e7 else f"{error:.1e}"
+
+
+def _amount(error: float, one: int) -> str:
+    return f"{error:.3g}" if one == 1 else f"{error / one:.3g} ({_units(error)} raw)"
 
 
 def _overview(results: Sequence[Accuracy]) -> Iterator[str]:
@@ -115,10 +120,15 @@ def _errors(result: OwnAccuracy) -> Iterator[str]:
         size, one, mean = abs(worst.errors[index]), getattr(f, "one", 1), result.mean(index)
         of = f" of {name}" if len(study.outputs) > 1 else ""
         if f is not BOOL:
-            text = f"Worst error{of}: {size / one:.3g} ({_units(size)} raw)"
+            text = f"Worst error{of}: {_amount(size, one)}"
             yield from _with_input(text, study.function, worst.point)
             if mean is not None:
-                yield f"Mean error{of}: {mean / one:.3g} ({_units(mean)} raw)"
+                yield f"Mean error{of}: {_amount(mean, one)}"
+            if relative := result.worst_relative(index):
+                text = f"Worst relative error{of}: {relative_error(index, relative):.3g}"
+                yield from _with_input(text, study.function, relative.point)
+            if (mean := result.mean_relative(index)) is not None:
+                yield f"Mean relative error{of}: {mean:.3g}"
         elif size:
             wrong = percent(result, result.share(sum(1 for s in result.even if s.errors and s.errors[index])))
             yield from _with_input(f"Wrong answers{of}: {wrong}, such as", study.function, worst.point)
@@ -131,6 +141,13 @@ def _errors(result: OwnAccuracy) -> Iterator[str]:
         yield f"Results where the truth has no real value: {percent(result, result.undefined_share)}"
     if study.truth and study.truth.gives_floats and study.dtype.high.bit_length() > _FLOAT_BITS:
         yield "The truth gives floats, so an error below 1e-15 of a result may be its own; mpmath avoids that"
+
+
+def _relative_fields(result: OwnAccuracy, output: int) -> dict[str, Any]:
+    if not (worst := result.worst_relative(output)):
+        return dict.fromkeys(_RELATIVE_FIELDS)
+    values = relative_error(output, worst), result.study.function.args(worst.point), result.mean_relative(output)
+    return dict(zip(_RELATIVE_FIELDS, values, strict=True))
 
 
 def as_json(result: Accuracy | OwnAccuracy) -> dict[str, Any]:
@@ -161,7 +178,11 @@ def as_json(result: Accuracy | OwnAccuracy) -> dict[str, Any]:
             {**cause._asdict(), "share": share, "needless_share": needless, "example": inputs(example)}
             for cause, share, needless, example in result.panics
         ]
-        return fields | {"undefined_share": result.undefined_share, "panics": panics}
+        for index, output in enumerate(outputs):
+            output |= _relative_fields(result, index)
+        top = max(outputs, key=lambda output: output["worst_relative_error"] or 0, default={})
+        relative = {name: top.get(name) for name in _RELATIVE_FIELDS}
+        return fields | relative | {"undefined_share": result.undefined_share, "panics": panics}
     return fields | {
         "low": str(result.study.low),
         "high": str(result.study.high),

@@ -43,6 +43,12 @@ def error_size(output: int, sample: Sample) -> float:
     return abs(sample.errors[output]) if sample.errors else -1
 
 
+def relative_error(output: int, sample: Sample) -> float:
+    """The error as a share of the true value. Where that is zero there is none, and the sample ranks last."""
+    has_one = sample.errors and sample.true_values[output]
+    return abs(sample.errors[output] / sample.true_values[output]) if has_one else -1
+
+
 @dataclass(frozen=True)
 class Study(ABC):
     """One function of one type, still to be measured. A subclass has the function, its truth and the inputs to try."""
@@ -71,7 +77,7 @@ class Study(ABC):
         outcome, exact, formats = outcome or self.outcome(point), self.true_values(point), self.outputs.values()
         if not exact:
             return Sample(point, outcome)
-        fits = all(abs(value) <= f.high for f, value in zip(formats, exact, strict=True))
+        fits = all(f.raw_value(f.low) <= value <= f.high for f, value in zip(formats, exact, strict=True))
         errors = []
         if not isinstance(outcome, Cause):
             errors = [float(f.raw_value(code) - value) for f, code, value in zip(formats, outcome, exact, strict=True)]

@@ -25,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_names_python = re.compile(r"\.py(?:::?[^/\\:.]*)?$", re.IGNORECASE).search
+_names_python = re.compile(r"\.py(?:::?[^/\\:]*)?$", re.IGNORECASE).search
 
 
 def _show_version(asked: bool) -> None:

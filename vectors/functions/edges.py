@@ -6,18 +6,18 @@ every change of behaviour on that line is bisected down to two adjacent codes.
 
 import dis
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 from types import CodeType
 from typing import Any, NamedTuple
 
-from fixedpoint import Fixed
-from fixedpoint.execution.snapshots import Snapshot
+from fixedpoint import Fixed, Integer
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.watching import Observation, Path, watched
 from vectors.generating.draw import Draw
+from vectors.support.errors import BadInput
 from vectors.support.ranges import Range
 
 _PROBES = 1200
@@ -28,6 +28,8 @@ _EDGES_OF_A_KIND = 2
 _EDGES_OF_A_KIND_FOR_ONE_INPUT = 8
 _MOST_BRANCH_EDGES = 64
 _MOST_WORK = 10_000_000
+_SPARE_STEPS = 10_000
+"""A large amount may add this many steps. An integer that adds more counts the rounds of a loop."""
 
 
 class Edge(NamedTuple):
@@ -40,6 +42,13 @@ class Edge(NamedTuple):
 
 class _OutOfWork(Exception):
     """The search has done as much work as it may."""
+
+
+class _NoAmount(Exception):
+    """Some integers cannot span their types, since the function then runs too long or raises an error."""
+
+    def __init__(self, inputs: Sequence[int], error: BadInput) -> None:
+        self.inputs, self.error = inputs, error
 
 
 def sides(edges: Sequence[Edge]) -> list[Point]:
@@ -62,10 +71,26 @@ def climb(point: Point, ranges: Sequence[Range], score: Callable[[Point], float]
 
 
 class Search:
-    """The search runs when it is made. Equal arguments give equal findings."""
+    """The search runs when it is made. Equal arguments give equal findings.
+
+    An integer without a range is taken for an amount. If it proves to be a count or an index, the search starts again
+    with its usual values.
+    """
 
     def __init__(self, function: OwnFunction, ranges: Sequence[Range], seed: int) -> None:
-        self.function, self.ranges = function, ranges
+        self.function, self.ranges = function, list(ranges)
+        self.narrowed: dict[int, BadInput] = {}
+        """The integers that are no amounts, each with the failure that showed it."""
+        while True:
+            try:
+                self._search(seed)
+                return
+            except _NoAmount as found:
+                for index in found.inputs:
+                    self.ranges[index], self.narrowed[index] = ranges[index].usual, found.error
+
+    def _search(self, seed: int) -> None:
+        function = self.function
         self.runs: dict[Point, Observation] = {}
         self.panics: dict[Cause, Point] = {}
         """A witness of each."""
@@ -79,14 +104,14 @@ class Search:
         self._decisions: Path = frozenset()
         self._behaviours: dict[Cause | Path, Cause | Path] = {}
         self._kinds = Counter[Hashable]()
-        self._work = 0
+        self._work = self._most_usual_steps = 0
         self._constants = _constants_of(function)
         with suppress(_OutOfWork):
             self._probe(Draw(seed, function.operator.name, function.dtype, -1))
             self._waiting.appendleft(self.base)  # Its edges are the ones that ordinary inputs are nearest to.
             self._scan_from_witnesses()
             if self.branches:  # The largest result may lie beside a pole, whose panic no probe would hit.
-                climb(max(self.runs, key=self._size), ranges, self._size)
+                climb(max(self.runs, key=self._size), self.ranges, self._size)
                 self._scan_from_witnesses()
             self.is_complete = True
 
@@ -107,9 +132,9 @@ class Search:
         if point not in self.runs:
             if self._work > _MOST_WORK:
                 raise _OutOfWork
-            outcome, behaviour, work = watched(self.function, point)
-            self._work += work
-            self.runs[point] = Observation(outcome, self._behaviours.setdefault(behaviour, behaviour), work)
+            outcome, behaviour, work, steps = self._watched(point)
+            self._work += work + len(point)
+            self.runs[point] = Observation(outcome, self._behaviours.setdefault(behaviour, behaviour), work, steps)
             if isinstance(behaviour, Cause):
                 if self.panics.setdefault(behaviour, point) is point:
                     self._waiting.appendleft(point)
@@ -118,6 +143,37 @@ class Search:
                 self.branches.append(point)
                 self._waiting.append(point)
         return self.runs[point]
+
+    def _watched(self, point: Point) -> Observation:
+        """Raises `_NoAmount` if the call fails only because an integer is large."""
+        usual = {i: each.usual.high for i, each in enumerate(self.ranges) if each.is_amount}
+        large = {i: code for i, code in usual.items() if abs(point[i]) > code}
+        if not large:
+            observation = watched(self.function, point)
+            self._most_usual_steps = max(self._most_usual_steps, observation.steps)
+            return observation
+        with suppress(BadInput):
+            return self._briefly_watched(point)
+        self._run(tuple(large.get(i, code) for i, code in enumerate(point)))  # It may fail too, or raise the limit.
+        try:
+            return self._briefly_watched(point)
+        except BadInput as error:
+            raise _NoAmount(self._to_blame(point, large), error) from None
+
+    def _briefly_watched(self, point: Point) -> Observation:
+        return watched(self.function, point, 4 * self._most_usual_steps + _SPARE_STEPS)
+
+    def _to_blame(self, point: Point, large: dict[int, int]) -> list[int]:
+        """The large integers behind a failure. `large` has a usual code for each."""
+
+        def work_with_usual(inputs: Container[int]) -> int:
+            with suppress(BadInput):
+                return self._briefly_watched(tuple(large[i] if i in inputs else x for i, x in enumerate(point))).work
+            return -1
+
+        # A small amount may only skip the loop, so the input to blame is the one with which the function gets furthest.
+        work, index = max((work_with_usual({i}), i) for i in large)
+        return [index] if work >= 0 else [i for i in large if work_with_usual(large.keys() - {i}) < 0] or list(large)
 
     def _size(self, point: Point) -> float:
         outcome = self._run(point).outcome
@@ -190,13 +246,12 @@ class Search:
 
 def _constants_of(function: OwnFunction) -> list[Fraction]:
     """The sizes of the numbers in the function, its helpers and its module, since it may single out just those."""
-    reached = Snapshot(function.function).users_code
+    reached = function.snapshot.users_code
     values: list[Any] = [size for code in reached for size in sorted(map(abs, _literals(code)))]
     values += (cell.cell_contents for cell in getattr(function.function, "__closure__", None) or ())
     values += getattr(function.function, "__globals__", {}).values()
-    sizes = (
-        abs(x.to_fraction() if isinstance(x, Fixed) else Fraction(x)) for x in values if isinstance(x, Fixed | int)
-    )
+    numbers = (x.to_fraction() if isinstance(x, Fixed) else x for x in values if isinstance(x, Fixed | Integer | int))
+    sizes = (abs(Fraction(x)) for x in numbers)
     return list(dict.fromkeys(sizes))[:_MOST_CONSTANTS]
 
 

@@ -1,22 +1,31 @@
-"""A user's function as an operator. The layout of a parameter or a result is a format, or a tuple of layouts."""
+"""A user's function as an operator. Its arguments and its result are also seen flat, as a code for each number."""
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import Annotated, Any, NamedTuple, Self, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, Self, TypeAlias, get_type_hints
 
-from fixedpoint import CairoPanic, Fixed, Format, TooManySteps, as_format
+from fixedpoint import CairoPanic, Format, TooManySteps
 from fixedpoint.execution.snapshots import Snapshot
 from fixedpoint.execution.step_limit import StepCounter
-from fixedpoint.execution.user_functions import layout_of, leaves, located, shaped_like
-from fixedpoint.formats import BOOL, U32, FixedFormat, IntegerFormat
-from ops.core.kinds import CountKind, ElementKind, Kind, TupleKind
+from fixedpoint.execution.user_functions import as_result, layout_of, leaves, located, value_maker
+from fixedpoint.formats import BOOL, FixedFormat
 from ops.core.tensor import wrap
-from ops.core.vectorizing import vectorize
+from ops.core.vectorizing import Vectorized
 from vectors.cases import codec, own
 from vectors.cases.case import Case
-from vectors.functions.user_code import FunctionLike, load, name_of, short_place, unwrapped, users_code
+from vectors.functions.layouts import (
+    OptionLayout,
+    StructLayout,
+    annotated_layout,
+    assembled,
+    containers,
+    flattened,
+    kind_of_layout,
+    named_leaves,
+)
+from vectors.functions.user_code import FunctionLike, load, name_of, owner_of, short_place, unwrapped, users_code
 from vectors.support.errors import BadInput
 from vectors.support.ranges import value_text
 from vectors.support.text import brief
@@ -54,25 +63,32 @@ class OwnFunction:
             hints = get_type_hints(self.function, include_extras=True) if inspect.isroutine(self.function) else {}
         if not declared or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in declared.values()):
             raise BadInput("the function needs a fixed number of parameters, at least one", place=self.place)
+        self._owner = owner_of(function)
+        if self._owner and next(iter(declared)) == "self":
+            hints.setdefault("self", self._owner)
         self.parameters = {
             name: self._layout(name, hints.get(name, p.annotation), dtype) for name, p in declared.items()
         }
         self.defaults = {name: p.default for name, p in declared.items() if p.default is not p.empty}
         self._keywords = [name for name, p in declared.items() if p.kind is p.KEYWORD_ONLY]
+        self._layouts = tuple(self.parameters.values())
+        self._containers = containers(self._layouts)
         self.inputs = dict(leaf for name, layout in self.parameters.items() for leaf in named_leaves(name, layout))
         """The format of each number in the arguments."""
         self.result = self._layout("the result", hints["return"], dtype) if "return" in hints else self._tried_result()
         self.outputs = dict(named_leaves("result", self.result))
-        formats = [f for f in (*self.inputs.values(), *self.outputs.values()) if isinstance(f, FixedFormat)]
-        if not formats or not all(f is BOOL or f in formats for f in self.outputs.values()):
-            raise BadInput("the function must work on fixed-point numbers, and give those or bools", place=self.place)
+        if len(self.inputs) + len(self.outputs) != len(leaves((self._layouts, self.result))):
+            raise BadInput("a struct in an Option cannot have a field named is_some", place=self.place)
+        formats = [*self.inputs.values(), *self.outputs.values()]
+        first = min(formats, key=lambda f: (not isinstance(f, FixedFormat), f is BOOL))
         if dtype not in (None, *formats):
-            raise BadInput(f"the function is annotated for {formats[0]}, not {dtype}", place=self.place)
-        self.dtype = dtype or formats[0]
+            raise BadInput(f"the function is annotated for {first}, not {dtype}", place=self.place)
+        self.dtype = dtype or first
+        """Unless it is given, this is the first fixed-point type, or else the first integer type."""
 
     def _layout(self, name: str, hint: Any, dtype: Format | None) -> Any:
         try:
-            return _annotated_layout(hint, dtype)
+            return annotated_layout(hint, dtype, self._owner)
         except (ValueError, NameError) as error:
             raise BadInput(str(error), name, self.place) from None
 
@@ -80,17 +96,19 @@ class OwnFunction:
         for quarters in (4, 2, 9, 400, 0):
             point = [min(f.high, getattr(f, "one", 1) * quarters // 4 + i) for i, f in enumerate(self.inputs.values())]
             with suppress(CairoPanic), users_code(self.place, may_panic=True):
-                return layout_of(self._call(self.elements(point)))
+                result = self._call(self.elements(point))
+                with suppress(TypeError):
+                    return layout_of(result)
         raise BadInput("the type of the result is not known; annotate it", place=self.place)
 
     @cached_property
     def operator(self) -> own.OwnOperator:
-        kinds = {name: _kind_of_layout(layout) for name, layout in self.parameters.items()}
-        return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, _kind_of_layout(self.result), self._run)
+        kinds = {name: kind_of_layout(layout) for name, layout in self.parameters.items()}
+        return own.own_operator(own.PREFIX + self.name, (self.dtype,), kinds, kind_of_layout(self.result), self._answer)
 
     def _call(self, numbers: Sequence[Any], counter: StepCounter | None = None) -> Any:
         """Every command calls the function through this or through `outcomes`, so the limit on steps always holds."""
-        if not (counter or self._may_loop):
+        if not (counter or self.snapshot.may_loop):
             return self.apply(self.function, numbers)
         try:
             return (counter or StepCounter()).run(self.apply, self.function, numbers)
@@ -98,21 +116,33 @@ class OwnFunction:
             raise self._endless(error, numbers) from None
 
     @cached_property
-    def _may_loop(self) -> bool:
-        return Snapshot(self.function, *self.parameters.values()).may_loop
+    def snapshot(self) -> Snapshot:
+        """All the code that the function may reach, with the methods of its arguments."""
+        classes = [each.cls for each in self._containers if isinstance(each, StructLayout)]
+        return Snapshot(self.function, *self._layouts, *classes)
 
     def _endless(self, error: TooManySteps, numbers: Sequence[Any]) -> BadInput:
         point = tuple(f.code(number) for f, number in zip(self.inputs.values(), numbers, strict=True))
         problem = f"the function has not ended after {error.limit:,} steps for {self.describe(point)}"
         return BadInput(f"{problem}; bound its loop, or narrow the ranges", place=short_place(error.line))
 
-    def _run(self, arguments: Sequence[Any], counter: StepCounter | None = None) -> Any:
+    def _answer(self, arguments: Sequence[Any]) -> Any:
+        """Run the function on the decoded arguments of a case."""
+        return _case_value(self.result, self._run(_case_codes(self._layouts, tuple(arguments))))
+
+    def _run(self, point: Point, counter: StepCounter | None = None) -> Point:
         with users_code(self.place, may_panic=True):
-            result = self._call(leaves(tuple(arguments)), counter)
-            if (layout := layout_of(result)) != self.result:
-                given, wanted = (", ".join(map(str, leaves(each))) for each in (layout, self.result))
-                raise TypeError(f"the function gave {given}, where its result is {wanted}")
-        return result
+            return self.codes(self._call(self.elements(point), counter))
+
+    def codes(self, result: Any) -> Point:
+        """The code of each output in what the function gave. Raises `TypeError` if that is of another type."""
+        codes = []
+        for (name, f), given in zip(self.outputs.items(), flattened(self.result, result), strict=True):
+            number = as_result(f, given)
+            if (BOOL if type(number) is bool else getattr(number, "format", None)) is not f:
+                raise TypeError(f"the function gave {type(number).__name__}, where its {name} is {f}")
+            codes.append(int(number) if f is BOOL else number._code)
+        return tuple(codes)
 
     def apply(self, function: Any, numbers: Iterable[Any]) -> Any:
         arguments = self.arguments(numbers)
@@ -121,10 +151,16 @@ class OwnFunction:
 
     def arguments(self, numbers: Iterable[Any]) -> tuple[Any, ...]:
         """A value for each input, grouped as the parameters are."""
-        return tuple(shaped_like(tuple(self.parameters.values()), iter(numbers)))
+        return tuple(assembled(self._layouts, iter(numbers)))
 
     def elements(self, point: Iterable[int]) -> list[Any]:
-        return [f.element(code) for f, code in zip(self.inputs.values(), point, strict=True)]
+        return [value_maker(f)(code) for f, code in zip(self.inputs.values(), point, strict=True)]
+
+    def canonical(self, point: Point) -> Point:
+        """The one point of all that give the same arguments, which differ only inside a `None`."""
+        if not any(isinstance(each, OptionLayout) for each in self._containers):
+            return point
+        return _case_codes(self._layouts, _case_value(self._layouts, point))
 
     def describe(self, point: Point) -> str:
         """The arguments, in decimals that read back as just these."""
@@ -133,24 +169,23 @@ class OwnFunction:
 
     def args(self, point: Point) -> dict[str, Any]:
         """The arguments as a case holds them."""
-        pairs = zip(self.operator.signature.parameters, self.arguments(self.elements(point)), strict=True)
+        pairs = zip(self.operator.signature.parameters, _case_value(self._layouts, point), strict=True)
         return {parameter.name: codec.encode(parameter.kind, value, self.dtype) for parameter, value in pairs}
 
     def outcome(self, point: Point, counter: StepCounter | None = None) -> Point | Cause:
         try:
-            result = self._run(self.elements(point), counter)
+            return self._run(point, counter)
         except CairoPanic as panic:
             return Cause.of(panic)
         except BadInput as error:
             if error.__cause__ is None:  # It names the input already.
                 raise
             raise BadInput(f"{error.problem} (for {self.describe(point)})", place=error.place) from error
-        return tuple(f.code(leaf) for f, leaf in zip(self.outputs.values(), leaves(result), strict=True))
 
     def outcomes(self, points: Sequence[Point]) -> list[Point | Cause]:
         """`outcome` for each of many points, compiled where that repays."""
-        if not points:
-            return []
+        if not points or self._containers or containers(self.result):
+            return list(map(self.outcome, points))
         columns = zip(self.inputs.values(), zip(*points, strict=True), strict=True)
         tensors = [wrap(f.pack(list(codes)), f) for f, codes in columns]
         with users_code(self.place):
@@ -164,57 +199,26 @@ class OwnFunction:
 
     @cached_property
     def _vectorized(self) -> Any:
-        return vectorize(self.function)
+        vectorized = Vectorized(self.function)
+        vectorized.declared = {**self.parameters, "return": self.result}
+        return vectorized
 
     def case(self, point: Point, outcome: Point | Cause, flags: Sequence[str] = ()) -> Case:
         signature, f = self.operator.signature, self.dtype
         if isinstance(outcome, Cause):
             answer: dict[str, Any] = {"panic": outcome.panic}
         else:
-            numbers = (out.element(code) for out, code in zip(self.outputs.values(), outcome, strict=True))
-            answer = {"ok": codec.encode(signature.result, shaped_like(self.result, numbers), f)}
+            answer = {"ok": codec.encode(signature.result, _case_value(self.result, outcome), f)}
         return Case(self.operator.name, f.name, self.args(point), answer, flags=flags).bound_to(self.operator)
 
 
-def _annotated_layout(hint: Any, generic: Format | None) -> Any:
-    """`generic` is the type of what is not annotated, or only as some `Fixed`. Raises `ValueError`."""
-    origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if origin is Annotated:
-        named = arguments[-1].format if isinstance(arguments[-1], CountKind) else arguments[-1]
-        if arguments[0] is not int or not isinstance(named, str | Format):
-            return _annotated_layout(arguments[0], generic)
-        if not isinstance(f := as_format(named), IntegerFormat):
-            raise ValueError(f"an int cannot be {f}")
-        return f
-    if hint is bool or hint is int:
-        return BOOL if hint is bool else U32
-    if hint in (inspect.Parameter.empty, Any, Fixed) or isinstance(hint, TypeVar):
-        if generic is None:
-            raise ValueError("its type is not known; annotate it with a class such as CubitF64, or give --dtype")
-        return generic
-    if isinstance(hint, type) and issubclass(hint, Fixed):
-        return hint.format
-    if hasattr(origin, "_fields"):
-        hints = get_type_hints(origin, include_extras=True)
-        inner = _annotated_layout(arguments[0], generic) if arguments else generic
-        return tuple.__new__(origin, [_annotated_layout(hints.get(field, Any), inner) for field in origin._fields])
-    if origin is tuple and arguments and ... not in arguments:
-        return tuple(_annotated_layout(argument, generic) for argument in arguments)
-    name = hint.__name__ if type(hint) is type else hint
-    raise ValueError(f"expected a class such as CubitF64, a bool, an int or a tuple of those, got {name}")
+def _case_value(layout: Any, point: Point) -> Any:
+    """The value with these codes, as `codec` takes it."""
+    return assembled(layout, (f.element(code) for f, code in zip(leaves(layout), point, strict=True)), for_case=True)
 
 
-def _kind_of_layout(layout: Any) -> Kind:
-    return TupleKind(tuple(map(_kind_of_layout, layout))) if isinstance(layout, tuple) else ElementKind(layout)
-
-
-def named_leaves(name: str, layout: Any) -> Iterator[tuple[str, Format]]:
-    """Each number within a value, under a name such as `position.x` or `pair.0`."""
-    if not isinstance(layout, tuple):
-        yield name, layout
-        return
-    for field, part in zip(getattr(layout, "_fields", range(len(layout))), layout, strict=True):
-        yield from named_leaves(f"{name}.{field}", part)
+def _case_codes(layout: Any, value: Any) -> Point:
+    return tuple(f.code(number) for f, number in zip(leaves(layout), flattened(layout, value), strict=True))
 
 
 def bind(cases: Iterable[Case], *functions: FunctionLike) -> Iterator[Case]:

@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import count as counting
 
 from fixedpoint import DTypeLike
-from fixedpoint.execution.user_functions import leaves
 from fixedpoint.formats import FixedFormat
 from vectors.cases.case import Case
 from vectors.cases.selection import named_formats
 from vectors.functions.edges import Search, sides
-from vectors.functions.function import Cause, OwnFunction, Point, named_leaves
+from vectors.functions.function import Cause, OwnFunction, Point
+from vectors.functions.layouts import flattened, named_leaves
 from vectors.functions.user_code import FunctionLike
 from vectors.generating.draw import Draw
 from vectors.generating.generator import Suite, check_options
@@ -83,7 +83,8 @@ class OwnSuite(Suite):
 
     def _drawn(self, counter: int) -> Point:
         draw = Draw(self.seed, self.operator.name, self.dtype, counter)
-        return draw.unusual_point(self.ranges) if counter % 4 == 3 else draw.usual_point(self.ranges)
+        kinds = draw.point_with_amounts, draw.point_with_amounts, draw.usual_point, draw.unusual_point
+        return self.function.canonical(kinds[counter % 4](self.search.ranges))
 
     def _hard_points(self) -> dict[Point, list[str]]:
         from vectors.generating.recipes.flags import BOUNDARY, flag  # This loads every recipe.
@@ -100,7 +101,7 @@ class OwnSuite(Suite):
             flag(name, note)
         flags: dict[Point, list[str]] = {}
         for name, points in groups.items():
-            for point in dict.fromkeys(points):
+            for point in dict.fromkeys(map(self.function.canonical, points)):
                 flags.setdefault(point, []).append(name)
         return flags
 
@@ -120,6 +121,9 @@ class OwnSuite(Suite):
                     where += f", with {', '.join(others)}"
             lines += f"  '{cause.panic}' on {cause.line}", f"    {where}"
             lines.append(f'    "args": {json.dumps(function.args(point))}')
+        for index, error in search.narrowed.items():
+            each = search.ranges[index]
+            lines += f"  {each.name} keeps to {each}, as a count or an index; --range sets another", f"    {error}"
         if not search.branches:
             lines.append("  Every input that was tried panics; give each parameter a --range")
         if not search.is_complete:
@@ -128,14 +132,14 @@ class OwnSuite(Suite):
 
 
 def ranges_of(function: OwnFunction, given: Ranges | None) -> list[Range]:
-    """A range for each input. An input that is given none keeps to its default, or else a number spans its type."""
+    """A range for each input. An input that is given none keeps to its default, or else spans its type."""
     found = {name: Range(name, f, f.low, f.high, False) for name, f in function.inputs.items()}
-    # An integer often counts a loop's rounds, and the largest would never end.
-    found = {name: each if isinstance(each.format, FixedFormat) else each.usual for name, each in found.items()}
     for parameter, default in function.defaults.items():
-        inputs = named_leaves(parameter, function.parameters[parameter])
-        with suppress(TypeError, ValueError):  # A default such as None is no value of the type.
-            for (name, f), value in zip(inputs, leaves(default), strict=True):
+        if default is None:
+            continue
+        inputs = named_leaves(parameter, layout := function.parameters[parameter])
+        with suppress(TypeError, ValueError):  # A default need not be a value of the type.
+            for (name, f), value in zip(inputs, flattened(layout, default), strict=True):
                 code = f.code(f.number.exactly(value) if isinstance(f, FixedFormat) else value)
                 found[name] = Range(name, f, code, code)
     return with_ranges(found.values(), given, function.name)

@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from functools import lru_cache
 from inspect import isfunction
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
@@ -25,26 +25,56 @@ _reference = re.compile(r"(.+?\.py)(?:::?([^/\\]*))?", re.IGNORECASE | re.DOTALL
 
 
 def name_of(function: FunctionLike) -> str:
-    return function.rpartition(":")[2] if isinstance(function, str) else getattr(function, "__name__", "")
+    return re.split("[:.]", function)[-1] if isinstance(function, str) else getattr(function, "__name__", "")
 
 
 def load(function: FunctionLike) -> Callable[..., Any]:
     """The function itself. Its file is run as a module, and may import those beside it."""
-    if not isinstance(function, str):
-        return function
-    if not (parts := _reference(function)):
-        raise BadInput(f"expected FILE.py:NAME, got {brief(function)}")
-    file, name = parts.groups()
+    return _found(function)[0] if isinstance(function, str) else function
+
+
+def owner_of(function: FunctionLike) -> type | None:
+    """The class of a method, if it can be found by its name."""
+    if isinstance(function, str):
+        owner = _found(function)[1]
+    else:
+        module = SimpleNamespace(**getattr(unwrapped(function), "__globals__", {}))
+        owner = _attribute(module, getattr(function, "__qualname__", "").rpartition(".")[0])
+    return owner if isinstance(owner, type) else None
+
+
+def _found(reference: str) -> tuple[Callable[..., Any], Any]:
+    """The function, and what holds it."""
+    if not (parts := _reference(reference)):
+        raise BadInput(f"expected FILE.py:NAME, got {brief(reference)}")
+    file, name = parts.groups("")
     try:
         module = _module(Path(file).absolute(), Path(file).read_bytes())
     except OSError as error:
         raise BadInput(error.strerror or str(error), place=file) from None
-    found: Callable[..., Any] | None = getattr(module, name or "", None)
-    if not callable(found):
-        own = [n for n, v in vars(module).items() if isfunction(unwrapped(v)) and v.__module__ == module.__name__]
+    found = _attribute(module, name)
+    if not callable(found) or isinstance(found, type):
+        own = list(_function_names(module, module.__name__))
         problem = f"there is no function {brief(name)}{suggestion(name, own)}" if name else "write FILE.py:NAME"
         raise BadInput(problem if problem[-1] == "?" else f"{problem}; it has {', '.join(own) or 'none'}", place=file)
-    return found
+    return found, _attribute(module, name.rpartition(".")[0])
+
+
+def _attribute(holder: Any, dotted: str) -> Any:
+    """Such as `Pool.swap` of a module, or `None`. For a property it is the function."""
+    for name in dotted.split("."):
+        holder = getattr(holder, name, None)
+    return holder.fget if isinstance(holder, property) else holder
+
+
+def _function_names(holder: Any, module: str) -> Iterator[str]:
+    for name, value in vars(holder).items():
+        if getattr(value, "__module__", None) != module or name.startswith("__"):
+            continue
+        if isfunction(unwrapped(value)):
+            yield name
+        elif isinstance(value, type) and isinstance(holder, ModuleType):
+            yield from (f"{name}.{method}" for method in _function_names(value, module))
 
 
 def unwrapped(function: Any) -> Any:

@@ -11,6 +11,8 @@ from itertools import pairwise
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias
 
+from fixedpoint import Integer
+from fixedpoint.compiled.users.allow_lists import is_users
 from fixedpoint.execution.step_limit import StepCounter
 from vectors.functions.function import Cause, OwnFunction, Point
 
@@ -29,6 +31,7 @@ class Observation(NamedTuple):
     """The cause of its panic, or else its path."""
     work: int
     """A measure of its time that is the same on every machine."""
+    steps: int
 
 
 class _Branch(NamedTuple):
@@ -58,8 +61,9 @@ def _branches(code: CodeType) -> dict[int, _Branch]:
 
 
 class _Watcher(StepCounter):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, limit: int | None) -> None:
+        super().__init__(limit)
+        self.limits_counts = limit is not None
         self.decisions = set[tuple[Hashable, bool]]()
         self.arithmetic = 0
 
@@ -68,6 +72,8 @@ class _Watcher(StepCounter):
         if count_steps is None:
             if frame.f_globals.get("__name__") in _ARITHMETIC and frame.f_code.co_name.isidentifier():
                 self.arithmetic += 1
+            elif self.limits_counts and frame.f_code is Integer.__index__.__code__ and frame.f_back:
+                self._check_count(frame.f_locals["self"], frame.f_back)
             return None
         branches, pending = _branches(frame.f_code), None
 
@@ -86,10 +92,16 @@ class _Watcher(StepCounter):
         frame.f_trace_opcodes = bool(branches)
         return on_event
 
+    def _check_count(self, count: Integer, caller: FrameType) -> None:
+        """`[x] * n` and `sum(range(n))` take no steps, but Python first asks for their count. `isqrt` asks too."""
+        if abs(int(count)) > self.limit and is_users(caller.f_globals) and "isqrt" not in caller.f_code.co_names:
+            self.steps = self.limit
+            self._step(caller)
 
-def watched(function: OwnFunction, point: Point) -> Observation:
-    """Raises `BadInput` if the call does not end, or raises anything but a panic."""
+
+def watched(function: OwnFunction, point: Point, limit: int | None = None) -> Observation:
+    """Raises `BadInput` if the call raises anything but a panic, or does not end within a lower `limit` on steps."""
     sys._getframe().f_trace_opcodes = True  # Python 3.12 reports instructions only if some frame asked beforehand.
-    outcome = function.outcome(point, watcher := _Watcher())
+    outcome = function.outcome(point, watcher := _Watcher(limit))
     behaviour = outcome if isinstance(outcome, Cause) else frozenset(watcher.decisions)
-    return Observation(outcome, behaviour, watcher.arithmetic + watcher.steps * _WORK_OF_A_STEP)
+    return Observation(outcome, behaviour, watcher.arithmetic + watcher.steps * _WORK_OF_A_STEP, watcher.steps)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from math import prod
+from math import isqrt, prod
 from typing import Any, TypeVar
 
 from fixedpoint import Format
@@ -114,6 +114,13 @@ class Draw:
     def usual_point(self, ranges: Sequence[Range]) -> tuple[int, ...]:
         """A code for each input, drawn evenly from its usual values."""
         return tuple(self.between(each.usual.low, each.usual.high) for each in ranges)
+
+    def point_with_amounts(self, ranges: Sequence[Range]) -> tuple[int, ...]:
+        """A usual point, in which each amount has any size at which a product of two still fits its type."""
+        return tuple(
+            self._of_any_size(each._replace(low=-isqrt(-each.low), high=isqrt(each.high))) if each.is_amount else code
+            for each, code in zip(ranges, self.usual_point(ranges), strict=True)
+        )
 
     def unusual_point(self, ranges: Sequence[Range]) -> tuple[int, ...]:
         """Some of its inputs are tiny or huge, on a boundary, whole, or the same as another."""

@@ -22,11 +22,12 @@ from ops.registry import Operator
 from vectors.cases.case import MAX_ELEMENTS
 from vectors.faults.alterations import Arguments, Budget, OverBudget, altered, map_codes
 
+_OF_INTEGERS = ("quotient", "remainder", "power", "sqrt", "bit_and", "bit_or", "bit_xor")
 _ARITHMETIC = {saturated.__code__, add_term.__code__} | {
     method.__code__
     for family in (FixedFormat, IntegerFormat)
     for name, method in vars(family).items()
-    if name in ("add", "sub", "mul", "div", "neg", "floor", "from_whole", "from_i8", "to_i8")
+    if name in ("add", "sub", "mul", "div", "neg", "floor", "from_whole", "from_i8", "to_i8", *_OF_INTEGERS)
 }
 
 

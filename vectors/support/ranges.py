@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 from fixedpoint import Format
-from fixedpoint.formats import BOOL, NEGATIVE_ZERO, FixedFormat, with_sign
+from fixedpoint.formats import BOOL, NEGATIVE_ZERO, FixedFormat, IntegerFormat, with_sign
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, suggestion
 
@@ -18,6 +18,9 @@ Ranges: TypeAlias = Mapping[str, Any]
 
 USUAL = 8
 """An input without a range is usually taken from -8 to 8."""
+
+IS_SOME = ".is_some"
+"""After the name of an Option, this names the input that tells whether it has a value."""
 
 
 class Range(NamedTuple):
@@ -39,6 +42,11 @@ class Range(NamedTuple):
             return self
         lowest = self.signed(USUAL * self.one, True)
         return self._replace(low=max(self.low, lowest), high=min(self.high, USUAL * self.one), is_given=True)
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether this is an integer that spans its type, since it was given no range."""
+        return not self.is_given and isinstance(self.format, IntegerFormat)
 
     def signed(self, size: int, negative: bool) -> int:
         if isinstance(self.format, FixedFormat):
@@ -83,7 +91,7 @@ def read_ranges(options: Iterable[str]) -> dict[str, str]:
 
 def inputs_named(wanted: str, names: Iterable[str]) -> list[str]:
     """The inputs that a range of this name is for. `position` stands for `position.x` and `position.y`."""
-    return [name for name in names if name == wanted or name.startswith(f"{wanted}.")]
+    return [name for name in names if name == wanted or (name.startswith(f"{wanted}.") and not name.endswith(IS_SOME))]
 
 
 def with_ranges(defaults: Iterable[Range], given: Ranges | None, owner: str) -> list[Range]:

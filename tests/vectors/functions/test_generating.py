@@ -136,9 +136,11 @@ def test_cases_keep_to_the_ranges_and_defaults_and_levels_nest():
     assert small != list(functions.generate(scaled, {"x": "-2.5:40"}, seed=1))
 
 
-def test_an_integer_without_a_range_stays_small():
+def test_a_count_of_rounds_without_a_range_stays_small():
     def repeated(x: F, rounds: int) -> F:
-        return x * rounds
+        for _ in range(rounds):
+            x /= 2
+        return x
 
     assert {rounds for _, rounds in answers(repeated)} == set(map(str, range(9)))
 
@@ -230,7 +232,7 @@ def asserting(x: F) -> F:
     [
         (untyped, {}, "x: its type is not known"),
         (of_floats, {}, "got float"),
-        (wrong_result, {}, "must give numbers or bools"),
+        (wrong_result, {}, "gave int, where its result is fp16x16"),
         (asserting, {}, r"test_generating.py:\d+: AssertionError.*raise fixedpoint.CairoPanic"),
         (lambda x: x, {}, "needs a name"),
         (square, {"y": 1}, "no parameter 'y'; it has x"),
