@@ -64,7 +64,6 @@ class Scalar:
         return self
 
 
-@cache
 def conversion(source: Any, target: Any, may_fail: bool) -> Callable[[Any], Any]:
     """The function behind `into`, or with `may_fail` behind `try_into`, which also serves wherever `into` does."""
     if not (isinstance(target, type) and issubclass(target, Scalar) and hasattr(target, "format")):
@@ -76,6 +75,7 @@ def conversion(source: Any, target: Any, may_fail: bool) -> Callable[[Any], Any]
     raise TypeError(f"Cairo has no `into` from {source.__name__} to {target.__name__}{advice}")
 
 
+@cache
 def _conversions(source: Any, target: Any) -> tuple[Callable[[Any], Any] | None, Callable[[Any], Any] | None]:
     """The function for `into` and the one for `try_into`, where Cairo has them."""
     f, g = source.format, target.format

@@ -28,7 +28,7 @@ from vectors.functions.suite import ranges_of
 from vectors.functions.user_code import FunctionLike, load, name_of, users_code
 from vectors.generating.draw import Draw
 from vectors.support.errors import BadInput
-from vectors.support.ranges import IS_SOME, Ranges, inputs_named
+from vectors.support.ranges import IS_SOME, Range, Ranges, inputs_named
 from vectors.support.text import plural
 from vectors.support.workers import Advance, counted, no_progress
 
@@ -37,6 +37,7 @@ MAX_SAMPLES = 1_000_000
 
 _CLIMBS = 3
 _MOST_CORNERS = 1024
+_MOST_NEARBY = 200
 _PRECISION_BITS = 256
 
 
@@ -187,8 +188,10 @@ class OwnStudy(Study):
             if not any(sample.errors for sample in even + others):
                 problem = f"this has no real value at any input. {self.truth.first_refusal}"
                 raise BadInput(problem.strip(), place=self.truth.place)
-            for size, output in product((error_size, relative_error), range(len(self.outputs))):
-                others += self._uphill(even + others, partial(size, output), is_quick=search.is_complete)
+            for output in range(len(self.outputs)):
+                others += self._uphill(even + others, partial(error_size, output), is_quick=search.is_complete)
+                others += self._near_least_truth(even + others, output, draw)
+                others += self._uphill(even + others, partial(relative_error, output), is_quick=search.is_complete)
         return OwnAccuracy(self, even, others, Tally.of(even))
 
     def _corners(self, draw: Draw) -> list[Point]:
@@ -198,6 +201,19 @@ class OwnStudy(Study):
             return list(product(*ends))
         drawn = (tuple(map(draw.choice, ends)) for _ in range(_MOST_CORNERS))
         return [tuple(map(min, ends)), tuple(map(max, ends)), *drawn]
+
+    def _near_least_truth(self, samples: list[Sample], output: int, draw: Draw) -> list[Sample]:
+        """Relative errors are greatest where the truth is least, and even samples seldom come near that."""
+
+        def nearby(code: int, each: Range) -> int:
+            step = draw.between(0, 1 << draw.between(0, (each.high - each.low).bit_length()))
+            return draw.choice(each.within([code, code - step, code + step]))
+
+        measured = [sample for sample in samples if relative_error(output, sample) >= 0]
+        if not (least := min(measured, key=lambda sample: abs(sample.true_values[output]), default=None)):
+            return []
+        count = min(self.samples, _MOST_NEARBY)
+        return [self.sample(tuple(map(nearby, least.point, self.ranges))) for _ in range(count)]
 
     def _uphill(self, samples: list[Sample], size: Callable[[Sample], float], *, is_quick: bool) -> Iterator[Sample]:
         """Greater errors near the greatest ones. Inputs move to their ends, and in a quick function also by steps."""

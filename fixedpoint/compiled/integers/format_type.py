@@ -70,7 +70,7 @@ class _Fields(AttributeTemplate):
         if isinstance(value, bool):
             return types.boolean
         if isinstance(value, int):
-            if value.bit_length() >= f.width:
+            if max(value, ~value).bit_length() >= f.width:
                 raise TypeError(f"{f.path}.{name} does not fit a kernel, so only a primitive may read it")
             return f.integer
         if isinstance(value, str):

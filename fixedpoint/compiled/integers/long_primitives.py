@@ -1,4 +1,4 @@
-"""The primitives of fixed point in 128 bits. `primitives` explains the form, and has those that serve both widths."""
+"""The primitives in 128 bits. `primitives` explains the form, and has those that serve both widths."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from fixedpoint.compiled.integers.format_type import note_trouble
 from fixedpoint.compiled.integers.int128 import bit_length, extended, high_word, shifted_product
 from fixedpoint.panics import DIVISION_BY_ZERO
 
-_SUM, _SCALING, _RESULT, _ZERO_DIVISOR = map(cause_of, ("sum", "scaling", "result", DIVISION_BY_ZERO))
+_SUM, _SCALING, _RESULT, _BELOW, _ZERO_DIVISOR = map(cause_of, ("sum", "scaling", "result", "below", DIVISION_BY_ZERO))
 
 
 def _fitting(f: Any, cause: int) -> Any:
@@ -53,6 +53,34 @@ def shift_divide(f: Any, *_: Any) -> Any:
         return fit(f, *long_shifted_quotient(extended(a), extended(b), shift))
 
     return divide
+
+
+def fit_integer(f: Any, *_: Any) -> Any:
+    """No operand has more than 126 bits, so `value` has not wrapped."""
+    bits, is_signed = min(f.format.high.bit_length(), 127), f.format.low < 0
+
+    def fit(f: Any, value: Any, operation: Any) -> Any:
+        note_trouble(f, value >> bits < (-1 if is_signed else 0), _BELOW)
+        note_trouble(f, value >> bits > 0, _RESULT)
+        return value
+
+    return fit
+
+
+def multiply_integers(f: Any, *_: Any) -> Any:
+    bits = f.format.high.bit_length()
+    shift, past_128_bits = min(bits, 127), _RESULT if bits <= 128 else UNDECIDED
+
+    def multiply(f: Any, a: Any, b: Any) -> Any:
+        size, has_more = shifted_product(abs(a), abs(b), 0)
+        note_trouble(f, has_more, past_128_bits)
+        note_trouble(f, size < 0, _RESULT if bits < 127 else UNDECIDED)
+        product = -size if (a < 0) != (b < 0) else size
+        too_large = max(product, ~product) >> shift != 0
+        note_trouble(f, too_large, _RESULT)
+        return extended(0) if has_more | (size < 0) | too_large else product
+
+    return multiply
 
 
 def highest_bit(f: Any, *_: Any) -> Any:

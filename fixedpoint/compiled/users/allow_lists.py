@@ -17,7 +17,7 @@ import numpy as np
 
 from fixedpoint.compiled import OWN_MODULES
 from fixedpoint.formats import Format
-from fixedpoint.number import Fixed
+from fixedpoint.scalar import Scalar
 
 # Each construct has the names of its instructions in every version of Python.
 _CONSTRUCTS = {
@@ -105,7 +105,7 @@ def key_of(value: Any) -> str | None:
 
 
 def is_number_class(value: Any) -> bool:
-    return isinstance(value, type) and issubclass(value, Fixed) and value.__module__.startswith(OWN_MODULES)
+    return isinstance(value, type) and issubclass(value, Scalar) and value.__module__.startswith(OWN_MODULES)
 
 
 def is_plain_named_tuple(cls: Any) -> bool:

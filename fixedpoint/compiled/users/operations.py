@@ -16,7 +16,6 @@ from numba import types
 
 from fixedpoint.classes import CubitFixed
 from fixedpoint.compiled import UNDECIDED
-from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.users import allow_lists, arithmetic
 from fixedpoint.compiled.users.allow_lists import is_number_class, is_ours, key_of, members
 from fixedpoint.compiled.users.values import (
@@ -26,14 +25,17 @@ from fixedpoint.compiled.users.values import (
     Refusal,
     checked_named_tuple,
     code_of,
+    is_cairo_integer,
     is_integer,
+    is_whole,
     layout_type,
     number_type,
     type_of,
 )
-from fixedpoint.formats import BOOL, LONG_LIMIT, FixedFormat, Format
-from fixedpoint.number import Fixed
+from fixedpoint.formats import BOOL, LONG_LIMIT, FixedFormat, Format, IntegerFormat
+from fixedpoint.integer import Integer
 from fixedpoint.panics import CairoPanic
+from fixedpoint.scalar import Scalar, conversion
 
 
 class Input(NamedTuple):
@@ -82,9 +84,9 @@ class Step:
 Argument = Input | Constant
 Meaning = Input | Constant | Invocation | Repacking | Stop | Step
 
-_PURE = (Fraction, float, int, abs, round, CairoPanic)
+_PURE = (Fraction, float, int, abs, round, CairoPanic, conversion)
 ITERATORS = (enumerate, zip, reversed)
-_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.mod)
+_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod)
 
 
 def _known(argument: Argument) -> Any:
@@ -130,6 +132,8 @@ def _python_type(argument: Argument) -> type:
 
 
 def _described(kind: Any) -> str:
+    if isinstance(kind, Known) and type(kind.value) is int:
+        return "an int past 128 bits"
     if isinstance(kind, Known):
         return getattr(kind.value, "__name__", f"a {type(kind.value).__name__}")
     return "int" if is_integer(kind) else cls.__name__ if (cls := _class_of(kind)) else str(kind).partition("(")[0]
@@ -180,6 +184,8 @@ def check_index(container: Input, index: Input) -> Meaning:
     kind = types.unliteral(index.kind)
     if isinstance(container.kind, types.BaseTuple) and (kind == types.int64 or isinstance(kind, types.SliceType)):
         return Constant(None)
+    if isinstance(container.kind, types.BaseTuple) and is_cairo_integer(kind):
+        return Invocation("step", arithmetic.checked_index, [index])
     raise Refusal(f"it indexes {_described(container.kind)} by {_described(kind)}")
 
 
@@ -205,14 +211,20 @@ def operate(function: Any, *operands: Argument) -> Meaning:
         return result
     elif method := _reflected_method(function, kinds):
         return _call_function(method, operands[::-1], ())
-    elif cls := next(filter(None, map(_class_of, kinds)), None):
-        if issubclass(cls, Fixed) and function in arithmetic.COMPARISONS:
+    elif cls := next(filter(None, map(_class_of, _deciding(kinds))), None):
+        if issubclass(cls, Scalar) and function in arithmetic.COMPARISONS:
             return _on_numbers(function, operands)
         method, other = _member(cls, f"__{function.__name__.rstrip('_')}__"), _class_of(kinds[-1]) or cls
         yields_to_subclass = other is not cls and issubclass(other, cls)  # Python may ask the right side first.
         if type(method) is FunctionType and not yields_to_subclass and (is_number_class(cls) or _class_of(kinds[0])):
             return _call_function(method, operands, ())
     raise Refusal(f"it applies {function.__name__.rstrip('_')} to {' and '.join(map(_described, kinds))}")
+
+
+def _deciding(kinds: Sequence[Any]) -> Sequence[Any]:
+    """The types that decide an operation. Beside a fixed-point number, one of Cairo's integers is as an `int`."""
+    has_fixed_point = any(isinstance(kind, NumberType) and not is_cairo_integer(kind) for kind in kinds)
+    return [kind for kind in kinds if not is_whole(kind) or (is_cairo_integer(kind) and not has_fixed_point)]
 
 
 def _compared_with_none(function: Any, operands: Sequence[Argument]) -> Meaning:
@@ -225,7 +237,7 @@ def _compared_with_none(function: Any, operands: Sequence[Argument]) -> Meaning:
 def _against_huge_integer(function: Any, operands: Sequence[Argument]) -> Constant | None:
     """A comparison with a constant past 128 bits, to which every integer in compiled code compares as 0 does."""
     is_huge = [type(value := getattr(a.kind, "value", None)) is int and abs(value) > LONG_LIMIT for a in operands]
-    if not (any(is_huge) and any(is_integer(operand.kind) for operand in operands)):
+    if not (any(is_huge) and any(is_integer(a.kind) or is_cairo_integer(a.kind) for a in operands)):
         return None
     return _worked_out(function, [a if huge else Constant(0) for a, huge in zip(operands, is_huge, strict=True)])
 
@@ -238,11 +250,13 @@ def _reflected_method(function: Any, kinds: Sequence[Any]) -> FunctionType | Non
     return None
 
 
-def _on_numbers(algorithm: Any, operands: Sequence[Argument]) -> Meaning:
-    kinds = {types.unliteral(operand.kind) for operand in operands} - {types.int64, int128}
+def _on_numbers(algorithm: Any, operands: Sequence[Argument], *, takes_exponent: bool = False) -> Meaning:
+    given = [types.unliteral(operand.kind) for operand in operands]
+    kinds = set(given[:1] if takes_exponent and is_whole(given[1]) else _deciding(given))
     if len(kinds) != 1 or not isinstance(kind := kinds.pop(), NumberType):
-        raise Refusal(f"it mixes {' and '.join(_described(operand.kind) for operand in operands)}")
-    return Invocation("step", arithmetic.on_numbers(algorithm, kind, len(operands)), operands)
+        raise Refusal(f"it mixes {' and '.join(map(_described, given))}")
+    step = arithmetic.on_numbers(algorithm, kind, len(operands), takes_exponent=takes_exponent)
+    return Invocation("step", step, operands)
 
 
 def call(names: Sequence[str], is_looped_over: bool, callee: Input, *arguments: Argument) -> Meaning:
@@ -301,7 +315,9 @@ def _call_function(function: Any, arguments: Sequence[Argument], names: Sequence
     bound, marks = _bound(function, arguments, names), vars(function) if is_ours(function) else {}
     if "left_to_python" in marks:
         return Stop(UNDECIDED)
-    return _on_numbers(marks["algorithm"], bound) if "algorithm" in marks else Invocation("user", function, bound)
+    if "algorithm" in marks:
+        return _on_numbers(marks["algorithm"], bound, takes_exponent="takes_exponent" in marks)
+    return Invocation("user", function, bound)
 
 
 def _call_vectorized(vectorized: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
@@ -313,26 +329,30 @@ def _call_vectorized(vectorized: Any, arguments: Sequence[Argument], names: Sequ
             continue
         if given and types.unliteral(given.kind) == layout_type(layout):
             continue
-        converted = given and isinstance(layout, FixedFormat) and _worked_out(layout.number.exactly, [given])
+        converted = (
+            given and isinstance(layout, FixedFormat | IntegerFormat) and _worked_out(layout.number.exactly, [given])
+        )
         if not converted:
             raise Refusal(f"the argument {name} of {function.__name__} is not of its annotated type")
         bound[name] = converted
     return Invocation("user", function, [*bound.values()])
 
 
-def _make_number(cls: type[Fixed], function: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
+def _make_number(cls: type[Scalar], function: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
     kind, bound, name = number_type(cls.format), _bound(function, arguments, names), function.__name__
     first, *rest = [types.unliteral(argument.kind) for argument in bound] or [None]
     if name == "exactly" and first == kind:
         return bound[0]
-    if first in (types.int64, int128) and rest in ([], [types.boolean]):
-        if function is cls or name == "new_unscaled":
+    if is_whole(first) and rest in ([], [types.boolean]):
+        is_integer_class = issubclass(cls, Integer)
+        if not is_integer_class and (function is cls or name == "new_unscaled"):
             return Invocation("step", arithmetic.from_integer(kind, is_whole=function is not cls), bound)
-        if name in ("from_int", "exactly"):
+        mixes_types = is_integer_class and is_cairo_integer(first)
+        if function is cls or name == "from_int" or (name == "exactly" and not mixes_types):
             return Invocation("step", arithmetic.on_numbers(arithmetic.same_code, kind, 1), bound)
         if name == "_of":
             return Invocation("step", arithmetic.from_code(kind), bound)
-    if function is not cls and name in vars(CubitFixed).keys() | vars(cls).keys():  # These are cubit's conversions.
+    if function is not cls and name in {*vars(CubitFixed), *vars(Integer), *vars(cls)}:  # These are conversions.
         return Invocation("user", function.__func__, [Constant(cls), *bound])
     raise Refusal(f"it calls {name} on a value that is not a constant")
 
@@ -345,7 +365,7 @@ def _is_small(argument: Argument) -> bool:
 
 def _call_builtin(function: Any, arguments: Sequence[Argument]) -> Meaning | None:
     first, kind = arguments[0], types.unliteral(arguments[0].kind)
-    if function is range and len(arguments) <= 3 and {types.unliteral(a.kind) for a in arguments} == {types.int64}:
+    if function is range and len(arguments) <= 3 and all(is_whole(types.unliteral(a.kind)) for a in arguments):
         start_and_stop = [Constant(0), *arguments] if len(arguments) == 1 else arguments
         return Invocation("step", arithmetic.checked_range, [*start_and_stop, Constant(1)][:3])
     counts_from_zero = function is enumerate and len(arguments) == 1

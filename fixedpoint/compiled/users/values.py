@@ -13,8 +13,9 @@ from fixedpoint.compiled import Layout
 from fixedpoint.compiled.integers.format_type import FormatType
 from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.users.allow_lists import is_constant, is_number_class, is_plain_named_tuple, key_of
-from fixedpoint.formats import BOOL, I64, LONG_LIMIT, FixedFormat, Format
-from fixedpoint.number import Fixed
+from fixedpoint.formats import BOOL, I64, LONG_LIMIT, FixedFormat, Format, IntegerFormat
+from fixedpoint.integer import Integer
+from fixedpoint.scalar import Scalar
 
 
 class Refusal(Exception):
@@ -22,12 +23,13 @@ class Refusal(Exception):
 
 
 class NumberType(types.Type):
-    """A fixed-point number, held as its code in the widest kernel of its format."""
+    """A number, held as its code: in the widest kernel of a fixed-point format, or in 128 bits for an integer."""
 
-    def __init__(self, f: FixedFormat) -> None:
-        if not (f.kernel_widths and is_number_class(f.number)):
+    def __init__(self, f: FixedFormat | IntegerFormat) -> None:
+        widths = (128,) if isinstance(f, IntegerFormat) and not f.plain_only else f.kernel_widths
+        if not (widths and is_number_class(f.number)):
             raise Refusal(f"{f} has no kernel")
-        self.format, self.compiled = f, FormatType.of(f, f.kernel_widths[-1], tells_cause=True)
+        self.format, self.compiled = f, FormatType.of(f, widths[-1], tells_cause=True)
         super().__init__(f"{f.number.__name__}[{self.compiled.path}]")
 
 
@@ -75,16 +77,27 @@ def is_integer(kind: Any) -> bool:
     return isinstance(kind, types.Integer | types.Boolean) or kind == int128
 
 
+def is_cairo_integer(kind: Any) -> bool:
+    return isinstance(kind, NumberType) and isinstance(kind.format, IntegerFormat)
+
+
+def is_whole(kind: Any) -> bool:
+    """Whether this is an `int` or one of Cairo's integers, and no bool."""
+    return kind in (types.int64, int128) or is_cairo_integer(kind)
+
+
 def type_of(value: Any) -> Any:
     """The type of a constant. A list is a tuple, so a function that would change it does not compile."""
     if not is_constant(value):
         raise Refusal(f"it reads a {type(value).__name__}, which is not a listed kind of constant")
     if value is None or type(value) is bool or (type(value) is int and I64.low <= value <= I64.high):
         return types.none if value is None else types.literal(value)
-    if type(value) is int and abs(value) < LONG_LIMIT:
+    if type(value) is int and -LONG_LIMIT <= value < LONG_LIMIT:
         return int128
-    if isinstance(value, Fixed) and value.mag < LONG_LIMIT:
+    if isinstance(value, Scalar) and -LONG_LIMIT <= value._code < LONG_LIMIT:
         return number_type(value.format)
+    if isinstance(value, Integer):
+        raise Refusal(f"{value!r} is too large for a kernel's 128 bits")
     if isinstance(value, tuple | list):
         items = [types.unliteral(type_of(item)) for item in value]
         return types.BaseTuple.from_types(items, type(value) if hasattr(value, "_fields") else None)
@@ -94,7 +107,7 @@ def type_of(value: Any) -> Any:
 def layout_type(layout: Layout) -> Any:
     """The type of an argument or a result."""
     if layout is None or isinstance(layout, Format):
-        if isinstance(layout, FixedFormat):
+        if isinstance(layout, FixedFormat | IntegerFormat):
             return number_type(layout)
         return types.boolean if layout is BOOL else types.int64 if layout and layout.high < 1 << 63 else int128
     cls = None if type(layout) is tuple else checked_named_tuple(type(layout))
@@ -114,7 +127,7 @@ def constant(context: Any, builder: Any, kind: Any, value: Any) -> Any:
             builder, kind, [constant(context, builder, *pair) for pair in zip(kind, value, strict=True)]
         )
     if isinstance(kind, NumberType) or is_integer(kind):
-        return context.get_value_type(kind)(value._code if isinstance(value, Fixed) else int(value))
+        return context.get_value_type(kind)(value._code if isinstance(value, Scalar) else int(value))
     return context.get_dummy_value()
 
 

@@ -222,6 +222,7 @@ def test_the_error_of_an_integer_result():
     assert report["worst_relative_error"] == pytest.approx(
         abs(int(wad_mul(U256(a), b)) * 10**18 - a * b) / (a * b), abs=0
     )
+    assert report["worst_relative_error"] > 1e-19  # It is half a unit of a product that is just over 10^18.
     assert 0 < report["mean_relative_error"] < 1e-50
     assert "Worst relative error: " in own.table(result)
 
