@@ -1,12 +1,15 @@
 """Nodes that resample or spread images."""
 
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fixedpoint import CairoPanic
+from fixedpoint import Unsupported
+from fixedpoint.formats import FixedFormat
+from vectors.models.nodes.shapes import tried
 from vectors.models.nodes.terms import Term
-from vectors.models.onnx.graph import Array
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array
 from vectors.models.onnx.reference import resize_attributes, resized
 from vectors.models.onnx.values import Value
 from vectors.models.onnx.windows import transposed_pads
@@ -15,9 +18,29 @@ from vectors.models.plan.departures import Departure
 
 OTHER_PIXELS = Departure("Orion's resize truncates its scales and coordinates, and here takes other pixels or panics")
 GRID_EDGE = Departure("Orion's grid_sample takes a coordinate of negative zero for outside, and rounds halves outward")
+LOST_PIXEL = Departure("Orion's grid_sample loses the first pixel at a coordinate that is one unit before it")
+LONE_PIXEL = Departure("Orion's grid_sample divides by zero where it reflects an aligned axis of one pixel")
 
-_PROBED_LENGTH = 1 << 12  # ONNX's reference takes a Python call for each output.
 _PROBE_ERROR = 0.02
+_TAPS = {"nearest": 1, "linear": 2, "cubic": 4}
+
+
+class _Line(NamedTuple):
+    """One axis of a Resize, which goes from `length` pixels to `size`."""
+
+    length: int
+    size: int
+    scale: float
+    roi: Array | None
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.scale == 1 and (self.roi is None or self.roi.tolist() == [0, 1])
+
+    def resized(self, node: Builder, pixels: Array) -> Array:
+        """ONNX's result along the last axis. Its reference takes the size from the scale, and must not round down."""
+        scale = self.scale * (1 + 1e-15) if int(self.scale * self.length) < self.size else self.scale
+        return resized(node.node, pixels, pixels.ndim - 1, scale, self.roi)
 
 
 def _given(node: Builder, index: int) -> Array | None:
@@ -44,12 +67,14 @@ def resize(node: Builder) -> Value:
         roi = np.array([[0.0], [1.0]]).repeat(len(shape), 1)
         roi[:, axes] = node.known(node[1]).reshape(2, -1)
     by_sizes = np.allclose(scales * shape, sizes, rtol=1e-6) or node.optional(3) is not None
-    result = node.call("tensor.resize", node[0], *_resize_arguments(attributes, roi, scales, sizes, by_sizes))
-    for axis, length in enumerate(shape):
-        cut = slice(axis, axis + 1)
-        line = None if roi is None else roi[:, cut], scales[cut], sizes[cut]
-        node.note(OTHER_PIXELS, _line_differs(node, length, attributes, *line, by_sizes))
-    return result
+    regions = [None] * len(shape) if roi is None else roi.T
+    lines = list(map(_Line, shape, sizes, scales, regions))
+    if node.repairs(OTHER_PIXELS, any(_line_differs(node, line, by_sizes) for line in lines)):
+        x = Term(node, node[0])
+        for axis, line in enumerate(lines):
+            x = x if line.is_unchanged else _resampled(x, axis, line)
+        return x.value
+    return node.call("tensor.resize", node[0], *_resize_arguments(attributes, roi, scales, sizes, by_sizes))
 
 
 def _resize_arguments(
@@ -72,30 +97,40 @@ def _resize_arguments(
     ]
 
 
-def _line_differs(
-    node: Builder,
-    length: int,
-    attributes: dict[str, Any],
-    roi: Array | None,
-    scales: Array,
-    sizes: tuple[int, ...],
-    by_sizes: bool,
-) -> bool:
+def _line_differs(node: Builder, line: _Line, by_sizes: bool) -> bool:
     """Whether Orion and ONNX resize a line differently. Which pixels each takes does not depend on their values."""
-    if not 0 < max(length, *sizes) <= _PROBED_LENGTH or (roi is None and scales[0] == 1 and length < 256):
+    if not max(line.length, line.size) or (line.is_unchanged and line.length < 256):
         return False
-    line, probe = np.arange(length) % 3 - 1.0, Builder(node.node, [], [], node.conversion, node.calls)
-    probe.call("tensor.resize", line, *_resize_arguments(attributes, roi, scales, sizes, by_sizes))
-    (step,) = probe.steps
-    try:
-        ours = step.operator(step.dtype, step.template).to_float()
-    except CairoPanic:
+    # No pixel is zero, which is what an output beyond the image usually gets.
+    pixels, attributes = np.arange(line.length) % 3 - 0.75, resize_attributes(node.node)
+    arguments = _resize_arguments(attributes, line.roi, np.array([line.scale]), (line.size,), by_sizes)
+    if (ours := tried(node, "tensor.resize", pixels, *arguments)) is None:
         return True
-    # The reference takes the length from the scale, and must not round it down.
-    if int(scales[0] * length) < sizes[0]:
-        scales = scales * (1 + 1e-15)
-    theirs = resized(line, attributes, roi, scales)
-    return ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=_PROBE_ERROR)
+    theirs = line.resized(node, pixels)
+    return ours.shape != theirs.shape or not np.allclose(ours.to_float(), theirs, rtol=0, atol=_PROBE_ERROR)
+
+
+def _resampled(x: Term, axis: int, line: _Line) -> Term:
+    """A weighted sum of the pixels that ONNX takes along an axis.
+
+    A comb is a line of zeros with a one at every `count`th pixel, so that an output meets at most one of its teeth.
+    Resizing it gives that pixel's weight, and resizing it times the indices then gives the pixel.
+    """
+    attributes, indices = resize_attributes(x.node.node), np.arange(line.length)
+    taps = _TAPS[attributes["mode"]]
+    count = min(ceil(taps / min(line.scale, 1)) + 1 if attributes["antialias"] else taps, line.length)
+    if count * line.length > MAX_ELEMENTS:
+        raise Unsupported(f"its windows are past the limit of {MAX_ELEMENTS:,} elements")
+    combs = indices % count == np.arange(count)[:, None]
+    filling, *answers = line.resized(x.node, np.vstack([np.zeros(line.length), combs, combs * indices]))
+    x.node.refuse(OTHER_PIXELS, len(filling) != line.size)
+    weights, moments = np.split(answers - filling, 2)
+    places = np.rint(moments / np.where(weights, weights, 1)).clip(0, line.length - 1).astype(int)
+    along = line.size, *[1] * (x.rank - axis - 1)
+    if count == 1 and weights.all():
+        return x.taken(places[0], axis)
+    x = (x.taken(places, axis) * weights.reshape(count, *along)).reduced("tensor.reduce_sum", [axis], keepdims=False)
+    return x + filling.reshape(along) if filling.any() else x
 
 
 @rule("ConvTranspose")
@@ -115,8 +150,38 @@ def conv_transpose(node: Builder) -> Value:
 def grid_sample(node: Builder) -> Value:
     """Before opset 20, two of the modes start with "bi"."""
     mode, padding = node.attribute("mode").removeprefix("bi").upper(), node.attribute("padding_mode").upper()
-    node.note(GRID_EDGE, mode == "NEAREST")
-    return node.call("nn.grid_sample", node[0], node[1], node.attribute("align_corners"), mode, padding)
+    x, grid, is_aligned = Term(node, node[0]), Term(node, node[1]), node.flag("align_corners")
+    is_at_risk = False
+    if isinstance(f := grid.value.format, FixedFormat) and padding != "BORDER":
+        low, high = _negative_zeros(f, np.array(x.shape[:1:-1]), is_aligned, is_nearest=mode == "NEAREST")
+        points = low if grid.value.constant is None else node.converted(grid.value)
+        is_at_risk = ((low <= points) & (points < high)).any()
+    is_repaired = node.repairs(GRID_EDGE) if mode == "NEAREST" else node.repairs(LOST_PIXEL, is_at_risk)
+    if is_repaired and is_at_risk:
+        is_inside = node.call("tensor.greater_equal", grid.value, grid.term(low).at_rank(grid.rank).value)
+        grid = grid.made("tensor.where", is_inside, grid.at_least(high), grid, shape=grid.shape)
+    for axis in range(2, x.rank):
+        if node.repairs(
+            LONE_PIXEL, x.shape[axis] == 1 and is_aligned and padding == "REFLECTION" and mode != "NEAREST"
+        ):
+            x = x.taken(np.array([0, 0]), axis)
+    return node.call("nn.grid_sample", x.value, grid.value, node.attribute("align_corners"), mode, padding)
+
+
+def _negative_zeros(f: FixedFormat, lengths: Array, is_aligned: bool, *, is_nearest: bool) -> tuple[Array, Array]:
+    """For each axis, the grid's numbers from `low` to below `high` give the coordinate negative zero.
+
+    `high` is the centre of the first pixel, so they can all be moved there.
+    """
+    unit = max(1 / f.one, 2**-50)  # A float holds no smaller step near -1.
+    half_pixel = 1 / np.maximum(lengths - is_aligned, 1)
+    centre = np.zeros(len(lengths)) if is_aligned else half_pixel
+    low, high = np.ceil(np.array([centre - half_pixel, centre]) / unit) * unit - 1
+    if not is_nearest:
+        # The coordinate is half of a number that must be just one unit below zero.
+        low = high - unit * np.array([is_aligned or (f.one - 1) % int(length) == 0 for length in lengths])
+    # On an aligned axis of one pixel, every number below -1 is multiplied by zero.
+    return np.where(is_aligned & (lengths == 1), -(f.high // f.one // 2), low), high
 
 
 @rule("Col2Im")

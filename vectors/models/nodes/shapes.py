@@ -6,20 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import Unsupported
-from fixedpoint.formats import BOOL, U32
+from fixedpoint import Format, Unsupported
+from fixedpoint.formats import BOOL, U32, FixedFormat
+from ops.core.tensor import Tensor
+from vectors.models.nodes.symptoms import TABLE
 from vectors.models.nodes.terms import Term, joined, rewrite
+from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
-from vectors.models.plan.departures import Departure
+from vectors.models.plan.departures import Departure, Outcome, watch
 from vectors.support.text import brief
 
 HAMMING = Departure("Orion's Hamming window has the constant 25/46, where ONNX has 0.54 from opset 29")
+OVERCUT = Departure("a negative pad stops at the other end of the data, where ONNX cuts into that end's padding")
 RANDOM = Departure("Orion's random numbers are its own, and run from low to high + 1")
+RANGE_LENGTH = Departure("Orion's range adds up a rounded step, so its length can be off, or it steps out of the type")
 SPLIT_AXIS = Departure("Orion cuts along axis 1, whatever it is asked")
 
+_HAMMING_ALPHA = 25 / 46
 
-def _on_numbers(node: Builder, name: str, *arguments: Any) -> Value:
+
+def tried(node: Builder, name: str, *arguments: Any, dtype: Format | None = None) -> Tensor | None:
+    """The result of a call on constants, or `None` if it panics. The call is not added to the node's."""
+    trial = Builder(node.node, [], [], node.conversion, node.calls)
+    trial.call(name, *arguments, dtype=dtype)
+    (step,) = trial.steps
+    return next(iter(Outcome.of(step.operator, step.dtype, step.template).results), None)
+
+
+def on_numbers(node: Builder, name: str, *arguments: Any) -> Value:
     """Call an operator that Orion lacks for bool, so that truth values go through u32."""
     return node.call(name, *arguments, dtype=U32 if node[0].format is BOOL else None)
 
@@ -34,7 +49,7 @@ def flatten(node: Builder) -> Value:
     """ONNX also cuts after the last axis, and Orion's `flatten` does not."""
     if node.attribute("axis") == node.rank(node[0]):
         return node.call("tensor.reshape", node[0], [-1, 1], False)
-    return _on_numbers(node, "tensor.flatten", node[0], node.axis())
+    return on_numbers(node, "tensor.flatten", node[0], node.axis())
 
 
 @rule("Transpose")
@@ -52,13 +67,13 @@ def squeeze(node: Builder) -> Value:
     axes = node.integers("axes", 1)
     if axes and len(axes) > 1:
         return node.reshaped(node[0], node.shape(node.outputs[0]))
-    return _on_numbers(node, "tensor.squeeze", node[0], [node.from_start(axes[0])] if axes else None)
+    return on_numbers(node, "tensor.squeeze", node[0], [node.from_start(axes[0])] if axes else None)
 
 
 @rule("Unsqueeze")
 def unsqueeze(node: Builder) -> Value:
     axes = sorted(node.from_start(axis, node.outputs[0]) for axis in node.integers("axes", 1) or ())
-    return _on_numbers(node, "tensor.unsqueeze", node[0], axes)
+    return on_numbers(node, "tensor.unsqueeze", node[0], axes)
 
 
 @rule("Concat")
@@ -67,7 +82,7 @@ def concat(node: Builder) -> Value:
     axis = node.axis()
     if not node.optional(1):
         return node.call("tensor.identity", node[0])
-    return _on_numbers(node, "tensor.concat", node.inputs, axis)
+    return on_numbers(node, "tensor.concat", node.inputs, axis)
 
 
 @rule("Slice")
@@ -149,7 +164,7 @@ def space_to_depth(node: Builder) -> Value:
 
 @rule("Trilu")
 def trilu(node: Builder) -> Value:
-    return _on_numbers(node, "tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
+    return on_numbers(node, "tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
 
 
 @rule("ConstantOfShape")
@@ -159,26 +174,58 @@ def constant_of_shape(node: Builder) -> Value:
     return node.call("tensor.constant_of_shape", node.integers("shape", 0), filling)
 
 
+def _answer(node: Builder) -> Value | None:
+    """ONNX's result, if the node's inputs are all constants."""
+    arrays = [value and value.constant for value in node.inputs]
+    return None if any(array is None for array in arrays) else node.conversion.constant(evaluator(node.node)(arrays)[0])
+
+
 @rule("Range")
 def range_(node: Builder) -> Value:
-    return node.call("tensor.range", *node.inputs)
+    """Orion adds up the converted step, so the length can be off. A range of constants is then a constant."""
+    start, end, step = (node.without_negative_zero(node[index]) for index in range(3))
+    if answer := _answer(node):
+        ours = tried(node, "tensor.range", start, end, step)
+        if node.repairs(RANGE_LENGTH, ours is None or ours.shape != answer.shape):
+            return answer
+    elif step.constant is not None and isinstance(f := step.format, FixedFormat):
+        # A step that is rounded away from zero does not fall short of an end that is a multiple of it.
+        longer = np.sign(step.constant) * np.ceil(abs(float(step.constant)) * f.one) / f.one
+        if node.repairs(RANGE_LENGTH, node.converted(step) != longer):
+            step = node.conversion.constant(longer)
+    return node.call("tensor.range", start, end, step)
+
+
+@watch(RANGE_LENGTH, "tensor.range")
+def _ends_within_rounding(call: Outcome) -> object:
+    """Each step can be a unit short, so an element that is so near the end may be meant to be the end itself."""
+    if not (isinstance(f := call.dtype, FixedFormat) and call.results and (codes := call.results[0].codes).size):
+        return False
+    return abs(f.code(call.arguments[1]) - int(codes[-1])) < codes.size
 
 
 @rule("BlackmanWindow", "HammingWindow", "HannWindow")
 def window(node: Builder) -> Value:
     node.ignore("output_datatype")
-    node.note(HAMMING, "alpha" in node.node.defaults)
-    name = f"tensor.{node.op.removesuffix('Window').lower()}_window"
-    return node.call(name, node[0], node.attribute("periodic"), dtype=node.outputs[0].format)
+    is_rescaled, f = node.repairs(HAMMING, "alpha" in node.node.defaults), node.outputs[0].format
+    call = f"tensor.{node.op.removesuffix('Window').lower()}_window", node[0], node.attribute("periodic")
+    if (answer := _answer(node)) and (node.repairs(TABLE, tried(node, *call, dtype=f) is None) or is_rescaled):
+        return answer
+    result = node.call(*call, dtype=f)
+    if not is_rescaled:
+        return result
+    factor = node.attribute("beta") / (1 - _HAMMING_ALPHA)
+    shift = node.attribute("alpha") - factor * _HAMMING_ALPHA
+    return node.call("tensor.add", node.call("tensor.mul", result, [factor]), [shift])
 
 
 @rule("RandomUniformLike")
 def random_uniform_like(node: Builder) -> Value:
     node.ignore("dtype")
+    node.refuse(RANDOM)
     seed = node.attribute("seed")
     if seed is not None and not seed.is_integer():
         raise Unsupported("Orion's seed is a whole number")
-    node.note(RANDOM)
     arguments = node[0], node.attribute("high"), node.attribute("low"), None if seed is None else int(seed)
     return node.call("tensor.random_uniform_like", *arguments, dtype=node.outputs[0].format)
 
@@ -214,6 +261,9 @@ def pad(node: Builder, x: Term) -> Term:
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
         kept, widths = np.arange(max(-before, 0), x.shape[axis] - max(-after, 0)), (max(before, 0), max(after, 0))
         if mode == "constant":
+            excess = min(x.shape[axis] + min(before, after), 0)
+            if node.repairs(OVERCUT, excess):
+                widths = max(before + excess, 0), max(after + excess, 0)
             x = padded(x.taken(kept, axis), axis, widths, filling)
         else:
             x = x.taken(np.pad(kept, widths, mode), axis)

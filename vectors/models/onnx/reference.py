@@ -65,8 +65,7 @@ def _evaluator(node: Node) -> Evaluator:
     if node.op == "SequenceInsert":
         return lambda inputs: _inserted(*_with_sequence(node, inputs))
     if node.op in ("Resize", "Upsample") and node.opset < 11:  # The reference knows only the later inputs.
-        scales = node.attributes.get("scales")
-        return lambda inputs: [resized(inputs[0], resize_attributes(node), None, np.asarray(scales or inputs[1]))]
+        return lambda inputs: [_early_resize(node, *inputs)]
     reference = _reference(node)
     if node.op == "OneHot":  # The reference fails on a depth of shape [1], which ONNX allows.
         return lambda inputs: reference([inputs[0], inputs[1].reshape(()), inputs[2]])
@@ -103,10 +102,18 @@ def resize_attributes(node: Node) -> dict[str, Any]:
     return {name: node.attributes.get(name, usual) for name, usual in (newest | early).items()}
 
 
-def resized(x: Array, attributes: dict[str, Any], roi: Array | None, scales: Array) -> Array:
-    """The newest Resize, with these attributes."""
-    proto = onnx().helper.make_node("Resize", ["x", "" if roi is None else "roi", "scales"], ["y"], **attributes)
-    return evaluator(Node(proto, {"": 19}))([x, None if roi is None else roi.ravel(), scales])[0]
+def resized(node: Node, x: Array, axis: int, scale: float, roi: Array | None = None) -> Array:
+    """One axis, resized as the node does it. Before opset 11, onnxruntime's nearest pixel is the next if it shrinks."""
+    attributes = resize_attributes(node) | ({"nearest_mode": "ceil"} if node.opset < 11 and scale < 1 else {})
+    names = ["x", "" if roi is None else "roi", "scales"]
+    proto = onnx().helper.make_node("Resize", names, ["y"], axes=[axis], **attributes)
+    return evaluator(Node(proto, {"": 19}))([x, roi, np.array([scale])])[0]
+
+
+def _early_resize(node: Node, x: Array, scales: Any = None) -> Array:
+    for axis, scale in enumerate(node.attributes.get("scales") or scales):
+        x = resized(node, x, axis, scale)
+    return x
 
 
 def _through_reals(node: Node, on_reals: Evaluator, inputs: Sequence[Any]) -> list[Array]:

@@ -122,6 +122,7 @@ CASES = [
     case("Range", In(f32(0.5)), f32(3), f32(0.75)),
     case("Gather", CUBE, ints([-1, 0]), axis=-2),
     case("GatherElements", X, In(ORDER), axis=1),
+    case("TopK", CUBE, ints(2), axis=1, outputs=2),
     case("GatherND", CUBE, ints([1, -1], [0, 0])),
     case("ScatterElements", X, ORDER, Y, reduction="add"),
     case("Scatter", X, ints([2, 0]), reals(1, 2), axis=1, opset=9),
@@ -234,7 +235,7 @@ def test_a_node_that_makes_a_tensor(maker):
 
 def test_random_numbers_are_orions():
     graph, feeds = one_node("RandomUniformLike", X, seed=3.0, high=2.0)
-    (saved,) = cases_of(Model(graph), [feeds])
+    (saved,) = cases_of(Model(graph, literal=True), [feeds])
     assert (saved.op, saved.args["high"], saved.args["low"]) == ("tensor.random_uniform_like", "131072", "0")
     assert saved.args["seed"] == 3
 
@@ -357,8 +358,7 @@ def test_truth_values_and_indices_pass_between_orions_types():
         ("MatMul", [X, reals(4, 2)], {}, "not valid"),
         ("MatMul", [X, np.full((3, 2), 1e6, f32)], {}, "in 'x1', .* does not fit fp16x16"),
         ("ScatterElements", [In(reals(3)), ints(0), reals(1)], {}, "in a matrix"),
-        ("ScatterND", [X, ints([0, 1]), reals(1)], {}, "whole slices"),
-        ("ScatterND", [X, ints([0], [0]), reals(2, 3)], {"reduction": "add"}, "last update"),
+        ("ScatterND", [X, ints([0, 3]), reals(1)], {}, "beyond the data"),
         ("Reshape", [X, In(ints(3, 2))], {}, "needs it as a constant"),
         ("Cast", [X], {"to": onnx.TensorProto.INT32}, "from float32 to int32"),
         ("com.microsoft.QuantizeLinear", [X, f32(0.5), np.int16(0)], {}, "int8 or uint8, not int16"),

@@ -41,6 +41,8 @@ def pad(d):
     lengths = shape if axes is None else [shape[axis] for axis in axes]
     least = -1 if mode in (None, "constant") else 0
     pads = [d.randint(least * (size > 2), size - 1 if mode in ("reflect", "wrap") else 2) for size in lengths * 2]
+    if least and d.chance(0.2):  # one end's cut reaches into the other's padding
+        pads[0], pads[len(lengths)] = d.sample([-lengths[0] - 1, 2], 2)
     if d.opset < 11:
         return d.node(d.data(shape, element), pads=pads, mode=mode, value=d.maybe(1.0))
     filling = d.maybe(d.data([], element))
@@ -56,10 +58,10 @@ def repeated(d):
 
 @generates("Resize", "Upsample")
 def resize(d):
-    lengths = [d.randint(2, 5) for _ in range(2)]
+    lengths = [d.randint(2, 5), d.choice([2, 3, 4, 5, 5, 600])]
     x, mode = _image(d, lengths), d.maybe("nearest", "linear", *["cubic"] * (d.opset >= 11))
     if d.opset < 11:
-        scales = [1.0, 1.0, *(d.choice([1.0, 1.5, 2.0, 3.0]) for _ in lengths)]
+        scales = [1.0, 1.0, *(d.choice([1.0, 1.5, 2.0, 3.0, *[0.625, 0.75] * (d.op == "Resize")]) for _ in lengths)]
         return d.node(x, np.float32(scales) if d.opset > 8 else None, scales=scales, mode=mode, error=0.005)
     axes = d.maybe([2, 3], [-2, -1]) if d.opset >= 18 else None
     transformation = d.maybe(*_TRANSFORMATIONS, "tf_crop_and_resize")
@@ -108,13 +110,18 @@ def conv_transpose(d):
 @generates("GridSample")
 def grid_sample(d):
     rank = 2 if d.opset < 20 else d.choice([2, 2, 3])
-    x = _image(d, [d.randint(2, 4) for _ in range(rank)])
+    x = _image(d, [d.choice([1, 2, 2, 3, 3, 4, 5]) for _ in range(rank)])
     shape = [len(getattr(x, "values", x)), *(d.randint(1, 3) for _ in range(rank)), rank]
     prefix = "bi" * (d.opset < 20)
     mode = d.maybe(f"{prefix}linear", "nearest", *[f"{prefix}cubic"] * (rank == 2))
     attributes = {"align_corners": d.maybe(0, 1), "padding_mode": d.maybe("zeros", "border", "reflection")}
     suits = not (attributes["padding_mode"] == "border" and "cubic" in (mode or ""))
-    return d.node(x, d.data(shape, low=-1.25, high=1.25), mode=mode, error=0.005, suits_runtime=suits, **attributes)
+    grid = d.numbers(shape, low=-1.25, high=1.25)
+    if d.chance(0.3):  # at the first pixel, or just before it
+        grid = np.float32(d.rng.choice([-1, -2 / 3, -4 / 5, -1 - 2**-16, -1 - 2**-23, -1.1], shape))
+    if mode == "nearest":  # a number that the type must round could fall on either side of a pixel's edge
+        grid = np.round(grid * 2**16) / 2**16
+    return d.node(x, d.operand(grid), mode=mode, error=0.005, suits_runtime=suits, **attributes)
 
 
 @generates("Col2Im")

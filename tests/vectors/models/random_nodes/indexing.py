@@ -3,7 +3,10 @@
 import numpy as np
 
 from tests.vectors.models.onnx_models import onnx
-from tests.vectors.models.random_nodes.drawing import generates
+from tests.vectors.models.random_nodes.drawing import generates, remains
+from vectors.models.nodes import indexing
+
+remains(indexing.REVERSAL)
 
 
 @generates("Gather")
@@ -68,6 +71,16 @@ def scatter_nd(d):
     x, updates = (d.data(part, element, -2, 2) for part in (shape, rows + shape[depth:]))
     given = indices if d.chance() else d.operand(indices)
     return d.node(x, given, updates, reduction=None if element.kind == "b" else _reduction(d))
+
+
+@generates("TopK")
+def top_k(d):
+    shape = d.shape(1, empty=False)
+    axis = d.axis(len(shape))
+    inputs, attributes = [np.int64([count := d.randint(1, shape[axis])])], {"k": count, "largest": d.maybe(0, 1)}
+    element = d.element()
+    x = d.operand(d.numbers(shape, element) + element.type(0))  # Orion puts negative zero below zero
+    return d.node(x, *inputs * (d.opset >= 10), axis=axis, outputs=2, **attributes)
 
 
 @generates("Compress")

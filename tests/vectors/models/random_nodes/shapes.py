@@ -67,12 +67,12 @@ def slice_(d):
     ends = [d.choice([0, 1, 2, 3, -1, -9, 9, 2**63 - 1]) for _ in axes]
     steps = [d.choice([1, 1, 1, 1, 2, 2, 3, 9, -1]) for _ in axes]
     # Going backward, a start before the first element is that element, and ONNX's reference takes none.
-    starts = [
-        0 if step < 0 and start < -shape[axis] else start for start, step, axis in zip(starts, steps, axes, strict=True)
-    ]
+    starts = [0 if step < 0 and start < -1 else start for start, step in zip(starts, steps, strict=True)]
     if d.opset < 10:
         return d.node(x, starts=starts, ends=ends, axes=d.maybe(axes))
-    return d.node(x, np.int64(starts), np.int64(ends), d.maybe(np.int64(axes)), d.maybe(np.int64(steps)))
+    suits = (2**63 - 1, -1) not in zip(ends, steps, strict=True)  # onnxruntime takes that end for the first element
+    lists = np.int64(starts), np.int64(ends), d.maybe(np.int64(axes)), d.maybe(np.int64(steps))
+    return d.node(x, *lists, suits_runtime=suits)
 
 
 def _cuts(d):
@@ -132,6 +132,10 @@ def constant_of_shape(d):
 def range_(d):
     element = d.element()
     start, end = (np.asarray(np.round(d.numbers([], element) * 4) / 4, element) for _ in range(2))
+    if element == np.float32 and d.dtype.startswith("fp") and d.chance(0.4):  # the type cannot hold the step
+        return d.node(
+            np.float32(0), d.operand(np.float32(d.choice([1, 2, 3]))), np.float32(d.choice([0.1, 0.2, 1 / 3]))
+        )
     step = element.type(d.choice([-2, -1, 1, 3, *[0.25, -1.5] * (element.kind == "f")]))
     return d.node(d.operand(start), d.operand(end), d.operand(step))
 
@@ -143,5 +147,5 @@ def window(d):
 
 @generates("RandomUniformLike")
 def random_uniform_like(d):
-    x = d.data(d.shape(empty=False), d.element())
+    x = d.data(d.shape(empty=False), d.element(), -2, 2)
     return d.node(x, low=d.maybe(-1.0, 0.5), high=d.maybe(2.0), seed=d.maybe(3.0))
