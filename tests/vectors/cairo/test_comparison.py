@@ -310,6 +310,16 @@ def test_an_old_log_does_not_pass_for_other_answers_even_as_a_partial_run(tmp_pa
     assert passes(log + log_for(tmp_path, own_cases(3, id), function="pool::fee"), own_cases(3, id))
 
 
+def test_an_old_log_does_not_pass_where_an_edit_replaced_the_inputs(tmp_path):
+    kept, old = own_cases(2)
+    new = Case.from_json(old.question | {"args": {"x": "6"}, "ok": "18"})
+    (module,) = write_package([kept, old], tmp_path, function="pool::fee").modules
+    log = log_for(tmp_path, [kept, old], function="pool::fee").replace("::module::", f"::{module}::")
+    comparison = compare([kept, new], log, partial=True)
+    assert (comparison.ok, comparison.passed, comparison.outdated) == (False, 1, 1)
+    assert passes(log, [kept, old, new], partial=True) and passes(log, [kept])
+
+
 def test_an_old_log_does_not_pass_for_a_mended_answer_or_another_question(tmp_path):
     assert compare(TINY, log_for(tmp_path, [TINY.with_answer({"ok": "0"})])).outdated == 1
     first, second = (Case("fp.mul", "fp16x16", {"a": a, "b": "0"}, id="zero") for a in "12")

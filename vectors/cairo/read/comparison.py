@@ -1,6 +1,7 @@
 """The verdict on what a runner printed for one case, or on a test run's log for many."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,12 +14,15 @@ from vectors.cairo.read.runners import scan
 from vectors.cairo.serde import from_felts
 from vectors.cairo.write.calls import call_of, users_function
 from vectors.cairo.write.helpers import MISMATCH
+from vectors.cairo.write.source import Names
 from vectors.cairo.write.tests import with_expectation
 from vectors.cases import codec
-from vectors.cases.case import Case
+from vectors.cases.case import Case, OwnCase
 from vectors.checking.checker import unexplained_finding
 from vectors.checking.evidence import Evidence
 from vectors.support.errors import BadInput
+
+_module_in = re.compile(r"(\w+)_\d+::case_").search
 
 
 def compare(
@@ -73,6 +77,8 @@ class _Judge:
                     self.printed_by_id[id].printed.append(value)
         self.unmatched_tests, self.unmatched_ids = dict(output.tests), set(self.printed_by_id)
         self.first_absent: Case | None = None
+        self.not_run = Counter[str]()
+        """How many cases of each own function have no test in the output, by the name of the function's modules."""
         self.evidence = Evidence[CairoFailure](most)
 
     def take(self, case: Case) -> None:
@@ -95,6 +101,9 @@ class _Judge:
         if comparison.passed or comparison.failed or comparison.outdated:
             passed_tests = sum(verdict.status == "ok" for verdict in self.unmatched_tests.values())
             comparison.unrelated = passed_tests + len(self.unmatched_ids)
+            # An own function's inputs follow from its code, so an edit may replace all those whose answers changed.
+            modules = {found[1] for name in self.unmatched_tests if (found := _module_in(name))}
+            comparison.outdated += sum(self.not_run[module] for module in modules)
         elif self._judge_only_case():
             output.panics.clear()
         for name, verdict in self.unmatched_tests.items():
@@ -154,6 +163,8 @@ class _Judge:
                 comparison.outdated += 1
             elif len(comparison.absent_ids) < self.most:
                 comparison.absent_ids.append(case.id)
+            if not passed and isinstance(case, OwnCase):
+                self.not_run[Names().new(f"{case.op}_{case.dtype}")] += 1
         self.first_absent = self.first_absent or case
         comparison.absent += 1
 

@@ -43,7 +43,7 @@ class Comparison(msgspec.Struct):
     absent: int = 0
     """Cases that the output does not answer."""
     outdated: int = 0
-    """Those of the absent cases whose test passed, but was written for another answer or another function."""
+    """Those of the absent cases whose test was written for another answer, or for another function or version of it."""
     unfinished: int = 0
     """Tests that the log announces and has no verdict for."""
     failures: list[CairoFailure] = []
@@ -87,8 +87,9 @@ class Comparison(msgspec.Struct):
             lines.append(
                 f"OUTDATED tests for {count}: they are of another answer or function; write and run them again"
             )
-        if self.absent_ids and not self.partial:
-            count = plural(self.absent - self.outdated - sum(self.untestable.values()), "case")
+        not_run = self.absent - self.outdated - sum(self.untestable.values())
+        if not_run and self.absent_ids and not self.partial:
+            count = plural(not_run, "case")
             lines.append(printable(f"NOT RUN {count}, such as {', '.join(self.absent_ids[:_SHOWN_IDS])}"))
         if self._all_that_ran_agreed and not self.ok:
             lines.append("The run is partial, which fails; if that is intended, give --partial")
