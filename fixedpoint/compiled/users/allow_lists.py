@@ -51,13 +51,16 @@ _TUPLE_METHODS = re.compile(
 )
 """The special methods that a named tuple may define. Compiled code either calls each, or never needs it."""
 
-_LIBRARIES = sys.stdlib_module_names - {"__main__"} | {"fixedpoint", "ops", "vectors", "numpy", "mpmath", "scipy"}
+_LIBRARIES = {"fixedpoint", "ops", "vectors", "numpy", "mpmath", "scipy"}
+_STANDARD_FOLDER = inspect.__file__.removesuffix("inspect.py")
 _DISPATCHING_CODE = cast(FunctionType, singledispatch(abs)).__code__
 
 
 def is_users(namespace: Mapping[str, Any]) -> bool:
     """Whether these are the globals of the user's code, and not those of a library that we know."""
     package = namespace.get("__name__", "").partition(".")[0]
+    if package in sys.stdlib_module_names:  # The user's own module may have such a name, as `statistics.py` does.
+        return not (namespace.get("__file__") or _STANDARD_FOLDER).startswith(_STANDARD_FOLDER)
     return package not in _LIBRARIES and not package.startswith("namedtuple_")
 
 

@@ -196,3 +196,10 @@ with running("compiled"):
             assert process.wait(60) == 7  # The whole call would take hours.
         finally:
             process.kill()
+
+
+def test_a_module_that_is_named_as_one_of_pythons_is_the_users():
+    module = {"__name__": "sched", "__file__": "/mine/sched.py"}
+    exec("def slow(x):\n    for _ in range(99):\n        x += 0\n    return x", module)
+    with pytest.raises(TooManySteps):
+        step_limit.StepCounter().run(module["slow"], 1)
