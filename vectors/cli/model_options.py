@@ -79,6 +79,8 @@ class ModelOptions:
             self.refuse("this is about the inputs, so give --input too", *_ABOUT_INPUTS)
             yield model, ()
         notes = [f"passed over {plural(len(skipped), 'row')}, such as {skipped[0]}"] if skipped else []
+        if model.has_joined_rows:
+            notes.append("the rows are one input, since the model may mix them; give separate inputs as JSON lines")
         if shows_positions:
             notes += [f"the output {brief(name)} holds positions in {list(t)}" for name, t in model.labels.items()]
         for note in (*notes, *model.rewrites, *model.departures):

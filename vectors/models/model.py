@@ -83,6 +83,8 @@ class Model:
         """A sentence for each way in which a node leaves ONNX: on ordinary values, or on the inputs run so far."""
         self.rewrites: list[str] = []
         """A sentence for each node that Orion has no operator for, with the operators that stand in for it."""
+        self.has_joined_rows = False
+        """Whether the rows of a file were read as one input."""
         self.plan = lru_cache(_PLANS)(self._planned)
         """The calls for inputs of some shapes."""
         usual = [port.shape if (rest := without_batch(port)) is None else (1, *rest) for port in self.inputs]
@@ -114,7 +116,9 @@ class Model:
             shapes = tuple(shape(port, rows) for port in self.graph.inputs)
             return self.plan(shapes) if rows == 1 else Plan(self.graph, shapes, self.dtype, self.rounding, self.calls)
 
-        return has_separate_rows(self.graph, planned)
+        is_separate = has_separate_rows(self.graph, planned)
+        self.has_joined_rows |= not is_separate
+        return is_separate
 
     def run(self, given: Any) -> Output:
         """The output for one input, or a list if the model has several. Raises as `Result.unwrap` does."""

@@ -147,6 +147,13 @@ def test_positions_are_added_down_the_rows(tmp_path):
     assert result.ok.to_float().tolist() == [[1, 2], [13, 14], [25, 26]]
 
 
+def test_the_command_says_when_it_joins_rows(tmp_path):
+    onnx.save(graph_of(MIXING["running sum"]), tmp_path / "m.onnx")
+    joined, apart = (fpvec("run", "m.onnx", cwd=tmp_path, stdin=text) for text in ("1,2\n3,4\n", "[1,2]\n[3,4]\n"))
+    assert joined.stdout == "[[1.0, 2.0], [4.0, 6.0]]\n" and "the rows are one input" in joined.stderr
+    assert (apart.stdout, apart.stderr) == ("[1.0, 2.0]\n[3.0, 4.0]\n", "")
+
+
 @needs_public
 @pytest.mark.parametrize("name", ["cnn", "lstm", "towers_qdq", "transformer", "transformer_torchscript"])
 def test_the_rows_of_pytorchs_exports_are_separate(tmp_path, name):
