@@ -8,9 +8,11 @@ from types import CodeType, FunctionType
 from typing import Any
 
 import numba
+from numba import types
 from numba.core import analysis, compiler, ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions
+from numba.core.typed_passes import NopythonTypeInference
 from numba.core.untyped_passes import DeadBranchPrune, IRProcessing
 
 from fixedpoint.compiled import OPTIONS, UNDECIDED
@@ -67,6 +69,7 @@ class _Pipeline(compiler.CompilerBase):
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_HideConstants, IRProcessing)
         passes.add_pass_after(_MakeSites, DeadBranchPrune)  # By then, `if x is None` is settled.
+        passes.add_pass_after(_CheckMerges, NopythonTypeInference)
         passes.finalize()
         self.state.compilation = self.compilation
         return [passes]
@@ -132,6 +135,39 @@ class _MakeSites(FunctionPass):
             block.body = [*start, *(new for old in block.body for new in rewriter.rewritten(old, block.scope))]
         state.func_ir._definitions = build_definitions(blocks)
         return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _CheckMerges(FunctionPass):
+    """Where two paths meet, Numba turns a `bool` into an `int`, or a named tuple into a plain one. Python does not."""
+
+    _name = "fixedpoint_check_merges"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for each in block.find_insts(ir.Assign):
+                merged, op = state.typemap[each.target.name], getattr(each.value, "op", "")
+                if op == "cast":  # It comes before each `return`.
+                    merged = state.return_type
+                elif op != "phi" and not isinstance(each.value, ir.Var):
+                    continue
+                sources = each.value.list_vars() if op else [each.value]
+                kinds = {state.typemap[source.name] for source in sources} - {types.none}
+                if any(_classes(kind) != _classes(merged) for kind in kinds):
+                    raise Refusal(f"a value in {state.func_id.func_name} is not always of one type")
+        return False
+
+
+def _classes(kind: Any) -> Any:
+    """What Python can tell apart, among the types that Numba would merge."""
+    if isinstance(kind, types.Optional):
+        return _classes(kind.type)
+    if isinstance(kind, types.BaseTuple):
+        return getattr(kind, "instance_class", tuple), *map(_classes, kind)
+    return isinstance(kind, types.Boolean)
 
 
 def _refused(what: str, *_: Any) -> Meaning:

@@ -265,3 +265,23 @@ with running("compiled"):
 """
     result = python("-c", program, env={"NUMBA_CACHE_DIR": str(tmp_path)})
     assert result.stdout == "None False compiled code gave another result than Python\n"
+
+
+def truth_or_two(x):
+    if x > 0:
+        return True
+    return 2
+
+
+@pytest.mark.usefixtures("unguarded")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * 3 if isinstance(True if x > 0 else 2, bool) else x,
+        lambda x: x * 3 if type(max(x > 0, 0)) is bool else x,
+        lambda x: x * 3 if isinstance(truth_or_two(x), bool) else x,
+        lambda x: x * 3 if isinstance(((True, x) if x > 0 else (2, x))[0], bool) else x,
+    ],
+)
+def test_a_bool_that_meets_an_int_stays_a_bool(function):
+    assert_same_as_scalars(ops.vectorize(function), X)
