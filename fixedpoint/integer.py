@@ -26,16 +26,20 @@ def _unary(algorithm: Callable[[IntegerFormat, int], int]) -> Callable[[N], N]:
 
 def _binary(algorithm: Callable[[IntegerFormat, int, int], int]) -> Callable[[N, N | int], N]:
     def method(self: N, other: Any) -> N:
-        cls = type(self)
-        if type(other) is not cls:
-            if not isinstance(other, INTEGERS):
-                return NotImplemented  # type: ignore[no-any-return]
-            other = cls.exactly(other)
+        cls, f = type(self), self.format
+        if type(other) is cls:
+            code = other._code
+        elif type(other) is int and f.low <= other <= f.high:  # This is the same as the next branch, but quicker.
+            code = other
+        elif isinstance(other, INTEGERS):
+            code = cls.exactly(other)._code
+        else:
+            return NotImplemented  # type: ignore[no-any-return]
         result = _allocate(cls)
         try:
-            result._code = algorithm(cls.format, self._code, other._code)
+            result._code = algorithm(f, self._code, code)
         except CairoPanic as panic:
-            panic.operands = self.raw_text, other.raw_text
+            panic.operands = self.raw_text, str(code)
             raise
         return result
 
@@ -49,7 +53,7 @@ def _with_exponent(algorithm: Callable[[IntegerFormat, int, int], int]) -> Calla
     def method(self: N, other: Any) -> N:
         if not isinstance(other, INTEGERS):
             return NotImplemented  # type: ignore[no-any-return]
-        exponent = other if type(other) is U32 else U32(other)
+        exponent = other if isinstance(other, U32) else U32(other)
         return self._of(algorithm(self.format, self._code, exponent._code))
 
     vars(method).update(algorithm=algorithm, takes_exponent=True)

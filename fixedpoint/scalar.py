@@ -25,8 +25,8 @@ class Scalar:
         if hasattr(cls.format, "number"):
             raise TypeError(f"{cls.format.name} already has a class")
         vars(cls.format)["number"] = cls
-        if FORMATS.get(cls.format.name) is cls.format:
-            register(cls.format, cls.__name__.lower())
+        if (known := FORMATS.get(cls.format.name)) and known is cls.format:
+            register(known, cls.__name__.lower())
 
     @classmethod
     def _of(cls, code: int) -> Self:
@@ -68,7 +68,7 @@ def conversion(source: Any, target: Any, may_fail: bool) -> Callable[[Any], Any]
     """The function behind `into`, or with `may_fail` behind `try_into`, which also serves wherever `into` does."""
     if not (isinstance(target, type) and issubclass(target, Scalar) and hasattr(target, "format")):
         raise TypeError(f"expected a class such as U128 or CubitF64, got {target!r}")
-    certain, uncertain = _conversions(source, target)
+    certain, uncertain = _conversions(source.format, target.format)
     if found := certain or (uncertain if may_fail else None):
         return found
     advice = "; write try_into" if uncertain else ""
@@ -76,9 +76,9 @@ def conversion(source: Any, target: Any, may_fail: bool) -> Callable[[Any], Any]
 
 
 @cache
-def _conversions(source: Any, target: Any) -> tuple[Callable[[Any], Any] | None, Callable[[Any], Any] | None]:
+def _conversions(f: Any, g: Any) -> tuple[Callable[[Any], Any] | None, Callable[[Any], Any] | None]:
     """The function for `into` and the one for `try_into`, where Cairo has them."""
-    f, g = source.format, target.format
+    source, target = f.number, g.number
     if source is target:
         return Scalar.__pos__, None
     if isinstance(f, IntegerFormat) and isinstance(g, IntegerFormat):

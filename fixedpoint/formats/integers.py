@@ -34,7 +34,7 @@ class IntegerFormat(NumberFormat):
     """The class of its values. Defining that class sets this attribute."""
 
     @property
-    def root_format(self) -> Format:
+    def root_format(self) -> Any:
         return FORMATS[f"u{max(8, self.high.bit_length() // 2)}"]
 
     @cached_property

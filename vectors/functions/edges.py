@@ -250,8 +250,8 @@ def _constants_of(function: OwnFunction) -> list[Fraction]:
     values: list[Any] = [size for code in reached for size in sorted(map(abs, _literals(code)))]
     values += (cell.cell_contents for cell in getattr(function.function, "__closure__", None) or ())
     values += getattr(function.function, "__globals__", {}).values()
-    numbers = (x.to_fraction() if isinstance(x, Fixed) else x for x in values if isinstance(x, Fixed | Integer | int))
-    sizes = (abs(Fraction(x)) for x in numbers)
+    numbers = (x for x in values if isinstance(x, Fixed | Integer | int))
+    sizes = (abs(x.to_fraction() if isinstance(x, Fixed) else Fraction(int(x))) for x in numbers)
     return list(dict.fromkeys(sizes))[:_MOST_CONSTANTS]
 
 

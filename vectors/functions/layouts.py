@@ -140,7 +140,7 @@ def assembled(layout: Any, numbers: Iterator[Any], *, for_case: bool = False) ->
         return tuple.__new__(type(layout) if hasattr(layout, "_fields") else tuple, parts)
     if for_case:
         return tuple(parts)
-    struct = object.__new__(layout.cls)
+    struct: Any = object.__new__(layout.cls)
     for name, part in zip(layout._fields, parts, strict=True):
         object.__setattr__(struct, name, part)
     return struct

@@ -115,7 +115,7 @@ def same_code(f: FixedFormat, a: int) -> int:
 def from_integer(kind: NumberType, *, is_whole: bool) -> Any:
     """`T(mag, sign)`, or with `is_whole` `T.new_unscaled(mag, sign)`."""
     watch, number, width = watcher(kind.compiled), number_maker(kind), kind.compiled.width
-    bits, sized = min(kind.format.magnitude_bits, width - 1), _as_int128 if width == 128 else _as_int64
+    bits, sized = min(kind.format.high.bit_length(), width - 1), _as_int128 if width == 128 else _as_int64
     for function in (with_sign, _from_whole):
         admit(function, type(kind.format))
 
