@@ -1,6 +1,5 @@
 """`qlinear_concat` beside onnxruntime's, with default settings. Run as `python -m benchmarks.qlinear_concat`."""
 
-import tracemalloc
 from functools import partial
 from itertools import cycle
 from statistics import geometric_mean
@@ -61,20 +60,12 @@ def joins(shapes, axis):
     )
 
 
-def extra_memory(work):
-    tracemalloc.start()
-    size = work().size
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak - size
-
-
 def main():
     ours, _, with_new_scale, _ = joins(*JOINS["Inception 3a"])
     settle(ours)
     settle(with_new_scale)
     print_header("Join", "Elements", "Constant scales", "A new scale each call")
-    constant, changing, extras = [], [], []
+    constant, changing = [], []
     for name, (shapes, axis) in JOINS.items():
         ours, peer, with_new_scale, fed_peer = joins(shapes, axis)
         times = side_by_side(ours, peer, with_new_scale, fed_peer, rounds=7)
@@ -82,12 +73,10 @@ def main():
         assert np.abs(ours().to_numpy().astype(np.int16) - peer()[0]).max() <= 1
         constant.append(times[1] / times[0])
         changing.append(times[3] / times[2])
-        extras.append(extra_memory(ours))
         cells = f"{duration(times[0])}, {constant[-1]:.1f}x", f"{duration(times[2])}, {changing[-1]:.1f}x"
         print_row(name, f"{ours().size:,}", *cells)
     for name, summary in (("Geometric mean", geometric_mean), ("Least", min)):
         print_row(f"**{name}**", "", f"**{summary(constant):.1f}x**", f"**{summary(changing):.1f}x**")
-    print(f"\nMemory beyond the output: at most {max(extras) / 1e6:.2f} MB.")
 
 
 if __name__ == "__main__":
