@@ -369,7 +369,8 @@ def _wrap_checked(codes: Codes, dtype: Format) -> Tensor:
     """`wrap` for a user's array, whose shape is unchecked, and which may well be given to many kernels."""
     if codes.ndim > MAX_RANK or not 0 < codes.size <= MAX_DIMENSION:
         checked_shape(codes.shape)
-    if holds_python_ints(codes) and codes.size >= _LONG_FROM and dtype.kernel_widths:
+    has_kernels = dtype.kernel_widths or isinstance(dtype, IntegerFormat)
+    if holds_python_ints(codes) and codes.size >= _LONG_FROM and has_kernels:
         with suppress(OverflowError):
             codes = to_long(codes)
     return wrap(codes, dtype)

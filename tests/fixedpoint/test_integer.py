@@ -201,3 +201,14 @@ def test_beside_a_fixed_point_number_it_panics_if_too_large():
 
 def test_it_shows_a_tensors_type():
     assert Tensor((1,), [U64(3)]) == Tensor((1,), [3], U64) == Tensor((1,), [3], "u64")
+
+
+@pytest.mark.parametrize("cls", [U64, U128, I128, U256])
+def test_a_large_tensor_keeps_its_values(cls):
+    for last in (1 << 63, cls.format.low, cls.format.high):
+        values = [*range(99), last]
+        tensor = Tensor((100,), values, cls)
+        assert tensor.tolist() == tensor.to_raw().tolist() == list(tensor.data) == values
+        assert tensor == Tensor.from_raw(values, cls) == pickle.loads(pickle.dumps(tensor))
+        assert tensor[:99].astype(U8) == Tensor((99,), range(99), U8)
+        assert (tensor[-1], tensor.to_float()[-1]) == (last, float(last))
