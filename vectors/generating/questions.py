@@ -47,7 +47,7 @@ def edges(operator: Operator, dtype: Format) -> Iterator[Question]:
 
 
 def picked(operator: Operator, dtype: Format) -> Iterator[Question]:
-    """The draws of seed 0 that reach what the edges do not. `tools/picking.py` chooses them."""
+    """The draws of seed 0 that reach what the edges do not. `tools/picks.py` chooses them."""
     for number in read_picks().get(f"{operator.name} {dtype}", "").split():
         question = drawn(operator, dtype, 0, None, int(number))
         yield question._replace(flags=[RARE_PATH, *question.flags])

@@ -4,6 +4,6 @@ Both are recorded while the twin runs, so neither can drift from it.
 """
 
 from vectors.porting.description import Description, describe
-from vectors.porting.listing import Steps, steps
+from vectors.porting.step_list import Steps, steps
 
 __all__ = ["Description", "Steps", "describe", "steps"]

@@ -1,4 +1,4 @@
-"""Renew `vectors/generating/picks.txt`: python -m tools.picking [OP...]
+"""Renew `vectors/generating/picks.txt`: python -m tools.picks [OP...]
 
 It searches the draws of seed 0 for those that reach what an operator's edges do not, and keeps a few that reach it all.
 Each type gets its own branches and panics. A boundary is left to the first type that reaches it.

@@ -1,4 +1,4 @@
-"""Measure level 1 with mutants of the plain path: python -m tools.mutating COUNT SEED
+"""Measure level 1 with mutants of the plain path: python -m tools.mutants COUNT SEED
 
 It needs `pip install cosmic-ray`, whose operators make the mutants, and a system with `fork`.
 
