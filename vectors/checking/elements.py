@@ -85,7 +85,7 @@ def steps_to(operator: Operator, f: Format, arguments: Arguments, expected: Tens
         return []
     if not (one := narrowed(operator.name, arguments, expected.shape, index)):
         return []
-    root = Recording(operator, f, one, plain_copy(f), MOST_STEPS).root
+    root = Recording(operator, f, one, plain_copy(operator, f), MOST_STEPS).root
     # Where shapes do not fit together, Orion may pair other elements than `narrowed` does. Then no steps are shown.
     if root.result is None or root.result.codes.ravel()[:1].tolist() != [code_of(expected.stored[index])]:
         return []

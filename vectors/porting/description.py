@@ -122,7 +122,8 @@ def _record_level_1(operator: Operator, description: Description) -> None:
     for case in sorted(generate(operator.name, dtype=f), key=lambda case: len(str(case.args))):
         description.cases += 1
         with suppress(Unsupported):
-            recording = Recording(operator, f, named_arguments(case), constants.watch(plain_copy(f)), MOST_STEPS)
+            plain = constants.watch(plain_copy(operator, f))
+            recording = Recording(operator, f, named_arguments(case), plain, MOST_STEPS)
             functions |= {record.code for _, record in recording.root.descendants() if record.is_function}
             if panic := recording.panic:
                 check = Check(panic.message, case.id, case.args, panic.step)
@@ -157,7 +158,7 @@ class _ConstantsRead:
         self._real, self._read = real, dict[tuple[str, str], Any]()
 
     def watch(self, plain: Format) -> Format:
-        if plain is self._real:  # A type without arithmetic, such as bool, is not copied.
+        if plain is self._real:  # No copy was made, and the real format must stay as it is.
             return plain
         if isinstance(plain, FixedFormat) and isinstance(self._real, FixedFormat):
             if plain.widens_to:

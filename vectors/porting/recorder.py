@@ -59,9 +59,14 @@ class Record:
             yield from record.descendants()
 
 
-def plain_copy(f: Format) -> Format:
-    """A copy of a format in which operators take every step. It raises `OverBudget` after a million."""
-    return altered(f, lambda _: {}, Budget()) if isinstance(f, NumberFormat) else f
+def plain_copy(operator: Operator, f: Format) -> Format:
+    """A copy of a format in which the operator takes every step. It raises `OverBudget` after a million.
+
+    A user's function and another runtime's operator get the format itself. They take no shortcut through its
+    arithmetic, and would take a copy for another type.
+    """
+    needs_copy = operator.takes_altered_formats and operator.trait.cairo and isinstance(f, NumberFormat)
+    return altered(f, lambda _: {}, Budget()) if needs_copy else f
 
 
 class _Enough(BaseException):

@@ -74,8 +74,7 @@ def steps(case: Case, *, most: int = 1000) -> Steps:
     report = Steps(case.id, case.op, case.dtype, [], case.answered().answer)
     if "unsupported" in report.answer:
         return report
-    # A user's function takes no shortcut, and its constants would not mix with the numbers of a copy.
-    plain = plain_copy(case.format) if case.operator.takes_altered_formats else case.format
+    plain = plain_copy(case.operator, case.format)
     try:
         recording = Recording(case.operator, case.format, named_arguments(case), plain, most)
     except Unsupported as reason:

@@ -1,4 +1,4 @@
-"""What level 1 reaches of the plain path, as `coverage` measures it. To close a gap, run `tools.picks` or add an edge."""
+"""What level 1 reaches of the plain path, as `coverage` measures it. To close a gap, run tools.picks or add an edge."""
 
 import ast
 import json

@@ -91,3 +91,13 @@ def test_the_command_describes_names_and_not_patterns():
     report = json.loads(fpvec("ops", "fp.ln", "fp.a*", "--dtype", "fp8x23", "--json").stdout)
     assert len(report["operators"]) > 5
     assert [(each["op"], each["constants"]["ln_2"]) for each in report["descriptions"]] == [("fp.ln", "5814540")]
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype"), [("mir.concat", "i32"), ("mir.concat", "u8"), ("luci.pack", "i8"), ("cann.cat", "u64")]
+)
+def test_another_runtime_s_checks_are_those_that_its_cases_meet(op, dtype):
+    checks = describe(op, dtype).checks
+    assert {check.panic for check in checks} == {case.panic for case in vectors.generate(op, dtype=dtype)} - {None}
+    for check in checks:
+        assert vectors.Case(op, dtype, check.args).answered().panic == check.panic
