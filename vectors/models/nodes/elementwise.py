@@ -144,7 +144,7 @@ def _is_coarse(node: Builder, constant: Value) -> bool:
     if node.calls == "literal" or numbers is None or not (_is_fixed(node[0]) and _is_fixed(node[1])):
         return False
     sizes = np.abs(numbers)
-    return bool(sizes.min() < 1 and (np.abs(node.converted(constant) - numbers) > sizes / 256).any())
+    return bool(sizes.min(initial=1) < 1 and (np.abs(node.converted(constant) - numbers) > sizes / 256).any())
 
 
 @rule("Mul")

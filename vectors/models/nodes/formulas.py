@@ -82,12 +82,6 @@ def mish(node: Builder, x: Term) -> Term:
     return x * guards.tanh(guards.softplus(x))
 
 
-@rewrite("Swish")
-def swish(node: Builder, x: Term) -> Term:
-    alpha = node.attribute("alpha")
-    return x * guards.sigmoid(x if alpha == 1 else x * alpha)
-
-
 @rewrite("Gelu")
 def gelu(node: Builder, x: Term) -> Term:
     near = x.apply("tensor.clip", -_FLAT_GELU, _FLAT_GELU)

@@ -47,8 +47,8 @@ def softplus(x: Term) -> Term:
 
 
 def softmax(x: Term, axis: int) -> Term:
-    """Orion's takes the exponentials in the wide type, so it reaches as far as they vanish."""
-    return (x - greatest(x, [axis])).apply("tensor.clip", -_vanishing(x), 0).apply("nn.softmax", axis)
+    """The least exponential is one raw unit, so its share is zero. Orion takes it in the wide type, where it fits."""
+    return (x - greatest(x, [axis])).apply("tensor.clip", log(1.25 * x.unit), 0).apply("nn.softmax", axis)
 
 
 def log_softmax(x: Term, axis: int) -> Term:
@@ -90,6 +90,20 @@ def sin(x: Term) -> Term:
 
 def cos(x: Term) -> Term:
     return sin(x + pi / 2)
+
+
+def is_long(x: Term, axes: Sequence[int]) -> bool:
+    """Whether a sum along the axes overflows on numbers as ordinary as an image's, and the type can count its terms."""
+    return x.is_fixed and x.span / 256 < prod(x.shape[axis] for axis in axes) < x.span
+
+
+def mean(x: Term, axes: Sequence[int]) -> Term:
+    """Each term of a long sum is divided first, and what that drops is averaged apart."""
+    if not is_long(x, axes):
+        return x.averaged(axes)
+    count = prod(x.shape[axis] for axis in axes)
+    shares = x / count
+    return shares.reduced("tensor.reduce_sum", axes) + clipped(x - shares * count, count * x.unit).averaged(axes)
 
 
 def standardized(centred: Term, axes: Sequence[int], epsilon: float) -> tuple[Term, Term, Term]:

@@ -27,7 +27,7 @@ def matrix_product(a: Term, b: Term) -> Term:
     if prod(b.shape[:-2]) == 1:
         a, b = a.reshaped([prod(batch) * height, depth]), b.reshaped([depth, width])
         return a.made("tensor.matmul", a, b, shape=(a.shape[0], width)).reshaped(shape)
-    if prod(batch) > _MOST_PRODUCTS:
+    if not 0 < prod(batch) <= _MOST_PRODUCTS:
         terms = a.reshaped((*a.shape[:-2], height, depth, 1)) * b.reshaped((*b.shape[:-2], 1, depth, width))
         return terms.reduced("tensor.reduce_sum", [terms.rank - 2]).reshaped(shape)
     pairs = zip(_matrices(a, batch, height, depth), _matrices(b, batch, depth, width), strict=True)
@@ -57,11 +57,10 @@ def gemm(node: Builder) -> Value:
     if node.repairs(BATCHES, node.rank(a) > 2):
         x = Term(node, a)
         x = x.transposed([*range(x.rank - 2), x.rank - 1, x.rank - 2]) if flips_a else x
-        rows = x.reshaped([prod(x.shape[:-1]), x.shape[-1]])
-        product = node.call("nn.gemm", rows.value, node[1], None, alpha, None, False, flips_b)
-        product = node.reshaped(product, node.shape(node.outputs[0]))
-        product.shape = shape
-        return (Term(node, product) + Term(node, bias) * beta).value if bias else product
+        rows, shape = x.reshaped([prod(x.shape[:-1]), x.shape[-1]]), node.shape(node.outputs[0])
+        arguments = rows, node[1], None, alpha, None, False, flips_b
+        product = x.made("nn.gemm", *arguments, shape=(rows.shape[0], shape[-1])).reshaped(shape)
+        return (product + Term(node, bias) * beta if bias else product).value
     if bias and repairs_broadcast(node, [shape, bias.shape]):
         bias = node.at_rank(bias, 2)
     return node.call("nn.gemm", a, node[1], bias, alpha, beta, flips_a, flips_b)

@@ -37,20 +37,13 @@ def layer_normalization(node: Builder) -> list[Value]:
         if not repairs_count(node, prod(size or 1 for size in (node[0].shape or ())[axis:])):
             return node.call_many("tensor.layer_normalization", node[0], node[1], bias, axis, epsilon, None)
     x = Term(node, node[0])
-    mean = x.averaged(axes := range(axis, x.rank))
+    mean = guards.mean(x, axes := range(axis, x.rank))
     result, scale, deviation = guards.standardized(x - mean, axes, node.attribute("epsilon"))
     result *= Term(node, node[1])
     outputs = [result + Term(node, bias) if bias else result, mean]
     if len(node.node.proto.output) > 2:
         outputs.append(1 / deviation / scale)
     return [term.value for term in outputs]
-
-
-@rewrite("RMSNormalization")
-def rms_normalization(node: Builder, x: Term) -> Term:
-    node.ignore("stash_type")
-    axes = range(node.from_start(node.attribute("axis")), x.rank)
-    return guards.standardized(x, axes, node.attribute("epsilon"))[0] * Term(node, node[1])
 
 
 def _by_channel(node: Builder, x: Term) -> list[Term]:
@@ -91,15 +84,3 @@ def instance_normalization(node: Builder, x: Term) -> Term:
         return guards.standardized(centred, axes, epsilon)[0] * scale + bias
     node.note(LOST_CONSTANT, node.calls == "default" and x.is_fixed and epsilon < 4 * x.unit)
     return centred / _deviation(node, averaged(centred * centred, axes)) * scale + bias
-
-
-@rewrite("GroupNormalization")
-def group_normalization(node: Builder, x: Term) -> Term:
-    """Before opset 21 there is a scale and a bias for each group, and from then on for each channel."""
-    node.ignore("stash_type")
-    count, groups = x.shape[0], node.attribute("num_groups")
-    rows = x.reshaped([count, groups, prod(x.shape[1:]) // groups])
-    rows = guards.standardized(rows - rows.averaged([2]), [2], node.attribute("epsilon"))[0]
-    rows = rows if node.opset < 21 else rows.reshaped(x.shape)
-    scale, bias = _by_channel(node, rows)
-    return (rows * scale + bias).reshaped(x.shape)

@@ -6,6 +6,7 @@ from math import prod
 from fixedpoint import Unsupported
 from fixedpoint.formats import IntegerFormat, NumberFormat
 from ops.registry import OPERATORS
+from vectors.models.nodes import guards
 from vectors.models.nodes.formulas import decay
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, greatest, rewrite, rewritten
@@ -43,21 +44,23 @@ def _axes(node: Builder) -> list[int]:
 
 def _repairs_mean(node: Builder, x: Value, axes: Sequence[int]) -> bool:
     lengths = [size for axis, size in enumerate(x.shape or ()) if axis in axes and size != 1]
-    is_long = repairs_count(node, max(filter(None, lengths), default=1))
-    return node.repairs(MEAN_OF_MEANS, isinstance(x.format, IntegerFormat) and len(lengths) > 1) or is_long
+    is_uncounted = repairs_count(node, max(filter(None, lengths), default=1))
+    truncates = node.repairs(MEAN_OF_MEANS, isinstance(x.format, IntegerFormat) and len(lengths) > 1)
+    is_guarded = x.size and guards.is_long(Term(node, x), axes) and node.guards(STEP_OVERFLOWS)
+    return bool(is_uncounted or truncates or is_guarded)
 
 
 def averaged(x: Term, axes: Sequence[int]) -> Term:
     """The mean along the axes, by Orion's own operator where that is right or the calls are literal."""
-    return x.averaged(axes) if _repairs_mean(x.node, x.value, axes) else x.reduced("tensor.reduce_mean", axes)
+    return guards.mean(x, axes) if _repairs_mean(x.node, x.value, axes) else x.reduced("tensor.reduce_mean", axes)
 
 
 @rule(*_MANY_AXES)
 def reduce_many_axes(node: Builder) -> Value:
-    axes = _axes(node)
+    axes, keepdims = _axes(node), node.flag("keepdims")
     if node.op == "ReduceMean" and _repairs_mean(node, node[0], axes):
-        return Term(node, node[0]).averaged(axes, keepdims=node.flag("keepdims")).value
-    return node.call(f"tensor.{_MANY_AXES[node.op]}", node[0], axes or None, node.flag("keepdims"), not axes)
+        return guards.mean(Term(node, node[0]), axes).reshaped(node.shape(node.outputs[0])).value
+    return node.call(f"tensor.{_MANY_AXES[node.op]}", node[0], axes or None, keepdims, not axes)
 
 
 def _without_kept_axis(node: Builder, result: Value) -> Value:

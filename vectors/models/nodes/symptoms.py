@@ -95,7 +95,12 @@ def _least_exponent(call: Outcome) -> float:
 
 @watch(BEYOND_LIMIT, *names("tensor", "argmax argmin clip reduce_min"))
 def _passes_nominal_limit(call: Outcome) -> object:
+    """Literal calls get the note for any element beyond the limit, and others only where it can show."""
     codes, (least, most) = call.arguments[0].codes, as_number_format(call.dtype).nominal_range
+    if not call.is_literal and call.operator.name == "tensor.clip" and None not in call.arguments[1:]:
+        return False
+    if not call.is_literal and call.operator.name == "tensor.reduce_min":
+        return call.results and (call.results[0].codes == most).any()
     if codes.size == 0:
         return call.results and call.results[0].size
     return int(codes.min()) < least or int(codes.max()) > most

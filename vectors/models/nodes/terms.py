@@ -104,14 +104,14 @@ class Term:
         shape = [1 if axis in axes else size for axis, size in enumerate(self.shape) if keepdims or axis not in axes]
         return self.made(name, self, list(axes), keepdims, False, shape=shape)
 
-    def averaged(self, axes: Sequence[int], *, keepdims: bool = True) -> "Term":
+    def averaged(self, axes: Sequence[int]) -> "Term":
         """Orion's own mean truncates integers after each axis, and counts the terms in the element type."""
         count = prod(self.shape[axis] for axis in axes)
         if not self.is_fixed:
-            return self.reduced("tensor.reduce_sum", axes, keepdims=keepdims) / count
+            return self.reduced("tensor.reduce_sum", axes) / count
         if all(self.shape[axis] < self.span for axis in axes):
-            return self.reduced("tensor.reduce_mean", axes, keepdims=keepdims)
-        return (self / sqrt(count)).reduced("tensor.reduce_sum", axes, keepdims=keepdims) / sqrt(count)
+            return self.reduced("tensor.reduce_mean", axes)
+        return (self / sqrt(count)).reduced("tensor.reduce_sum", axes) / sqrt(count)
 
     def lifts(self, numbers: Array) -> Array:
         """For each small constant, the power of two that gives it more bits: as many as fit below 1."""

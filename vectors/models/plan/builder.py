@@ -201,7 +201,8 @@ class Builder:
             template = [self._argument(kind, argument, dtype) for kind, argument in pairs]
         except (TypeError, ValueError) as error:
             raise Unsupported(f"{name} cannot take its arguments: {error}") from None
-        self.steps.append(step := Step(self.node, operator, dtype, template, [], self.departures))
+        step = Step(self.node, operator, dtype, template, [], self.departures, self.calls == "literal")
+        self.steps.append(step)
         step.results += [Value(f or dtype, varies=step.varies) for f in _formats(operator.signature.result, count)]
         for result in step.results:
             result.may_be_negative_zero = isinstance(result.format, FixedFormat) and step.may_give_negative_zero

@@ -44,6 +44,7 @@ class Outcome:
     arguments: list[Any]
     results: list[Tensor] = field(default_factory=list)
     panic: CairoPanic | None = None
+    is_literal: bool = False
 
     @classmethod
     def of(cls, operator: Operator, dtype: Format, arguments: list[Any]) -> "Outcome":

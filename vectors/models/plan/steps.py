@@ -53,6 +53,7 @@ class Step:
     results: list[Value]
     departures: list[Departure]
     """The node's notes. A run adds those that its values cause."""
+    is_literal: bool = False
 
     @property
     def items(self) -> Iterator[Any]:
@@ -86,6 +87,7 @@ class Step:
 
     def run(self, fetch: Callable[[Value], Tensor]) -> list[Tensor]:
         call = Outcome.of(self.operator, self.dtype, self.arguments(fetch))
+        call.is_literal = self.is_literal
         note_symptoms(call, self.departures)
         if call.panic:
             raise call.panic

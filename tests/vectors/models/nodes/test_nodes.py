@@ -51,8 +51,6 @@ CASES = [
     *(case(f"Bitwise{op}", *BITS) for op in ("And", "Or", "Xor")),
     case("Not", TRUE),
     case("Mish", X),
-    case("Swish", X, alpha=0.5, opset=24),
-    case("RMSNormalization", X, reals(3), opset=23),
     case("Round", In(f32([[0.4, -1.7, 2.6]]))),
     case("Erf", X, error=0.06),
     case("Div", X, POSITIVE),
@@ -252,7 +250,7 @@ def test_every_rule_is_tried():
     """Sequences are tried in test_rewrites.py, `ai.onnx.ml` in test_classical.py, and QOperators in test_exports.py."""
     tried = {parameters.values[0] for parameters in CASES} | {maker.op_type for maker in MAKERS}
     untried = {op for op in RULES.keys() - tried if "Sequence" not in op and not op.startswith("ai.onnx.ml")}
-    assert untried - ON_REALS.keys() == {"DynamicQuantizeLinear", "GroupNormalization", "RandomUniformLike"}
+    assert untried - ON_REALS.keys() == {"DynamicQuantizeLinear", "RandomUniformLike"}
 
 
 def test_the_docs_list_every_rule():

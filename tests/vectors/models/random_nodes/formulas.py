@@ -24,11 +24,11 @@ def dropout(d):
     return d.node(d.data(d.shape()), *inputs, ratio=d.maybe(0.25), outputs=d.choice([1, 2]) if inputs else 1)
 
 
-@generates("Celu", "Elu", "Floor", "Gelu", "HardSwish", "Mish", "Selu", "Swish")
+@generates("Celu", "Elu", "Floor", "Gelu", "HardSwish", "Mish", "Selu")
 def activation(d):
     attributes = {"alpha": d.maybe(0.5, 1.0, 2.0), "gamma": d.maybe(0.5), "approximate": d.maybe("tanh", "tanh")}
-    reach = d.choice([4, 16, 300])
-    return d.node(d.data(d.shape(), np.float32, -reach, reach), error=0.006 if d.op == "Swish" else 0.003, **attributes)
+    reach = d.choice([4, 16, 250])
+    return d.node(d.data(d.shape(), np.float32, -reach, reach), error=0.003, **attributes)
 
 
 @generates("Tan")
@@ -50,23 +50,6 @@ def normalization(d):
         parts += [d.numbers(shape[1:2]), d.numbers(shape[1:2], low=0.25)]
     parts = parts if d.chance(0.7) else map(d.operand, parts)
     return d.node(d.data(shape, low=-4, high=4), *parts, epsilon=d.maybe(1e-3, 0.25, 0.25), error=0.03)
-
-
-@generates("GroupNormalization")
-def group_normalization(d):
-    groups, shape = d.randint(1, 3), d.shape(2, empty=False)
-    shape[1] *= groups
-    parts = [d.data([shape[1] if d.opset >= 21 else groups], low=-2, high=2) for _ in range(2)]
-    x = d.data(shape, low=-4, high=4)
-    return d.node(x, *parts, num_groups=groups, epsilon=d.maybe(1e-3, 0.25, 0.25), error=0.03)
-
-
-@generates("RMSNormalization")
-def rms_normalization(d):
-    shape = d.shape(1, empty=False)
-    axis = d.axis(len(shape))
-    scale = d.data(d.narrowed(shape[axis:]), low=-2, high=2)
-    return d.node(d.data(shape, low=-200, high=200), scale, axis=axis, epsilon=d.maybe(1e-3, 0.25), error=0.02)
 
 
 @generates("GRU", "LSTM", "RNN")
