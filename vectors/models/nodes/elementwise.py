@@ -1,6 +1,6 @@
 """Nodes that work element by element."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -69,21 +69,16 @@ _GUARDED = {
 _TELL_ZEROS_APART = ("Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual", "Shrink", "Sqrt")
 
 
-def _broadcast_departures(shapes: Iterable[Dimensions | None]) -> Iterator[Departure]:
-    """Orion broadcasts each operand in turn with the result so far."""
+def repairs_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> bool:
+    """Whether operands of these shapes must first be given one rank, of 1 at least. Orion takes each in turn."""
     common, *others = [shape for shape in shapes if shape is not None] or [()]
     for shape in others:
         short, long = sorted((common, shape), key=len)
-        if not long:
-            yield SCALARS
-        if len(short) < len(long) and any(a == 1 != b for a, b in zip(short[::-1], long[::-1], strict=False)):
-            yield NOT_STRETCHED
+        stretches = any(a == 1 != b for a, b in zip(short[::-1], long[::-1], strict=False))
+        if node.repairs(SCALARS, not long) or node.repairs(NOT_STRETCHED, stretches and len(short) < len(long)):
+            return True
         common = tuple(b if a == 1 else a for a, b in zip_longest(short[::-1], long[::-1], fillvalue=1))[::-1]
-
-
-def repairs_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> bool:
-    """Whether operands of these shapes must first be given one rank, of 1 at least."""
-    return any(node.repairs(departure) for departure in _broadcast_departures(shapes))
+    return False
 
 
 def _broadcast(node: Builder, name: str, operands: Sequence[Value] = (), dtype: Format | None = None) -> Value:

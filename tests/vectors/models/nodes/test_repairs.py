@@ -1,0 +1,84 @@
+"""Nodes for which Orion's operator of the same name would be wrong, and chains of nodes that one alone cannot show."""
+
+import numpy as np
+import pytest
+
+from tests.vectors.models.onnx_models import In, build, node, one_node, onnxruntime_outputs, reals
+from vectors.models import Model, UnsupportedNodes, cases_of
+
+f32 = np.float32
+TYPES = ["fp8x23", "fp16x16", "fp32x32", "fp64x64"]
+
+
+def assert_right(graph, feeds, dtype="fp16x16", error=0.002):
+    model, (expected,) = Model(graph, dtype), onnxruntime_outputs(graph, feeds)
+    result = model.run(feeds).to_float()
+    assert (result.shape, model.departures) == (expected.shape, [])
+    np.testing.assert_allclose(result, expected, rtol=error, atol=error)
+    return result
+
+
+NODES = {
+    "dense layer on a sequence": one_node("MatMul", In(reals(1, 2, 3)), reals(3, 2)),
+    "heads of attention": one_node("MatMul", In(reals(1, 2, 3, 4)), In(reals(1, 2, 4, 3))),
+    "many small matrices": one_node("MatMul", In(reals(40, 1, 2, 3)), reals(2, 3, 2)),
+    "mean of each channel": one_node("Sub", In(reals(1, 4, 4, 4)), reals(4, 1, 1)),
+    "one bias": one_node("Gemm", In(reals(2, 3)), reals(3, 4), reals(1)),
+    "dilated depthwise": one_node("Conv", In(reals(1, 2, 5, 5)), reals(2, 1, 3, 3), dilations=[2, 2], group=2),
+    "one axis": one_node("Conv", In(reals(2, 3, 7)), reals(4, 3, 3), reals(4), pads=[2, 0], strides=[2]),
+    "large statistics": one_node("BatchNormalization", In(f32([[60000]])), *f32([[1], [0], [30000], [4e8]])),
+    "small factor": one_node("Mul", In(f32([30000])), f32(1e-5)),
+    "halves": one_node("Round", In(f32([-2.5, -1.5, -0.5, 0.5, 0.5 + 2**-16, 1.5, 2.5 - 2**-16, 2.5, 3]))),
+}
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_a_repaired_node_agrees_with_onnxruntime(name):
+    assert_right(*NODES[name])
+
+
+def test_a_mean_of_more_terms_than_the_type_can_count():
+    assert_right(*one_node("ReduceMean", In(reals(2, 1000, low=1)), np.int64([1])), "fp8x23")
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("low", [-np.inf, -3.4e38, -1e9, -1e4])
+@pytest.mark.parametrize("masking", ["Add", "Where"])
+def test_a_mask_gives_a_weight_of_zero(masking, low, dtype):
+    is_hidden = np.triu(np.ones((3, 3), bool), 1)
+    weights = {"hidden": is_hidden, "low": f32(low), "mask": np.where(is_hidden, f32(low), f32(0))}
+    nodes = [
+        node(masking, "x, mask" if masking == "Add" else "hidden, low, x", "masked"),
+        node("Softmax", "masked", "y"),
+    ]
+    result = assert_right(build(nodes, {"x": [3, 3]}, weights=weights), {"x": reals(3, 3)}, dtype)
+    assert not result[is_hidden].any()
+
+
+@pytest.mark.parametrize(
+    ("mask", "outputs", "options"),
+    [([0, -np.inf], "y masked", {}), ([-1e5, -2e5], "y", {}), ([0, -np.inf], "y", {"literal": True})],
+    ids=["is an output too", "may be real scores", "literal"],
+)
+def test_a_low_constant_that_is_no_mask_must_fit(mask, outputs, options):
+    nodes = [node("Add", "x, mask", "masked"), node("Softmax", "masked", "y")]
+    with pytest.raises(UnsupportedNodes, match="in 'mask'"):
+        Model(build(nodes, {"x": [2]}, outputs, {"mask": f32(mask)}), **options)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [node(op, "moved, zero", "y") for op in ("Equal", "GreaterOrEqual", "Less")]
+    + [node(op, "moved", "y") for op in ("ArgMax", "IsNaN", "Sqrt")],
+    ids=lambda last: last.op_type,
+)
+def test_a_product_of_zero_and_a_negative_number_is_zero(last):
+    nodes = [node("Mul", "x, signs", "product"), node("Identity", "product", "moved"), last]
+    graph = build(nodes, {"x": [2]}, weights={"signs": f32([-1, 1]), "zero": f32(0)})
+    assert_right(graph, {"x": f32([0, 0])})
+
+
+def test_a_comparison_after_a_dense_layer_keeps_its_one_call():
+    nodes = [node("Mul", "x, x", "square"), node("Gemm", "square, w", "scores"), node("ArgMax", "scores", "y", axis=1)]
+    model = Model(build(nodes, {"x": [1, 2]}, weights={"w": reals(2, 3)}))
+    assert [case.op for case in cases_of(model, [[[1, 2]]])] == ["tensor.mul", "nn.gemm", "tensor.argmax"]
