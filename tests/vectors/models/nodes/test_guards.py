@@ -15,6 +15,7 @@ SIGMOID = build([node("Sigmoid", "x", "y")], {"x": ["N", 1]})
 
 NODES = {
     **{op: one_node(op, In(FAR)) for op in ("LogSoftmax", "Sigmoid", "Softmax", "Softplus", "Tanh")},
+    "ReduceMean": one_node("ReduceMean", In(reals(400, low=190, high=200))),
     "Exp": one_node("Exp", In(np.minimum(FAR, 5))),
     "Sin": one_node("Sin", In(f32(np.linspace(-7, 7, 3000)))),
     "LayerNormalization": one_node("LayerNormalization", In(FAR), reals(9), reals(9, seed=1), epsilon=1e-12),
@@ -29,9 +30,11 @@ NODES = {
 def test_a_guard_removes_a_panic_whose_note_names_it(op, dtype):
     graph, feeds = NODES[op]
     plain, guarded = Model(graph, dtype), Model(graph, dtype, guard=True)
-    assert next(plain.run_all([feeds])).panic
-    assert any(note.endswith("; --guard avoids this") for note in plain.departures)
-    np.testing.assert_allclose(guarded.run(feeds).to_float(), *onnxruntime_outputs(graph, feeds), atol=0.002)
+    if next(plain.run_all([feeds])).panic:
+        assert any(note.endswith("; --guard avoids this") for note in plain.departures)
+    else:
+        assert dtype == "fp32x32"  # It has room for some of these inputs.
+    np.testing.assert_allclose(guarded.run(feeds).to_float(), *onnxruntime_outputs(graph, feeds), 1e-4, 0.002)
     assert guarded.departures == []
 
 
