@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Format, Unsupported
+from fixedpoint.formats import FP8X23
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Shape, Tensor
 from ops.ml.attributes import Packed
@@ -163,6 +164,8 @@ class Plan:
     def _build(self, node: Node, inputs: list[Value | None], outputs: list[Value]) -> None:
         builder = Builder(node, inputs, outputs, self.conversion, self.calls)
         builder.takes_masks = node in self._mask_takers
+        if builder.is_masked and node.op in ("Div", "Mul") and self.conversion.dtype is FP8X23:
+            raise Unsupported(f"{FP8X23} has no number so low that it stays a mask when it is scaled")
         named = [result for name, result in zip(node.proto.output, _results(builder), strict=False) if name]
         if self.calls != "literal" and all(output.size == 0 for output in outputs):  # Orion often panics on these.
             named = [self.conversion.constant(np.zeros(builder.shape(output), output.element)) for output in outputs]

@@ -25,7 +25,7 @@ def before_softmax(graph: Graph) -> set[Node]:
 
 
 def fitted_mask(numbers: Array | None, f: Format) -> Array | None:
-    """The numbers with room in the type to add scores and other masks, or `None` if they are no mask.
+    """The numbers with room in the type to add scores and another mask, or `None` if they are no mask.
 
     Orion's softmax takes any low number that fits a narrow type, since it works in the wide one.
     """
@@ -35,4 +35,4 @@ def fitted_mask(numbers: Array | None, f: Format) -> Array | None:
     masked = numbers[numbers <= (-1000 if f.wide is f else -span / 2)]
     if not masked.size or masked.max() > max(masked.min(), _SURE_MASK):
         return None  # Low numbers that differ may be real scores.
-    return np.maximum(numbers.astype(np.float64), -span / 8)
+    return np.maximum(numbers.astype(np.float64), -span / 4)

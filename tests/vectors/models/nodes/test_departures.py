@@ -17,7 +17,7 @@ from tests.vectors.models import classical_notes
 from tests.vectors.models.onnx_models import In, one_node, onnx, reals
 from tests.vectors.models.random_nodes import GENERATORS, random_trial
 from tests.vectors.models.random_nodes.comparing import compare, reference_outputs, runtime_outputs
-from tests.vectors.models.random_nodes.drawing import Trial
+from tests.vectors.models.random_nodes.drawing import IMPRECISE, PANICKING, Trial
 from vectors.models import Model
 from vectors.models.nodes import (
     convolution,
@@ -260,9 +260,13 @@ def test_a_note_depends_on_the_type_the_constants_and_the_values(trial, notes):
 
 
 def test_the_page_of_oddities_lists_every_note():
-    section = (ROOT / "docs" / "reference" / "oddities.md").read_text().partition("| Note | ")[2].partition("\n\n")[0]
-    listed = [row.split(" | ")[0].removeprefix("| ").replace("`", "") for row in section.splitlines()[2:]]
-    assert sorted(listed) == sorted(note.text for note in DEPARTURES)
+    """The first table has those that remain by default."""
+    tables = (ROOT / "docs" / "reference" / "oddities.md").read_text().split("| Note | ")[1:]
+    remaining = PANICKING | IMPRECISE.keys()
+    for table, notes in zip(tables, [remaining, set(DEPARTURES) - remaining], strict=True):
+        rows = table.partition("\n\n")[0].splitlines()[2:]
+        listed = [row.split(" | ")[0].removeprefix("| ").replace("`", "") for row in rows]
+        assert sorted(listed) == sorted(note.text for note in notes)
 
 
 def test_a_repair_gives_onnxs_result_and_literal_calls_give_the_note():

@@ -66,6 +66,14 @@ def test_a_low_constant_that_is_no_mask_must_fit(mask, outputs, options):
         Model(build(nodes, {"x": [2]}, outputs, {"mask": f32(mask)}), **options)
 
 
+def test_a_mask_may_be_scaled_where_the_type_has_room():
+    nodes = [node("Add", "x, mask", "masked"), node("Div", "masked, k", "scaled"), node("Softmax", "scaled", "y")]
+    graph = build(nodes, {"x": [2]}, weights={"mask": f32([0, -1e20]), "k": f32(16)})
+    assert assert_right(graph, {"x": f32([-1, 1])})[1] == 0
+    with pytest.raises(UnsupportedNodes, match="stays a mask"):
+        Model(graph, "fp8x23")
+
+
 @pytest.mark.parametrize(
     "last",
     [node(op, "moved, zero", "y") for op in ("Equal", "GreaterOrEqual", "Less")]
