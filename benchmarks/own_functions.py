@@ -6,7 +6,7 @@ import numpy as np
 
 import ops
 from benchmarks.timing import describe_machine, duration, print_header, print_row, side_by_side
-from fixedpoint import CubitF64, CubitF128, running
+from fixedpoint import U64, U128, CubitF64, CubitF128, running
 
 SIZE, LOOPED = 200_000, 500
 
@@ -52,15 +52,41 @@ def newton(F):
     return anomaly, [(0.1, 1), (0.05, 0.5)]
 
 
+def fee(T):
+    """An amount less a fee in basis points, which is rounded up."""
+
+    def net(amount: T, points: T) -> T:
+        return amount - (amount * points + 9999) // 10000
+
+    return net, [(0, 10**15), (0, 1000)]
+
+
+def wad(T):
+    """The geometric mean of two wads plus their rounded product."""
+
+    def total(a: T, b: T) -> T:
+        return (a * b).sqrt().into(T) + (a * b + 5 * 10**17) // 10**18
+
+    return total, [(0, 4 * 10**18)] * 2
+
+
+def inputs(random, ends, number):
+    if number in (U64, U128):
+        return ops.Tensor.from_raw(random.integers(*ends, SIZE), number)
+    return ops.Tensor.from_float(random.uniform(*ends, SIZE), number)
+
+
 def main():
     print(describe_machine())
     print_header("Function", "Type", "Vectorized, an element", "A Python loop", "Speed-up")
     random = np.random.default_rng(0)
-    for make in (black_scholes, newton):
-        for number in (CubitF64, CubitF128):
+    cubit = CubitF64, CubitF128
+    for make, numbers in {black_scholes: cubit, newton: cubit, fee: [U64], wad: [U128]}.items():
+        for number in numbers:
             function, ranges = make(number)
-            tensors = [ops.Tensor.from_float(random.uniform(*ends, SIZE), number) for ends in ranges]
-            columns, vectorized = [list(tensor[:LOOPED].data) for tensor in tensors], ops.vectorize(function)
+            tensors = [inputs(random, ends, number) for ends in ranges]
+            columns = [list(map(number.exactly, tensor[:LOOPED].data)) for tensor in tensors]
+            vectorized = ops.vectorize(function)
             with running("compiled"):
                 assert vectorized(*tensors)[:LOOPED].data == list(map(function, *columns))
             ours, loop = side_by_side(partial(vectorized, *tensors), lambda: list(map(function, *columns)))  # noqa: B023
