@@ -23,8 +23,9 @@ from fixedpoint.formats import (
     with_sign,
 )
 from fixedpoint.integer import Integer
-from fixedpoint.number import Fixed, left_to_python, name_operation, unary
+from fixedpoint.number import Fixed, left_to_python
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
+from fixedpoint.scalar import name_operation, unary
 
 
 class OrionFixed(Fixed):

@@ -7,44 +7,11 @@ from typing import Any, ClassVar, Self, SupportsIndex, TypeVar
 
 from fixedpoint import formats
 from fixedpoint.formats import INTEGERS, IntegerFormat
-from fixedpoint.panics import CairoPanic
-from fixedpoint.scalar import Scalar
+from fixedpoint.scalar import Scalar, binary, comparison, reflected, unary
 
 N = TypeVar("N", bound="Integer")
 
-_allocate = object.__new__
 _LARGEST_EXPONENT_OF_AN_INT = 4096
-
-
-def _unary(algorithm: Callable[[IntegerFormat, int], int]) -> Callable[[N], N]:
-    def method(self: N) -> N:
-        return self._of(algorithm(self.format, self._code))
-
-    vars(method)["algorithm"] = algorithm
-    return method
-
-
-def _binary(algorithm: Callable[[IntegerFormat, int, int], int]) -> Callable[[N, N | int], N]:
-    def method(self: N, other: Any) -> N:
-        cls, f = type(self), self.format
-        if type(other) is cls:
-            code = other._code
-        elif type(other) is int and f.low <= other <= f.high:  # This is the same as the next branch, but quicker.
-            code = other
-        elif isinstance(other, INTEGERS):
-            code = cls.exactly(other)._code
-        else:
-            return NotImplemented  # type: ignore[no-any-return]
-        result = _allocate(cls)
-        try:
-            result._code = algorithm(f, self._code, code)
-        except CairoPanic as panic:
-            panic.operands = self.raw_text, str(code)
-            raise
-        return result
-
-    vars(method)["algorithm"] = algorithm
-    return method
 
 
 def _with_exponent(algorithm: Callable[[IntegerFormat, int, int], int]) -> Callable[[N, SupportsIndex], N]:
@@ -60,13 +27,6 @@ def _with_exponent(algorithm: Callable[[IntegerFormat, int, int], int]) -> Calla
     return method
 
 
-def _reflected(method: Callable[[Any, Any], Any]) -> Callable[[N, int], N]:
-    def reflected(self: N, other: Any) -> Any:
-        return method(self.exactly(other), self) if isinstance(other, INTEGERS) else NotImplemented
-
-    return reflected
-
-
 def _as_exponent(function: Callable[[int, int], int]) -> Callable[["Integer", int], int]:
     """An exponent does not tell the type of its base, so `10 ** decimals` is an `int`."""
 
@@ -76,15 +36,6 @@ def _as_exponent(function: Callable[[int, int], int]) -> Callable[["Integer", in
         if not 0 <= self._code <= _LARGEST_EXPONENT_OF_AN_INT:
             raise ValueError(f"the exponent of an int is 0 to {_LARGEST_EXPONENT_OF_AN_INT}; give {base} a type")
         return function(base, self._code)
-
-    return method
-
-
-def _comparison(compare: Callable[[int, int], bool]) -> Callable[[N, N | int], bool]:
-    def method(self: N, other: Any) -> bool:
-        if isinstance(other, Integer):
-            return compare(self._code, (other if type(other) is type(self) else self.exactly(other))._code)
-        return compare(self._code, int(other)) if isinstance(other, INTEGERS) else NotImplemented
 
     return method
 
@@ -102,6 +53,7 @@ class Integer(Scalar):
     __slots__ = ()
     format: ClassVar[IntegerFormat]
     denominator = 1
+    _family, _operands = "integer", INTEGERS
 
     def __new__(cls, value: SupportsIndex) -> Self:
         return cls._of(cls.format.code(value))
@@ -109,10 +61,15 @@ class Integer(Scalar):
     @classmethod
     def exactly(cls, value: Any) -> Self:
         """An integer of this type as it is, or an `int` converted. Anything else is refused, with what to write."""
+        if type(value) is int and cls.format.low <= value <= cls.format.high:  # Literals are common, so they go first.
+            return cls._of(value)
         if isinstance(value, Integer) and type(value) is not cls:
             names = f"{cls.__name__} mixes only with itself and int, not {type(value).__name__}"
             raise TypeError(f"{names}; convert one of them with into or try_into")
         return value if type(value) is cls else cls(int(value) if type(value) is bool else value)
+
+    def _comparable(self, other: Any) -> int:
+        return self.exactly(other)._code if isinstance(other, Integer) else int(other)
 
     @classmethod
     def _if_it_fits(cls, value: Any) -> Self | None:
@@ -133,24 +90,24 @@ class Integer(Scalar):
         """The greatest value."""
         return cls._of(cls.format.high)
 
-    __add__ = _binary(IntegerFormat.add)
-    __sub__ = _binary(IntegerFormat.sub)
-    __mul__ = _binary(IntegerFormat.mul)
-    __floordiv__ = _binary(IntegerFormat.quotient)
-    __mod__ = _binary(IntegerFormat.remainder)
+    __add__ = binary(IntegerFormat.add)
+    __sub__ = binary(IntegerFormat.sub)
+    __mul__ = binary(IntegerFormat.mul)
+    __floordiv__ = binary(IntegerFormat.quotient)
+    __mod__ = binary(IntegerFormat.remainder)
     __pow__ = _with_exponent(IntegerFormat.power)
-    __radd__ = _reflected(__add__)
-    __rsub__ = _reflected(__sub__)
-    __rmul__ = _reflected(__mul__)
-    __rfloordiv__ = _reflected(__floordiv__)
-    __rmod__ = _reflected(__mod__)
+    __radd__ = reflected(__add__)
+    __rsub__ = reflected(__sub__)
+    __rmul__ = reflected(__mul__)
+    __rfloordiv__ = reflected(__floordiv__)
+    __rmod__ = reflected(__mod__)
     __rpow__ = _as_exponent(operator.pow)
     __rlshift__ = _as_exponent(operator.lshift)
     __rrshift__ = _as_exponent(operator.rshift)
-    __lt__ = _comparison(operator.lt)
-    __le__ = _comparison(operator.le)
-    __gt__ = _comparison(operator.gt)
-    __ge__ = _comparison(operator.ge)
+    __lt__ = comparison(operator.lt)
+    __le__ = comparison(operator.le)
+    __gt__ = comparison(operator.gt)
+    __ge__ = comparison(operator.ge)
 
     def pow(self, exponent: SupportsIndex) -> Self:
         """This integer to a power from 0 to 2^32 - 1. Panics as a product does."""
@@ -161,6 +118,8 @@ class Integer(Scalar):
 
     def __divmod__(self, other: Self | int) -> tuple[Self, Self]:
         return self // other, self % other
+
+    __rdivmod__ = reflected(__divmod__)
 
     def __truediv__(self, other: Any) -> Any:
         if isinstance(other, INTEGERS):
@@ -185,8 +144,11 @@ class Integer(Scalar):
     def __int__(self) -> int:
         return self._code
 
-    __trunc__ = into_felt252 = __int__
+    __trunc__ = __floor__ = __ceil__ = __round__ = into_felt252 = __int__
     numerator = property(__int__)
+
+    def bit_length(self) -> int:
+        return self._code.bit_length()
 
     def __float__(self) -> float:
         return float(self._code)
@@ -209,7 +171,7 @@ class Signed(Integer):
 
     __slots__ = ()
 
-    __neg__ = _unary(IntegerFormat.neg)
+    __neg__ = unary(IntegerFormat.neg, "The negation. Panics on the least value.")
 
     def __abs__(self) -> Self:
         return -self if self < 0 else self
@@ -220,15 +182,15 @@ class Unsigned(Integer):
 
     __slots__ = ()
 
-    __and__ = _binary(IntegerFormat.bit_and)
-    __or__ = _binary(IntegerFormat.bit_or)
-    __xor__ = _binary(IntegerFormat.bit_xor)
-    __rand__ = _reflected(__and__)
-    __ror__ = _reflected(__or__)
-    __rxor__ = _reflected(__xor__)
+    __and__ = binary(IntegerFormat.bit_and)
+    __or__ = binary(IntegerFormat.bit_or)
+    __xor__ = binary(IntegerFormat.bit_xor)
+    __rand__ = reflected(__and__)
+    __ror__ = reflected(__or__)
+    __rxor__ = reflected(__xor__)
     __lshift__ = _with_exponent(IntegerFormat.shift_left)
     __rshift__ = _with_exponent(IntegerFormat.shift_right)
-    _root = _unary(IntegerFormat.sqrt)
+    _root = unary(IntegerFormat.sqrt, "The square root, still in this type.")
 
     def __invert__(self) -> Self:
         return self.MAX() - self

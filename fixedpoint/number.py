@@ -29,78 +29,17 @@ from fixedpoint.formats import (
 from fixedpoint.formats.reals import Rounding
 from fixedpoint.integer import Integer
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
-from fixedpoint.scalar import Scalar
+from fixedpoint.scalar import Scalar, binary, comparison, name_operation, reflected, unary
 
-F = TypeVar("F", bound="Fixed")
 Check = TypeVar("Check", bound=Callable[..., None])
 
-
-_allocate = object.__new__
 _HASH_BITS = sys.hash_info.modulus.bit_length()  # Python hashes numbers modulo 2^this - 1
-
-
-def name_operation(panic: CairoPanic, operation: str, *operands: str) -> CairoPanic:
-    panic.operator, panic.operands = f"fp.{operation.rstrip('_')}", operands
-    return panic
 
 
 def left_to_python(check: Check) -> Check:
     """Mark a check of rare inputs. An element of a compiled function that reaches it is run again as plain Python."""
     vars(check)["left_to_python"] = True
     return check
-
-
-def unary(algorithm: Callable[[FixedFormat, int], int], summary: str) -> Callable[[F], F]:
-    """An algorithm as a method."""
-
-    def method(self: F) -> F:
-        result = _allocate(type(self))
-        try:
-            result._code = algorithm(self.format, self._code)
-        except CairoPanic as panic:
-            name_operation(panic, algorithm.__name__, self.raw_text)
-            raise
-        return result
-
-    method.__name__ = method.__qualname__ = algorithm.__name__.rstrip("_")
-    method.__doc__ = summary
-    vars(method)["algorithm"] = algorithm  # for a vectorized function
-    return method
-
-
-def _binary(algorithm: Callable[[FixedFormat, int, int], int]) -> Callable[[F, F | int | Integer], F]:
-    def method(self: F, other: Any) -> F:
-        cls = type(self)
-        if type(other) is not cls:
-            if not isinstance(other, _NUMBERS):
-                return NotImplemented  # type: ignore[no-any-return]
-            other = cls.exactly(other)
-        result = _allocate(cls)
-        try:
-            result._code = algorithm(cls.format, self._code, other._code)
-        except CairoPanic as panic:
-            name_operation(panic, algorithm.__name__, self.raw_text, other.raw_text)
-            raise
-        return result
-
-    vars(method)["algorithm"] = algorithm
-    return method
-
-
-def _reflected(method: Callable[[Any, Any], Any]) -> Callable[[F, int | Integer], F]:
-    def reflected(self: F, other: Any) -> Any:
-        return method(self.exactly(other), self) if isinstance(other, _NUMBERS) else NotImplemented
-
-    return reflected
-
-
-def _comparison(compare: Callable[[int, int], bool]) -> Callable[[F, F | int | Integer], bool]:
-    def method(self: F, other: Any) -> bool:
-        if type(other) is type(self):
-            return compare(self._code, other._code)
-        return compare(self._code, self.format.comparable(other)) if isinstance(other, _NUMBERS) else NotImplemented
-
-    return method
 
 
 class Fixed(Scalar):
@@ -117,6 +56,7 @@ class Fixed(Scalar):
 
     __slots__ = ()
     format: ClassVar[FixedFormat]
+    _family, _operands = "fp", (Scalar, numbers.Number, np.bool_)
 
     def __new__(cls, mag: int | Integer, sign: bool = False) -> Self:
         return cls._of(with_sign(cls._checked_magnitude(mag), bool(BOOL.code(sign))))
@@ -161,6 +101,9 @@ class Fixed(Scalar):
             return cls.from_int(value)
         return value if type(value) is cls else cls.from_int(cls.format.whole_number(value))
 
+    def _comparable(self, other: Any) -> int:
+        return self.format.comparable(other)
+
     @classmethod
     def from_fraction(cls, value: Fraction, rounding: Rounding = "truncate") -> Self:
         """An exact ratio, rounded as by `from_float`."""
@@ -189,23 +132,23 @@ class Fixed(Scalar):
     def sign(self) -> bool:
         return self._code < 0
 
-    __add__ = _binary(FixedFormat.add)
-    __sub__ = _binary(FixedFormat.sub)
-    __mul__ = _binary(FixedFormat.mul)
-    __truediv__ = _binary(FixedFormat.div)
-    __mod__ = _binary(FixedFormat.rem)
-    __pow__ = _binary(functions.pow_)
-    __radd__ = _reflected(__add__)
-    __rsub__ = _reflected(__sub__)
-    __rmul__ = _reflected(__mul__)
-    __rtruediv__ = _reflected(__truediv__)
-    __rmod__ = _reflected(__mod__)
-    __rpow__ = _reflected(__pow__)
+    __add__ = binary(FixedFormat.add)
+    __sub__ = binary(FixedFormat.sub)
+    __mul__ = binary(FixedFormat.mul)
+    __truediv__ = binary(FixedFormat.div)
+    __mod__ = binary(FixedFormat.rem)
+    __pow__ = binary(functions.pow_)
+    __radd__ = reflected(__add__)
+    __rsub__ = reflected(__sub__)
+    __rmul__ = reflected(__mul__)
+    __rtruediv__ = reflected(__truediv__)
+    __rmod__ = reflected(__mod__)
+    __rpow__ = reflected(__pow__)
     __neg__ = unary(FixedFormat.neg, "The negation. Either zero keeps its sign.")
-    __lt__ = _comparison(operator.lt)
-    __le__ = _comparison(operator.le)
-    __gt__ = _comparison(operator.gt)
-    __ge__ = _comparison(operator.ge)
+    __lt__ = comparison(operator.lt)
+    __le__ = comparison(operator.le)
+    __gt__ = comparison(operator.gt)
+    __ge__ = comparison(operator.ge)
 
     abs = unary(functions.abs_, "The magnitude, with the sign cleared.")
     floor = unary(functions.floor, "Round down. Negative zero stays.")
@@ -247,7 +190,7 @@ class Fixed(Scalar):
             return self._code == other._code
         if isinstance(other, Fixed):
             return (self.sign, self.mag * other.format.one) == (other.sign, other.mag * self.format.one)
-        return self._code == self.format.comparable(other) if isinstance(other, _NUMBERS) else NotImplemented
+        return self._code == self.format.comparable(other) if isinstance(other, self._operands) else NotImplemented
 
     def __hash__(self) -> int:
         """That of the exact value, as for Python's own numbers."""
@@ -327,7 +270,3 @@ class Fixed(Scalar):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mag, self.sign)
-
-
-_NUMBERS: tuple[type, ...] = (Fixed, numbers.Number, np.bool_)
-"""What a number either mixes with or refuses by itself. Anything else, such as a tensor, is asked in turn."""

@@ -1,14 +1,16 @@
-"""What fixed-point numbers and Cairo's integers share: a format, a code, and the conversions between their types."""
+"""What fixed-point numbers and Cairo's integers share: a format, a code, methods of algorithms, and conversions."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, SupportsIndex, TypeVar
 
 from fixedpoint.formats import FORMATS, IntegerFormat, register
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Scalar")
+
+_allocate = object.__new__
 
 
 class Scalar:
@@ -18,6 +20,10 @@ class Scalar:
     __array_ufunc__ = None  # Without this, NumPy's integers and floats would not ask this class.
     _code: int
     format: ClassVar[Any]
+    _family: ClassVar[str]
+    """A panic names its operation as this, a dot and the algorithm."""
+    _operands: ClassVar[tuple[type, ...]]
+    """What it either mixes with or refuses by itself. Anything else, such as a tensor, is asked in turn."""
 
     def __init_subclass__(cls) -> None:
         if not hasattr(cls, "format"):
@@ -30,9 +36,17 @@ class Scalar:
 
     @classmethod
     def _of(cls, code: int) -> Self:
-        number = object.__new__(cls)
+        number = _allocate(cls)
         number._code = code
         return number
+
+    @classmethod
+    def exactly(cls, value: Any) -> Self:
+        raise NotImplementedError
+
+    def _comparable(self, other: Any) -> int:
+        """An operand of another class as a code, which need not lie in the type's range."""
+        raise NotImplementedError
 
     @classmethod
     def ZERO(cls) -> Self:
@@ -62,6 +76,64 @@ class Scalar:
 
     def __pos__(self) -> Self:
         return self
+
+
+def name_operation(panic: CairoPanic, operation: str, *operands: str, family: str = "fp") -> CairoPanic:
+    panic.operator, panic.operands = f"{family}.{operation.rstrip('_')}", operands
+    return panic
+
+
+def unary(algorithm: Callable[[Any, int], int], summary: str) -> Callable[[S], S]:
+    """An algorithm as a method."""
+
+    def method(self: S) -> S:
+        result = _allocate(type(self))
+        try:
+            result._code = algorithm(self.format, self._code)
+        except CairoPanic as panic:
+            name_operation(panic, algorithm.__name__, self.raw_text, family=self._family)
+            raise
+        return result
+
+    method.__name__ = method.__qualname__ = algorithm.__name__.rstrip("_")
+    method.__doc__ = summary
+    vars(method)["algorithm"] = algorithm  # A vectorized function compiles this in place of the method.
+    return method
+
+
+def binary(algorithm: Callable[[Any, int, int], int]) -> Callable[[S, S | SupportsIndex], S]:
+    def method(self: S, other: Any) -> S:
+        cls = type(self)
+        if type(other) is not cls:
+            if type(other) is not int and not isinstance(other, cls._operands):
+                return NotImplemented  # type: ignore[no-any-return]
+            other = cls.exactly(other)
+        result = _allocate(cls)
+        try:
+            result._code = algorithm(cls.format, self._code, other._code)
+        except CairoPanic as panic:
+            name_operation(panic, algorithm.__name__, self.raw_text, other.raw_text, family=cls._family)
+            raise
+        return result
+
+    vars(method)["algorithm"] = algorithm
+    return method
+
+
+def reflected(method: Callable[[Any, Any], Any]) -> Callable[[S, SupportsIndex], S]:
+    def swapped(self: S, other: Any) -> Any:
+        return method(self.exactly(other), self) if isinstance(other, self._operands) else NotImplemented
+
+    return swapped
+
+
+def comparison(compare: Callable[[int, int], bool]) -> Callable[[S, S | SupportsIndex], bool]:
+    def method(self: S, other: Any) -> bool:
+        if type(other) is type(self):
+            return compare(self._code, other._code)
+        return compare(self._code, self._comparable(other)) if isinstance(other, self._operands) else NotImplemented
+
+    return method
 
 
 def conversion(source: Any, target: Any, may_fail: bool) -> Callable[[Any], Any]:

@@ -3,7 +3,7 @@ import json
 import operator
 import pickle
 from fractions import Fraction
-from math import isqrt
+from math import floor, isqrt
 from pathlib import Path
 
 import numpy as np
@@ -152,6 +152,7 @@ def test_as_a_python_value():
     assert (str(x), f"{x:#x}", float(x), Fraction(x), divmod(x, 2), bool(U8(0))) == ("7", "0x7", 7, 7, (3, 1), False)
     assert {x: 1}[7] == {x: 1}[U8(7)] == {x: 1}[CubitF64.from_int(7)]
     assert repr(pickle.loads(pickle.dumps(x))) == repr(np.int64(3) + U64(4)) == "U64(7)"
+    assert (floor(U256.MAX()), round(x), x.bit_length(), divmod(9, x)) == (2**256 - 1, 7, 3, (1, 2))
     assert -1 < x < 1 << 300
     assert repr((10 ** U8(30), 1 << U8(40), abs(I8(-3)))) == f"({10**30}, {1 << 40}, I8(3))"
     with pytest.raises(AttributeError):
