@@ -115,7 +115,8 @@ def test_level_1_takes_every_branch_that_a_case_can(tmp_path):
     ]
     missed = [place for place, exceptions in found if not exceptions]
     assert not missed, "\n".join(missed)
-    assert set().union(*(exceptions for _, exceptions in found)) == EXCEPTIONS, "an exception is no longer needed"
+    unused = EXCEPTIONS.difference(*(exceptions for _, exceptions in found))
+    assert unused <= set(OUT_OF_REACH["for a full cache"].items())  # All of level 1 fills it, but one operator may not.
 
 
 @cache
