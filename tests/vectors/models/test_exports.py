@@ -76,6 +76,25 @@ def test_an_ordinary_export(name, classes, iris):
         check_against_onnxruntime(graph, x[::5], 0.005, guard=guard)
 
 
+def test_k_means(iris):
+    x = iris[0]
+    clusters = pytest.importorskip("sklearn.cluster").KMeans(3, n_init=1, random_state=0).fit(x)
+    labels, distances = Model(pytest.importorskip("skl2onnx").to_onnx(clusters, x[:1])).run(x)
+    assert labels.tolist() == clusters.predict(x).tolist()
+    assert np.abs(distances.to_float() - clusters.transform(x)).max() < 0.005
+
+
+def test_the_probabilities_of_ten_classes():
+    x, y = pytest.importorskip("sklearn.datasets").load_digits(return_X_y=True)
+    x = x[:200].astype(np.float32)
+    machine = import_module("sklearn.svm").SVC(probability=True, random_state=0).fit(x, y[:200])
+    graph = pytest.importorskip("skl2onnx").to_onnx(machine, x[:1])
+    _, shares = Model(graph, "fp32x32").run(x[:10])
+    # onnxruntime stops its search early, and the report's reference does not.
+    assert np.abs(shares.to_float() - onnxruntime_outputs(graph, {"X": x[:10]})[1]).max() < 0.01
+    assert explain(Model(graph, "fp32x32"), x[:10], ()).types[0].max_error < 1e-5
+
+
 def test_a_guarded_logistic_regression_runs_on_every_digit():
     x, y = pytest.importorskip("sklearn.datasets").load_digits(return_X_y=True)
     x = x[:300].astype(np.float32)

@@ -220,9 +220,9 @@ def concat(node: Builder) -> Value:
     if len(operands) == 1 or _needs_reals(node, can_clip=None not in bounds):
         return through_reals(node)
     tensors, scales, zero_points = map(list, zip(*operands, strict=True))
-    for index, low in enumerate(bounds):
-        if low is not None:
-            tensors[index] = node.call("tensor.clip", tensors[index], low, None)
+    for index, low in enumerate(bounds if None not in bounds else ()):
+        node.note(ONE_STEP)
+        tensors[index] = node.call("tensor.clip", tensors[index], low, None)
     axis = node.from_start(node.attribute("axis"), node.outputs[0])
     for scale in scales:
         _note_scales(node, [scale], result[:1])

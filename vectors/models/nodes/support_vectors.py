@@ -35,7 +35,7 @@ MISREAD_COEFFICIENTS = Departure("Orion's SVC misreads the coefficients of three
 PROBABILITIES = Departure("Orion's search for an SVC's probabilities can run away, and then panics")
 SMALL_GAMMA = Departure("a kernel's small gamma loses its bits in this type")
 
-_SQUARINGS = 8
+_SQUARINGS = 12
 
 
 def _machine(node: Builder, *more: str) -> dict[str, Any]:
@@ -128,8 +128,9 @@ def _probabilities(wins: Term, classes: int) -> Term:
     places[upper, lower], places[lower, upper] = np.arange(pairs), pairs + np.arange(pairs)
     won, lost = chances.taken(places, 1), chances.taken(places.T, 1) * (1 - same)
     form = (lost * lost).reduced("tensor.reduce_sum", [2]) * same - won * lost
-    step = (form.averaged([1]) - form) / classes + same
+    step = form / -classes + same
     for _ in range(_SQUARINGS):
+        step = step - step.averaged([1]) + 1 / classes  # Each column adds up to 1, so the shares keep their sum.
         terms = step.reshaped((*step.shape, 1)) * step.reshaped((step.shape[0], 1, classes, classes))
         step = guards.clipped(terms.reduced("tensor.reduce_sum", [2], keepdims=False), 2)
     shares = step.reduced("tensor.reduce_sum", [2], keepdims=False).at_least(0)

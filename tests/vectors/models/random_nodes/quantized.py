@@ -26,8 +26,8 @@ def _parameters(d, length=None):
         [1, 2] if not d.dtype.startswith("fp") else d.choice([[0.5], [1 / 64, 0.05, 0.125, 1]] * 4 + [[1e-5, 3e-4]])
     )
     scale = np.float32(np.reshape(d.choices(scales, k=length or 1), shape))
-    if d.dtype.startswith("fp8x23") and d.name.endswith(("Conv", "Gemm", "Mul")):
-        scale = np.asarray(np.minimum(scale, np.float32(1 / 16)))  # A product must fit the type.
+    if d.dtype.startswith("fp8x23") and d.name.endswith(("Conv", "Gemm", "Mul", "Pool")):
+        scale = np.asarray(np.minimum(scale, np.float32(1 / 16)))  # A product or a sum must fit the type.
     return [scale, _stored(d, np.reshape(d.choices([0, 0, -5, 3, 20, -128], [8, 8, 8, 8, 4, 1], k=length or 1), shape))]
 
 
