@@ -50,7 +50,7 @@ def _print_results(blocks: Iterable["Results"], total: int | None, *, as_json: b
             if as_json:
                 sys.stdout.buffer.write(b"\n".join([*map(encode_json, results.to_json()), b""]))
             else:
-                print("\n".join(results.lines()))
+                print("\n".join(results.lines))
             refusals = [error for error, _ in results.failures.values() if isinstance(error, BadInput)]
             first, refused, count = first or next(iter(refusals), None), refused + len(refusals), count + len(results)
     return first and BadInput(f"{first.problem} (refused: {refused} of {count} inputs)", first.field, first.place)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import FixedFormat
-from ops.core.tensor import Tensor, wrap
+from ops.core.tensor import Tensor, adopt
 from vectors.cases.codec import encode_elements
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, printable
@@ -39,6 +40,7 @@ class Results:
     def __iter__(self) -> Iterator["Result"]:
         return map(Result, repeat(self), range(self.size))
 
+    @cached_property
     def lines(self) -> list[str]:
         """`str` of each result."""
         columns = map(_shown, self.outputs, self.labels)
@@ -79,8 +81,10 @@ class Result(msgspec.Struct, frozen=True):
         results, row = self._results, self._row
         if row in results.failures:
             return None
-        # A copy does not keep its whole block alive.
-        tensors = [wrap(output.stored[row, ...].copy(), output.dtype) for output in results.outputs]
+        tensors = []
+        for output in results.outputs:
+            codes = output.stored[row, ...]
+            tensors.append(adopt(codes, codes.shape, output.dtype))
         return tensors[0] if results.is_single else tensors
 
     @property
@@ -118,7 +122,7 @@ class Result(msgspec.Struct, frozen=True):
         return self._results.only(self._row).to_json()[0]
 
     def __str__(self) -> str:
-        return self._results.only(self._row).lines()[0]
+        return self._results.lines[self._row]
 
     def _fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("ok", "panic", "unsupported", "refused", "node")}
