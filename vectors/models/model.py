@@ -21,6 +21,7 @@ from vectors.models.plan.departures import Calls
 from vectors.models.run.batch import Batch, InputFailure
 from vectors.models.run.conversion import converted
 from vectors.models.run.joins import needs_no_batch
+from vectors.models.run.missing import forget_notes_on_missing
 from vectors.models.run.results import Output, Result, Results
 from vectors.models.run.rows import has_separate_rows
 from vectors.support.errors import BadInput
@@ -164,6 +165,8 @@ class Model:
             for index, shape in enumerate(group.shapes)
         ]
         batch = Batch(plan, columns, failures, lacks_batch=lacks_batch)
+        if not any(isinstance(part, Tensor) for part in group.samples.parts):
+            forget_notes_on_missing(plan)
         self._collect_departures(plan)
         return batch
 

@@ -39,7 +39,8 @@ class Wanted:
         named = [name for name in self.left_out if not name.isdecimal()]
         if named and all(matching(name, names) for name in named):
             return True
-        return all(_named(port, names) for port in self.ports)
+        is_after_index = len(names) - 1 == self.width and not names[0] and all(name[:1].isalpha() for name in names[1:])
+        return is_after_index or all(_named(port, names) for port in self.ports)
 
 
 class Columns:

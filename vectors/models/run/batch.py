@@ -55,7 +55,8 @@ class Batch:
                 self._run(step)
 
     def live(self) -> Rows:
-        return np.delete(np.arange(self.size), list(self.failures))
+        rows = np.arange(self.size)
+        return np.delete(rows, list(self.failures)) if self.failures else rows
 
     def column(self, value: Value) -> Codes | None:
         """A value's codes for each input, or `None` if no input came that far. Ignore those of a failed input."""
@@ -144,7 +145,8 @@ class Batch:
         if use.format is not use.value.format or any(other.value.varies for other in step.uses if other is not use):
             return self._alone(step, rows)
         tensors = self._attempt(step, partial(self.tensor, int(rows[0])), rows.tolist())
-        column = self._columns[use.value.source or use.value][rows]
+        column = self._columns[use.value.source or use.value]
+        column = column if len(rows) == self.size else column[rows]
         return [(rows, [column.reshape(len(rows), *tensor.shape)]) for tensor in tensors or ()]
 
     def _keep(self, step: Step, pieces: list[Piece]) -> None:

@@ -20,6 +20,7 @@ from vectors.models.plan import Plan
 from vectors.models.plan.steps import Layer
 
 _BY_ELEMENT = {*ELEMENTWISE, "Cast", "Celu", "Elu", "Gelu", "HardSwish"}
+_BY_ELEMENT |= {"Identity", "ai.onnx.ml.Binarizer", "ai.onnx.ml.LabelEncoder"}
 _ON_IMAGES = ("AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "GlobalAveragePool", "MaxPool")
 _ALONG_AN_AXIS = ("ArgMax", "ArgMin", "Gather", "LogSoftmax", "Softmax")
 
@@ -44,6 +45,8 @@ def keeps_rows_apart(layer: Layer) -> bool:
         return all(is_broadcast) and all(len(shape) == rank for shape in shapes)
     if op == "Concat":
         return bool(attributes["axis"] % rank) and all(len(shape) < rank for shape in shared)
+    if op == "ai.onnx.ml.FeatureVectorizer":
+        return varying == inputs
     if varying != inputs[:1]:
         return False
     if op in (*QUANTIZE, *DEQUANTIZE):
@@ -56,7 +59,7 @@ def keeps_rows_apart(layer: Layer) -> bool:
         return bool(attributes["axis"] == 1)
     if op == "Reshape" and (target := layer.inputs[1]) and target.constant is not None:
         return target.constant[0] in (0, -1) and not attributes.get("allowzero") and bool(varying[0].size)
-    return op in _ON_IMAGES or (op in BY_ROW and rank > 1)
+    return op in _ON_IMAGES or (op in (*BY_ROW, "ai.onnx.ml.ArrayFeatureExtractor") and rank > 1)
 
 
 class FloatModel:

@@ -7,6 +7,7 @@ from math import inf, isnan, nan
 import numpy as np
 
 from fixedpoint import Unsupported
+from vectors.models.nodes.symptoms import SIGNED_ZERO
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.texts import MOVERS
@@ -46,6 +47,13 @@ def substitutes(plan: Plan) -> list[Array]:
             read(value.name, nan)
     is_unread = least > most
     return np.split(np.select([is_unread, least == most], [0, least], nan)[:-1], ends[1:-1])
+
+
+def forget_notes_on_missing(plan: Plan) -> None:
+    """After a run on real numbers: a negative zero that these trees met was a missing value, and is no departure."""
+    for layer in plan.layers:
+        if SIGNED_ZERO in layer.departures and _substitute(layer) is TRACKED:
+            layer.departures.remove(SIGNED_ZERO)
 
 
 def _moved(layer: Layer, traced: dict[str, Array]) -> list[Array] | None:

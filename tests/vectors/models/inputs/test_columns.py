@@ -1,0 +1,144 @@
+"""Tables, frames and archives whose columns have names, text and gaps."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.support import fpvec
+from tests.vectors.models.onnx_models import build, node, onnx, onnxruntime_outputs
+from vectors import BadInput
+from vectors.models import Model, encode_input, explain, read_inputs, write_program
+
+COLUMN = ["N", 1]
+PIPELINE = build(
+    [
+        node("ai.onnx.ml.Imputer", "age", "filled", imputed_value_floats=[40.0], replaced_value_float=np.nan),
+        node("ai.onnx.ml.OneHotEncoder", "city", "marks", cats_strings=["Oslo", "Rio, BR", "NA"]),
+        node("Flatten", "marks", "flat"),
+        node("Concat", "filled, net_income, flat", "y", axis=1),
+    ],
+    {"age": COLUMN, "net_income": COLUMN, "city": (object, COLUMN)},
+)
+EXPECTED = [[30, 1.5, 0, 1, 0], [40, 2, 0, 0, 1], "a value is missing", [7, 3, 0, 0, 0]]
+RECORDS = [
+    {"city": "Rio, BR", "net income": 1.5, "age": 30, "id": "a"},
+    {"city": "NA", "net income": 2, "age": None, "id": "b"},
+    {"city": "Oslo", "net income": None, "age": 5, "id": "c"},
+    {"city": "Lima", "net income": 3, "age": 7, "id": "d"},
+]
+PAIR = build([node("Neg", "x", "y")], {"x": ["N", 2]})
+
+
+def answers(model, inputs):
+    return [r.refused.problem if r.refused else r.ok.to_float().ravel().tolist() for r in model.run_all(inputs)]
+
+
+def of_text(folder, graph, text, **options):
+    (path := folder / "in.csv").write_text(text)
+    return answers(model := Model(graph), read_inputs(model.inputs, path, **options))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'age,net_income,city\n30,1.5,"Rio, BR"\n,2,NA\n5,,Oslo\n7,3,Lima\n',
+        'Export 2024\n,City,Net Income,Age\n0,"Rio, BR",1.5,30\n1,NA,2,\n2,Oslo,null,5\n3,Lima,3,7\n',
+        "note;city;age;net income\nv1.2;Rio, BR;30;1,5\n;NA;;2\n;Oslo;5;\n;Lima;7;3\n",
+        "age\tnet_income\tcity\n30\t1.5\tRio, BR\n\t2\tNA\n5\t\tOslo\n7\t3\tLima\n",
+        '30,1.5,"Rio, BR"\nNaN,2,NA\n5,NA,Oslo\n7,3,Lima\n',
+        "\n".join(map(json.dumps, RECORDS)),
+    ],
+)
+def test_columns_by_name_with_text_and_gaps(tmp_path, text):
+    assert of_text(tmp_path, PIPELINE, text) == EXPECTED
+
+
+def test_a_frame_gives_its_rows():
+    frame, model = pytest.importorskip("pandas").DataFrame(RECORDS), Model(PIPELINE)
+    rows = (row for _, row in frame.iterrows())
+    for inputs in (frame, frame.convert_dtypes(), RECORDS, rows):
+        assert answers(model, inputs) == EXPECTED
+    assert model.run(frame[:2]).to_float().tolist() == EXPECTED[:2]
+    assert (explain(model, frame, ()).inputs, answers(model, frame[:0])) == (4, [])
+    assert answers(Model(PAIR), frame[["age", "net income"]][:1]) == [[-30, -1.5]]
+
+
+def test_cairo_gets_positions_and_filled_values(tmp_path):
+    model = Model(PIPELINE)
+    assert encode_input(model, RECORDS[1], "cairo1-run") == "[1 1] [2621440 0] [1 1] [131072 0] [1 1] [2]"
+    assert write_program(model, tmp_path / "net", RECORDS[:2]).tests == 2
+    assert "positions in ['Oslo', 'Rio, BR', 'NA']" in (tmp_path / "net/src/lib.cairo").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("id,a,b\nx,1,2\n", {"drop": "id"}),
+        ("x,1,2,yes\n", {"drop": ["1"], "target": "4"}),
+        ("a,Label,b\n1,7,2\n", {"target": "label"}),
+        (",a,b\n0,1,2\n", {"header": True, "drop": "1"}),
+        (",a,b\n0,1,2\n", {}),
+        ("x_1,id,x_0\n2,9,1\n", {}),
+    ],
+)
+def test_a_column_can_be_left_out(tmp_path, text, options):
+    assert of_text(tmp_path, PAIR, text, **options) == [[-1, -2]]
+
+
+@pytest.mark.parametrize(
+    ("graph", "text", "options", "message"),
+    [
+        (PAIR, "a,b,c\n1,2,3\n", {}, "leave out a column with --drop"),
+        (PAIR, "a,b,digit\n1,2,3\n", {"target": "digti"}, ":1: --target: .* did you mean 'digit'"),
+        (PAIR, "a,b,c\n1,2,3\n1,2\n1,2,3,4\n", {"drop": "c"}, ":3: this row has 2 cells"),
+        (PAIR, "[1, 2]", {"drop": "c"}, "--drop: this is for one table"),
+        (PIPELINE, "age,income,city\n1,2,Oslo\n", {}, ":1: no column is named after the model's input 'net_income'"),
+        (PIPELINE, "age,age,net_income,city\n1,1,2,Oslo\n", {}, "2 columns or fields are named 'age'"),
+        (PIPELINE, "age,net_income,city\n1,2,Oslo\nold,2,Oslo\n", {}, ":3: column 1: .* 'old'"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_refused(tmp_path, graph, text, options, message):
+    with pytest.raises(BadInput, match=message):
+        of_text(tmp_path, graph, text, **options)
+
+
+def test_trees_that_track_missing_values_get_them():
+    lists = {"treeids": [0] * 3, "nodeids": [0, 1, 2], "featureids": [0] * 3, "values": [1.0, 0.0, 0.0]}
+    lists |= {"modes": ["BRANCH_GT", "LEAF", "LEAF"], "truenodeids": [1, 0, 0], "falsenodeids": [2, 0, 0]}
+    tree = {f"nodes_{name}": items for name, items in (lists | {"missing_value_tracks_true": [1, 0, 0]}).items()}
+    tree |= {"target_treeids": [0, 0], "target_nodeids": [1, 2], "target_ids": [0, 0], "target_weights": [5.0, 9.0]}
+    graph = build([node("ai.onnx.ml.TreeEnsembleRegressor", "x", "y", n_targets=1, **tree)], {"x": COLUMN})
+    model, rows = Model(graph), np.float32([[np.nan], [0], [2]])
+    assert answers(model, rows) == onnxruntime_outputs(graph, {"x": rows})[0].tolist() == [[5], [9], [5]]
+    assert model.departures == []
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_archive_by_name_in_order_or_by_shape(tmp_path, save):
+    path, rows, pair, pipeline = tmp_path / "io.npz", np.array([[1, 2], [3, 4]]), Model(PAIR), Model(PIPELINE)
+    for unnamed, named in (([rows], {}), ([], {"x": rows, "y": rows}), ([], {"in": rows, "out": np.zeros((2, 3))})):
+        save(path, *unnamed, **named)
+        assert answers(pair, read_inputs(pair.inputs, path)) == [[-1, -2], [-3, -4]]
+    save(path, city=["Rio, BR", "NA"], age=[30, np.nan], net_income=[[1.5], [2]])
+    assert answers(pipeline, read_inputs(pipeline.inputs, path)) == EXPECTED[:2]
+    save(path, a=rows, b=rows)
+    with pytest.raises(BadInput, match="expected the arrays 'x'"):
+        next(read_inputs(pair.inputs, path))
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(BadInput, match=r"not a \.npz file"):
+        next(read_inputs(pair.inputs, path))
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.npy", "x.npz"])
+def test_a_git_lfs_pointer_is_named(tmp_path, name):
+    (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n")
+    with pytest.raises(BadInput, match="is a Git LFS pointer"):
+        next(read_inputs(Model(PAIR).inputs, tmp_path / name))
+
+
+def test_the_command_counts_the_rows_with_a_gap(tmp_path):
+    onnx.save(PAIR, tmp_path / "m.onnx")
+    run = fpvec("run", "m.onnx", "--drop", "id", cwd=tmp_path, stdin="id,a,b\nx,1,\ny,1,2\nz,,2\n")
+    assert (run.returncode, run.stdout.splitlines()[1]) == (2, "[-1.0, -2.0]")
+    assert run.stderr == "fpvec: standard input:2: column 3, 'b': a value is missing (refused: 2 of 3 inputs)\n"
