@@ -1,5 +1,6 @@
 """Checking answers from anywhere against the twin: in bulk, or one case to a pytest test."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
+from vectors.cases.wordings import wordings
 from vectors.checking.answers import Answer, Join
 from vectors.checking.differences import Difference, MismatchKind, first_difference, identical, result_of
 from vectors.checking.evidence import Evidence
@@ -33,13 +35,14 @@ def check(
     answers: Iterable[Answer | dict[str, Any]] | None = None,
     *,
     most: int = 20,
+    equal_zeros: bool = False,
     watch: Watcher | None = None,
     advance: Advance = no_progress,
 ) -> Report:
     """Compare each case's answer with the twin's, bit for bit. `most` findings of each status are kept and explained.
 
     With `answers`, those are checked instead, each against the case that has its `id`. `advance` is told how many
-    more cases are done.
+    more cases are done. `equal_zeros` accepts an answer that differs only by negative zero, and counts it apart.
 
     >>> print(check([Case("fp.mul", "fp16x16", {"a": "-1", "b": "1"}, {"ok": "0"})]))
     MISMATCH fp.mul fp16x16 case d8d8d4e082d1ba42
@@ -50,11 +53,11 @@ def check(
     report, evidence = Report(), Evidence[Finding](most)
     with ExitStack() as stack:
         if answers is not None:
-            verdicts = _noted(_join(counted(cases, advance), answers, report), evidence)
+            verdicts = _noted(_join(counted(cases, advance), answers, report), evidence, equal_zeros)
         elif isinstance(cases, Loaded) and cases.may_be_split:
-            verdicts = _by_file(list(cases.files), evidence, bool(watch), advance, stack)
+            verdicts = _by_file(list(cases.files), evidence, equal_zeros, bool(watch), advance, stack)
         else:
-            verdicts = _noted(_own_answers(cases, advance), evidence)
+            verdicts = _noted(_own_answers(cases, advance), evidence, equal_zeros)
         passed = Finding("passed", "")
         for case, finding in verdicts:
             report.add(finding or passed, most)
@@ -88,10 +91,30 @@ def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
     return finding
 
 
-def _noted(verdicts: Iterable[_Verdict], evidence: Evidence[Finding]) -> Iterator[_Verdict]:
-    for verdict in verdicts:
-        evidence.add(*verdict)
-        yield verdict
+def _noted(verdicts: Iterable[_Verdict], evidence: Evidence[Finding], equal_zeros: bool) -> Iterator[_Verdict]:
+    for case, found in verdicts:
+        finding = with_equal_zeros(case, found) if equal_zeros and case else found
+        evidence.add(case, finding)
+        yield case, finding
+
+
+def with_equal_zeros(answered: Case, finding: Finding | None) -> Finding | None:
+    """The finding on a port that has one zero. It may give either zero, and may read an input of -0 as 0."""
+    if finding is None or finding.status != "mismatch":
+        return finding
+    agrees = finding.kind == "sign of zero"
+    args = _without_negative_zero(answered.args)
+    if not agrees and args != answered.args:
+        read = Case(answered.op, answered.dtype, args, answered.answer)
+        read = read.bound_to(answered.bound) if answered.bound else read
+        if answered.bound or not answered.signature:  # A file alone cannot answer for an own function.
+            other = compare_answer(read, read.answered())
+            agrees = other is None or other.kind == "sign of zero"
+    return Finding.of(answered, "equal_zeros", finding.difference) if agrees else finding
+
+
+def _without_negative_zero(args: dict[str, Any]) -> Any:
+    return json.loads(codec.encode_json(args).replace(b'"-0"', b'"0"'))
 
 
 def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
@@ -101,15 +124,20 @@ def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
 
 
 def _by_file(
-    files: list[File], evidence: Evidence[Finding], is_watched: bool, advance: Advance, stack: ExitStack
+    files: list[File],
+    evidence: Evidence[Finding],
+    equal_zeros: bool,
+    is_watched: bool,
+    advance: Advance,
+    stack: ExitStack,
 ) -> Iterator[_Verdict]:
     seconds = [_seconds(os.fspath(path)) for path, _ in files]
-    work = partial(_verdicts_to_send, evidence.most, is_watched)
+    work = partial(_verdicts_to_send, evidence.most, equal_zeros, is_watched)
     results = stack.enter_context(in_workers(work, files, seconds if all(seconds) else [], advance))
     for file, result in zip(files, results, strict=True):
         if result:
             evidence.merge(result[1])
-        yield from result[0] if result else _noted(_own_answers(cases_of(file), advance), evidence)
+        yield from result[0] if result else _noted(_own_answers(cases_of(file), advance), evidence, equal_zeros)
 
 
 def _seconds(path: str) -> float:
@@ -120,13 +148,13 @@ def _seconds(path: str) -> float:
 
 
 def _verdicts_to_send(
-    most: int, is_watched: bool, file: File, advance: Advance
+    most: int, equal_zeros: bool, is_watched: bool, file: File, advance: Advance
 ) -> tuple[list[_Verdict], Evidence[Finding]]:
     """A file's verdicts, without the details that no one will see. Those that are only counted are one object."""
     verdicts: list[_Verdict] = []
     evidence = Evidence[Finding](most)
     report, only_counted = Report(), cache(lambda status: (None, Finding(status, "")))
-    for case, finding in _noted(_own_answers(cases_of(file), advance), evidence):
+    for case, finding in _noted(_own_answers(cases_of(file), advance), evidence, equal_zeros):
         if finding and report.add(finding, most):
             verdicts.append((None, finding))
         elif is_watched and case:
@@ -178,7 +206,7 @@ def _compare(case: Case, twin: Case) -> Finding | None:
     if twin.unsupported is not None or case.unsupported is not None:
         reason = twin.unsupported or f"the answer is unsupported: {case.unsupported}"
         return Finding.of(case, "unsupported", reason=reason)
-    if identical(twin.answer, case.answer):
+    if identical(twin.answer, case.answer) or case.panic in wordings(twin):
         return None
     got = result_of(case) if "ok" in case.answer else None
     if "ok" not in twin.answer or "ok" not in case.answer:

@@ -88,6 +88,8 @@ class Evidence(Generic[Shown]):
         """A case that passed, or a finding with the case that carries the wrong answer."""
         if finding is None and case:
             self._passed[case.op, case.dtype].add(case)
+        elif finding and finding.status == "equal_zeros":  # It is no evidence for a suspect, as its bits differ.
+            self._passed[finding.op, finding.dtype].add(None)
         elif finding and finding.status == "mismatch":
             self.add_failure(cast(Shown, finding), finding.op, case, finding)
         elif finding and finding.status in ("unsupported", "missing"):

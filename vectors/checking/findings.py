@@ -9,7 +9,11 @@ from vectors.cases.case import Case
 from vectors.checking.differences import Difference, MismatchKind
 from vectors.support.text import aligned, plural, printable, with_the_rest
 
-Status: TypeAlias = Literal["passed", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"]
+Status: TypeAlias = Literal[
+    "passed", "equal_zeros", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"
+]
+AGREED = ("passed", "equal_zeros")
+EQUAL_ZEROS = "equal but for the sign of zero"
 Group: TypeAlias = tuple[str, str]
 """An operator and a type."""
 
@@ -117,7 +121,7 @@ def tally_lines(tallies: list[Tally]) -> list[str]:
 class Report(msgspec.Struct):
     """The counts cover everything. The lists hold a few findings of each status.
 
-    Each case is `passed`, `mismatched`, `unsupported` or `missing`. Beside those, `repeated` and `unknown` count
+    Each case is `passed`, `equal_zeros`, `mismatched`, `unsupported` or `missing`. `repeated` and `unknown` count
     answers that no case took, and `disputed` counts cases whose own answer in the vector file is not the twin's.
     """
 
@@ -129,6 +133,8 @@ class Report(msgspec.Struct):
     repeated: int = 0
     unknown: int = 0
     disputed: int = 0
+    equal_zeros: int = 0
+    """Cases that agree only because the two zeros were to be taken as equal."""
     copies: int = 0
     """Further copies of a case that was answered once. They are no fault, and are not in `total`."""
     mismatches: list[Finding] = []
@@ -143,8 +149,8 @@ class Report(msgspec.Struct):
         """Count a finding. Returns whether it is among the `most` that are kept."""
         counter = "mismatched" if finding.status == "mismatch" else finding.status
         setattr(self, counter, count := getattr(self, counter) + 1)
-        self.total = self.passed + self.mismatched + self.unsupported + self.missing
-        if counter == "passed" or count > most:
+        self.total = self.passed + self.equal_zeros + self.mismatched + self.unsupported + self.missing
+        if counter in AGREED or count > most:
             return False
         lists = {"mismatched": self.mismatches, "unsupported": self.unchecked, "missing": self.unchecked}
         lists.get(counter, self.others).append(finding)
@@ -153,7 +159,11 @@ class Report(msgspec.Struct):
     @property
     def ok(self) -> bool:
         """Whether every case was checked and agreed, and nothing else was amiss."""
-        return self.passed == self.total and not (self.repeated or self.unknown or self.disputed)
+        return not self._faults
+
+    @property
+    def _faults(self) -> int:
+        return self.mismatched + self.unsupported + self.missing + self.repeated + self.unknown + self.disputed
 
     @property
     def common_suspects(self) -> list[Suspect]:
@@ -169,12 +179,12 @@ class Report(msgspec.Struct):
 
     def __str__(self) -> str:
         findings = [*self.mismatches, *self.unchecked, *self.others]
-        total = self.total - self.passed + self.repeated + self.unknown + self.disputed
         shown = [f"{finding.status.upper()} {finding}" for finding in findings]
-        lines = [*tally_lines(self.operators), *with_the_rest(shown, total)]
+        lines = [*tally_lines(self.operators), *with_the_rest(shown, self._faults)]
         if len(self.mismatches) > 1 and (common := _suspect_lines(self.common_suspects)):
             lines.append("\n  ".join([f"For all {len(self.mismatches)} mismatches shown:", *common]))
         counts = [f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"]
         rare = {name: getattr(self, name) for name in ("missing", "repeated", "unknown", "disputed", "copies")}
+        rare[EQUAL_ZEROS] = self.equal_zeros
         counts += [f"{count} {name}" for name, count in rare.items() if count]
         return "\n".join([*lines, f"{plural(self.total, 'case')}: {', '.join(counts)}"])

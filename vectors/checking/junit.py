@@ -10,7 +10,7 @@ from tempfile import SpooledTemporaryFile
 from xml.sax.saxutils import escape, quoteattr
 
 from vectors.checking.checker import Watcher
-from vectors.checking.findings import Finding
+from vectors.checking.findings import AGREED, Finding
 from vectors.support.drafts import replacing
 from vectors.support.text import printable
 
@@ -33,7 +33,7 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
             file.unlink()
 
         def watch(seen: Finding) -> None:
-            tag = "" if seen.status == "passed" else "failure" if seen.status == "mismatch" else "error"
+            tag = "" if seen.status in AGREED else "failure" if seen.status == "mismatch" else "error"
             counts[tag] += 1
             if tag == "failure":
                 mismatches.append((body.tell(), seen))

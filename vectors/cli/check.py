@@ -9,7 +9,7 @@ import typer
 from vectors.checking import checker
 from vectors.checking.answers import load_answers
 from vectors.cli.app import app, load_with, print_report, progress, prompt_for, split_functions
-from vectors.cli.options import AsJson, Force, Paths
+from vectors.cli.options import AsJson, EqualZeros, Force, Paths
 from vectors.support.errors import BadInput
 from vectors.support.workers import no_progress
 
@@ -22,6 +22,7 @@ def check(
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     most: Annotated[int, typer.Option(min=0, help="How many findings of each status to show and explain.")] = 20,
+    equal_zeros: EqualZeros = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -42,6 +43,7 @@ def check(
             raise BadInput("standard input cannot hold both the cases and the answers; name the vector files")
         with nullcontext(no_progress) if prompt_for(*paths) else progress("Checking cases") as advance:
             given = load_answers(*answers) if answers else None
-            report = checker.check(load_with(functions, *paths), given, most=most, watch=watch, advance=advance)
+            cases = load_with(functions, *paths)
+            report = checker.check(cases, given, most=most, equal_zeros=equal_zeros, watch=watch, advance=advance)
         print_report(report, as_json)
     raise typer.Exit(0 if report.ok else 1)

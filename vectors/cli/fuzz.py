@@ -9,7 +9,7 @@ import typer
 import vectors
 from vectors.cli.app import app, print_report, progress
 from vectors.cli.generate import chosen_suites
-from vectors.cli.options import AsJson, Force, OutFolder, Ranges, Types
+from vectors.cli.options import AsJson, EqualZeros, Force, OutFolder, Ranges, Types
 from vectors.files.reader import load
 from vectors.generating.generator import SweptRange
 from vectors.support.errors import BadInput
@@ -34,6 +34,7 @@ def fuzz(
         list[str] | None, typer.Option(metavar="PATH", help="Ask all the cases of this file or folder first.")
     ] = None,
     timeout: Annotated[float, typer.Option(help="Seconds that the port may take over one case.")] = 20,
+    equal_zeros: EqualZeros = False,
     out: OutFolder = Path("fuzz-failures"),
     force: Force = False,
     as_json: AsJson = False,
@@ -45,7 +46,7 @@ def fuzz(
         raise BadInput("this is not a folder", "--out")
     chosen = chosen_suites(ops, ranges, dtype=dtype, seed=seed or 0) if ops else []
     if ranges and (not ops or any(isinstance(suite, SweptRange) for suite in chosen)):
-        raise BadInput("only your own function takes this", "--range")
+        raise BadInput("this is for the cases that are drawn of number operators and your own functions", "--range")
     with progress("Asking the port") as advance:
         report = vectors.fuzzing.fuzz(
             *chosen,
@@ -56,6 +57,7 @@ def fuzz(
             count=count,
             seed=seed,
             timeout=timeout,
+            equal_zeros=equal_zeros,
             advance=advance,
         )
     try:

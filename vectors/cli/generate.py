@@ -1,6 +1,7 @@
 """`fpvec generate`."""
 
 import re
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -51,13 +52,14 @@ def generate(
 def chosen_suites(ops: list[str] | None, ranges: Ranges, shape: list[int] | None = None, **options: Any) -> list[Suite]:
     """The suites of the operators and own functions on a command line, within its ranges."""
     (functions, names), given = split_functions(ops), read_ranges(ranges or ())
-    if not functions:
-        return [suite.within(given) if given else suite for suite in suites(*names, shape=shape, **options)]
-    if shape is not None:
+    if functions and shape is not None:
         raise BadInput("your own function takes numbers, which have no shape", "--shape")
     found: list[Suite] = [suite for function in functions for suite in vectors.functions.suites(function, **options)]
-    if names:
-        found += suites(*names, **options)
+    if names or not functions:
+        found += suites(*names, shape=shape, **options)
+    # A sweep holds just its range, so the count, level and seed are for the other suites, if there are any.
+    if "x" in given and not all(suite.operator.loops_over for suite in found):
+        found = [replace(each, level=1, seed=0, count=None) if each.operator.loops_over else each for each in found]
     # A range is for every suite that has an input of its name. The first suite refuses any that is for none.
     unknown = {name for name in given if not any(inputs_named(name, suite.inputs) for suite in found)}
     for index, suite in enumerate(found):

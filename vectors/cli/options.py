@@ -29,8 +29,11 @@ Ranges: TypeAlias = Annotated[
     typer.Option(
         "--range",
         metavar="NAME=LOW:HIGH",
-        help="For FILE.py:NAME, the values of a parameter; may be repeated. For a sweep, x.",
+        help="The values of a parameter of a number operator or FILE.py:NAME; may be repeated. For a sweep, x.",
     ),
+]
+EqualZeros: TypeAlias = Annotated[
+    bool, typer.Option("--equal-zeros", help="Accept answers that differ only by negative zero, and count them apart.")
 ]
 Types: TypeAlias = Annotated[
     list[str] | None, typer.Option(metavar="T", help="A type, such as fp16x16; may be repeated. By default, all.")

@@ -128,7 +128,10 @@ class OwnFunction:
 
     def _answer(self, arguments: Sequence[Any]) -> Any:
         """Run the function on the decoded arguments of a case."""
-        return _case_value(self.result, self._run(_case_codes(self._layouts, tuple(arguments))))
+        return _case_value(self.result, self._run(self.point(arguments)))
+
+    def point(self, arguments: Sequence[Any]) -> Point:
+        return _case_codes(self._layouts, tuple(arguments))
 
     def _run(self, point: Point, counter: StepCounter | None = None) -> Point:
         with users_code(self.place, may_panic=True):

@@ -41,7 +41,6 @@ class OwnSuite(Suite):
     """The cases of one function and type. Iterating makes them."""
 
     function: OwnFunction
-    ranges: Sequence[Range]
 
     @cached_property
     def search(self) -> Search:
@@ -55,6 +54,9 @@ class OwnSuite(Suite):
     @property
     def inputs(self) -> Sequence[str]:
         return list(self.function.inputs)
+
+    def point(self, case: Case) -> Point:
+        return self.function.point(case.arguments())
 
     def within(self, ranges: Ranges) -> Suite:
         return replace(self, ranges=ranges_of(self.function, ranges))

@@ -16,7 +16,7 @@ from fixedpoint import DTypeLike
 from vectors.cases.case import Case
 from vectors.cases.own import OwnOperator
 from vectors.cases.selection import named_formats
-from vectors.checking.checker import compare_answer
+from vectors.checking.checker import compare_answer, with_equal_zeros
 from vectors.checking.differences import KINDS, MismatchKind
 from vectors.checking.evidence import Evidence
 from vectors.checking.findings import Finding, Group
@@ -50,6 +50,7 @@ def fuzz(
     count: int | None = None,
     seed: int | None = None,
     timeout: float = TIMEOUT,
+    equal_zeros: bool = False,
     advance: Advance = no_progress,
 ) -> FuzzReport:
     """Keep a port answering fresh cases of some operators, for `seconds` or for `count` cases.
@@ -57,7 +58,7 @@ def fuzz(
     `command` is a line for the shell, or a list of arguments. It reads a JSON case on each line, and prints an answer
     on each line within `timeout` seconds. All the given `cases` are asked first, whatever the time. With those and no
     operators, none are drawn. A user's function is given as its `vectors.functions.suites`, and then also
-    answers its own among the `cases`.
+    answers its own among the `cases`. `equal_zeros` is as for `vectors.check`.
     """
     for name, value in (("seconds", seconds), ("count", count), ("timeout", timeout)):
         if value is not None and not value > 0:
@@ -74,8 +75,10 @@ def fuzz(
     chosen = [suite if suite.seed == seed else replace(suite, seed=seed) for suite in chosen]
     if names or (not ops and cases is None):
         chosen += suites(*names, dtype=dtype, seed=seed)
+    if equal_zeros and any(suite.operator.loops_over for suite in chosen):
+        raise BadInput("a sweep's checksum tells the two zeros apart; name only other operators", "--equal-zeros")
     with Port(command, timeout) as port:
-        hunt = _Hunt(port, FuzzReport(seed), advance)
+        hunt = _Hunt(port, FuzzReport(seed), equal_zeros, advance)
         try:
             hunt.replay(_replayed(cases or (), chosen))
             hunt.draw(chosen, seconds or (inf if count else SECONDS), count or inf)
@@ -104,6 +107,7 @@ class _Progress:
     bisected: int = 0
     caught: dict[MismatchKind, _Caught] = field(default_factory=dict)
     swept: Swept | None = None
+    suite: Suite | None = None
 
     @property
     def is_settled(self) -> bool:
@@ -113,8 +117,8 @@ class _Progress:
 
 
 class _Hunt:
-    def __init__(self, port: Port, report: FuzzReport, advance: Advance) -> None:
-        self.port, self.report, self.advance = port, report, advance
+    def __init__(self, port: Port, report: FuzzReport, equal_zeros: bool, advance: Advance) -> None:
+        self.port, self.report, self.equal_zeros, self.advance = port, report, equal_zeros, advance
         self.unanswered: Case | None = None
         self._progress = defaultdict[Group, _Progress](_Progress)
         self._evidence = Evidence[Finding](0)
@@ -134,6 +138,8 @@ class _Hunt:
     def draw(self, chosen: list[Suite], seconds: float, count: float) -> None:
         """Give each suite a turn, again and again. However short the time, each is asked at least one case."""
         self._deadline, self._last_case = monotonic() + seconds, self.report.total + count
+        for suite in chosen:
+            self._progress[suite.operator.name, suite.dtype.name].suite = suite
         waiting = deque((self._progress[s.operator.name, s.dtype.name], _turns(s)) for s in chosen)
         while waiting:
             progress, turns = waiting.popleft()
@@ -157,6 +163,8 @@ class _Hunt:
         if case.operator.loops_over and (single := sweeps.as_function_case(answered)):
             answered = single
             finding = finding and (compare_answer(single, single.answered()) or finding)
+        elif self.equal_zeros:
+            finding = with_equal_zeros(answered, finding)
         self._evidence.add(answered, finding)
         return answered, finding
 
@@ -177,6 +185,9 @@ class _Hunt:
             if case.operator.loops_over:
                 _note_sweep(case, progress)
             return
+        if finding.status == "equal_zeros":
+            report.equal_zeros += 1
+            return
         report.mismatched += 1
         if case.operator.loops_over:
             self._bisect(case, _Caught(answered, finding, sweeps.location(case, case)), progress)
@@ -189,6 +200,8 @@ class _Hunt:
 
         def differs(smaller: Case) -> bool:
             nonlocal tries
+            if progress.suite and _leaves_a_range(progress.suite, case, smaller):
+                return False
             tries += 1
             answered, finding = self._ask(smaller)
             if not (finding and finding.status == "mismatch" and finding.kind == kind):
@@ -227,6 +240,12 @@ class _Hunt:
         if self.unanswered:
             report.catches.append(Catch(self.unanswered.to_json()))
         return report
+
+
+def _leaves_a_range(suite: Suite, case: Case, smaller: Case) -> bool:
+    """A port need not be right outside the ranges, so a mismatch is not shrunk to there."""
+    moves = zip(suite.ranges, suite.point(case), suite.point(smaller), strict=True)
+    return any(each.holds(before) and not each.holds(after) for each, before, after in moves)
 
 
 def _note_sweep(sweep: Case, progress: _Progress) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
-from vectors.checking.findings import Finding
+from vectors.checking.findings import EQUAL_ZEROS, Finding
 from vectors.files.writer import write_document
 from vectors.support.drafts import replacing
 from vectors.support.text import plural, printable, with_the_rest
@@ -57,7 +57,7 @@ class Swept(msgspec.Struct):
 
 
 class FuzzReport(msgspec.Struct):
-    """Each case that was drawn and answered is `passed`, `mismatched` or `unsupported`."""
+    """Each case that was drawn and answered is `passed`, `equal_zeros`, `mismatched` or `unsupported`."""
 
     seed: int
     total: int = 0
@@ -66,6 +66,8 @@ class FuzzReport(msgspec.Struct):
     unsupported: int = 0
     skipped: int = 0
     """Pieces of given sweeps that were not asked, since their function had dropped out. They are not in `total`."""
+    equal_zeros: int = 0
+    """Cases that agree only because the two zeros were to be taken as equal."""
     catches: list[Catch] = []
     """One mismatch of each kind for each operator and type, the gravest first; then the case that ended the port."""
     unchecked: list[Finding] = []
@@ -79,7 +81,7 @@ class FuzzReport(msgspec.Struct):
     @property
     def ok(self) -> bool:
         """Whether cases were answered, and all agreed."""
-        return 0 < self.passed == self.total and self.failure is None
+        return 0 < self.passed + self.equal_zeros == self.total and self.failure is None
 
     def __bool__(self) -> bool:
         return self.ok
@@ -102,6 +104,8 @@ class FuzzReport(msgspec.Struct):
         if self.errors:
             lines.append("\n  ".join(["The port's standard error ends with:", *self.errors]))
         counts = f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"
+        if self.equal_zeros:
+            counts += f", {self.equal_zeros} {EQUAL_ZEROS}"
         if self.skipped:
             counts += f"; {plural(self.skipped, 'further sweep')} not asked"
         ending = ", and then the port failed" if self.failure else ""

@@ -1,7 +1,7 @@
 """Generating cases: the hard ones first, then random inputs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from itertools import count as counting
@@ -16,6 +16,7 @@ from ops.limits import TooLarge
 from ops.registry import OPERATORS, Operator
 from vectors.cases.case import MAX_ELEMENTS, Case
 from vectors.cases.selection import check_all_used, find_operators, named_formats
+from vectors.generating.points import point_of, whole_ranges
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Range, Ranges, with_ranges
 
@@ -44,18 +45,23 @@ class Suite:
     seed: int = 0
     count: int | None = None
     shape: Shape | None = None
+    ranges: Sequence[Range] = ()
 
     def __iter__(self) -> Iterator[Case]:
         from vectors.generating import questions  # This loads every recipe, which checking has no use for.
 
         operator, dtype = self.operator, self.dtype
-        if dtype in operator.refused:
+        if dtype in operator.refused and not self.ranges:
             for arguments, flags, _ in islice(questions.refused(operator, dtype, self.seed, self.shape), self.count):
                 yield Case.of(operator, dtype, arguments, flags)
             return
-        edges = [*questions.edges(operator, dtype)] if self.shape is None else []
-        picks = [*questions.picked(operator, dtype)] if self.shape is None else []
-        random = map(partial(questions.drawn, operator, dtype, self.seed, self.shape), counting())
+        if self.ranges:
+            edges, picks = [*questions.edges_within(operator, dtype, self.ranges)], []
+            random = map(partial(questions.drawn_within, operator, dtype, self.seed, self.ranges), counting())
+        else:
+            edges = [*questions.edges(operator, dtype)] if self.shape is None else []
+            picks = [*questions.picked(operator, dtype)] if self.shape is None else []
+            random = map(partial(questions.drawn, operator, dtype, self.seed, self.shape), counting())
         wanted, misses = self._count(len(edges), len(picks)), 0
         # Repeats are found with one bit for each id, in constant memory. If two ids share a bit, one case is left out.
         with mmap(-1, _SEEN_BITS // 8) as seen:
@@ -83,12 +89,20 @@ class Suite:
     @property
     def inputs(self) -> Sequence[str]:
         """The names by which a range can mean this suite."""
-        return ["x"] if self.operator.loops_over else self.operator.parameter_names
+        if self.operator.loops_over:
+            return ["x"]
+        return [each.name for each in whole_ranges(self.operator, self.dtype)] or self.operator.parameter_names
+
+    def point(self, case: Case) -> tuple[int, ...]:
+        """The code that a case has for each of the suite's `ranges`."""
+        return point_of(self.ranges, case.arguments()) if self.ranges else ()
 
     def within(self, ranges: Ranges) -> "Suite":
         """The suite whose inputs keep to these ranges. That of a sweep holds each input of its range once."""
         if not self.operator.loops_over:
-            raise BadInput(f"this is for sweeps and your own functions, not for {self.operator.name}", "--range")
+            if not (whole := whole_ranges(self.operator, self.dtype)):
+                raise BadInput(f"this is for operators of numbers, not for {self.operator.name}", "--range")
+            return replace(self, ranges=tuple(with_ranges(whole, ranges, self.operator.name)))
         if self.count or self.seed or self.level > 1:
             raise BadInput("a sweep then holds just that range, so leave out --count, --level and --seed", "--range")
         f = self.dtype
@@ -104,7 +118,15 @@ class Suite:
     def __reduce__(self) -> tuple[Any, ...]:
         if OPERATORS.get(self.operator.name) is not self.operator:
             raise TypeError(f"a suite is pickled by its operator's name, and {self.operator.name} is not registered")
-        return _named_suite, (self.operator.name, self.dtype, self.level, self.seed, self.count, self.shape)
+        return _named_suite, (
+            self.operator.name,
+            self.dtype,
+            self.level,
+            self.seed,
+            self.count,
+            self.shape,
+            self.ranges,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,9 @@
 Importing this module loads every recipe.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,9 +16,11 @@ from ops.registry import Operator
 from vectors.cases.case import Case
 from vectors.generating.damage import damaged
 from vectors.generating.draw import Draw
+from vectors.generating.points import arguments_at, point_of
 from vectors.generating.recipes import flags, registry
 from vectors.generating.recipes.flags import flag
 from vectors.support.errors import BadInput
+from vectors.support.ranges import Range
 
 PICKS = Path(__file__).with_name("picks.txt")
 RARE_PATH = flag("RarePath", "Picked from many draws for a branch, panic or boundary that the edges miss.")
@@ -66,7 +69,7 @@ def is_damaged(number: int) -> bool:
 def drawn(operator: Operator, dtype: Format, seed: int, shape: Shape | None, number: int) -> Question:
     """The random case of this number. None is damaged if a shape was asked for."""
     draw = Draw(seed, operator.name, dtype, number, shape)
-    recipe = registry.RANDOM.get(operator.name) or partial(registry.any_arguments, operator)
+    recipe = _recipe(operator)
     if shape is None and is_damaged(number) and not operator.is_slow:
         return Question(damaged(operator, draw, recipe), draw.flags, True)
     try:
@@ -75,6 +78,28 @@ def drawn(operator: Operator, dtype: Format, seed: int, shape: Shape | None, num
         if shape is None:
             raise
         raise BadInput(f"{operator.name} cannot take the shape {list(shape)}", "shape") from error
+
+
+def drawn_within(operator: Operator, dtype: Format, seed: int, ranges: Sequence[Range], number: int) -> Question:
+    """An input that was given no range is drawn by the operator's recipe."""
+    draw = Draw(seed, operator.name, dtype, number)
+    free = point_of(ranges, _recipe(operator)(draw))
+    ranged = draw.unusual_point(ranges) if number % 2 else draw.usual_point(ranges)
+    point = [inside if each.is_given else other for each, inside, other in zip(ranges, ranged, free, strict=True)]
+    return Question(arguments_at(operator, dtype, ranges, point), [])
+
+
+def edges_within(operator: Operator, dtype: Format, ranges: Sequence[Range]) -> Iterator[Question]:
+    """The hard cases that lie in the ranges, and then the corners of the ranges."""
+    for question in (*edges(operator, dtype), *picked(operator, dtype)):
+        if all(map(Range.holds, ranges, point_of(ranges, question.arguments))):
+            yield question
+    for corner in product(*(each.within([each.usual.low, each.usual.high]) for each in ranges)):
+        yield Question(arguments_at(operator, dtype, ranges, corner), [flags.BOUNDARY])
+
+
+def _recipe(operator: Operator) -> Callable[[Draw], registry.Arguments]:
+    return registry.RANDOM.get(operator.name) or partial(registry.any_arguments, operator)
 
 
 @cache

@@ -53,8 +53,11 @@ class Range(NamedTuple):
             return with_sign(size, negative)
         return -size if negative else size
 
+    def holds(self, code: int) -> bool:
+        return self.low <= code <= self.high
+
     def within(self, codes: Iterable[int]) -> list[int]:
-        return [code for code in dict.fromkeys(codes) if self.low <= code <= self.high]
+        return [code for code in dict.fromkeys(codes) if self.holds(code)]
 
     def boundaries(self) -> list[int]:
         """Its ends, both zeros, the least steps and one."""

@@ -29,8 +29,8 @@ def run(tmp_path, monkeypatch):
         ("generate tensor.add vec2.add --shape 3,4", "vec2.add has no input"),
         ("generate f.py:fee --shape 3,4", "have no shape"),
         ("generate fp.floor --dtype fp16x16,i8", "no implementation of fp.floor for i8"),
-        ("generate sweep.floor fp.floor --range x=1:2 --dtype fp8x23", "not for fp.floor"),
-        ("generate f.py:fee fp.floor --range a=1:2", "not for fp.floor"),
+        ("generate fp.floor --range x=1:2 --dtype fp8x23", "no parameter 'x'"),
+        ("generate f.py:fee tensor.abs --range self=1:2", "not for tensor.abs"),
         ("generate f.py:fee sweep.floor --range y=1:2", "no parameter 'y'"),
         ("generate sweep.floor --range x=1:2 --seed 3", "leave out"),
         ("generate sweep.floor --range x=1:2 --level 2", "leave out"),
@@ -61,6 +61,11 @@ def test_a_range_reaches_everything_that_has_an_input_of_its_name(run):
     assert [case.args for case in vectors.load("v/sweep.floor")] == [{"first": "65536", "count": 656}]
     assert [case.args for case in vectors.load("v/own.fee")] == [{"amount": "327680"}]
     assert all(65536 <= int(case.args["x"]) < 65536 + 656 for case in vectors.load("v/own.half"))
+
+
+def test_a_count_beside_a_swept_range_is_for_the_rest(run):
+    run("generate f.py:fee sweep.floor --dtype fp16x16 --range x=1:2 --count 5 --out v")
+    assert [len(list(vectors.load(f"v/{op}"))) for op in ("own.fee", "sweep.floor")] == [5, 1]
 
 
 def test_with_a_shape_a_pattern_finds_only_what_takes_one():

@@ -135,7 +135,7 @@ def test_each_command_takes_the_function(folder):
     assert fpvec("cairo", name, "case.json", "--function", "pool::inverse", "--out", "t").returncode == 0
     assert fpvec("encode", name, "case.json", "--runner", "calldata").stdout.split() == [str(2 << 32), "0", "1"]
     assert fpvec("compare", name, "case.json", stdin="Program Output : 5 false").returncode == 1
-    assert fpvec("generate", "fp.abs", "--range", "a=0:1", "--out", "w").returncode == 2
+    assert fpvec("generate", "tensor.abs", "--range", "self=0:1", "--out", "w").returncode == 2
 
 
 def test_evaluating_without_the_function_keeps_the_stored_answers(folder):
