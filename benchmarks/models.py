@@ -97,11 +97,11 @@ def from_python(folder, checkout):
     print_header(f"`list(run_all(rows))` of {ROWS:,}", *headings, *(["The checkout"] if checkout else []))
     for number, (name, model) in enumerate(models.items()):
         onnx.save(model, path := folder / f"{number}.onnx")
-        cache = folder / f"cache{number}"
-        cold, *_ = calls(RESULTS, path, CALLS, cache=cache)
+        cache = folder / model.graph.node[0].op_type  # The two regressions have the same kernels.
+        cold = "-" if cache.exists() else duration(calls(RESULTS, path, CALLS, cache=cache)[0])
         warm, *later = calls(RESULTS, path, CALLS, cache=cache)
         tensors, theirs = (min(calls(program, path, CALLS, cache=cache)) for program in (TENSORS, THEIRS))
-        cells = [*map(duration, (cold, warm, min(later), tensors, theirs)), f"{theirs / min(later):.2f}x"]
+        cells = [cold, *map(duration, (warm, min(later), tensors, theirs)), f"{theirs / min(later):.2f}x"]
         if checkout and not number:
             other = min(calls(RESULTS, path, CALLS, cache=folder / "other", checkout=checkout))
             cells.append(f"{duration(other)}, {other / min(later):.1f} times as long")

@@ -16,7 +16,7 @@ from vectors.models.onnx.graph import MAX_ELEMENTS, Node
 from vectors.models.onnx.values import Value
 from vectors.models.plan import RUN_TOO_LARGE, Plan
 from vectors.models.plan.steps import Step
-from vectors.models.run.joins import RESHAPING, can_join, for_inputs
+from vectors.models.run.joins import MOVING, RESHAPING, can_join, for_inputs
 from vectors.support.errors import BadInput
 
 Rows: TypeAlias = NDArray[np.intp]
@@ -90,6 +90,8 @@ class Batch:
                 self._keep(step, self._together(step, rows))
             elif len(rows) > 1 and step.operator.name in RESHAPING:
                 self._keep(step, self._reshaped(step, rows))
+            elif len(rows) > 1 and step.operator.name in MOVING:
+                self._keep(step, self._moved(step, rows))
             else:
                 self._keep(step, self._alone(step, rows))
         finally:
@@ -148,6 +150,22 @@ class Batch:
         column = self._columns[use.value.source or use.value]
         column = column if len(rows) == self.size else column[rows]
         return [(rows, [column.reshape(len(rows), *tensor.shape)]) for tensor in tensors or ()]
+
+    def _moved(self, step: Step, rows: Rows) -> list[Piece]:
+        """One call on the numbers of the elements, if the type can hold those and nothing else varies."""
+        f, data = step.dtype, step.template[0] if type(step.template[0]) is list else step.template[:1]
+        uses = [use for use in step.uses if use.value.varies]
+        if list(map(id, uses)) != list(map(id, data)) or any(use.value.format is not f for use in uses):
+            return self._alone(step, rows)
+        columns = {use.value: self._columns[use.value.source or use.value][rows] for use in uses}
+        elements = np.hstack([column.reshape(len(rows), column[0, ...].size) for column in columns.values()])
+        if not 0 < elements.shape[1] <= f.high:
+            return self._alone(step, rows)
+        numbered, start = {}, 0
+        for value, column in columns.items():
+            numbered[value] = wrap(np.arange(start, start := start + column[0, ...].size).reshape(column.shape[1:]), f)
+        tensors = self._attempt(step, lambda v: numbered[v] if v.varies else self.tensor(0, v), rows.tolist())
+        return [(rows, [elements.take(tensor.codes.astype(np.intp), 1)]) for tensor in tensors or ()]
 
     def _keep(self, step: Step, pieces: list[Piece]) -> None:
         for index, value in enumerate(step.results if pieces else ()):

@@ -20,6 +20,8 @@ from vectors.models.plan.steps import Layer, Step, Use
 
 RESHAPING = names("tensor", "flatten reshape squeeze unsqueeze")
 """These leave the elements where they lie, so the call for one input shows the result for all."""
+MOVING = names("tensor", "concat gather slice transpose")
+"""These only move elements, so one call on the elements' numbers shows where those of every input go."""
 
 _BY_ELEMENT = {
     *DIRECT.values(),
@@ -59,8 +61,11 @@ def can_join(step: Step, shape_of: Callable[[Value], Shape]) -> bool:
         return only_first_varies and rank == 4 and set(step.departures) <= {LOST_CONSTANT, ONE_STEP}
     if name in _ALONG_AXES:
         return all(axis % rank != 0 for axis in given.get("axes") or [given.get("axis") or 0])
-    if name == "tensor.concat":
-        return not shared and given["axis"] > 0
+    if name == "tensor.label_encoder":
+        return only_first_varies
+    if name in ("tensor.concat", "tensor.qlinear_concat"):
+        joined = step.template[0]
+        return len(varying) == len(joined) and all(map(_varies, joined)) and given["axis"] > 0
     if name in ("tensor.gather", "tensor.array_feature_extractor") and len(varying) == 1:
         if only_first_varies:
             return bool(given.get("axis", rank - 1))
