@@ -1,4 +1,4 @@
-"""The steps that quantized nodes and classical models share: other nodes applied inside them, and exact scaling."""
+"""What a rewritten node does inside: it applies another node's rule, and scales by constants."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from fixedpoint.formats import as_number_format
 from vectors.models.nodes.terms import Term
-from vectors.models.onnx.graph import Node, onnx
+from vectors.models.onnx.graph import Node
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import RULES, Builder
 
@@ -20,12 +20,10 @@ def largest(node: Builder) -> float:
     return float(f.high // f.one)
 
 
-def applied(inner: Node | str, *operands: Term, shape: Sequence[int] | None = None) -> Term:
-    """The result of another node, or of an operator with its default attributes. Its calls are always guarded."""
+def applied(inner: Node, operands: Sequence[Term]) -> Term:
+    """Another node's result on real operands, in the shape of this one's. Its calls are always guarded."""
     node, first_step = operands[0].node, len(operands[0].node.steps)
-    if isinstance(inner, str):
-        inner = Node(onnx().helper.make_node(inner, ["x"], ["y"]), {"": 19})
-    output = Value(node.conversion.dtype, _REAL, operands[0].shape if shape is None else tuple(shape))
+    output = Value(node.conversion.dtype, _REAL, node.shape(node.outputs[0]))
     builder = Builder(inner, [term.value for term in operands], [output], node.conversion, "guard")
     builder.steps, builder.departures = node.steps, node.departures
     made = RULES[inner.op](builder)

@@ -74,19 +74,21 @@ def _as_bytes(x: Term, output: Value) -> Value:
 
 
 def through_reals(node: Builder) -> Value:
+    """Dequantize the operands, apply the node of the same name, and quantize its result."""
     node.is_rewritten = True
     if node.conversion.dtype in (I8, U32):
         raise Unsupported(f"its real numbers do not fit {node.conversion.dtype}; choose a fixed-point type")
     operands, (scale, zero_point) = quantized_parts(node.node, node.inputs)
-    _check_bytes(*(x for x, step, _ in operands if step), *node.outputs[: bool(scale)])
+    _check_bytes(*(x for x, step, _ in operands if step))
     known = [[x, *(part and node.known(part) for part in parts)] for x, *parts in operands]
     reals = [Term(node, x) for x, _, _ in operands]
     for index, x in enumerate(reals):
-        if x.value.format and x.value.element != np.bool_:
+        if x.value.element != np.bool_:
             reals[index] = _dequantized(x, *operand_grid(node.node, known, index))
-    result = applied(on_reals(node.node), *reals, shape=node.shape(node.outputs[0]))
+    result = applied(on_reals(node.node), reals)
     if scale is None:
         return result.value
+    _check_bytes(node.outputs[0])
     step, zero = (np.array(node.known(part).item() if part else 0, float) for part in (scale, zero_point))
     return _quantized(result, step, zero)
 
@@ -178,7 +180,8 @@ def convert(node: Builder) -> Value:
 
 @rule("DynamicQuantizeLinear")
 def dynamic_quantize(node: Builder) -> list[Value]:
-    if not any([node.repairs(FRACTIONAL_ZERO_POINT), node.repairs(KEPT_AXIS)]):
+    if not node.repairs(FRACTIONAL_ZERO_POINT):
+        node.note(KEPT_AXIS)
         return node.call_many("tensor.dynamic_quantize_linear", node[0])
     node.note(ONE_STEP)
     x = Term(node, node[0])
