@@ -21,6 +21,7 @@ ESTIMATORS = {
     "network": [NETWORK],
     "forest": [("sklearn.ensemble.RandomForestClassifier", FEW)],
     "boosting": [("sklearn.ensemble.GradientBoostingClassifier", FEW)],
+    "AdaBoost": [("sklearn.ensemble.AdaBoostClassifier", FEW)],
     "linear SVC": [("sklearn.svm.LinearSVC", {})],
     "ridge": [("sklearn.linear_model.Ridge", {})],
     "SVC": [SCALER, ("sklearn.svm.SVC", {})],
@@ -74,6 +75,12 @@ def test_an_ordinary_export(name, classes, iris):
     graph = exported(name, x, y - y.min())
     for guard in [True] if name == "SVC" else [False, True]:  # Its kernel is beyond the reach of Orion's `exp`.
         check_against_onnxruntime(graph, x[::5], 0.005, guard=guard)
+
+
+def test_categories_that_are_given_as_floats(iris):
+    x = np.round(iris[0])
+    encoder = import_module("sklearn.preprocessing").OneHotEncoder().fit(x)
+    check_against_onnxruntime(pytest.importorskip("skl2onnx").to_onnx(encoder, x[:1]), x[::5], 0.005)
 
 
 def test_k_means(iris):

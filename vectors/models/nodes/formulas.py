@@ -108,7 +108,16 @@ def cast(node: Builder) -> list[Value]:
         if (source.is_whole and after in (np.int32, np.int64)) if source.is_real else fits:
             node.is_rewritten = True
             return [node.call("tensor.identity", source, dtype=target.format)]
+        if source.is_real and after in (np.int32, np.int64):
+            return rewritten(node, _truncated)
     raise Unsupported(f"Orion has no operator from {before} to {after}")
+
+
+def _truncated(node: Builder, x: Term) -> Term:
+    """scikit-learn's exports cast categories to integers, and also sums that they test for zero."""
+    if x.is_fixed:
+        x = x.at_most(0).apply("tensor.ceil") - (-x).at_most(0).apply("tensor.ceil")
+    return x.as_whole(node.outputs[0].format)
 
 
 def _is_not_zero(node: Builder, x: Term) -> Term:

@@ -65,12 +65,7 @@ def _quantized(x: Term, scale: Array, zero_point: Array) -> Value:
     least, most = (np.clip((end - zero_point) * scale, -largest(node), largest(node)) for end in (low, high))
     x = scaled(x.at_least(least).at_most(most), 1 / scale)  # Saturating first keeps the quotient from overflowing.
     x = x.apply("tensor.round") if x.is_fixed else x
-    return _as_bytes((x + zero_point if zero_point.any() else x).apply("tensor.clip", low, high), output)
-
-
-def _as_bytes(x: Term, output: Value) -> Value:
-    x.value.is_whole = True
-    return x.made("tensor.identity", x, shape=x.shape, dtype=output.format).value
+    return (x + zero_point if zero_point.any() else x).apply("tensor.clip", low, high).as_whole(output.format).value
 
 
 def through_reals(node: Builder) -> Value:
@@ -192,7 +187,7 @@ def dynamic_quantize(node: Builder) -> list[Value]:
     zero_point = (below / span * 255).apply("tensor.round")
     y = ((row / span * 255).apply("tensor.round") + zero_point).apply("tensor.clip", 0, 255).reshaped(x.shape)
     scale = (span / 255).reshaped(())
-    return [_as_bytes(y, node.outputs[0]), scale.value, _as_bytes(zero_point.reshaped(()), node.outputs[0])]
+    return [y.as_whole(U32).value, scale.value, zero_point.reshaped(()).as_whole(U32).value]
 
 
 @rule("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")

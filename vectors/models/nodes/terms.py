@@ -75,10 +75,14 @@ class Term:
         f = self.node.conversion.dtype
         if self.value.is_real and self.value.format is f:
             return self
-        self.value.is_whole = True
-        real = self.made("tensor.identity", self, shape=self.shape, dtype=f)
+        real = self.as_whole(f)
         real.value.element = np.dtype(np.float32)
         return real
+
+    def as_whole(self, f: Format | None) -> "Term":
+        """Numbers that are sure to be whole, in another type."""
+        self.value.is_whole = True
+        return self.made("tensor.identity", self, shape=self.shape, dtype=f)
 
     def reshaped(self, shape: Sequence[int]) -> "Term":
         if self.value.constant is not None or self.shape == tuple(shape):
