@@ -12,20 +12,7 @@ from typing import Any, ClassVar, Self, TypeVar, overload
 import numpy as np
 
 from fixedpoint import functions
-from fixedpoint.formats import (
-    BOOL,
-    FELT,
-    U8,
-    U16,
-    U32,
-    U64,
-    U128,
-    FixedFormat,
-    Format,
-    magnitude,
-    reals,
-    with_sign,
-)
+from fixedpoint.formats import BOOL, FELT, U8, U16, U32, U64, U128, FixedFormat, Format, magnitude, reals, with_sign
 from fixedpoint.formats.reals import Rounding
 from fixedpoint.integer import Integer
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic

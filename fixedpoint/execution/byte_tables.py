@@ -19,7 +19,7 @@ from fixedpoint.formats import I8, I64, LONG, Codes, Format, Stored, holds_pytho
 from fixedpoint.panics import CairoPanic
 
 EVERY_I8 = np.arange(256, dtype=np.uint8).view(np.int8)
-"""In the order of a table."""
+"""Every byte, in the order of a table's entries."""
 
 PLAIN_SECONDS_PER_ENTRY = 20 * engine.STEP_SECONDS
 

@@ -18,9 +18,9 @@ class Constants(NamedTuple):
     ln_2: int
     log10_2: int
     exp2_polynomial: tuple[int, ...]
-    """It serves inputs from 0 to 1."""
+    """This polynomial serves inputs from 0 to 1."""
     log2_polynomial: tuple[int, ...]
-    """It serves inputs from 1 to 2."""
+    """This polynomial serves inputs from 1 to 2."""
     atan_polynomial: tuple[int, ...]
     """It serves inputs from 0 to 0.7."""
     sine_start_errors: Mapping[int, int] = {}

@@ -14,7 +14,7 @@ from ops.core.kinds import Kind, TensorKind, kind_of
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    """It is spelled as Orion and the vector files have it."""
+    """The name as Orion and the vector files spell it."""
     kind: Kind
     snapshot: bool = False
     """Whether Cairo takes it as `@value`."""

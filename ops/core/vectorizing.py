@@ -61,7 +61,7 @@ class _CairoIntegers:
 
 class Outcomes(NamedTuple):
     values: Any
-    """As from a call, with zero where an element panicked."""
+    """What a call would give, with zero where an element panicked."""
     causes: NDArray[np.uint32]
     """0 where an element succeeded, and otherwise a key of `panics`."""
     panics: dict[int, CairoPanic]

@@ -62,7 +62,7 @@ def for_kernels(codes: Codes) -> Stored:
 
 class _Remembered(NamedTuple):
     given: Any
-    """It is kept alive, so that no other object takes its id."""
+    """The caller's list. It is kept alive, so that no other object takes its id."""
     contents: Any
     kind: ListKind
     dtype: Format

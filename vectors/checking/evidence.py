@@ -63,7 +63,7 @@ class _Sample:
 
 class _Mismatch(NamedTuple):
     rank: int
-    """Its kind's place in `KINDS`."""
+    """The place of the mismatch's kind in `KINDS`, so the gravest is 0."""
     number: int
     op: str
     shown: object

@@ -61,7 +61,7 @@ class Finding(msgspec.Struct, omit_defaults=True):
     reason: str | None = None
     """What is wrong, if it is not a mismatch."""
     suspects: list[Suspect] = []
-    """The likeliest first."""
+    """The faults that would explain the mismatch, the likeliest first."""
     tried: Tried | None = None
     too_large: bool = False
     """Whether some suspects went untried, because they would take too long on this case."""
@@ -106,7 +106,7 @@ class Tally(msgspec.Struct):
     unchecked: int = 0
     """The unsupported and the missing."""
     types: list[str] = []
-    """Those that have a mismatch."""
+    """The types that have a mismatch."""
 
 
 def tally_lines(tallies: list[Tally]) -> list[str]:

@@ -53,7 +53,7 @@ class Inquiry:
                     finding.steps = steps_to(case.operator, case.format, trial.arguments, trial.expected, index)
 
     def _mismatch_trials(self, group: Group) -> list[Trial]:
-        """Those that are shown come first."""
+        """A trial for each mismatch of the group, with those that the report shows first."""
         shown = [case for case, _ in self._shown.get(group, ())]
         known = {case.content_id for case in shown}
         others = [case for case in self._mismatched.get(group, ()) if case.content_id not in known]

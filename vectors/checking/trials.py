@@ -108,7 +108,7 @@ class Trial:
         return False
 
     def _call(self, f: Format, arguments: Arguments) -> Any:
-        """The operator. The outcome of the unchanged call is already known."""
+        """Run the operator, unless the call is unchanged and its outcome thus known."""
         if f is not self.f or arguments is not self.arguments:
             return invoke(self.operator, f, arguments)
         if isinstance(self.expected, CairoPanic):

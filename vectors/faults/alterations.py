@@ -48,7 +48,7 @@ class Budget:
 
 
 def altered(real: AnyFormat, changes_to: Callable[[AnyFormat], Changes], budget: Budget) -> AnyFormat:
-    """The copy is not registered, and never compiles. The wide format behind it is altered in the same way."""
+    """A copy of a format with some changes, which its wide format shares. It is not registered, and never compiles."""
     changes = changes_to(real)
     replaced = {name: function for name, function in changes.items() if callable(function)}
 

@@ -20,7 +20,7 @@ RealOperator: TypeAlias = Callable[[Arguments], Any]
 @dataclass
 class Fault:
     operators: Sequence[str] = ()
-    """Those whose level 1 catches the fault, in every type that it `suits`."""
+    """The operators whose level 1 catches the fault, in every type that it `suits`."""
     everywhere: bool = False
     """Whether it is a suspect for other operators too."""
     lenient: bool = False
