@@ -12,7 +12,7 @@ from ops import elementwise as elementwise
 from ops import registry as registry
 from ops import sweeps as sweeps
 from ops.core.tensor import Tensor as Tensor
-from ops.core.vectorizing import *
+from ops.core.vectorized import *
 from ops.limits import TooLarge as TooLarge
 from ops.maths import *
 from ops.ml import *

@@ -1,6 +1,6 @@
 """The greater and the lesser of two numbers, after `math/comp.cairo`."""
 
-from ops.core.vectorizing import vectorize
+from ops.core.vectorized import vectorize
 from ops.cubit.vecs import N, same_type
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from fixedpoint import CairoPanic, CubitF64, CubitF128, Integer
 from fixedpoint.formats import FELT, PRIME, IntegerFormat, as_fixed_format
 from ops.core.tensor import Tensor, wrap
-from ops.core.vectorizing import vectorize
+from ops.core.vectorized import vectorize
 from ops.cubit.vecs import N, same_type
 from ops.limits import check_size
 from ops.maths import pedersen

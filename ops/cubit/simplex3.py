@@ -6,7 +6,7 @@ Each sum and product is taken in cubit's order, which decides the last bit and t
 from typing import Any
 
 from fixedpoint import Fixed, Integer
-from ops.core.vectorizing import vectorize
+from ops.core.vectorized import vectorize
 from ops.cubit.vecs import N, Vec3, Vec4, cubit_type, first_number
 from ops.limits import TooLarge
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from fixedpoint import Fixed, Integer
 from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.watching import Observation, Path, watched
+from vectors.functions.watcher import Observation, Path, watched
 from vectors.generating.draw import Draw
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Range

@@ -12,7 +12,7 @@ from fixedpoint.execution.step_limit import StepCounter
 from fixedpoint.execution.user_functions import as_result, layout_of, leaves, located, value_maker
 from fixedpoint.formats import BOOL, FixedFormat
 from ops.core.tensor import wrap
-from ops.core.vectorizing import Vectorized
+from ops.core.vectorized import Vectorized
 from vectors.cases import codec, own
 from vectors.cases.case import Case
 from vectors.functions.layouts import (

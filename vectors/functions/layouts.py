@@ -11,7 +11,7 @@ from fixedpoint.execution.user_functions import leaves
 from fixedpoint.formats import BOOL, U32
 from fixedpoint.scalar import Scalar
 from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, TupleKind
-from ops.core.vectorizing import named_integer
+from ops.core.vectorized import named_integer
 from vectors.cases.own import MAX_DEPTH, MAX_NUMBERS
 from vectors.support.ranges import IS_SOME
 from vectors.support.text import plural

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
 from fixedpoint.compiled.users.allow_lists import is_users
-from ops.core.vectorizing import Vectorized
+from ops.core.vectorized import Vectorized
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, suggestion
 

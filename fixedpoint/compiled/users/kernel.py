@@ -14,7 +14,7 @@ from fixedpoint.compiled import UNDECIDED, Build, CannotCompile, Entry, Layout
 from fixedpoint.compiled.compiler import prepare
 from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.loops import array_type, operand_at, operand_types
-from fixedpoint.compiled.users.rewriting import Compilation
+from fixedpoint.compiled.users.passes import Compilation
 from fixedpoint.compiled.users.sites import DECIDED, STATUS, STEPS, call_sharing, steps_left
 from fixedpoint.compiled.users.values import NumberType, Refusal, layout_type
 from fixedpoint.formats import LONG
