@@ -16,6 +16,7 @@ from vectors.cli.model_options import ModelOptions, with_model_options
 from vectors.cli.options import AsJson, Force
 from vectors.support.errors import BadInput
 from vectors.support.text import plural, printable
+from vectors.support.workers import Advance
 
 if TYPE_CHECKING:
     from vectors.models import Model
@@ -29,13 +30,13 @@ _TARGET_HELP = "The column of right answers. Adds the accuracy, or the error, of
 
 @contextmanager
 def _with_bar(description: str, blocks: Iterable[Many], total: int | None) -> Iterator[Iterator[Many]]:
-    def counted() -> Iterator[Many]:
+    def counted(advance: Advance) -> Iterator[Many]:
         for block in blocks:
             yield block
             advance(len(block))
 
     with progress(description, total) as advance:
-        yield counted()
+        yield counted(advance)
 
 
 def _print_results(blocks: Iterable["Results"], total: int | None, *, as_json: bool) -> BadInput | None:

@@ -73,4 +73,5 @@ def _fill_in(reals: Array, block: Block, plan: Plan, index: int, failures: dict[
         name = block.columns[index][element] if block.columns else f"{brief(plan.inputs[index].name)}[{element}]"
         failures.setdefault(row, InputFailure(BadInput("a value is missing", name, block.place(row))))
     np.copyto(reals, np.where(np.isfinite(known), known, 0), where=is_missing)
-    return is_missing & (known == TRACKED)
+    is_missing &= known == TRACKED
+    return is_missing
