@@ -81,6 +81,8 @@ class ModelOptions:
         notes = [f"passed over {plural(len(skipped), 'row')}, such as {skipped[0]}"] if skipped else []
         if model.has_joined_rows:
             notes.append("the rows are one input, since the model may mix them; give separate inputs as JSON lines")
+        for name, place in model.unknown_texts.items():
+            notes.append(f"the input {brief(name)} gets text that is none of the model's categories, as at {place}")
         if shows_positions:
             notes += [f"the output {brief(name)} holds positions in {list(t)}" for name, t in model.labels.items()]
         for note in (*notes, *model.rewrites, *model.departures):

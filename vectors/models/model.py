@@ -11,6 +11,7 @@ from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NUMBERS
 from vectors.models import nodes as nodes  # This fills the table of rules that plans read.
 from vectors.models.inputs.blocks import Block, gathered
+from vectors.models.inputs.cells import UNKNOWN
 from vectors.models.inputs.columns import Wanted
 from vectors.models.inputs.samples import blocks_of
 from vectors.models.inputs.shapes import fitted, without_batch, wrong_shape_message
@@ -86,6 +87,8 @@ class Model:
         """A sentence for each node that Orion has no operator for, with the operators that stand in for it."""
         self.has_joined_rows = False
         """Whether the rows of a file were read as one input."""
+        self.unknown_texts: dict[str, str] = {}
+        """For each input that was given a text which the model does not list, the first place where it was."""
         self.plan = lru_cache(_PLANS)(self._planned)
         """The calls for inputs of some shapes."""
         usual = [port.shape if (rest := without_batch(port)) is None else (1, *rest) for port in self.inputs]
@@ -154,6 +157,9 @@ class Model:
         for block in gathered(self._checked(blocks_of(inputs, Wanted(self.inputs)))):
             shapes, left_out = zip(*self._fits(block), strict=True)
             size = _batch_size(self.plan(shapes))
+            for port, part in zip(self.inputs, block.parts, strict=True):
+                if port.categories and not isinstance(part, Tensor) and (rows := (part == UNKNOWN).nonzero()[0]).size:
+                    self.unknown_texts.setdefault(port.name, block.place(int(rows[0])))
             for start in range(0, len(block), size):
                 yield Group(block if len(block) <= size else block.between(start, start + size), shapes, left_out)
 

@@ -16,7 +16,8 @@ from vectors.support.errors import BadInput
 Part: TypeAlias = Tensor | Array
 """Elements in their Orion type, or real numbers that are still to be converted. A missing number is NaN."""
 
-_ENOUGH_INPUTS, _ENOUGH_ELEMENTS = 1024, 1 << 20
+_ENOUGH_BLOCKS = 1024  # A generator or a pipe, which gives one input at a time, is read no further ahead than this.
+_ENOUGH_INPUTS, _ENOUGH_ELEMENTS = 6000, 1 << 20
 
 
 class Sample(Struct, frozen=True):
@@ -99,7 +100,7 @@ def gathered(blocks: Iterable[Block]) -> Iterator[Block]:
                 elements = sum(part.size for part in block.parts) // len(block)
                 held_layout, room = layout, min(_ENOUGH_INPUTS, _ENOUGH_ELEMENTS // max(elements, 1))
             held.append(block)
-            if (room := room - len(block)) <= 0:
+            if (room := room - len(block)) <= 0 or len(held) == _ENOUGH_BLOCKS:
                 yield joined(held)
                 held = []
     except BadInput:

@@ -114,8 +114,10 @@ class Table:
         if self.width == 1 and self._categories:
             separator = separator or ","  # A lone text may hold spaces.
         try:
-            quoted = csv.reader([line], delimiter=separator or " ", skipinitialspace=True) if '"' in line else None
-            cells = next(quoted) if quoted else line.split(separator)
+            if '"' in line:  # The line's end stays in a cell whose quote is not closed.
+                cells = next(csv.reader([line + "\n"], delimiter=separator or " ", skipinitialspace=True))
+            else:
+                cells = line.split(separator)
         except csv.Error:  # A cell is too long for the csv module.
             cells = [line]
         while len(cells) > max(least, 1) and not cells[-1].strip():
@@ -197,6 +199,8 @@ class Table:
 
     def _of_run(self, run: list[tuple[int, str | None, list[str]]], count: int, columns: Columns) -> Iterator[Block]:
         if count != len(columns.names):
+            if run[0][2][-1].endswith("\n"):
+                raise BadInput("a quote is not closed, and a cell cannot span lines", place=f"{self._file}:{run[0][0]}")
             takes_all = len(columns.indices) == 1 and len(columns.indices[0]) == len(columns.names)
             is_free = takes_all and not (self.wanted.width and any(columns.names))
             columns = self._columns(None if is_free else columns.names, count, run[0][0])

@@ -59,6 +59,7 @@ def test_a_frame_gives_its_rows():
     rows = (row for _, row in frame.iterrows())
     for inputs in (frame, frame.convert_dtypes(), RECORDS, rows):
         assert answers(model, inputs) == EXPECTED
+    assert model.unknown_texts == {"city": "input 4"}
     assert model.run(frame[:2]).to_float().tolist() == EXPECTED[:2]
     assert (explain(model, frame, ()).inputs, answers(model, frame[:0])) == (4, [])
     assert answers(Model(PAIR), frame[["age", "net income"]][:1]) == [[-30, -1.5]]
@@ -92,6 +93,7 @@ def test_a_column_can_be_left_out(tmp_path, text, options):
         (PAIR, "a,b,c\n1,2,3\n", {}, "leave out a column with --drop"),
         (PAIR, "a,b,digit\n1,2,3\n", {"target": "digti"}, ":1: --target: .* did you mean 'digit'"),
         (PAIR, "a,b,c\n1,2,3\n1,2\n1,2,3,4\n", {"drop": "c"}, ":3: this row has 2 cells"),
+        (PAIR, 'a,c,b\n1,"two\nlines",2\n', {"drop": "c"}, ":2: a quote is not closed"),
         (PAIR, "[1, 2]", {"drop": "c"}, "--drop: this is for one table"),
         (PIPELINE, "age,income,city\n1,2,Oslo\n", {}, ":1: no column is named after the model's input 'net_income'"),
         (PIPELINE, "age,age,net_income,city\n1,1,2,Oslo\n", {}, "2 columns or fields are named 'age'"),
