@@ -14,16 +14,9 @@ from ops.core.joins import Mismatch, join, joined_shape
 from ops.core.kinds import Int32
 from ops.core.tensor import Tensor, wrap
 from ops.registry import operator
+from ops.runtimes import quantization
 from ops.runtimes.floats import F32, F64
-from ops.runtimes.quantization import (
-    OneTensor,
-    Output,
-    TensorType,
-    bias_half_away,
-    check_output_dtype,
-    tensor_of,
-    type_of,
-)
+from ops.runtimes.quantization import OneTensor, Output, TensorType, tensor_of, type_of
 
 __all__ = ["concat"]
 
@@ -62,7 +55,7 @@ def concat(inputs: Sequence[OneTensor], axis: Int32, output: Output) -> OneTenso
             raise CairoPanic("dtype_mismatch", f"input {index} is {tensor.dtype}, and input 0 is {dtype}")
         if not tensor.size:
             raise CairoPanic("empty_tensor", f"input {index} has shape {list(tensor.shape)}")
-    check_output_dtype(output, dtype)
+    quantization.check_output_dtype(output, dtype)
     if dtype is not U8:
         return output.label(join(tensors, axis))
     return output.label(_join_rescaled(tensors, list(map(type_of, inputs)), axis, output))
@@ -124,7 +117,7 @@ def rescaling(source: Affine, target: Affine) -> Rescaling:
     factor = multiplier(scale, output_scale)
     with np.errstate(all="ignore"):
         scaled = _EVERY_BYTE * factor + np.float32(-zero_point) * factor
-        rounded = np.trunc(bias_half_away(scaled), dtype=np.float64)
+        rounded = np.trunc(quantization.bias_half_away(scaled), dtype=np.float64)
     table = np.fmin(np.fmax(rounded + output_zero_point, 0), 255).astype(np.uint8).tobytes()
     # A value must fit an int32 both before and after the zero point is added, and so must the negated zero point.
     least, greatest = I32.low - min(output_zero_point, 0), I32.high - max(output_zero_point, 0)

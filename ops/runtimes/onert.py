@@ -11,17 +11,9 @@ from fixedpoint.formats import I8, I16, I32, I64, U8, U16, U32, Codes
 from ops.core.kinds import CountKind, TensorKind, TextKind
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.registry import operator
+from ops.runtimes import quantization
 from ops.runtimes.floats import F32
-from ops.runtimes.quantization import (
-    OneTensor,
-    OneTensorKind,
-    Output,
-    QuantizedTensor,
-    TensorType,
-    bias_half_away,
-    tensor_of,
-    type_of,
-)
+from ops.runtimes.quantization import OneTensor, Output, QuantizedTensor, TensorType, tensor_of, type_of
 
 __all__ = ["OMQuantizationData", "data_at", "dequantize", "quantization_type", "quantize", "set_data_at"]
 
@@ -59,7 +51,7 @@ class OMQuantizationData(QuantizedTensor):
 
 F32Tensor: TypeAlias = Annotated[Tensor, TensorKind(F32)]
 Index: TypeAlias = Annotated[int, CountKind(I64)]
-Quantized: TypeAlias = Annotated[OMQuantizationData, OneTensorKind()]
+Quantized: TypeAlias = Annotated[OMQuantizationData, quantization.OneTensorKind()]
 
 
 @operator("onert", TYPES)
@@ -170,7 +162,7 @@ def _quantized(values: NDArray[np.float32], scales: Codes, zero_points: Codes, f
                 # From 32 bits on, the type's maximum rounds up in float32, so ONE's clamp lets too much through.
                 fault = f"a value saturates {f} upward" if greatest > f.high else "a NaN reaches the clamp"
                 raise Unsupported(f"{fault}, and ONE's conversion to an integer is then undefined")
-            out[...] = bias_half_away(shifted)
+            out[...] = quantization.bias_half_away(shifted)
     return codes
 
 

@@ -1,7 +1,7 @@
 """The JSON form of values, by kind. An element is a string, so that no reader rounds it or loses `-0`."""
 
 import re
-from functools import lru_cache, singledispatch
+from functools import singledispatch
 from typing import Any
 
 import msgspec
@@ -25,11 +25,7 @@ _QUANTIZATION_FIELDS = ("scale_bits", "zero_point", "channel_axis")
 encode_json = msgspec.json.Encoder().encode
 encode_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
-_INTEGER = r"-?(?:0|[1-9][0-9]{0,77})"
-_ONLY_INT = frozenset([int])
-_checked_shape = lru_cache(maxsize=256)(checked_shape)
-_is_integer = re.compile(_INTEGER).fullmatch
-_are_integers = re.compile(rf"{_INTEGER}(?:,{_INTEGER})*+").fullmatch
+_is_integer = re.compile(r"-?(?:0|[1-9][0-9]{0,77})").fullmatch
 
 
 def decode_element(value: Any, f: Format) -> int:
@@ -49,18 +45,10 @@ def decode_element(value: Any, f: Format) -> int:
 
 
 def decode_elements(values: Any, f: Format, field: str = "data") -> Stored:
-    """`decode_element` for a whole list, which is checked in one pass. A bad list is then read one by one."""
+    """The codes of a list of elements. An error names the index."""
     if type(values) is not list:
         raise BadInput(f"expected a list, got {brief(values)}", field)
-    try:
-        if len(values) > 1 and f is not BOOL and _are_integers(",".join(values)):
-            fixed = isinstance(f, FixedFormat)
-            codes = [int(text) - 1 if fixed and text[0] == "-" else int(text) for text in values]
-            if f.low <= min(codes) and max(codes) <= f.high:
-                return f.pack(codes)
-    except (TypeError, ValueError):
-        pass
-    codes = []
+    codes: list[int] = []
     try:
         for value in values:
             codes.append(decode_element(value, f))
@@ -104,10 +92,10 @@ def decode_tensor(value: Any, expected: Format | None = None) -> Tensor:
     f, shape = decode_format(parts["dtype"]), parts["shape"]
     if expected is not None and f is not expected:
         raise BadInput(f"expected {expected}, got {f}", "dtype")
-    if type(shape) is not list or not _ONLY_INT.issuperset(map(type, shape)):
+    if type(shape) is not list or any(type(dimension) is not int for dimension in shape):
         raise BadInput(f"expected a list of whole numbers, got {brief(shape)}", "shape")
     try:
-        size = check_size(dimensions := _checked_shape(tuple(shape)))
+        size = check_size(dimensions := checked_shape(shape))
     except ValueError as error:
         raise BadInput(str(error), "shape") from None
     if len(codes := decode_elements(parts["data"], f)) != size:
