@@ -30,11 +30,6 @@ def _each_boundary(draw: Draw) -> Iterator[tuple[str, Tensor]]:
     yield flags.EMPTY, draw.tensor((), -4, 4)
 
 
-@random_inputs("nn.relu", "nn.softsign")
-def _any_values(draw: Draw) -> Arguments:
-    return (draw.tensor(),)
-
-
 @random_inputs("nn.sigmoid", "nn.softplus")
 def _exponents(draw: Draw) -> Arguments:
     reach = min(_exp_limit(draw) // draw.code(1), 12)

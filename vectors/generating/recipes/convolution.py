@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
 
-from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
 from ops.nn.convolution import AUTO_PADS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags
@@ -98,8 +98,8 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
         yield flags.BAD_SHAPE, case(w=(2, 1, 2, 2), B=[one] * biases)
         yield flags.BAD_SHAPE, case((1, 2, 2, 2), (2, 1, 2, 2), group=2, B=[one] * biases)
     yield flags.ZERO_DIVISOR, case(strides=[1, 0])
-    yield flags.OVERFLOW, case(pads=[2**32 - 1, 0, 0, 0])
-    yield flags.OVERFLOW, case(dilations=[2**32 - 1, 1], kernel_shape=[3, 3], w=(1, 1, 3, 3))
+    yield flags.OVERFLOW, case(pads=[U32.high, 0, 0, 0])
+    yield flags.OVERFLOW, case(dilations=[U32.high, 1], kernel_shape=[3, 3], w=(1, 1, 3, 3))
     yield flags.OVERFLOW, case(strides=[2**31, 1])
     for stride in (46340, 46341):  # The square of the second passes an i32.
         yield flags.OVERFLOW, case(strides=[stride, 1], pads=[1, 0, 0, 0])
@@ -116,8 +116,6 @@ def _geometry_edges(draw: Draw) -> Iterator[Edge]:
 NOT_ONNX_TRANSPOSE = flag(
     "NotOnnxConvTranspose", "Orion's conv_transpose pads or adds its bias otherwise than ONNX, or fails."
 )
-
-_LARGEST = 2**32 - 1
 
 
 def _small(draw: Draw, count: int, largest: int) -> list[int]:
@@ -206,7 +204,7 @@ def _col2im_geometry(draw: Draw) -> Iterator[Edge]:
         yield flags.BAD_SHAPE, case(pads=[0] * count)
     yield flags.ZERO_DIVISOR, case(block=(2, 0))
     yield flags.ZERO_DIVISOR, case(strides=[1, 0])
-    yield flags.OVERFLOW, case(pads=[_LARGEST, 0, 0, 0])
+    yield flags.OVERFLOW, case(pads=[U32.high, 0, 0, 0])
     yield flags.OVERFLOW, case(block=(2**16, 2**16))
     yield flags.OVERFLOW, case(block=(2**31, 1))
     yield flags.EMPTY, case((0, 4, 7))
@@ -295,7 +293,7 @@ def _conv_transpose_geometry(draw: Draw) -> Iterator[Edge]:
         yield flags.BAD_SHAPE, case((1, channels, 2), (in_w, 1, 2), group=2)
     yield flags.ZERO_DIVISOR, case(group=0)
     yield flags.ZERO_DIVISOR, case(strides=[1, 0])
-    yield flags.OVERFLOW, case(strides=[_LARGEST, 1])
+    yield flags.OVERFLOW, case(strides=[U32.high, 1])
     yield flags.OVERFLOW, case(dilations=[1, 2**31])
     yield flags.OVERFLOW, case(pads=[2, 0, 2, 0])
     yield flags.EMPTY, case((0, 3, 2, 2))

@@ -240,6 +240,7 @@ _MIXABLE = (*BASE, BFLOAT16)
 
 
 def _shapes(draw: Draw) -> tuple[list[Shape], int]:
+    """Shapes to join. Those of a float4 end in an even dimension, so that it fills whole bytes."""
     shapes, axis = joinable_shapes(draw)
     if draw.dtype in FLOAT4 and draw.asked_shape is None:
         shapes = [(*shape[:-1], 2 * shape[-1]) for shape in shapes]
@@ -249,7 +250,7 @@ def _shapes(draw: Draw) -> tuple[list[Shape], int]:
 def _small(draw: Draw, shape: Sequence[int], f: Format) -> Tensor:
     """Whole numbers that survive any promotion."""
     greatest = 7 if f in _MIXABLE and f is not BOOL else 1
-    numbers = [draw.between(f is E8M0, greatest) for _ in range(prod(shape))]
+    numbers = [draw.between(1 if f is E8M0 else 0, greatest) for _ in range(prod(shape))]
     return Tensor(shape, map(bool, numbers) if f is BOOL else numbers, f)
 
 

@@ -11,11 +11,6 @@ from vectors.generating.recipes.registry import Arguments, Edge, edges, random_i
 from vectors.generating.recipes.small_tensors import any_axis, distinguishable, extremes, usizes
 
 
-@random_inputs("tensor.identity", "tensor.optional", "tensor.stride")
-def _one_tensor(draw: Draw) -> Arguments:
-    return [draw.tensor()]
-
-
 @edges("tensor.identity", "tensor.optional", "tensor.stride", "tensor.nonzero")
 def _one_tensor_edges(draw: Draw) -> Iterator[Edge]:
     yield flags.BOUNDARY, [extremes(draw)]
