@@ -189,7 +189,7 @@ def with_attributes(node: Builder) -> Value:
     numbers = list(map(node.attribute, attributes))
     if node.repairs(STEEP_LEAK, node.op == "LeakyRelu" and node.converted(numbers[0]) >= 1):
         x = Term(node, node[0])
-        return (x.at_least(0) + x.at_most(0) * numbers[0]).value
+        return (x.at_least(0) + x.at_most(0) * float(numbers[0])).value
     if node.op == "IsInf":
         (negative, positive), f = numbers, node[0].format
         mistakes_a_number = node.calls != "literal" and isinstance(f, FixedFormat) and f.high > U32.high

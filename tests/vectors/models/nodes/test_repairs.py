@@ -37,6 +37,13 @@ def test_a_repaired_node_agrees_with_onnxruntime(name):
     assert_right(*NODES[name])
 
 
+@pytest.mark.parametrize("name", NODES)
+def test_inputs_together_give_what_each_gives_alone(name):
+    graph, feeds = NODES[name]
+    model, inputs = Model(graph), [{key: x * factor for key, x in feeds.items()} for factor in (1, -0.5, 0)]
+    assert list(map(str, model.run_all(inputs))) == [str(*model.run_all([given])) for given in inputs]
+
+
 def test_a_mean_of_more_terms_than_the_type_can_count():
     assert_right(*one_node("ReduceMean", In(reals(2, 1000, low=1)), np.int64([1])), "fp8x23")
 
