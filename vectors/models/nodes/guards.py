@@ -81,8 +81,9 @@ def sin(x: Term) -> Term:
     """A polynomial stands in for Orion's table, which panics on one angle in 23."""
     half_turns = x / pi
     half_turns = clipped(half_turns - (half_turns / 2).apply("tensor.round") * 2, 1)
-    *others, last = _SINE.convert(kind=np.polynomial.Polynomial).coef.tolist()
-    square, total = half_turns * half_turns, last
+    *others, last = np.asarray(_SINE.convert(kind=np.polynomial.Polynomial).coef, np.float64).tolist()
+    square = half_turns * half_turns
+    total = square.term(last)
     for coefficient in reversed(others):
         total = square * total + coefficient
     return half_turns * total

@@ -393,7 +393,7 @@ def test_where_orion_departs_from_onnx_its_answer_comes_with_a_note(op, operands
 
 
 def test_a_node_is_not_blamed_for_the_unsupported_one_before_it():
-    nodes = [node("ai.onnx.ml.FeatureVectorizer", "x", "filled", inputdimensions=[3]), node("MatMul", "filled, w", "y")]
+    nodes = [node("com.microsoft.FastGelu", "x", "filled"), node("MatMul", "filled, w", "y")]
     with pytest.raises(UnsupportedNodes) as refusal:
         Model(build(nodes, {"x": ["N", 3]}, weights={"w": reals(3, 2)}))
     assert [name for _, name, _ in refusal.value.nodes] == ["filled"]
