@@ -65,7 +65,7 @@ def _moved(layer: Layer, traced: dict[str, Array]) -> list[Array] | None:
     data, others = list(filter(None, layer.inputs[:count])), layer.inputs[count:]
     is_fixed = all(value.size for value in data) and all(v is None or v.constant is not None for v in others)
     if op in MOVERS and op != "Where" and is_fixed:
-        operands = [traced.get(value.name, np.full(value.size or 0, -1.0).reshape(value.shape)) for value in data]
+        operands = [traced.get(value.name, np.full([d or 0 for d in value.shape or ()], -1.0)) for value in data]
         with suppress(Unsupported):
             return evaluator(layer.node)([*operands, *(value and value.constant for value in others)])
     return None
