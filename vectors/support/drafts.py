@@ -167,6 +167,8 @@ def _checksum(body: bytes) -> str:
 
 
 def _has_its_checksum(path: Path) -> bool:
+    if path.name == "Scarb.lock":  # Scarb rewrites this, so it is ours if the manifest is.
+        return _has_its_checksum(path.with_suffix(".toml"))
     content = path.read_bytes() if path.is_file() else b""
     first_line, _, body = content.replace(b"\r\n", b"\n").partition(b"\n")
     return _SIGNATURE.encode() in first_line and _checksum(body).encode() in first_line

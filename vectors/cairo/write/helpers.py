@@ -10,11 +10,17 @@ MISMATCH = "mismatch"
 """A failing test panics with this text and then the felts that it got, so that its log holds the whole result."""
 
 FROM_FELTS = """
-fn from_felts<T, +Serde<T>, +Drop<T>>(felts: Array<felt252>) -> T {
-    let mut rest = felts.span();
-    let value = Serde::<T>::deserialize(ref rest).expect('a parameter has other fields');
-    assert(rest.is_empty(), 'a parameter has other fields');
-    value
+fn from_felts<T, +Reader<T>>(felts: Array<felt252>) -> T { Reader::<T>::read(felts.span()) }
+trait Reader<T> { fn read(felts: Span<felt252>) -> T; }
+impl ValueReader<T, +Serde<T>, +Drop<T>> of Reader<T> {
+    fn read(mut felts: Span<felt252>) -> T {
+        let value = Serde::<T>::deserialize(ref felts).expect('a parameter has other fields');
+        assert(felts.is_empty(), 'a parameter has other fields');
+        value
+    }
+}
+impl SnapshotReader<T, +Serde<T>, +Drop<T>> of Reader<@T> {
+    fn read(felts: Span<felt252>) -> @T { @ValueReader::<T>::read(felts) }
 }
 """
 CHECK = f"""

@@ -7,7 +7,7 @@ from typing import Any
 
 from fixedpoint import Format
 from fixedpoint.formats import FixedFormat, magnitude
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
+from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
 from ops.core.tensor import Tensor
 from ops.cubit.kinds import VecKind
 from vectors.cairo.serde import signed_felts
@@ -71,8 +71,6 @@ class Module:
                 pairs = zip(value._fields, value, strict=True)
                 fields = ", ".join(f"{name}: {self.literal(kind.component, x)}" for name, x in pairs)
                 return f"{self.type(kind)} {{ {fields} }}"
-            case TupleKind():  # A user's function may take a struct that we cannot name, so this goes through Serde.
-                return self.felts(kind, value)
             case ElementKind() | CountKind():
                 return _element(format_of(kind).code(value), format_of(kind), self.type(kind))
             case TensorKind():

@@ -6,17 +6,19 @@ from fixedpoint import Unsupported
 from fixedpoint.execution.sweeps import MODULUS, MULTIPLIER
 from fixedpoint.formats import FixedFormat, as_fixed_format
 from fixedpoint.panics import OUT_OF_GAS
-from ops.core.kinds import Kind, OptionKind, TupleKind
+from ops.core.kinds import ElementKind, OptionKind, TupleKind
 from ops.core.signatures import Parameter
 from ops.sweeps import panics_anywhere
 from vectors.cairo.ids import NameOfTest, is_word
 from vectors.cairo.types import element_name, holds_matrix
 from vectors.cairo.write import helpers
 from vectors.cairo.write.calls import OperatorCall, call_of
+from vectors.cairo.write.dependency import Dependency
 from vectors.cairo.write.literals import Module
 from vectors.cairo.write.source import KEYWORDS, block, escaped
 from vectors.cases import codec
 from vectors.cases.case import Case
+from vectors.cases.wordings import REWORDED_BY, wordings
 from vectors.support.errors import BadInput
 
 _MODULE_TESTS = 200
@@ -44,10 +46,18 @@ def with_expectation(case: Case) -> Case:
 class OperatorTests:
     """The tests of one operator and type. They call the user's `function`, or a program's `main`, or else Orion."""
 
-    def __init__(self, call: OperatorCall, function: str | None = None, *, is_main: bool = False) -> None:
+    def __init__(
+        self,
+        call: OperatorCall,
+        function: str | None = None,
+        theirs: Dependency | None = None,
+        *,
+        is_main: bool = False,
+    ) -> None:
         if not (function or call.function):
             raise Unsupported(f"{call.operator.name} is your own function, so give its Cairo path with --function")
-        self.call, self.function, self._is_main = call, function, is_main
+        self.call, self.function, self._theirs, self._is_main = call, function, theirs, is_main
+        self._takes_snapshot = bool(theirs and function and theirs.takes_snapshot(function))
         self.count = self.characters = 0
         self._modules: list[tuple[Module, list[str]]] = []
         self._characters_before_module = 0
@@ -55,11 +65,11 @@ class OperatorTests:
     def add(self, case: Case) -> None:
         """Add a test that expects the case's answer."""
         arguments = case.arguments()
-        expected = self._result(case) if case.panic is None else _panic_literal(case.panic)
+        expected = self._result(case) if case.panic is None else self._should_panic(case, case.panic)
         module, tests = self._module_with_room()
         earlier_parts = len(module.parts)
         pairs = zip(self.call.parameters, arguments, strict=True)
-        passed = "".join(f"\n    {module.literal(parameter.kind, value)}," for parameter, value in pairs)
+        passed = "".join(f"\n    {self._argument(module, parameter, value)}," for parameter, value in pairs)
         run = f"run({passed}\n)" if passed else "run()"
         heading = [f"// {', '.join(flags)}"] if (flags := [*filter(is_word, case.flags)]) else []
         heading.append("#[test]")
@@ -67,10 +77,12 @@ class OperatorTests:
             check = module.call(helpers.CHECK, "got", module.felts(self.call.result, expected))
             body = [f"let got = {run};", f"{check};"]
         else:
-            heading.append(f"#[should_panic(expected: {expected})]")
+            heading.append(str(expected))
             body = [f"{run};"]
         parts = module.parts[earlier_parts:]
-        if case.panic == OUT_OF_GAS:
+        if self._theirs and self._theirs.uses_snforge:
+            pass  # snforge limits a test's steps, and its own attribute for gas has another form.
+        elif case.panic == OUT_OF_GAS:
             heading.append(f"#[available_gas({_GAS_FOR_A_LOOP})]")
         elif parts or self._is_main or case.operator.loops_over:
             heading.append(f"#[available_gas({_GAS_FOR_A_RESULT})]")
@@ -93,6 +105,23 @@ class OperatorTests:
             self._characters_before_module = self.characters
         return self._modules[-1]
 
+    def _should_panic(self, case: Case, text: str) -> str:
+        """The attribute takes one text in one form. Where either of two may be right, it has to take any panic."""
+        if not text.isascii():
+            raise Unsupported("the panic's text is not ASCII, as Cairo's strings are")
+        theirs, texts = self._theirs, wordings(case)
+        is_wording_known = (
+            text == texts[1] and theirs.least_cairo >= REWORDED_BY if texts and theirs else text in texts[:1]
+        )
+        if len(text) > 31 or text in _BYTE_ARRAY_PANICS or text.startswith("assertion failed: "):
+            forms = {'"'}
+        else:
+            forms = theirs.panic_forms(text) if theirs else set()
+        if len(forms) > 1 or (texts and not is_wording_known):
+            return f"// The panic is '{escaped(text)}', which has two forms.\n#[should_panic]"
+        literal = f'"{escaped(text)}"' if '"' in forms else f"('{escaped(text)}',)"
+        return f"#[should_panic(expected: {literal})]"
+
     def _result(self, case: Case) -> object:
         try:
             return codec.decode_field(self.call.result, case.ok, self.call.dtype, "ok")
@@ -106,7 +135,7 @@ class OperatorTests:
         call = self.call
         function = "super::super::main" if self._is_main else self.function or call.name_in(module)
         statements, passed = call.passing(module, {p.name: self._passed(module, p) for p in call.parameters})
-        annotation = "" if self._is_users_group(call.result) else f": {module.type(call.result)}"
+        annotation = f": {module.type(call.result)}" if call.function or isinstance(call.result, ElementKind) else ""
         if call.operator.loops_over:
             result = module.call(_sweep(as_fixed_format(call.dtype), function), *passed.values())
         else:
@@ -120,18 +149,22 @@ class OperatorTests:
                 statements.append(f"let result = {tensor};")
         statements += ["let mut felts = array![];", "result.serialize(ref felts);", "felts"]
         parameters = ", ".join(
-            f"{_name(p)}: {'Array<felt252>' if self._is_users_group(p.kind) else module.type(p.kind)}"
+            f"{_name(p)}: {'Array<felt252>' if self._goes_as_felts(p) else module.type(p.kind)}"
             for p in call.parameters
         )
         return block(f"fn run({parameters}) -> Array<felt252>", statements)
 
-    def _is_users_group(self, kind: Kind) -> bool:
-        """Whether this is a tuple of a user's function. In Cairo it may be a struct that we cannot name."""
-        return not self.call.function and isinstance(kind, TupleKind)
+    def _goes_as_felts(self, parameter: Parameter) -> bool:
+        """An own function may take a snapshot, or a struct that we cannot name. Cairo then infers the type."""
+        is_plain = isinstance(parameter.kind, ElementKind) and parameter.name != "self" and not self._takes_snapshot
+        return not (self.call.function or self._is_main or is_plain)
+
+    def _argument(self, module: Module, parameter: Parameter, value: object) -> str:
+        return (module.felts if self._goes_as_felts(parameter) else module.literal)(parameter.kind, value)
 
     def _passed(self, module: Module, parameter: Parameter) -> str:
         name = _name(parameter)
-        if self._is_users_group(parameter.kind):
+        if self._goes_as_felts(parameter):
             return module.call(helpers.FROM_FELTS, name)
         if parameter.snapshot and isinstance(parameter.kind, OptionKind):  # Orion takes an Option<@Tensor>.
             return f"match @{name} {{ Option::Some(value) => Option::Some(value), Option::None => Option::None }}"
@@ -141,12 +174,6 @@ class OperatorTests:
 def _name(parameter: Parameter) -> str:
     name = re.sub(r"[^ -~]", lambda found: f"u{ord(found[0]):x}", parameter.name)
     return f"{name}_" if name in KEYWORDS else name
-
-
-def _panic_literal(text: str) -> str:
-    if not text.isascii():
-        raise Unsupported("the panic's text is not ASCII, as Cairo's strings are")
-    return f'"{escaped(text)}"' if len(text) > 31 or text in _BYTE_ARRAY_PANICS else f"('{escaped(text)}',)"
 
 
 def _sweep(f: FixedFormat, function: str) -> str:
