@@ -22,8 +22,8 @@ def exp2(f: FixedFormat, a: int) -> int:
     """A negative power is a reciprocal, so it panics wherever the positive one does."""
     # Orion's table of powers ends at 2^fraction_bits and repeats that. Only the wide formats can hold it.
     whole = min(magnitude(a) >> f.fraction_bits, f.fraction_bits)
-    fraction = magnitude(a) & (f.one - 1)
-    power = f.mul(f.from_whole(1 << whole, False), polynomial(f, f.constants.exp2_polynomial, fraction))
+    whole_power = f.from_whole(1 << whole, False)
+    power = f.mul(whole_power, polynomial(f, f.constants.exp2_polynomial, magnitude(a) & (f.one - 1)))
     return f.div(f.one, power) if a < 0 else power
 
 
@@ -33,7 +33,7 @@ def exp(f: FixedFormat, a: int) -> int:
 
 def _log2_from_one(f: FixedFormat, mag: int) -> int:
     # Past the end of Orion's table, which only a wide format can reach, the polynomial is used outside its range.
-    whole = min(highest_bit(f, mag | f.one) - f.fraction_bits, f.largest_log2)
+    whole = min(highest_bit(f, max(mag, f.one)) - f.fraction_bits, f.largest_log2)
     if mag == f.one << whole and (f.exact_log2 or whole == 0):
         return f.from_whole(whole, False)
     return f.add(polynomial(f, f.constants.log2_polynomial, mag >> whole), f.from_whole(whole, False))

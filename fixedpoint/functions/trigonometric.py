@@ -20,7 +20,7 @@ def _interpolate(f: FixedFormat, table: Slots, x: int, may_precede_start: bool) 
     return f.add(f.mul(f.div(offset, table.step), table.highs[slot] - low), low)
 
 
-def _sine_series(f: FixedFormat, x: int) -> int:
+def sine_series(f: FixedFormat, x: int) -> int:
     square, total = f.mul(x, x), f.one
     for n in range(2 * _SINE_TERMS, 0, -2):
         total = f.sub(f.one, f.div(f.mul(square, total), f.from_whole(n * (n + 1), False)))
@@ -35,7 +35,7 @@ def _sin(f: FixedFormat, a: int, by_table: bool) -> int:
         x = f.pi - x if x >= f.constants.half_pi else x
         mag = magnitude(_interpolate(f, f.sine_table, x, f.sine_repaired))
     else:
-        mag = magnitude(_sine_series(f, x))
+        mag = magnitude(sine_series(f, x))
     return with_sign(mag, (a < 0) != (half_turns == 1) and mag != 0)
 
 

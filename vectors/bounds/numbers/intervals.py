@@ -1,0 +1,230 @@
+"""An integer that is known only to lie between two ends, with the operators of Python's `int`."""
+
+import operator
+from collections.abc import Callable
+from itertools import product
+from typing import Any, TypeAlias
+
+from vectors.bounds.numbers.paths import Doubt, Impossible, Path
+
+Ends: TypeAlias = tuple[int, int]
+Code: TypeAlias = Any
+"""An `int` or an `Interval`."""
+
+
+class Interval:
+    """A comparison that could go either way asks the path, and narrows the interval in place to fit the answer.
+
+    Where Python needs a real `int`, as for an index, each value in turn gets a path of its own.
+    """
+
+    __slots__ = ("factors", "form", "high", "low", "path", "source")
+
+    def __init__(self, path: Path, low: int, high: int) -> None:
+        self.path, self.low, self.high = path, low, high
+        self.source: tuple[Interval, Callable[[int], int]] | None = None
+        """An interval and a monotonic function that gave this one. Narrowing this one narrows that one too."""
+        self.form: Any = None
+        """The linear form of its raw value, once it has one."""
+        self.factors: tuple[Code, Code] | None = None
+        """The two numbers whose product it is."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # type: ignore[override]
+        """Code that asks `isinstance(x, int)` must go the way that it goes for a real one."""
+        return int
+
+    def narrow(self, low: int, high: int) -> None:
+        low, high = max(low, self.low), min(high, self.high)
+        if low > high:
+            raise Impossible
+        if (low, high) != (self.low, self.high):
+            self.low, self.high = low, high
+            if self.source:
+                source, function = self.source
+                source.narrow(*_arguments_giving(function, ends(source), low, high))
+
+    def mapped(self, function: Callable[[int], int]) -> Code:
+        """The image under a function that only rises or only falls."""
+        result = between(self.path, *sorted((function(self.low), function(self.high))))
+        if type(result) is Interval:
+            result.source = self, function
+        return result
+
+    def __index__(self) -> int:
+        low, high = ends(settled(self))
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if self.path.choose() else (middle + 1, high)
+        self.narrow(low, high)
+        return low
+
+    def __hash__(self) -> int:
+        return hash(int(self))
+
+    def __bool__(self) -> bool:
+        return self != 0
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, int):
+            return int(self) == other
+        return not _is_less(self, other) and not _is_less(other, self)
+
+    def __lt__(self, other: Code) -> bool:
+        return _is_less(self, other) if isinstance(other, int) else NotImplemented
+
+    def __gt__(self, other: Code) -> bool:
+        return _is_less(other, self) if isinstance(other, int) else NotImplemented
+
+    def __le__(self, other: Code) -> bool:
+        return not _is_less(other, self) if isinstance(other, int) else NotImplemented
+
+    def __ge__(self, other: Code) -> bool:
+        return not _is_less(self, other) if isinstance(other, int) else NotImplemented
+
+    def __neg__(self) -> Code:
+        return self.mapped(operator.neg)
+
+    def __invert__(self) -> Code:
+        return self.mapped(operator.invert)
+
+    def __abs__(self) -> Code:
+        return -self if self < 0 else self
+
+    def bit_length(self) -> Code:
+        return abs(self).bit_length() if self.low < 0 and self < 0 else self.mapped(int.bit_length)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(int, name):
+            raise AttributeError(f"'int' object has no attribute {name!r}")
+        return getattr(int(self), name)
+
+    def __repr__(self) -> str:
+        return repr(int(self))
+
+
+def between(path: Path, low: int, high: int) -> Code:
+    if low > high:
+        raise Impossible
+    return low if low == high else Interval(path, low, high)
+
+
+def ends(code: Code) -> Ends:
+    return (code.low, code.high) if type(code) is Interval else (code, code)
+
+
+def settled(code: Code) -> Code:
+    """An `int` in place of an interval that has been narrowed to one value."""
+    if type(code) is not Interval:
+        return code
+    if code.low == code.high:
+        return code.low
+    if code.path.is_over:
+        raise Doubt("the function keeps a number from one call to the next")
+    return code
+
+
+def path_of(*codes: Code) -> Path | None:
+    """The path of the intervals among some settled codes, or `None` if all are integers."""
+    return next((code.path for code in codes if type(code) is Interval), None)
+
+
+def _is_less(a: Code, b: Code) -> bool:
+    (a_low, a_high), (b_low, b_high) = ends(a), ends(b)
+    if a_high < b_low:
+        return True
+    if a_low >= b_high or a is b:
+        return False
+    path = path_of(settled(a), settled(b))
+    assert path
+    is_less = path.choose()
+    if type(a) is Interval:
+        a.narrow(*((a_low, b_high - 1) if is_less else (b_low, a_high)))
+    if type(b) is Interval:
+        b.narrow(*((a_low + 1, b_high) if is_less else (b_low, a_high)))
+    return is_less
+
+
+def first_where(holds: Callable[[int], bool], low: int, high: int) -> int:
+    """The least integer from which a condition holds, or `high + 1`."""
+    while low <= high:
+        middle = (low + high) // 2
+        low, high = (low, middle - 1) if holds(middle) else (middle + 1, high)
+    return low
+
+
+def _arguments_giving(function: Callable[[int], int], among: Ends, low: int, high: int) -> Ends:
+    if function(among[0]) > function(among[1]):
+        return _arguments_giving(lambda x: -function(x), among, -high, -low)
+    return first_where(lambda x: function(x) >= low, *among), first_where(lambda x: function(x) > high, *among) - 1
+
+
+def _monotonic(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
+    """An operation that only rises or only falls in each operand, while the other is held."""
+    if type(b) is not Interval:
+        return a.mapped(lambda x: operation(x, b))
+    if type(a) is not Interval:
+        return b.mapped(lambda x: operation(a, x))
+    corners = [operation(x, y) for x, y in product(ends(a), ends(b))]
+    return between(a.path, min(corners), max(corners))
+
+
+def _shifted(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
+    count = int(b)
+    return a.mapped(lambda x: operation(x, count)) if type(a) is Interval else operation(a, count)
+
+
+def _quotient(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
+    if b == 0:  # After this comparison the divisor has one sign.
+        raise ZeroDivisionError("division by zero")
+    return _monotonic(operation, a, b)
+
+
+def _remainder(_: object, a: Code, b: Code) -> Code:
+    if b <= 0:
+        return a - a // b * b
+    (low, high), (least, most) = ends(a), ends(b)
+    if low >= 0 and high < least:
+        return a
+    if least < most or high - low >= most:
+        return between(path_of(a, b), 0, most - 1 if low < 0 else min(most - 1, high))
+    # The dividend is shorter than the divisor, so it passes a multiple of it once at most.
+    multiple = high // most * most
+    return a - (multiple - most if a < multiple else multiple)
+
+
+def _bitwise(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
+    if operation is operator.and_ and type(b) is not Interval and b >= 0 and b & (b + 1) == 0:
+        return a % (b + 1)
+    is_negative = operation(a < 0, b < 0)
+    limit = 1 << max(end.bit_length() for end in (*ends(a), *ends(b)))
+    low, high = (-limit, -1) if is_negative else (0, limit - 1)
+    if operation is operator.and_:
+        high = min([high, *(ends(x)[1] for x in (a, b) if x >= 0)])
+    if operation is operator.or_ and not is_negative:
+        low = max(ends(a)[0], ends(b)[0])
+    return between(path_of(a, b), low, high)
+
+
+def _define(name: str, enclose: Callable[[Any, Code, Code], Code]) -> None:
+    operation = getattr(operator, f"__{name}__")
+
+    def method(a: Code, b: Code) -> Code:
+        if not (isinstance(a, int) and isinstance(b, int)):
+            return NotImplemented
+        a, b = settled(a), settled(b)
+        return enclose(operation, a, b) if path_of(a, b) else operation(a, b)
+
+    setattr(Interval, f"__{name}__", method)
+    setattr(Interval, f"__r{name}__", lambda b, a: method(a, b))
+
+
+for _names, _enclose in (
+    (("add", "sub", "mul"), _monotonic),
+    (("lshift", "rshift"), _shifted),
+    (("floordiv",), _quotient),
+    (("mod",), _remainder),
+    (("and", "or", "xor"), _bitwise),
+):
+    for _name in _names:
+        _define(_name, _enclose)

@@ -1,0 +1,76 @@
+"""How a raw value follows others, as a sum of multiples of them. This is affine arithmetic.
+
+Intervals alone forget that `a + b - a` is `b`, or that `a - b` is not negative after `if a < b: return`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fixedpoint import Format
+from vectors.bounds.numbers.intervals import Code, Ends, Interval, ends
+from vectors.bounds.numbers.paths import Path
+
+# Coefficients are whole numbers of 2^-640. Rounding them moves a sum by less than 2^-300, since no raw value has over
+# 260 bits. A truncation loses at most 1 - 2^-256, so one raw unit covers both.
+_PRECISION = 640
+_MOST_TERMS = 24
+_MOST_FACTS = 12
+
+
+class Unknown:
+    """A raw value that follows no other. Its ends are asked for each time, since they may have been narrowed."""
+
+    def __init__(self, ends: Callable[[], Ends]) -> None:
+        self.ends = ends
+
+
+class Form(NamedTuple):
+    constant: int
+    terms: dict[Unknown, int]
+
+    def plus(self, other: "Form", times: int = 1) -> "Form":
+        terms = dict(self.terms)
+        for unknown, coefficient in other.terms.items():
+            terms[unknown] = terms.get(unknown, 0) + times * coefficient
+        return Form(self.constant + times * other.constant, terms)
+
+    def over(self, divisor: int) -> "Form":
+        return Form(self.constant // divisor, {unknown: c // divisor for unknown, c in self.terms.items()})
+
+    def give_or_take(self, error: int) -> "Form":
+        return Form(self.constant, {**self.terms, Unknown(lambda: (-error, error)): 1 << _PRECISION})
+
+    def ends(self) -> Ends:
+        """The least and the greatest whole number that it can be."""
+        low = high = self.constant
+        for unknown, coefficient in self.terms.items():
+            least, most = unknown.ends()
+            low += coefficient * (least if coefficient > 0 else most)
+            high += coefficient * (most if coefficient > 0 else least)
+        return -(-low >> _PRECISION), high >> _PRECISION
+
+    def ends_on(self, path: Path) -> Ends:
+        """`ends`, narrowed by each of the latest facts that the path has learned from comparisons."""
+        low, high = self.ends()
+        for fact in path.facts[-_MOST_FACTS:]:
+            if not fact.terms.keys().isdisjoint(self.terms):
+                low, high = max(low, self.plus(fact, -1).ends()[0]), min(high, self.plus(fact).ends()[1])
+        return low, high
+
+
+def constant(raw: int) -> Form:
+    return Form(raw << _PRECISION, {})
+
+
+def raw_ends(f: Format, code: Code) -> Ends:
+    low, high = ends(code)
+    return f.raw_value(low), f.raw_value(high)
+
+
+def form_of(f: Format, code: Code) -> Form:
+    if type(code) is not Interval:
+        return constant(f.raw_value(code))
+    if code.form is None or len(code.form.terms) > _MOST_TERMS:
+        code.form = Form(0, {Unknown(lambda: raw_ends(f, code)): 1 << _PRECISION})
+    form: Form = code.form
+    return form

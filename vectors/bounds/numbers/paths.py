@@ -1,0 +1,55 @@
+"""Following both ways where a comparison is open. Python cannot fork a call, so it is run again for each way."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+MOST_PATHS = 1024
+MOST_CHOICES = 512
+
+
+class Doubt(BaseException):
+    """A panic could not be ruled out. It is no `Exception`, so that a user's `except` clause lets it through."""
+
+
+class Impossible(BaseException):
+    """No input takes this path, since its choices contradict one another."""
+
+
+class Path:
+    """One way through the code, with what has been learned on it."""
+
+    def __init__(self, choices: list[bool], untried: list[list[bool]]) -> None:
+        self._choices, self._untried, self._made = choices, untried, 0
+        self.facts: list[Any] = []
+        """Linear forms that are not negative on this path."""
+        self.results: dict[Any, Any] = {}
+        """What each operation gave, so that repeating it gives the very same interval."""
+        self.is_over = False
+
+    def choose(self) -> bool:
+        """The outcome of an open comparison. At a new one, the other outcome is left for a later run."""
+        if self._made == len(self._choices):
+            if self._made == MOST_CHOICES:
+                raise Doubt("a loop may go on for too long")
+            self._untried.append([*self._choices, True])
+            self._choices.append(False)
+        self._made += 1
+        return self._choices[self._made - 1]
+
+
+def each_path(run: Callable[[Path], T]) -> Iterator[T]:
+    """What `run` gives on every possible path. It must make the same comparisons when it gets the same outcomes."""
+    untried: list[list[bool]] = [[]]
+    for _ in range(MOST_PATHS):
+        path = Path(untried.pop(), untried)
+        try:
+            yield run(path)
+        except Impossible:
+            pass
+        finally:
+            path.is_over = True
+        if not untried:
+            return
+    raise Doubt("there are too many ways through the code")
