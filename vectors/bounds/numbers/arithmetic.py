@@ -76,9 +76,9 @@ def _middle_and_radius(f: NumberFormat, code: Code) -> tuple[int, int]:
 
 
 def _truncated(f: NumberFormat, result: Code, numerator: Form, error: int, divisor: int) -> Code:
-    """A result that is `(numerator ± error) / divisor`, truncated. A form that says less than the ends is dropped."""
+    """A result that is `(numerator ± error) / divisor`, truncated. A form with a large error is of no use."""
     error = -(-error // abs(divisor))
-    if error > _middle_and_radius(f, result)[1]:
+    if 4 * error > _middle_and_radius(f, result)[1]:
         return result
     is_exact = error == 0 and abs(divisor) == 1
     form = numerator.over(divisor)

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from vectors.bounds.numbers.paths import Doubt, Impossible, Path
+from vectors.support.bisection import last_where
 
 Ends: TypeAlias = tuple[int, int]
 Code: TypeAlias = Any
@@ -145,18 +146,12 @@ def _is_less(a: Code, b: Code) -> bool:
     return is_less
 
 
-def first_where(holds: Callable[[int], bool], low: int, high: int) -> int:
-    """The least integer from which a condition holds, or `high + 1`."""
-    while low <= high:
-        middle = (low + high) // 2
-        low, high = (low, middle - 1) if holds(middle) else (middle + 1, high)
-    return low
-
-
 def _arguments_giving(function: Callable[[int], int], among: Ends, low: int, high: int) -> Ends:
-    if function(among[0]) > function(among[1]):
+    first, last = among
+    if function(first) > function(last):
         return _arguments_giving(lambda x: -function(x), among, -high, -low)
-    return first_where(lambda x: function(x) >= low, *among), first_where(lambda x: function(x) > high, *among) - 1
+    least = last_where(lambda x: function(x) >= low, last + 1, first - 1)
+    return least, last_where(lambda x: function(x) <= high, first - 1, last + 1)
 
 
 def _monotonic(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:

@@ -26,6 +26,8 @@ class Path:
         """Linear forms that are not negative on this path."""
         self.results: dict[Any, Any] = {}
         """What each operation gave, so that repeating it gives the very same interval."""
+        self.work = 0
+        """How many operations have been enclosed."""
         self.is_over = False
 
     def choose(self) -> bool:
