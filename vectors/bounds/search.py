@@ -14,7 +14,7 @@ from vectors.bounds.subject import Box, Extent, Subject, joined
 
 _INPUTS_TRIED_PER_SPLIT = 4
 _TOLERANCE = 100  # A bound is tight enough within a hundredth of a result that was really reached.
-_TIGHTENING_WORK = 1000  # This much for each second that is allowed. It takes about a twentieth of that second.
+_TIGHTENING_WORK = 200  # This many operations for each second that is allowed take a few hundredths of that second.
 _FEWEST_ENUMERATED, _MOST_ENUMERATED = 64, 1 << 16
 
 
@@ -110,7 +110,7 @@ class Search:
             yield index, halves
 
     def tighten(self) -> None:
-        """Split the safe parts that hold the loosest bounds. The work is counted, so the bounds are the same each run."""
+        """Split the safe parts that hold the loosest bounds. Work is counted, not timed, so each run agrees."""
         goals = [(output, side) for output in range(len(self.subject.reached)) for side in (0, 1)]
         limit = self.subject.work + _TIGHTENING_WORK * self._seconds
         for done, goal in enumerate(goals):

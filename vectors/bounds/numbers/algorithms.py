@@ -19,6 +19,7 @@ from vectors.bounds.numbers.polynomials import MayOverflow, series_ends
 
 Algorithm: TypeAlias = Callable[..., Any]
 
+_WORK_OF_AN_ALGORITHM = 25
 _MONOTONIC = (
     FixedFormat.from_whole,
     FixedFormat.floor,
@@ -66,6 +67,7 @@ def _over_all_paths(algorithm: Algorithm, f: Any, *arguments: Any) -> Code:
     """The paths through one algorithm are joined again at its end, or their number would multiply."""
     path = path_of(*arguments)
     assert path
+    path.work += _WORK_OF_AN_ALGORITHM
     return between(path, *_joined(algorithm, f, *(_Ends(ends(a)) if type(a) is Interval else a for a in arguments)))
 
 

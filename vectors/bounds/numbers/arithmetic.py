@@ -8,6 +8,7 @@ from fixedpoint import CairoPanic
 from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat, NumberFormat
 from vectors.bounds.numbers.intervals import Code, Interval, between, ends, path_of, settled
 from vectors.bounds.numbers.linear_forms import Form, constant, form_of, raw_ends
+from vectors.bounds.numbers.paths import Path
 
 Step = Callable[..., int]
 
@@ -75,6 +76,10 @@ def _middle_and_radius(f: NumberFormat, code: Code) -> tuple[int, int]:
     return (low + high) // 2, (high - low + 1) // 2
 
 
+def _size(f: NumberFormat, code: Code) -> int:
+    return max(map(abs, raw_ends(f, code)))
+
+
 def _truncated(f: NumberFormat, result: Code, numerator: Form, error: int, divisor: int) -> Code:
     """A result that is `(numerator ± error) / divisor`, truncated. A form with a large error is of no use."""
     error = -(-error // abs(divisor))
@@ -114,14 +119,22 @@ def _as_share(f: NumberFormat, result: Code, factors: tuple[Code, Code], whole: 
     """
     if type(result) is not Interval or ends(whole)[0] <= 0:
         return result
-    path, limit = result.path, form_of(f, whole)
     for amount, part in (factors, factors[::-1]):
-        if ends(amount)[0] >= 0 and all(limit.plus(form_of(f, part), sign).ends_on(path)[0] >= 0 for sign in (1, -1)):
-            most = ends(amount)[1]
+        least, most = ends(amount)
+        if 0 <= least < _size(f, result) and _is_within(f, part, whole, result.path):
             result.narrow(f.code_of_raw(-max(most, 1)), most)
             if type(amount) is Interval:
-                path.facts.append(form_of(f, amount).plus(form_of(f, result), -1))
+                result.path.facts.append(form_of(f, amount).plus(form_of(f, result), -1))
     return settled(result)
+
+
+def _is_within(f: NumberFormat, part: Code, whole: Code, path: Path) -> bool:
+    """Whether the magnitude of `part` is sure to be at most `whole`."""
+    if _size(f, part) <= ends(whole)[0]:
+        return True
+    if type(whole) is not Interval:
+        return False
+    return all(form_of(f, whole).plus(form_of(f, part), sign).ends_on(path)[0] >= 0 for sign in (-1, 1))
 
 
 def negate(step: Step, f: NumberFormat, a: Code) -> Code:

@@ -32,6 +32,8 @@ class Form(NamedTuple):
         terms = dict(self.terms)
         for unknown, coefficient in other.terms.items():
             terms[unknown] = terms.get(unknown, 0) + times * coefficient
+            if not terms[unknown]:
+                del terms[unknown]
         return Form(self.constant + times * other.constant, terms)
 
     def over(self, divisor: int) -> "Form":
@@ -53,7 +55,7 @@ class Form(NamedTuple):
         """`ends`, narrowed by each of the latest facts that the path has learned from comparisons."""
         low, high = self.ends()
         for fact in path.facts[-_MOST_FACTS:]:
-            if not fact.terms.keys().isdisjoint(self.terms):
+            if fact.terms.keys() <= self.terms.keys():
                 low, high = max(low, self.plus(fact, -1).ends()[0]), min(high, self.plus(fact).ends()[1])
         return low, high
 

@@ -16,7 +16,7 @@ from fixedpoint import CairoPanic, Fixed
 from fixedpoint.formats import FORMATS
 from vectors.bounds.numbers import arithmetic
 from vectors.bounds.numbers.algorithms import enclosed
-from vectors.bounds.numbers.intervals import Code, Interval, between, ends, path_of, settled
+from vectors.bounds.numbers.intervals import Code, Interval, between, path_of, settled
 from vectors.bounds.numbers.paths import Doubt
 from vectors.support.bisection import last_where
 

@@ -7,6 +7,7 @@ T = TypeVar("T")
 
 MOST_PATHS = 1024
 MOST_CHOICES = 512
+TOO_MANY_PATHS = "there are too many ways through the code"
 
 
 class Doubt(BaseException):
@@ -54,4 +55,4 @@ def each_path(run: Callable[[Path], T]) -> Iterator[T]:
             path.is_over = True
         if not untried:
             return
-    raise Doubt("there are too many ways through the code")
+    raise Doubt(TOO_MANY_PATHS)

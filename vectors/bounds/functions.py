@@ -1,0 +1,113 @@
+"""A user's function, or a number operator, as the subject of a search."""
+
+import random
+import sys
+import time
+import traceback
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from itertools import islice, product
+
+from fixedpoint import CairoPanic, Format, TooManySteps
+from fixedpoint.compiled.users.allow_lists import is_users
+from fixedpoint.execution.step_limit import StepCounter
+from fixedpoint.execution.user_functions import leaves
+from vectors.bounds.numbers.intervals import between, ends
+from vectors.bounds.numbers.methods import code_of, numbers_taking_intervals
+from vectors.bounds.numbers.paths import TOO_MANY_PATHS, Doubt, Path, each_path
+from vectors.bounds.subject import Box, Extent, Panicked, Subject, joined
+from vectors.functions.function import Cause, OwnFunction, Point
+from vectors.functions.loading import short_place
+from vectors.support.ranges import Range
+
+_BOUNDARY_POINTS, _RANDOM_POINTS = 128, 64
+_MOST_WORK_PER_BOX = 10_000
+_CHUNK_SECONDS = 0.1
+
+
+class FunctionSubject(Subject):
+    def __init__(self, function: OwnFunction, ranges: Sequence[Range]) -> None:
+        super().__init__()
+        self.function, self.ranges = function, ranges
+        self.title = f"{function.name} {function.dtype}, {', '.join(f'{each.name} {each}' for each in ranges)}"
+        self.box = tuple((each.low, each.high) for each in ranges)
+        self.units = [each.one for each in ranges]
+        self._random = random.Random(0)
+
+    def outputs(self) -> dict[str, tuple[Format, tuple[int, ...]]]:
+        return {name: (f, ()) for name, f in self.function.outputs.items()}
+
+    def enclose(self, box: Box) -> Extent:
+        self.work_per_box = 0
+        try:
+            with numbers_taking_intervals(), redirect_stdout(sys.stderr):
+                extents = list(each_path(lambda path: self._follow(path, box)))
+        finally:
+            self.work += self.work_per_box
+        if not extents:
+            raise Doubt("no way through the function fits its inputs")
+        return joined(extents)
+
+    def _follow(self, path: Path, box: Box) -> Extent:
+        function = self.function
+        if self.work_per_box > _MOST_WORK_PER_BOX:
+            raise Doubt(TOO_MANY_PATHS)
+        try:
+            codes = (between(path, low, high) for low, high in box)
+            result = StepCounter().run(function.apply, function.function, function.elements(codes))
+            return [(int(leaf),) * 2 if type(leaf) is bool else ends(code_of(leaf)) for leaf in leaves(result)]
+        except (Doubt, Exception) as error:
+            raise Doubt(_doubt_text(error)) from None
+        finally:
+            self.work_per_box += 1 + path.work
+            self.check_time()
+
+    def sample(self, box: Box) -> None:
+        self._run(list(islice(product(*box), _BOUNDARY_POINTS)))
+        self._run(list(islice(product(*(each.boundaries() for each in self.ranges)), _BOUNDARY_POINTS)))
+        self._run([tuple(self._random.randint(*each) for each in box) for _ in range(_RANDOM_POINTS)])
+
+    def hunt(self, box: Box) -> None:
+        self._run([tuple((low + high) // 2 for low, high in box), tuple(map(self._random.choice, box))])
+
+    def _run(self, points: Sequence[Point]) -> None:
+        for point in points:
+            self._note([point], [self.function.outcome(point)])
+            self.check_time()
+
+    def try_all(self, box: Box) -> Extent:
+        """The inputs run in chunks that grow while they are quick, so that a slow function still stops on time."""
+        points, size, extents = product(*(range(low, high + 1) for low, high in box)), 64, []
+        while chunk := list(islice(points, size)):
+            start = time.monotonic()
+            extents.append(self._note(chunk, self.function.outcomes(chunk)))
+            self.check_time()
+            if time.monotonic() - start < _CHUNK_SECONDS:
+                size *= 4
+        return joined(extents)
+
+    def _note(self, points: Iterable[Point], outcomes: Sequence[Point | Cause]) -> Extent:
+        for point, outcome in zip(points, outcomes, strict=True):
+            # The verdict rests on plain Python, whichever speed found the input.
+            if isinstance(outcome, Cause) and isinstance(cause := self.function.outcome(point), Cause):
+                where = f" on {cause.line}" if cause.line else ""
+                case = self.function.case(point, cause)
+                raise Panicked(case.to_json(), f"'{cause.panic}'{where} at {self.function.describe(point)}")
+        extent = [(min(column), max(column)) for column in zip(*outcomes, strict=True)]
+        self.note_reached(extent)
+        return extent
+
+
+def _doubt_text(error: BaseException) -> str:
+    """What went wrong on some path, and the user's line. No real input need take that path."""
+    if isinstance(error, CairoPanic):
+        text = f"'{error.message}' may be raised"
+    elif isinstance(error, Doubt | TooManySteps):
+        text = str(error)
+    else:
+        text = f"intervals cannot follow this code ({type(error).__name__}: {error!s:.200})"
+    frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users(frame.f_globals)]
+    if not frames:
+        return text
+    frame, line = frames[-1]
+    return f"{short_place(frame.f_code.co_filename)}:{line}: {text}"
