@@ -35,6 +35,12 @@ _LIST_KINDS = (USIZES, USIZES, USIZES, MODE_LIST, USIZES, USIZES, USIZES, NUMBER
 _LEAVES_PER_BAND = 1 << 22
 
 
+def analysed(f: FixedFormat, width: int, columns: int, aggregate: str, *lists: Any) -> tuple[Trees, Leaves | None]:
+    """The tables of a forest with these lists of nodes and weights, for rows of `width` features."""
+    packed = [kind.accept(listed, f) for kind, listed in zip(_LIST_KINDS, lists, strict=True)]
+    return _analysed(f, width, columns, aggregate, *packed)
+
+
 @lru_cache(maxsize=64)
 def _analysed(f: FixedFormat, width: int, columns: int, aggregate: str, *lists: Packed) -> tuple[Trees, Leaves | None]:
     """There are no leaves if Orion cannot index their weights."""
@@ -50,8 +56,7 @@ def _analysed(f: FixedFormat, width: int, columns: int, aggregate: str, *lists: 
 def _scores(x: Tensor, lists: Sequence[Any], columns: int, aggregate: str, initial: Codes | None) -> tuple[Stored, int]:
     """The cells, flat, and their number up to the last one that was set. They start from `initial`, or else unset."""
     f = as_fixed_format(x.dtype)
-    packed = [kind.accept(listed, f) for kind, listed in zip(_LIST_KINDS, lists, strict=True)]
-    trees, leaves = _analysed(f, x.shape[-1] if x.shape else 0, columns, aggregate, *packed)
+    trees, leaves = analysed(f, x.shape[-1] if x.shape else 0, columns, aggregate, *lists)
     count = row_count(x)
     band = BLOCK * max(_LEAVES_PER_BAND // BLOCK // (len(trees) + 1), 1)
     check_size((count, columns))

@@ -98,6 +98,18 @@ class Leaves:
             cells = arrays.with_supplied(cells, again, supplied)
         return Scores(cells, filled)
 
+    def totals(self, leaves: list[int]) -> tuple[Codes, Codes] | None:
+        """By leaf and column, the sums of the raw weights and of their magnitudes, or `None` if a leaf is faulty."""
+        if self._faults is not None and self._faults[leaves].any():
+            return None
+        (starts, stops, ids), sums = self._runs, np.zeros((2, len(leaves), self._columns), object)
+        for row, leaf in enumerate(leaves):
+            terms = slice(starts[leaf], stops[leaf])
+            for column, weight in zip(ids[terms].tolist(), computable(self._raw_weights[terms]).tolist(), strict=True):
+                sums[0, row, column] += weight
+                sums[1, row, column] += abs(weight)
+        return sums[0], sums[1]
+
     def _check_faults(self, reached: Codes, rows: int, initial: Codes | None) -> None:
         if self._faults is not None and (faults := self._faults[reached[:, :-1]].ravel()).any():
             if _NO_WEIGHT in faults:

@@ -4,12 +4,14 @@ The nodes become a table of *states*. Each has a feature, a threshold and four e
 greater or NaN. State 0 stands for any read past the end of a list, the leaves come next, and the branches last.
 """
 
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fixedpoint.execution.arrays import Rows
-from fixedpoint.formats import NEGATIVE_ZERO, U32, Codes, FixedFormat, Stored
+from fixedpoint.formats import NEGATIVE_ZERO, U32, Codes, FixedFormat, Stored, computable
 from fixedpoint.formats.primitives import require
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS, OUT_OF_GAS
 from ops.ml.attributes import Packed, for_kernels
@@ -99,6 +101,24 @@ class Trees:
         shape = -(-len(x) // size), (trees + 1) * size
         found = Rows(_walk, f, operands, U32, shape, trees * size * _STEPS_PER_TREE).run()
         return found.reshape(-1, trees + 1, size)
+
+    def reachable(self, low: Sequence[int], high: Sequence[int]) -> Iterator[list[int] | None]:
+        """For each tree, the leaves that rows between two others may reach, or `None` if one of them may panic."""
+        exits, features = self._exits.reshape(-1, 4).tolist(), self._features.tolist()
+        thresholds = computable(self._thresholds).tolist()
+        for root in self._roots.tolist():
+            level, leaves = {root}, set[int]()
+            for _ in exits:  # A way that is longer than this has a cycle.
+                leaves |= {state for state in level if state < self._first_branch}
+                branches, level = level - leaves, set()
+                for state in branches:
+                    least, most, threshold = low[features[state]], high[features[state]], thresholds[state]
+                    may_be_missing = least <= NEGATIVE_ZERO <= most
+                    is_open = least < threshold, least <= threshold <= most, most > threshold, may_be_missing
+                    level.update(compress(exits[state], is_open))
+                if not level:
+                    break
+            yield None if level or 0 in leaves else sorted(leaves)
 
 
 def _children(nodes: Nodes, owners: Codes, treeids: Codes, nodeids: Codes) -> Codes:

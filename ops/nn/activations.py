@@ -19,7 +19,7 @@ def _leaky_relu(f: FixedFormat, x: int, alpha: int) -> int:
     return x if x >= 0 else f.mul(x, alpha)
 
 
-def _sigmoid(f: FixedFormat, x: int) -> int:
+def sigmoid_of(f: FixedFormat, x: int) -> int:
     # Orion multiplies by minus one, which flips the sign of a zero too.
     return f.div(f.one, f.add(f.one, exp(f, ~x)))
 
@@ -32,7 +32,7 @@ def _softsign(f: FixedFormat, x: int) -> int:
     return f.div(x, f.add(f.one, magnitude(x)))
 
 
-def _softplus(f: FixedFormat, x: int) -> int:
+def softplus_of(f: FixedFormat, x: int) -> int:
     return ln(f, f.add(f.one, exp(f, x)))
 
 
@@ -74,7 +74,7 @@ def sigmoid(tensor: Tensor) -> Tensor:
     >>> sigmoid(Tensor.from_float([0, 2], "fp16x16")).to_raw()
     array([32768, 57724])
     """
-    return map_elements(_sigmoid, tensor)
+    return map_elements(sigmoid_of, tensor)
 
 
 @operator("nn", NOT_WIDE, by_snapshot=("alpha", "beta"))
@@ -92,4 +92,4 @@ def softsign(tensor: Tensor) -> Tensor:
 @operator("nn", NOT_WIDE)
 def softplus(tensor: Tensor) -> Tensor:
     """`ln(1 + exp(x))`. Panics, on either side, where `exp(abs(x))` overflows."""
-    return map_elements(_softplus, tensor)
+    return map_elements(softplus_of, tensor)

@@ -100,7 +100,7 @@ def _reciprocal(f: FixedFormat, x: int) -> int:
     return f.div(f.one, x)
 
 
-def _at_rank(x: Tensor, rank: int) -> Tensor:
+def at_rank(x: Tensor, rank: int) -> Tensor:
     return x if x.ndim >= rank else wrap(x.stored.reshape((1,) * (rank - x.ndim) + x.shape), x.dtype)
 
 
@@ -137,8 +137,8 @@ def layer_normalization(
         variance = map_elements(type(f).add, variance, f.code(epsilon))
     inverse_deviation = map_elements(_reciprocal, map_elements(sqrt, variance))
     standardized = reshaped(arithmetic("mul", centred, inverse_deviation), x.shape)
-    result = arithmetic("mul", standardized, _at_rank(scale, x.ndim))
+    result = arithmetic("mul", standardized, at_rank(scale, x.ndim))
     if B is not None:
-        result = arithmetic("add", result, _at_rank(B, x.ndim))
+        result = arithmetic("add", result, at_rank(B, x.ndim))
     reduced = x.shape[:first] + (1,) * (x.ndim - first)
     return result, from_flat(reduced, mean.stored, f), from_flat(reduced, inverse_deviation.stored, f)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 from itertools import islice, product
 
-from fixedpoint import CairoPanic, Format, TooManySteps
+from fixedpoint import CairoPanic, TooManySteps
 from fixedpoint.compiled.users.allow_lists import is_users
 from fixedpoint.execution.step_limit import StepCounter
 from fixedpoint.execution.user_functions import leaves
@@ -17,7 +17,7 @@ from vectors.bounds.numbers.methods import code_of, numbers_taking_intervals
 from vectors.bounds.numbers.paths import TOO_MANY_PATHS, Doubt, Path, each_path
 from vectors.bounds.subject import Box, Extent, Panicked, Subject, joined
 from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.loading import short_place
+from vectors.functions.user_code import short_place
 from vectors.support.ranges import Range
 
 _BOUNDARY_POINTS, _RANDOM_POINTS = 128, 64
@@ -33,9 +33,7 @@ class FunctionSubject(Subject):
         self.box = tuple((each.low, each.high) for each in ranges)
         self.units = [each.one for each in ranges]
         self._random = random.Random(0)
-
-    def outputs(self) -> dict[str, tuple[Format, tuple[int, ...]]]:
-        return {name: (f, ()) for name, f in self.function.outputs.items()}
+        self.outputs = {name: (f, ()) for name, f in function.outputs.items()}
 
     def enclose(self, box: Box) -> Extent:
         self.work_per_box = 0

@@ -11,8 +11,8 @@ from vectors.bounds.search import Search
 from vectors.bounds.subject import Panicked, Subject, joined
 from vectors.bounds.verdict import Bounds
 from vectors.functions.function import OwnFunction
-from vectors.functions.loading import FunctionLike
 from vectors.functions.suite import ranges_of
+from vectors.functions.user_code import FunctionLike
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Ranges
 
@@ -48,4 +48,4 @@ def _decide(subject: Subject, seconds: float, watch: Callable[[Fraction], None])
     if joined([proved, subject.reached]) != proved:
         problem = "a result lies outside the bounds, so the function depends on more than its arguments' values"
         return Bounds("undecided", subject.title, problem=problem, safe_share=Fraction(0))
-    return Bounds("safe", subject.title, subject.outputs(), proved, subject.reached)
+    return Bounds("safe", subject.title, subject.outputs, proved, subject.reached)

@@ -29,6 +29,8 @@ class Subject(ABC):
     """The code of one, for each number in the input."""
 
     def __init__(self) -> None:
+        self.outputs: dict[str, tuple[Format, tuple[int, ...]]] = {}
+        """The type and the shape of each part of the result, in the order of an `Extent`."""
         self.reached: Extent = []
         """The least and the greatest result of the inputs that were really run."""
         self.work = self.work_per_box = 0
@@ -57,10 +59,6 @@ class Subject(ABC):
     @abstractmethod
     def try_all(self, box: Box) -> Extent:
         """Run every input of a small box."""
-
-    @abstractmethod
-    def outputs(self) -> dict[str, tuple[Format, tuple[int, ...]]]:
-        """The type and the shape of each part of the result, by name, in the order of an `Extent`."""
 
 
 def joined(extents: Sequence[Extent]) -> Extent:

@@ -1,0 +1,187 @@
+"""Enclosing a plan, and searching it for an input that panics."""
+
+import time
+from collections.abc import Iterable, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fixedpoint import CairoPanic, Format, Unsupported
+from fixedpoint.formats import Codes
+from vectors.bounds.models import classical as classical  # This fills the table of rules.
+from vectors.bounds.models.calls import NoRule, Span, SpanCall
+from vectors.bounds.numbers.paths import Doubt
+from vectors.bounds.subject import Box, Extent, Panicked, Subject
+from vectors.models.inputs.samples import without_batch
+from vectors.models.model import Model
+from vectors.models.onnx.values import Value
+from vectors.models.plan.steps import Step, Use
+from vectors.models.program.cases import model_cases
+from vectors.models.run.batch import Batch
+from vectors.support.ranges import Range, Ranges, with_ranges
+
+_MOST_IN_A_BATCH, _BATCH_ELEMENTS = 256, 1 << 20
+_ROUNDS_OF_A_CLIMB = 12
+_CLIMBS_WITHOUT_A_RULE = 24
+
+
+class ModelSubject(Subject):
+    def __init__(self, model: Model, name: str, ranges: Ranges | None, inputs: Iterable[Any] | None) -> None:
+        super().__init__()
+        self.model, spans = model, _spans_of_inputs(model, ranges, inputs)
+        self.plan = model.plan(tuple(span.low.shape for span in spans))
+        self.steps = [step for layer in self.plan.layers for step in layer.steps]
+        self.box, self.units = tuple(_extent(spans)), []
+        shown = []
+        for port, span in zip(model.inputs, spans, strict=True):
+            whole = Range(port.name, span.low.dtype, int(span.low.codes.min()), int(span.high.codes.max()))
+            self.units += [whole.one] * span.low.size
+            shown.append(f"{port.name} {whole}")
+        self.title = f"{name} {model.dtype}, {'the box of the rows, within ' if inputs else ''}{', '.join(shown)}"
+        self._doubted: Step | None = None
+        self._has_no_rule, self._next_climb = False, 0.0
+        self._random = np.random.default_rng(0)
+        self._batch_size = max(2, min(_MOST_IN_A_BATCH, _BATCH_ELEMENTS // max(self.plan.elements, 1)))
+
+    def _columns(self, points: Codes) -> list[Codes]:
+        """The rows of a matrix as the plan's inputs."""
+        shapes = [tuple(size or 0 for size in value.shape or ()) for value in self.plan.inputs]
+        parts = np.split(points, np.cumsum(list(map(prod, shapes)))[:-1], axis=1)
+        return [
+            port.format.pack(part).reshape(-1, *shape)
+            for port, part, shape in zip(self.model.inputs, parts, shapes, strict=True)
+        ]
+
+    def enclose(self, box: Box) -> Extent:
+        columns = zip(self.plan.inputs, self.model.inputs, self._columns(np.array(box, object).T), strict=True)
+        spans = {value: Span.of(port.format, *column) for value, port, column in columns}
+
+        def span_of(value: Value) -> Span:
+            value = value.source or value
+            return spans[value] if value.varies else Span(self.plan.shared[value], self.plan.shared[value])
+
+        self.work_per_box = self.plan.elements
+        self.work += self.work_per_box
+        for step in (step for step in self.steps if step.varies):
+            self.check_time()
+            try:
+                spans.update(zip(step.results, _span_call(step, span_of).enclose(), strict=True))
+            except (CairoPanic, Doubt, Unsupported) as error:
+                self._doubted, self._has_no_rule = step, isinstance(error, NoRule)
+                problem = (
+                    f"'{error.message}' may be raised in {error.operator}" if isinstance(error, CairoPanic) else error
+                )
+                raise Doubt(f"{step.node}: {problem}") from None
+        return _extent(list(map(span_of, self.plan.outputs)))
+
+    def sample(self, box: Box) -> None:
+        batch = self._run(self._random_points(box))
+        for value in self.plan.outputs:
+            tensor = batch.tensor(0, value)
+            self.outputs[value.name] = tensor.dtype, tensor.shape
+
+    def try_all(self, box: Box) -> Extent:
+        points = np.array(list(product(*(range(low, high + 1) for low, high in box))), object)
+        for start in range(0, len(points), self._batch_size):
+            self._run(points[start : start + self._batch_size])
+        return self.reached
+
+    def hunt(self, box: Box) -> None:
+        """Climbing and proving share the time. Where a call has no rule, only a panic could settle the matter."""
+        if self._has_no_rule:
+            for _ in range(_CLIMBS_WITHOUT_A_RULE):
+                self._climb(self.box)
+            raise TimeoutError
+        if self._doubted and (start := time.monotonic()) >= self._next_climb:
+            self._climb(box if self._random.random() < 0.25 else self.box)
+            self._next_climb = 2 * time.monotonic() - start
+            self._doubted = None
+
+    def _random_points(self, box: Box) -> Codes:
+        """The lowest and the highest corner, then mostly other corners, and some points inside."""
+        (low, high), shape = np.array(box, object).T, (self._batch_size, len(box))
+        is_high = self._random.random(shape) < self._random.random((shape[0], 1))
+        is_high[:2] = [[False], [True]]
+        points = np.where(is_high, high, low)
+        inside = points[2 + 3 * shape[0] // 4 :]
+        inside[:] = low + ((high - low + 1) * self._random.integers(0, 1 << 32, inside.shape).astype(object) >> 32)
+        return points
+
+    def _climb(self, box: Box) -> None:
+        """Push an operand of the doubted call, or of another, up, down or toward zero, a few inputs at a time."""
+        others = [step for step in self.steps if step.varies]
+        step = self._doubted if self._doubted and self._random.random() < 0.5 else self._random.choice(others)
+        value = self._random.choice([use.value for use in step.uses if use.value.varies])
+        height = self._random.choice([np.positive, np.negative, lambda x: -abs(x)])
+        points = self._random_points(box)
+        for _ in range(_ROUNDS_OF_A_CLIMB):
+            column = self._run(points).column(value)
+            assert column is not None
+            heights = height(column.reshape(len(points), -1).astype(float)).max(1, initial=-np.inf)
+            best, fresh = points[heights.argmax()], self._random_points(box)
+            # The changes that helped on their own are also tried together.
+            together = best.copy()
+            for helpful in points[heights > heights[0]]:
+                together = np.where(helpful != points[0], helpful, together)
+            rates = self._random.choice([1, 2, 4, 16], (len(points), 1)) / len(box)
+            points = np.where(self._random.random(points.shape) < rates, fresh, best)
+            points[:2] = best, together
+
+    def _run(self, points: Codes) -> Batch:
+        self.check_time()
+        batch = Batch(self.plan, self._columns(points), {}, lacks_batch=False)
+        for row, failure in batch.failures.items():
+            tensors = [batch.tensor(row, value) for value in self.plan.inputs]
+            (case,) = model_cases(self.model, [tensors if len(tensors) > 1 else tensors[0]])
+            if (panic := case.answered().panic) is None:
+                raise Unsupported(f"{failure.node}: {failure.error}")
+            raise Panicked(case.answered().to_json(), f"'{panic}' in {failure.node}")
+        results = np.hstack(
+            [np.reshape(batch.column(value), (len(points), -1)).astype(object) for value in self.plan.outputs]
+        )
+        self.note_reached(list(zip(results.min(0).tolist(), results.max(0).tolist(), strict=True)))
+        return batch
+
+
+def _extent(spans: Sequence[Span]) -> Extent:
+    return [
+        ends
+        for span in spans
+        for ends in zip(span.low.codes.ravel().tolist(), span.high.codes.ravel().tolist(), strict=True)
+    ]
+
+
+def _span_call(step: Step, span_of: Any) -> SpanCall:
+    converted: dict[tuple[Value, Format], Span] = {}
+
+    def filled(item: Any) -> Any:
+        if type(item) is list:
+            return list(map(filled, item))
+        if type(item) is not Use:
+            return item
+        span = span_of(item.value)
+        if not item.value.varies:
+            return item.of(span.low)
+        if not item.is_tensor:
+            raise NoRule(f"there is no rule for {step.operator.name} with a computed attribute")
+        key = item.value.source or item.value, item.format
+        return converted.setdefault(key, Span(item.of(span.low), item.of(span.high)))
+
+    return SpanCall(
+        step.operator, step.dtype, dict(zip(step.operator.parameter_names, filled(step.template), strict=True))
+    )
+
+
+def _spans_of_inputs(model: Model, ranges: Ranges | None, inputs: Iterable[Any] | None) -> list[Span]:
+    """The box that holds the rows, where a range replaces that of the input which it names."""
+    whole = [Range(port.name, port.format, port.format.low, port.format.high, False) for port in model.inputs]
+    given = with_ranges(whole, ranges, "the model")
+    spans: list[Span | None] = [None] * len(given)
+    for group in model.groups(inputs or ()):
+        raise NotImplementedError
+    for place, (port, each) in enumerate(zip(model.inputs, given, strict=True)):
+        shape = port.shape if (rest := without_batch(port)) is None else (1, *rest)
+        spans[place] = Span.of(each.format, np.full(shape, each.low, object), np.full(shape, each.high, object))
+    return spans
