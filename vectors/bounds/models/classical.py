@@ -33,6 +33,15 @@ def _finished(call: SpanCall, scores: Span, *, is_binary: bool = False) -> list[
     return [filled_with(real[0], labels.min(), labels.max()), scores]
 
 
+@rule("ml", "normalizer")
+def _normalizer(call: SpanCall) -> list[Span]:
+    """The norm only grows with each magnitude, and none of those exceeds it."""
+    call.refuse(call["norm"] == "L2")
+    f, x = as_fixed_format(call.dtype), call["X"]
+    (result,) = call.changed(X=enclosed_call("tensor.abs", f, x).high).run()
+    return [Span.of(f, (x.low.codes < 0).astype(object) * ~f.one, np.full(result.shape, f.one, object))]
+
+
 @rule("ml", "linear_classifier linear_regressor")
 def _linear_model(call: SpanCall) -> list[Span]:
     f, x = call.dtype, call["X"]

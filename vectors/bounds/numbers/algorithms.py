@@ -8,7 +8,7 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 from fixedpoint import functions
-from fixedpoint.formats import FixedFormat
+from fixedpoint.formats import FixedFormat, IntegerFormat
 from fixedpoint.functions.exponential import polynomial
 from fixedpoint.functions.trigonometric import sine_series
 from vectors.bounds.numbers import arithmetic
@@ -23,6 +23,7 @@ _WORK_OF_AN_ALGORITHM = 25
 _MONOTONIC = (
     FixedFormat.from_whole,
     FixedFormat.floor,
+    IntegerFormat.sqrt,
     functions.abs_,
     functions.ceil,
     functions.round_,
@@ -107,10 +108,14 @@ def _series(algorithm: Algorithm, f: FixedFormat, *arguments: Any) -> Code:
     return _over_all_paths(algorithm, f, *arguments)
 
 
-def _remainder(algorithm: Algorithm, f: FixedFormat, a: Code, b: Code) -> Code:
+def _remainder(algorithm: Algorithm, f: Any, a: Code, b: Code) -> Code:
     """Without signs it is the remainder of the raw values, which the steps of its formula would not show."""
     result = _over_all_paths(algorithm, f, a, b)
     return a % b if ends(a)[0] >= 0 and ends(b)[0] > 0 else result
+
+
+def _with_each_exponent(algorithm: Algorithm, f: IntegerFormat, a: Code, exponent: Code) -> Code:
+    return algorithm(_enclosing_format(f), a, int(exponent))
 
 
 def _erf(algorithm: Algorithm, f: FixedFormat, a: Code) -> Code:
@@ -120,12 +125,13 @@ def _erf(algorithm: Algorithm, f: FixedFormat, a: Code) -> Code:
 
 _RULES: dict[Algorithm, Algorithm] = {
     **dict.fromkeys(_MONOTONIC, arithmetic.at_corners),
-    FixedFormat.add: partial(arithmetic.signed_sum, sign=1),
-    FixedFormat.sub: partial(arithmetic.signed_sum, sign=-1),
-    FixedFormat.mul: arithmetic.multiply,
-    FixedFormat.div: arithmetic.divide,
-    FixedFormat.neg: arithmetic.negate,
-    FixedFormat.rem: _remainder,
+    **dict.fromkeys((FixedFormat.add, IntegerFormat.add), partial(arithmetic.signed_sum, sign=1)),
+    **dict.fromkeys((FixedFormat.sub, IntegerFormat.sub), partial(arithmetic.signed_sum, sign=-1)),
+    **dict.fromkeys((FixedFormat.mul, IntegerFormat.mul), arithmetic.multiply),
+    **dict.fromkeys((FixedFormat.div, IntegerFormat.quotient), arithmetic.divide),
+    **dict.fromkeys((FixedFormat.neg, IntegerFormat.neg), arithmetic.negate),
+    **dict.fromkeys((FixedFormat.rem, IntegerFormat.remainder), _remainder),
+    **dict.fromkeys((IntegerFormat.power, IntegerFormat.shift_left, IntegerFormat.shift_right), _with_each_exponent),
     functions.erf: _erf,
     polynomial: _series,
     sine_series: _series,

@@ -92,6 +92,9 @@ class Interval:
     def __abs__(self) -> Code:
         return -self if self < 0 else self
 
+    def __rpow__(self, base: int) -> Any:
+        return base ** int(self)
+
     def bit_length(self) -> Code:
         return abs(self).bit_length() if self.low < 0 and self < 0 else self.mapped(int.bit_length)
 
