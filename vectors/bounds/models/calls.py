@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -71,7 +70,7 @@ class SpanCall:
 
     def enclose(self) -> list[Span]:
         """Bounds on the results. Raises `CairoPanic` or `Doubt` unless no input can panic."""
-        if not self.spans():
+        if not any(span.low.size for span in self.spans()):
             return [Span(result, result) for result in self.run()]
         self.refuse(self.operator.name not in RULES)
         return RULES[self.operator.name](self)
@@ -79,6 +78,7 @@ class SpanCall:
 
 Rule: TypeAlias = Callable[[SpanCall], list[Span]]
 RULES: dict[str, Rule] = {}
+_DATA = ("self", "tensor", "tensors", "sequence", "lhs", "rhs", "b", "indices")
 
 
 def rule(family: str, names: str) -> Callable[[Rule], Rule]:
@@ -103,8 +103,8 @@ def hulls(runs: Iterable[list[Tensor]]) -> list[Span]:
     """For each result, the span that holds it in all the runs."""
     spans = []
     for results in zip(*runs, strict=True):
-        codes = [result.codes for result in results]
-        spans.append(Span.of(results[0].dtype, reduce(np.minimum, codes), reduce(np.maximum, codes)))
+        codes = np.stack([result.codes for result in results])
+        spans.append(Span.of(results[0].dtype, codes.min(0), codes.max(0)))
     return spans
 
 
@@ -119,25 +119,31 @@ def _picking(call: SpanCall) -> list[Span]:
         return _rising(call)
     call.refuse(call.operator.name == "tensor.compress")
     data = as_span(call["self"])
+    call.refuse(not data.low.size)
     return [filled_with(_rising(call)[0].low, data.low.codes.min(), data.high.codes.max())]
 
 
 @rule("tensor", "concat flatten identity optional reshape reverse_sequence slice split split_to_sequence squeeze")
 @rule("tensor", "transpose trilu unsqueeze")
-@rule("tensor", "add cumsum max min reduce_mean reduce_min reduce_sum")
+@rule("tensor", "add max min reduce_mean reduce_min reduce_sum")
 @rule("tensor", "dequantize_linear qlinear_add qlinear_concat qlinear_leakyrelu quantize_linear")
 @rule("nn", "depth_to_space relu space_to_depth")
 @rule("sequence", "concat_from_sequence")
 def _rising(call: SpanCall) -> list[Span]:
     """No result, and no partial sum, falls when an element rises. So the two ends also show any overflow."""
     for name, value in call.arguments.items():
-        if "scale" in name or "zero_point" in name or name in ("alpha", "split", "sequence_lens"):
-            call.refuse(call.spans(name))
+        call.refuse(name not in _DATA and call.spans(name))
         if "scale" in name or name == "alpha":
             call.refuse(
-                any(np.min(_codes(call.dtype, each)) < 0 for each in (value if type(value) is list else [value]))
+                any(np.any(_codes(call.dtype, each) < 0) for each in (value if type(value) is list else [value]))
             )
     return hulls([call.run(), call.run(lambda span: span.high)])
+
+
+@rule("tensor", "cumsum")
+def _running_sum(call: SpanCall) -> list[Span]:
+    call.refuse(call["reverse"])  # Orion then subtracts from the total.
+    return _rising(call)
 
 
 def _codes(f: Format, value: Any) -> Any:
@@ -150,15 +156,15 @@ def _codes(f: Format, value: Any) -> Any:
 def at_corners(call: SpanCall) -> list[Span]:
     """Each result follows one element of each operand, and is monotonic in it on either side of the zeros."""
     spans = call.spans()
-    choices = product(*map(_corners, spans))
+    choices = product(*map(corners, spans))
     return hulls(call.run(dict(zip(spans, choice, strict=True)).__getitem__) for choice in choices)
 
 
-def _corners(span: Span) -> list[Tensor]:
-    f, low, high = span.low.dtype, span.low.codes, span.high.codes
+def corners(span: Span) -> list[Tensor]:
+    f, low, high = span.low.dtype, span.low.codes.ravel(), span.high.codes.ravel()
     beside_zero = range(-2 if isinstance(f, FixedFormat) else -1, 2)
-    inside = [code for code in beside_zero if ((low < code) & (code < high)).any()]
-    return [span.low, span.high, *(wrap(f.pack(np.minimum(np.maximum(low, code), high)), f) for code in inside)]
+    inside = [np.clip(code, low, high) for code in beside_zero if ((low < code) & (code < high)).any()]
+    return [span.low, span.high, *(wrap(f.pack(codes).reshape(span.low.shape), f) for codes in inside)]
 
 
 @rule("tensor", "argmax argmin")

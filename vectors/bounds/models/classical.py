@@ -7,7 +7,7 @@ from ops.core.tensor import wrap
 from ops.ml.attributes import NUMBERS, USIZES
 from ops.ml.ensembles import analysed
 from ops.ml.scores import with_other_class
-from vectors.bounds.models.calls import Span, SpanCall, enclosed_call, filled_with, hulls, rule
+from vectors.bounds.models.calls import Span, SpanCall, corners, enclosed_call, filled_with, hulls, rule
 from vectors.bounds.models.layers import softmax
 from vectors.bounds.numbers.paths import Doubt
 
@@ -17,10 +17,8 @@ def _finished(call: SpanCall, scores: Span, *, is_binary: bool = False) -> list[
     f, transform, real = as_fixed_format(call.dtype), call["post_transform"], call.run()
     is_forest = "tree" in call.operator.name
     if is_binary:
-        # Each column follows the one score, upward or downward. The zeros do not change sides, so they are tried too.
-        low, high = scores.low.codes[:, 0], scores.high.codes[:, 0]
-        tried = (wrap(np.minimum(np.maximum(low, code), high), f) for code in (low, high, -2, -1, 0, 1))
-        (scores,) = hulls([with_other_class(x, is_probability=is_forest and transform == "NONE")] for x in tried)
+        is_probability, firsts = is_forest and transform == "NONE", Span(scores.low[:, 0], scores.high[:, 0])
+        (scores,) = hulls([with_other_class(x, is_probability=is_probability)] for x in corners(firsts))
     call.refuse(transform not in ("NONE", "LOGISTIC", "SOFTMAX") or scores.low.shape != real[-1].shape)
     if transform == "LOGISTIC":
         scores = enclosed_call("nn.sigmoid", f, scores)
@@ -59,7 +57,7 @@ def _forest(call: SpanCall) -> list[Span]:
     """Each tree adds to a score at least the least, and at most the greatest, of the leaves that can be reached."""
     f, x, shape = as_fixed_format(call.dtype), call["X"], call.run()[-1].shape
     is_classifier, aggregate = "classlabels" in call.arguments, call.arguments.get("aggregate_function", "SUM")
-    call.refuse(x.low.ndim != 2 or aggregate not in ("SUM", "AVERAGE"))
+    call.refuse(x.low.ndim != 2 or 0 in shape or aggregate not in ("SUM", "AVERAGE"))
     call.refuse(not is_classifier and call["post_transform"] != "NONE")
     trees, leaves = analysed(f, x.low.shape[1], shape[1], aggregate, *list(call.arguments.values())[1:13])
     assert leaves

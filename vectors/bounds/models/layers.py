@@ -40,11 +40,8 @@ def _function(call: SpanCall) -> list[Span]:
 
 @rule("tensor", "pow")
 def _power(call: SpanCall) -> list[Span]:
-    exponent = call["other"]
-    if (
-        isinstance(exponent, Tensor)
-        and not (call.dtype.raw_value(exponent.codes) % as_fixed_format(call.dtype).one).any()
-    ):
+    exponent, f = call["other"], as_fixed_format(call.dtype)
+    if isinstance(exponent, Tensor) and not np.any(f.raw_value(exponent.codes) % f.one):
         return at_corners(call)
     call.refuse(as_span(exponent).low.size != 1)
     power = _each_element(functions.pow_, as_span(call["self"]), as_span(exponent))
@@ -86,6 +83,7 @@ def _matmul(call: SpanCall) -> list[Span]:
 
 @rule("nn", "conv conv_transpose")
 def _convolution(call: SpanCall) -> list[Span]:
+    call.refuse(call.spans("B"))
     image = as_span(call["X"]).low
     (biases,) = call.changed(X=wrap(np.zeros_like(image.codes), image.dtype)).run()
     return [_sums_of_products(call.changed(B=None), "X", "W", biases)]
@@ -138,7 +136,7 @@ def _softmax(call: SpanCall) -> list[Span]:
 @rule("tensor", "layer_normalization")
 def _layer_normalization(call: SpanCall) -> list[Span]:
     f, (result, means, _) = as_fixed_format(call.dtype), call.run()
-    call.refuse(call.spans("scale", "B") or not result.size)
+    call.refuse(call.spans("scale", "B") or result.shape != as_span(call["self"]).low.shape)
     rows = _reshaped(call["self"], (means.size, -1))
     length, epsilon = rows.low.shape[1], 0 if call["epsilon"] is None else f.code(call["epsilon"])
 

@@ -1,0 +1,136 @@
+"""The enclosures of single operations hold every result, and never hide a panic."""
+
+import operator
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fixedpoint import CairoPanic, as_format, functions
+from fixedpoint.execution import arrays
+from fixedpoint.formats import FixedFormat, IntegerFormat
+from ops.core.traits import EVERY_FIXED
+from tests.support import slow_after
+from vectors.bounds.numbers import polynomials
+from vectors.bounds.numbers.algorithms import _joined, enclosed
+from vectors.bounds.numbers.intervals import between, ends
+from vectors.bounds.numbers.paths import Doubt, each_path
+
+UNARY = [getattr(functions, name) for name in functions.__all__ if name != "pow_"]
+FIXED_BINARY = [FixedFormat.add, FixedFormat.sub, FixedFormat.mul, FixedFormat.div, FixedFormat.rem, functions.pow_]
+INTEGER_BINARY = [
+    getattr(IntegerFormat, name)
+    for name in ["add", "sub", "mul", "quotient", "remainder", "power", "shift_right", "bit_and", "bit_or"]
+]
+
+
+def enclosure(algorithm, f, *box):
+    """The ends, or `None` where a panic is not ruled out."""
+    try:
+        found = list(each_path(lambda path: ends(enclosed(algorithm)(f, *(between(path, *each) for each in box)))))
+    except (CairoPanic, Doubt):
+        return None
+    return min(low for low, _ in found), max(high for _, high in found)
+
+
+def some_of(low, high, count, rng):
+    if high - low < count:
+        return list(range(low, high + 1))
+    beside_zero = [code for code in range(-2, 2) if low < code < high]
+    return [low, high, *beside_zero, *(rng.randint(low, high) for _ in range(count))]
+
+
+def ranges(f):
+    """They lie at any magnitude, or beside a multiple of a quarter, and have any width."""
+    anywhere = st.integers(0, f.high.bit_length()).flatmap(lambda bits: st.integers(-(1 << bits), 1 << bits))
+    round_ = st.builds(lambda n, step: n * f.one // 4 + step, st.integers(-40, 40), st.integers(-3, 3))
+    width = st.integers(0, f.one.bit_length() + 5).flatmap(lambda bits: st.integers(0, 1 << bits))
+    box = st.builds(lambda start, size: (start, start + size), anywhere | round_, width)
+    return box.map(lambda each: tuple(min(max(end, f.low), f.high) for end in each))
+
+
+def assert_encloses(algorithm, f, *box):
+    if (found := enclosure(algorithm, f, *box)) is not None:
+        rng = random.Random(0)
+        columns = [some_of(*each, 200 if len(box) == 1 else 12, rng) for each in box]
+        for point in np.array(np.meshgrid(*(np.array(c, object) for c in columns))).reshape(len(box), -1).T:
+            assert found[0] <= algorithm(f, *point) <= found[1], point
+
+
+@pytest.mark.parametrize("algorithm", slow_after(0, UNARY), ids=lambda algorithm: algorithm.__name__)
+@given(st.data())
+def test_a_function_s_results_lie_in_its_enclosure(algorithm, data):
+    f = data.draw(st.sampled_from(EVERY_FIXED))
+    assert_encloses(algorithm, f, data.draw(ranges(f)))
+
+
+@pytest.mark.parametrize("algorithm", FIXED_BINARY + INTEGER_BINARY, ids=lambda algorithm: algorithm.__qualname__)
+@given(st.data())
+def test_an_operation_s_results_lie_in_its_enclosure(algorithm, data):
+    types = EVERY_FIXED if algorithm in FIXED_BINARY else ["u8", "u64", "u256", "i8", "i128"]
+    f = as_format(data.draw(st.sampled_from(types)))
+    second = ranges(as_format("u8") if algorithm.__name__ in ("power", "shift_right") else f)
+    assert_encloses(algorithm, f, data.draw(ranges(f)), data.draw(second))
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "floordiv", "mod", "and_", "or_", "xor", "lt", "le", "eq"])
+@given(*[st.tuples(st.integers(-20, 20), st.integers(0, 9)).map(lambda pair: (pair[0], sum(pair)))] * 2)
+def test_each_pair_of_integers_has_a_path_that_holds_its_result(name, first, second):
+    def run(path):
+        a, b = between(path, *first), between(path, *second)
+        try:
+            result = ends(getattr(operator, name)(a, b))
+        except ZeroDivisionError:
+            result = None
+        return ends(a), ends(b), result
+
+    paths = list(each_path(run))
+    for a in range(first[0], first[1] + 1):
+        for b in range(second[0], second[1] + 1):
+            results = [result for x, y, result in paths if x[0] <= a <= x[1] and y[0] <= b <= y[1]]
+            if b == 0 and name in ("floordiv", "mod"):
+                assert None in results
+            else:
+                assert any(each and each[0] <= getattr(operator, name)(a, b) <= each[1] for each in results)
+
+
+def missed_blocks(algorithm, f, start, stop, size):
+    """Run every input of a stretch. Count the blocks whose enclosure is wrong, and those that have one."""
+    wrong = enclosed_blocks = 0
+    for first in range(start, stop, size):
+        last = min(first + size, stop) - 1
+        if (found := enclosure(algorithm, f, (first, last))) is not None:
+            run = arrays.attempt(algorithm, f, np.arange(first, last + 1))
+            wrong += bool(run.panicked.any() or run.codes.min() < found[0] or run.codes.max() > found[1])
+            enclosed_blocks += 1
+    return wrong, enclosed_blocks
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["fp16x16", "fp8x23"])
+@pytest.mark.parametrize("name", ["exp", "ln", "sqrt", "sin", "atan", "tanh", "erf"])
+def test_every_input_of_the_working_range_lies_in_its_block_s_enclosure(name, dtype):
+    """`python -m tools.check_enclosures` does the same for every function on all 2^33 inputs."""
+    f = as_format(dtype)
+    wrong, checked = missed_blocks(getattr(functions, name), f, -4 * f.one, 4 * f.one, f.one // 256 - 1)
+    assert wrong == 0 and checked > 100
+
+
+def test_an_enclosure_without_the_truncations_fails_these_tests(monkeypatch):
+    f, expansion = as_format("fp16x16"), polynomials._expansion
+    assert missed_blocks(functions.ln, f, f.one, f.one + 2000, 100) == (0, 20)
+    monkeypatch.setattr(polynomials, "_expansion", lambda *given: (*expansion(*given)[:2], 0))
+    _joined.cache_clear()
+    try:
+        assert missed_blocks(functions.ln, f, f.one, f.one + 2000, 100)[0] > 0
+        with pytest.raises(AssertionError):
+            assert_encloses(functions.ln, f, (2 * f.one - 100, 2 * f.one - 1))
+    finally:
+        _joined.cache_clear()
+
+
+def test_the_table_of_erf_only_rises_where_its_corners_are_trusted():
+    for f in EVERY_FIXED:
+        assert sorted(f.erf_table.values) == list(f.erf_table.values) and f.erf_table.values[-1] <= f.one
