@@ -6,23 +6,56 @@ import time
 import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
+from inspect import Parameter, Signature
 from itertools import islice, product
+from typing import Any
 
-from fixedpoint import CairoPanic, TooManySteps
+from fixedpoint import CairoPanic, Format, TooManySteps
 from fixedpoint.compiled.users.allow_lists import is_users
 from fixedpoint.execution.step_limit import StepCounter
-from fixedpoint.execution.user_functions import leaves
+from ops.core.kinds import FLAG, ElementKind, Kind, OptionKind
+from ops.registry import Operator
 from vectors.bounds.numbers.intervals import between, ends
-from vectors.bounds.numbers.methods import code_of, numbers_taking_intervals
+from vectors.bounds.numbers.methods import numbers_taking_intervals
 from vectors.bounds.numbers.paths import TOO_MANY_PATHS, Doubt, Path, each_path
 from vectors.bounds.subject import Box, Extent, Panicked, Subject, joined
+from vectors.cases.case import Case
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.user_code import short_place
+from vectors.support.errors import BadInput
 from vectors.support.ranges import Range
 
 _BOUNDARY_POINTS, _RANDOM_POINTS = 128, 64
 _MOST_WORK_PER_BOX = 10_000
 _CHUNK_SECONDS = 0.1
+
+
+class OperatorAsFunction(OwnFunction):
+    """An operator on numbers, such as `fp.exp`. Its cases keep its own name."""
+
+    def __init__(self, operator: Operator, dtype: Format) -> None:
+        signature = operator.signature
+
+        def annotation(kind: Kind) -> Any:
+            if isinstance(kind, OptionKind):
+                return annotation(kind.item) | None
+            if kind is FLAG:
+                return bool
+            if not isinstance(kind, ElementKind) or not hasattr(f := kind.resolve(dtype), "number"):
+                raise BadInput(f"{operator.name} takes or gives {kind}; write a function or a model that calls it")
+            return f.number
+
+        def run(*numbers: Any) -> Any:
+            return signature.run(dtype, numbers)
+
+        kinds = {parameter.name: parameter.kind for parameter in signature.parameters}
+        run.__annotations__ = {name: annotation(kind) for name, kind in (kinds | {"return": signature.result}).items()}
+        vars(run)["__signature__"] = Signature([Parameter(name, Parameter.POSITIONAL_ONLY) for name in kinds])
+        super().__init__(run, dtype)
+        self.name = self.place = operator.name
+
+    def case(self, point: Point, outcome: Point | Cause, flags: Sequence[str] = ()) -> Case:
+        return Case(self.name, self.dtype.name, self.args(point)).answered()
 
 
 class FunctionSubject(Subject):
@@ -52,8 +85,12 @@ class FunctionSubject(Subject):
             raise Doubt(TOO_MANY_PATHS)
         try:
             codes = (between(path, low, high) for low, high in box)
-            result = StepCounter().run(function.apply, function.function, function.elements(codes))
-            return [(int(leaf),) * 2 if type(leaf) is bool else ends(code_of(leaf)) for leaf in leaves(result)]
+            numbers = function.elements(codes)
+            if function.snapshot.may_loop:
+                result = StepCounter().run(function.apply, function.function, numbers)
+            else:
+                result = function.apply(function.function, numbers)
+            return list(map(ends, function.codes(result)))
         except (Doubt, Exception) as error:
             raise Doubt(_doubt_text(error)) from None
         finally:

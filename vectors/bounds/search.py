@@ -3,7 +3,7 @@
 import heapq
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import count
@@ -11,6 +11,7 @@ from typing import Any
 
 from vectors.bounds.numbers.paths import Doubt
 from vectors.bounds.subject import Box, Extent, Subject, joined
+from vectors.support.workers import Advance
 
 _INPUTS_TRIED_PER_SPLIT = 4
 _TOLERANCE = 100  # A bound is tight enough within a hundredth of a result that was really reached.
@@ -33,7 +34,7 @@ class Part:
 class Search:
     """Finding a panic raises `Panicked` from the subject, and running out of time raises `TimeoutError`."""
 
-    def __init__(self, subject: Subject, seconds: float, advance: Callable[[Fraction], None]) -> None:
+    def __init__(self, subject: Subject, seconds: float, advance: Advance) -> None:
         self.subject, self._seconds, self._advance = subject, seconds, advance
         subject.deadline = time.monotonic() + seconds
         self.safe: list[Part] = []
@@ -64,8 +65,8 @@ class Search:
 
     def _keep(self, part: Part) -> None:
         self.safe.append(part)
-        self.safe_share += part.share
-        self._advance(self.safe_share)
+        before, self.safe_share = self.safe_share, self.safe_share + part.share
+        self._advance(int(self.safe_share * 1000) - int(before * 1000))
 
     def _judged(self, box: Box, share: Fraction, splits: dict[int, int]) -> Part:
         self.subject.check_time()

@@ -22,7 +22,7 @@ _HELP_PANELS = {
     "Test vectors": ("generate", "check", "eval", "questions", "fuzz", "ops"),
     "To and from Cairo": ("cairo", "compare", "encode", "decode"),
     "Models": ("run", "weights"),
-    "How close to the truth": ("accuracy", "contrast"),
+    "How close to the truth, and how safe": ("accuracy", "bounds", "contrast"),
 }
 # Click's class, which newer releases of Typer keep in a private copy.
 _UsageError: Any = typer.BadParameter.__base__
