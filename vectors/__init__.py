@@ -1,7 +1,7 @@
 """Test vectors: generating, reading, answering and checking cases. Whatever `fpvec` does, an import does.
 
-The larger jobs are subpackages, which load on first use: `accuracy`, `cairo`, `contrast`, `functions`, `fuzzing`,
-`models` and `porting`.
+The larger jobs are subpackages, which load on first use: `accuracy`, `bounds`, `cairo`, `contrast`, `functions`,
+`fuzzing`, `models` and `porting`.
 """
 
 from importlib import import_module
@@ -42,6 +42,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("accuracy", "cairo", "contrast", "functions", "fuzzing", "models", "porting"):
+    if name not in ("accuracy", "bounds", "cairo", "contrast", "functions", "fuzzing", "models", "porting"):
         raise AttributeError(f"module 'vectors' has no attribute {name!r}")
     return import_module(f"vectors.{name}")

@@ -9,21 +9,18 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import CairoPanic, Format, Unsupported
-from fixedpoint.formats import Codes, computable
-from ops.core.tensor import wrap
+from fixedpoint.formats import Codes
 from vectors.bounds.models import classical as classical  # This fills the table of rules.
-from vectors.bounds.models.calls import NoRule, Span, SpanCall, filled_with
+from vectors.bounds.models.calls import NoRule, Span, SpanCall
+from vectors.bounds.models.input_spans import format_of, spans_of_inputs
 from vectors.bounds.numbers.paths import Doubt
 from vectors.bounds.subject import Box, Extent, Panicked, Subject
-from vectors.models.inputs.samples import without_batch
 from vectors.models.model import Model
-from vectors.models.onnx.graph import DeclaredInput
 from vectors.models.onnx.values import Value
 from vectors.models.plan.steps import Step, Use
 from vectors.models.program.cases import model_cases
-from vectors.models.run.batch import Batch, InputFailure
-from vectors.models.run.conversion import converted
-from vectors.support.ranges import Range, Ranges, with_ranges
+from vectors.models.run.batch import Batch
+from vectors.support.ranges import Range, Ranges
 
 _MOST_IN_A_BATCH, _BATCH_ELEMENTS = 256, 1 << 20
 _ROUNDS_OF_A_CLIMB = 12
@@ -33,7 +30,7 @@ _CLIMBS_WITHOUT_A_RULE = 24
 class ModelSubject(Subject):
     def __init__(self, model: Model, ranges: Ranges | None, inputs: Iterable[Any] | None) -> None:
         super().__init__()
-        self.model, spans = model, _spans_of_inputs(model, ranges, inputs)
+        self.model, spans = model, spans_of_inputs(model, ranges, inputs)
         self.plan = model.plan(tuple(span.low.shape for span in spans))
         self.steps = [step for layer in self.plan.layers for step in layer.steps]
         self.box, self.units = tuple(_extent(spans)), []
@@ -55,13 +52,13 @@ class ModelSubject(Subject):
         shapes = [tuple(size or 0 for size in value.shape or ()) for value in self.plan.inputs]
         parts = np.split(points, np.cumsum(list(map(prod, shapes)))[:-1], axis=1)
         return [
-            _format(port).pack(part).reshape(-1, *shape)
+            format_of(port).pack(part).reshape(-1, *shape)
             for port, part, shape in zip(self.model.inputs, parts, shapes, strict=True)
         ]
 
     def enclose(self, box: Box) -> Extent:
         columns = zip(self.plan.inputs, self.model.inputs, self._columns(np.array(box, object).T), strict=True)
-        spans = {value: Span.of(_format(port), *column) for value, port, column in columns}
+        spans = {value: Span.of(format_of(port), *column) for value, port, column in columns}
 
         def span_of(value: Value) -> Span:
             value = value.source or value
@@ -177,35 +174,3 @@ def _span_call(step: Step, span_of: Any) -> SpanCall:
     return SpanCall(
         step.operator, step.dtype, dict(zip(step.operator.parameter_names, filled(step.template), strict=True))
     )
-
-
-def _spans_of_inputs(model: Model, ranges: Ranges | None, rows: Iterable[Any] | None) -> list[Span]:
-    """For each input, its range, or else the box that holds the rows. One with neither spans its type."""
-    held: list[Span] = []
-    for group in model.groups(() if rows is None else rows):
-        plan, failures = model.plan(group.shapes), dict[int, InputFailure]()
-        columns = [converted(group.samples, plan, index, failures) for index in range(len(model.inputs))]
-        if failures:
-            raise failures[min(failures)].error
-        if held and group.shapes != tuple(span.low.shape for span in held):
-            raise BadInput("the rows of one box must all have the same shape", place=group.samples.place(0))
-        for index, (value, column, shape) in enumerate(zip(plan.inputs, columns, group.shapes, strict=True)):
-            ends = [end.codes for span in held[index : index + 1] for end in (span.low, span.high)]
-            stack = np.stack([*ends, *computable(column).reshape(-1, *shape)])
-            held[index : index + 1] = [Span.of(_format(value), stack.min(0), stack.max(0))]
-    if rows is not None and not held:
-        raise BadInput("there is no row to make a box of", "--input")
-    spans, formats = [], list(map(_format, model.inputs))
-    whole = [Range(port.name, f, f.low, f.high, False) for port, f in zip(model.inputs, formats, strict=True)]
-    for index, (port, given) in enumerate(zip(model.inputs, with_ranges(whole, ranges, "the model"), strict=True)):
-        shape: Any = port.shape if (rest := without_batch(port)) is None else (1, *rest)
-        if not held and (shape is None or None in shape):
-            raise BadInput(f"the model leaves the shape of {brief(port.name)} open; give a row with --input")
-        like = held[index].low if held else wrap(np.zeros(shape, given.format.storage), given.format)
-        spans.append(held[index] if held and not given.is_given else filled_with(like, given.low, given.high))
-    return spans
-
-
-def _format(value: Value | DeclaredInput) -> Format:
-    assert value.format
-    return value.format

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from fixedpoint import CairoPanic
 from fixedpoint.formats import FORMATS
-from fixedpoint.scalar import Scalar, conversion
+from fixedpoint.scalar import Scalar
 from vectors.bounds.numbers import arithmetic
 from vectors.bounds.numbers.algorithms import Algorithm, enclosed
 from vectors.bounds.numbers.intervals import Code, Interval, between, path_of, settled
@@ -124,7 +124,6 @@ def _wrapper(rule: Method, method: Method) -> Method:
 def numbers_taking_intervals() -> Iterator[None]:
     classes = {owner for f in FORMATS.values() if hasattr(f, "number") for owner in f.number.__mro__[:-1]}
     with _wrapping, ExitStack() as originals:
-        originals.callback(conversion.cache_clear)  # It would keep the wrappers that it meets.
         for owner, name, member in [(cls, *item) for cls in classes for item in vars(cls).items()]:
             if hasattr(member, "algorithm"):
                 # The method checks and converts its operands as ever. Only the algorithm in its closure changes.
