@@ -33,6 +33,6 @@ def bounds(
         replace(options, dtype=None).refuse("this is only for a model, MODEL.onnx")
         with progress("Safe", 1000) as advance:
             found = prove(subject, given, dtype=options.dtype, seconds=seconds, advance=advance)
-    print_report(found, as_json)
+    print_report(found.to_json() if as_json else found, as_json)
     if not found.ok:
         raise typer.Exit(1)
