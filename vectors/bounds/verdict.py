@@ -112,4 +112,4 @@ def _outward(f: Format, extent: Extent) -> list[str]:
 
 def _share(share: Fraction, places: int) -> float:
     """It is rounded down, so that it is 1 only if every input is safe."""
-    return floor(share * 10**places) / 10.0**places
+    return float(Fraction(floor(share * 10**places), 10**places))

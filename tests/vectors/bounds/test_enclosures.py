@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fixedpoint import CairoPanic, as_format, functions
-from fixedpoint.execution import arrays
+from fixedpoint import as_format, functions
 from fixedpoint.formats import FixedFormat, IntegerFormat
 from ops.core.traits import EVERY_FIXED
 from tests.support import slow_after
+from tools.enclosures import check_blocks, enclosure
 from vectors.bounds.numbers import polynomials
-from vectors.bounds.numbers.algorithms import _joined, enclosed
+from vectors.bounds.numbers.algorithms import _joined
 from vectors.bounds.numbers.intervals import between, ends
-from vectors.bounds.numbers.paths import Doubt, each_path
+from vectors.bounds.numbers.paths import each_path
 
 UNARY = [getattr(functions, name) for name in functions.__all__ if name != "pow_"]
 FIXED_BINARY = [FixedFormat.add, FixedFormat.sub, FixedFormat.mul, FixedFormat.div, FixedFormat.rem, functions.pow_]
@@ -24,15 +24,6 @@ INTEGER_BINARY = [
     getattr(IntegerFormat, name)
     for name in ["add", "sub", "mul", "quotient", "remainder", "power", "shift_right", "bit_and", "bit_or"]
 ]
-
-
-def enclosure(algorithm, f, *box):
-    """The ends, or `None` where a panic is not ruled out."""
-    try:
-        found = list(each_path(lambda path: ends(enclosed(algorithm)(f, *(between(path, *each) for each in box)))))
-    except (CairoPanic, Doubt):
-        return None
-    return min(low for low, _ in found), max(high for _, high in found)
 
 
 def some_of(low, high, count, rng):
@@ -96,35 +87,23 @@ def test_each_pair_of_integers_has_a_path_that_holds_its_result(name, first, sec
                 assert any(each and each[0] <= getattr(operator, name)(a, b) <= each[1] for each in results)
 
 
-def missed_blocks(algorithm, f, start, stop, size):
-    """Run every input of a stretch. Count the blocks whose enclosure is wrong, and those that have one."""
-    wrong = enclosed_blocks = 0
-    for first in range(start, stop, size):
-        last = min(first + size, stop) - 1
-        if (found := enclosure(algorithm, f, (first, last))) is not None:
-            run = arrays.attempt(algorithm, f, np.arange(first, last + 1))
-            wrong += bool(run.panicked.any() or run.codes.min() < found[0] or run.codes.max() > found[1])
-            enclosed_blocks += 1
-    return wrong, enclosed_blocks
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("dtype", ["fp16x16", "fp8x23"])
-@pytest.mark.parametrize("name", ["exp", "ln", "sqrt", "sin", "atan", "tanh", "erf"])
-def test_every_input_of_the_working_range_lies_in_its_block_s_enclosure(name, dtype):
-    """`python -m tools.check_enclosures` does the same for every function on all 2^33 inputs."""
-    f = as_format(dtype)
-    wrong, checked = missed_blocks(getattr(functions, name), f, -4 * f.one, 4 * f.one, f.one // 256 - 1)
-    assert wrong == 0 and checked > 100
+@pytest.mark.parametrize("name", ["exp", "ln", "sqrt", "sin", "asin", "atan", "tanh", "erf"])
+def test_every_input_of_the_working_range_lies_in_its_block_s_enclosure(name):
+    """`python -m tools.enclosures` does the same for all 2^33 inputs, in FP8x23 too."""
+    f = as_format("fp16x16")
+    wrong, enclosed = check_blocks(getattr(functions, name), f, range(-12 * f.one, 12 * f.one, 331))
+    assert wrong == 0 and enclosed > 10_000
 
 
 def test_an_enclosure_without_the_truncations_fails_these_tests(monkeypatch):
     f, expansion = as_format("fp16x16"), polynomials._expansion
-    assert missed_blocks(functions.ln, f, f.one, f.one + 2000, 100) == (0, 20)
+    blocks = range(f.one, f.one + 2001, 100)
+    assert check_blocks(functions.ln, f, blocks) == (0, 2000)
     monkeypatch.setattr(polynomials, "_expansion", lambda *given: (*expansion(*given)[:2], 0))
     _joined.cache_clear()
     try:
-        assert missed_blocks(functions.ln, f, f.one, f.one + 2000, 100)[0] > 0
+        assert check_blocks(functions.ln, f, blocks)[0] > 0
         with pytest.raises(AssertionError):
             assert_encloses(functions.ln, f, (2 * f.one - 100, 2 * f.one - 1))
     finally:

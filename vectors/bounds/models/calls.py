@@ -21,6 +21,8 @@ class Span:
 
     low: Tensor
     high: Tensor
+    exceeds: "tuple[Span, int] | None" = None
+    """Another span and a sign. Broadcast and times that sign, these elements are at least the other's magnitudes."""
 
     @classmethod
     def of(cls, f: Format, low: Codes, high: Codes) -> "Span":
@@ -66,14 +68,29 @@ class SpanCall:
 
     def refuse(self, condition: object = True) -> None:
         if condition:
-            raise NoRule(f"there is no rule for this call of {self.operator.name}")
+            raise NoRule("there is no rule for this call")
 
     def enclose(self) -> list[Span]:
         """Bounds on the results. Raises `CairoPanic` or `Doubt` unless no input can panic."""
         if not any(span.low.size for span in self.spans()):
             return [Span(result, result) for result in self.run()]
         self.refuse(self.operator.name not in RULES)
-        return RULES[self.operator.name](self)
+        first, *others = RULES[self.operator.name](self)
+        return [replace(first, exceeds=self._exceeded(first)), *others]
+
+    def _exceeded(self, result: Span) -> tuple[Span, int] | None:
+        """This follows `max(abs(x))`, which a normalization makes with `reduce_min` and then divides `x` by."""
+        name, operand = self.operator.name, self.spans()[0]
+        if name == "tensor.abs":
+            return operand, 1
+        if operand.exceeds is None or result.low.ndim != operand.low.ndim:
+            return None
+        source, sign = operand.exceeds
+        if name == "tensor.neg":
+            return source, -sign
+        if name == "tensor.reduce_min" and sign < 0 and len(self["axes"] or ()) == 1:
+            return source, sign
+        return (source, sign) if name == "tensor.max" and sign > 0 and result.low.shape == operand.low.shape else None
 
 
 Rule: TypeAlias = Callable[[SpanCall], list[Span]]
@@ -150,7 +167,7 @@ def _codes(f: Format, value: Any) -> Any:
     return value.codes if isinstance(value, Tensor) else f.code(value)
 
 
-@rule("tensor", "abs binarizer ceil clip div greater greater_equal less less_equal mul neg round sign sqrt sub where")
+@rule("tensor", "abs binarizer ceil clip greater greater_equal less less_equal mul neg round sign sqrt sub where")
 @rule("tensor", "and is_nan not or xor")
 @rule("nn", "hard_sigmoid leaky_relu softsign")
 def at_corners(call: SpanCall) -> list[Span]:
@@ -158,6 +175,14 @@ def at_corners(call: SpanCall) -> list[Span]:
     spans = call.spans()
     choices = product(*map(corners, spans))
     return hulls(call.run(dict(zip(spans, choice, strict=True)).__getitem__) for choice in choices)
+
+
+@rule("tensor", "div")
+def _quotient(call: SpanCall) -> list[Span]:
+    f, dividend, divisor = call.dtype, call["lhs"], as_span(call["rhs"])
+    if isinstance(f, FixedFormat) and divisor.exceeds == (dividend, 1) and (divisor.low.codes > 0).all():
+        return [filled_with(dividend.low, ~f.one, f.one)]
+    return at_corners(call)
 
 
 def corners(span: Span) -> list[Tensor]:

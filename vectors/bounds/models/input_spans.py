@@ -39,10 +39,10 @@ def spans_of_inputs(model: Model, ranges: Ranges | None, rows: Iterable[Any] | N
     spans, formats = [], list(map(format_of, model.inputs))
     whole = [Range(port.name, f, f.low, f.high, False) for port, f in zip(model.inputs, formats, strict=True)]
     for index, (port, given) in enumerate(zip(model.inputs, with_ranges(whole, ranges, "the model"), strict=True)):
-        shape: Any = port.shape if (rest := without_batch(port)) is None else (1, *rest)
-        if not held and (shape is None or None in shape):
+        declared: Any = port.shape if (rest := without_batch(port)) is None else (1, *rest)
+        if not held and (declared is None or None in declared):
             raise BadInput(f"the model leaves the shape of {brief(port.name)} open; give a row with --input")
-        like = held[index].low if held else wrap(np.zeros(shape, given.format.storage), given.format)
+        like = held[index].low if held else wrap(np.zeros(declared, given.format.storage), given.format)
         spans.append(held[index] if held and not given.is_given else filled_with(like, given.low, given.high))
     return spans
 

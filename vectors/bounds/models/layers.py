@@ -113,7 +113,7 @@ def _quantized_product(call: SpanCall) -> list[Span]:
     f, given, name = call.dtype, list(call.arguments.values()), call.operator.name.replace("qlinear_", "")
     call.refuse(call.spans() != call.spans("self", "b") or (name == "tensor.matmul" and call.run()[0].ndim > 2))
     real = enclosed_call(name, f, *(enclosed_call("tensor.dequantize_linear", f, *given[at : at + 3]) for at in (0, 3)))
-    return hulls([quantize(end, *given[6:], lower_clamp(f))] for end in (real.low, real.high))
+    return hulls([quantize(end, given[6], given[7], lower_clamp(f))] for end in (real.low, real.high))
 
 
 def softmax(x: Span, axis: int, inner: FixedFormat) -> Span:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import CairoPanic, Format, Unsupported
-from fixedpoint.formats import Codes
+from fixedpoint import CairoPanic, Unsupported
+from fixedpoint.formats import Codes, computable
 from vectors.bounds.models import classical as classical  # This fills the table of rules.
 from vectors.bounds.models.calls import NoRule, Span, SpanCall
 from vectors.bounds.models.input_spans import format_of, spans_of_inputs
@@ -72,10 +72,8 @@ class ModelSubject(Subject):
                 spans.update(zip(step.results, _span_call(step, span_of).enclose(), strict=True))
             except (CairoPanic, Doubt, Unsupported) as error:
                 self._doubted, self._has_no_rule = step, isinstance(error, NoRule)
-                problem = (
-                    f"'{error.message}' may be raised in {error.operator}" if isinstance(error, CairoPanic) else error
-                )
-                raise Doubt(f"{step.node}: {problem}") from None
+                problem = f"'{error.message}' may be raised" if isinstance(error, CairoPanic) else error
+                raise Doubt(f"{step.node}, in {step.operator.name}: {problem}") from None
         return _extent(list(map(span_of, self.plan.outputs)))
 
     def sample(self, box: Box) -> None:
@@ -106,22 +104,23 @@ class ModelSubject(Subject):
         (low, high), shape = np.array(box, object).T, (self._batch_size, len(box))
         is_high = self._random.random(shape) < self._random.random((shape[0], 1))
         is_high[:2] = [[False], [True]]
-        points = np.where(is_high, high, low)
+        points: Codes = np.where(is_high, high, low)
         inside = points[2 + 3 * shape[0] // 4 :]
         inside[:] = low + ((high - low + 1) * self._random.integers(0, 1 << 32, inside.shape).astype(object) >> 32)
         return points
 
     def _climb(self, box: Box) -> None:
         """Push an operand of the doubted call, or of another, up, down or toward zero, a few inputs at a time."""
-        others = [step for step in self.steps if step.varies]
-        step = self._doubted if self._doubted and self._random.random() < 0.5 else self._random.choice(others)
-        value = self._random.choice([use.value for use in step.uses if use.value.varies])
-        height = self._random.choice([np.positive, np.negative, lambda x: -abs(x)])
+        step = self._choose([step for step in self.steps if step.varies])
+        if self._doubted and self._random.random() < 0.5:
+            step = self._doubted
+        value = self._choose([use.value for use in step.uses if use.value.varies])
+        height = self._choose([np.positive, np.negative, lambda x: -abs(x)])
         points = self._random_points(box)
         for _ in range(_ROUNDS_OF_A_CLIMB):
             column = self._run(points).column(value)
             assert column is not None
-            heights = height(column.reshape(len(points), -1).astype(float)).max(1, initial=-np.inf)
+            heights = height(computable(column).reshape(len(points), -1).astype(float)).max(1, initial=-np.inf)
             best, fresh = points[heights.argmax()], self._random_points(box)
             # The changes that helped on their own are also tried together.
             together = best.copy()
@@ -130,6 +129,9 @@ class ModelSubject(Subject):
             rates = self._random.choice([1, 2, 4, 16], (len(points), 1)) / len(box)
             points = np.where(self._random.random(points.shape) < rates, fresh, best)
             points[:2] = best, together
+
+    def _choose(self, options: Sequence[Any]) -> Any:
+        return options[self._random.integers(len(options))]
 
     def _run(self, points: Codes) -> Batch:
         self.check_time()
@@ -140,9 +142,8 @@ class ModelSubject(Subject):
             if (panic := case.answered().panic) is None:
                 raise Unsupported(f"{failure.node}: {failure.error}")
             raise Panicked(case.answered().to_json(), f"'{panic}' in {failure.node}")
-        results = np.hstack(
-            [np.reshape(batch.column(value), (len(points), -1)).astype(object) for value in self.plan.outputs]
-        )
+        columns: list[Any] = list(map(batch.column, self.plan.outputs))
+        results = np.hstack([computable(column).reshape(len(points), -1).astype(object) for column in columns])
         self.note_reached(list(zip(results.min(0).tolist(), results.max(0).tolist(), strict=True)))
         return batch
 
@@ -156,8 +157,6 @@ def _extent(spans: Sequence[Span]) -> Extent:
 
 
 def _span_call(step: Step, span_of: Any) -> SpanCall:
-    converted: dict[tuple[Value, Format], Span] = {}
-
     def filled(item: Any) -> Any:
         if type(item) is list:
             return list(map(filled, item))
@@ -167,9 +166,8 @@ def _span_call(step: Step, span_of: Any) -> SpanCall:
         if not item.value.varies:
             return item.of(span.low)
         if not item.is_tensor:
-            raise NoRule(f"there is no rule for {step.operator.name} with a computed attribute")
-        key = item.value.source or item.value, item.format
-        return converted.setdefault(key, Span(item.of(span.low), item.of(span.high)))
+            raise NoRule("there is no rule for a computed attribute")
+        return span if span.low.dtype is item.format else Span(item.of(span.low), item.of(span.high))
 
     return SpanCall(
         step.operator, step.dtype, dict(zip(step.operator.parameter_names, filled(step.template), strict=True))

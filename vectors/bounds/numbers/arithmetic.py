@@ -30,8 +30,7 @@ def at_corners(step: Step, f: Any, *codes: Code) -> Code:
     """Raises `CairoPanic` if any corner does."""
     codes = tuple(map(settled, codes))
     results = [step(f, *corner) for corner in corners(*codes)]
-    path = path_of(*codes)
-    return between(path, min(results), max(results)) if path else results[0]
+    return between(path_of(*codes), min(results), max(results))
 
 
 def least_code(f: NumberFormat, raw: int) -> int:
@@ -102,7 +101,14 @@ def multiply(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
 
 def divide(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
     """With middles m and n of the quotient q and of b, `q * n` is `a * one - m * (b - n) - (q - m) * (b - n)`."""
-    if type(result := at_corners(step, f, a, b)) is not Interval:
+    try:
+        result = at_corners(step, f, a, b)
+    except CairoPanic:
+        path = path_of(a, b)
+        if not (path and ends(b)[0] > 0 and _is_within(f, a, b, path)):
+            raise
+        return between(path, f.code_of_raw(-f.one) if ends(a)[0] < 0 else 0, f.one)
+    if type(result) is not Interval:
         return result
     (m, quotient_radius), (n, b_radius) = _middle_and_radius(f, result), _middle_and_radius(f, b)
     tangent = constant(m * n).plus(form_of(f, a), f.one).plus(form_of(f, b), -m)

@@ -31,7 +31,7 @@ class Interval:
         """The two numbers whose product it is."""
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """Code that asks `isinstance(x, int)` must go the way that it goes for a real one."""
         return int
 
@@ -107,10 +107,13 @@ class Interval:
         return repr(int(self))
 
 
-def between(path: Path, low: int, high: int) -> Code:
+def between(path: Path | None, low: int, high: int) -> Code:
     if low > high:
         raise Impossible
-    return low if low == high else Interval(path, low, high)
+    if low == high:
+        return low
+    assert path
+    return Interval(path, low, high)
 
 
 def ends(code: Code) -> Ends:

@@ -1,0 +1,49 @@
+"""Check the enclosures of the 32-bit functions against every input: python -m tools.enclosures [FUNCTION...]"""
+
+import sys
+from itertools import pairwise
+
+import numpy as np
+
+from fixedpoint import CairoPanic, functions
+from fixedpoint.execution import arrays
+from fixedpoint.formats import FP8X23, FP16X16
+from vectors.bounds.numbers.algorithms import enclosed
+from vectors.bounds.numbers.intervals import between, ends
+from vectors.bounds.numbers.paths import Doubt, each_path
+
+
+def enclosure(algorithm, f, *box):
+    """The ends, or `None` where a panic is not ruled out."""
+    try:
+        found = list(each_path(lambda path: ends(enclosed(algorithm)(f, *(between(path, *each) for each in box)))))
+    except (CairoPanic, Doubt):
+        return None
+    return min(low for low, _ in found), max(high for _, high in found)
+
+
+def check_blocks(algorithm, f, starts):
+    """Run every input of each block that is called safe. Count the wrong blocks, and the inputs that were run."""
+    wrong = inputs = 0
+    for first, after in pairwise(starts):
+        if (found := enclosure(algorithm, f, (first, after - 1))) is not None:
+            run = arrays.attempt(algorithm, f, np.arange(first, after))
+            wrong += bool(run.panicked.any() or run.codes.min() < found[0] or run.codes.max() > found[1])
+            inputs += after - first
+    return wrong, inputs
+
+
+def main(names):
+    # Each power of two is cut into 512 blocks.
+    sizes = sorted({(1 << bits) + (step << bits >> 9) for bits in range(32) for step in range(512)} | {1 << 32})
+    starts, failed = [*(-size for size in reversed(sizes)), 0, *sizes], False
+    for name in names or [name for name in functions.__all__ if name != "pow_"]:
+        for f in (FP16X16, FP8X23):
+            wrong, inputs = check_blocks(getattr(functions, name), f, starts)
+            print(f"{name} {f}: {inputs:,} inputs in blocks that are called safe, {wrong} wrong blocks", flush=True)
+            failed |= wrong > 0
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
