@@ -100,7 +100,7 @@ def _page(result: OwnAccuracy) -> Iterator[str]:
     scope = ", ".join(f"{each.name} {each}" for each in study.ranges)
     yield f"{study.name} {study.dtype}, {study.samples:,} samples of {scope}"
     yield from _errors(result) if study.truth else ["Errors: not measured; give --truth FILE.py:NAME"]
-    yield f"Panics: {percent(result, result.panic_share) if panics else 'none found'}"
+    yield f"Panics: {percent(result, result.panic_share) if panics else 'none found; for a proof, use fpvec bounds'}"
     for cause, share, needless, example in panics:
         though = f"; {percent(result, needless)} though the truth fits" if needless else ""
         yield f"  '{cause.panic}' on {cause.line}: {percent(result, share)}{though}"

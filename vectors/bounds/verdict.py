@@ -12,9 +12,11 @@ import numpy as np
 from fixedpoint import Format
 from fixedpoint.formats import FixedFormat
 from vectors.bounds.subject import Extent
+from vectors.cases.codec import encode_json
 from vectors.support.text import aligned, printable
 
 _DIGITS = 8
+_LONGEST_CASE = 2000
 _MOST_ROWS = 16  # A larger tensor has one row for all its elements.
 
 
@@ -74,7 +76,8 @@ class Bounds:
 
     def __str__(self) -> str:
         if self.verdict == "panics":
-            lines = [f"panics: {self.problem}"]
+            case = encode_json(self.case).decode()
+            lines = [f"panics: {self.problem}", case if len(case) <= _LONGEST_CASE else "--json gives the input."]
         elif self.verdict == "undecided":
             share = f"{100 * _share(self.safe_share, 6):g}% of the inputs are safe, and none was seen to panic"
             lines = [f"undecided: {share}", f"In doubt: {self.problem}"]

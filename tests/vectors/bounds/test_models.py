@@ -87,7 +87,7 @@ def test_a_partial_sum_that_overflows_counts_though_the_total_fits():
 def test_a_call_without_a_rule_is_named():
     model = Model(build([node("ReduceProd", "x", "y")], {"x": [1, 3]}))
     found = prove(model, {"x": (0, 1)})
-    assert found.verdict == "undecided" and "no rule" in found.problem and "tensor.reduce_prod" in found.problem
+    assert found.verdict == "undecided" and "tensor.reduce_prod: there is no rule" in found.problem
 
 
 def test_rows_give_the_box_that_holds_them(tmp_path):

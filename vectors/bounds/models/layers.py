@@ -1,6 +1,7 @@
 """Rules for the functions, products and normalizations of a network. Each follows its operator's stages."""
 
-from functools import partial
+from functools import cache
+from itertools import pairwise
 from math import isqrt
 from typing import Any
 
@@ -14,21 +15,27 @@ from ops.nn.normalization import at_rank
 from ops.quantized.conversion import lower_clamp, quantize
 from vectors.bounds.models.calls import Span, SpanCall, as_span, at_corners, enclosed_call, filled_with, hulls, rule
 from vectors.bounds.numbers.algorithms import enclosed
-from vectors.bounds.numbers.intervals import between, ends
+from vectors.bounds.numbers.intervals import Ends, between, ends
 from vectors.bounds.numbers.paths import Doubt, Path
+from vectors.bounds.subject import joined
 
+_MOST_PIECES = 64
 _ALGORITHMS = {"log": functions.ln, "sigmoid": activations.sigmoid_of, "softplus": activations.softplus_of}
 
 
-def _each_element(algorithm: Any, *spans: Span) -> Span:
-    f = spans[0].low.dtype
+def _each_element(algorithm: Any, x: Span, *constants: int) -> Span:
+    """A range of a few units is cut at the whole numbers, since the pieces between them recur and are remembered."""
+    f = as_fixed_format(x.low.dtype)
 
-    def bounds(*codes: int) -> tuple[int, int]:
-        path = Path([], [])
-        return ends(enclosed(algorithm)(f, *map(partial(between, path), codes[::2], codes[1::2])))
+    @cache
+    def of_piece(low: int, high: int) -> Ends:
+        return ends(enclosed(algorithm)(f, between(Path([], []), low, high), *constants))
 
-    operands = [end.codes.astype(object) for span in spans for end in (span.low, span.high)]
-    return Span.of(f, *np.frompyfunc(bounds, len(operands), 2)(*operands))
+    def of_range(low: int, high: int) -> Ends:
+        cuts = range((low // f.one + 1) * f.one, high, f.one) if high - low < _MOST_PIECES * f.one else ()
+        return joined([[of_piece(*piece)] for piece in pairwise([low, *cuts, high])])[0]
+
+    return Span.of(f, *np.frompyfunc(of_range, 2, 2)(x.low.codes.astype(object), x.high.codes.astype(object)))
 
 
 @rule("tensor", "acos acosh asin asinh atan cos cosh erf exp log sin sinh tanh")
@@ -40,12 +47,12 @@ def _function(call: SpanCall) -> list[Span]:
 
 @rule("tensor", "pow")
 def _power(call: SpanCall) -> list[Span]:
+    call.refuse(call.spans("other"))
     exponent, f = call["other"], as_fixed_format(call.dtype)
-    if isinstance(exponent, Tensor) and not np.any(f.raw_value(exponent.codes) % f.one):
+    if not np.any(f.raw_value(exponent.codes) % f.one):
         return at_corners(call)
-    call.refuse(as_span(exponent).low.size != 1)
-    power = _each_element(functions.pow_, as_span(call["self"]), as_span(exponent))
-    return [_reshaped(power, call.run()[0].shape)]
+    call.refuse(exponent.size != 1)
+    return [_reshaped(_each_element(functions.pow_, call["self"], exponent.codes.item()), call.run()[0].shape)]
 
 
 def _reshaped(span: Span, shape: tuple[int, ...]) -> Span:

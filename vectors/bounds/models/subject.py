@@ -22,7 +22,8 @@ from vectors.models.program.cases import model_cases
 from vectors.models.run.batch import Batch
 from vectors.support.ranges import Range, Ranges
 
-_MOST_IN_A_BATCH, _BATCH_ELEMENTS = 256, 1 << 20
+_FIRST_BATCH, _MOST_IN_A_BATCH, _BATCH_ELEMENTS = 32, 256, 1 << 20
+_WORK_PER_INPUT = 200  # With many inputs, splitting hardly tightens the bounds.
 _ROUNDS_OF_A_CLIMB = 12
 _CLIMBS_WITHOUT_A_RULE = 24
 
@@ -64,7 +65,7 @@ class ModelSubject(Subject):
             value = value.source or value
             return spans[value] if value.varies else Span(self.plan.shared[value], self.plan.shared[value])
 
-        self.work_per_box = self.plan.elements
+        self.work_per_box = self.plan.elements + _WORK_PER_INPUT * len(box)
         self.work += self.work_per_box
         for step in (step for step in self.steps if step.varies):
             self.check_time()
@@ -77,7 +78,7 @@ class ModelSubject(Subject):
         return _extent(list(map(span_of, self.plan.outputs)))
 
     def sample(self, box: Box) -> None:
-        batch = self._run(self._random_points(box))
+        batch = self._run(self._random_points(box)[:_FIRST_BATCH])
         for value in self.plan.outputs:
             tensor = batch.tensor(0, value)
             self.outputs[value.name] = tensor.dtype, tensor.shape
@@ -104,7 +105,7 @@ class ModelSubject(Subject):
         (low, high), shape = np.array(box, object).T, (self._batch_size, len(box))
         is_high = self._random.random(shape) < self._random.random((shape[0], 1))
         is_high[:2] = [[False], [True]]
-        points: Codes = np.where(is_high, high, low)
+        points: Codes = low + is_high * (high - low)
         inside = points[2 + 3 * shape[0] // 4 :]
         inside[:] = low + ((high - low + 1) * self._random.integers(0, 1 << 32, inside.shape).astype(object) >> 32)
         return points
@@ -131,7 +132,7 @@ class ModelSubject(Subject):
             points[:2] = best, together
 
     def _choose(self, options: Sequence[Any]) -> Any:
-        return options[self._random.integers(len(options))]
+        return options[int(self._random.integers(len(options)))]
 
     def _run(self, points: Codes) -> Batch:
         self.check_time()
