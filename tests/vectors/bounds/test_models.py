@@ -8,12 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fixedpoint import CairoPanic
-from ops import Tensor
 from tests.support import PUBLIC, fpvec, needs_public
 from tests.vectors.models.onnx_models import build, mlp, node, onnx
 from vectors.bounds import prove
-from vectors.models import Model
+from vectors.models import Model, read_inputs
 
 LAYERS = ["Gemm", "Gemm", "Relu", "Sigmoid", "Tanh", "Softmax", "Exp", "Sqrt", "Abs", "Square", "Residual", "Norm"]
 
@@ -64,16 +62,17 @@ def test_no_random_model_is_wrongly_called_safe():
     assert verdicts.count("safe") >= 10 and "panics" in verdicts
 
 
-def test_a_panic_at_one_corner_of_many_is_climbed_to():
+@pytest.mark.slow
+def test_a_panic_at_one_corner_of_many_is_climbed_to(tmp_path):
     signs = np.random.default_rng(0).choice([-1, 1], (48, 1)).astype("f")
     weights = {"w": signs * 11.2 / (signs > 0).sum() * (1 - 0.5 * (signs < 0))}
     weights["w"] = weights["w"].astype("f")
     model = Model(build([node("MatMul", "x, w", "z"), node("Exp", "z", "y")], {"x": ["N", 48]}, weights=weights))
     found = prove(model, {"x": (0, 1)})
     assert found.verdict == "panics" and "Exp" in found.problem
-    (given,) = found.case["args"].values()
-    with pytest.raises(CairoPanic, match=found.case["panic"]):
-        model.run(Tensor.from_raw(np.array(given["data"], int).reshape(given["shape"]), "fp16x16"))
+    (tmp_path / "case.json").write_text(json.dumps(found.case))
+    (replayed,) = model.run_all(read_inputs(model.inputs, str(tmp_path / "case.json")))
+    assert replayed.panic.message == found.case["panic"]
     assert prove(model, {"x": (0, 0.98)}).ok
 
 
@@ -84,6 +83,7 @@ def test_a_partial_sum_that_overflows_counts_though_the_total_fits():
     assert prove(model, {"x": (0.7, 0.8)}).ok
 
 
+@pytest.mark.slow
 def test_a_call_without_a_rule_is_named():
     model = Model(build([node("ReduceProd", "x", "y")], {"x": [1, 3]}))
     found = prove(model, {"x": (0, 1)})
@@ -103,6 +103,7 @@ def test_rows_give_the_box_that_holds_them(tmp_path):
 
 
 @needs_public
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "verdict"),
     [("pytorch/cnn.onnx", "safe"), ("pytorch/lstm.onnx", "panics"), ("classical/forest_wine/model.onnx", "safe")],
@@ -110,3 +111,10 @@ def test_rows_give_the_box_that_holds_them(tmp_path):
 def test_real_exports(path, verdict):
     model = Model(PUBLIC / path)
     assert prove(model, {model.inputs[0].name: (0, 1)}, seconds=100).verdict == verdict
+
+
+@needs_public
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["lstm", "transformer", "transformer_torchscript", "towers_qdq", "branches_qoperator"])
+def test_guarded_exports_are_safe(name):
+    assert prove(Model(PUBLIC / "pytorch" / f"{name}.onnx", guard=True), {"x": (0, 1)}, seconds=100).ok

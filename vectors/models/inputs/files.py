@@ -199,6 +199,8 @@ def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str
     if "input_data" in value and ("input_shapes" in value or not names):
         return _of_input_data(value, ports, place)
     answer = value.get("ok") if len(value) == 1 else None  # `decode` and `run --json` print this form.
+    if value.get("op") == "model.main" and isinstance(value.get("args"), dict):  # `bounds` prints such a case.
+        answer = list(value["args"].values())
     if (tensors := answer if isinstance(answer, list) else [answer]) and all(map(_is_tensor, tensors)):
         return of_tensors(list(map(decode_tensor, tensors)), ports, place)
     if "dtype" in value or not names:
