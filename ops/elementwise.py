@@ -7,7 +7,7 @@ import numpy as np
 
 from fixedpoint import CairoPanic, Format
 from fixedpoint.execution import arrays
-from fixedpoint.execution.arrays import Algorithm, Operand
+from fixedpoint.execution.arrays import Algorithm, ArrayOrCode
 from fixedpoint.formats import LONG, Stored, code_of
 from ops.core.broadcasting import spread
 from ops.core.prepared import Blank, PreparedCall
@@ -64,12 +64,14 @@ def _prepared(
     return run
 
 
-def apply_shaped(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand], out: Format | None) -> Tensor:
+def apply_shaped(
+    algorithm: Algorithm, f: Format, shape: Shape, operands: list[ArrayOrCode], out: Format | None
+) -> Tensor:
     """`arrays.apply` as a tensor of `shape`. A panic names the element's place and its operands."""
     return adopt(_apply(algorithm, f, shape, operands, out), shape, out or f)
 
 
-def _apply(algorithm: Algorithm, f: Format, shape: Shape, operands: list[Operand], out: Format | None) -> Stored:
+def _apply(algorithm: Algorithm, f: Format, shape: Shape, operands: list[ArrayOrCode], out: Format | None) -> Stored:
     try:
         return arrays.Elements(algorithm, f, operands, out or f).run()
     except CairoPanic as panic:

@@ -37,7 +37,7 @@ from fixedpoint.formats import (
 from fixedpoint.panics import CairoPanic
 
 Algorithm: TypeAlias = Callable[..., Any]
-Operand: TypeAlias = Stored | int
+ArrayOrCode: TypeAlias = Stored | int
 Mask: TypeAlias = NDArray[np.bool_]
 
 STEPS_PER_THREAD = 1 << 16
@@ -46,7 +46,7 @@ _PLAIN_STEPS = 1 << 16  # At most this many steps run between two looks at the c
 _TELLING_SECONDS = 5e-4  # A shorter piece is mostly start-up, and would overstate the rest.
 
 
-def apply(algorithm: Algorithm, f: Format, *operands: Operand, out: Format | None = None) -> Codes:
+def apply(algorithm: Algorithm, f: Format, *operands: ArrayOrCode, out: Format | None = None) -> Codes:
     """`algorithm(f, *codes)` for each element, as codes of `out`, which defaults to `f`.
 
     Operands are flat arrays of one length, the first included, or single codes that every element shares.
@@ -80,14 +80,19 @@ class Attempt(NamedTuple):
         return found
 
 
-def attempt(algorithm: Algorithm, f: Format, *operands: Operand, out: Format | None = None) -> Attempt:
+def attempt(algorithm: Algorithm, f: Format, *operands: ArrayOrCode, out: Format | None = None) -> Attempt:
     """As `apply`, but go on past panics. Those that a kernel can tell apart cost no more than a result does."""
     job = Attempts(algorithm, f, operands, out or f)
     return Attempt(job.run(), job.causes, job.panic_at)
 
 
 def map_rows(
-    algorithm: Algorithm, f: Format, shape: tuple[int, int], steps: int, *operands: Operand, out: Format | None = None
+    algorithm: Algorithm,
+    f: Format,
+    shape: tuple[int, int],
+    steps: int,
+    *operands: ArrayOrCode,
+    out: Format | None = None,
 ) -> Codes:
     """Fill an array of `shape` by calling `algorithm(f, index, row, *operands)` for each row.
 
@@ -105,7 +110,7 @@ def kernel_for_small_calls(
     storages: Sequence[np.dtype[Any]],
     constants: Sequence[int],
     out: Format,
-) -> tuple[engine.Kernel, np.dtype[Any], tuple[Operand, ...]] | None:
+) -> tuple[engine.Kernel, np.dtype[Any], tuple[ArrayOrCode, ...]] | None:
     """What `apply` would choose for operands of these storages: its kernel, the result's storage, and the constants.
 
     It is `None` if there is no kernel, or if the work is long enough for threads, beside which choosing costs little.
@@ -136,7 +141,7 @@ def with_supplied(codes: Stored, places: Any, supplied: Stored) -> Stored:
     return codes
 
 
-def _needs_long(operand: Operand) -> bool:
+def _needs_long(operand: ArrayOrCode) -> bool:
     return not I64.low <= operand <= I64.high if isinstance(operand, int) else operand.dtype.kind in "OV"
 
 
@@ -155,7 +160,7 @@ class _Job:
     def plain(self, items: range) -> list[Any]:
         raise NotImplementedError
 
-    def for_kernel(self, operand: Operand) -> tuple[Operand, Mask | None]:
+    def for_kernel(self, operand: ArrayOrCode) -> tuple[ArrayOrCode, Mask | None]:
         """An operand as a kernel takes it, and the items that it is wrong for. Raises `OverflowError` for all."""
         raise NotImplementedError
 
@@ -265,7 +270,7 @@ class Elements(_Job):
             raise
         return results
 
-    def for_kernel(self, operand: Operand) -> tuple[Operand, Mask | None]:
+    def for_kernel(self, operand: ArrayOrCode) -> tuple[ArrayOrCode, Mask | None]:
         if isinstance(operand, int):
             return to_long(np.array([operand], object)).reshape(()) if _needs_long(operand) else operand, None
         if not holds_python_ints(operand):
@@ -301,7 +306,7 @@ class Attempts(Elements):
         """What tells this panic from others, and what stands in place of a result."""
         return panic.message, 0
 
-    def subset(self, operands: Sequence[Operand], count: int) -> Self:
+    def subset(self, operands: Sequence[ArrayOrCode], count: int) -> Self:
         return type(self)(self.algorithm, self.f, operands, self.out)
 
     def panic_at(self, index: int) -> CairoPanic:
@@ -333,7 +338,7 @@ class Rows(_Job):
         self,
         algorithm: Algorithm,
         f: Format,
-        operands: Sequence[Operand],
+        operands: Sequence[ArrayOrCode],
         out: Format,
         shape: tuple[int, int],
         steps: int,
@@ -355,7 +360,7 @@ class Rows(_Job):
             rows.append(row)
         return rows
 
-    def for_kernel(self, operand: Operand) -> tuple[Operand, None]:
+    def for_kernel(self, operand: ArrayOrCode) -> tuple[ArrayOrCode, None]:
         if isinstance(operand, int) and _needs_long(operand):
             raise OverflowError
         return to_long(operand) if not isinstance(operand, int) and holds_python_ints(operand) else operand, None

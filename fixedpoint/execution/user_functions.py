@@ -12,7 +12,7 @@ import numpy as np
 
 from fixedpoint.compiled import OWN_MODULES, UNDECIDED, CannotCompile, Entry, Layout
 from fixedpoint.execution import engine, memory, step_limit
-from fixedpoint.execution.arrays import Attempts, Mask, Operand, with_supplied
+from fixedpoint.execution.arrays import ArrayOrCode, Attempts, Mask, with_supplied
 from fixedpoint.execution.snapshots import Snapshot
 from fixedpoint.formats import BOOL, FP64X64, LONG, Format, IntegerFormat, Stored, computable
 from fixedpoint.panics import CairoPanic, TooManySteps
@@ -112,7 +112,7 @@ class Calls(Attempts):
         function: UserFunction,
         arguments: Layout,
         result: Layout,
-        operands: Sequence[Operand],
+        operands: Sequence[ArrayOrCode],
         count: int,
         stops: bool,
     ) -> None:
@@ -121,7 +121,7 @@ class Calls(Attempts):
         self.f = self.out = FP64X64  # Its storage holds the codes of every format.
         self.causes = np.zeros(count, np.uint32)
 
-    def subset(self, operands: Sequence[Operand], count: int) -> Self:
+    def subset(self, operands: Sequence[ArrayOrCode], count: int) -> Self:
         return type(self)(self.function, self.arguments, self.result, operands, count, self.stops)
 
     @cached_property

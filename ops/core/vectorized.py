@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from fixedpoint import CairoPanic, Format, as_format, running
 from fixedpoint.compiled import Layout
-from fixedpoint.execution.arrays import Attempt, Operand
+from fixedpoint.execution.arrays import ArrayOrCode, Attempt
 from fixedpoint.execution.user_functions import Calls, UserFunction, layout_of, leaves, located, shaped_like
 from fixedpoint.formats import (
     BOOL,
@@ -222,7 +222,7 @@ def _as_declared(name: str, value: Any, layout: Layout) -> Any:
     return _CairoIntegers(value) if isinstance(layout, IntegerFormat) else value
 
 
-def _operand(value: Any, shape: Shape) -> tuple[Format | None, Operand]:
+def _operand(value: Any, shape: Shape) -> tuple[Format | None, ArrayOrCode]:
     if isinstance(value, _CairoIntegers):
         return value.tensor.dtype, _operand(value.tensor, shape)[1]
     if isinstance(value, Tensor) and ((f := value.dtype) in (BOOL, FELT) or isinstance(f, FixedFormat | IntegerFormat)):
@@ -241,7 +241,7 @@ def _operand(value: Any, shape: Shape) -> tuple[Format | None, Operand]:
     raise TypeError(problem)
 
 
-def _repeated(code: int, shape: Shape) -> Operand:
+def _repeated(code: int, shape: Shape) -> ArrayOrCode:
     """One that no kernel can hold becomes an array, whose elements are then left to Python."""
     return code if -LONG_LIMIT <= code < LONG_LIMIT else np.full(shape, code, object).ravel()
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fixedpoint import CairoPanic
 from fixedpoint.execution import arrays
-from fixedpoint.execution.arrays import Algorithm, Operand
+from fixedpoint.execution.arrays import Algorithm, ArrayOrCode
 from fixedpoint.formats import I64, LONG_LIMIT, NEGATIVE_ZERO, U32, Codes, FixedFormat, Format, Stored, computable
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from ops.ml.attributes import Packed, for_kernels
@@ -124,7 +124,7 @@ class Leaves:
         table = self._run(add_terms, self._f, reached, self._columns + 1, self._weights, *start)[:rows]
         return Scores(table[:, :-1], computable(table[:, -1]).astype(np.int64))
 
-    def _run(self, algorithm: Algorithm, f: Format, reached: Codes, width: int, *operands: Operand) -> Stored:
+    def _run(self, algorithm: Algorithm, f: Format, reached: Codes, width: int, *operands: ArrayOrCode) -> Stored:
         """The algorithm's result, with `width` cells for each row of each block."""
         blocks, trees, size = reached.shape
         shape, steps = (blocks, size * width), size * trees * self._longest_run

@@ -56,7 +56,7 @@ class GridTaps:
     def weights(self, x: Stored, pixels: Codes) -> Stored:
         return np.stack(stored_alike([self._each(_weight, x, row, tap, self.mode) for tap, row in enumerate(pixels)]))
 
-    def _each(self, algorithm: arrays.Algorithm, *operands: arrays.Operand, out: Format | None = None) -> Stored:
+    def _each(self, algorithm: arrays.Algorithm, *operands: arrays.ArrayOrCode, out: Format | None = None) -> Stored:
         return arrays.Elements(algorithm, self.f, operands, out or self.f).run()
 
 

@@ -124,7 +124,7 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
 
 def test_the_help_starts_with_what_a_newcomer_needs():
     names = re.findall(r"^\W (\w+)  ", fpvec("--help").stdout, re.M)
-    assert (names[:3], len(names)) == (["generate", "check", "eval"], 14)
+    assert (names[:3], len(names)) == (["generate", "check", "eval"], 15)
 
 
 @posix_only
