@@ -16,7 +16,7 @@ from ops.limits import TooLarge
 from ops.registry import OPERATORS, Operator
 from vectors.cases.case import MAX_ELEMENTS, Case
 from vectors.cases.selection import check_all_used, find_operators, named_formats
-from vectors.generating.points import point_of, whole_ranges
+from vectors.generating.points import narrowed, point_of, whole_ranges
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Range, Ranges, with_ranges
 
@@ -102,7 +102,7 @@ class Suite:
         if not self.operator.loops_over:
             if not (whole := whole_ranges(self.operator, self.dtype)):
                 raise BadInput(f"this is for operators of numbers, not for {self.operator.name}", "--range")
-            return replace(self, ranges=tuple(with_ranges(whole, ranges, self.operator.name)))
+            return replace(self, ranges=tuple(narrowed(whole, ranges, self.operator.name)))
         if self.count or self.seed or self.level > 1:
             raise BadInput("a sweep then holds just that range, so leave out --count, --level and --seed", "--range")
         f = self.dtype

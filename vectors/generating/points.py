@@ -1,14 +1,18 @@
 """The inputs of an operator that takes only numbers and vectors of them, as one code for each."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from itertools import islice
+from math import ceil, floor
 from typing import Any
 
 from fixedpoint import Format
+from fixedpoint.formats import FixedFormat
 from ops.core.kinds import CountKind, ElementKind
 from ops.cubit.kinds import VecKind
 from ops.registry import Operator
-from vectors.support.ranges import Range
+from vectors.support.ranges import Range, Ranges, split_ends, with_ranges
 
 
 def whole_ranges(operator: Operator, dtype: Format) -> list[Range]:
@@ -23,6 +27,19 @@ def whole_ranges(operator: Operator, dtype: Format) -> list[Range]:
         else:
             return []
     return [Range(name, f, f.low, f.high, is_given=False) for name, f in found]
+
+
+def narrowed(whole: Sequence[Range], given: Ranges, owner: str) -> list[Range]:
+    """A range may be for many operators, so an integer, such as that of `fp.from_u8`, takes the part that it holds."""
+    given = dict(given)
+    for name, f, *_ in whole:
+        if name in given and not isinstance(f, FixedFormat):
+            with suppress(ArithmeticError, ValueError):  # `with_ranges` refuses what is no number.
+                first, last = split_ends(given[name])
+                low, high = max(Decimal(first or f.low), f.low), min(Decimal(last or f.high), f.high)
+                if low <= high:
+                    given[name] = ceil(low), floor(high)
+    return with_ranges(whole, given, owner)
 
 
 def point_of(ranges: Sequence[Range], arguments: Iterable[Any]) -> tuple[int, ...]:

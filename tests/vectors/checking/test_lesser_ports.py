@@ -42,6 +42,10 @@ def test_a_vector_takes_a_range_whole_or_by_component():
     assert all(1 << 32 <= int(case.args["a"][0]) <= 2 << 32 for case in cases)
 
 
+def test_an_integer_takes_the_part_of_a_range_that_it_holds():
+    assert {case.args["a"] for case in within("fp.from_u8", "cubit_f64", a="-100:2.5")} == {"0", "1", "2"}
+
+
 def test_an_operator_of_tensors_takes_no_range():
     with pytest.raises(BadInput, match=r"not for tensor\.add"):
         within("tensor.add", self="0:1")

@@ -160,7 +160,7 @@ def project_files(
     package = {"name": name, "version": "0.1.0", **tables.pop("package")}
     tables = {"package": package, "dependencies": dict(dependencies), **tables}
     manifest = "\n".join(
-        f"[{title}]\n" + "".join(f"{_toml_entry(*entry, root)}\n" for entry in table.items())
+        f"[{title}]\n" + "".join(f"{_toml_entry(key, value, root)}\n" for key, value in table.items())
         for title, table in tables.items()
         if table
     )
@@ -175,7 +175,7 @@ def _toml_entry(key: str, value: Any, root: Path) -> str:
     if value is None:
         return f'# {key} = {{ path = "the folder of your package" }}'
     if isinstance(value, dict):
-        return f"{key} = {{ {', '.join(_toml_entry(*entry, root) for entry in value.items())} }}"
+        return f"{key} = {{ {', '.join(_toml_entry(name, part, root) for name, part in value.items())} }}"
     if isinstance(value, Path):
         value = Path(os.path.relpath(value, root.resolve())).as_posix()
     return f"{key} = {json.dumps(value, ensure_ascii=False, default=str)}"
