@@ -1,4 +1,4 @@
-"""The calls that the README and the library's page show pass both type checkers."""
+"""The calls that the README and the library's pages show pass both type checkers."""
 
 import doctest
 import re
@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import ROOT, python
 
+PAGES = [ROOT / "README.md", ROOT / "docs" / "guide" / "3-library.md", ROOT / "docs" / "reference" / "library.md"]
 NEW_OPERATORS_IMPORTS = "from ops.elementwise import map_elements\nfrom ops.registry import NUMBERS, operator\n"
 
 
@@ -21,10 +22,10 @@ NEW_OPERATORS_IMPORTS = "from ops.elementwise import map_elements\nfrom ops.regi
 def test_documented_calls_are_typed(checker, tmp_path):
     if not find_spec(checker[0]):
         pytest.skip(f"{checker[0]} is not installed")
-    for page in (ROOT / "README.md", ROOT / "docs" / "reference" / "library.md"):
+    for number, page in enumerate(PAGES):
         blocks = re.findall(r"^```pycon\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
         examples = doctest.DocTestParser().get_examples("\n".join(blocks))
-        (tmp_path / f"{page.stem}.py").write_text("".join(example.source for example in examples))
+        (tmp_path / f"page_{number}.py").write_text("".join(example.source for example in examples))
     (tmp_path / "declaring.py").write_text(NEW_OPERATORS_IMPORTS)
     run = python("-m", *checker, *tmp_path.glob("*.py"), cwd=ROOT)
     assert run.returncode == 0, run.stdout + run.stderr
