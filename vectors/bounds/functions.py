@@ -4,10 +4,11 @@ import random
 import sys
 import time
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from inspect import Parameter, Signature
 from itertools import islice, product
+from types import FrameType
 from typing import Any
 
 from fixedpoint import CairoPanic, Format, TooManySteps
@@ -19,6 +20,7 @@ from vectors.bounds.numbers.intervals import between, ends
 from vectors.bounds.numbers.methods import numbers_taking_intervals
 from vectors.bounds.numbers.paths import TOO_MANY_PATHS, Doubt, Path, each_path
 from vectors.bounds.subject import Box, Extent, Panicked, Subject, joined
+from vectors.bounds.time_limit import check_time
 from vectors.cases.case import Case
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.user_code import short_place
@@ -58,6 +60,33 @@ class OperatorAsFunction(OwnFunction):
         return Case(self.name, self.dtype.name, self.args(point)).answered()
 
 
+class _Watcher(StepCounter):
+    """It ends a long call on time, and raises again an error that the function catches.
+
+    Intervals raise errors that only some of their inputs would, or none, so the `except` clause cannot stand for all.
+    """
+
+    _error: BaseException | None = None
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        result = super().run(function, *arguments)
+        if self._error:
+            raise self._error
+        return result
+
+    def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        count_steps = super().on_call(frame, event, argument)
+
+        def on_event(frame: FrameType, event: str, argument: Any) -> Any:
+            if event == "exception" and not isinstance(argument[1], CairoPanic | StopIteration | GeneratorExit):
+                self._error = self._error or argument[1]
+            check_time()
+            count_steps(frame, event, argument)
+            return on_event
+
+        return on_event if count_steps else None
+
+
 class FunctionSubject(Subject):
     def __init__(self, function: OwnFunction, ranges: Sequence[Range]) -> None:
         super().__init__()
@@ -86,8 +115,8 @@ class FunctionSubject(Subject):
         try:
             codes = (between(path, low, high) for low, high in box)
             numbers = function.elements(codes)
-            if function.snapshot.may_loop:
-                result = StepCounter().run(function.apply, function.function, numbers)
+            if function.snapshot.may_loop:  # This also holds for any code with a `try`.
+                result = _Watcher().run(function.apply, function.function, numbers)
             else:
                 result = function.apply(function.function, numbers)
             return list(map(ends, function.codes(result)))
@@ -95,7 +124,7 @@ class FunctionSubject(Subject):
             raise Doubt(_doubt_text(error)) from None
         finally:
             self.work_per_box += 1 + path.work
-            self.check_time()
+            check_time()
 
     def sample(self, box: Box) -> None:
         self._run(list(islice(product(*box), _BOUNDARY_POINTS)))
@@ -108,7 +137,7 @@ class FunctionSubject(Subject):
     def _run(self, points: Sequence[Point]) -> None:
         for point in points:
             self._note([point], [self.function.outcome(point)])
-            self.check_time()
+            check_time()
 
     def try_all(self, box: Box) -> Extent:
         """The inputs run in chunks that grow while they are quick, so that a slow function still stops on time."""
@@ -116,7 +145,7 @@ class FunctionSubject(Subject):
         while chunk := list(islice(points, size)):
             start = time.monotonic()
             extents.append(self._note(chunk, self.function.outcomes(chunk)))
-            self.check_time()
+            check_time()
             if time.monotonic() - start < _CHUNK_SECONDS:
                 size *= 4
         return joined(extents)

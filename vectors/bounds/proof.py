@@ -9,7 +9,8 @@ from typing import Any
 from fixedpoint import DTypeLike, Format
 from vectors.bounds.functions import FunctionSubject, OperatorAsFunction
 from vectors.bounds.search import Search
-from vectors.bounds.subject import Panicked, joined
+from vectors.bounds.subject import Panicked, Subject, joined
+from vectors.bounds.time_limit import time_limit
 from vectors.bounds.verdict import Bounds
 from vectors.cases.selection import find_operators, named_formats
 from vectors.functions.function import OwnFunction
@@ -48,11 +49,11 @@ def prove(
 
         if dtype is not None:
             raise BadInput("a model has its own type", "dtype")
-        return _decide(Search(ModelSubject(subject, ranges, inputs), seconds, advance))
+        return _decide(ModelSubject(subject, ranges, inputs), seconds, advance)
     if inputs is not None:
         raise BadInput("this is only for a model", "inputs")
     function = _function(subject, named_formats(dtype))
-    return _decide(Search(FunctionSubject(function, ranges_of(function, ranges)), seconds, advance))
+    return _decide(FunctionSubject(function, ranges_of(function, ranges)), seconds, advance)
 
 
 def _function(subject: Any, formats: list[Format]) -> OwnFunction:
@@ -66,12 +67,13 @@ def _function(subject: Any, formats: list[Format]) -> OwnFunction:
     return OperatorAsFunction(operator, formats[0])
 
 
-def _decide(search: Search) -> Bounds:
-    subject = search.subject
+def _decide(subject: Subject, seconds: float, advance: Advance) -> Bounds:
+    search = Search(subject, advance)
     try:
-        search.prove()
-        with suppress(TimeoutError):
-            search.tighten()
+        with time_limit(seconds):
+            search.prove()
+            with suppress(TimeoutError):
+                search.tighten(seconds)
     except Panicked as found:
         return Bounds("panics", subject.title, case=found.case, problem=found.description, safe_share=search.safe_share)
     except TimeoutError:

@@ -2,7 +2,6 @@
 
 import heapq
 import random
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -11,6 +10,7 @@ from typing import Any
 
 from vectors.bounds.numbers.paths import Doubt
 from vectors.bounds.subject import Box, Extent, Subject, joined
+from vectors.bounds.time_limit import check_time
 from vectors.support.workers import Advance
 
 _INPUTS_TRIED_PER_SPLIT = 4
@@ -34,9 +34,8 @@ class Part:
 class Search:
     """Finding a panic raises `Panicked` from the subject, and running out of time raises `TimeoutError`."""
 
-    def __init__(self, subject: Subject, seconds: float, advance: Advance) -> None:
-        self.subject, self._seconds, self._advance = subject, seconds, advance
-        subject.deadline = time.monotonic() + seconds
+    def __init__(self, subject: Subject, advance: Advance) -> None:
+        self.subject, self._advance = subject, advance
         self.safe: list[Part] = []
         self.safe_share = Fraction(0)
         self.doubt = ""
@@ -69,7 +68,7 @@ class Search:
         self._advance(int(self.safe_share * 1000) - int(before * 1000))
 
     def _judged(self, box: Box, share: Fraction, splits: dict[int, int]) -> Part:
-        self.subject.check_time()
+        check_time()
         try:
             return Part(box, share, self.subject.enclose(box), splits=splits)
         except Doubt as doubt:
@@ -110,10 +109,10 @@ class Search:
                 halves.append(self._judged(box, part.share * Fraction(end - start + 1, high - low + 1), splits))
             yield index, halves
 
-    def tighten(self) -> None:
+    def tighten(self, seconds: float) -> None:
         """Split the safe parts that hold the loosest bounds. Work is counted, not timed, so each run agrees."""
         goals = [(output, side) for output in range(len(self.subject.reached)) for side in (0, 1)]
-        limit = self.subject.work + _TIGHTENING_WORK * self._seconds
+        limit = self.subject.work + _TIGHTENING_WORK * seconds
         for done, goal in enumerate(goals):
             self._tighten(*goal, self.subject.work + (limit - self.subject.work) / (len(goals) - done))
 

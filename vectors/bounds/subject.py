@@ -1,6 +1,5 @@
 """What the search needs from a function or a model."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -35,11 +34,6 @@ class Subject(ABC):
         """The least and the greatest result of the inputs that were really run."""
         self.work = self.work_per_box = 0
         """The operations enclosed so far, and in the latest box."""
-        self.deadline = float("inf")
-
-    def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise TimeoutError
 
     def note_reached(self, extent: Extent) -> None:
         self.reached = joined([self.reached, extent]) if self.reached else extent

@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -13,13 +14,14 @@ from hypothesis import strategies as st
 
 import fixedpoint
 import vectors
-from fixedpoint import I32, U64, U128, U256, CairoPanic, CubitF64, CubitF128, FP16x16, unwrap
+from fixedpoint import I32, I64, U16, U32, U64, U128, U256, CairoPanic, CubitF64, CubitF128, FP16x16, unwrap
 from tests.support import fpvec
 from tests.vectors.bounds.test_enclosures import ranges
 from vectors.bounds import prove
 from vectors.bounds.functions import FunctionSubject
 from vectors.bounds.numbers import arithmetic
 from vectors.bounds.numbers.paths import Doubt
+from vectors.bounds.time_limit import time_limit
 from vectors.functions import OwnFunction
 from vectors.functions.function import Cause
 from vectors.support.ranges import Range
@@ -29,10 +31,12 @@ FIXED_FORMS = [
     *("({} + {})", "({} - {})", "({} * {})", "({} / {})", "({} % {})", "(-{})", "abs({})", "max({}, {})", "{} ** 2"),
     *(f"{{}}.{name}()" for name in ("sqrt", "exp", "ln", "floor", "ceil", "round", "tanh", "atan")),
     *("({} * {} / {})", "T({}.mag >> 1, {}.sign)", "T.from_int({}.try_into_u8() or 1)"),
+    *("T.from_felt({}.into_felt252())", "T(mag={}.mag, sign=True)", "({} * 3 - {} * 3)"),
 ]
 INTEGER_FORMS = [
     *("({} + {})", "({} - {})", "({} * {})", "({} // {})", "({} % {})", "min({}, {})", "{} ** 2", "({} * {} // {})"),
     "({}.try_into(U8) or U8(3)).try_into(T)",
+    "({} * 3 - {} * 3)",
 ]
 CHOICES = ["({} if {} < {} else {})", "({} if {} >= {} else {})", "({} if {} == {} else {})", "checked({} <= {}, {})"]
 
@@ -197,6 +201,7 @@ def test_an_open_question_is_undecided_and_names_its_line():
     assert "test_functions.py" in found.problem and "'checked' may be raised" in found.problem
 
 
+@pytest.mark.slow
 def test_a_function_cannot_hide_a_panic_by_catching_it_or_by_keeping_state():
     def forgiving(x: F) -> F:
         try:
@@ -212,6 +217,72 @@ def test_a_function_cannot_hide_a_panic_by_catching_it_or_by_keeping_state():
         return U64(len(calls))
 
     assert prove(counting, {"x": (0, 10**9)}).verdict == "undecided"
+
+
+def test_an_error_that_the_function_catches_does_not_stand_for_the_whole_box():
+    def bare(x: FP16x16) -> bool:
+        try:
+            1 / (x - 1)
+        except:  # noqa: E722
+            return False
+        return checked(x != FP16x16(123457), True)
+
+    def saturating(x: U64) -> bool:
+        try:
+            return checked(U16(x) != 12345, True)
+        except ValueError:
+            return False
+
+    def by_float(x: FP16x16) -> bool:
+        with suppress(TypeError):
+            return checked(x.mag / 2 != 61728.5, True)
+        return False
+
+    for function, number in ((bare, FP16x16), (saturating, U64), (by_float, FP16x16)):
+        assert not assert_sound(function, [Range("x", number.format, 0, 200_000)])
+
+
+def test_a_product_of_integers_is_no_share_once_it_is_a_magnitude():
+    def ratio(x: U32, y: U32, z: U32) -> bool:
+        return checked(FP16x16(x * y) / FP16x16(z) < 1 or x != 77 or y != 33, True)
+
+    assert prove(ratio, {"x": (0, 100), "y": (0, 50), "z": (60, 1000)}).verdict == "panics"
+
+
+def by_keywords(a: F, b: F) -> F:
+    return F(mag=a.mag, sign=False).sqrt()
+
+
+def guarded_before_widening(a: I32, b: I32) -> bool:
+    return a < b or checked(a.into(I64) - b.into(I64) >= 0, True)
+
+
+def guarded_before_scaling(a: U32, b: U32) -> F:
+    return (F.from_int(a) - F.from_int(b)).sqrt() if a > b else F(0)
+
+
+def rounded_down(a: U64, b: U64) -> U64:
+    return a if b == 0 else a - a % b
+
+
+@pytest.mark.parametrize("function", [by_keywords, guarded_before_widening, guarded_before_scaling, rounded_down])
+def test_a_plainly_safe_function_is_enclosed_over_its_whole_types(function):
+    own = OwnFunction(function)
+    assert assert_sound(function, [Range(name, f, f.low, f.high) for name, f in own.inputs.items()])
+
+
+def test_the_time_limit_ends_a_loop_that_is_being_enclosed():
+    passes = []
+
+    def long(x: U64) -> U64:
+        for number in range(1000):
+            passes.append(number)
+        return x
+
+    subject = FunctionSubject(OwnFunction(long), [Range("x", U64.format, 0, 1000)])
+    with time_limit(-1), pytest.raises(TimeoutError):
+        subject.enclose(subject.box)
+    assert not passes
 
 
 def test_the_number_classes_are_as_before_afterwards():

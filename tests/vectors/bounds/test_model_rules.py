@@ -83,3 +83,12 @@ def test_a_rule_that_forgets_the_signs_of_the_weights_fails_that_test(monkeypatc
     monkeypatch.setitem(RULES, "tensor.matmul", RULES["tensor.add"])
     with pytest.raises(AssertionError):
         count_sound_enclosures("tensor.matmul")
+
+
+def test_an_index_of_minus_one_reads_further_than_those_on_either_side():
+    indices = Span(*(Tensor((1, 1, 3), [0, 0, end], "i32") for end in (-2, 0)))
+    arguments = {"self": Tensor((1, 2, 2), [1, 2, 3, 4], "i32"), "indices": indices, "axis": 1}
+    call = SpanCall(OPERATORS["tensor.gather_elements"], indices.low.dtype, arguments)
+    assert call.run() and call.run(lambda span: span.high)
+    with pytest.raises(CairoPanic):
+        call.enclose()

@@ -8,9 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ops import Tensor
 from tests.support import PUBLIC, fpvec, needs_public
 from tests.vectors.models.onnx_models import build, mlp, node, onnx
 from vectors.bounds import prove
+from vectors.bounds.models.calls import enclosed_call, filled_with
+from vectors.bounds.time_limit import time_limit
 from vectors.models import Model, read_inputs
 
 LAYERS = ["Gemm", "Gemm", "Relu", "Sigmoid", "Tanh", "Softmax", "Exp", "Sqrt", "Abs", "Square", "Residual", "Norm"]
@@ -88,6 +91,18 @@ def test_a_call_without_a_rule_is_named():
     model = Model(build([node("ReduceProd", "x", "y")], {"x": [1, 3]}))
     found = prove(model, {"x": (0, 1)})
     assert found.verdict == "undecided" and "tensor.reduce_prod: there is no rule" in found.problem
+
+
+def test_a_text_input_spans_its_categories_and_the_unknown_one():
+    encoder = node("ai.onnx.ml.LabelEncoder", "x", "y", keys_strings=["a", "b"], values_floats=[1.0, 5.0])
+    found = prove(Model(build([encoder], {"x": (object, ["N"])})))
+    assert found.title.endswith("x -1 to 1") and (found.lowest, found.highest) == (["0"], ["5"])
+
+
+def test_the_time_limit_ends_the_enclosure_of_one_call():
+    span = filled_with(Tensor.from_float([0], "fp16x16"), 0, 99)
+    with time_limit(-1), pytest.raises(TimeoutError):
+        enclosed_call("tensor.tanh", span.low.dtype, span)
 
 
 def test_rows_give_the_box_that_holds_them(tmp_path):

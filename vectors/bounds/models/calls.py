@@ -95,7 +95,7 @@ class SpanCall:
 
 Rule: TypeAlias = Callable[[SpanCall], list[Span]]
 RULES: dict[str, Rule] = {}
-_DATA = ("self", "tensor", "tensors", "sequence", "lhs", "rhs", "b", "indices")
+_DATA = ("self", "tensor", "tensors", "sequence", "lhs", "rhs", "b")
 
 
 def rule(family: str, names: str) -> Callable[[Rule], Rule]:
@@ -131,20 +131,20 @@ def filled_with(like: Tensor, low: int, high: int) -> Span:
 
 @rule("tensor", "array_feature_extractor compress gather gather_elements gather_nd")
 def _picking(call: SpanCall) -> list[Span]:
-    """With indices that depend on the input, any element of the data may be picked."""
-    if call.spans() == call.spans("self") and not call.spans(*list(call.arguments)[1:]):
+    """With indices that depend on the input, any element of the data may be picked. The index -1 reads furthest."""
+    if not call.spans(*list(call.arguments)[1:]):
         return _rising(call)
     call.refuse(call.operator.name == "tensor.compress")
     data = as_span(call["self"])
     call.refuse(not data.low.size)
-    return [filled_with(_rising(call)[0].low, data.low.codes.min(), data.high.codes.max())]
+    return [filled_with(at_corners(call)[0].low, data.low.codes.min(), data.high.codes.max())]
 
 
 @rule("tensor", "concat flatten identity optional reshape reverse_sequence slice split split_to_sequence squeeze")
 @rule("tensor", "transpose trilu unsqueeze")
 @rule("tensor", "add max min reduce_mean reduce_min reduce_sum")
 @rule("tensor", "dequantize_linear qlinear_add qlinear_concat qlinear_leakyrelu quantize_linear")
-@rule("nn", "depth_to_space relu space_to_depth")
+@rule("nn", "depth_to_space relu space_to_depth thresholded_relu")
 @rule("sequence", "concat_from_sequence")
 def _rising(call: SpanCall) -> list[Span]:
     """No result, and no partial sum, falls when an element rises. So the two ends also show any overflow."""
@@ -161,6 +161,11 @@ def _rising(call: SpanCall) -> list[Span]:
 def _running_sum(call: SpanCall) -> list[Span]:
     call.refuse(call["reverse"])  # Orion then subtracts from the total.
     return _rising(call)
+
+
+@rule("tensor", "reduce_l1 reduce_l2 reduce_sum_square")
+def _norm(call: SpanCall) -> list[Span]:
+    return _rising(call.changed(self=enclosed_call("tensor.abs", call.dtype, call["self"])))
 
 
 def _codes(f: Format, value: Any) -> Any:

@@ -9,7 +9,7 @@ from fixedpoint import Format
 from fixedpoint.formats import computable
 from ops.core.tensor import wrap
 from vectors.bounds.models.calls import Span, filled_with
-from vectors.models.inputs.shapes import without_batch
+from vectors.models.inputs.cells import UNKNOWN
 from vectors.models.model import Model
 from vectors.models.onnx.graph import DeclaredInput
 from vectors.models.onnx.values import Value
@@ -36,15 +36,20 @@ def spans_of_inputs(model: Model, ranges: Ranges | None, rows: Iterable[Any] | N
             held[index : index + 1] = [Span.of(format_of(value), stack.min(0), stack.max(0))]
     if rows is not None and not held:
         raise BadInput("there is no row to make a box of", "--input")
-    spans, formats = [], list(map(format_of, model.inputs))
-    whole = [Range(port.name, f, f.low, f.high, False) for port, f in zip(model.inputs, formats, strict=True)]
-    for index, (port, given) in enumerate(zip(model.inputs, with_ranges(whole, ranges, "the model"), strict=True)):
-        declared: Any = port.shape if (rest := without_batch(port)) is None else (1, *rest)
+    spans, given_ranges = [], with_ranges(map(_every_value, model.inputs), ranges, "the model")
+    for index, (port, given) in enumerate(zip(model.inputs, given_ranges, strict=True)):
+        declared: Any = port.shape and (port.shape[0] or 1, *port.shape[1:])  # An open batch has one row.
         if not held and (declared is None or None in declared):
             raise BadInput(f"the model leaves the shape of {brief(port.name)} open; give a row with --input")
         like = held[index].low if held else wrap(np.zeros(declared, given.format.storage), given.format)
         spans.append(held[index] if held and not given.is_given else filled_with(like, given.low, given.high))
     return spans
+
+
+def _every_value(port: DeclaredInput) -> Range:
+    f = format_of(port)
+    low, high = (f.low, f.high) if port.categories is None else (UNKNOWN, len(port.categories) - 1)
+    return Range(port.name, f, low, high, is_given=False)
 
 
 def format_of(value: Value | DeclaredInput) -> Format:

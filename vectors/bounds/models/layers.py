@@ -18,6 +18,7 @@ from vectors.bounds.numbers.algorithms import enclosed
 from vectors.bounds.numbers.intervals import Ends, between, ends
 from vectors.bounds.numbers.paths import Doubt, Path
 from vectors.bounds.subject import joined
+from vectors.bounds.time_limit import check_time
 
 _MOST_PIECES = 64
 _ALGORITHMS = {"log": functions.ln, "sigmoid": activations.sigmoid_of, "softplus": activations.softplus_of}
@@ -32,6 +33,7 @@ def _each_element(algorithm: Any, x: Span, *constants: int) -> Span:
         return ends(enclosed(algorithm)(f, between(Path([], []), low, high), *constants))
 
     def of_range(low: int, high: int) -> Ends:
+        check_time()
         cuts = range((low // f.one + 1) * f.one, high, f.one) if high - low < _MOST_PIECES * f.one else ()
         return joined([[of_piece(*piece)] for piece in pairwise([low, *cuts, high])])[0]
 

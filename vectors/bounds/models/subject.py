@@ -15,6 +15,7 @@ from vectors.bounds.models.calls import NoRule, Span, SpanCall
 from vectors.bounds.models.input_spans import format_of, spans_of_inputs
 from vectors.bounds.numbers.paths import Doubt
 from vectors.bounds.subject import Box, Extent, Panicked, Subject
+from vectors.bounds.time_limit import check_time
 from vectors.models.model import Model
 from vectors.models.onnx.values import Value
 from vectors.models.plan.steps import Step, Use
@@ -68,7 +69,7 @@ class ModelSubject(Subject):
         self.work_per_box = self.plan.elements + _WORK_PER_INPUT * len(box)
         self.work += self.work_per_box
         for step in (step for step in self.steps if step.varies):
-            self.check_time()
+            check_time()
             try:
                 spans.update(zip(step.results, _span_call(step, span_of).enclose(), strict=True))
             except (CairoPanic, Doubt, Unsupported) as error:
@@ -135,7 +136,7 @@ class ModelSubject(Subject):
         return options[int(self._random.integers(len(options)))]
 
     def _run(self, points: Codes) -> Batch:
-        self.check_time()
+        check_time()
         batch = Batch(self.plan, self._columns(points), {}, lacks_batch=False)
         for row, failure in batch.failures.items():
             tensors = [batch.tensor(row, value) for value in self.plan.inputs]

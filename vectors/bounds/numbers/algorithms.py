@@ -13,7 +13,7 @@ from fixedpoint.functions.exponential import polynomial
 from fixedpoint.functions.trigonometric import sine_series
 from vectors.bounds.numbers import arithmetic
 from vectors.bounds.numbers.intervals import Code, Ends, Interval, between, ends, path_of, settled
-from vectors.bounds.numbers.linear_forms import raw_ends
+from vectors.bounds.numbers.linear_forms import form_of, raw_ends
 from vectors.bounds.numbers.paths import Impossible, Path, each_path
 from vectors.bounds.numbers.polynomials import MayOverflow, series_ends
 
@@ -111,7 +111,11 @@ def _series(algorithm: Algorithm, f: FixedFormat, *arguments: Any) -> Code:
 def _remainder(algorithm: Algorithm, f: Any, a: Code, b: Code) -> Code:
     """Without signs it is the remainder of the raw values, which the steps of its formula would not show."""
     result = _over_all_paths(algorithm, f, a, b)
-    return a % b if ends(a)[0] >= 0 and ends(b)[0] > 0 else result
+    if ends(a)[0] < 0 or ends(b)[0] <= 0:
+        return result
+    if type(result := a % b) is Interval:
+        result.path.facts += [form_of(f, each).plus(form_of(f, result), -1) for each in (a, b)]
+    return result
 
 
 def _with_each_exponent(algorithm: Algorithm, f: IntegerFormat, a: Code, exponent: Code) -> Code:

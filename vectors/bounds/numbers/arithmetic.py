@@ -95,7 +95,7 @@ def multiply(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
         return result
     (m, a_radius), (n, b_radius) = _middle_and_radius(f, a), _middle_and_radius(f, b)
     tangent = constant(-m * n).plus(form_of(f, a), n).plus(form_of(f, b), m)
-    result.factors = a, b
+    result.factors = a, b, f.one
     return _as_share(f, _truncated(f, result, tangent, a_radius * b_radius, f.one), (a, b), f.one)
 
 
@@ -113,8 +113,8 @@ def divide(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
     (m, quotient_radius), (n, b_radius) = _middle_and_radius(f, result), _middle_and_radius(f, b)
     tangent = constant(m * n).plus(form_of(f, a), f.one).plus(form_of(f, b), -m)
     result = _truncated(f, result, tangent, (quotient_radius + 1) * b_radius, n)
-    if type(a) is Interval and a.factors:
-        result = _as_share(f, result, a.factors, b)
+    if type(a) is Interval and a.factors and a.factors[2] == f.one:
+        result = _as_share(f, result, a.factors[:2], b)
     return _as_share(f, result, (f.one, a), b)
 
 

@@ -27,8 +27,8 @@ class Interval:
         """An interval and a monotonic function that gave this one. Narrowing this one narrows that one too."""
         self.form: Any = None
         """The linear form of its raw value, once it has one."""
-        self.factors: tuple[Code, Code] | None = None
-        """The two numbers whose product it is."""
+        self.factors: tuple[Code, Code, int] | None = None
+        """The two numbers whose product it is, and the raw one of their type, which a conversion may leave."""
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

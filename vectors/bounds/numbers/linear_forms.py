@@ -56,7 +56,9 @@ class Form(NamedTuple):
         low, high = self.ends()
         for fact in path.facts[-_MOST_FACTS:]:
             if fact.terms.keys() <= self.terms.keys():
-                low, high = max(low, self.plus(fact, -1).ends()[0]), min(high, self.plus(fact).ends()[1])
+                # Any positive multiple of a fact is one too. This one may cancel the terms that they share.
+                times = max(1, min((abs(self.terms[u]) // abs(c) for u, c in fact.terms.items() if c), default=1))
+                low, high = max(low, self.plus(fact, -times).ends()[0]), min(high, self.plus(fact, times).ends()[1])
         return low, high
 
 

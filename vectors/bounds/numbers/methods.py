@@ -10,14 +10,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial, wraps
+from inspect import signature
 from typing import Any, TypeAlias
 
-from fixedpoint import CairoPanic
-from fixedpoint.formats import FORMATS
+from fixedpoint import CairoPanic, Fixed
+from fixedpoint.formats import FORMATS, I128
 from fixedpoint.scalar import Scalar
 from vectors.bounds.numbers import arithmetic
 from vectors.bounds.numbers.algorithms import Algorithm, enclosed
 from vectors.bounds.numbers.intervals import Code, Interval, between, path_of, settled
+from vectors.bounds.numbers.linear_forms import constant, form_of
 from vectors.bounds.numbers.paths import Doubt
 from vectors.support.bisection import last_where
 
@@ -97,8 +99,14 @@ def _conversion(method: Method, *arguments: Any) -> Any:
     if fails:
         return None
     codes = list(map(code_of, results.values()))
-    keeps_code = codes == list(results) and code.low >= 0
-    return _with_code(results[code.low], code if keeps_code else between(code.path, min(codes), max(codes)))
+    converted = code if codes == list(results) else between(code.path, min(codes), max(codes))
+    first, last = results[code.low], results[code.high]
+    is_from_fixed = any(isinstance(each, Fixed) for each in arguments)
+    if isinstance(first, Fixed) and not is_from_fixed and converted is not code and type(converted) is Interval:
+        # An integer is only scaled, so a guard on it also holds for the result.
+        scale = (last.into_felt252() - first.into_felt252()) // (code.high - code.low)
+        converted.form = constant(0).plus(form_of(I128, code), scale)
+    return _with_code(first, converted)
 
 
 def _rule(name: str) -> Method | None:
@@ -112,10 +120,12 @@ def _rule(name: str) -> Method | None:
 def _wrapper(rule: Method, method: Method) -> Method:
     @wraps(method)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        if keywords:
+            call = signature(method).bind(*arguments, **keywords)
+            call.apply_defaults()
+            arguments = call.args
         codes = list(map(code_of, arguments))
-        if path_of(*codes) and not keywords:
-            return rule(method, *arguments)
-        return method(*map(_with_code, arguments, codes), **keywords)
+        return rule(method, *arguments) if path_of(*codes) else method(*map(_with_code, arguments, codes))
 
     return wrapper
 
