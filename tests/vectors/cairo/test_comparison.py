@@ -114,9 +114,29 @@ def test_a_log_gives_the_failed_cases_with_their_inputs(case, cause, shown):
     assert shown in str(comparison) and 'args.tensors: [{"dtype":"i8"' in str(comparison)
 
 
+@pytest.mark.parametrize(
+    ("log", "line"),
+    [
+        (log_of, "test {} ... ok (gas usage est.: {})"),
+        (forge_log_of, "[PASS] {} (gas: ~{})"),
+        (forge_log_of, "[PASS] {} (l1_gas: ~0, l1_data_gas: ~96, l2_gas: ~{})"),
+    ],
+)
+def test_the_gas_of_the_cases_tests_is_shown(log, line):
+    verdicts = {TINY: "ok", JOINED: "ok", "another": "ok"}
+    gas, text = dict(zip(named(verdicts)[0], [14_590, 527_000_000, 7], strict=True)), log(verdicts)
+    for name, spent in gas.items():
+        text = re.sub(f".*{name}.*", line.format(name, spent), text)
+    del gas["tests::module::another"]
+    both = compare([TINY, JOINED], text)
+    assert both.gas == gas
+    assert "Gas: 14,590 to 527,000,000 for a test, and 527,014,590 for all 2\n" in str(both)
+    assert str(compare(TINY, text)).startswith("Gas: 14,590\n")
+
+
 @each_runner
 def test_a_log_passes_only_if_it_is_right(log):
-    assert str(compare(CASES, log(PASSING))) == "3 passed, 0 failed"
+    assert str(compare(CASES, log(PASSING))).splitlines()[-1] == "3 passed, 0 failed"
     assert passes(log({TINY: "ok"}) + log({JOINED: "ok", ALONE: "ok"}) + log({}))
     assert passes(log(PASSING).replace("case_", "mine_"))
     assert not passes(log({f"case_{TINY.id}": "ok"}), TINY)
@@ -126,7 +146,7 @@ def test_a_log_passes_only_if_it_is_right(log):
     assert compare(wrong, log({wrong: "ok"})).failed == 1
     capped = compare(CASES, log(dict.fromkeys(CASES, "Panicked with 0x1")), most=1)
     assert (capped.failed, len(capped.failures), capped.problems) == (3, 1, [])
-    assert str(compare(TINY, log(PASSING))) == "1 passed, 0 failed, 2 in the output but not among the cases"
+    assert str(compare(TINY, log(PASSING))).endswith("1 passed, 0 failed, 2 in the output but not among the cases")
 
 
 @each_runner

@@ -98,7 +98,9 @@ class _Judge:
 
     def finish(self) -> Comparison:
         output, comparison = self.output, self.comparison
+        comparison.gas = {name: verdict.gas for name, verdict in output.tests.items() if verdict.gas is not None}
         if comparison.passed or comparison.failed or comparison.outdated:
+            comparison.gas = {name: gas for name, gas in comparison.gas.items() if name not in self.unmatched_tests}
             passed_tests = sum(verdict.status == "ok" for verdict in self.unmatched_tests.values())
             comparison.unrelated = passed_tests + len(self.unmatched_ids)
             # An own function's inputs follow from its code, so an edit may replace all those whose answers changed.

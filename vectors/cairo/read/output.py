@@ -39,6 +39,7 @@ class Verdict:
     panic: Panic | None = None
     note: str = ""
     """Why the test failed, if it did not panic."""
+    gas: int | None = None
 
 
 @dataclass

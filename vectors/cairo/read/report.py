@@ -64,6 +64,8 @@ class Comparison(msgspec.Struct):
     """Whether absent cases are allowed."""
     operators: list[Tally] = []
     """Each operator that failed, with its counts and its suspects."""
+    gas: dict[str, int] = {}
+    """The gas that the log reports for each test of these cases, by the test's name."""
 
     @property
     def ok(self) -> bool:
@@ -93,6 +95,9 @@ class Comparison(msgspec.Struct):
             lines.append(printable(f"NOT RUN {count}, such as {', '.join(self.absent_ids[:_SHOWN_IDS])}"))
         if self._all_that_ran_agreed and not self.ok:
             lines.append("The run is partial, which fails; if that is intended, give --partial")
+        if gas := self.gas.values():
+            each = f"{min(gas):,}" if min(gas) == max(gas) else f"{min(gas):,} to {max(gas):,}"
+            lines.append(f"Gas: {each}" + (f" for a test, and {sum(gas):,} for all {len(gas)}" if len(gas) > 1 else ""))
         counts = {
             f"{self.absent} not in the output": self.absent,
             f"{self.repeated} repeated": self.repeated,

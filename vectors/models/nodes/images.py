@@ -155,7 +155,7 @@ def grid_sample(node: Builder) -> Value:
     if isinstance(f := grid.value.format, FixedFormat) and padding != "BORDER":
         low, high = _negative_zeros(f, np.array(x.shape[:1:-1]), is_aligned, is_nearest=mode == "NEAREST")
         points = low if grid.value.constant is None else node.converted(grid.value)
-        is_at_risk = ((low <= points) & (points < high)).any()
+        is_at_risk = bool(((low <= points) & (points < high)).any())
     is_repaired = node.repairs(GRID_EDGE) if mode == "NEAREST" else node.repairs(LOST_PIXEL, is_at_risk)
     if is_repaired and is_at_risk:
         is_inside = node.call("tensor.greater_equal", grid.value, grid.term(low).at_rank(grid.rank).value)

@@ -14,6 +14,7 @@ from vectors.cairo.write.calls import call_of
 from vectors.cairo.write.package import package_name, project_files, skipped_lines
 from vectors.cairo.write.source import declarations
 from vectors.cairo.write.tests import OperatorTests, with_expectation
+from vectors.models.gas.estimate import Gas, estimate_gas
 from vectors.models.inputs.shapes import without_batch
 from vectors.models.model import Model
 from vectors.models.plan import Plan
@@ -39,13 +40,14 @@ class WrittenProgram(msgspec.Struct):
     panics: int
     """How many of the tests expect one."""
     skipped: dict[str, int]
+    gas: Gas
 
     def __str__(self) -> str:
         tests = plural(self.tests, "test")
         if self.panics:
             tests += f" ({self.panics} of a panic)"
         heading = f"Wrote a main of {plural(self.calls, 'call')}, its weights and {tests} to {self.package}"
-        return "\n".join(map(printable, [heading, *skipped_lines(self.skipped)]))
+        return "\n".join([*map(printable, [heading, *skipped_lines(self.skipped)]), "", str(self.gas)])
 
 
 def write_program(
@@ -59,7 +61,8 @@ def write_program(
     first = list(islice(rest, 1))
     plan = model.plan(next(model.groups(first)).shapes) if first else _usual_plan(model)
     check_size(constant_count(plan))
-    written = WrittenProgram(str(root), sum(len(layer.steps) for layer in plan.layers), 0, 0, {})
+    gas = estimate_gas(plan, model.batch(next(model.groups(first))) if first else None)
+    written = WrittenProgram(str(root), sum(len(layer.steps) for layer in plan.layers), 0, 0, {}, gas)
     tests = _test_modules(plan, model_cases(model, chain(first, rest)), written)
     files = project_files(root, package_name(root))
     if tests:

@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
+from vectors.models.gas.estimate import COVERS
 from vectors.models.report.scores import TargetFigures
 from vectors.support.text import aligned, brief, printable
 
-_LAYER_HEADINGS = "node, operator, lowest, highest, headroom, margin, panics at, max error, mean error, panics"
-_TYPE_HEADINGS = "type, inputs, panics, refused, headroom, max error, mean error, same argmax"
+_LAYER_HEADINGS = "node, operator, lowest, highest, headroom, margin, panics at, max error, mean error, panics, gas"
+_TYPE_HEADINGS = "type, inputs, panics, refused, headroom, max error, mean error, same argmax, gas"
 
 
 class Grid(Struct, frozen=True):
@@ -43,6 +44,8 @@ class LayerFigures(Struct):
     saturated: float | None = None
     """For quantized values, the share whose magnitude is 127 or more. A stopped input adds the float model's."""
     grid: Grid | None = None
+    gas: int | None = None
+    """The estimate for the node's calls and constants."""
 
 
 class FirstPanic(Struct):
@@ -70,6 +73,8 @@ class TypeFigures(Struct):
     same_argmax: float | None = None
     """The share of all inputs that run to the float model's largest score, labels, indices and truth values."""
     unsupported: str | None = None
+    gas: int | None = None
+    """The estimate for a whole test of `fpvec cairo`, with the shapes of the first input."""
 
 
 class ModelReport(Struct):
@@ -100,6 +105,7 @@ class ModelReport(Struct):
             lines += [heading, f"  {first.explanation}", ""]
         lines += aligned([_TYPE_HEADINGS.split(", "), *(_type_row(row) for row in self.types if not row.unsupported)])
         lines += [f"{row.dtype}: {row.unsupported}" for row in self.types if row.unsupported]
+        lines.append(COVERS)
         return "\n".join([*lines, "", str(self.target)] if self.target else lines)
 
 
@@ -107,13 +113,17 @@ def _layer_row(layer: LayerFigures) -> list[str]:
     names = f"{printable(layer.node):.60}", layer.op.rpartition(".")[2]
     headroom, *errors = _headroom_and_errors(layer)
     room = headroom, _bits(layer.margin_bits), _real(layer.panics_at, 4 if abs(layer.panics_at or 0) < 1e4 else 5)
-    return [*names, _real(layer.low, 5), _real(layer.high, 5), *room, *errors, str(layer.panics)]
+    return [*names, _real(layer.low, 5), _real(layer.high, 5), *room, *errors, str(layer.panics), _gas(layer.gas)]
 
 
 def _type_row(figures: TypeFigures) -> list[str]:
     counts = map(str, (figures.inputs, figures.panics, figures.refused))
     same_argmax = "-" if figures.same_argmax is None else f"{figures.same_argmax:.2%}"
-    return [figures.dtype, *counts, *_headroom_and_errors(figures), same_argmax]
+    return [figures.dtype, *counts, *_headroom_and_errors(figures), same_argmax, _gas(figures.gas)]
+
+
+def _gas(gas: int | None) -> str:
+    return "-" if gas is None else f"{gas:,}"
 
 
 def _real(value: float | None, digits: int) -> str:

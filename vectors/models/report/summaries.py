@@ -12,6 +12,7 @@ from msgspec import structs
 from fixedpoint import CairoPanic, DTypeLike, Format, Unsupported, as_format
 from fixedpoint.formats import BOOL, FP8X23, FP16X16, FP32X32, FP64X64, FixedFormat
 from ops.core.tensor import Tensor, wrap
+from vectors.models.gas.estimate import estimate_gas
 from vectors.models.inputs.blocks import Block
 from vectors.models.inputs.columns import Wanted
 from vectors.models.inputs.samples import blocks_of
@@ -58,6 +59,7 @@ class _LayerSummary:
     saturated: int = 0
     probes: Probes = field(default_factory=Probes)
     margin: Margin | None = None
+    gas: int | None = None
 
     def add(self, got: Array, true: Array | None) -> None:
         self.count_saturated(got)
@@ -107,7 +109,7 @@ class _LayerSummary:
     def finished(self) -> LayerFigures:
         low, high = (self.low, self.high) if isfinite(self.low) else (None, None)
         figures = LayerFigures(
-            self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics
+            self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics, gas=self.gas
         )
         if self.margin:
             figures.margin_bits, figures.panics_at = self.margin
@@ -145,6 +147,12 @@ class _TypeRun:
             return
         self._count_failures(batch, group)
         live = self._add_layers(batch, truth)
+        if self.totals.gas is None:
+            gas = estimate_gas(batch.plan, batch)
+            self.totals.gas = gas.total
+            for layer, part in zip(batch.plan.layers, gas.nodes, strict=True):
+                if layer.outputs:
+                    self.layers[layer.node].gas = part.gas
         self._add_outputs(batch, truth, live)
         if scorer:
             output = next(value for value in batch.plan.outputs if value.name == scorer.output.name)

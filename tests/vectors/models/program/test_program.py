@@ -167,7 +167,7 @@ def test_the_commands(tmp_path):
         return fpvec(command, "m.onnx", "--input", "x.csv", *arguments, cwd=tmp_path, stdin=stdin)
 
     written = run("cairo", "--out", "My Model")
-    assert written.stdout == "Wrote a main of 3 calls, its weights and 2 tests (1 of a panic) to My Model\n"
+    assert written.stdout.startswith("Wrote a main of 3 calls, its weights and 2 tests (1 of a panic) to My Model\n")
     assert 'name = "my_model"' in (tmp_path / "My Model/Scarb.toml").read_text()
     assert run("encode", "--runner", "cairo1-run", "--row", 2).stdout == "[2] [1310720 0 0 0]"
     assert "give --row" in run("encode", "--runner", "cairo1-run").stderr

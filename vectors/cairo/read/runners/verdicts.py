@@ -18,6 +18,7 @@ _summary = re.compile(
 ).match
 _is_panic = re.compile(r'[\[("]|0x|felt252 |ByteArray\(').match
 _counts = re.compile(r"(\d{1,9}) (passed|failed|skipped|ignored|filtered)").findall
+_gas = re.compile(r"[ \t]*+\((?:gas usage est\.: |gas: ~|(?:l1_\w++: ~\d++, )*+l2_gas: ~)([0-9]{1,30})\)").match
 _expected_panic = re.compile(r"\s++Expected\b.*").match
 
 
@@ -36,6 +37,9 @@ def _read_verdict(scanner: Scanner, found: re.Match[str]) -> int:
     status = _STATUSES.get(found["status"] or found["forge_status"], "ignored")
     scanner.output.tally.current_run().verdicts[status] += 1
     scanner.latest_verdict = scanner.output.note_verdict(found["test"] or found["forge_test"], status)
+    gas = _gas(scanner.text, found.end("status" if found["status"] else "forge_test"))
+    if gas and scanner.latest_verdict.status == status:
+        scanner.latest_verdict.gas = int(gas[1])
     return found.end()
 
 

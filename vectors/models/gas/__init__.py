@@ -1,0 +1,1 @@
+"""The gas of a model's program, estimated without Cairo."""
