@@ -5,8 +5,9 @@ import tomllib
 
 import pytest
 
+from tests.vectors.cairo.test_comparison import forge_log_of, log_of
 from vectors import BadInput, Case
-from vectors.cairo import write_package
+from vectors.cairo import compare, write_package
 
 CUBIT = Case("fp.neg", "cubit_f64", {"a": "1"})
 GIT = "https://example.org/cubit.git"
@@ -150,3 +151,12 @@ def test_cairo_infers_the_type_of_whatever_may_be_a_snapshot(write):
 def test_a_damaged_file_is_named(write, name, text, message):
     with pytest.raises(BadInput, match=message):
         write(CUBIT, files={name: text})
+
+
+@pytest.mark.parametrize("log", [log_of, forge_log_of])
+def test_compare_accepts_a_panic_whose_test_failed_on_its_form_or_wording(log):
+    short, least = own(panic="short"), Case("fp.from_i8", "cubit_f64", {"a": "-128"})
+    short.is_as_generated = True
+    assert compare([short, least], log({short: 'Panicked with "short"', least: 'Panicked with "i8_neg Underflow"'})).ok
+    assert compare([short], log({short: 'Panicked with "shorter"'})).failed == 1
+    assert compare([short], log({own(panic="outdated"): 'Panicked with "short"'})).failed == 1

@@ -18,6 +18,7 @@ from vectors.cairo.write.source import Names
 from vectors.cairo.write.tests import with_expectation
 from vectors.cases import codec
 from vectors.cases.case import Case, OwnCase
+from vectors.cases.wordings import wordings
 from vectors.checking.checker import unexplained_finding
 from vectors.checking.evidence import Evidence
 from vectors.support.errors import BadInput
@@ -90,7 +91,7 @@ class _Judge:
         self.unmatched_ids.discard(case.id)
         if failed:
             for name in failed:
-                self._count(*_failed_test(case, name, verdicts[name]))
+                self._count(*(self._same_panic(case, name) or _failed_test(case, name, verdicts[name])))
         elif case.id in self.printed_by_id:
             self._count(*_judged(case, _answer(case, self.printed_by_id[case.id], None)))
         else:
@@ -170,6 +171,15 @@ class _Judge:
         self.first_absent = self.first_absent or case
         comparison.absent += 1
 
+    def _same_panic(self, case: Case, test: str) -> tuple[Case, CairoFailure | None] | None:
+        """A test takes one form and one wording of a panic. If it failed on that alone, the panic is judged here."""
+        panic = self.output.tests[test].panic
+        if panic and len(panic.items) == 1:
+            expected = case if case.answer and not case.bound else case.answered()
+            if panic.message in (expected.panic, *wordings(expected)) and self._current_test(expected, [test]):
+                return _judged(case, {"panic": panic.message}, test)
+        return None
+
     def _current_test(self, expected: Case, tests: list[str]) -> str | None:
         """The first of the tests that expects this answer, and calls the wanted function if there is one."""
         for test in tests:
@@ -213,10 +223,7 @@ def _failed_test(case: Case, name: str, verdict: Verdict) -> tuple[Case, CairoFa
         return case, failure
     else:
         answer = {"panic": message}
-        if_twin_agrees = (
-            "Cairo gave the twin's panic, but the test expects another text, "
-            "or a short string where this is a ByteArray, or the reverse"
-        )
+        if_twin_agrees = "Cairo gave the twin's panic, but the test expects another"
     failure.finding = unexplained_finding(case := case.with_answer(answer))
     failure.reason = None if failure.finding else if_twin_agrees
     return case, failure
