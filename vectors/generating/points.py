@@ -36,7 +36,7 @@ def narrowed(whole: Sequence[Range], given: Ranges, owner: str) -> list[Range]:
         if name in given and not isinstance(f, FixedFormat):
             with suppress(ArithmeticError, ValueError):  # `with_ranges` refuses what is no number.
                 first, last = split_ends(given[name])
-                low, high = max(Decimal(first or f.low), f.low), min(Decimal(last or f.high), f.high)
+                low, high = max(Decimal(first or f.low), Decimal(f.low)), min(Decimal(last or f.high), Decimal(f.high))
                 if low <= high:
                     given[name] = ceil(low), floor(high)
     return with_ranges(whole, given, owner)
