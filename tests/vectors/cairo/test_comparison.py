@@ -123,11 +123,12 @@ def test_a_log_gives_the_failed_cases_with_their_inputs(case, cause, shown):
     ],
 )
 def test_the_gas_of_the_cases_tests_is_shown(log, line):
-    verdicts = {TINY: "ok", JOINED: "ok", "another": "ok"}
+    outdated = str(name_of(TINY.with_answer({"ok": "5"})))
+    verdicts = {TINY: "ok", JOINED: "ok", outdated: "ok"}
     gas, text = dict(zip(named(verdicts)[0], [14_590, 527_000_000, 7], strict=True)), log(verdicts)
     for name, spent in gas.items():
         text = re.sub(f".*{name}.*", line.format(name, spent), text)
-    del gas["tests::module::another"]
+    del gas[f"tests::module::{outdated}"]
     both = compare([TINY, JOINED], text)
     assert both.gas == gas
     assert "Gas: 14,590 to 527,000,000 for a test, and 527,014,590 for all 2\n" in str(both)

@@ -77,6 +77,7 @@ class _Judge:
                 for id in ids_in(value.label):
                     self.printed_by_id[id].printed.append(value)
         self.unmatched_tests, self.unmatched_ids = dict(output.tests), set(self.printed_by_id)
+        self.judged_tests = set[str]()
         self.first_absent: Case | None = None
         self.not_run = Counter[str]()
         """How many cases of each own function have no test in the output, by the name of the function's modules."""
@@ -89,6 +90,7 @@ class _Judge:
         for name in verdicts:
             self.unmatched_tests.pop(name, None)
         self.unmatched_ids.discard(case.id)
+        self.judged_tests.update(verdicts if case.id in self.printed_by_id else failed)
         if failed:
             for name in failed:
                 self._count(*(self._same_panic(case, name) or _failed_test(case, name, verdicts[name])))
@@ -101,7 +103,7 @@ class _Judge:
         output, comparison = self.output, self.comparison
         comparison.gas = {name: verdict.gas for name, verdict in output.tests.items() if verdict.gas is not None}
         if comparison.passed or comparison.failed or comparison.outdated:
-            comparison.gas = {name: gas for name, gas in comparison.gas.items() if name not in self.unmatched_tests}
+            comparison.gas = {name: gas for name, gas in comparison.gas.items() if name in self.judged_tests}
             passed_tests = sum(verdict.status == "ok" for verdict in self.unmatched_tests.values())
             comparison.unrelated = passed_tests + len(self.unmatched_ids)
             # An own function's inputs follow from its code, so an edit may replace all those whose answers changed.
@@ -159,6 +161,7 @@ class _Judge:
             comparison.untestable[str(reason)] = comparison.untestable.get(str(reason), 0) + 1
         else:
             if test := self._current_test(expected, passed):
+                self.judged_tests.add(test)
                 # A stored answer may differ from the twin's, so Cairo's agreeing with it is not enough.
                 self._count(*_judged(case, expected.answer, test) if case.answer else (case, None))
                 return
