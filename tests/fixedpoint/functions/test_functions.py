@@ -60,13 +60,14 @@ def bound(name, f):
 def test_error_bounds(name, position):
     for study in accuracy.studies(name):
         f = study.dtype
-        sample = study.sample(study.low + position % (study.high - study.low + 1))
-        if sample.panic:
+        raw = study.low + position % (study.high - study.low + 1)
+        sample = study.at(raw)
+        if sample.cause:
             # Within a working range, only the joints of a table panic, and FP8x23's tangent of a steep arcsine.
             assert name.removesuffix("_fast") in SERIES_BOUNDS
-            assert sample.panic.endswith("_sub Overflow") or (f is FP8X23 and name.startswith(("asin", "acos")))
-        elif not (name == "erf" and f is FP16X16_WIDE and 3.4 < abs(sample.raw) / f.one < 3.5):
-            assert abs(sample.error) <= bound(name, f), f
+            assert sample.cause.panic.endswith("_sub Overflow") or (f is FP8X23 and name.startswith(("asin", "acos")))
+        elif not (name == "erf" and f is FP16X16_WIDE and 3.4 < abs(raw) / f.one < 3.5):
+            assert abs(sample.errors[0]) <= bound(name, f), f
 
 
 @each_format

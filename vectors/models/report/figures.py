@@ -106,6 +106,8 @@ class ModelReport(Struct):
         lines += aligned([_TYPE_HEADINGS.split(", "), *(_type_row(row) for row in self.types if not row.unsupported)])
         lines += [f"{row.dtype}: {row.unsupported}" for row in self.types if row.unsupported]
         lines.append(COVERS)
+        if not self.panics:
+            lines.append("None of these inputs panics. For a proof over their whole range, use fpvec bounds.")
         return "\n".join([*lines, "", str(self.target)] if self.target else lines)
 
 
