@@ -17,7 +17,7 @@ from vectors.files.writer import write
 from vectors.generating.generator import generate, suites
 from vectors.support.errors import BadInput
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BadInput",
