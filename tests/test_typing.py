@@ -25,7 +25,8 @@ def test_documented_calls_are_typed(checker, tmp_path):
     for number, page in enumerate(PAGES):
         blocks = re.findall(r"^```pycon\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
         examples = doctest.DocTestParser().get_examples("\n".join(blocks))
-        (tmp_path / f"page_{number}.py").write_text("".join(example.source for example in examples))
+        valid = [example.source for example in examples if "TypeError" not in example.want]
+        (tmp_path / f"page_{number}.py").write_text("".join(valid))
     (tmp_path / "declaring.py").write_text(NEW_OPERATORS_IMPORTS)
     run = python("-m", *checker, *tmp_path.glob("*.py"), cwd=ROOT)
     assert run.returncode == 0, run.stdout + run.stderr
