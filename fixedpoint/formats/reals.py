@@ -16,7 +16,7 @@ from fixedpoint.formats.storage import LONG, Codes, Stored, holds_python_ints, i
 Rounding: TypeAlias = Literal["truncate", "nearest"]
 
 _BLOCK = 1 << 15  # This many are converted at a time, so that the passes over them stay in the cache.
-_SIGN_SHIFT = np.array(63)  # NumPy would convert a bare integer in every call
+_SIGN_SHIFT = np.array(63, np.int8)  # NumPy would convert a bare integer in every call.
 _EXACT_IN_FLOAT64 = np.float64(2**53)  # every integer below this is a float64
 _MAX_DECIMAL_EXPONENT = 1000  # far past every format; expanding a larger power of ten could take minutes
 _MAX_DECIMAL_LENGTH = 10_000
@@ -120,17 +120,18 @@ def _needs_exact_reading(values: ArrayLike, array: NDArray[Any]) -> bool:
 
 def _machine_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes | None:
     """The codes as int64, or `None` if one does not fit that or the format."""
-    # Below this bound, scaling in a float64 is exact and the rounded result fits.
+    # Below this bound, scaling is exact and the rounded result fits.
     scale = float(f.one)
     bound = min((2.0 ** min(f.magnitude_bits, 63) - (0.5 if nearest else 0)) / scale, _EXACT_IN_FLOAT64)
-    codes = np.empty(flat.size, np.int64)
+    codes, real = np.empty(flat.size, np.int64), np.float32 if flat.dtype == np.float32 else np.float64
     for start in range(0, flat.size, _BLOCK):
-        block, out = flat[start : start + _BLOCK].astype(np.float64, copy=False), codes[start : start + _BLOCK]
-        if not (-bound < block[block.argmin()] and block[block.argmax()] < bound):
+        block = flat[start : start + _BLOCK].astype(real, copy=False)
+        if not (largest := max(-block.item(block.argmin()), block.item(block.argmax()))) < bound:
             return None
-        scaled = block * scale
-        out[...] = np.rint(scaled, out=scaled) if nearest else scaled
-        out += np.right_shift(out, _SIGN_SHIFT, scaled.view(np.int64))  # a negative raw value's code is one less
+        scaled = np.rint(block * scale) if nearest else block * scale
+        raw = scaled.astype(np.int32 if largest * scale < 2**30 else np.int64)  # AVX2 converts only to 32 bits.
+        raw += raw >> _SIGN_SHIFT  # A negative raw value's code is one less.
+        codes[start : start + _BLOCK] = raw
     return codes
 
 

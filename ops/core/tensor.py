@@ -345,6 +345,15 @@ def adopt(codes: Codes, shape: Shape, dtype: Format) -> Tensor:
     return tensor  # type: ignore[no-any-return]
 
 
+def row_of(tensor: Tensor, row: int) -> Tensor:
+    """One index of the first axis, which is a tensor even at rank 0. Its view is already contiguous and read-only."""
+    part: Any = _Unfinished()
+    part.stored = codes = tensor.stored[row, ...]
+    part.shape, part.dtype = codes.shape, tensor.dtype
+    part.__class__ = Tensor
+    return part  # type: ignore[no-any-return]
+
+
 def from_flat(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:
     """Orion's `TensorTrait::new`, which panics unless the codes fill the shape."""
     if prod(shape) != codes.size:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 from fixedpoint import DTypeLike, Unsupported
@@ -139,8 +140,7 @@ class Model:
 
         `inputs` is an array or a data frame with an input in each row, what `read_inputs` gives, or any iterable.
         """
-        for results in self.run_blocks(inputs):
-            yield from results
+        return chain.from_iterable(self.run_blocks(inputs))
 
     def run_blocks(self, inputs: Iterable[Any]) -> Iterator[Results]:
         """As `run_all`, with the results of many inputs at a time in arrays."""

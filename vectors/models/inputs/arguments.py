@@ -8,7 +8,6 @@ from ops.core.kinds import TensorKind, TupleKind
 from vectors.cairo.read.literals import NUMBER, WORD, NoLiteral, number, read_all
 from vectors.cairo.serde import from_felts, is_flat, serialized
 from vectors.models.inputs.blocks import Sample
-from vectors.models.inputs.samples import of_tensors
 from vectors.models.onnx.graph import DeclaredInput
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
@@ -26,7 +25,8 @@ def read_arguments(line: str, ports: Sequence[DeclaredInput], place: str) -> Sam
     try:
         items = read_all(line.strip().strip("'\""))
         is_serde_array = len(items) == 1 and isinstance(items[0], list) and is_flat(items[0])
-        return _of_felts(items[0] if is_serde_array else serialized(_kind(ports), items), ports, place)
+        kind = _kind(ports)
+        return Sample(tuple(from_felts(items[0] if is_serde_array else serialized(kind, items), kind)), place)
     except NoLiteral:
         raise BadInput(f"expected a runner's arguments, got {brief(line.strip())}", place=place) from None
     except BadInput as error:
@@ -39,11 +39,7 @@ def is_serde(value: Any) -> bool:
 
 
 def of_serde(felts: list[str], ports: Sequence[DeclaredInput], place: str) -> Sample:
-    return _of_felts(list(map(number, felts)), ports, place)
-
-
-def _of_felts(felts: list[int], ports: Sequence[DeclaredInput], place: str) -> Sample:
-    return of_tensors(from_felts(felts, _kind(ports)), ports, place)
+    return Sample(tuple(from_felts(list(map(number, felts)), _kind(ports))), place)
 
 
 def _kind(ports: Sequence[DeclaredInput]) -> TupleKind:

@@ -26,8 +26,8 @@ _DAMAGED_ARCHIVE = (BadZipFile, EOFError, MemoryError, RuntimeError, zlib.error)
 
 
 def split(array: Array, port: DeclaredInput, place: str) -> Block:
-    """An array is one input, or else each of its rows is."""
-    if _is_one_input(array.shape, port):
+    """An array is one input if it fits with no more than one in its batch, or else each of its rows is."""
+    if (fit := fitted(array.shape, port)) and (without_batch(port) is None or fit[0][0] == 1):
         return Block((array[None],), lambda _: place)
     if not _has_rows(array, port):
         raise BadInput(wrong_shape_message(array.shape, port), place=place)
@@ -89,12 +89,6 @@ def _reading(source: Source, suffix: str) -> Iterator[None]:
         raise BadInput(error.strerror or str(error), place=place) from None
     except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, *_DAMAGED_ARCHIVE) as error:
         raise BadInput(f"this is not a {suffix} file of numbers: {error!s:.100}", place=place) from None
-
-
-def _is_one_input(shape: Shape, port: DeclaredInput) -> bool:
-    """Whether it fits the model, with no more than one in its batch."""
-    fit = fitted(shape, port)
-    return fit is not None and (without_batch(port) is None or fit[0][0] == 1)
 
 
 def _has_rows(array: Array, port: DeclaredInput) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ops.core.tensor import Tensor, wrap
+from ops.core.tensor import Tensor, row_of, wrap
 from vectors.models.onnx.graph import Array
 from vectors.support.errors import BadInput
 
@@ -51,10 +51,7 @@ class Block(Struct, frozen=True):
         return len(self.parts[0])
 
     def __getitem__(self, row: int) -> Sample:
-        parts = tuple(
-            wrap(part.codes[row, ...], part.dtype) if isinstance(part, Tensor) else part[row, ...]
-            for part in self.parts
-        )
+        parts = tuple(row_of(part, row) if isinstance(part, Tensor) else part[row, ...] for part in self.parts)
         target = None if self.targets is None else self.targets[row]
         return Sample(parts, self.place(row), self.unused, target, self.columns)
 

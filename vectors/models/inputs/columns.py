@@ -37,9 +37,10 @@ class Wanted:
     def is_named_by(self, names: Sequence[str]) -> bool:
         """Whether these are sure to be a header, whatever their number."""
         named = [name for name in self.left_out if not name.isdecimal()]
-        if named and all(matching(name, names) for name in named):
+        if named and all(_matching(name, names) for name in named):
             return True
-        is_after_index = len(names) - 1 == self.width and not names[0] and all(name[:1].isalpha() for name in names[1:])
+        are_labels = is_numbered(names[1:]) or all(name[:1].isalpha() for name in names[1:])
+        is_after_index = len(names) - 1 == self.width and not names[0] and are_labels
         return is_after_index or all(_named(port, names) for port in self.ports)
 
 
@@ -101,7 +102,12 @@ class Columns:
         return [free[start:stop] for start, stop in pairwise([0, *accumulate(widths)])]
 
 
-def matching(name: str, names: Iterable[str]) -> list[int]:
+def is_numbered(names: Sequence[str]) -> bool:
+    """This is how pandas labels the columns of a frame that was made from an array."""
+    return list(names) == list(map(str, range(len(names))))
+
+
+def _matching(name: str, names: Iterable[str]) -> list[int]:
     """Where a name stands; or else where it does but for letter case and punctuation, which exporters change."""
     listed, key = list(names), _key(name)
     exact = [index for index, other in enumerate(listed) if other == name]
@@ -109,7 +115,7 @@ def matching(name: str, names: Iterable[str]) -> list[int]:
 
 
 def find(name: str, names: Iterable[str]) -> int | None:
-    if len(indices := matching(name, names)) > 1:
+    if len(indices := _matching(name, names)) > 1:
         raise BadInput(f"{len(indices)} columns or fields are named {brief(name)}")
     return next(iter(indices), None)
 

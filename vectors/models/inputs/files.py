@@ -18,7 +18,7 @@ from vectors.models.inputs.arguments import is_serde, of_serde, read_arguments, 
 from vectors.models.inputs.arrays import joined_shape, read_npy, read_npz, split
 from vectors.models.inputs.blocks import Block, Inputs, Part, Sample, joined
 from vectors.models.inputs.columns import Wanted
-from vectors.models.inputs.samples import array_for, field_names, numbers, of_tensors, sample_of, take_target
+from vectors.models.inputs.samples import array_for, field_names, numbers, sample_of, take_target
 from vectors.models.inputs.shapes import fitted, row_width
 from vectors.models.inputs.tables import Table, how_to_skip
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, DeclaredInput, refuse_lfs_pointer
@@ -120,17 +120,16 @@ def _in_text(text: JsonText, table: Table) -> Iterator[Block]:
     above = list(text.take_titles(lambda line: _starts_json(line) or starts_arguments(line) or table.starts(line)))
     if not text.peek():
         return
-    if starts_arguments(text.line(1 << 16)):
+    if starts_arguments(start := text.line(1 << 16)):
         _check_titles(above, table, "a runner's arguments")
         yield from (read_arguments(line, table.wanted.ports, place).as_block() for place, line in text.take_lines())
-        return
-    if not _starts_json(text.line(1 << 16)):
+    elif _starts_json(start):
+        _check_titles(above, table, "JSON")
+        while text.peek():
+            for place, value in text.take_run():
+                yield from _of_json(value, table.wanted, place)
+    else:
         yield from _of_rows(table.blocks(above, text), table.wanted)
-        return
-    _check_titles(above, table, "JSON")
-    while text.peek():
-        for place, value in text.take_run():
-            yield from _of_json(value, table.wanted, place)
 
 
 def _check_titles(lines: list[tuple[str, str]], table: Table, expected: str) -> None:
@@ -202,7 +201,9 @@ def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str
     if value.get("op") == "model.main" and isinstance(value.get("args"), dict):  # `bounds` prints such a case.
         answer = list(value["args"].values())
     if (tensors := answer if isinstance(answer, list) else [answer]) and all(map(_is_tensor, tensors)):
-        return of_tensors(list(map(decode_tensor, tensors)), ports, place)
+        if len(tensors) != len(ports):
+            raise BadInput(f"the model has {plural(len(ports), 'input')}, and this has {len(tensors)}")
+        return Sample(tuple(map(decode_tensor, tensors)), place)
     if "dtype" in value or not names:
         names = ["input"] if len(ports) == 1 and "input" in value else []
     if names:

@@ -10,24 +10,23 @@ import numpy as np
 from ops.core.tensor import Tensor
 from vectors.models.inputs.blocks import Block, Inputs, Part, Sample
 from vectors.models.inputs.cells import number_of, position_finder
-from vectors.models.inputs.columns import Columns, Wanted, find
+from vectors.models.inputs.columns import Columns, Wanted, find, is_numbered
 from vectors.models.inputs.shapes import fitted
 from vectors.models.onnx.graph import Array, DeclaredInput
 from vectors.support.errors import BadInput
-from vectors.support.text import brief, plural, suggestion
+from vectors.support.text import brief, suggestion
 
 _NUMBERS = (int, float, np.floating, np.integer, np.bool_, NoneType)
 
 
 def blocks_of(inputs: Iterable[Any], wanted: Wanted) -> Iterator[Block]:
     """The rows of an array or a data frame, or the items of any other iterable."""
-    is_array = type(inputs) in (np.ndarray, np.memmap)
     if isinstance(inputs, Inputs):
         yield from inputs.blocks()
     elif _is_frame(inputs):
         yield from filter(len, [_of_frame(inputs, wanted)])
-    elif is_array and len(wanted.ports) == 1 and (array := np.asarray(inputs)).ndim and array.dtype.kind in "fiub":
-        yield from filter(len, [Block((part_of(array, wanted.ports[0]),), _numbered)])
+    elif isinstance(inputs, np.ndarray) and len(wanted.ports) == 1 and inputs.ndim and inputs.dtype.kind in "fiub":
+        yield from filter(len, [Block((array_for(inputs, wanted.ports[0]),), _numbered)])
     else:
         for row, given in enumerate(inputs):
             yield given if isinstance(given, Block) else sample_of(given, wanted, _numbered(row)).as_block()
@@ -41,16 +40,18 @@ def sample_of(given: Any, wanted: Wanted, place: str) -> Sample:
     try:
         if _is_frame(given):
             return Sample(tuple(map(_as_batch, _of_frame(given, wanted).parts, ports)), place)
+        if len(ports) > 1 and hasattr(given, "_asdict") and field_names(given._asdict(), ports):
+            given = given._asdict()  # A frame's `itertuples` gives named tuples, in the order of its own columns.
         if isinstance(given, Mapping) or (len(ports) > 1 and hasattr(given, "keys")):  # A frame's row has keys.
             record = {str(name): value for name, value in given.items()}
             target = take_target(record, wanted)
             if names := field_names(record, ports):
-                parts = tuple(part_of(record[name], port) for name, port in zip(names, ports, strict=True))
+                parts = tuple(_part_of(record[name], port) for name, port in zip(names, ports, strict=True))
                 return Sample(parts, place, tuple(name for name in record if name not in names), target)
         elif len(ports) == 1:
-            return Sample((part_of(given, ports[0]),), place)
+            return Sample((_part_of(given, ports[0]),), place)
         elif (isinstance(given, list | tuple) or np.ndim(given)) and len(given) == len(ports):
-            return Sample(tuple(map(part_of, given, ports)), place)
+            return Sample(tuple(map(_part_of, given, ports)), place)
         raise BadInput(f"expected a value for each of the model's inputs: {', '.join(brief(p.name) for p in ports)}")
     except BadInput as error:
         raise error.at(place) from None
@@ -77,14 +78,9 @@ def take_target(record: dict[str, Any], wanted: Wanted) -> Any:
     return target
 
 
-def of_tensors(tensors: Sequence[Tensor], ports: Sequence[DeclaredInput], place: str) -> Sample:
-    if len(tensors) != len(ports):
-        raise BadInput(f"the model has {plural(len(ports), 'input')}, and this has {len(tensors)}", place=place)
-    return Sample(tuple(tensors), place)
-
-
-def part_of(given: Any, port: DeclaredInput) -> Part:
-    return given if isinstance(given, Tensor) else array_for(given, port)
+def _part_of(given: Any, port: DeclaredInput) -> Part:
+    """An array is copied, since it waits for its block, and a generator may fill the same array again."""
+    return given if isinstance(given, Tensor) else array_for(given, port).copy()
 
 
 def array_for(given: Any, port: DeclaredInput) -> Array:
@@ -98,11 +94,11 @@ def array_for(given: Any, port: DeclaredInput) -> Array:
 
 
 def numbers(given: Any) -> Array:
-    """An array, from one or from nested lists of numbers. `None` is a missing number."""
+    """An array, from one or from nested lists of numbers. `None` is a missing number, and so is a masked one."""
     if isinstance(given, np.ndarray | np.generic) and not given.dtype.hasobject:
         if given.dtype.kind not in "fiub":
             raise BadInput(f"expected real numbers, got an array of {given.dtype}")
-        return np.asarray(given)
+        return np.where(given.mask, nan, given) if hasattr(given, "mask") else np.asarray(given)
     try:
         # Left to itself, NumPy would read text as numbers.
         items = np.array(given, object)
@@ -126,17 +122,17 @@ def _of_frame(frame: Any, wanted: Wanted) -> Block:
     keys = list(frame.columns)
     if len(set(keys)) < len(keys):
         raise BadInput("two columns of this frame have the same name")
-    is_numbered = keys == list(range(len(keys))) and not wanted.left_out
-    columns = Columns(wanted, [""] * len(keys) if is_numbered else list(map(str, keys)))
+    names = list(map(str, keys))
+    columns = Columns(wanted, [""] * len(keys) if is_numbered(names) and not wanted.left_out else names)
     rows = np.zeros((len(frame), len(keys)), order="F")
     for index in (*columns.reals, *columns.texts):
         cells = np.asarray(frame[keys[index]])
-        if index in columns.texts or cells.dtype.kind not in "fiub":
-            try:
+        try:
+            if index in columns.texts or cells.dtype.kind in "OSTU":
                 cells = np.fromiter(map(columns.texts.get(index, number_of), cells), float)
-            except BadInput as error:
-                raise error.within(columns.label(index)) from None
-        rows[:, index] = cells
+            rows[:, index] = numbers(cells)
+        except BadInput as error:
+            raise error.within(columns.label(index)) from None
     targets = None if columns.target is None else list(frame[keys[columns.target]])
     return columns.block(rows, targets, _numbered)
 

@@ -12,7 +12,7 @@ import numpy as np
 from vectors.files.json_text import JsonText
 from vectors.models.inputs.blocks import Block
 from vectors.models.inputs.cells import number_of
-from vectors.models.inputs.columns import Columns, Wanted
+from vectors.models.inputs.columns import Columns, Wanted, is_numbered
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural
 
@@ -101,6 +101,13 @@ class Table:
         """Empty cells at the end of a row are missing values, unless the model takes rows of any length."""
         return (self.width or 0) if self.wanted.width or self.wanted.left_out else 0
 
+    def _place(self, number: int) -> str:
+        return f"{self._file}:{number}"
+
+    def _error(self, problem: str, number: int, field: str = "") -> BadInput:
+        place = self._place(number)
+        return BadInput(problem + how_to_skip(place) if number == self._first_row else problem, field, place)
+
     def _split(self, line: str, least: int = 0) -> tuple[str | None, list[str]]:
         """The separator, or `None` for spaces; and the cells, without empty ones that a spreadsheet adds to `least`."""
         line = line.strip(" \n").replace("\u2212", "-")
@@ -130,12 +137,12 @@ class Table:
             if _may_be_no_row(line):
                 line = line.lstrip("\ufeff")  # Files that were joined keep their byte-order marks.
                 if (is_empty := _is_empty_row(line)) or _is_blank(line) or _is_comment(line.lstrip()):
-                    if is_empty:
-                        self.on_skip(f"{self._file}:{number}")
-                    if (passed := self._passed + 1) > MAX_EMPTY_ROWS:
-                        problem = f"this is past the limit of {MAX_EMPTY_ROWS:,} lines without a row"
-                        raise BadInput(problem, place=f"{self._file}:{number}")
-                    self._passed = passed
+                    # What looks like a comment may be a row whose first cell is text, so it is counted.
+                    if is_empty or 1 < len(self._split(line)[1]) == self.width:
+                        self.on_skip(self._place(number))
+                    self._passed += 1
+                    if self._passed > MAX_EMPTY_ROWS:
+                        raise self._error(f"this is past the limit of {MAX_EMPTY_ROWS:,} lines without a row", number)
                     continue
             self._passed = 0
             rows.append((number, line))
@@ -145,32 +152,31 @@ class Table:
         """Distinct names are a header, and so are those that were asked for. Any other is one if the user says so."""
         if self.header is False:
             return None
-        place, names = f"{self._file}:{head[0][0]}", _names(self._split(head[0][1])[1])
+        place, names = self._place(head[0][0]), _names(self._split(head[0][1])[1])
         words = {name for name in names if _is_name(name) and not _is_datum(name) and name not in self._categories}
-        is_numbered = names == list(map(str, range(max(len(names), self._least_cells))))
+        has_index = len(names) == self.width and not names[0] and bool(self.wanted.drop)
+        are_numbers = len(names) >= self._least_cells and is_numbered(names[1:] if has_index else names)
         if not (len(words) == len(names) == self.width or self.wanted.is_named_by(names)):
-            if self.header is None and is_numbered and len(head) > 1:
+            if self.header is None and are_numbers and len(head) > 1:
                 raise BadInput("this row may be data or the columns' numbers; give --no-header or --header", "", place)
             if not self.header:
                 return None
-            if not is_numbered:
+            if not are_numbers:
                 self.on_skip(place)
         del head[0]
-        if is_numbered or (len(names) != self.width and not self.wanted.is_named_by(names)):
+        if are_numbers or (len(names) != self.width and not self.wanted.is_named_by(names)):
             return None
         self.width = len(names)
         return names
 
     def _columns(self, names: Sequence[str] | None, count: int, number: int) -> Columns:
         """The columns of a row. Only a lone input that takes all of them may have rows of several lengths."""
-        place = f"{self._file}:{number}"
         if names and len(names) != count:
-            hint = how_to_skip(place) if number == self._first_row else ""
-            raise BadInput(f"this row has {plural(count, 'cell')}, and the table has {len(names)}{hint}", place=place)
+            raise self._error(f"this row has {plural(count, 'cell')}, and the table has {len(names)}", number)
         try:
             return Columns(self.wanted, names or [""] * count)
         except BadInput as error:
-            raise error.at(place) from None
+            raise error.at(self._place(number)) from None
 
     def _of_numbers(self, lines: list[Line], columns: Columns) -> Block | None:
         """The rows, if NumPy can read every cell as a number."""
@@ -188,19 +194,20 @@ class Table:
         if self._mark is None and any("." in text for text in texts):
             self._mark = "."
         targets = None if columns.target is None else rows[:, columns.target].tolist()
-        return columns.block(rows, targets, lambda row: f"{self._file}:{numbers[row]}")
+        return columns.block(rows, targets, lambda row: self._place(numbers[row]))
 
     def _of_cells(self, lines: list[Line], columns: Columns) -> Iterator[Block]:
         """The rows, read cell by cell. If one is bad, those before it are yielded before the error is raised."""
         least = self._least_cells
         split = ((number, *self._split(line, least)) for number, line in lines)
-        for count, run in groupby(split, lambda row: len(row[2])):
-            yield from self._of_run(list(run), count, columns)
+        for (count, is_open), group in groupby(split, lambda row: (len(row[2]), row[2][-1].endswith("\n"))):
+            run = list(group)
+            if is_open:
+                raise BadInput("a quote is not closed, and a cell cannot span lines", place=self._place(run[0][0]))
+            yield from self._of_run(run, count, columns)
 
     def _of_run(self, run: list[tuple[int, str | None, list[str]]], count: int, columns: Columns) -> Iterator[Block]:
         if count != len(columns.names):
-            if run[0][2][-1].endswith("\n"):
-                raise BadInput("a quote is not closed, and a cell cannot span lines", place=f"{self._file}:{run[0][0]}")
             takes_all = len(columns.indices) == 1 and len(columns.indices[0]) == len(columns.names)
             is_free = takes_all and not (self.wanted.width and any(columns.names))
             columns = self._columns(None if is_free else columns.names, count, run[0][0])
@@ -209,14 +216,12 @@ class Table:
             try:
                 rows.append(self._values(separator, cells, columns))
             except BadInput as error:
-                place = f"{self._file}:{number}"
-                hint = how_to_skip(place) if number == self._first_row else ""
-                failure = BadInput(error.problem + hint, error.field, place)
+                failure = self._error(error.problem, number, error.field)
                 break
         if rows:
             index = columns.target
             targets = None if index is None else [self._target(cells[index]) for *_, cells in run[: len(rows)]]
-            yield columns.block(np.array(rows), targets, lambda row: f"{self._file}:{run[row][0]}")
+            yield columns.block(np.array(rows), targets, lambda row: self._place(run[row][0]))
         if failure:
             raise failure
 

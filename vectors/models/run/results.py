@@ -11,7 +11,7 @@ import numpy as np
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import FixedFormat
-from ops.core.tensor import Tensor, adopt
+from ops.core.tensor import Tensor, row_of
 from vectors.cases.codec import encode_elements
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, printable
@@ -81,11 +81,9 @@ class Result(msgspec.Struct, frozen=True):
         results, row = self._results, self._row
         if row in results.failures:
             return None
-        tensors = []
-        for output in results.outputs:
-            codes = output.stored[row, ...]
-            tensors.append(adopt(codes, codes.shape, output.dtype))
-        return tensors[0] if results.is_single else tensors
+        if results.is_single:
+            return row_of(results.outputs[0], row)
+        return list(map(row_of, results.outputs, repeat(row)))
 
     @property
     def panic(self) -> CairoPanic | None:

@@ -112,7 +112,7 @@ def _passes_trial(floats: FloatModel, one: Plan, many: Plan | None, count: int) 
     return True
 
 
-def _random_row(random: np.random.Generator, value: Value, low: float, high: float) -> Array:
+def _random_row(random: "np.random.Generator", value: Value, low: float, high: float) -> Array:
     """Integers may be indices, so they are only 0 or 1."""
     shape = tuple(size or 0 for size in value.shape or ())
     return random.uniform(low, high, shape) if value.is_real else random.integers(2, size=shape).astype(value.element)

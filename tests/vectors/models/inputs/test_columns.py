@@ -1,6 +1,7 @@
 """Tables, frames and archives whose columns have names, text and gaps."""
 
 import json
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -144,3 +145,50 @@ def test_the_command_counts_the_rows_with_a_gap(tmp_path):
     run = fpvec("run", "m.onnx", "--drop", "id", cwd=tmp_path, stdin="id,a,b\nx,1,\ny,1,2\nz,,2\n")
     assert (run.returncode, run.stdout.splitlines()[1]) == (2, "[-1.0, -2.0]")
     assert run.stderr == "fpvec: standard input:2: column 3, 'b': a value is missing (refused: 2 of 3 inputs)\n"
+
+
+def test_a_generator_may_fill_the_same_array_again():
+    def rows():
+        row = np.zeros(2)
+        for number in range(3):
+            row[:] = number
+            yield row
+
+    assert answers(Model(PAIR), rows()) == [[0, 0], [-1, -1], [-2, -2]]
+
+
+def test_a_masked_number_is_missing():
+    rows = np.ma.masked_equal([[1, 2], [-999, 2]], -999)
+    assert answers(Model(PAIR), rows) == answers(Model(PAIR), list(rows)) == [[-1, -2], "a value is missing"]
+
+
+def test_named_tuples_go_by_name_where_they_have_the_names():
+    model, row = Model(PIPELINE), namedtuple("row", "net_income age city")
+    assert answers(model, [row(1.5, 30, "Rio, BR"), namedtuple("row", "a b c")(30, 1.5, "Rio, BR")]) == EXPECTED[:1] * 2
+
+
+@pytest.mark.parametrize("cell", [1 + 2j, np.timedelta64(1, "ns")])
+def test_a_frame_holds_only_real_numbers(cell):
+    frame = pytest.importorskip("pandas").DataFrame({"a": [cell], "b": [1]})
+    with pytest.raises(BadInput, match="column 1, 'a': expected real numbers"):
+        answers(Model(PAIR), frame)
+
+
+def test_a_frame_without_names_as_pandas_saves_it(tmp_path):
+    text = ",0,1\n0,3,5\n1,4,6\n"
+    expected = [[-3, -5], [-4, -6]]
+    assert of_text(tmp_path, PAIR, text) == of_text(tmp_path, PAIR, text, drop="1", header=True) == expected
+    with pytest.raises(BadInput, match="may be data or the columns' numbers"):
+        of_text(tmp_path, PAIR, text, drop="1")
+
+
+def test_a_row_that_looks_like_a_comment_is_counted(tmp_path):
+    skipped = []
+    assert of_text(tmp_path, PAIR, "id,a,b\nx,3,5\n# 7,1,2\n# end\n", drop="id", on_skip=skipped.append) == [[-3, -5]]
+    assert skipped == [f"{tmp_path / 'in.csv'}:3"]
+
+
+@pytest.mark.parametrize("rest", ['lines"\n', 'or 1,2,more"\n'])
+def test_a_cell_that_spans_lines_is_never_two_rows(tmp_path, rest):
+    with pytest.raises(BadInput, match=r"in\.csv:2: a quote is not closed"):
+        of_text(tmp_path, PAIR, f'a,b,note\n3,5,"two\n{rest}', drop="note")
