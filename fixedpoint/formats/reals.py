@@ -125,7 +125,7 @@ def _machine_codes(f: FixedFormat, flat: NDArray[Any], nearest: bool) -> Codes |
     bound = min((2.0 ** min(f.magnitude_bits, 63) - (0.5 if nearest else 0)) / scale, _EXACT_IN_FLOAT64)
     codes, real = np.empty(flat.size, np.int64), np.float32 if flat.dtype == np.float32 else np.float64
     for start in range(0, flat.size, _BLOCK):
-        block = flat[start : start + _BLOCK].astype(real, copy=False)
+        block: NDArray[Any] = flat[start : start + _BLOCK].astype(real, copy=False)
         if not (largest := max(-block.item(block.argmin()), block.item(block.argmax()))) < bound:
             return None
         scaled = np.rint(block * scale) if nearest else block * scale

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from math import prod
 from types import EllipsisType
 from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
@@ -348,10 +349,15 @@ def adopt(codes: Codes, shape: Shape, dtype: Format) -> Tensor:
 def row_of(tensor: Tensor, row: int) -> Tensor:
     """One index of the first axis, which is a tensor even at rank 0. Its view is already contiguous and read-only."""
     part: Any = _Unfinished()
-    part.stored = codes = tensor.stored[row, ...]
-    part.shape, part.dtype = codes.shape, tensor.dtype
+    part.shape, part.dtype, part.stored = _row_shape(tensor.shape), tensor.dtype, tensor.stored[row, ...]
     part.__class__ = Tensor
     return part  # type: ignore[no-any-return]
+
+
+@lru_cache(64)
+def _row_shape(shape: Shape) -> Shape:
+    """Rows share one tuple, which halves the garbage collector's work on many of them."""
+    return shape[1:]
 
 
 def from_flat(shape: Sequence[int], codes: Codes, dtype: Format) -> Tensor:

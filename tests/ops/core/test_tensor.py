@@ -177,6 +177,16 @@ def test_from_float_is_exact_where_numpy_would_round(values):
     assert [number.to_fraction() for number in Tensor.from_float(values, "fp64x64").data] == exact
 
 
+@pytest.mark.parametrize("number", [FP8x23, FP16x16, FP32x32])
+@pytest.mark.parametrize("rounding", ["truncate", "nearest"])
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+def test_from_float_agrees_with_one_number_where_raw_values_outgrow_32_bits(number, rounding, real):
+    step = float(number(1, False))
+    edges = np.array([sign * raw * step for raw in (0.5, 1, 1.5, 2**24, 2**30, 2**31) for sign in (1, -1)], real)
+    for value in np.concatenate([edges, np.nextafter(edges, 0), np.nextafter(edges, 2 * edges)]):
+        assert Tensor.from_float(value[None], number, rounding)[0] == number.from_float(float(value), rounding)
+
+
 def test_membership_looks_at_the_elements():
     t = Tensor((2, 2), [1, 2, 3, 4], "i32")
     assert [value in t for value in (3, 5, 2**40, t[1], -t[1])] == [True, False, False, True, False]

@@ -16,9 +16,9 @@ from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
 from vectors.models.inputs.arguments import is_serde, of_serde, read_arguments, starts_arguments
 from vectors.models.inputs.arrays import joined_shape, read_npy, read_npz, split
-from vectors.models.inputs.blocks import Block, Inputs, Part, Sample, joined
+from vectors.models.inputs.blocks import Block, Inputs, Sample, joined
 from vectors.models.inputs.columns import Wanted
-from vectors.models.inputs.samples import array_for, field_names, numbers, sample_of, take_target
+from vectors.models.inputs.samples import array_for, field_names, numbers, part_of, sample_of, take_target
 from vectors.models.inputs.shapes import fitted, row_width
 from vectors.models.inputs.tables import Table, how_to_skip
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, DeclaredInput, refuse_lfs_pointer
@@ -188,10 +188,6 @@ def _is_tensor(value: Any) -> bool:
     return isinstance(value, dict) and not value.keys().isdisjoint(("dtype", "shape", "data"))
 
 
-def _part(value: Any, port: DeclaredInput) -> Part:
-    return decode_tensor(value) if isinstance(value, dict) else array_for(value, port)
-
-
 def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str) -> Sample:
     """A tensor, or an object with a field for each of the model's inputs. A lone one may be called `input`."""
     names = field_names(value, ports)
@@ -207,8 +203,8 @@ def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str
     if "dtype" in value or not names:
         names = ["input"] if len(ports) == 1 and "input" in value else []
     if names:
-        unused = tuple(name for name in value if name not in names)
-        return Sample(tuple(map(_part, map(value.get, names), ports)), place, unused)
+        given = [decode_tensor(value[name]) if isinstance(value[name], dict) else value[name] for name in names]
+        return Sample(tuple(map(part_of, given, ports)), place, tuple(name for name in value if name not in names))
     if len(ports) == 1 and _is_tensor(value):
         return Sample((decode_tensor(value),), place)
     wanted = " and ".join(brief(port.name) for port in ports)

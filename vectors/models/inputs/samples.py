@@ -46,12 +46,12 @@ def sample_of(given: Any, wanted: Wanted, place: str) -> Sample:
             record = {str(name): value for name, value in given.items()}
             target = take_target(record, wanted)
             if names := field_names(record, ports):
-                parts = tuple(_part_of(record[name], port) for name, port in zip(names, ports, strict=True))
+                parts = tuple(part_of(record[name], port) for name, port in zip(names, ports, strict=True))
                 return Sample(parts, place, tuple(name for name in record if name not in names), target)
         elif len(ports) == 1:
-            return Sample((_part_of(given, ports[0]),), place)
+            return Sample((part_of(given, ports[0]),), place)
         elif (isinstance(given, list | tuple) or np.ndim(given)) and len(given) == len(ports):
-            return Sample(tuple(map(_part_of, given, ports)), place)
+            return Sample(tuple(map(part_of, given, ports)), place)
         raise BadInput(f"expected a value for each of the model's inputs: {', '.join(brief(p.name) for p in ports)}")
     except BadInput as error:
         raise error.at(place) from None
@@ -78,7 +78,7 @@ def take_target(record: dict[str, Any], wanted: Wanted) -> Any:
     return target
 
 
-def _part_of(given: Any, port: DeclaredInput) -> Part:
+def part_of(given: Any, port: DeclaredInput) -> Part:
     """An array is copied, since it waits for its block, and a generator may fill the same array again."""
     return given if isinstance(given, Tensor) else array_for(given, port).copy()
 

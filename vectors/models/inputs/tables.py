@@ -2,11 +2,13 @@
 
 import csv
 import re
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, dropwhile, groupby
+from itertools import chain, dropwhile, groupby, starmap
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 from vectors.files.json_text import JsonText
@@ -36,6 +38,7 @@ _is_blank = re.compile(r"\s*+(?:```\w*+\s*+)?").fullmatch  # A Markdown fence co
 _is_empty_row = re.compile(r'[\s"]*+[,;][\s,;"]*+').fullmatch
 _has_thousands = re.compile(r"\s*+[-+]?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d*+)?\s*+").fullmatch
 _EXCHANGED_MARKS = str.maketrans(",.", ".,")
+_decode_rows = msgspec.json.Decoder(list[list[float]]).decode
 
 
 class Table:
@@ -57,7 +60,7 @@ class Table:
         if _starts_row(line):
             return True
         separator, cells = self._split(line, self.width or 0)
-        if separator and self.header is not False and self.wanted.is_named_by(_names(cells)):
+        if separator and self.header is not False and self.wanted.is_named_by([cell.strip() for cell in cells]):
             return True
         data = [bool(_is_datum(cell) or cell.strip() in self._categories) for cell in cells if cell.strip()]
         may_have_words = self._categories or self.wanted.left_out
@@ -89,7 +92,8 @@ class Table:
             head += self._rows_among([(text.line_number, text.take_line())])
         top, names = (head[0][0], self._take_header(head)) if head else (0, None)
         if head:
-            self._first_row = head[0][0]
+            # Skipping a row would skip its header too, and so take columns in order that are meant by name.
+            self._first_row = 0 if names and len(self.wanted.ports) > 1 else head[0][0]
             self._separator, cells = self._split(head[0][1], self._least_cells)
             columns = self._columns(names, len(names), top) if names else self._columns(None, len(cells), head[0][0])
             for lines in chain([head], filter(None, map(self._rows_among, _chunks(text)))):
@@ -152,7 +156,7 @@ class Table:
         """Distinct names are a header, and so are those that were asked for. Any other is one if the user says so."""
         if self.header is False:
             return None
-        place, names = self._place(head[0][0]), _names(self._split(head[0][1])[1])
+        place, names = self._place(head[0][0]), [cell.strip() for cell in self._split(head[0][1])[1]]
         words = {name for name in names if _is_name(name) and not _is_datum(name) and name not in self._categories}
         has_index = len(names) == self.width and not names[0] and bool(self.wanted.drop)
         are_numbers = len(names) >= self._least_cells and is_numbered(names[1:] if has_index else names)
@@ -179,19 +183,20 @@ class Table:
             raise error.at(self._place(number)) from None
 
     def _of_numbers(self, lines: list[Line], columns: Columns) -> Block | None:
-        """The rows, if NumPy can read every cell as a number."""
+        """The rows, if every cell is a number as JSON writes one. msgspec reads those faster than NumPy's `loadtxt`."""
         numbers, texts = zip(*lines, strict=True)
         if columns.texts or self._mark == self._separator == ",":
             return None
-        if self._mark == ",":
-            texts = tuple(text.translate(_EXCHANGED_MARKS) for text in texts)
+        text = "\n".join(line.rstrip("\n") if self._separator else " ".join(line.split()) for line in texts)
+        if self._separator != ",":  # The mark that is not the decimal one becomes `?`, which no number holds.
+            text = text.translate(str.maketrans(f"{self._separator or ' '},.", ",.?" if self._mark == "," else ",?."))
         try:
-            rows = np.loadtxt(texts, delimiter=self._separator, comments=None, quotechar='"', ndmin=2)
-        except ValueError:
+            listed = _decode_rows("[[" + text.replace("\n", "],[") + "]]")
+            packed = b"".join(starmap(struct.Struct(f"{len(columns.names)}d").pack, listed))
+            rows = np.frombuffer(packed).reshape(len(lines), len(columns.names))
+        except (msgspec.DecodeError, struct.error, ValueError):
             return None
-        if rows.shape != (len(lines), len(columns.names)):
-            return None
-        if self._mark is None and any("." in text for text in texts):
+        if self._mark is None and "." in text:
             self._mark = "."
         targets = None if columns.target is None else rows[:, columns.target].tolist()
         return columns.block(rows, targets, lambda row: self._place(numbers[row]))
@@ -252,10 +257,6 @@ class Table:
             with suppress(ValueError):
                 return float(self._with_point(cell) if self._mark else cell.replace(",", "."))
         return cell
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [cell.strip() for cell in cells]
 
 
 def _chunks(text: JsonText) -> Iterator[Iterable[Line]]:

@@ -48,7 +48,7 @@ class Probes:
         reals = [value for value in used if value.varies and value.is_real]
         if not (reals and (rows := np.flatnonzero(reached)).size and _is_worth_trying(layer, reals[0])):
             return
-        numbers = np.hstack([_floats(batch, value, rows) for value in reals])
+        numbers = np.hstack([batch.joined(rows, value).to_float().reshape(len(rows), -1) for value in reals])
         if not numbers.size:
             return
         scores = {"highest": numbers.max(1), "lowest": -numbers.min(1), "sum": np.abs(numbers).sum(1)}
@@ -129,13 +129,6 @@ def _is_worth_trying(layer: Layer, given: Value) -> bool:
         return False
     is_large = (given.size or 0) * (layer.outputs[0].size or 0) > _MOST_PAIRS
     return not (is_large and any(step.operator.name in _SUMS_OF_PRODUCTS for step in layer.steps))
-
-
-def _floats(batch: Batch, value: Value, rows: Array) -> Array:
-    column = batch.column(value)
-    assert column is not None
-    assert value.format
-    return wrap(column[rows], value.format).to_float().reshape(len(rows), column[0].size)
 
 
 def _copy(tensor: Tensor) -> Tensor:

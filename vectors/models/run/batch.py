@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 from typing import TypeAlias
 
 import numpy as np
@@ -69,14 +70,14 @@ class Batch:
         assert value.format
         return wrap(self._columns[value][row, ...], value.format) if value.varies else self.plan.shared[value]
 
-    def _joined(self, rows: Rows, value: Value) -> Tensor:
+    def joined(self, rows: Rows, value: Value) -> Tensor:
         """Several inputs' tensors as one, along the batch dimension."""
         if not value.varies:
             return self.tensor(0, value)
         assert value.format
         column = self._columns[value.source or value]
         part = column[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else column[rows]
-        return wrap(part if self.lacks_batch else part.reshape(-1, *part.shape[2:]), value.format)
+        return wrap(part if self.lacks_batch else part.reshape(prod(part.shape[:2]), *part.shape[2:]), value.format)
 
     def _run(self, step: Step) -> None:
         if not len(rows := self.live()):
@@ -131,7 +132,7 @@ class Batch:
         if len(rows) <= 1:
             return self._alone(step, rows)
         try:
-            results = for_inputs(step, len(rows)).run(partial(self._joined, rows))
+            results = for_inputs(step, len(rows)).run(partial(self.joined, rows))
         except (CairoPanic, Unsupported):
             parts = np.array_split(rows, min(_PARTS, len(rows)))
         else:

@@ -192,3 +192,25 @@ def test_a_row_that_looks_like_a_comment_is_counted(tmp_path):
 def test_a_cell_that_spans_lines_is_never_two_rows(tmp_path, rest):
     with pytest.raises(BadInput, match=r"in\.csv:2: a quote is not closed"):
         of_text(tmp_path, PAIR, f'a,b,note\n3,5,"two\n{rest}', drop="note")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "  "])
+@pytest.mark.parametrize("form", ["%.18e", "%+.17g", "%r", "%.0f"])
+def test_numbers_are_read_as_python_reads_them(tmp_path, separator, form):
+    random = np.random.default_rng(0)
+    reals = random.normal(size=(200, 2)) * 10.0 ** random.integers(-30, 30, (200, 2))
+    rows = [[form % real for real in row] for row in reals.tolist()]
+    (path := tmp_path / "in.csv").write_text("\n".join(map(separator.join, rows)))
+    read = [sample.parts[0].tolist() for sample in read_inputs(Model(PAIR).inputs, path)]
+    assert read == [list(map(float, row)) for row in rows]
+
+
+@pytest.mark.parametrize("text", ["1.5,2\n3,4\n5,6],[7,8\n", "1.5;2\n3;4\n5,6\n7;8,9\n", "1,5;2\n3;4\n5.5;6\n"])
+def test_a_damaged_row_is_not_read_as_other_numbers(tmp_path, text):
+    with pytest.raises(BadInput, match=r"in\.csv:[34]: "):
+        of_text(tmp_path, PAIR, text)
+
+
+def test_no_advice_skips_a_header_that_gives_the_order(tmp_path):
+    with pytest.raises(BadInput, match=r"in\.csv:2: column 2: .* got 'years'$"):
+        of_text(tmp_path, PIPELINE, "net_income,age,city\nEUR,years,name\n2,30,Oslo\n")
