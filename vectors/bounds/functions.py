@@ -154,7 +154,7 @@ class FunctionSubject(Subject):
         for point, outcome in zip(points, outcomes, strict=True):
             # The verdict rests on plain Python, whichever speed found the input.
             if isinstance(outcome, Cause) and isinstance(cause := self.function.outcome(point), Cause):
-                where = f" on {cause.line}" if cause.line else ""
+                where = f" on {cause.line}" if cause.line and not isinstance(self.function, OperatorAsFunction) else ""
                 case = self.function.case(point, cause)
                 raise Panicked(case.to_json(), f"'{cause.panic}'{where} at {self.function.describe(point)}")
         extent = [(min(column), max(column)) for column in zip(*outcomes, strict=True)]

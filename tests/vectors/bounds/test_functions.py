@@ -31,12 +31,13 @@ FIXED_FORMS = [
     *("({} + {})", "({} - {})", "({} * {})", "({} / {})", "({} % {})", "(-{})", "abs({})", "max({}, {})", "{} ** 2"),
     *(f"{{}}.{name}()" for name in ("sqrt", "exp", "ln", "floor", "ceil", "round", "tanh", "atan")),
     *("({} * {} / {})", "T({}.mag >> 1, {}.sign)", "T.from_int({}.try_into_u8() or 1)"),
-    *("T.from_felt({}.into_felt252())", "T(mag={}.mag, sign=True)", "({} * 3 - {} * 3)"),
+    *("T.from_felt({}.into_felt252())", "T(mag={}.mag, sign=True)", "({} * 3 - {} * 3)", "({} - {} / 3 * 3)"),
 ]
 INTEGER_FORMS = [
     *("({} + {})", "({} - {})", "({} * {})", "({} // {})", "({} % {})", "min({}, {})", "{} ** 2", "({} * {} // {})"),
     "({}.try_into(U8) or U8(3)).try_into(T)",
     "({} * 3 - {} * 3)",
+    "({} - {} // 3 * 3)",
 ]
 CHOICES = ["({} if {} < {} else {})", "({} if {} >= {} else {})", "({} if {} == {} else {})", "checked({} <= {}, {})"]
 
@@ -153,6 +154,7 @@ def test_a_panic_on_one_input_of_128_bits_is_found():
 
 def test_negative_zero_is_an_input():
     assert prove("fp.sqrt", {"a": "-0:1"}, dtype="fp16x16").case["args"] == {"a": "-0"}
+    assert prove("fp.sqrt", {"a": "-0:1"}, dtype="fp16x16").problem == "'must be positive' at a=-0"
     assert prove("fp.sqrt", {"a": "0:1"}, dtype="fp16x16").ok
 
 
@@ -265,7 +267,18 @@ def rounded_down(a: U64, b: U64) -> U64:
     return a if b == 0 else a - a % b
 
 
-@pytest.mark.parametrize("function", [by_keywords, guarded_before_widening, guarded_before_scaling, rounded_down])
+def time_of_day(now: U64) -> U64:
+    rest = now - now // 86400 * 86400
+    return checked(rest < 86400, rest)
+
+
+def fraction(x: F) -> F:
+    return x if x < 0 else checked(x - x.floor() < 1, (x - x.floor()).sqrt())
+
+
+@pytest.mark.parametrize(
+    "function", [by_keywords, guarded_before_widening, guarded_before_scaling, rounded_down, time_of_day, fraction]
+)
 def test_a_plainly_safe_function_is_enclosed_over_its_whole_types(function):
     own = OwnFunction(function)
     assert assert_sound(function, [Range(name, f, f.low, f.high) for name, f in own.inputs.items()])

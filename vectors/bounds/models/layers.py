@@ -1,6 +1,5 @@
 """Rules for the functions, products and normalizations of a network. Each follows its operator's stages."""
 
-from functools import cache
 from itertools import pairwise
 from math import isqrt
 from typing import Any
@@ -28,14 +27,11 @@ def _each_element(algorithm: Any, x: Span, *constants: int) -> Span:
     """A range of a few units is cut at the whole numbers, since the pieces between them recur and are remembered."""
     f = as_fixed_format(x.low.dtype)
 
-    @cache
-    def of_piece(low: int, high: int) -> Ends:
-        return ends(enclosed(algorithm)(f, between(Path([], []), low, high), *constants))
-
     def of_range(low: int, high: int) -> Ends:
         check_time()
         cuts = range((low // f.one + 1) * f.one, high, f.one) if high - low < _MOST_PIECES * f.one else ()
-        return joined([[of_piece(*piece)] for piece in pairwise([low, *cuts, high])])[0]
+        pieces = (between(Path([], []), *piece) for piece in pairwise([low, *cuts, high]))
+        return joined([[ends(enclosed(algorithm)(f, piece, *constants))] for piece in pieces])[0]
 
     return Span.of(f, *np.frompyfunc(of_range, 2, 2)(x.low.codes.astype(object), x.high.codes.astype(object)))
 

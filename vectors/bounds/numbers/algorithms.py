@@ -22,7 +22,6 @@ Algorithm: TypeAlias = Callable[..., Any]
 _WORK_OF_AN_ALGORITHM = 25
 _MONOTONIC = (
     FixedFormat.from_whole,
-    FixedFormat.floor,
     IntegerFormat.sqrt,
     functions.abs_,
     functions.ceil,
@@ -134,6 +133,7 @@ _RULES: dict[Algorithm, Algorithm] = {
     **dict.fromkeys((FixedFormat.mul, IntegerFormat.mul), arithmetic.multiply),
     **dict.fromkeys((FixedFormat.div, IntegerFormat.quotient), arithmetic.divide),
     **dict.fromkeys((FixedFormat.neg, IntegerFormat.neg), arithmetic.negate),
+    **dict.fromkeys((FixedFormat.floor, functions.floor), arithmetic.floor),
     **dict.fromkeys((FixedFormat.rem, IntegerFormat.remainder), _remainder),
     **dict.fromkeys((IntegerFormat.power, IntegerFormat.shift_left, IntegerFormat.shift_right), _with_each_exponent),
     functions.erf: _erf,

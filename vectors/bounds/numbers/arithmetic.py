@@ -79,14 +79,15 @@ def _size(f: NumberFormat, code: Code) -> int:
     return max(map(abs, raw_ends(f, code)))
 
 
-def _truncated(f: NumberFormat, result: Code, numerator: Form, error: int, divisor: int) -> Code:
+def _truncated(f: NumberFormat, result: Code, numerator: Form, error: int, divisor: int, *operands: Code) -> Code:
     """A result that is `(numerator ± error) / divisor`, truncated. A form with a large error is of no use."""
     error = -(-error // abs(divisor))
     if 4 * error > _middle_and_radius(f, result)[1]:
         return result
-    is_exact = error == 0 and abs(divisor) == 1
     form = numerator.over(divisor)
-    return _following(f, result, form if is_exact else form.give_or_take(error + 1))
+    if error or abs(divisor) != 1:
+        form = form.truncated(error, may_be_negative=any(ends(each)[0] < 0 for each in operands))
+    return _following(f, result, form)
 
 
 def multiply(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
@@ -96,7 +97,7 @@ def multiply(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
     (m, a_radius), (n, b_radius) = _middle_and_radius(f, a), _middle_and_radius(f, b)
     tangent = constant(-m * n).plus(form_of(f, a), n).plus(form_of(f, b), m)
     result.factors = a, b, f.one
-    return _as_share(f, _truncated(f, result, tangent, a_radius * b_radius, f.one), (a, b), f.one)
+    return _as_share(f, _truncated(f, result, tangent, a_radius * b_radius, f.one, a, b), (a, b), f.one)
 
 
 def divide(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
@@ -112,7 +113,7 @@ def divide(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
         return result
     (m, quotient_radius), (n, b_radius) = _middle_and_radius(f, result), _middle_and_radius(f, b)
     tangent = constant(m * n).plus(form_of(f, a), f.one).plus(form_of(f, b), -m)
-    result = _truncated(f, result, tangent, (quotient_radius + 1) * b_radius, n)
+    result = _truncated(f, result, tangent, (quotient_radius + 1) * b_radius, n, a, b)
     if type(a) is Interval and a.factors and a.factors[2] == f.one:
         result = _as_share(f, result, a.factors[:2], b)
     return _as_share(f, result, (f.one, a), b)
@@ -145,6 +146,10 @@ def _is_within(f: NumberFormat, part: Code, whole: Code, path: Path) -> bool:
 
 def negate(step: Step, f: NumberFormat, a: Code) -> Code:
     return _following(f, at_corners(step, f, a), constant(0).plus(form_of(f, a), -1))
+
+
+def floor(step: Step, f: FixedFormat, a: Code) -> Code:
+    return _following(f, at_corners(step, f, a), form_of(f, a).plus_between(1 - f.one, 0))
 
 
 def is_less(f: NumberFormat, a: Code, b: Code) -> bool:

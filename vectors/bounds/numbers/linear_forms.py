@@ -11,8 +11,9 @@ from vectors.bounds.numbers.intervals import Code, Ends, Interval, ends
 from vectors.bounds.numbers.paths import Path
 
 # Coefficients are whole numbers of 2^-640. Rounding them moves a sum by less than 2^-300, since no raw value has over
-# 260 bits. A truncation loses at most 1 - 2^-256, so one raw unit covers both.
+# 260 bits. A truncation loses at most 1 - 2^-256, so one raw unit covers both, even after a shift by 2^-290.
 _PRECISION = 640
+_SHIFT = 1 << _PRECISION - 290
 _MOST_TERMS = 24
 _MOST_FACTS = 12
 
@@ -39,8 +40,13 @@ class Form(NamedTuple):
     def over(self, divisor: int) -> "Form":
         return Form(self.constant // divisor, {unknown: c // divisor for unknown, c in self.terms.items()})
 
-    def give_or_take(self, error: int) -> "Form":
-        return Form(self.constant, {**self.terms, Unknown(lambda: (-error, error)): 1 << _PRECISION})
+    def plus_between(self, low: int, high: int) -> "Form":
+        return Form(self.constant, {**self.terms, Unknown(lambda: (low, high)): 1 << _PRECISION})
+
+    def truncated(self, error: int, *, may_be_negative: bool) -> "Form":
+        """The form of a truncated number that was within `error` of this one. A positive one is never raised."""
+        most = error + 1 if may_be_negative else error
+        return Form(self.constant + _SHIFT, self.terms).plus_between(-error - 1, most)
 
     def ends(self) -> Ends:
         """The least and the greatest whole number that it can be."""
