@@ -124,7 +124,7 @@ class FunctionSubject(Subject):
             raise Doubt(_doubt_text(error)) from None
         finally:
             self.work_per_box += 1 + path.work
-            check_time()
+            check_time()  # The function may have caught an earlier `OutOfTime`.
 
     def sample(self, box: Box) -> None:
         self._run(list(islice(product(*box), _BOUNDARY_POINTS)))

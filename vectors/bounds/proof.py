@@ -10,7 +10,7 @@ from fixedpoint import DTypeLike, Format
 from vectors.bounds.functions import FunctionSubject, OperatorAsFunction
 from vectors.bounds.search import Search
 from vectors.bounds.subject import Panicked, Subject, joined
-from vectors.bounds.time_limit import time_limit
+from vectors.bounds.time_limit import OutOfTime, time_limit
 from vectors.bounds.verdict import Bounds
 from vectors.cases.selection import find_operators, named_formats
 from vectors.functions.function import OwnFunction
@@ -72,11 +72,11 @@ def _decide(subject: Subject, seconds: float, advance: Advance) -> Bounds:
     try:
         with time_limit(seconds):
             search.prove()
-            with suppress(TimeoutError):
+            with suppress(OutOfTime):
                 search.tighten(seconds)
     except Panicked as found:
         return Bounds("panics", subject.title, case=found.case, problem=found.description, safe_share=search.safe_share)
-    except TimeoutError:
+    except OutOfTime:
         problem = search.doubt or "the time ran out before the proof began"
         return Bounds("undecided", subject.title, problem=problem, safe_share=search.safe_share)
     proved = search.extent()

@@ -32,7 +32,7 @@ class Part:
 
 
 class Search:
-    """Finding a panic raises `Panicked` from the subject, and running out of time raises `TimeoutError`."""
+    """Finding a panic raises `Panicked` from the subject, and running out of time raises `OutOfTime`."""
 
     def __init__(self, subject: Subject, advance: Advance) -> None:
         self.subject, self._advance = subject, advance

@@ -9,6 +9,10 @@ from contextvars import ContextVar
 _deadline = ContextVar("deadline", default=math.inf)
 
 
+class OutOfTime(BaseException):
+    """It is no `Exception`, so that the code which it interrupts lets it through."""
+
+
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     earlier = _deadline.set(time.monotonic() + seconds)
@@ -20,4 +24,4 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 def check_time() -> None:
     if time.monotonic() > _deadline.get():
-        raise TimeoutError
+        raise OutOfTime

@@ -3,6 +3,7 @@
 import json
 import random
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -21,7 +22,7 @@ from vectors.bounds import prove
 from vectors.bounds.functions import FunctionSubject
 from vectors.bounds.numbers import arithmetic
 from vectors.bounds.numbers.paths import Doubt
-from vectors.bounds.time_limit import time_limit
+from vectors.bounds.time_limit import OutOfTime, time_limit
 from vectors.functions import OwnFunction
 from vectors.functions.function import Cause
 from vectors.support.ranges import Range
@@ -251,6 +252,23 @@ def test_a_product_of_integers_is_no_share_once_it_is_a_magnitude():
     assert prove(ratio, {"x": (0, 100), "y": (0, 50), "z": (60, 1000)}).verdict == "panics"
 
 
+def test_both_ways_are_followed_for_a_copy_of_a_number():
+    def copied(x: U64) -> bool:
+        copy = deepcopy(x)
+        return checked(copy >= 777 or copy < 776, True)
+
+    assert prove(copied).case["args"] == {"x": "776"}
+
+
+def test_a_line_that_needs_a_real_int_is_named_at_once():
+    def hashed(x: U64) -> bool:
+        return x in {1, 2}
+
+    subject = FunctionSubject(OwnFunction(hashed), [Range("x", U64.format, 0, 10**9)])
+    with pytest.raises(Doubt, match=r"test_functions.py:\d+: this code needs a real int"):
+        subject.enclose(subject.box)
+
+
 def by_keywords(a: F, b: F) -> F:
     return F(mag=a.mag, sign=False).sqrt()
 
@@ -293,7 +311,7 @@ def test_the_time_limit_ends_a_loop_that_is_being_enclosed():
         return x
 
     subject = FunctionSubject(OwnFunction(long), [Range("x", U64.format, 0, 1000)])
-    with time_limit(-1), pytest.raises(TimeoutError):
+    with time_limit(-1), pytest.raises(OutOfTime):
         subject.enclose(subject.box)
     assert not passes
 

@@ -13,7 +13,7 @@ from tests.support import PUBLIC, fpvec, needs_public
 from tests.vectors.models.onnx_models import build, mlp, node, onnx
 from vectors.bounds import prove
 from vectors.bounds.models.calls import enclosed_call, filled_with
-from vectors.bounds.time_limit import time_limit
+from vectors.bounds.time_limit import OutOfTime, time_limit
 from vectors.models import Model, read_inputs
 
 LAYERS = ["Gemm", "Gemm", "Relu", "Sigmoid", "Tanh", "Softmax", "Exp", "Sqrt", "Abs", "Square", "Residual", "Norm"]
@@ -101,7 +101,7 @@ def test_a_text_input_spans_its_categories_and_the_unknown_one():
 
 def test_the_time_limit_ends_the_enclosure_of_one_call():
     span = filled_with(Tensor.from_float([0], "fp16x16"), 0, 99)
-    with time_limit(-1), pytest.raises(TimeoutError):
+    with time_limit(-1), pytest.raises(OutOfTime):
         enclosed_call("tensor.tanh", span.low.dtype, span)
 
 

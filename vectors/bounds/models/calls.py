@@ -151,9 +151,8 @@ def _rising(call: SpanCall) -> list[Span]:
     for name, value in call.arguments.items():
         call.refuse(name not in _DATA and call.spans(name))
         if "scale" in name or name == "alpha":
-            call.refuse(
-                any(np.any(_codes(call.dtype, each) < 0) for each in (value if type(value) is list else [value]))
-            )
+            for each in value if type(value) is list else [value]:
+                call.refuse(np.any((each.codes if isinstance(each, Tensor) else call.dtype.code(each)) < 0))
     return hulls([call.run(), call.run(lambda span: span.high)])
 
 
@@ -166,10 +165,6 @@ def _running_sum(call: SpanCall) -> list[Span]:
 @rule("tensor", "reduce_l1 reduce_l2 reduce_sum_square")
 def _norm(call: SpanCall) -> list[Span]:
     return _rising(call.changed(self=enclosed_call("tensor.abs", call.dtype, call["self"])))
-
-
-def _codes(f: Format, value: Any) -> Any:
-    return value.codes if isinstance(value, Tensor) else f.code(value)
 
 
 @rule("tensor", "abs binarizer ceil clip greater greater_equal less less_equal mul neg round sign sqrt sub where")

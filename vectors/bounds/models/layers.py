@@ -40,7 +40,7 @@ def _each_element(algorithm: Any, x: Span, *constants: int) -> Span:
 @rule("nn", "sigmoid softplus")
 def _function(call: SpanCall) -> list[Span]:
     name = call.operator.name.partition(".")[2]
-    return [_each_element(_ALGORITHMS.get(name) or getattr(functions, name), *call.spans())]
+    return [_each_element(_ALGORITHMS.get(name) or getattr(functions, name), call.spans()[0])]
 
 
 @rule("tensor", "pow")

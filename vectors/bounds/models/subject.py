@@ -15,7 +15,7 @@ from vectors.bounds.models.calls import NoRule, Span, SpanCall
 from vectors.bounds.models.input_spans import format_of, spans_of_inputs
 from vectors.bounds.numbers.paths import Doubt
 from vectors.bounds.subject import Box, Extent, Panicked, Subject
-from vectors.bounds.time_limit import check_time
+from vectors.bounds.time_limit import OutOfTime, check_time
 from vectors.models.model import Model
 from vectors.models.onnx.values import Value
 from vectors.models.plan.steps import Step, Use
@@ -95,7 +95,7 @@ class ModelSubject(Subject):
         if self._has_no_rule:
             for _ in range(_CLIMBS_WITHOUT_A_RULE):
                 self._climb(self.box)
-            raise TimeoutError
+            raise OutOfTime
         if self._doubted and (start := time.monotonic()) >= self._next_climb:
             self._climb(box if self._random.random() < 0.25 else self.box)
             self._next_climb = 2 * time.monotonic() - start

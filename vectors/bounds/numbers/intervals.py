@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any, TypeAlias
 
-from vectors.bounds.numbers.paths import Doubt, Impossible, Path
+from vectors.bounds.numbers.paths import MOST_PATHS, Doubt, Impossible, Path
 from vectors.support.bisection import last_where
 
 Ends: TypeAlias = tuple[int, int]
@@ -54,6 +54,8 @@ class Interval:
 
     def __index__(self) -> int:
         low, high = ends(settled(self))
+        if high - low >= MOST_PATHS:
+            raise Doubt("this code needs a real int or float, and the number has too many values to follow each")
         while low < high:
             middle = (low + high) // 2
             low, high = (low, middle) if self.path.choose() else (middle + 1, high)
@@ -102,6 +104,13 @@ class Interval:
         if name.startswith("_") or not hasattr(int, name):
             raise AttributeError(f"'int' object has no attribute {name!r}")
         return getattr(int(self), name)
+
+    def __deepcopy__(self, memo: object) -> "Interval":
+        """A copy would get a copy of the path too, and the other outcomes of its comparisons would never be run."""
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return int, (int(self),)
 
     def __repr__(self) -> str:
         return repr(int(self))
