@@ -20,6 +20,7 @@ from vectors.models.onnx.graph import DeclaredInput, Graph, read_graph
 from vectors.models.onnx.values import Value, format_for, real_format, rounding_named
 from vectors.models.plan import Plan
 from vectors.models.plan.departures import Calls
+from vectors.models.plan.fusions import fused
 from vectors.models.run.batch import Batch, InputFailure
 from vectors.models.run.conversion import converted
 from vectors.models.run.joins import needs_no_batch
@@ -77,6 +78,8 @@ class Model:
         self.graph = source if isinstance(source, Graph) else read_graph(source)
         if outputs:
             self.graph = self.graph.with_outputs([outputs] if isinstance(outputs, str) else outputs)
+        if guard:
+            self.graph = fused(self.graph)
         self.labels = {name: self.graph.texts[name] for name in self.graph.outputs if name in self.graph.texts}
         """For each output that is text in ONNX, the labels whose positions it holds."""
         self.inputs = list(map(self._described, self.graph.inputs))

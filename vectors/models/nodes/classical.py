@@ -83,7 +83,7 @@ def transformed(scores: Term) -> Term:
         case "SOFTMAX":
             return guards.softmax(scores, 1)
         case "SOFTMAX_ZERO":  # A zero is lowered until it has no share, and then stays zero.
-            is_zero = scores.apply("tensor.abs").paired("tensor.equal", 0).as_real()
+            is_zero = scores.is_zero().as_real()
             return guards.softmax(scores - is_zero * (scores.span / 4), 1) * (is_zero - 1).apply("tensor.abs")
         case "PROBIT":
             return _probit(scores)

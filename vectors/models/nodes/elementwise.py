@@ -6,28 +6,20 @@ from itertools import zip_longest
 import numpy as np
 
 from fixedpoint import Format
-from fixedpoint.formats import BOOL, U32, FixedFormat
+from fixedpoint.formats import BOOL, U32, FixedFormat, as_number_format
+from ops.registry import OPERATORS
 from vectors.models.nodes import guards
-from vectors.models.nodes.symptoms import BEYOND_LIMIT, EXPONENTIAL, FEW_BITS, POWER, SMALL_LOGARITHM, TABLE
-from vectors.models.nodes.terms import Term
+from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, POWER, SMALL_LOGARITHM, TABLE
+from vectors.models.nodes.terms import Term, rewritten
 from vectors.models.onnx.graph import Dimensions
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure, Outcome, watch
 
-_SAME_NAME = {
-    "tensor": "Abs Acos Acosh Add Asin Asinh Atan Ceil Cos Cosh Div Erf Exp Greater Identity Less Log Mul Neg Pow "
-    "Round Sign Sin Sinh Sqrt Sub Tanh",
-    "nn": "Relu Sigmoid Softplus Softsign",
-}
-DIRECT = {op: f"{trait}.{op.lower()}" for trait, names in _SAME_NAME.items() for op in names.split()} | {
-    "BitwiseAnd": "tensor.bitwise_and",
-    "BitwiseOr": "tensor.bitwise_or",
-    "BitwiseXor": "tensor.bitwise_xor",
-    "GreaterOrEqual": "tensor.greater_equal",
-    "IsNaN": "tensor.is_nan",
-    "LessOrEqual": "tensor.less_equal",
-}
+_PLAIN = """Abs Acos Acosh Add Asin Asinh Atan BitwiseAnd BitwiseOr BitwiseXor Ceil Cos Cosh Div Erf Exp Greater
+GreaterOrEqual Identity IsNaN Less LessOrEqual Log Mul Neg Pow Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt
+Sub Tanh"""
+DIRECT = {op: namesake(op) for op in _PLAIN.split()}
 """The nodes whose operator in Orion takes their inputs and nothing else."""
 
 WITH_ATTRIBUTES = {
@@ -54,18 +46,6 @@ STAIRCASE = Departure("Orion's erf is a staircase, up to 0.011 off")
 STEEP_LEAK = Departure("Orion's leaky_relu panics unless alpha is less than 1")
 
 _ALWAYS_NOTED = {"Cos": TABLE, "Erf": STAIRCASE, "Sin": TABLE}
-_GUARDED = {
-    "Cos": guards.cos,
-    "Cosh": guards.cosh,
-    "Exp": guards.exp,
-    "Log": guards.ln,
-    "Sigmoid": guards.sigmoid,
-    "Sin": guards.sin,
-    "Sinh": guards.sinh,
-    "Softplus": guards.softplus,
-    "Sqrt": guards.root,
-    "Tanh": guards.tanh,
-}
 _TELL_ZEROS_APART = ("Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual", "Shrink", "Sqrt")
 
 
@@ -95,14 +75,9 @@ def _broadcast(node: Builder, name: str, operands: Sequence[Value] = (), dtype: 
     return node.reshaped(result, ()) if is_repaired and shape == () else result
 
 
-def _is_fixed(value: Value) -> bool:
-    """Whether it can be a fixed-point `Term`."""
-    return isinstance(value.format, FixedFormat) and value.size is not None
-
-
 def _kept_positive(node: Builder, value: Value) -> Value:
     """An epsilon keeps a divisor from zero, so a guard does not let it become zero itself."""
-    if node.calls == "literal" or value.constant is None or value.size != 1 or not _is_fixed(value):
+    if node.calls == "literal" or value.constant is None or value.size != 1 or not value.is_fixed:
         return value
     if not 0 < value.constant.item() < (unit := Term(node, value).unit) or node.converted(value).any():
         return value
@@ -112,34 +87,32 @@ def _kept_positive(node: Builder, value: Value) -> Value:
     return value
 
 
-@rule(*DIRECT)
+@rule(*DIRECT, "Min")
 def direct(node: Builder) -> Value:
     op = node.op
-    if op in _GUARDED and _is_fixed(node[0]) and node.guards(EXPONENTIAL, FEW_BITS, SMALL_LOGARITHM, TABLE):
-        return _GUARDED[op](Term(node, node[0])).value
+    if op in guards.FUNCTIONS and node[0].is_fixed and node.guards(EXPONENTIAL, FEW_BITS, SMALL_LOGARITHM, TABLE):
+        return guards.FUNCTIONS[op](Term(node, node[0])).value
     if op in _ALWAYS_NOTED:
         node.note(_ALWAYS_NOTED[op])
     f = node[0].format
+    if op == "Sign" and node[0].is_fixed and f not in OPERATORS["tensor.sign"].types and node.calls != "literal":
+        return rewritten(node, lambda _, x: guards.clipped(x, x.unit) / x.unit)[0]
     if op == "Erf" and isinstance(f, FixedFormat) and f.erf_excess_bits and node.calls != "literal":
         # The last entry of this type's table is wrong.
         return node.call("tensor.erf", node.call("tensor.clip", node[0], -3.375, 3.375))
-    return _broadcast(node, DIRECT[op])
+    return _broadcast(node, namesake(op))
 
 
-@rule("Add", "Max", "Min")
-def add_or_choose(node: Builder) -> Value:
-    operands = [node[index] for index in range(len(node.inputs))]
-    operands = operands if node.op == "Min" else [_kept_positive(node, value) for value in operands]
-    return _broadcast(node, f"tensor.{node.op.lower()}", operands)
+@rule("Add", "Max")
+def add_or_raise(node: Builder) -> Value:
+    return _broadcast(node, namesake(node.op), [_kept_positive(node, node[index]) for index in range(len(node.inputs))])
 
 
 def _is_coarse(node: Builder, constant: Value) -> bool:
     """Whether a small constant moves by more than 1/256 of itself in the type, and the calls may make up for it."""
-    numbers = constant.constant
-    if node.calls == "literal" or numbers is None or not (_is_fixed(node[0]) and _is_fixed(node[1])):
+    if node.calls == "literal" or constant.constant is None or not (node[0].is_fixed and node[1].is_fixed):
         return False
-    sizes = np.abs(numbers)
-    return bool(sizes.min(initial=1) < 1 and (np.abs(node.converted(constant) - numbers) > sizes / 256).any())
+    return bool(np.abs(constant.constant).min(initial=1) < 1) and node.is_coarse(constant)
 
 
 @rule("Mul")
@@ -167,9 +140,9 @@ def div(node: Builder) -> Value:
 
 @rule("Pow")
 def power(node: Builder) -> Value:
-    exponent = node[1].constant
-    if exponent is not None and exponent.tolist() == 0.5 and _is_fixed(node[0]) and node.guards(POWER):
-        return guards.root(Term(node, node[0])).value
+    exponents = node[1].constant
+    if exponents is not None and exponents.size == 1 and exponents % 1 and node[0].is_fixed and node.guards(POWER):
+        return guards.power(Term(node, node[0]), exponents.item()).reshaped(node.shape(node.outputs[0])).value
     return _broadcast(node, "tensor.pow", [node[0], node.without_negative_zero(node[1])])
 
 
@@ -198,44 +171,36 @@ def with_attributes(node: Builder) -> Value:
     return node.call(name, node.without_negative_zero(node[0]) if node.op in _TELL_ZEROS_APART else node[0], *numbers)
 
 
-@rule(*LOGIC)
+@rule(*LOGIC, "Equal", "Where")
 def logic(node: Builder) -> Value:
-    return _broadcast(node, f"tensor.{node.op.lower()}", dtype=LOGIC[node.op])
+    """Orion compares truth values as u32, and its condition has the type of the two that it chooses from."""
+    common = U32 if node.op == "Equal" and node[0].format is BOOL else node[len(node.inputs) - 1].format
+    return _broadcast(node, namesake(node.op), dtype=LOGIC.get(node.op, common))
 
 
-@rule("Equal")
-def equal(node: Builder) -> Value:
-    return _broadcast(node, "tensor.equal", dtype=U32 if node[0].format is BOOL else None)
-
-
-@rule("Where")
-def where(node: Builder) -> Value:
-    """Orion's condition has the type of the other two."""
-    return _broadcast(node, "tensor.where", dtype=node[1].format)
+def _bound(node: Builder, index: int, name: str, outward: int) -> Value | None:
+    """It is an attribute before opset 11. An open end is often written as the largest float."""
+    bound, f = node.optional(index), as_number_format(node[0].format or node.conversion.dtype)
+    if bound is None and (number := node.attribute(name)) is not None:
+        bound = node.conversion.constant(number, name)
+    end, orions = (f.high, f.nominal_range[1]) if outward > 0 else (f.low, f.nominal_range[0])
+    limit = min(f.high / f.one, np.nextafter((f.high + 1) / f.one, 0)) if isinstance(f, FixedFormat) else abs(end)
+    if bound and (bound.constant is None or not bound.constant.item() * outward > limit):
+        return bound
+    # Orion's own open end lies inside the range of most types.
+    return None if node.calls == "literal" or end == orions else node.conversion.constant(limit * outward, name)
 
 
 @rule("Clip")
 def clip(node: Builder) -> Value:
-    """The bounds are attributes before opset 11. An open end is often written as the largest float."""
-    f, bounds = node[0].format, []
-    for index, name, outward in ((1, "min", -1), (2, "max", 1)):
-        bound = node.optional(index)
-        if bound is None and (number := node.attribute(name)) is not None:
-            bound = node.conversion.constant(number, name)
-        if bound and bound.constant is not None and f:
-            limit = f.max_magnitude / f.one if isinstance(f, FixedFormat) else max(f.low * outward, f.high * outward)
-            bound = None if bound.constant.item() * outward > limit else bound
-        bounds.append(bound)
-    low, high = bounds[0] and _kept_positive(node, bounds[0]), bounds[1]
-    least, most = (bound.constant if bound else None for bound in (low, high))
-    if node.repairs(CROSSED_BOUNDS, least is not None and most is not None and least.item() > most.item()):
-        low = high
-    may_cross = node.calls != "literal" and low and high and (least is None or most is None)
-    if node[0].size is None or not (may_cross or (not (low and high) and node.guards(BEYOND_LIMIT))):
-        return node.call("tensor.clip", node[0], low, high)
-    x = Term(node, node[0])
-    x = x.at_least(Term(node, low).reshaped(())) if low else x
-    return (x.at_most(Term(node, high).reshaped(())) if high else x).value
+    low, high = _bound(node, 1, "min", -1), _bound(node, 2, "max", 1)
+    low = low and _kept_positive(node, low)
+    if low and high and low.constant is not None and high.constant is not None:
+        low = high if node.repairs(CROSSED_BOUNDS, low.constant.item() > high.constant.item()) else low
+    elif low and high and node.calls != "literal" and node[0].size is not None:  # Computed bounds may cross.
+        least, most = (Term(node, bound).reshaped(()) for bound in (low, high))
+        return Term(node, node[0]).at_least(least).at_most(most).value
+    return node.call("tensor.clip", node[0], low, high)
 
 
 @watch(CROSSED_BOUNDS, "tensor.clip")

@@ -1,7 +1,5 @@
 """The nodes of `ai.onnx.ml` that prepare a model's features, or present its scores."""
 
-import math
-
 import numpy as np
 
 from fixedpoint import Unsupported
@@ -29,14 +27,15 @@ def _by_feature(node: Builder, numbers: Array, name: str, rank: int) -> Value:
 @rule("ai.onnx.ml.Scaler")
 def scaler(node: Builder) -> Value:
     node.is_rewritten = True
-    result, (offset, scale) = node[0], (reals(node, name) for name in ("offset", "scale"))
+    offset, scale = reals(node, "offset"), reals(node, "scale")
     if not offset.size or {offset.size, scale.size} - {1, *node.shape(node[0])[-1:]}:
         raise Unsupported("it is not valid: it needs one offset and scale, or one for each feature")
-    for name, operator, numbers in (("offset", "tensor.sub", offset), ("scale", "tensor.mul", scale)):
-        constant = _by_feature(node, numbers, name, node.rank(node[0]))
-        result = node.call(operator, result, constant, dtype=node.conversion.dtype)
-    node.note(LOST_CONSTANT, not np.allclose(node.converted(constant), scale, rtol=1 / 256, atol=0))
-    return result
+    centre, factors = (_by_feature(node, *part, node.rank(node[0])) for part in ((offset, "offset"), (scale, "scale")))
+    centred = node.call("tensor.sub", node[0], centre, dtype=node.conversion.dtype)
+    if node.repairs(LOST_CONSTANT, node.is_coarse(factors)):
+        centred.shape, centred.element = node[0].shape, np.dtype(np.float32)
+        return Term(node, centred).finely_scaled(node.known(factors)).value
+    return node.call("tensor.mul", centred, factors, dtype=node.conversion.dtype)
 
 
 @rule("ai.onnx.ml.Normalizer")
@@ -48,8 +47,7 @@ def normalizer(node: Builder) -> Value:
     rows, norm, f = Term(node, node[0]).at_rank(2), node.attribute("norm"), node.conversion.dtype
     if node.repairs(MAX_MAGNITUDE, norm == "MAX" and shape[-1] and f in NOT_WIDE):
         most = greatest(rows := rows.as_real(), [1])
-        is_zero = most.apply("tensor.abs").paired("tensor.equal", 0).as_real()  # Such a row stays as it is.
-        return (rows / (most + is_zero)).reshaped(shape).value
+        return (rows / (most + most.is_zero().as_real())).reshaped(shape).value  # A greatest of 0 changes nothing.
     # Once the greatest magnitude is 1, a sum neither vanishes nor overflows.
     is_scaled = node.repairs(SMALL_SQUARES, norm == "L2") or node.guards(STEP_OVERFLOWS)
     for kind in ("MAX", norm) if is_scaled else (norm,):
@@ -64,15 +62,13 @@ def imputer(node: Builder) -> Value:
     node.is_rewritten = True
     node.ignore("imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64")
     x, number = node[0], "float" if node[0].is_real else "int64"
-    if math.isnan(missing := node.attribute(f"replaced_value_{number}")):
+    if np.isnan(missing := node.attribute(f"replaced_value_{number}")):
         return x
-    rank, substitutes = node.rank(x), np.array(node.attribute(f"imputed_value_{number}s"))
-    is_missing = node.call(
-        "tensor.equal", node.without_negative_zero(x), _by_feature(node, np.array(missing), "replaced_value", rank)
-    )
-    return node.call(
-        "tensor.where", is_missing, _by_feature(node, substitutes, "imputed_value", rank), x, dtype=x.format
-    )
+    rank = node.rank(x)
+    substitutes = _by_feature(node, np.array(node.attribute(f"imputed_value_{number}s")), "imputed_value", rank)
+    replaced = _by_feature(node, np.array(missing), "replaced_value", rank)
+    is_missing = node.call("tensor.equal", node.without_negative_zero(x), replaced)
+    return node.call("tensor.where", is_missing, substitutes, x, dtype=x.format)
 
 
 @rule("ai.onnx.ml.OneHotEncoder")

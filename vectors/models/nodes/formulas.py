@@ -7,7 +7,7 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from vectors.models.nodes import guards
-from vectors.models.nodes.symptoms import EXPONENTIAL, TABLE
+from vectors.models.nodes.symptoms import TABLE
 from vectors.models.nodes.terms import Term, rewrite, rewritten
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
@@ -55,19 +55,14 @@ def prelu(node: Builder, x: Term) -> Term:
     return x.at_least(0) + x.at_most(0) * Term(node, node[1])
 
 
-def decay(x: Term) -> Term:
-    """`exp` of numbers that are not positive. Only in FP8x23 is its guard dear enough to wait for the option."""
-    if x.is_fixed and (x.span * x.unit >= 1 or x.node.guards(EXPONENTIAL)):
-        return guards.exp(x)
-    return x.apply("tensor.exp")
-
-
 @rewrite("Elu", "Celu", "Selu")
 def exponential_unit(node: Builder, x: Term) -> Term:
     alpha, below = node.attribute("alpha"), x.at_most(0)
     if node.op == "Celu" and alpha <= 0:
         raise Unsupported("only a positive alpha is rewritten")
-    curve = decay(below / alpha if node.op == "Celu" and alpha != 1 else below) - 1
+    if node.op == "Celu" and alpha < 1 and x.is_fixed and node.calls != "literal":
+        below = below.at_least(-alpha * x.span / 2)  # Further down the curve is flat, and the quotient overflows.
+    curve = guards.decay(below / alpha if node.op == "Celu" and alpha != 1 else below) - 1
     result = x.at_least(0) + (curve if alpha == 1 else curve * alpha)
     return result * node.attribute("gamma") if node.op == "Selu" else result
 
@@ -103,7 +98,7 @@ def cast(node: Builder) -> list[Value]:
         if before == after or (before.kind == after.kind and is_wide):
             return [source]
         if after.kind == "b":
-            return rewritten(node, _is_not_zero)
+            return rewritten(node, lambda _, x: x.is_zero().is_zero())
         fits = target.is_real or np.can_cast(before, after)
         if (source.is_whole and after in (np.int32, np.int64)) if source.is_real else fits:
             node.is_rewritten = True
@@ -118,10 +113,3 @@ def _truncated(node: Builder, x: Term) -> Term:
     if x.is_fixed:
         x = x.at_most(0).apply("tensor.ceil") - (-x).at_most(0).apply("tensor.ceil")
     return x.as_whole(node.outputs[0].format)
-
-
-def _is_not_zero(node: Builder, x: Term) -> Term:
-    """`abs` makes negative zero equal to zero."""
-    x = x.apply("tensor.abs") if x.is_fixed else x
-    is_zero = x.paired("tensor.equal", 0)
-    return is_zero.paired("tensor.equal", 0)

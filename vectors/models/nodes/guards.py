@@ -5,6 +5,7 @@ from math import floor, log, pi, prod, sqrt
 
 import numpy as np
 
+from vectors.models.nodes.symptoms import EXPONENTIAL
 from vectors.models.nodes.terms import Term, greatest
 
 _SINE = np.polynomial.Chebyshev.interpolate(lambda square: pi * np.sinc(np.sqrt(square)), 6, [0, 1])
@@ -29,6 +30,11 @@ def exp(x: Term) -> Term:
     if _reach(x) == _vanishing(x):
         return x.at_least(-_reach(x)).apply("tensor.exp")
     return (x.at_least(-3 * _reach(x)) / 3).apply("tensor.exp").paired("tensor.pow", 3)
+
+
+def decay(x: Term) -> Term:
+    """`exp` of numbers that are not positive. Only in FP8x23 is its guard dear enough to wait for the option."""
+    return exp(x) if x.is_fixed and (x.span * x.unit >= 1 or x.node.guards(EXPONENTIAL)) else x.apply("tensor.exp")
 
 
 def tanh(x: Term) -> Term:
@@ -77,6 +83,21 @@ def root(x: Term) -> Term:
     return x.at_least(0).apply("tensor.sqrt")
 
 
+def power(x: Term, exponent: float) -> Term:
+    """For an exponent that is not whole. The logarithm takes zero for one raw unit, so zero is put back."""
+    if exponent < 0:
+        return 1 / power(x, -exponent)
+    return root(x) if exponent == 0.5 else exp(ln(x) * exponent) * x.paired("tensor.greater", 0).as_real()
+
+
+def length(x: Term, axes: Sequence[int]) -> Term:
+    """The L2 norm. Rows are scaled to reach 1, but not scaled up where their squares could then add up to too much."""
+    least = x.unit if prod(x.shape[axis] for axis in axes) < x.span else 1
+    scale = greatest(x.apply("tensor.abs"), axes).at_least(least)
+    scaled = clipped(x / scale, 1)
+    return (scaled * scaled).reduced("tensor.reduce_sum", axes).apply("tensor.sqrt") * scale
+
+
 def sin(x: Term) -> Term:
     """A polynomial stands in for Orion's table, which panics on one angle in 23."""
     half_turns = x / pi
@@ -119,3 +140,7 @@ def standardized(centred: Term, axes: Sequence[int], epsilon: float) -> tuple[Te
     bound = max(0.5 / prod(centred.shape[axis] for axis in axes), centred.unit)
     deviation = ((scaled * scaled).averaged(axes) + share * share).at_least(bound).apply("tensor.sqrt")
     return scaled / deviation, scale, deviation
+
+
+FUNCTIONS = {"Cos": cos, "Cosh": cosh, "Exp": exp, "Log": ln, "Sigmoid": sigmoid, "Sin": sin, "Sinh": sinh}
+FUNCTIONS |= {"Softplus": softplus, "Sqrt": root, "Tanh": tanh}

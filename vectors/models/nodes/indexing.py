@@ -49,12 +49,8 @@ def gather_elements(node: Builder) -> Value:
     """Orion ignores the shape of the indices, so it is right only where they span the data."""
     axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
     if not ((axis == 0 and data[1:] == indices[1:]) or (axis == len(data) - 1 and data == indices)):
-        return rewritten(node, _gather_flat)[0]
+        return rewritten(node, lambda _, x: _along_axis(x, Term(node, node[1]), axis))[0]
     return node.call("tensor.gather_elements", node[0], node[1], axis)
-
-
-def _gather_flat(node: Builder, x: Term) -> Term:
-    return _along_axis(x, Term(node, node[1]), node.from_start(node.attribute("axis")))
 
 
 def _along_axis(x: Term, indices: Term, axis: int) -> Term:
@@ -78,9 +74,7 @@ def _picked(x: Term, places: Term) -> Term:
 
 
 def _signed(indices: Term) -> Term:
-    if indices.value.format is I32:
-        return indices
-    return indices.made("tensor.identity", indices, shape=indices.shape, dtype=I32)
+    return indices if indices.value.format is I32 else indices.as_whole(I32)
 
 
 def _slice_places(x: Term, indices: Term, batch: int = 0) -> Term:
@@ -262,10 +256,8 @@ def label_encoder(node: Builder) -> Value:
     node.ignore("default_float", "default_int64", "default_string")
 
     def part(name: str, suffix: str) -> Value:
-        tensor = node.attribute(f"{name}_tensor")
-        return node.conversion.constant(
-            np.ravel(node.attribute(f"{name}_{suffix}") if tensor is None else tensor), name
-        )
+        tensor, listed = node.attribute(f"{name}_tensor"), node.attribute(f"{name}_{suffix}")
+        return node.conversion.constant(np.ravel(listed if tensor is None else tensor), name)
 
     default, keys, values = part("default", number), part("keys", f"{key}s"), part("values", f"{number}s")
     arguments = node[0], default, None, keys, None, values, None

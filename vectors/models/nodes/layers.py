@@ -4,12 +4,11 @@ from math import prod
 
 import numpy as np
 
-from fixedpoint.formats import FixedFormat
 from vectors.models.nodes import guards
 from vectors.models.nodes.elementwise import repairs_broadcast
 from vectors.models.nodes.reductions import KEPT_AXIS
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS
-from vectors.models.nodes.terms import Term, joined
+from vectors.models.nodes.terms import Term, TermLike, joined
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
 from vectors.models.plan.departures import Departure
@@ -19,8 +18,9 @@ BATCHES = Departure("Orion multiplies only vectors and matrices, and takes no hi
 _MOST_PRODUCTS = 32  # A call for each matrix of a batch costs less gas than broadcasting, but makes a longer program.
 
 
-def matrix_product(a: Term, b: Term) -> Term:
+def matrix_product(a: Term, right: TermLike) -> Term:
     """ONNX's MatMul. A batch on the left alone is only more rows."""
+    b = a.term(right)
     rows, columns = a.shape[-2:-1], b.shape[1:][-1:]
     batch, depth = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-1]
     shape, height, width = (*batch, *rows, *columns), prod(rows), prod(columns)
@@ -79,8 +79,7 @@ def softmax(node: Builder) -> Value:
 
 
 def _softmax(node: Builder, x: Value, axis: int) -> Value:
-    can_guard = isinstance(x.format, FixedFormat) and x.size
-    if can_guard and (node[0].is_masked or node.guards(EXPONENTIAL, FEW_BITS)):
+    if x.is_fixed and x.size and (node[0].is_masked or node.guards(EXPONENTIAL, FEW_BITS)):
         formula = guards.softmax if node.op == "Softmax" else guards.log_softmax
         return formula(Term(node, x), node.from_start(axis, x)).value
     return node.call(f"nn.{node.op.lower()}", x, axis)

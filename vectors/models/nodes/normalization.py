@@ -52,10 +52,6 @@ def _by_channel(node: Builder, x: Term) -> list[Term]:
     return [part.reshaped((1, *part.shape, *[1] * x.rank)[: x.rank]) for part in parts]
 
 
-def _deviation(node: Builder, variance: Term) -> Term:
-    return (variance + _epsilon(node)).apply("tensor.sqrt")
-
-
 @rewrite("BatchNormalization")
 def batch_normalization(node: Builder, x: Term) -> Term:
     """Constant statistics become one factor and one shift beforehand, so a small epsilon or variance is not lost."""
@@ -64,7 +60,7 @@ def batch_normalization(node: Builder, x: Term) -> Term:
         raise Unsupported("it updates its statistics in training mode; export the model in evaluation mode")
     scale, bias, mean, variance = parts = _by_channel(node, x)
     if any(part.value.constant is None for part in parts):
-        return (x - mean) / _deviation(node, variance) * scale + bias
+        return (x - mean) / (variance + _epsilon(node)).apply("tensor.sqrt") * scale + bias
     scales, biases, means, variances = (node.known(part.value).astype(np.float64) for part in parts)
     with np.errstate(all="ignore"):  # A factor that is not finite is refused when it is converted.
         deviations: Array = np.sqrt(variances + node.attribute("epsilon"))
@@ -83,4 +79,4 @@ def instance_normalization(node: Builder, x: Term) -> Term:
     if _guards(node):
         return guards.standardized(centred, axes, epsilon)[0] * scale + bias
     node.note(LOST_CONSTANT, node.calls == "default" and x.is_fixed and epsilon < 4 * x.unit)
-    return centred / _deviation(node, averaged(centred * centred, axes)) * scale + bias
+    return centred / (averaged(centred * centred, axes) + _epsilon(node)).apply("tensor.sqrt") * scale + bias

@@ -8,6 +8,7 @@ import numpy as np
 from fixedpoint import Unsupported
 from vectors.models.nodes.reductions import averaged
 from vectors.models.nodes.shapes import padded
+from vectors.models.nodes.symptoms import BEYOND_LIMIT
 from vectors.models.nodes.terms import Term, greatest, greatest_of_taps, rewrite
 from vectors.models.onnx.windows import Windows, pool_windows
 from vectors.models.plan.builder import Builder
@@ -63,4 +64,4 @@ def global_average_pool(node: Builder, x: Term) -> Term:
 
 @rewrite("GlobalMaxPool")
 def global_max_pool(node: Builder, x: Term) -> Term:
-    return greatest(x, range(2, x.rank))
+    return greatest(x, range(2, x.rank), by_halves=node.guards(BEYOND_LIMIT))

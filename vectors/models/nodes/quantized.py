@@ -3,7 +3,7 @@
 Where Orion's operator is missing or would panic, the node is rewritten: dequantized, done on real numbers, quantized.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import floor, prod
 
 import numpy as np
@@ -11,14 +11,13 @@ import numpy as np
 from fixedpoint import Unsupported
 from fixedpoint.formats import I8, I32, U32
 from vectors.models.nodes.elementwise import LOST_CONSTANT, repairs_broadcast
-from vectors.models.nodes.inner_nodes import applied, largest, scaled
 from vectors.models.nodes.reductions import KEPT_AXIS
 from vectors.models.nodes.symptoms import overflows
 from vectors.models.nodes.terms import Term, greatest
-from vectors.models.onnx.graph import Array
+from vectors.models.onnx.graph import Array, Node
 from vectors.models.onnx.quantization import ON_REALS, on_reals, operand_grid, quantized_parts
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.builder import RULES, Builder, rule
 from vectors.models.plan.departures import Departure, watch
 
 QUANTIZE = ("QuantizeLinear", "com.microsoft.QuantizeLinear")
@@ -53,7 +52,7 @@ def _dequantized(x: Term, scale: Array, zero_point: Array) -> Term:
         return Term(x.node, x.node.conversion.constant(reals, x.value.name))
     x = x.as_real()
     x.node.note(LOST_CONSTANT, x.is_fixed and scale.min() < x.unit)
-    return scaled(x - zero_point if zero_point.any() else x, scale)
+    return (x - zero_point if zero_point.any() else x).scaled(scale)
 
 
 def _quantized(x: Term, scale: Array, zero_point: Array) -> Value:
@@ -62,10 +61,25 @@ def _quantized(x: Term, scale: Array, zero_point: Array) -> Value:
     node.note(ONE_STEP)
     node.note(LOST_CONSTANT, x.is_fixed and scale.min() < _LEAST_UNITS * x.unit)
     low, high = (-127, 127) if output.element == np.int8 else (0, 255)
-    least, most = (np.clip((end - zero_point) * scale, -largest(node), largest(node)) for end in (low, high))
-    x = scaled(x.at_least(least).at_most(most), 1 / scale)  # Saturating first keeps the quotient from overflowing.
+    least, most = (np.clip((end - zero_point) * scale, -x.largest, x.largest) for end in (low, high))
+    x = x.at_least(least).at_most(most).scaled(1 / scale)  # Saturating first keeps the quotient from overflowing.
     x = x.apply("tensor.round") if x.is_fixed else x
     return (x + zero_point if zero_point.any() else x).apply("tensor.clip", low, high).as_whole(output.format).value
+
+
+def _applied(inner: Node, operands: Sequence[Term]) -> Term:
+    """Another node's result on real operands, in the shape of this one's. Its calls are always guarded."""
+    node, first_step = operands[0].node, len(operands[0].node.steps)
+    output = Value(node.conversion.dtype, np.dtype(np.float32), node.shape(node.outputs[0]))
+    builder = Builder(inner, [term.value for term in operands], [output], node.conversion, "guard")
+    builder.steps, builder.departures = node.steps, node.departures
+    made = RULES[inner.op](builder)
+    node.ignore(*inner.attributes.keys() - builder.unread())
+    for step in node.steps[first_step:]:
+        step.node = node.node
+    result = made if isinstance(made, Value) else made[0]
+    result.element, result.shape = output.element, output.shape
+    return Term(node, result)
 
 
 def through_reals(node: Builder) -> Value:
@@ -80,7 +94,7 @@ def through_reals(node: Builder) -> Value:
     for index, x in enumerate(reals):
         if x.value.element != np.bool_:
             reals[index] = _dequantized(x, *operand_grid(node.node, known, index))
-    result = applied(on_reals(node.node), reals)
+    result = _applied(on_reals(node.node), reals)
     if scale is None:
         return result.value
     _check_bytes(node.outputs[0])
@@ -183,7 +197,7 @@ def dynamic_quantize(node: Builder) -> list[Value]:
     row = x.reshaped([1, prod(x.shape)])
     below = greatest(-row, [1]).at_least(0)
     span = below + greatest(row, [1]).at_least(0)
-    span = span + span.paired("tensor.equal", 0).as_real()  # ONNX takes a range of 1 for a tensor of zeros.
+    span = span + span.is_zero().as_real()  # ONNX takes a range of 1 for a tensor of zeros.
     zero_point = (below / span * 255).apply("tensor.round")
     y = ((row / span * 255).apply("tensor.round") + zero_point).apply("tensor.clip", 0, 255).reshaped(x.shape)
     scale = (span / 255).reshaped(())

@@ -9,13 +9,12 @@ from fixedpoint import Unsupported
 from vectors.models.nodes import guards
 from vectors.models.nodes.symptoms import EXPONENTIAL
 from vectors.models.nodes.terms import Term, joined, rewrite
-from vectors.models.plan.builder import Builder
+from vectors.models.plan.builder import Builder, namesake
 from vectors.support.text import brief
 
 MAX_STEPS = 1024
 
-_ACTIVATIONS = {"Relu": "nn.relu", "Sigmoid": "nn.sigmoid", "Tanh": "tensor.tanh"}
-_GUARDED = {"Sigmoid": guards.sigmoid, "Tanh": guards.tanh}
+_ACTIVATIONS = "Relu", "Sigmoid", "Tanh"
 _USUAL = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
@@ -56,9 +55,9 @@ class _Cell:
 
     def activated(self, x: Term, activation: int) -> Term:
         name = self.activations[activation]
-        if name in _GUARDED and x.is_fixed and x.node.guards(EXPONENTIAL):
-            return _GUARDED[name](x)
-        return x.apply(_ACTIVATIONS[name])
+        if name in guards.FUNCTIONS and x.is_fixed and x.node.guards(EXPONENTIAL):
+            return guards.FUNCTIONS[name](x)
+        return x.apply(namesake(name))
 
     def gate(self, index: int, time: int, hidden: Term, activation: int = 0) -> Term:
         return self.activated(_dense(hidden, self.recurrent[index], self.share(index, time)), activation)

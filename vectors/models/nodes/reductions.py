@@ -7,22 +7,11 @@ from fixedpoint import Unsupported
 from fixedpoint.formats import IntegerFormat, NumberFormat
 from ops.registry import OPERATORS
 from vectors.models.nodes import guards
-from vectors.models.nodes.formulas import decay
-from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
-from vectors.models.nodes.terms import Term, greatest, rewrite, rewritten
+from vectors.models.nodes.symptoms import BEYOND_LIMIT, EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
+from vectors.models.nodes.terms import Term, greatest, rewrite
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure
-
-_MANY_AXES = {"ReduceSum": "reduce_sum", "ReduceMean": "reduce_mean", "ReduceMin": "reduce_min"}
-_ONE_AXIS = {
-    "ReduceL1": "reduce_l1",
-    "ReduceL2": "reduce_l2",
-    "ReduceLogSum": "reduce_log_sum",
-    "ReduceLogSumExp": "reduce_log_sum_exp",
-    "ReduceProd": "reduce_prod",
-    "ReduceSumSquare": "reduce_sum_square",
-}
 
 KEPT_AXIS = Departure("Orion gives shape [1] where ONNX gives a scalar")
 MEAN_OF_MEANS = Departure("Orion's mean of integers truncates after each axis")
@@ -55,26 +44,32 @@ def averaged(x: Term, axes: Sequence[int]) -> Term:
     return guards.mean(x, axes) if _repairs_mean(x.node, x.value, axes) else x.reduced("tensor.reduce_mean", axes)
 
 
-@rule(*_MANY_AXES)
+@rule("ReduceMean", "ReduceMin", "ReduceSum")
 def reduce_many_axes(node: Builder) -> Value:
     axes, keepdims = _axes(node), node.flag("keepdims")
     if node.op == "ReduceMean" and _repairs_mean(node, node[0], axes):
         return guards.mean(Term(node, node[0]), axes).reshaped(node.shape(node.outputs[0])).value
-    return node.call(f"tensor.{_MANY_AXES[node.op]}", node[0], axes or None, keepdims, not axes)
+    if node.op == "ReduceMin" and node[0].size and node[0].is_fixed and node.guards(BEYOND_LIMIT):
+        return (-greatest(-Term(node, node[0]), axes, keepdims=keepdims, by_halves=True)).value
+    return node.call(namesake(node.op), node[0], axes or None, keepdims, not axes)
 
 
 def _without_kept_axis(node: Builder, result: Value) -> Value:
     return node.reshaped(result, ()) if node.repairs(KEPT_AXIS, node.outputs[0].shape == ()) else result
 
 
-@rule(*_ONE_AXIS)
+@rule("ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceProd", "ReduceSumSquare")
 def reduce_one_axis(node: Builder) -> Value:
     """Several axes are moved to the end and merged, since Orion takes one."""
-    name, axes, keepdims = f"tensor.{_ONE_AXIS[node.op]}", _axes(node), node.flag("keepdims")
-    if node.op == "ReduceLogSumExp" and node[0].format not in OPERATORS[name].types:
-        return rewritten(node, _log_sum_exp)[0]
-    if node.op == "ReduceLogSumExp" and node[0].size and node.guards(EXPONENTIAL, FEW_BITS):
-        return _log_sum_exp(node, Term(node, node[0])).value
+    name, axes, keepdims = namesake(node.op), _axes(node), node.flag("keepdims")
+    if node.op == "ReduceLogSumExp":
+        node.is_rewritten = node[0].format not in OPERATORS[name].types
+        if node.is_rewritten or (node[0].size and node.guards(EXPONENTIAL, FEW_BITS)):
+            most = greatest(term := Term(node, node[0]), axes)  # Taking it off keeps `exp` from overflowing.
+            total = guards.decay(term - most).reduced("tensor.reduce_sum", axes)
+            return (total.apply("tensor.log") + most).reshaped(node.shape(node.outputs[0])).value
+    if node.op == "ReduceL2" and node[0].size and node[0].is_fixed and node.guards(FEW_BITS, STEP_OVERFLOWS):
+        return guards.length(Term(node, node[0]), axes).reshaped(node.shape(node.outputs[0])).value
     if len(axes) == 1:
         result = node.call(name, node[0], axes[0], keepdims)
         return _without_kept_axis(node, result) if node.op == "ReduceProd" else result
@@ -88,20 +83,18 @@ def reduce_one_axis(node: Builder) -> Value:
 
 @rewrite("ReduceMax")
 def reduce_max(node: Builder, x: Term) -> Term:
-    return greatest(x, _axes(node), keepdims=node.flag("keepdims"))
-
-
-def _log_sum_exp(node: Builder, x: Term) -> Term:
-    """Orion lacks its own operator for some types. Taking off the greatest element keeps `exp` from overflowing."""
-    most = greatest(x, axes := _axes(node))
-    total = decay(x - most).reduced("tensor.reduce_sum", axes)
-    return (total.apply("tensor.log") + most).reshaped(node.shape(node.outputs[0]))
+    return greatest(x, _axes(node), keepdims=node.flag("keepdims"), by_halves=node.guards(BEYOND_LIMIT))
 
 
 @rule("ArgMax", "ArgMin")
 def position_of_extreme(node: Builder) -> Value:
     x, flags = node.without_negative_zero(node[0]), (node.flag("keepdims"), node.flag("select_last_index"))
-    return _without_kept_axis(node, node.call(f"tensor.{node.op.lower()}", x, node.axis(), *flags))
+    name, axis, term = namesake(node.op), node.from_start(node.attribute("axis")), Term(node, x)
+    can_miss = x.size and term.rank > 1 and (term.is_fixed or node.op == "ArgMax")
+    if can_miss and node.guards(BEYOND_LIMIT):  # The search is then among marks of 0 and 1.
+        term = term if node.op == "ArgMax" else -term
+        name, x = "tensor.argmax", term.paired("tensor.equal", greatest(term, [axis], by_halves=True)).value
+    return _without_kept_axis(node, node.call(name, x, axis, *flags))
 
 
 @rule("CumSum")

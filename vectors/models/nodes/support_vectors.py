@@ -20,7 +20,7 @@ from vectors.models.nodes.classical import (
     transformed,
     usizes,
 )
-from vectors.models.nodes.inner_nodes import scaled
+from vectors.models.nodes.layers import matrix_product
 from vectors.models.nodes.symptoms import EXPONENTIAL
 from vectors.models.nodes.terms import Term, joined
 from vectors.models.onnx.graph import Array
@@ -46,13 +46,7 @@ def _machine(node: Builder, *more: str) -> dict[str, Any]:
 def _repairs_kernel(node: Builder) -> bool:
     if node.attribute("kernel_type") == "LINEAR" or not reals(node, "support_vectors").size:
         return False
-    gamma = reals(node, "kernel_params")[:1]
-    is_lost = not np.allclose(node.converted(gamma), gamma, rtol=1 / 256, atol=0)
-    return node.repairs(SMALL_GAMMA, is_lost) or node.guards(EXPONENTIAL)
-
-
-def _times(x: Term, matrix: Array) -> Term:
-    return x.made("tensor.matmul", x, matrix, shape=(x.shape[0], matrix.shape[1]))
+    return node.repairs(SMALL_GAMMA, node.is_coarse(reals(node, "kernel_params")[:1])) or node.guards(EXPONENTIAL)
 
 
 def _kernels(node: Builder, count: int) -> Term:
@@ -61,15 +55,15 @@ def _kernels(node: Builder, count: int) -> Term:
     vectors = reals(node, "support_vectors").reshape(count, x.shape[1])
     if kind == "LINEAR":
         node.ignore("kernel_params")
-        return _times(x, vectors.T)
+        return matrix_product(x, vectors.T)
     gamma, offset, degree = reals(node, "kernel_params").tolist()
     centre = vectors.mean(0) if kind == "RBF" else np.zeros(x.shape[1])
-    x, vectors = scaled(x - centre if centre.any() else x, sqrt(gamma)), (vectors - centre) * sqrt(gamma)
+    x, vectors = (x - centre if centre.any() else x).scaled(sqrt(gamma)), (vectors - centre) * sqrt(gamma)
     if kind == "RBF":
         x = guards.clipped(x, np.abs(vectors).max() + sqrt(-log(x.unit)))  # Further out, every kernel is zero.
-        closeness = _times(x, 2 * vectors.T) - (x * x).reduced("tensor.reduce_sum", [1]) - (vectors**2).sum(1)
+        closeness = matrix_product(x, 2 * vectors.T) - (x * x).reduced("tensor.reduce_sum", [1]) - (vectors**2).sum(1)
         return guards.exp(closeness.at_most(0))
-    products = _times(x, vectors.T) + offset
+    products = matrix_product(x, vectors.T) + offset
     if kind not in ("POLY", "SIGMOID"):
         raise Unsupported(f"it is not valid: there is no kernel {brief(kind)}")
     return products.paired("tensor.pow", degree) if kind == "POLY" else guards.tanh(products)
@@ -80,7 +74,8 @@ def svm_regressor(node: Builder) -> Value:
     count, one_class = node.attribute("n_supports"), node.attribute("one_class")
     if not (count and _repairs_kernel(node)):
         return predict(node, "ml.svm_regressor", **_machine(node), n_supports=count, one_class=one_class)[0]
-    scores = _times(_kernels(node, count), reals(node, "coefficients").reshape(count, 1)) + reals(node, "rho")[:1]
+    weights = reals(node, "coefficients").reshape(count, 1)
+    scores = matrix_product(_kernels(node, count), weights) + reals(node, "rho")[:1]
     return transformed(scores.paired("tensor.greater", 0).as_real() * 2 - 1 if one_class else scores).value
 
 
@@ -104,9 +99,9 @@ def _by_votes(node: Builder, classes: int, sizes: Array) -> list[Value]:
     owners, every_class = np.repeat(np.arange(classes), sizes)[:, None], np.arange(classes)
     # A vector counts only in its own class's pairs, and the other class picks its row of coefficients.
     weights = (owners == firsts) * coefficients[seconds - 1].T + (owners == seconds) * coefficients[firsts].T
-    scores = _times(_kernels(node, len(owners)), weights) + reals(node, "rho")
+    scores = matrix_product(_kernels(node, len(owners)), weights) + reals(node, "rho")
     if_won, if_lost = (np.equal.outer(side, every_class).astype(float) for side in (firsts, seconds))
-    votes = _times(scores.paired("tensor.greater", 0).as_real(), if_won - if_lost) + if_lost.sum(0)
+    votes = matrix_product(scores.paired("tensor.greater", 0).as_real(), if_won - if_lost) + if_lost.sum(0)
     slopes, shifts = reals(node, "prob_a"), reals(node, "prob_b")
     if slopes.size:
         scores = _probabilities(guards.sigmoid(scores * -slopes - shifts), classes)

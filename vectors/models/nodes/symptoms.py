@@ -10,7 +10,9 @@ from fixedpoint.panics import UNWRAP_FAILED
 from ops import registry
 from ops.core import traits
 from ops.core.tensor import Tensor, wrap
+from vectors.models.onnx.graph import Array
 from vectors.models.plan.departures import Departure, Outcome, watch
+from vectors.support.errors import BadInput
 
 BEYOND_LIMIT = Departure("Orion's searches and open bounds stop at a limit that lies inside the type's range")
 EMPTY = Departure("Orion panics on this tensor with no elements")
@@ -88,6 +90,14 @@ def _has_small_variance(call: Outcome) -> object:
     return call.results and call.results[2].to_float().max() ** 2 * _FEW_UNITS > as_fixed_format(call.dtype).one
 
 
+@watch(FEW_BITS, "tensor.reduce_l2")
+def _has_small_squares(call: Outcome) -> object:
+    if call.is_literal or not call.results:
+        return False
+    sizes = np.abs(call.arguments[0].to_float()).max(call.arguments[1], initial=0)
+    return ((sizes > 0) & (sizes**2 * as_fixed_format(call.dtype).one < _FEW_UNITS)).any()
+
+
 def _least_exponent(call: Outcome) -> float:
     """Below this, `exp` gives fewer than `_FEW_UNITS` raw units."""
     return log(_FEW_UNITS / as_fixed_format(call.dtype).one)
@@ -95,15 +105,25 @@ def _least_exponent(call: Outcome) -> float:
 
 @watch(BEYOND_LIMIT, *names("tensor", "argmax argmin clip reduce_min"))
 def _passes_nominal_limit(call: Outcome) -> object:
-    """Literal calls get the note for any element beyond the limit, and others only where it can show."""
+    """Literal calls get the note for any element beyond the limit. Others refuse an input whose answer is wrong."""
     codes, (least, most) = call.arguments[0].codes, as_number_format(call.dtype).nominal_range
-    if not call.is_literal and call.operator.name == "tensor.clip" and None not in call.arguments[1:]:
-        return False
-    if not call.is_literal and call.operator.name == "tensor.reduce_min":
-        return call.results and (call.results[0].codes == most).any()
     if codes.size == 0:
         return call.results and call.results[0].size
-    return int(codes.min()) < least or int(codes.max()) > most
+    if call.is_literal:
+        return int(codes.min()) < least or int(codes.max()) > most
+    reaches_limit = int(codes.min()) <= least or int(codes.max()) >= most
+    if reaches_limit and call.results and call.operator.name != "tensor.clip" and _is_missed(call, codes, most):
+        raise BadInput(f"{BEYOND_LIMIT.text}, and these numbers pass it; try --guard or a type with more range")
+    return False
+
+
+def _is_missed(call: Outcome, codes: Array, most: int) -> object:
+    axis, takes_last = call.arguments[1], call.arguments[3]
+    if call.operator.name == "tensor.reduce_min":
+        return axis and int(codes.min(tuple(axis), keepdims=True).max()) > most
+    search = np.argmax if call.operator.name == "tensor.argmax" else np.argmin
+    true = codes.shape[axis] - 1 - search(np.flip(codes, axis), axis) if takes_last else search(codes, axis)
+    return not np.array_equal(np.ravel(true), call.results[0].codes.ravel())
 
 
 @watch(INFINITY, "tensor.is_inf")

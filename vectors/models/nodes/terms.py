@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.formats import BOOL, U32, FixedFormat
+from fixedpoint.formats import BOOL, U32, FixedFormat, as_number_format
 from ops.core.tensor import Shape
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.values import Value
@@ -51,6 +51,12 @@ class Term:
     def span(self) -> float:
         """The least positive number that is too large for its fixed-point type."""
         return (self.format.high + 1) / self.format.one
+
+    @property
+    def largest(self) -> float:
+        """The greatest whole number of the model's type."""
+        f = as_number_format(self.node.conversion.dtype)
+        return float(f.high // f.one)
 
     @property
     def number_format(self) -> Format | None:
@@ -125,6 +131,13 @@ class Term:
         """The product with constants that may be too small to keep their bits."""
         return self * np.asarray(factors * self.lifts(factors)) / self.lifts(factors)
 
+    def scaled(self, factors: Any) -> "Term":
+        """The product with constants. One that is small or does not fit becomes a division, which keeps more bits."""
+        factors = np.asarray(factors, float)
+        divides = (factors > self.largest) | ((factors < 1) & (factors * self.largest > 1))
+        x = self / (1 / np.where(divides, factors, 1)) if divides.any() else self
+        return x if (divides | (factors == 1)).all() else x * np.where(divides, 1, factors)
+
     def paired(self, name: str, operand: TermLike) -> "Term":
         """An elementwise operator on two tensors, broadcast as in ONNX."""
         return self._broadcast(name, [self, self.term(operand)])
@@ -156,6 +169,10 @@ class Term:
     def __neg__(self) -> "Term":
         return self.apply("tensor.neg")
 
+    def is_zero(self) -> "Term":
+        """`abs` makes negative zero equal to zero."""
+        return (self.apply("tensor.abs") if self.is_fixed else self).paired("tensor.equal", 0)
+
     def at_least(self, other: TermLike) -> "Term":
         return self.paired("tensor.max", other)
 
@@ -177,9 +194,9 @@ def greatest_of_taps(x: Term, taps: Array, axis: int) -> Term:
     return x.made("tensor.max", parts, shape=first.shape) if others else first
 
 
-def greatest(x: Term, axes: Sequence[int], *, keepdims: bool = True) -> Term:
-    """Not every integer has a negative, so for those each axis is halved until one slice is left."""
-    if axes and x.is_fixed:
+def greatest(x: Term, axes: Sequence[int], *, keepdims: bool = True, by_halves: bool = False) -> Term:
+    """Halving each axis until one slice is left works beyond `reduce_min`'s limit, and needs no integer's negative."""
+    if axes and x.is_fixed and not by_halves:
         return -(-x).reduced("tensor.reduce_min", axes, keepdims=keepdims)
     for axis in axes:
         if not x.shape[axis]:

@@ -23,8 +23,8 @@ _SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
 MAKE_SEQUENCES = ("SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence")
 TAKE_SEQUENCES = ("ConcatFromSequence", "SequenceAt", "SequenceErase", "SequenceInsert", "SequenceLength")
 """These take a sequence as their first input."""
-_NEGATIVE_AXES = ("Concat", "Flatten", "Slice", "Squeeze", "Unsqueeze")
-"""Exporters gave these negative axes before opset 11 allowed it, so their shapes are inferred as in opset 11."""
+_AS_IN_OPSET_11 = ("Concat", "Equal", "Flatten", "Slice", "Squeeze", "Unsqueeze")
+"""Exporters gave these negative axes, and Equal floats, before opset 11 allowed it."""
 
 CLASSIFIERS = ("ai.onnx.ml.LinearClassifier", "ai.onnx.ml.SVMClassifier", "ai.onnx.ml.TreeEnsembleClassifier")
 TREE_ENSEMBLE = "ai.onnx.ml.TreeEnsemble"
@@ -55,15 +55,13 @@ def _inferable(node: Node) -> tuple[Node, dict[str, Array]]:
     """An equivalent node on which ONNX's shape inference works, and the constants that it takes as extra inputs."""
     if node.op in ("GreaterOrEqual", "LessOrEqual"):  # Some of their versions have no inference.
         return rebuilt(node, "Greater", node.proto.input, max(node.opset, 13)), {}
-    if node.op == "Equal" and node.opset < 11:  # Exporters gave Equal floats before that was allowed.
-        return Node(node.proto, {"": 11}), {}
     if node.op == "Slice" and node.opset < 10:
         lists = {f"{node.name} {name}": node.attributes.get(name) for name in ("starts", "ends", "axes")}
         given = {name: np.array(items) for name, items in lists.items() if items is not None}
         if any(array.dtype != np.int64 or array.ndim != 1 for array in given.values()):
             raise Unsupported("it is not valid: its bounds and axes are lists of integers")
         return Node(onnx().helper.make_node("Slice", [*node.proto.input, *given], node.proto.output), {"": 11}), given
-    return Node(node.proto, {"": 11}) if node.op in _NEGATIVE_AXES and node.opset < 11 else node, {}
+    return Node(node.proto, {"": 11}) if node.op in _AS_IN_OPSET_11 and node.opset < 11 else node, {}
 
 
 def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
@@ -132,7 +130,7 @@ def class_labels(node: Node) -> list[int]:
     raise Unsupported("it is not valid: it has no labels")
 
 
-def ml_outputs(node: Node, inputs: Sequence[Value | None]) -> list[tuple[np.dtype[Any], Dimensions | None]]:
+def ml_outputs(node: Node, inputs: Sequence[Value | None]) -> list[Typed]:
     """The type and shape of each output. A ZipMap stands for the tensor that it is given."""
     if len(inputs) != 1 or (x := inputs[0]) is None or x.element is None:
         raise Unsupported("it is not valid: it takes one tensor")

@@ -27,9 +27,6 @@ from vectors.models.onnx.windows import pool_windows, transposed_pads
 Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
 """From a node's inputs, with `None` for one that is left out, to its outputs."""
 
-_BY_NUMPY: dict[str, Callable[..., Array]] = {"Squeeze": np.squeeze, "Unsqueeze": np.expand_dims}
-"""Before opset 13, ONNX's reference applies their axes one at a time, which wrongly shifts the later ones."""
-
 
 def evaluator(node: Node) -> Evaluator:
     """The node in ONNX's reference implementation. The evaluator raises `Unsupported` where that has no answer."""
@@ -56,8 +53,9 @@ def _evaluator(node: Node) -> Evaluator:
         return _reference(Node(onnx_node.proto, {"": max(onnx_node.opset, 21)}))
     if node.op in _OWN_REFERENCES:
         return lambda inputs: [_OWN_REFERENCES[node.op](node, *inputs)]
-    if node.op in _BY_NUMPY and (axes := node.attributes.get("axes")):
-        return lambda inputs: [_BY_NUMPY[node.op](inputs[0], tuple(axes))]
+    if node.op in ("Squeeze", "Unsqueeze") and (axes := node.attributes.get("axes")):
+        # Before opset 13, the reference applies the axes one at a time, which wrongly shifts the later ones.
+        return lambda inputs: [(np.squeeze if node.op == "Squeeze" else np.expand_dims)(inputs[0], tuple(axes))]
     if node.op in BY_ROW:
         return _ml_evaluator(onnx_node)
     if node.op == "Scatter":  # The reference knows it only as ScatterElements.

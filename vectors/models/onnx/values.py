@@ -53,6 +53,11 @@ class Value:
         return size_of(self.shape)
 
     @property
+    def is_fixed(self) -> bool:
+        """Whether it has a fixed-point type and a known shape, as most formulas need."""
+        return isinstance(self.format, FixedFormat) and self.size is not None
+
+    @property
     def is_real(self) -> bool:
         return self.element is not None and self.element.kind == "f"
 

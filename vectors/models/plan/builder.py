@@ -129,6 +129,11 @@ class Builder:
         value = constant if isinstance(constant, Value) else self.conversion.constant(constant)
         return self.conversion.tensor(value, self.conversion.dtype).to_float()
 
+    def is_coarse(self, constant: Any) -> bool:
+        """Whether a real number moves by more than 1/256 of itself in the model's type."""
+        numbers = self.known(constant) if isinstance(constant, Value) else constant
+        return not np.allclose(self.converted(constant), numbers, rtol=1 / 256, atol=0)
+
     def known(self, value: Value) -> Array:
         if value.constant is None:
             raise Unsupported(f"{brief(value.name)} is computed, and Orion's call needs it as a constant")
@@ -252,6 +257,13 @@ Rule: TypeAlias = Callable[[Builder], Value | Sequence[Value]]
 """Makes a node's calls, and returns its outputs in order."""
 
 RULES: dict[str, Rule] = {}
+
+_NAMES = {name.partition(".")[2].replace("_", ""): name for name in OPERATORS if name.startswith(("nn.", "tensor."))}
+
+
+def namesake(op: str) -> str:
+    """Orion's operator of the same name as an ONNX node."""
+    return _NAMES[op.rpartition(".")[2].lower().replace("orequal", "equal")]
 
 
 def rule(*operators: str) -> Callable[[Rule], Rule]:

@@ -115,7 +115,7 @@ class Batch:
     def _attempt(self, step: Step, fetch: Callable[[Value], Tensor], rows: list[int]) -> list[Tensor] | None:
         try:
             return step.run(fetch)
-        except (CairoPanic, Unsupported) as error:
+        except (CairoPanic, Unsupported, BadInput) as error:
             self.failures.update(dict.fromkeys(rows, InputFailure(error.with_traceback(None), step)))
             return None
 
@@ -133,7 +133,7 @@ class Batch:
             return self._alone(step, rows)
         try:
             results = for_inputs(step, len(rows)).run(partial(self.joined, rows))
-        except (CairoPanic, Unsupported):
+        except (CairoPanic, Unsupported, BadInput):
             parts = np.array_split(rows, min(_PARTS, len(rows)))
         else:
             columns = [tensor.codes for tensor in results]

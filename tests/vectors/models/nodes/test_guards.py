@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import PUBLIC, fpvec, needs_public
 from tests.vectors.models.onnx_models import In, build, node, one_node, onnx, onnxruntime_outputs, reals
-from vectors.models import Model, explain
+from vectors.models import Model, cases_of, explain
 
 f32 = np.float32
 FAR = f32([[-200, -50, -11.5, -6.5, 0, 6.5, 11.5, 50, 200], [-200] * 9])
@@ -45,6 +45,93 @@ def test_a_guard_keeps_an_epsilon_that_is_added_by_hand():
     assert next(plain.run_all([[0]])).panic.message == "Division by 0"
     assert "--guard" in plain.departures[0]
     assert Model(graph, guard=True).run([0]).to_float().tolist() == [0]
+
+
+def chain(*lines):
+    """Each line is an output, an operator and its inputs."""
+    nodes = [node(op, ",".join(inputs), output) for output, op, *inputs in map(str.split, lines)]
+    return build(nodes, {"x": [2, 4]}, weights={"one": f32(1), "tiny": f32(1e-6), "last": np.int64([-1])})
+
+
+WIDE_ROWS = f32([[0, 0, 0, 0], [-200, -15, 9, 200]])
+SMALL_ROWS = f32([[0, 0, 0, 0], [1, 2, -3, 0.5]])
+RMS = "square Mul x x", "mean ReduceMean square last", "sum Add mean tiny", "root Sqrt sum"
+CHAINS = {
+    "a sigmoid as scikit-learn writes it": (chain("e Exp x", "sum Add one e", "y Reciprocal sum"), WIDE_ROWS),
+    "a sigmoid as a quotient": (chain("e Exp x", "sum Add e one", "y Div one sum"), WIDE_ROWS),
+    "a softplus": (chain("e Exp x", "sum Add e one", "y Log sum"), WIDE_ROWS / 4),
+    "the logarithm of a sigmoid": (chain("s Sigmoid x", "y Log s"), WIDE_ROWS / 25),
+    "the logarithm of a softmax": (chain("s Softmax x", "y Log s"), WIDE_ROWS / 8),
+    "an RMS norm": (chain(*RMS, "factor Reciprocal root", "y Mul x factor"), SMALL_ROWS),
+    "an RMS norm by a quotient": (chain(*RMS, "factor Div one root", "y Mul factor x"), SMALL_ROWS),
+    "a long vector": (chain("y ReduceL2 x last"), WIDE_ROWS * 1.5),
+    "a short vector": (chain("n ReduceL2 x last", "c Max n tiny", "y Div x c"), f32([[0] * 4, [0, 3, 4, 0]]) / 1024),
+}
+
+
+@pytest.mark.parametrize("dtype", ["fp8x23", "fp16x16", "fp32x32"])
+@pytest.mark.parametrize("name", CHAINS)
+def test_a_guard_gives_a_result_that_fits_though_a_step_on_the_way_does_not(name, dtype):
+    graph, x = CHAINS[name]
+    model, (expected,) = Model(graph, dtype, guard=True), onnxruntime_outputs(graph, {"x": x})
+    np.testing.assert_allclose(model.run(x).to_float(), expected, 1e-3, 0.003)
+    assert model.departures == []
+
+
+def test_a_replaced_chain_keeps_its_axis_and_the_values_that_others_read():
+    graph = build([node("Softmax", "x", "s", axis=0), node("Log", "s", "y")], {"x": [2, 4]}, "y s")
+    model = Model(graph, guard=True)
+    for ours, theirs in zip(model.run(SMALL_ROWS), onnxruntime_outputs(graph, {"x": SMALL_ROWS}), strict=True):
+        np.testing.assert_allclose(ours.to_float(), theirs, atol=0.002)
+    assert explain(model, [SMALL_ROWS], ()).types[0].max_error < 0.002
+    assert [case.op for case in cases_of(model, [SMALL_ROWS])].count("nn.softmax") == 1
+
+
+@pytest.mark.parametrize("exponent", [0.25, 1.5, [0.5]])
+def test_a_guard_takes_a_fractional_power_of_zero(exponent):
+    graph, feeds = one_node("Pow", In(f32([0, 1 / 1024, 1, 30])), f32(exponent))
+    result = Model(graph, "fp8x23", guard=True).run(feeds).to_float()
+    np.testing.assert_allclose(result, *onnxruntime_outputs(graph, feeds), 1e-4, 1e-4)
+
+
+def test_the_lost_squares_of_a_short_vector_have_a_note():
+    model = Model(build([node("ReduceL2", "x", "y")], {"x": [2]}))
+    model.run([0.003, 0.002])
+    assert model.departures[0].endswith("few of its bits are left; --guard avoids this")
+
+
+@pytest.mark.parametrize(
+    ("op", "row"),
+    [
+        ("ArgMax", f32([-500, -300, -400])),
+        ("ArgMax", np.int8([-128, -127, -128])),
+        ("ArgMin", f32([500, 300, 400])),
+        ("ReduceMax", f32([-500, -300, -400])),
+        ("ReduceMin", f32([500, 300, 400])),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["fp8x23", "fp8x23wide"])
+def test_a_search_beyond_orions_limit_is_refused_and_a_guard_makes_it(op, row, dtype):
+    graph, feeds = one_node(op, In(row[None]), **({"axis": 1} if op.startswith("Arg") else {}))
+    near = {"x0": row[None] // 4}
+    far_result, near_result = Model(graph, dtype).run_all([feeds, near])
+    assert "try --guard" in far_result.refused.problem
+    assert near_result.ok.to_float().tolist() == onnxruntime_outputs(graph, near)[0].tolist()
+    guarded = Model(graph, dtype, guard=True).run(feeds)
+    assert guarded.to_float().tolist() == onnxruntime_outputs(graph, feeds)[0].tolist()
+
+
+@pytest.mark.slow
+def test_a_refused_search_is_counted_and_fails_the_run(tmp_path):
+    onnx.save(build([node("ArgMin", "x", "y", axis=1)], {"x": ["N", 2]}), path := tmp_path / "m.onnx")
+    run = fpvec("run", path, stdin="2,1\n50000,40000\n")
+    assert (run.returncode, run.stdout.splitlines()[0]) == (2, "[1]")
+    assert "refused: 1 of 2 inputs" in run.stderr
+
+
+def test_a_guard_keeps_a_steep_celu_from_overflowing():
+    graph, feeds = one_node("Celu", In(f32([-300, 1])), alpha=0.5)
+    assert Model(graph, "fp8x23", guard=True).run(feeds).to_float() == pytest.approx([-0.5, 1], abs=1e-5)
 
 
 def test_every_type_of_a_report_has_the_guards():

@@ -28,6 +28,9 @@ NODES = {
     "one axis": one_node("Conv", In(reals(2, 3, 7)), reals(4, 3, 3), reals(4), pads=[2, 0], strides=[2]),
     "large statistics": one_node("BatchNormalization", In(f32([[60000]])), *f32([[1], [0], [30000], [4e8]])),
     "small factor": one_node("Mul", In(f32([30000])), f32(1e-5)),
+    "open above": one_node("Clip", In(f32([-60000, 60000])), f32(0)),
+    "open below": one_node("Clip", In(f32([-60000, 60000])), None, f32(0)),
+    "small scale": one_node("ai.onnx.ml.Scaler", In(f32([[30000, 2]])), offset=[1.0, 0.0], scale=[1e-5, 3.0]),
     "halves": one_node("Round", In(f32([-2.5, -1.5, -0.5, 0.5, 0.5 + 2**-16, 1.5, 2.5 - 2**-16, 2.5, 3]))),
 }
 
@@ -42,6 +45,15 @@ def test_inputs_together_give_what_each_gives_alone(name):
     graph, feeds = NODES[name]
     model, inputs = Model(graph), [{key: x * factor for key, x in feeds.items()} for factor in (1, -0.5, 0)]
     assert list(map(str, model.run_all(inputs))) == [str(*model.run_all([given])) for given in inputs]
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_every_type_has_a_sign(dtype):
+    assert_right(*one_node("Sign", In(f32([-300, -(2**-16), 0, 2**-16, 300]))), dtype, error=0)
+
+
+def test_an_open_clip_keeps_the_least_int8():
+    assert_right(*one_node("Clip", In(np.int8([-128, 9])), None, np.int8(6)), error=0)
 
 
 def test_a_mean_of_more_terms_than_the_type_can_count():

@@ -1,5 +1,6 @@
 """A node in the twin and in ONNX, and how the two differ."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -107,8 +108,9 @@ def compare(trial, **options):
         return Comparison(trial, expected, refusal=str(refusal))
     plan, foreseen = model.plan(tuple(array.shape for array in trial.feeds.values())), _notes(model.departures)
     (result,) = model.run_all([given])
-    # An index that is computed, and turns out negative, is refused only now.
-    refusal = result.unsupported if "operator takes" in (result.unsupported or "") else ""
+    # A computed index that turns out negative is refused only now, and so is a search beyond Orion's limit.
+    reason = result.unsupported or str(result.refused)
+    refusal = reason if re.search("operator takes|try --guard", reason) else ""
     shapes = [None if value.size is None else value.shape for value in plan.outputs]
     names_guard = any("--guard" in sentence for sentence in model.departures)
     return Comparison(trial, expected, result, refusal, shapes, foreseen, _notes(model.departures), names_guard)

@@ -10,8 +10,7 @@ remains(elementwise.STAIRCASE, error=0.011)
 remains(elementwise.LOST_CONSTANT, symptoms.FEW_BITS, error=np.inf)
 remains(elementwise.LOST_CONSTANT, symptoms.EXPONENTIAL, symptoms.POWER, symptoms.SMALL_LOGARITHM)
 remains(symptoms.STEP_OVERFLOWS, symptoms.TABLE)
-# These two come only beyond `max_value`, which is half of the range of a type, or of its narrow one.
-remains(symptoms.BEYOND_LIMIT, symptoms.WIDE, error=np.inf)
+remains(symptoms.WIDE, error=np.inf)  # It comes only beyond half of the range of the narrow type.
 
 _DOMAINS = {"Acos": (-1, 1), "Asin": (-1, 1), "Acosh": (1, 300), "Log": (2**-16, 2000), "Sqrt": (0, 300)}
 

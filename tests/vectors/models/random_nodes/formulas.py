@@ -27,7 +27,7 @@ def dropout(d):
 @generates("Celu", "Elu", "Floor", "Gelu", "HardSwish", "Mish", "Selu")
 def activation(d):
     attributes = {"alpha": d.maybe(0.5, 1.0, 2.0), "gamma": d.maybe(0.5), "approximate": d.maybe("tanh", "tanh")}
-    reach = d.choice([4, 16, 250])
+    reach = d.choice([4, 16, 300])
     return d.node(d.data(d.shape(), np.float32, -reach, reach), error=0.003, **attributes)
 
 
