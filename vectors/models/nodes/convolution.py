@@ -38,12 +38,8 @@ class _Axis(NamedTuple):
 @rule("Conv")
 def conv(node: Builder) -> Value:
     node.ignore("auto_pad", "pads", "dilations", "group", "kernel_shape", "strides")
-    return convolved(Term(node, node[0]), Term(node, node[1]), node.optional(2)).value
-
-
-def convolved(x: Term, weights: Term, bias: Value | None) -> Term:
-    """A convolution with the attributes of the terms' node."""
-    node, (count, _, *image), (filters, channels, *kernel) = x.node, x.shape, weights.shape
+    x, weights, bias = Term(node, node[0]), Term(node, node[1]), node.optional(2)
+    (count, _, *image), (filters, channels, *kernel) = x.shape, weights.shape
     dilations, group, strides = map(node.attribute, ("dilations", "group", "strides"))
     gaps, steps, rank = dilations or [1] * len(image), strides or [1] * len(image), len(image)
     window = [(size - 1) * gap + 1 for size, gap in zip(kernel, gaps, strict=True)]
@@ -54,7 +50,7 @@ def convolved(x: Term, weights: Term, bias: Value | None) -> Term:
     departures = [departure for departure in _departures(axes, count, channels, group) if node.repairs(departure)]
     if not departures:
         attributes = None, dilations, group, node.attribute("kernel_shape"), pads, strides
-        return x.made("nn.conv", x, weights, bias, *attributes, shape=shape)
+        return x.made("nn.conv", x, weights, bias, *attributes, shape=shape).value
     rows, columns = axes[:-1] or [_Axis()], axes[-1]
     x = x.reshaped((*x.shape[:2], prod(image[:-1]), columns.length))
     weights = weights.reshaped((filters, channels, prod(kernel[:-1]), columns.kernel))
@@ -63,7 +59,8 @@ def convolved(x: Term, weights: Term, bias: Value | None) -> Term:
     else:
         x, pads, strides = _side_by_side(_side_by_side(x, 2, rows), 3, [columns]), None, weights.shape[2:]
     flat = (count, filters, prod(shape[2:-1]), shape[-1])
-    return x.made("nn.conv", x, weights, bias, None, None, group, None, pads, strides, shape=flat).reshaped(shape)
+    result = x.made("nn.conv", x, weights, bias, None, None, group, None, pads, strides, shape=flat)
+    return result.reshaped(shape).value
 
 
 def _departures(axes: Sequence[_Axis], count: int, channels: int, group: int) -> Iterator[Departure]:

@@ -87,7 +87,7 @@ def _kept_positive(node: Builder, value: Value) -> Value:
     return value
 
 
-@rule(*DIRECT, "Min")
+@rule(*DIRECT, "Max", "Min")
 def direct(node: Builder) -> Value:
     op = node.op
     if op in guards.FUNCTIONS and node[0].is_fixed and node.guards(EXPONENTIAL, FEW_BITS, SMALL_LOGARITHM, TABLE):
@@ -100,12 +100,9 @@ def direct(node: Builder) -> Value:
     if op == "Erf" and isinstance(f, FixedFormat) and f.erf_excess_bits and node.calls != "literal":
         # The last entry of this type's table is wrong.
         return node.call("tensor.erf", node.call("tensor.clip", node[0], -3.375, 3.375))
+    if op in ("Add", "Max"):
+        node.inputs = [value and _kept_positive(node, value) for value in node.inputs]
     return _broadcast(node, namesake(op))
-
-
-@rule("Add", "Max")
-def add_or_raise(node: Builder) -> Value:
-    return _broadcast(node, namesake(node.op), [_kept_positive(node, node[index]) for index in range(len(node.inputs))])
 
 
 def _is_coarse(node: Builder, constant: Value) -> bool:

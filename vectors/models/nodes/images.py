@@ -160,10 +160,9 @@ def grid_sample(node: Builder) -> Value:
     if is_repaired and is_at_risk:
         is_inside = node.call("tensor.greater_equal", grid.value, grid.term(low).at_rank(grid.rank).value)
         grid = grid.made("tensor.where", is_inside, grid.at_least(high), grid, shape=grid.shape)
+    reflects = is_aligned and padding == "REFLECTION" and mode != "NEAREST"
     for axis in range(2, x.rank):
-        if node.repairs(
-            LONE_PIXEL, x.shape[axis] == 1 and is_aligned and padding == "REFLECTION" and mode != "NEAREST"
-        ):
+        if node.repairs(LONE_PIXEL, reflects and x.shape[axis] == 1):
             x = x.taken(np.array([0, 0]), axis)
     return node.call("nn.grid_sample", x.value, grid.value, node.attribute("align_corners"), mode, padding)
 

@@ -12,7 +12,7 @@ from vectors.models.nodes.symptoms import STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, TermLike, rewrite, rewritten
 from vectors.models.onnx.graph import MAX_ELEMENTS
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure, Outcome, watch
 from vectors.support.text import brief
 
@@ -39,9 +39,9 @@ def _reduction(node: Builder) -> str | None:
     return reduction
 
 
-@rule("Gather")
-def gather(node: Builder) -> Value:
-    return node.call("tensor.gather", node[0], node[1], node.axis())
+@rule("Compress", "Gather")
+def select(node: Builder) -> Value:
+    return node.call(namesake(node.op), node[0], node[1], node.axis())
 
 
 @rule("GatherElements")
@@ -158,11 +158,6 @@ def _scatter_flat(node: Builder, x: Term) -> Term:
     operands = x, Term(node, node[2]), _slice_places(x, Term(node, node[1]))
     rows = [operand.reshaped([1, prod(operand.shape)]) for operand in operands]
     return x.made("tensor.scatter", *rows, 1, _reduction(node), shape=rows[0].shape).reshaped(x.shape)
-
-
-@rule("Compress")
-def compress(node: Builder) -> Value:
-    return node.call("tensor.compress", node[0], node[1], node.axis())
 
 
 @rule("NonZero")

@@ -10,7 +10,7 @@ from vectors.models.nodes.reductions import KEPT_AXIS
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS
 from vectors.models.nodes.terms import Term, TermLike, joined
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure
 
 BATCHES = Departure("Orion multiplies only vectors and matrices, and takes no higher rank for a batch")
@@ -82,4 +82,4 @@ def _softmax(node: Builder, x: Value, axis: int) -> Value:
     if x.is_fixed and x.size and (node[0].is_masked or node.guards(EXPONENTIAL, FEW_BITS)):
         formula = guards.softmax if node.op == "Softmax" else guards.log_softmax
         return formula(Term(node, x), node.from_start(axis, x)).value
-    return node.call(f"nn.{node.op.lower()}", x, axis)
+    return node.call(namesake(node.op), x, axis)

@@ -13,7 +13,7 @@ from vectors.models.nodes.symptoms import TABLE
 from vectors.models.nodes.terms import Term, joined, rewrite
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import Builder, rule
+from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure, Outcome, watch
 from vectors.support.text import brief
 
@@ -152,14 +152,10 @@ def optional(node: Builder) -> Value:
     return node.call("tensor.optional", node[0])
 
 
-@rule("DepthToSpace")
-def depth_to_space(node: Builder) -> Value:
-    return node.call("nn.depth_to_space", node[0], node.attribute("blocksize"), node.attribute("mode") or "DCR")
-
-
-@rule("SpaceToDepth")
-def space_to_depth(node: Builder) -> Value:
-    return node.call("nn.space_to_depth", node[0], node.attribute("blocksize"))
+@rule("DepthToSpace", "SpaceToDepth")
+def move_blocks(node: Builder) -> Value:
+    modes = [node.attribute("mode") or "DCR"] if node.op == "DepthToSpace" else []
+    return node.call(namesake(node.op), node[0], node.attribute("blocksize"), *modes)
 
 
 @rule("Trilu")
@@ -208,7 +204,7 @@ def _ends_within_rounding(call: Outcome) -> object:
 def window(node: Builder) -> Value:
     node.ignore("output_datatype")
     is_rescaled, f = node.repairs(HAMMING, "alpha" in node.node.defaults), node.outputs[0].format
-    call = f"tensor.{node.op.removesuffix('Window').lower()}_window", node[0], node.attribute("periodic")
+    call = namesake(node.op), node[0], node.attribute("periodic")
     if (answer := _answer(node)) and (node.repairs(TABLE, tried(node, *call, dtype=f) is None) or is_rescaled):
         return answer
     result = node.call(*call, dtype=f)

@@ -65,11 +65,6 @@ def _power_panics(call: Outcome) -> object:
     return _panics(call) and ((exponents := call.arguments[1].to_float()) != np.abs(np.trunc(exponents))).any()
 
 
-@watch(FEW_BITS, "tensor.cosh", "tensor.sinh")
-def _divides_by_small_exponential(call: Outcome) -> object:
-    return call.results and call.arguments[0].to_float().min(initial=0) < _least_exponent(call)
-
-
 @watch(FEW_BITS, "nn.softmax", "nn.logsoftmax", "tensor.reduce_log_sum_exp")
 def _adds_small_exponentials(call: Outcome) -> object:
     x, axis = call.arguments[:2]
@@ -79,10 +74,11 @@ def _adds_small_exponentials(call: Outcome) -> object:
     return x.codes.max(axis, keepdims=True).min() < least
 
 
-@watch(FEW_BITS, "nn.logsoftmax")
-def _has_small_share(call: Outcome) -> object:
-    parts = call.results and (call.arguments[0], *call.results)
-    return any(part.to_float().min(initial=0) < _least_exponent(call) for part in parts)
+@watch(FEW_BITS, "nn.logsoftmax", "tensor.cosh", "tensor.sinh")
+def _goes_through_small_exponential(call: Outcome) -> object:
+    """LogSoftmax also takes the logarithm of each share."""
+    parts = [call.arguments[0], *call.results] if call.operator.name == "nn.logsoftmax" else call.arguments[:1]
+    return call.results and any(part.to_float().min(initial=0) < _least_exponent(call) for part in parts)
 
 
 @watch(FEW_BITS, "tensor.layer_normalization")
