@@ -187,12 +187,12 @@ class Table:
         numbers, texts = zip(*lines, strict=True)
         if columns.texts or self._mark == self._separator == ",":
             return None
-        text = "\n".join(line.rstrip("\n") if self._separator else " ".join(line.split()) for line in texts)
-        if self._separator != ",":  # The mark that is not the decimal one becomes `?`, which no number holds.
-            text = text.translate(str.maketrans(f"{self._separator or ' '},.", ",.?" if self._mark == "," else ",?."))
+        separator = self._separator or " "
+        text = f"]{separator}[".join(texts if self._separator else (" ".join(line.split()) for line in texts))
+        if separator != ",":  # The mark that is not the decimal one becomes `?`, which no number holds.
+            text = text.translate(str.maketrans(f"{separator},.", ",.?" if self._mark == "," else ",?."))
         try:
-            listed = _decode_rows("[[" + text.replace("\n", "],[") + "]]")
-            packed = b"".join(starmap(struct.Struct(f"{len(columns.names)}d").pack, listed))
+            packed = b"".join(starmap(struct.Struct(f"{len(columns.names)}d").pack, _decode_rows(f"[[{text}]]")))
             rows = np.frombuffer(packed).reshape(len(lines), len(columns.names))
         except (msgspec.DecodeError, struct.error, ValueError):
             return None
