@@ -161,9 +161,6 @@ class _TypeRun:
     def _add_layers(self, batch: Batch, truth: dict[str, Array]) -> Array:
         """Measure the model's inputs, and then each layer. Returns which inputs ran to the end."""
         live = np.ones(batch.size, bool)
-        stops: dict[Node | None, list[int]] = {}
-        for row, failure in batch.failures.items():
-            stops.setdefault(failure.node, []).append(row)
         parts: list[tuple[Layer | None, list[Value]]] = [(None, [value]) for value in batch.plan.inputs]
         grids = _grids_of(batch.plan)
         for layer, values in parts + [(layer, layer.outputs) for layer in batch.plan.layers if layer.outputs]:
@@ -171,7 +168,7 @@ class _TypeRun:
             name, op = (node.name, node.op) if node else (values[0].name, "input")
             f = next((value for value in values if value.is_real), values[0]).format  # Labels may come first.
             figures = self.layers.setdefault(node or name, _LayerSummary(name, op, f, grid=grids.get(values[0])))
-            stopped = stops.get(node, [])
+            stopped = [row for row, failure in batch.failures.items() if failure.node is node]
             panicked = [row for row in stopped if isinstance(batch.failures[row].error, CairoPanic)]
             if layer:
                 figures.probes.add(layer, batch, live, panicked)

@@ -12,7 +12,7 @@ import numpy as np
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import FixedFormat
 from ops.core.tensor import Tensor, row_of
-from vectors.cases.codec import encode_elements
+from vectors.cases.codec import encode_elements, encode_tensor
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, printable
 
@@ -54,16 +54,7 @@ class Results:
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(*map(_encoded, self.outputs), strict=True) if self.outputs else repeat([], self.size)
         answers = [{"ok": row[0] if self.is_single and row else list(row)} for row in rows]
-        for row, (error, _) in self.failures.items():
-            if isinstance(error, CairoPanic):
-                answers[row] = {"panic": error.message}
-            else:
-                answers[row] = {"refused" if isinstance(error, BadInput) else "unsupported": str(error)}
-        return answers
-
-    def only(self, row: int) -> "Results":
-        failures = {0: self.failures[row]} if row in self.failures else {}
-        return Results(1, [output[row : row + 1] for output in self.outputs], failures, self.labels, self.is_single)
+        return [Result(self, row).to_json() if row in self.failures else answer for row, answer in enumerate(answers)]
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -117,7 +108,11 @@ class Result(msgspec.Struct, frozen=True):
         raise error
 
     def to_json(self) -> dict[str, Any]:
-        return self._results.only(self._row).to_json()[0]
+        if (ok := self.ok) is not None:
+            return {"ok": encode_tensor(ok) if isinstance(ok, Tensor) else list(map(encode_tensor, ok))}
+        if self.panic:
+            return {"panic": self.panic.message}
+        return {"refused": str(self.refused)} if self.refused else {"unsupported": self.unsupported}
 
     def __str__(self) -> str:
         return self._results.lines[self._row]
