@@ -90,7 +90,7 @@ def reduce_max(node: Builder, x: Term) -> Term:
 def position_of_extreme(node: Builder) -> Value:
     x, flags = node.without_negative_zero(node[0]), (node.flag("keepdims"), node.flag("select_last_index"))
     name, axis, term = namesake(node.op), node.from_start(node.attribute("axis")), Term(node, x)
-    can_miss = x.size and term.rank > 1 and (term.is_fixed or node.op == "ArgMax")
+    can_miss = x.size and term.rank > 1 and not node[0].is_small and (term.is_fixed or node.op == "ArgMax")
     if can_miss and node.guards(BEYOND_LIMIT):  # The search is then among marks of 0 and 1.
         term = term if node.op == "ArgMax" else -term
         name, x = "tensor.argmax", term.paired("tensor.equal", greatest(term, [axis], by_halves=True)).value

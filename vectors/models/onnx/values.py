@@ -33,6 +33,8 @@ class Value:
     """Whether it holds labels, indices or truth values, which are compared for equality and have no error."""
     is_whole: bool = False
     """Whether it is sure to hold whole numbers, even if its type is a float."""
+    is_small: bool = False
+    """Whether it is sure to lie from -1 to 1."""
     is_masked: bool = False
     """Whether an attention mask went into it."""
     may_be_negative_zero: bool = False

@@ -155,9 +155,9 @@ class Plan:
                 raise Unsupported(f"ONNX cannot tell the type of {brief(name)}")
             element, shape = typed[name]
             f, is_label = format_for(element, self.conversion.dtype), _makes_labels(node, inputs, element)
-            outputs.append(
-                Value(f, element, shape, name, varies=True, is_label=is_label, is_whole=_is_whole(node, inputs))
-            )
+            outputs.append(Value(f, element, shape, name, varies=True, is_label=is_label))
+            outputs[-1].is_whole = _is_whole(node, inputs)
+            outputs[-1].is_small = node.op in ("Sigmoid", "Softmax", "Tanh")
         self._values.update((value.name, value) for value in outputs)
         return outputs
 

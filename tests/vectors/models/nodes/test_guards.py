@@ -129,6 +129,11 @@ def test_a_refused_search_is_counted_and_fails_the_run(tmp_path):
     assert "refused: 1 of 2 inputs" in run.stderr
 
 
+def test_a_search_among_probabilities_needs_no_guard():
+    model = Model(chain("s Sigmoid x", "y ArgMax s"), guard=True)
+    assert [case.op for case in cases_of(model, [SMALL_ROWS])] == ["tensor.clip", "nn.sigmoid", "tensor.argmax"]
+
+
 def test_a_guard_keeps_a_steep_celu_from_overflowing():
     graph, feeds = one_node("Celu", In(f32([-300, 1])), alpha=0.5)
     assert Model(graph, "fp8x23", guard=True).run(feeds).to_float() == pytest.approx([-0.5, 1], abs=1e-5)
