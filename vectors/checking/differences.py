@@ -92,8 +92,10 @@ def _differences(expected: Any, got: Any, where: str) -> Iterator[Difference]:
         for index, pair in enumerate(zip(expected, got, strict=False)):
             yield from _differences(*pair, f"{where}[{index}]")
     elif expected != got:
-        if type(expected) is type(got) and isinstance(expected, Fixed | int):
-            f = expected.format if isinstance(expected, Fixed) else BOOL if isinstance(expected, bool) else FELT
+        if type(expected) is type(got) is int:  # No one format holds both a u256 and a negative felt.
+            yield _element_difference(FELT, expected, got, where)
+        elif type(expected) is type(got) and isinstance(expected, Fixed | bool):
+            f = expected.format if isinstance(expected, Fixed) else BOOL
             yield _element_difference(f, f.code(expected), f.code(got), where)
         else:
             yield Difference("value", where, repr(expected), repr(got))
