@@ -9,14 +9,17 @@ from collections import Counter, deque
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from types import CodeType
 from typing import Any, NamedTuple
 
 from fixedpoint import Fixed, Integer
+from fixedpoint.formats import BOOL, IntegerFormat
 from vectors.functions.function import Cause, OwnFunction, Point
 from vectors.functions.watcher import Observation, Path, watched
 from vectors.generating.draw import Draw
+from vectors.support.bisection import last_where
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Range
 
@@ -113,6 +116,9 @@ class Search:
             if self.branches:  # The largest result may lie beside a pole, whose panic no probe would hit.
                 climb(max(self.runs, key=self._size), self.ranges, self._size)
                 self._scan_from_witnesses()
+            for witness in [point for cause, point in self.panics.items() if cause.panic.endswith("_mul Overflow")]:
+                self._approach_in_small_steps(witness)
+            self._scan_from_witnesses()
             self.is_complete = True
 
     @property
@@ -187,18 +193,36 @@ class Search:
 
     def _scan_from_witnesses(self) -> None:
         while self._waiting:
-            point = self._simplified(self._waiting.popleft())
+            point = self._simplified(self._waiting.popleft(), self.base)
             for index in range(len(point)):
                 rungs = [moved(point, index, code) for code in sorted(self._ladder(point, index))]
                 for pair in pairwise(rungs):
                     self._bisect(Edge(index, *pair))
 
-    def _simplified(self, point: Point) -> Point:
+    def _approach_in_small_steps(self, overflow: Point) -> None:
+        """The sum in `a * b + c` overflows just before the product does. Steps of `a` skip that unless `b` is small."""
+        # An input that is zero, or equal to another, could take a term away.
+        ordinary = max(self.runs, key=lambda point: (self._size(point) >= 0, len(set(point) - {0})))
+        overflow = self._simplified(overflow, ordinary)
+        for index, each in enumerate(self.ranges):
+            if isinstance(each.format, IntegerFormat):
+                point = self._furthest_alike(overflow, index, each.high)
+                others = sorted({*range(len(point))} - {index}, key=lambda other: -abs(overflow[other]))
+                for other in (*others, index):
+                    point = self._furthest_alike(point, other, ordinary[other])
+
+    def _furthest_alike(self, point: Point, index: int, goal: int) -> Point:
+        is_alike = partial(self._is_alike, point, index)
+        return moved(point, index, goal if is_alike(goal) else last_where(is_alike, point[index], goal))
+
+    def _is_alike(self, point: Point, index: int, code: int) -> bool:
+        return self._run(point).behaviour == self._run(moved(point, index, code)).behaviour
+
+    def _simplified(self, point: Point, ordinary: Point) -> Point:
         """The point with each input that plays no part in its behaviour made ordinary."""
-        behaviour = self._run(point).behaviour
-        for index, code in enumerate(self.base):
-            if self._run(other := moved(point, index, code)).behaviour == behaviour:
-                point = other
+        for index, code in enumerate(ordinary):
+            if self._is_alike(point, index, code):
+                point = moved(point, index, code)
         return point
 
     def _ladder(self, point: Point, index: int) -> list[int]:
@@ -236,9 +260,10 @@ class Search:
     def starts_of(self, cause: Cause) -> Iterator[tuple[int, Point, bool]]:
         """For each edge of a panic: the input, the point that panics, and whether that is the upper one.
 
-        Those with a success on the other side come first.
+        Those with a success on the other side come first, and among them those of numbers.
         """
         pairs = [(i, *pair) for i, low, high in self.panic_edges for pair in ((low, high), (high, low))]
+        pairs.sort(key=lambda pair: self.ranges[pair[0]].format is BOOL)
         for index, inside, outside in sorted(pairs, key=lambda pair: isinstance(self.runs[pair[2]].outcome, Cause)):
             if self.runs[inside].outcome == cause:
                 yield index, inside, inside > outside
