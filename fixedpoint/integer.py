@@ -61,8 +61,10 @@ class Integer(Scalar):
     @classmethod
     def exactly(cls, value: Any) -> Self:
         """An integer of this type as it is, or an `int` converted. Anything else is refused, with what to write."""
-        if type(value) is int and cls.format.low <= value <= cls.format.high:  # Literals are common, so they go first.
-            return cls._of(value)
+        if type(value) is int:  # Literals are common, so they go first.
+            if cls.format.low <= value <= cls.format.high:
+                return cls._of(value)
+            raise ValueError(f"{value} is outside {cls.format}; convert the {cls.__name__} with into, or with int")
         if isinstance(value, Integer) and type(value) is not cls:
             names = f"{cls.__name__} mixes only with itself and int, not {type(value).__name__}"
             raise TypeError(f"{names}; convert one of them with into or try_into")

@@ -213,3 +213,8 @@ def test_a_large_tensor_keeps_its_values(cls):
         assert tensor == Tensor.from_raw(values, cls) == pickle.loads(pickle.dumps(tensor))
         assert tensor[:99].astype(U8) == Tensor((99,), range(99), U8)
         assert (tensor[-1], tensor.to_float()[-1]) == (last, float(last))
+
+
+def test_an_int_that_is_too_large_for_its_neighbour_says_what_to_write():
+    with pytest.raises(ValueError, match="4294967296 is outside u32; convert the U32 with into"):
+        2**32 // U32(3)
