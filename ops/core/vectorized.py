@@ -5,23 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial, update_wrapper
-from typing import (
-    Annotated,
-    Any,
-    Generic,
-    NamedTuple,
-    ParamSpec,
-    TypeVar,
-    get_args,
-    get_origin,
-    get_type_hints,
-    overload,
-)
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, get_type_hints, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedpoint import CairoPanic, Format, as_format, running
+from fixedpoint import CairoPanic, Format, running
 from fixedpoint.compiled import Layout
 from fixedpoint.execution.arrays import ArrayOrCode, Attempt
 from fixedpoint.execution.user_functions import Calls, UserFunction, layout_of, leaves, located, shaped_like
@@ -38,7 +27,7 @@ from fixedpoint.formats import (
     shortened,
 )
 from fixedpoint.scalar import Scalar
-from ops.core.kinds import CountKind
+from ops.core.annotations import annotated_layout, containers
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.limits import check_size
 
@@ -128,10 +117,12 @@ class Vectorized(Generic[P, R]):
     @cached_property
     def declared(self) -> dict[str, Layout]:
         """The layouts that annotations give, by parameter and for `return`."""
+        layouts = {}
         with suppress(NameError, TypeError):  # An annotation may name something that is not at hand.
-            hints = get_type_hints(self.elementwise_function, include_extras=True)
-            return {name: layout for name, hint in hints.items() if (layout := declared_layout(hint)) is not None}
-        return {}
+            for name, hint in get_type_hints(self.elementwise_function, include_extras=True).items():
+                with suppress(ValueError):  # It may name no type of Cairo's, and the argument then passes as it is.
+                    layouts[name] = annotated_layout(hint, {})
+        return {name: layout for name, layout in layouts.items() if not containers(layout)}
 
     def _converted(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The arguments, checked against the annotations. An `int` becomes the number that one asks for."""
@@ -173,40 +164,6 @@ def vectorize(function: Callable[P, R]) -> Vectorized[P, R]:
     ['', 'u32_add Overflow']
     """
     return function if isinstance(function, Vectorized) else Vectorized(function)
-
-
-def named_integer(hint: Any) -> IntegerFormat | None:
-    """The type that a hint such as `Annotated[int, "u64"]` names. Raises `ValueError` if that is no integer."""
-    base, *_, note = get_args(hint)
-    named = note.format if isinstance(note, CountKind) else note
-    if base is not int or not isinstance(named, str | Format):
-        return None
-    if not isinstance(f := as_format(named), IntegerFormat):
-        raise ValueError(f"an int cannot be {f}")
-    return f
-
-
-def declared_layout(hint: Any) -> Layout:
-    """The formats that an annotation names, or `None` unless it is a number class, bool, or a tuple of those."""
-    if get_origin(hint) is Annotated:
-        with suppress(ValueError):  # Its text may be only a remark.
-            return named_integer(hint) or declared_layout(get_args(hint)[0])
-        return None
-    if hint is bool or (isinstance(hint, type) and issubclass(hint, Scalar)):
-        return BOOL if hint is bool else getattr(hint, "format", None)
-    cls, fields = get_origin(hint) or hint, get_args(hint)
-    if hasattr(cls, "_fields"):
-        # In `Vec3[CubitF64]` the class names a variable, and the brackets give its value.
-        given = dict(zip(getattr(cls, "__parameters__", ()), fields, strict=False))
-        hints = get_type_hints(cls, include_extras=True)
-        fields = tuple(given.get(hints.get(name), hints.get(name)) for name in cls._fields)
-    elif cls is not tuple:
-        return None
-    parts = list(map(declared_layout, fields))
-    if not parts or any(part is None for part in parts):
-        return None
-    layout: Layout = tuple.__new__(cls, parts)
-    return layout
 
 
 def _as_declared(name: str, value: Any, layout: Layout) -> Any:

@@ -58,7 +58,7 @@ def exhaust(study: NumberStudy, advance: Advance = no_progress) -> Accuracy:
             measured += int(np.count_nonzero(errors >= 0))
             panics += int(np.count_nonzero(causes))
             needless += int(np.count_nonzero(states > _FAR_OFF))
-    sampled, tally = study.run(), Tally(study.high - study.low + 1, panics, needless, measured, [error_sum])
+    sampled, tally = study.run(), Tally(study.high - study.low + 1, panics, needless, measured, error_sum)
     return Accuracy(study, sampled.even, [*sampled.others, study.at(worst[1])], tally, _stretches(study, runs))
 
 

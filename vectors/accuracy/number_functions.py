@@ -48,11 +48,11 @@ class Accuracy(Measurement):
 
     @property
     def worst(self) -> Sample | None:
-        return self.worst_of(0)
+        return self.worst_of()
 
     @property
     def mean(self) -> float | None:
-        return self.mean_of(0)
+        return self.tally.error_sum / self.tally.measured if self.tally.measured else None
 
     @property
     def panic_share(self) -> float:
@@ -149,13 +149,14 @@ class NumberStudy(Study):
         return (side * size for size in sizes for side in (1, -1))
 
     def _stretches(self, samples: list[Sample]) -> Iterator[Stretch]:
-        def exact_end(index: int, neighbour: int) -> int:
-            end, fault = samples[index].raw, self.fault(samples[index])
-            if not 0 <= neighbour < len(samples):
-                return end
-            return last_where(lambda raw: self.fault(self.at(raw)) == fault, end, samples[neighbour].raw)
+        raws, faults = [self.dtype.raw_value(*sample.point) for sample in samples], list(map(self.fault, samples))
 
-        for (panic, is_far_off), run in groupby(range(len(samples)), lambda index: self.fault(samples[index])):
+        def exact_end(index: int, neighbour: int) -> int:
+            if not 0 <= neighbour < len(samples):
+                return raws[index]
+            return last_where(lambda raw: self.fault(self.at(raw)) == faults[index], raws[index], raws[neighbour])
+
+        for (panic, is_far_off), run in groupby(range(len(samples)), faults.__getitem__):
             if panic or is_far_off:
                 indices = list(run)
                 yield Stretch(exact_end(indices[0], indices[0] - 1), exact_end(indices[-1], indices[-1] + 1), panic)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import product
-from math import prod
+from math import nan, prod
 from numbers import Rational
 from statistics import fmean
 from typing import Any
@@ -20,10 +20,11 @@ from fixedpoint.execution.snapshots import Snapshot
 from fixedpoint.execution.step_limit import StepCounter, backward_jumps
 from fixedpoint.execution.user_functions import leaves
 from fixedpoint.scalar import Scalar
+from ops.core.annotations import containers
 from vectors.accuracy.study import Measurement, Sample, Study, Tally, error_size, relative_error
 from vectors.functions.edges import Search, climb, moved
 from vectors.functions.function import Cause, OwnFunction, Point
-from vectors.functions.layouts import containers, flattened
+from vectors.functions.layouts import flattened
 from vectors.functions.suite import ranges_of
 from vectors.functions.user_code import FunctionLike, load, name_of, users_code
 from vectors.generating.draw import Draw
@@ -134,19 +135,10 @@ class Truth:
 class OwnAccuracy(Measurement):
     study: "OwnStudy"
 
-    def worst(self, output: int = 0) -> Sample | None:
-        return self.worst_of(output)
+    worst = Measurement.worst_of
 
-    def mean(self, output: int = 0) -> float | None:
-        return self.mean_of(output)
-
-    def worst_relative(self, output: int = 0) -> Sample | None:
-        """The greatest error for the size of its true value, among those whose true value is not zero."""
-        measured = (s for s in self.even + self.others if relative_error(output, s) >= 0 and self.study.covers(s))
-        return max(measured, key=partial(relative_error, output), default=None)
-
-    def mean_relative(self, output: int = 0) -> float | None:
-        errors = [error for sample in self.even if (error := relative_error(output, sample)) >= 0]
+    def mean(self, output: int = 0, size: Callable[[int, Sample], float] = error_size) -> float | None:
+        errors = [error for sample in self.even if (error := size(output, sample)) >= 0]
         return fmean(errors) if errors else None
 
     @property
@@ -171,11 +163,12 @@ class OwnStudy(Study):
         return self.truth.raw_values(point) if self.truth else []
 
     def sample(self, point: Point, outcome: Point | Cause | None = None) -> Sample:
-        """Where only one of the two is `None`, that is a wrong answer, and the value has no error beside it."""
+        """The value of an Option has an error only if neither the result nor the truth is `None`."""
         sample = super().sample(point, outcome)
         errors = dict(zip(self.outputs, sample.errors, strict=False))
-        for option in [name.removesuffix(IS_SOME) for name in errors if name.endswith(IS_SOME) and errors[name]]:
-            errors |= dict.fromkeys(inputs_named(option, errors), 0.0)
+        for name, truth, error in zip(self.outputs, sample.true_values, sample.errors, strict=False):
+            if name.endswith(IS_SOME) and (error or not truth):
+                errors |= dict.fromkeys(inputs_named(name.removesuffix(IS_SOME), errors), nan)
         return sample._replace(errors=tuple(errors.values()))
 
     def run(self, advance: Advance = no_progress) -> OwnAccuracy:

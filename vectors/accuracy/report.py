@@ -1,13 +1,13 @@
 """Measurements as text and as JSON."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from fixedpoint.formats import BOOL
 from vectors.accuracy.number_functions import FAR_OFF, Accuracy, NumberStudy, Stretch
 from vectors.accuracy.own_functions import OwnAccuracy
-from vectors.accuracy.study import Measurement, Study, relative_error
+from vectors.accuracy.study import Measurement, Sample, Study, error_size, relative_error
 from vectors.functions.function import OwnFunction, Point
 from vectors.generating.truths import TRUTHS
 from vectors.support.ranges import Range, value_text
@@ -16,6 +16,7 @@ from vectors.support.text import aligned, printable
 _HEADINGS = ("function", "type", "range", "worst raw", "as a value", "at", "mean raw", "panics")
 _STRETCHES_SHOWN = 3
 _FLOAT_BITS = 53
+_ERROR_FIELDS = ("worst_error", "worst_at", "mean_error")
 _RELATIVE_FIELDS = ("worst_relative_error", "worst_relative_at", "mean_relative_error")
 
 
@@ -120,14 +121,13 @@ def _errors(result: OwnAccuracy) -> Iterator[str]:
         size, one, mean = abs(worst.errors[index]), getattr(f, "one", 1), result.mean(index)
         of = f" of {name}" if len(study.outputs) > 1 else ""
         if f is not BOOL:
-            text = f"Worst error{of}: {_amount(size, one)}"
-            yield from _with_input(text, study.function, worst.point)
+            yield from _with_input(f"Worst error{of}: {_amount(size, one)}", study.function, worst.point)
             if mean is not None:
                 yield f"Mean error{of}: {_amount(mean, one)}"
-            if relative := result.worst_relative(index):
+            if relative := result.worst(index, relative_error):
                 text = f"Worst relative error{of}: {relative_error(index, relative):.3g}"
                 yield from _with_input(text, study.function, relative.point)
-            if (mean := result.mean_relative(index)) is not None:
+            if (mean := result.mean(index, relative_error)) is not None:
                 yield f"Mean relative error{of}: {mean:.3g}"
         elif size:
             wrong = percent(result, result.share(sum(1 for s in result.even if s.errors and s.errors[index])))
@@ -143,13 +143,6 @@ def _errors(result: OwnAccuracy) -> Iterator[str]:
         yield "The truth gives floats, so an error below 1e-15 of a result may be its own; mpmath avoids that"
 
 
-def _relative_fields(result: OwnAccuracy, output: int) -> dict[str, Any]:
-    if not (worst := result.worst_relative(output)):
-        return dict.fromkeys(_RELATIVE_FIELDS)
-    values = relative_error(output, worst), result.study.function.args(worst.point), result.mean_relative(output)
-    return dict(zip(_RELATIVE_FIELDS, values, strict=True))
-
-
 def as_json(result: Accuracy | OwnAccuracy) -> dict[str, Any]:
     """Inputs are raw values in strings, as in a case. Errors are in raw units; the top level has the worst output's."""
     study = result.study
@@ -157,18 +150,21 @@ def as_json(result: Accuracy | OwnAccuracy) -> dict[str, Any]:
     def inputs(point: Point) -> Any:
         return result.study.function.args(point) if isinstance(result, OwnAccuracy) else study.dtype.raw_text(*point)
 
-    outputs: list[dict[str, Any]] = [
-        {"name": name, "worst_error": abs(s.errors[i]), "worst_at": inputs(s.point), "mean_error": result.mean_of(i)}
-        for i, name in enumerate(study.outputs)
-        if (s := result.worst_of(i))
-    ]
+    def figures(index: int, size: Callable[[int, Sample], float], names: Sequence[str]) -> dict[str, Any]:
+        if not (worst := result.worst_of(index, size)):
+            return dict.fromkeys(names)
+        mean = result.mean(index, size) if isinstance(result, OwnAccuracy) else result.mean
+        return dict(zip(names, (size(index, worst), inputs(worst.point), mean), strict=True))
+
+    measured = {index: name for index, name in enumerate(study.outputs) if result.worst_of(index)}
+    outputs = [{"name": name, **figures(index, error_size, _ERROR_FIELDS)} for index, name in measured.items()]
     top = max(outputs, key=lambda output: output["worst_error"], default={})
     fields = {
         "function": study.name,
         "dtype": study.dtype.name,
         "ranges": {r.name: {"low": r.format.raw_text(r.low), "high": r.format.raw_text(r.high)} for r in study.ranges},
         "samples": result.tally.inputs,
-        **{name: top.get(name) for name in ("worst_error", "worst_at", "mean_error")},
+        **{name: top.get(name) for name in _ERROR_FIELDS},
         "outputs": outputs,
         "measured_share": result.share(result.tally.measured),
         "panic_share": result.panic_share,
@@ -178,8 +174,8 @@ def as_json(result: Accuracy | OwnAccuracy) -> dict[str, Any]:
             {**cause._asdict(), "share": share, "needless_share": needless, "example": inputs(example)}
             for cause, share, needless, example in result.panics
         ]
-        for index, output in enumerate(outputs):
-            output |= _relative_fields(result, index)
+        for index, output in zip(measured, outputs, strict=True):
+            output |= figures(index, relative_error, _RELATIVE_FIELDS)
         top = max(outputs, key=lambda output: output["worst_relative_error"] or 0, default={})
         relative = {name: top.get(name) for name in _RELATIVE_FIELDS}
         return fields | relative | {"undefined_share": result.undefined_share, "panics": panics}

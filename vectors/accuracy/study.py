@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import fsum
+from math import fsum, isnan
 from typing import Any, NamedTuple
 
 from fixedpoint import Format
@@ -21,7 +21,7 @@ class Sample(NamedTuple):
     """Each output's true value in raw units. There are none where the truth has no real value."""
     truth_fits: bool = False
     errors: tuple[float, ...] = ()
-    """Each output less its true value, where there are both."""
+    """Each output less its true value, where there are both. It is NaN within an Option that has no value."""
 
     @property
     def cause(self) -> Cause | None:
@@ -32,21 +32,16 @@ class Sample(NamedTuple):
         """The error of the first output."""
         return self.errors[0] if self.errors else None
 
-    @property
-    def raw(self) -> int:
-        """The raw value of the first input, if that is a fixed-point number."""
-        return self.point[0] + 1 if self.point[0] < 0 else self.point[0]
-
 
 def error_size(output: int, sample: Sample) -> float:
     """Samples without an error rank below all others."""
-    return abs(sample.errors[output]) if sample.errors else -1
+    return abs(sample.errors[output]) if sample.errors and not isnan(sample.errors[output]) else -1
 
 
 def relative_error(output: int, sample: Sample) -> float:
     """The error as a share of the true value. Where that is zero there is none, and the sample ranks last."""
-    has_one = sample.errors and sample.true_values[output]
-    return abs(sample.errors[output] / sample.true_values[output]) if has_one else -1
+    size = error_size(output, sample)
+    return size / abs(sample.true_values[output]) if size >= 0 and sample.true_values[output] else -1
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ class Study(ABC):
     def run(self, advance: Advance = no_progress) -> "Measurement": ...
 
     def covers(self, sample: Sample) -> bool:
-        return all(each.low <= code <= each.high for each, code in zip(self.ranges, sample.point, strict=True))
+        return all(each.holds(code) for each, code in zip(self.ranges, sample.point, strict=True))
 
     def sample(self, point: Point, outcome: Point | Cause | None = None) -> Sample:
         """Compare the function with its truth at one point. `outcome` spares the call, if it is already known."""
@@ -93,13 +88,13 @@ class Tally(NamedTuple):
     """These panic although the true result fits the type."""
     measured: int
     """These have both a result and a true value."""
-    error_sums: Sequence[float]
+    error_sum: float
+    """This is the sum of the first output's errors, without their signs."""
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Tally":
-        panics, measured = [s for s in samples if s.cause], [s.errors for s in samples if s.errors]
-        sums = [fsum(map(abs, errors)) for errors in zip(*measured, strict=True)]
-        return cls(len(samples), len(panics), sum(s.truth_fits for s in panics), len(measured), sums)
+        panics, errors = [s for s in samples if s.cause], [abs(s.errors[0]) for s in samples if s.errors]
+        return cls(len(samples), len(panics), sum(s.truth_fits for s in panics), len(errors), fsum(errors))
 
 
 class Panic(NamedTuple):
@@ -122,13 +117,10 @@ class Measurement:
     def share(self, count: float) -> float:
         return count / self.tally.inputs
 
-    def worst_of(self, output: int) -> Sample | None:
+    def worst_of(self, output: int = 0, size: Callable[[int, Sample], float] = error_size) -> Sample | None:
         """The greatest error found in the ranges, or `None` if no input has both a result and a true value."""
-        measured = (sample for sample in self.even + self.others if sample.errors and self.study.covers(sample))
-        return max(measured, key=partial(error_size, output), default=None)
-
-    def mean_of(self, output: int) -> float | None:
-        return self.tally.error_sums[output] / self.tally.measured if self.tally.measured else None
+        measured = (s for s in self.even + self.others if size(output, s) >= 0 and self.study.covers(s))
+        return max(measured, key=partial(size, output), default=None)
 
     @property
     def panics(self) -> list[Panic]:

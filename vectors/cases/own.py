@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Any, NoReturn
 
 from fixedpoint import Format, Unsupported, as_format
+from ops.core.annotations import MAX_DEPTH, MAX_NUMBERS
 from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, TupleKind
 from ops.core.signatures import Parameter, Signature
 from ops.registry import Operator
@@ -20,10 +21,6 @@ from vectors.support.text import brief
 PREFIX = "own."
 
 is_own = re.compile(r"own\.[A-Za-z_][A-Za-z0-9_]{0,99}").fullmatch
-
-MAX_DEPTH = 8
-MAX_NUMBERS = 1024
-"""An array, or any other parameter or result, holds at most this many."""
 
 _MAX_CHARACTERS = 4000
 _EXAMPLE = "(x: cubit_f64, up: bool) -> cubit_f64"

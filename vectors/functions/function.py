@@ -10,21 +10,13 @@ from fixedpoint import CairoPanic, Format, TooManySteps
 from fixedpoint.execution.snapshots import Snapshot
 from fixedpoint.execution.step_limit import StepCounter
 from fixedpoint.execution.user_functions import as_result, layout_of, leaves, located, value_maker
-from fixedpoint.formats import BOOL, FixedFormat
+from fixedpoint.formats import BOOL, U32, FixedFormat
+from ops.core.annotations import OptionLayout, StructLayout, annotated_layout, containers
 from ops.core.tensor import wrap
 from ops.core.vectorized import Vectorized
 from vectors.cases import codec, own
 from vectors.cases.case import Case
-from vectors.functions.layouts import (
-    OptionLayout,
-    StructLayout,
-    annotated_layout,
-    assembled,
-    containers,
-    flattened,
-    kind_of_layout,
-    named_leaves,
-)
+from vectors.functions.layouts import assembled, flattened, kind_of_layout, named_leaves
 from vectors.functions.user_code import FunctionLike, load, name_of, owner_of, short_place, unwrapped, users_code
 from vectors.support.errors import BadInput
 from vectors.support.ranges import value_text
@@ -88,7 +80,7 @@ class OwnFunction:
 
     def _layout(self, name: str, hint: Any, dtype: Format | None) -> Any:
         try:
-            return annotated_layout(hint, dtype, self._owner)
+            return annotated_layout(hint, {int: U32, Any: dtype}, self._owner)
         except (ValueError, NameError) as error:
             raise BadInput(str(error), name, self.place) from None
 
@@ -148,13 +140,9 @@ class OwnFunction:
         return tuple(codes)
 
     def apply(self, function: Any, numbers: Iterable[Any]) -> Any:
-        arguments = self.arguments(numbers)
+        arguments = assembled(self._layouts, iter(numbers))
         first_keyword = len(arguments) - len(self._keywords)
         return function(*arguments[:first_keyword], **dict(zip(self._keywords, arguments[first_keyword:], strict=True)))
-
-    def arguments(self, numbers: Iterable[Any]) -> tuple[Any, ...]:
-        """A value for each input, grouped as the parameters are."""
-        return tuple(assembled(self._layouts, iter(numbers)))
 
     def elements(self, point: Iterable[int]) -> list[Any]:
         return [value_maker(f)(code) for f, code in zip(self.inputs.values(), point, strict=True)]

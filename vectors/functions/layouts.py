@@ -1,99 +1,15 @@
-"""The layout of a function's parameter or result: a format, or a tuple of layouts. Its leaves are the numbers in it."""
+"""Values by their layouts: the kind of each in a case, and the numbers that it is made of."""
 
-import dataclasses
-import inspect
-from collections.abc import Iterator, Sequence
-from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, Self, TypeVar, Union, get_args, get_origin, get_type_hints
+from collections.abc import Iterator
+from typing import Any
 
-from fixedpoint import Fixed, Format, Integer
+from fixedpoint import Format
 from fixedpoint.execution.user_functions import leaves
-from fixedpoint.formats import BOOL, U32
-from fixedpoint.scalar import Scalar
+from fixedpoint.formats import BOOL
+from ops.core.annotations import ArrayLayout, OptionLayout, SpanLayout, StructLayout
 from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, TupleKind
-from ops.core.vectorized import named_integer
-from vectors.cases.own import MAX_DEPTH, MAX_NUMBERS
 from vectors.support.ranges import IS_SOME
 from vectors.support.text import plural
-
-
-class OptionLayout(NamedTuple):
-    """`X | None`. The numbers of `None` are all zero."""
-
-    is_some: Format
-    value: Any
-
-
-class ArrayLayout(tuple[Any, ...]):
-    """A list."""
-
-
-class SpanLayout(tuple[Any, ...]):
-    """A sequence that is only read, which arrives as a tuple."""
-
-
-class StructLayout(tuple[Any, ...]):
-    """A frozen dataclass."""
-
-    cls: type
-    _fields: Sequence[str]
-
-
-def annotated_layout(hint: Any, generic: Format | None, owner: type | None = None, depth: int = 0) -> Any:
-    """`generic` is the type of what is not annotated or is just `Fixed`, and `owner` is `Self`. Raises `ValueError`."""
-    if depth > MAX_DEPTH:
-        raise ValueError(f"types are nested more than {MAX_DEPTH} deep, or one holds itself")
-
-    def inner(part: Any, generic: Format | None = generic) -> Any:
-        layout = annotated_layout(part, generic, owner, depth + 1)
-        return _within_limit(layout, 1)
-
-    hint = owner if hint is Self else getattr(hint, "__supertype__", getattr(hint, "__value__", hint))
-    origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if origin is Annotated:
-        container, length = get_origin(arguments[0]), arguments[-1]
-        if type(length) is int and (container in (list, Sequence) or ... in get_args(arguments[0])):
-            item = _within_limit(inner(get_args(arguments[0])[0]), length)
-            return (ArrayLayout if container is list else SpanLayout)([item] * length)
-        return named_integer(hint) or annotated_layout(arguments[0], generic, owner, depth)
-    if hint is bool or hint is int:
-        return BOOL if hint is bool else U32
-    if hint in (inspect.Parameter.empty, Any, Fixed, Integer) or isinstance(hint, TypeVar):
-        if generic is None:
-            raise ValueError("its type is not known; annotate it with a class such as CubitF64, or give --dtype")
-        return generic
-    if isinstance(hint, type) and issubclass(hint, Scalar):
-        return hint.format
-    if origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
-        return OptionLayout(BOOL, inner(arguments[1] if arguments[0] is NoneType else arguments[0]))
-    if names := _field_names(origin):
-        hints = get_type_hints(origin, include_extras=True)
-        parts = [inner(hints.get(name, Any), inner(arguments[0]) if arguments else generic) for name in names]
-        if issubclass(origin, tuple):
-            return tuple.__new__(origin, parts)
-        struct = StructLayout(parts)
-        struct.cls, struct._fields = origin, names
-        return struct
-    if origin in (list, Sequence) or ... in arguments:
-        raise ValueError("an array needs its length, as in Annotated[list[U64], 3]")
-    if origin is tuple and arguments:
-        return tuple(map(inner, arguments))
-    wanted = "a class such as CubitF64 or U64, a bool, or a tuple, Option, array or frozen dataclass of those"
-    raise ValueError(f"expected {wanted}, got {hint.__name__ if type(hint) is type else hint}")
-
-
-def _within_limit(layout: Any, copies: int) -> Any:
-    if not 0 < (count := len(leaves(layout)) * copies) <= MAX_NUMBERS:
-        raise ValueError(f"a value holds 1 to {MAX_NUMBERS:,} numbers, not {count:,}")
-    return layout
-
-
-def _field_names(cls: Any) -> Sequence[str]:
-    if not dataclasses.is_dataclass(cls):
-        return getattr(cls, "_fields", ())
-    if not cls.__dataclass_params__.frozen:  # type: ignore[union-attr]
-        raise ValueError("a case could not show a change to a dataclass; write @dataclass(frozen=True)")
-    return [field.name for field in dataclasses.fields(cls)]
 
 
 def kind_of_layout(layout: Any) -> Kind:
@@ -114,14 +30,6 @@ def named_leaves(name: str, layout: Any) -> Iterator[tuple[str, Format]]:
             yield from named_leaves(f"{name}.{field}", part)
     else:
         yield name, layout
-
-
-def containers(layout: Any) -> list[Any]:
-    """The Options, arrays and dataclasses within a layout: all that is more than a tuple."""
-    if not isinstance(layout, tuple):
-        return []
-    inner = [found for part in layout for found in containers(part)]
-    return [layout, *inner] if isinstance(layout, OptionLayout | ArrayLayout | SpanLayout | StructLayout) else inner
 
 
 def assembled(layout: Any, numbers: Iterator[Any], *, for_case: bool = False) -> Any:

@@ -82,14 +82,16 @@ class _Pipeline(compiler.CompilerBase):
             self.compilation.active.pop()
 
 
+class _Pass(FunctionPass):
+    def __init__(self) -> None:  # Numba's own is abstract.
+        super().__init__()
+
+
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _HideConstants(FunctionPass):
+class _HideConstants(_Pass):
     """Numba would inline an inner function by rules of its own, and settle a branch on any global by itself."""
 
     _name = "fixedpoint_hide_constants"
-
-    def __init__(self) -> None:
-        super().__init__()
 
     def run_pass(self, state: Any) -> bool:
         for block in state.func_ir.blocks.values():
@@ -117,11 +119,8 @@ def _is_settled(value: Any) -> bool:
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _MakeSites(FunctionPass):
+class _MakeSites(_Pass):
     _name = "fixedpoint_make_sites"
-
-    def __init__(self) -> None:
-        super().__init__()
 
     def run_pass(self, state: Any) -> bool:
         blocks = state.func_ir.blocks
@@ -138,13 +137,10 @@ class _MakeSites(FunctionPass):
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
-class _CheckMerges(FunctionPass):
+class _CheckMerges(_Pass):
     """Where two paths meet, Numba turns a `bool` into an `int`, or a named tuple into a plain one. Python does not."""
 
     _name = "fixedpoint_check_merges"
-
-    def __init__(self) -> None:
-        super().__init__()
 
     def run_pass(self, state: Any) -> bool:
         for block in state.func_ir.blocks.values():

@@ -23,7 +23,8 @@ def test_it_equals_mpmath_on_every_input(function, low, high):
     errors = [abs(sample.error) for sample in samples if sample.error is not None]
     with running("plain"):
         result = accuracy.exhaust(study)
-    assert raws_in(result.stretches) == {(s.raw, study.fault(s)[0]) for s in samples if any(study.fault(s))}
+    faults = enumerate(map(study.fault, samples), study.low)
+    assert raws_in(result.stretches) == {(raw, fault[0]) for raw, fault in faults if any(fault)}
     assert result.panic_share == fmean(study.fault(sample)[0] is not None for sample in samples)
     assert result.mean == (pytest.approx(fmean(errors), abs=1e-6) if errors else None)
     assert (result.worst and abs(result.worst.error)) == max(errors, default=None)

@@ -13,7 +13,7 @@ from vectors import BadInput, accuracy
 def test_errors_agree_with_the_math_module():
     result = accuracy.measure("exp", FP16x16, low=0, high="0.03125", samples=5000)
     errors = [abs(FP16x16(mag).exp().mag - math.exp(mag / 65536) * 65536) for mag in range(2049)]
-    assert result.worst.raw == errors.index(max(errors))
+    assert result.worst.point == (errors.index(max(errors)),)
     assert abs(result.worst.error) == pytest.approx(max(errors))
     assert result.mean == pytest.approx(sum(errors) / len(errors))
 

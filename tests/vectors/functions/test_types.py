@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isqrt
-from typing import Annotated, NewType, Self
+from typing import Annotated, Generic, NamedTuple, NewType, Self, TypeVar
 
 import pytest
 
@@ -80,6 +80,21 @@ def test_an_amount_reaches_both_sides_of_its_overflow():
     assert (answers[last], answers[last + 1]) == (last * 10**12, "u256_mul Overflow")
     assert {case.dtype for case in cases} == {"u256"}
     assert sum(10**6 < a < last for a in answers) > 20
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sum_that_overflows_just_before_its_product_is_found(seed):
+    def accrued(rate: U128, last: U64, now: U64, index: U128) -> U128:
+        growth = rate * (now - last).into(U128) // 1000 + 10**9
+        return (growth * index + 10**9 // 2) // 10**9
+
+    assert "u128_add Overflow" in {case.panic for case in functions.generate(accrued, seed=seed)}
+
+
+def test_a_wrong_u256_past_the_felts_is_a_mismatch():
+    case = {"op": "own.wad_mul", "dtype": "u256", "args": {"a": "0", "b": "0"}, "ok": str(2**255)}
+    result = fpvec("check", "-", f"{__file__}:wad_mul", stdin=json.dumps(case))
+    assert (result.returncode, f"distance {2**255} raw" in result.stdout) == (1, True)
 
 
 def in_a_while_loop(amount: U128, n: U64) -> U128:
@@ -169,6 +184,14 @@ class Chain:
     rest: "Chain | None"
 
 
+A, B = TypeVar("A"), TypeVar("B")
+
+
+class Pair(NamedTuple, Generic[A, B]):
+    first: A
+    rest: tuple[B, A]
+
+
 def taking(hint, result=bool, value=True):
     def function(x):
         return value
@@ -184,6 +207,7 @@ def taking(hint, result=bool, value=True):
         (Annotated[tuple[bool, ...], 1] | None, "Option[Span[bool, 1]]"),
         (Annotated[list[Time | None], 2], "Array[Option[u64], 2]"),
         (NewType("Wad", U256), "u256"),
+        (Pair[U8, U64], "(u8, (u64, u8))"),
     ],
 )
 def test_a_signature_reads_back(hint, text):
@@ -245,6 +269,14 @@ def test_a_wrong_none_is_no_error_of_the_value():
 
     result = own.measure(less, lambda a: a - 100 if a >= 100 else None, {"a": "0:255"}, samples=50)
     assert (abs(result.worst(0).errors[0]), result.worst(1).errors[1]) == (1, 0)
+
+
+def test_a_none_does_not_lower_the_mean_error():
+    def rare(a: U8) -> U8 | None:
+        return a if a > 150 else None
+
+    result = own.measure(rare, lambda a: a + 2 if a > 150 else None, {"a": "0:255"}, samples=50)
+    assert own.as_json(result)["outputs"][1]["mean_error"] == 2
 
 
 def test_a_negative_truth_does_not_fit_an_unsigned_result():
