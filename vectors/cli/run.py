@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from fixedpoint import Unsupported
+from fixedpoint import CairoPanic, Unsupported
 from vectors.cases.codec import encode_json
 from vectors.cli.app import app, print_report, progress
 from vectors.cli.model_options import ModelOptions, with_model_options
@@ -40,7 +40,7 @@ def _with_bar(description: str, blocks: Iterable[Many], total: int | None) -> It
 
 
 def _print_results(blocks: Iterable["Results"], total: int | None, *, as_json: bool) -> BadInput | None:
-    """Print a line for every input. If any is refused, return an error that counts them."""
+    """Print a line for every input. If any is refused or unsupported, return an error that counts them."""
     first, refused, count = None, 0, 0
     with ExitStack() as bar:
         blocks = bar.enter_context(_with_bar("Running", blocks, total))
@@ -52,7 +52,8 @@ def _print_results(blocks: Iterable["Results"], total: int | None, *, as_json: b
                 sys.stdout.buffer.write(b"\n".join([*map(encode_json, results.to_json()), b""]))
             else:
                 print("\n".join(results.lines))
-            refusals = [error for error, _ in results.failures.values() if isinstance(error, BadInput)]
+            errors = (error for error, _ in results.failures.values() if not isinstance(error, CairoPanic))
+            refusals = [error if isinstance(error, BadInput) else BadInput(str(error)) for error in errors]
             first, refused, count = first or next(iter(refusals), None), refused + len(refusals), count + len(results)
     return first and BadInput(f"{first.problem} (refused: {refused} of {count} inputs)", first.field, first.place)
 

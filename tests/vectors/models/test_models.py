@@ -430,3 +430,11 @@ def test_a_damaged_model_runs_or_is_refused(tmp_path_factory, changes):
     (path := tmp_path_factory.getbasetemp() / "damaged.onnx").write_bytes(content)
     with suppress(BadInput, Unsupported):
         assert len(list(Model(path).run_all(ROWS[:2]))) == 2
+
+
+def test_an_input_that_gets_no_answer_makes_the_status_2(tmp_path):
+    graph = build([node("GatherND", "w, x", "y")], {"x": (np.int64, [1, 1])}, weights={"w": reals(3, 2)})
+    onnx.save(graph, tmp_path / "net.onnx")
+    run = fpvec("run", "net.onnx", stdin="[[1]]\n[[-1]]\n", cwd=tmp_path)
+    assert run.stdout.splitlines()[1].startswith("unsupported")
+    assert run.returncode == 2 and "1 of 2 inputs" in run.stderr
