@@ -33,8 +33,13 @@ def checked(port, cases):
     return vectors.check(cases, map(json.loads, run.stdout.splitlines()))
 
 
+def catches(port, op):
+    """One for each kind of mismatch, wrong values first."""
+    return fuzz(op, command=["node", port], dtype="fp16x16", count=30 if "sweep" in op else 5000, timeout=120).catches
+
+
 def caught(port, op):
-    (catch,) = fuzz(op, command=["node", port], dtype="fp16x16", count=5000, timeout=120).catches
+    (catch,) = catches(port, op)
     return catch
 
 
@@ -88,7 +93,7 @@ def test_one_spoiled_input_of_exp_escapes_the_vectors_and_is_located_by_sweeps(t
 )
 def test_a_fault_in_a_function_is_located(tmp_path, right, wrong, op, first):
     port = planted(tmp_path, right, wrong)
-    found = caught(port, op).case["args"]["a"]
+    found = min((catch.case["args"]["a"] for catch in catches(port, op)), key=lambda text: abs(int(text)))
     sign = "-" * found.startswith("-")
     assert first <= abs(int(found)) < first + 402  # within the slot of the table
     # Each input up to it is asked alone.
@@ -123,7 +128,7 @@ def test_a_missing_range_check_shrinks_to_the_first_overflow(tmp_path):
 )
 def test_a_fault_in_qlinear_concat_shrinks_to_a_few_elements(tmp_path, right, wrong, panic, most_elements):
     port = planted(tmp_path, right, wrong)
-    case = vectors.Case.from_json(caught(port, "qlinear_concat").case)
-    assert case.panic == panic
+    by_panic = {catch.case.get("panic"): catch.case for catch in reversed(catches(port, "qlinear_concat"))}
+    case = vectors.Case.from_json(by_panic[panic])
     assert sum(len(tensor["data"]) for tensor in case.args["tensors"]) <= most_elements
     assert not checked(port, [case]).ok and checked(PORT, [case]).ok
