@@ -75,8 +75,7 @@ class SpanCall:
         if not any(span.low.size for span in self.spans()):
             return [Span(result, result) for result in self.run()]
         self.refuse(self.operator.name not in RULES)
-        first, *others = RULES[self.operator.name](self)
-        return [replace(first, exceeds=self._exceeded(first)), *others]
+        return [replace(result, exceeds=self._exceeded(result)) for result in RULES[self.operator.name](self)]
 
     def _exceeded(self, result: Span) -> tuple[Span, int] | None:
         """This follows `max(abs(x))`, which a normalization makes with `reduce_min` and then divides `x` by."""
