@@ -87,7 +87,8 @@ class Comparison(msgspec.Struct):
         if self.outdated:
             count = plural(self.outdated, "case")
             lines.append(
-                f"OUTDATED tests for {count}: they are of another answer or function; write and run them again"
+                f"OUTDATED tests for {count}: they are of another answer or function; write and run them again, "
+                "with the same options"
             )
         not_run = self.absent - self.outdated - sum(self.untestable.values())
         if not_run and self.absent_ids and not self.partial:
