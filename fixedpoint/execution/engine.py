@@ -2,6 +2,7 @@
 
 A kernel is compiled once plain work on it has taken half a second, or the call at hand would. That happens once for
 each machine. One that is in the cache is loaded much sooner, though not so soon that a short script imports Numba.
+The first kernel pays for starting Numba, so the later ones of a process wait less.
 """
 
 import os
@@ -25,12 +26,13 @@ STEP_SECONDS = 1e-7
 """One arithmetic step takes at least this long in plain Python."""
 _CALL_SECONDS = 1e-5  # An operator's checks and choices take about this long.
 
-_COMPILE_AFTER = 0.5  # These are seconds of plain work on one kernel.
+_FIRST_COMPILE_AFTER = 0.5  # These are seconds of plain work on one kernel.
+_COMPILE_AFTER = 0.1  # Once the compiler has started, compiling a simple kernel takes about this long.
 _FIRST_LOAD_AFTER = 0.05
 _LOAD_AFTER = 0.002  # Once Numba is imported, loading a kernel takes about this long.
 
 speed: ContextVar[Speed] = ContextVar("speed", default="auto")
-_any_loaded = False
+_any_loaded = _any_compiled = False
 _building = threading.Lock()
 
 
@@ -65,7 +67,7 @@ class Kernel:
             return None
         if self.loaded is None and self.failure is None:
             seconds = self._plain_seconds + expected_seconds
-            if choice == "compiled" or seconds >= _COMPILE_AFTER:
+            if choice == "compiled" or seconds >= (_COMPILE_AFTER if _any_compiled else _FIRST_COMPILE_AFTER):
                 self._load(may_compile=True)
             elif not self._was_sought and seconds >= (_LOAD_AFTER if _any_loaded else _FIRST_LOAD_AFTER):
                 self._was_sought = True
@@ -82,15 +84,17 @@ class Kernel:
 
     def _load(self, *, may_compile: bool) -> None:
         """Whatever goes wrong, the plain path is left."""
-        global _any_loaded
+        global _any_loaded, _any_compiled
         with _building:
             try:
                 hint = files.digest([getattr(part, "__qualname__", part) for part in self._identity])
                 if self.loaded is None and (may_compile or files.may_hold(hint)):
                     build = self._prepare()
                     path = files.path_of(hint, build.key)
-                    if may_compile or os.access(path, os.R_OK):
+                    is_cached = os.access(path, os.R_OK)
+                    if may_compile or is_cached:
                         self.loaded, _any_loaded = build.load(path), True
+                        _any_compiled |= not is_cached
             except Exception as error:
                 self.failure = error
                 if not isinstance(error, CannotCompile):

@@ -52,9 +52,17 @@ def convolve(f: Format, images: Codes, weights: Codes, axes: Sequence[Axis], lim
     rows_at_a_time = _PATCH_ELEMENTS // (depth * prod(sums.shape[4:]))
     for some_groups, some_images, rows in pieces((groups, batch, axes[0].positions), rows_at_a_time):
         factors = weights[some_groups]
-        columns = patches[some_groups, *whole_window, some_images, rows].reshape(len(factors), depth, -1)
+        columns = _copied(patches[some_groups, *whole_window, some_images, rows]).reshape(len(factors), depth, -1)
         if (codes := bounded_products(f, factors, columns, limit)) is None:
             return None
         target = np.moveaxis(sums[some_images, some_groups, :, rows], 0, 2)
         target[...] = codes.reshape(target.shape)
     return sums
+
+
+def _copied(patches: Codes) -> Codes:
+    if patches.strides[-1] != patches.itemsize:
+        return patches.copy()
+    # NumPy copies the short rows of a small image much faster if it takes each for a single item.
+    row = np.dtype((np.void, patches.shape[-1] * patches.itemsize))
+    return np.ascontiguousarray(patches.view(row)).view(patches.dtype)

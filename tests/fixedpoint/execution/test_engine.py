@@ -19,6 +19,7 @@ def new_kernel(monkeypatch, tmp_path):
             return Build(key, lambda path: path.touch() or print)
 
         monkeypatch.setattr(engine, "_any_loaded", False)
+        monkeypatch.setattr(engine, "_any_compiled", False)
         return engine.Kernel(prepare, ["a kernel"])
 
     make.imports = 0
@@ -44,6 +45,12 @@ def test_once_numba_is_imported_a_cached_kernel_hardly_waits(new_kernel):
     assert plain_seconds_until_loaded(second) < 0.005
 
 
+def test_once_the_compiler_has_started_another_kernel_is_compiled_sooner(new_kernel):
+    first, second = new_kernel("first"), new_kernel("second")
+    assert first.entry(1)
+    assert plain_seconds_until_loaded(second) == pytest.approx(0.1, abs=0.002)
+
+
 @pytest.mark.parametrize(("expected", "loads"), [(0.4, False), (0.6, True)])
 def test_one_long_call_compiles(new_kernel, expected, loads):
     assert (new_kernel().entry(expected) is not None) == loads
@@ -67,7 +74,7 @@ def test_small_calls_come_to_a_kernel_by_default(call, tmp_path):
 import ops
 from fixedpoint import FP16x16
 from fixedpoint.execution import engine
-engine._COMPILE_AFTER = 0.02
+engine._FIRST_COMPILE_AFTER = 0.02
 x, b, n = ops.Tensor.from_float([[1, 2, 3]] * 2, FP16x16), ops.Tensor((2,), [1, 2], "i8"), FP16x16.ONE()
 for i in range(100_000):
     {call}

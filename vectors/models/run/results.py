@@ -1,6 +1,7 @@
 """What becomes of inputs: of a block of them, and of each one."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -57,7 +58,8 @@ class Results:
         return [Result(self, row).to_json() if row in self.failures else answer for row, answer in enumerate(answers)]
 
 
-class Result(msgspec.Struct, frozen=True):
+# The garbage collector would take longer over many results than the model does, so it is not told of them.
+class Result(msgspec.Struct, frozen=True, gc=False):
     """What Orion does with one input: one of `ok`, `panic`, `unsupported` and `refused` is set.
 
     It is a row of its block's results, and makes its tensors when it is asked for them.
@@ -77,19 +79,24 @@ class Result(msgspec.Struct, frozen=True):
         return list(map(row_of, results.outputs, repeat(row)))
 
     @property
+    def _error(self) -> Exception | None:
+        """A copy, since one that is raised refers to this result, and nothing would collect that cycle."""
+        return copy(self._results.failures.get(self._row, _RAN)[0])
+
+    @property
     def panic(self) -> CairoPanic | None:
-        error = self._results.failures.get(self._row, _RAN)[0]
+        error = self._error
         return error if isinstance(error, CairoPanic) else None
 
     @property
     def unsupported(self) -> str | None:
-        error = self._results.failures.get(self._row, _RAN)[0]
+        error = self._error
         return str(error) if isinstance(error, Unsupported) else None
 
     @property
     def refused(self) -> BadInput | None:
         """A number in the input is missing or does not fit the type, so Orion could not be given it."""
-        error = self._results.failures.get(self._row, _RAN)[0]
+        error = self._error
         return error if isinstance(error, BadInput) else None
 
     @property
@@ -117,20 +124,21 @@ class Result(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         return self._results.lines[self._row]
 
-    def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("ok", "panic", "unsupported", "refused", "node")}
-
     def __repr__(self) -> str:
-        return f"Result({', '.join(f'{name}={value!r}' for name, value in self._fields().items())})"
+        fields = (f"{name}={getattr(self, name)!r}" for name in ("ok", "panic", "unsupported", "refused", "node"))
+        return f"Result({', '.join(fields)})"
+
+    def _compared(self) -> tuple[object, ...]:
+        return self.ok, self.node, str(self._error)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Result) and self._fields() == other._fields()
+        return isinstance(other, Result) and self._compared() == other._compared()
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
     def __hash__(self) -> int:
-        return hash(tuple(self._fields().values()))
+        return hash(self._compared())
 
 
 def _shown(tensor: Tensor, labels: tuple[str, ...]) -> list[str]:

@@ -1,11 +1,14 @@
 """Results in blocks, and one at a time."""
 
+import gc
 import pickle
+import weakref
 from itertools import count, islice
 
 import numpy as np
 import pytest
 
+from fixedpoint import CairoPanic
 from tests.vectors.models.onnx_models import build, node
 from vectors.cases.codec import encode_tensor
 from vectors.models import Model, read_inputs
@@ -27,6 +30,21 @@ def test_results_are_a_lazy_iterator_of_values():
     results = model.run_all([n % 7, 0, 0] for n in count())
     first, others = next(results), list(islice(results, 7))
     assert (first == others[6], first != others[0], pickle.loads(pickle.dumps(first))) == (True, True, first)
+
+
+def test_a_raised_panic_names_its_node_once_and_keeps_no_block_alive():
+    def raise_twice():
+        (block,) = Model(build([node("Exp", "x", "y")], {"x": ["N", 1]})).run_blocks([[100]])
+        (result,) = block
+        for _ in range(2):
+            with pytest.raises(CairoPanic) as raised:
+                result.unwrap()
+        assert (raised.value.__notes__, [result]) == (["at node 'y'"], list(block))
+        return weakref.ref(block)
+
+    block = raise_twice()
+    gc.collect()
+    assert block() is None
 
 
 def test_places_and_order_hold_across_blocks(tmp_path):
