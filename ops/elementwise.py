@@ -32,6 +32,11 @@ def map_pairs(algorithm: Algorithm, a: Tensor, b: Tensor, *constants: int, out: 
     raise failure
 
 
+def arithmetic(name: str, lhs: Tensor, rhs: Tensor) -> Tensor:
+    """The format's method of this name on each broadcast pair, for operators whose arguments are already checked."""
+    return map_pairs(getattr(type(lhs.dtype), name), lhs, rhs)
+
+
 def map_together(
     algorithm: Algorithm, f: Format, tensors: Sequence[Tensor], constants: Sequence[int], out: Format | None
 ) -> Tensor:

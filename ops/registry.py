@@ -4,15 +4,16 @@ import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, ParamSpec, TypeVar
+from types import SimpleNamespace
+from typing import Any, ParamSpec, TypeVar, get_type_hints
 
 from fixedpoint import CairoPanic, Format, Unsupported, as_format
+from fixedpoint.formats import FixedFormat
 from fixedpoint.panics import NOT_SUPPORTED
-from ops.core.kinds import TENSOR
-from ops.core.methods import add_method
-from ops.core.operands import numbers_as_tensors, with_exact_numbers
+from ops.core.broadcasting import numbers_as_tensors
+from ops.core.kinds import ELEMENT, TENSOR, Kind, ListKind, OptionKind, Parameter, Signature, TensorKind, kind_of
+from ops.core.methods import NUMBER_TYPES, add_method
 from ops.core.prepared import PreparedCalls, Shortcut
-from ops.core.signatures import Signature, read_signature, readable_signature
 from ops.core.traits import CUBIT, CUBIT_REVISIONS, TRAITS, Trait, Types
 from ops.core.traits import NUMBERS as NUMBERS
 
@@ -128,7 +129,7 @@ def operator(
             f"{trait}.{function.__name__.rstrip('_')}",
             types,
             tuple(dtype for dtype in TRAITS[trait].types if dtype not in types),
-            lambda: read_signature(function, by_value, by_snapshot),
+            lambda: _read_signature(function, by_value, by_snapshot),
             function.__doc__ or "",
             refused_late,
             shortcut,
@@ -156,7 +157,7 @@ def operator(
                 values = numbers_as_tensors(values, f)
             return declared(*_accept(declared, values, f), takes_cubit=elementwise)
 
-        vars(checked)["__signature__"] = readable_signature(function)
+        vars(checked)["__signature__"] = _readable_signature(function)
         if trait == "tensor" and python and (python[0].kind is python[0].POSITIONAL_ONLY or python[0].name == "lhs"):
             add_method(function.__name__, checked)
         return checked
@@ -195,8 +196,68 @@ def _accept(declared: Operator, values: Sequence[Any], dtype: Format | None) -> 
             try:
                 accepted.append(kind.accept(value, f))
             except TypeError:
-                accepted.append(kind.accept(with_exact_numbers(kind, value, f) if dtype else value, f))
+                accepted.append(kind.accept(_with_exact_numbers(kind, value, f) if dtype else value, f))
     except (TypeError, ValueError) as error:
         hint = "" if dtype else " (no argument shows the element type, so name it with dtype=)"
         raise type(error)(f"{declared.name}, argument {parameter.name!r}: {error}{hint}") from None
     return f, accepted
+
+
+def _with_exact_numbers(kind: Kind, value: Any, f: Format) -> Any:
+    """An argument with each `int` converted that stands where a fixed-point number is wanted."""
+    if isinstance(kind, ListKind) and isinstance(value, list | tuple):
+        return [_with_exact_numbers(kind.item, item, f) for item in value]
+    if isinstance(kind, OptionKind):
+        return _with_exact_numbers(kind.item, value, f)
+    takes_number = kind == ELEMENT or (isinstance(kind, TensorKind) and kind.or_number)
+    if takes_number and isinstance(f, FixedFormat) and isinstance(value, NUMBER_TYPES):
+        return f.number.exactly(value)
+    return value
+
+
+def _kind(function: Callable[..., Any], annotation: Any) -> Kind:
+    """An annotation may be text, or hold some, as under `from __future__ import annotations`."""
+    holder = SimpleNamespace(__annotations__={"only": annotation})
+    try:
+        hints = get_type_hints(holder, inspect.unwrap(function).__globals__, include_extras=True)
+    except NameError as error:
+        raise TypeError(f"an annotation of {function.__name__} needs {error.name} imported at module level") from None
+    return kind_of(hints["only"])
+
+
+def _read_signature(function: Callable[..., Any], by_value: Collection[str], by_snapshot: Collection[str]) -> Signature:
+    python = inspect.signature(function)
+    declared = [parameter for parameter in python.parameters.values() if parameter.name != "dtype"]
+    parameters = []
+    for parameter in declared:
+        name = "self" if parameter.kind is parameter.POSITIONAL_ONLY else parameter.name
+        kind = _kind(function, parameter.annotation)
+        snapshot = name in by_snapshot or (isinstance(kind, TensorKind) and name not in by_value)
+        parameters.append(Parameter(name, kind, snapshot, parameter.default))
+    keywords = [parameter.name for parameter in declared if parameter.kind is parameter.KEYWORD_ONLY]
+    positional, takes_dtype = len(declared) - len(keywords), "dtype" in python.parameters
+
+    def run(dtype: Format, arguments: Sequence[Any]) -> Any:
+        if not (keywords or takes_dtype):
+            return function(*arguments)
+        named = dict(zip(keywords, arguments[positional:], strict=True))
+        return function(*arguments[:positional], **named, **({"dtype": dtype} if takes_dtype else {}))
+
+    return Signature(tuple(parameters), _kind(function, python.return_annotation), run)
+
+
+class _Readable:
+    """An annotation that `help` shows by its kind, such as `list[Tensor[i8]]`, in place of a long `Annotated`."""
+
+    def __init__(self, function: Callable[..., Any], name: str, annotation: Any) -> None:
+        self._function, self._name, self._annotation = function, name, annotation
+
+    def __repr__(self) -> str:
+        return "dtype | None" if self._name == "dtype" else str(_kind(self._function, self._annotation))
+
+
+def _readable_signature(function: Callable[..., Any]) -> inspect.Signature:
+    python = inspect.signature(function)
+    parameters = [p.replace(annotation=_Readable(function, p.name, p.annotation)) for p in python.parameters.values()]
+    result = _Readable(function, "return", python.return_annotation)
+    return python.replace(parameters=parameters, return_annotation=result)

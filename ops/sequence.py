@@ -3,12 +3,11 @@
 from fixedpoint import CairoPanic, DTypeLike, as_format
 from fixedpoint.formats import I32, U32
 from ops.core.checks import out_of_bounds, shaped
-from ops.core.joins import join
 from ops.core.kinds import I32Tensor, Int32, U32Tensor, Usize
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import ORION
 from ops.registry import operator
-from ops.shapes.concatenation import orion_joined_shape
+from ops.shapes.concatenation import join, orion_joined_shape
 
 __all__ = [
     "concat_from_sequence",

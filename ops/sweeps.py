@@ -8,8 +8,7 @@ from fixedpoint import Fixed, Format, functions
 from fixedpoint.execution import sweeps
 from fixedpoint.execution.arrays import Algorithm
 from fixedpoint.formats import U64, FixedFormat, as_fixed_format
-from ops.core.kinds import ELEMENT, CountKind, ElementKind
-from ops.core.signatures import Parameter, Signature
+from ops.core.kinds import ELEMENT, CountKind, ElementKind, Parameter, Signature
 from ops.limits import TooLarge
 from ops.maths import scalars  # noqa: F401  # It declares the `fp.*` operators, whose types a sweep has.
 from ops.registry import OPERATORS, Operator, register

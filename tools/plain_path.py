@@ -16,7 +16,7 @@ from tests.support import REFERENCE, ROOT
 _INCLUDED = (
     *(f"fixedpoint/formats/{name}.py" for name in ("fixed", "integers", "comparisons", "primitives")),
     "fixedpoint/functions/*.py",
-    *(f"ops/core/{name}.py" for name in ("broadcasting", "checks", "joins")),
+    *(f"ops/core/{name}.py" for name in ("broadcasting", "checks")),
     *(f"ops/{name}.py" for name in ("elementwise", "sequence")),
     "ops/[!c]*/**/*.py",
     "ops/cubit/*.py",

@@ -6,6 +6,7 @@ Shapes are matched as in NumPy, with three departures:
 - two tensors of rank 0 have no index to unravel.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import zip_longest
 from math import prod
@@ -13,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import CairoPanic
+from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import Stored
 from fixedpoint.panics import DIVISION_BY_ZERO
 from ops.core.checks import out_of_bounds, row_major_steps
-from ops.core.tensor import Shape, Tensor
+from ops.core.methods import NUMBER_TYPES
+from ops.core.tensor import Shape, Tensor, exact_code, wrap
 from ops.limits import check_size
 
 _COPIED = 2000  # up to this many elements, copying is quicker than making a broadcast view
@@ -75,3 +77,16 @@ def spread(a: Tensor, b: Tensor) -> tuple[Shape, list[Any], CairoPanic | None]:
         t.stored.ravel()[offsets[:valid]] if t is short else _stretched(t.stored, shape).flat[:valid] for t in tensors
     ]
     return shape, before, out_of_bounds(step)
+
+
+def numbers_as_tensors(values: Sequence[Any], named: Format | None) -> Sequence[Any]:
+    """The operands of an elementwise operator, with each number made a tensor that broadcasts with the others."""
+    tensors = [x for x in values if isinstance(x, Tensor)]
+    if len(tensors) == len(values) or not tensors:
+        return values
+    f, shape = named or tensors[0].dtype, max((x.shape for x in tensors), key=len)
+    # Orion stretches no tensor of a lower rank, nor a dimension of 1 to one of 0.
+    shape = tuple(min(length, 1) for length in shape) or (1,)
+    return [
+        wrap(np.broadcast_to(f.pack(exact_code(x, f)), shape), f) if isinstance(x, NUMBER_TYPES) else x for x in values
+    ]

@@ -4,6 +4,7 @@
 |---|---|
 | `Tensor`, `I8Tensor`, ... | `Tensor<T>`, `Tensor<i8>`, ... |
 | `Scale` | `Tensor<T>`, for which Python may pass one number |
+| `Operand` | `Tensor<T>` of an elementwise operator, for which Python may pass a number beside another tensor |
 | `Matrix` | `MutMatrix<T>` |
 | `Element` | `T` |
 | `Usize`, `Int32`, `bool` | `usize`, `i32`, `bool` |
@@ -11,8 +12,10 @@
 | `Annotated[..., kind]` | whatever `kind` says |
 """
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeAlias, Union, get_args, get_origin
 
@@ -193,6 +196,8 @@ ANY_TENSOR = AnyTensorKind()
 
 Element: TypeAlias = Annotated[Fixed | int, ELEMENT]
 Scale: TypeAlias = Annotated[Tensor | Fixed | int, TensorKind(or_number=True)]
+Operand: TypeAlias = Annotated[Tensor | Any, TENSOR]
+"""With `Any`, type checkers let a caller pass a number, and still know that the operator receives a tensor."""
 Matrix: TypeAlias = Annotated[Tensor, MatrixKind()]
 I8Tensor: TypeAlias = Annotated[Tensor, TensorKind(I8)]
 I32Tensor: TypeAlias = Annotated[Tensor, TensorKind(I32)]
@@ -219,3 +224,27 @@ def kind_of(annotation: Any) -> Kind:
     if hasattr(annotation, "__value__"):  # an alias from a `type` statement
         return kind_of(annotation.__value__)
     raise TypeError(f"{annotation} names no Cairo type")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    """The name as Orion and the vector files spell it."""
+    kind: Kind
+    snapshot: bool = False
+    """Whether Cairo takes it as `@value`."""
+    default: Any = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+    result: Kind
+    run: Callable[[Format, Sequence[Any]], Any]
+    """The operator itself, given `T` and accepted arguments in order."""
+
+    @cached_property
+    def names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The required parameters, and those with a default."""
+        required = tuple(p.name for p in self.parameters if p.default is inspect.Parameter.empty)
+        return required, tuple(p.name for p in self.parameters if p.name not in required)

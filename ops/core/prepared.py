@@ -19,8 +19,7 @@ import numpy as np
 from fixedpoint import CairoPanic, Format
 from fixedpoint.formats import LONG, Stored, code_of
 from ops.core.call_keys import Reader, reader, role_of
-from ops.core.kinds import ListKind
-from ops.core.signatures import Signature
+from ops.core.kinds import ListKind, Signature
 from ops.core.tensor import Shape, Tensor
 
 PreparedCall: TypeAlias = Callable[[tuple[Stored, ...]], Tensor | None]

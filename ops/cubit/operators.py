@@ -5,12 +5,10 @@ from typing import Any
 
 from fixedpoint import CubitF64, CubitF128
 from fixedpoint.formats import CUBIT_F64, CUBIT_F128, FELT, I8, I16, I32, I64, I128, U8, U16, U32, U64, U128, U256
-from ops.core.kinds import ELEMENT, CountKind, ElementKind, Kind, OptionKind
-from ops.core.signatures import Parameter, Signature
+from ops.core.kinds import ELEMENT, CountKind, ElementKind, Kind, OptionKind, Parameter, Signature
 from ops.core.traits import CUBIT, Types
 from ops.cubit import comp, rand, simplex3
-from ops.cubit.kinds import VecKind
-from ops.cubit.vecs import VECTORS
+from ops.cubit.vecs import VECTORS, VecKind
 from ops.registry import Operator, register
 
 _FELT = ElementKind(FELT)

@@ -5,11 +5,13 @@ Components are computed in order, so the first that fails gives the panic.
 
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
-from fixedpoint import Fixed, Integer
+from fixedpoint import Fixed, Format, Integer
 from fixedpoint.classes import CubitFixed
+from ops.core.kinds import ELEMENT, ElementKind, TupleKind
 from ops.core.tensor import Tensor
 
 N = TypeVar("N", bound=Fixed | Tensor)
@@ -209,6 +211,27 @@ class Vec4(_Vector[N], _Four[N]):  # type: ignore[misc]
 
 VECTORS: dict[int, Any] = {2: Vec2, 3: Vec3, 4: Vec4}
 """Each class by its size."""
+
+
+@dataclass(frozen=True)
+class VecKind(TupleKind):
+    """`Vec2`, `Vec3` or `Vec4`. In a case, in felts and in memory, it is as a tuple of its components."""
+
+    @classmethod
+    def of(cls, size: int, component: ElementKind = ELEMENT) -> Self:
+        return cls((component,) * size)
+
+    @property
+    def component(self) -> ElementKind:
+        first = self.items[0]
+        assert isinstance(first, ElementKind)
+        return first
+
+    def accept(self, value: Any, dtype: Format) -> Any:
+        return VECTORS[len(self.items)](*(kind.accept(x, dtype) for kind, x in zip(self.items, value, strict=True)))
+
+    def __str__(self) -> str:
+        return f"Vec{len(self.items)}"
 
 
 @singledispatch

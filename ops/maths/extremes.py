@@ -19,7 +19,7 @@ from ops.core.checks import from_front
 from ops.core.kinds import Element, I32Tensor, Int32, U32Tensor, Usize
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import NUMBERS
-from ops.maths.axes import reduce_axes, reduced_shape
+from ops.maths.reductions import reduce_axes, reduced_shape
 from ops.registry import operator
 
 __all__ = ["argmax", "argmin", "clip", "max", "max_in_tensor", "min", "min_in_tensor", "reduce_min"]

@@ -1,4 +1,4 @@
-"""Functions of each element, after Orion's `math/abs.cairo`, `math/exp.cairo` and so on."""
+"""Arithmetic and functions of each element, after Orion's `math/arithmetic.cairo`, `math/exp.cairo` and so on."""
 
 from typing import Annotated, TypeAlias
 
@@ -9,17 +9,17 @@ from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, U8, U32, FixedForm
 from fixedpoint.formats.catalogue import FP8X23, FP16X16, FP32X32, FP64X64
 from fixedpoint.formats.comparisons import choose, compare
 from fixedpoint.panics import NOT_SUPPORTED
-from ops.core.kinds import BoolTensor, CountKind, Element
-from ops.core.operands import takes_numbers
+from ops.core.kinds import BoolTensor, CountKind, Element, Operand
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import FIXED, INTEGERS, NUMBERS, SIGNED_INTEGERS, WIDE
-from ops.elementwise import map_elements, map_pairs
+from ops.elementwise import arithmetic, map_elements, map_pairs
 from ops.registry import operator
 
 __all__ = [
     "abs",
     "acos",
     "acosh",
+    "add",
     "asin",
     "asinh",
     "atan",
@@ -27,11 +27,13 @@ __all__ = [
     "ceil",
     "cos",
     "cosh",
+    "div",
     "erf",
     "exp",
     "is_inf",
     "is_nan",
     "log",
+    "mul",
     "neg",
     "pow",
     "round",
@@ -40,10 +42,37 @@ __all__ = [
     "sin",
     "sinh",
     "sqrt",
+    "sub",
     "tanh",
 ]
-
 Switch: TypeAlias = Annotated[int, CountKind(U8)]
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
+def add(lhs: Operand, rhs: Operand) -> Tensor:
+    """The broadcast sum, also written `lhs + rhs`. Panics on overflow."""
+    return arithmetic("add", lhs, rhs)
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
+def sub(lhs: Operand, rhs: Operand) -> Tensor:
+    """The broadcast difference, also written `lhs - rhs`. Panics on overflow."""
+    return arithmetic("sub", lhs, rhs)
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
+def mul(lhs: Operand, rhs: Operand) -> Tensor:
+    """The broadcast product, truncated toward zero, also written `lhs * rhs`. Panics on overflow."""
+    return arithmetic("mul", lhs, rhs)
+
+
+@operator("tensor", NUMBERS, by_value=("lhs", "rhs"), elementwise=True)
+def div(lhs: Operand, rhs: Operand) -> Tensor:
+    """The broadcast quotient, truncated toward zero, also written `lhs / rhs`.
+
+    Panics on overflow and on a zero divisor. For i8 and i32 it also panics where `lhs * rhs` would overflow.
+    """
+    return arithmetic("div", lhs, rhs)
 
 
 def _refuse_unless_empty(x: Tensor, message: str = NOT_SUPPORTED) -> Tensor:
@@ -130,9 +159,8 @@ def erf(x: Tensor, /) -> Tensor:
     return map_elements(functions.erf, x)
 
 
-@takes_numbers
 @operator("tensor", FIXED, elementwise=True)
-def pow(x: Tensor, /, other: Tensor) -> Tensor:
+def pow(x: Operand, /, other: Operand) -> Tensor:
     """The broadcast power. A whole exponent multiplies; any other is `exp(other * log(x))`, with their panics."""
     return map_pairs(functions.pow_, x, other)
 

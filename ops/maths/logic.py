@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import CairoPanic, Format
+from fixedpoint import CairoPanic, Fixed, Format
 from fixedpoint.execution.arrays import Algorithm
-from fixedpoint.formats import BOOL, I32, U32, Stored, magnitude, with_sign
+from fixedpoint.formats import BOOL, I32, U32, FixedFormat, NumberFormat, Stored, magnitude, with_sign
 from fixedpoint.formats.comparisons import choose, compare
 from fixedpoint.formats.primitives import require
-from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, NOT_SUPPORTED
-from ops.core.broadcasting import broadcast, broadcast_shape
+from fixedpoint.panics import DIVISION_BY_ZERO, INDEX_OUT_OF_BOUNDS, NOT_SUPPORTED, UNWRAP_FAILED
+from ops.core.broadcasting import broadcast, broadcast_shape, numbers_as_tensors
 from ops.core.checks import row_major_steps
-from ops.core.kinds import BoolTensor, I32Tensor, U32Tensor
-from ops.core.operands import numbers_as_tensors, shown_type, takes_numbers
+from ops.core.kinds import BoolTensor, I32Tensor, Operand, U32Tensor
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import FIXED, NUMBERS, ORION, SIGNED_INTEGERS
-from ops.elementwise import map_pairs
+from ops.elementwise import apply_shaped, map_pairs
 from ops.limits import check_size
 from ops.registry import operator
 
@@ -31,6 +30,7 @@ __all__ = [
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
+    "eq",
     "equal",
     "greater",
     "greater_equal",
@@ -47,16 +47,14 @@ def _pairwise(relation: np.ufunc, x: Tensor, other: Tensor, out: Format) -> Tens
     return wrap(compare(relation, *broadcast(x, other)), out)
 
 
-@takes_numbers
 @operator("tensor", ORION, elementwise=True)
-def equal(x: Tensor, /, other: Tensor) -> U32Tensor:
+def equal(x: Operand, /, other: Operand) -> U32Tensor:
     """1 where the broadcast elements have the same bits, and 0 elsewhere."""
     return _pairwise(np.equal, x, other, U32)
 
 
-@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
-def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
+def greater(x: Operand, /, other: Operand) -> U32Tensor:
     """1 where `x > other`, broadcast, and 0 elsewhere.
 
     >>> greater(Tensor((3,), [1, 2, 3], "i8"), Tensor((1,), [2], "i8"))
@@ -65,23 +63,20 @@ def greater(x: Tensor, /, other: Tensor) -> U32Tensor:
     return _pairwise(np.greater, x, other, U32)
 
 
-@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
-def greater_equal(x: Tensor, /, other: Tensor) -> U32Tensor:
+def greater_equal(x: Operand, /, other: Operand) -> U32Tensor:
     """1 where `x >= other`, broadcast, and 0 elsewhere."""
     return _pairwise(np.greater_equal, x, other, U32)
 
 
-@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
-def less(x: Tensor, /, other: Tensor) -> I32Tensor:
+def less(x: Operand, /, other: Operand) -> I32Tensor:
     """1 where `x < other`, broadcast, and 0 elsewhere. The result is i32, though `greater`'s is u32."""
     return _pairwise(np.less, x, other, I32)
 
 
-@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
-def less_equal(x: Tensor, /, other: Tensor) -> I32Tensor:
+def less_equal(x: Operand, /, other: Operand) -> I32Tensor:
     """1 where `x <= other`, broadcast, and 0 elsewhere. The result is i32, though `greater_equal`'s is u32."""
     return _pairwise(np.less_equal, x, other, I32)
 
@@ -105,16 +100,14 @@ def and_(x: BoolTensor, /, other: BoolTensor) -> BoolTensor:
         return wrap(x.codes & np.append(other.codes, False).take(offsets, mode="clip"), BOOL)
 
 
-@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
-def or_(x: Tensor, /, other: Tensor) -> U32Tensor:
+def or_(x: Operand, /, other: Operand) -> U32Tensor:
     """1 where either broadcast element is not zero, and 0 elsewhere."""
     return wrap(np.logical_or(*broadcast(x.astype(BOOL), other.astype(BOOL))), U32)
 
 
-@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True)
-def xor(x: Tensor, /, other: Tensor) -> U32Tensor:
+def xor(x: Operand, /, other: Operand) -> U32Tensor:
     """1 where just one of the broadcast elements is zero, and 0 elsewhere."""
     return wrap(np.logical_xor(*broadcast(x.astype(BOOL), other.astype(BOOL))), U32)
 
@@ -182,15 +175,15 @@ def _broadcast_three(*tensors: Tensor) -> list[Stored]:
 def _with_any_condition(values: Sequence[Any], named: Format | None) -> Sequence[Any]:
     """Orion's condition has the type of the choices, although its comparisons give u32 and i32."""
     condition, *choices = values
-    f = named or shown_type(choices)
+    shown = [x.dtype for x in choices if isinstance(x, Tensor)] + [x.format for x in choices if isinstance(x, Fixed)]
+    f = named or next(iter(shown), None)
     if f and isinstance(condition, Tensor) and condition.dtype in (BOOL, U32, I32) and condition.dtype is not f:
         condition = condition.astype(BOOL).astype(f)
     return numbers_as_tensors([condition, *choices], f)
 
 
-@takes_numbers
 @operator("tensor", NUMBERS, elementwise=True, adapt=_with_any_condition)
-def where(condition: Tensor, /, x: Tensor, y: Tensor) -> Tensor:
+def where(condition: Tensor, /, x: Operand, y: Operand) -> Tensor:
     """`x` where the condition is not zero and `y` elsewhere, all three broadcast.
 
     In Cairo the condition has their type. Here it may also be what a comparison gives.
@@ -200,3 +193,46 @@ def where(condition: Tensor, /, x: Tensor, y: Tensor) -> Tensor:
     """
     conditions, chosen, others = _broadcast_three(condition.astype(BOOL), x, y)
     return wrap(choose(conditions, chosen, others), x.dtype)
+
+
+def is_close(f: FixedFormat, a: int, b: int) -> bool:
+    difference = f.sub(a, b)
+    return magnitude(f.div(difference, a) if magnitude(a) else difference) <= f.tolerance
+
+
+@operator("tensor", ORION)
+def eq(lhs: Tensor, rhs: Tensor) -> bool:
+    """Orion's tolerant `==`, which its tests use. To compare bits, use Python's `==` on the tensors instead.
+
+    A fixed-point element may differ by 0.9% of the one in `lhs` (0.00176% in FP32x32). For i8 and FP64x64 the data are
+    not compared at all. `rhs` may have further axes, and then only the start of its data counts. Panics if `rhs` has
+    too few axes, or if a difference or its ratio overflows before any element is found unequal.
+
+    >>> a, b = Tensor.from_float([100], "fp16x16"), Tensor.from_float([100.5], "fp16x16")
+    >>> eq(a, b), a == b
+    (True, False)
+    """
+    f = lhs.dtype
+    if lhs.shape[: rhs.ndim] != rhs.shape[: lhs.ndim]:
+        return False
+    if rhs.ndim < lhs.ndim:
+        raise CairoPanic(UNWRAP_FAILED, "the right tensor has fewer axes than the left")
+    if isinstance(f, NumberFormat) and not f.eq_reads_data:
+        return True
+    if rhs.size < lhs.size:
+        raise CairoPanic(UNWRAP_FAILED, "the right tensor has no elements")
+    left, right = lhs.codes.ravel(), rhs.codes.ravel()[: lhs.size]
+    if not isinstance(f, FixedFormat):
+        return np.array_equal(left, right)
+
+    def all_close(shape: tuple[int, ...], count: int) -> bool:
+        return bool(apply_shaped(is_close, f, shape, [left[:count], right[:count]], BOOL).codes.all())
+
+    try:
+        return all_close(lhs.shape, lhs.size)
+    except CairoPanic as panic:
+        # Orion stops at the first unequal element, and so never meets a later overflow.
+        before = int(np.ravel_multi_index(panic.element, lhs.shape)) if panic.element else 0
+        if all_close((before,), before):
+            raise
+        return False

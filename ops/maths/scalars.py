@@ -7,10 +7,9 @@ from typing import Any
 from fixedpoint import Fixed, functions
 from fixedpoint.formats import FELT, I8, I32, U8, U16, U32, U64, U128, as_fixed_format
 from fixedpoint.formats.catalogue import CUBIT_F64, CUBIT_F128, FP8X23, FP16X16, FP32X32, FP64X64
-from ops.core.kinds import ELEMENT, FLAG, TENSOR, ElementKind, Kind, OptionKind
+from ops.core.broadcasting import numbers_as_tensors
+from ops.core.kinds import ELEMENT, FLAG, TENSOR, ElementKind, Kind, Operand, OptionKind, Parameter, Signature
 from ops.core.methods import METHODS, add_method
-from ops.core.operands import TensorOrNumber, numbers_as_tensors
-from ops.core.signatures import Parameter, Signature
 from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT, EVERY_FIXED, FIXED, WIDE, Types
 from ops.elementwise import map_elements, map_pairs
@@ -112,7 +111,7 @@ def _of_each_element(name: str) -> Callable[[Tensor], Tensor]:
     return method
 
 
-def rem(a: TensorOrNumber, /, other: TensorOrNumber) -> Tensor:
+def rem(a: Operand, /, other: Operand) -> Tensor:
     """The remainder `a - floor(a / other) * other` of each broadcast pair, also written `a % other`."""
     left, right = numbers_as_tensors([a, other], None)
     f = as_fixed_format(left.dtype)

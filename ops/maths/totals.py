@@ -15,12 +15,16 @@ from fixedpoint.execution.arrays import Mask
 from fixedpoint.formats import I64, NEGATIVE_ZERO, Codes, FixedFormat, NumberFormat, Stored
 from fixedpoint.formats.storage import LONG, computable, holds_python_ints, is_long
 from ops.core.tensor import Shape
-from ops.maths.axes import lanes_of
 
 Place: TypeAlias = tuple[int, int, int]
 
 _HALF = 32
 _LOW_HALF = (1 << _HALF) - 1
+
+
+def lanes_of(codes: Stored, axis: int) -> Stored:
+    """The codes with three axes: all those before this one, this one, and all those after it."""
+    return codes.reshape(prod(codes.shape[:axis]), codes.shape[axis], prod(codes.shape[axis + 1 :]))
 
 
 def totals_until_overflow(f: NumberFormat, codes: Stored, axis: int) -> tuple[Stored, CairoPanic | None]:

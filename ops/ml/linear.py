@@ -9,7 +9,7 @@ from ops.core.checks import out_of_bounds, quotient
 from ops.core.kinds import Usize
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import NOT_WIDE
-from ops.maths.arithmetic import arithmetic
+from ops.elementwise import arithmetic
 from ops.maths.extremes import argmax
 from ops.ml.attributes import NUMBERS, USIZES, Numbers, Usizes
 from ops.ml.scores import PostTransform, at_least, labels_at, transformed, with_other_class

@@ -8,10 +8,9 @@ from ops.core.checks import check_divisor
 from ops.core.kinds import TextKind
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NOT_WIDE
-from ops.elementwise import map_elements
+from ops.elementwise import arithmetic, map_elements
 from ops.maths import functions
-from ops.maths.arithmetic import arithmetic
-from ops.maths.sums import summed
+from ops.maths.reductions import summed
 from ops.registry import operator
 
 __all__ = ["normalizer"]

@@ -11,7 +11,6 @@ from fixedpoint.formats import I64, U32, Codes, FixedFormat, Stored, as_fixed_fo
 from fixedpoint.formats.comparisons import choose, index_of_extreme
 from fixedpoint.panics import DIVISION_BY_ZERO
 from ops.core.checks import check_divisor, entry, out_of_bounds, usize_product
-from ops.core.joins import join
 from ops.core.kinds import Usize
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import NOT_WIDE
@@ -23,6 +22,7 @@ from ops.ml.scores import PostTransform, at_least, labels_at, transformed, with_
 from ops.ml.svm_kernels import Kernel, KernelType
 from ops.ml.svm_pairs import Pairs, probabilities
 from ops.registry import operator
+from ops.shapes.concatenation import join
 
 __all__ = ["svm_classifier", "svm_regressor"]
 

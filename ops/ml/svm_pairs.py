@@ -17,7 +17,7 @@ from fixedpoint.functions import exp
 from fixedpoint.panics import INDEX_OUT_OF_BOUNDS
 from ops.core.checks import entry, out_of_bounds
 from ops.core.tensor import Tensor, wrap
-from ops.maths.arithmetic import arithmetic
+from ops.elementwise import arithmetic
 from ops.ml.attributes import Packed
 from ops.ml.scores import at_least
 

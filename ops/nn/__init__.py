@@ -4,7 +4,6 @@ from ops.nn.activations import *
 from ops.nn.conv_transposed import *
 from ops.nn.convolution import *
 from ops.nn.grid_samples import *
-from ops.nn.image_columns import *
 from ops.nn.linear_algebra import *
 from ops.nn.normalization import *
 from ops.nn.resizes import *

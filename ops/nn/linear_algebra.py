@@ -12,9 +12,8 @@ from ops.core.kinds import Element
 from ops.core.prepared import PreparedCall
 from ops.core.tensor import Tensor, adopt, wrap
 from ops.core.traits import NN_TYPES, NUMBERS
-from ops.elementwise import map_elements
+from ops.elementwise import arithmetic, map_elements
 from ops.limits import check_size
-from ops.maths.arithmetic import arithmetic
 from ops.registry import operator
 
 __all__ = ["gemm", "linear", "matmul"]

@@ -16,10 +16,9 @@ from ops.core.checks import as_i32, check_axis
 from ops.core.kinds import Element, Int32, Usize
 from ops.core.tensor import Tensor, from_flat, wrap
 from ops.core.traits import FIXED, NOT_WIDE
-from ops.elementwise import map_elements, map_pairs
-from ops.maths.arithmetic import arithmetic
+from ops.elementwise import arithmetic, map_elements, map_pairs
 from ops.maths.functions import square
-from ops.maths.sums import summed
+from ops.maths.reductions import summed
 from ops.registry import operator
 from ops.shapes.reshapes import reshaped
 

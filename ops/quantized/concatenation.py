@@ -6,14 +6,13 @@ from typing import Any
 
 from fixedpoint import CairoPanic, DTypeLike, Format, as_format
 from fixedpoint.formats import NumberFormat
-from ops.core.joins import join
 from ops.core.kinds import I8Tensor, Scale, Usize
 from ops.core.prepared import ForScales
 from ops.core.tensor import Shape, Tensor, from_flat, wrap
 from ops.quantized import tables
 from ops.quantized.conversion import QLINEAR_TYPES, dequantize, dequantized, lower_clamp, quantize, quantized
 from ops.registry import operator
-from ops.shapes.concatenation import orion_joined_shape
+from ops.shapes.concatenation import join, orion_joined_shape
 
 __all__ = ["qlinear_concat"]
 

@@ -12,8 +12,7 @@ from ops.core.kinds import I8Tensor, Scale, U32Tensor
 from ops.core.prepared import ForScales, PreparedCall, single_step
 from ops.core.tensor import Shape, Tensor, adopt, wrap
 from ops.core.traits import FIXED, NOT_WIDE, SIGNED_INTEGERS
-from ops.elementwise import map_elements, map_pairs, map_together
-from ops.maths.arithmetic import arithmetic
+from ops.elementwise import arithmetic, map_elements, map_pairs, map_together
 from ops.quantized import tables
 from ops.quantized.reciprocal import quantize_quickly
 from ops.registry import operator

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import BOOL, I8, I16, I32, I64, U8, U16, U32, U64
-from ops.core.joins import Mismatch, join, joined_shape
 from ops.core.kinds import Int32
 from ops.core.tensor import wrap
 from ops.registry import operator
 from ops.runtimes.floats import F16, F32, F64
 from ops.runtimes.quantization import OneTensor, Output, TensorType, check_output_dtype, tensor_of, type_of
+from ops.shapes.concatenation import Mismatch, join, joined_shape
 
 __all__ = ["pack"]
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.execution.byte_joins import ByteJoin, JoinTables
 from fixedpoint.formats import I32, I64, U8
-from ops.core.joins import Mismatch, join, joined_shape
 from ops.core.kinds import Int32
 from ops.core.tensor import Tensor, wrap
 from ops.registry import operator
 from ops.runtimes import quantization
 from ops.runtimes.floats import F32, F64
 from ops.runtimes.quantization import OneTensor, Output, TensorType, tensor_of, type_of
+from ops.shapes.concatenation import Mismatch, join, joined_shape
 
 __all__ = ["concat"]
 

@@ -13,7 +13,7 @@ from ops.core.kinds import I32Tensor, Usize
 from ops.core.tensor import Tensor, wrap
 from ops.core.traits import NUMBERS
 from ops.limits import TooLarge, check_size
-from ops.maths.tolerance import is_close
+from ops.maths.logic import is_close
 from ops.registry import operator
 from ops.shapes.groups import Groups, group, group_rows
 

@@ -15,7 +15,7 @@ from fixedpoint import Format
 from fixedpoint.formats import BOOL, FELT, PRIME, U32, U128, U256, FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind, TupleKind
 from ops.core.tensor import Tensor, wrap
-from ops.cubit.kinds import VecKind
+from ops.cubit.vecs import VecKind
 from ops.limits import MAX_RANK, check_size
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, memory_cells, shown_kind, unknown_kind
 from vectors.cases.case import MAX_ELEMENTS

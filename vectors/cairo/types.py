@@ -21,7 +21,7 @@ from ops.core.kinds import (
 )
 from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT
-from ops.cubit.kinds import VecKind
+from ops.cubit.vecs import VecKind
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 

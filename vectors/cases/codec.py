@@ -10,7 +10,7 @@ from fixedpoint import Format, as_format
 from fixedpoint.formats import BOOL, FORMATS, I64, Codes, FixedFormat, Stored
 from ops.core.kinds import AnyTensorKind, CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.core.tensor import Tensor, adopt, checked_shape, wrap
-from ops.cubit.kinds import VecKind
+from ops.cubit.vecs import VecKind
 from ops.limits import check_size
 from ops.ml.attributes import Packed
 from ops.runtimes.floats import F32

@@ -12,8 +12,7 @@ from typing import Any, NoReturn
 
 from fixedpoint import Format, Unsupported, as_format
 from ops.core.annotations import MAX_DEPTH, MAX_NUMBERS
-from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, TupleKind
-from ops.core.signatures import Parameter, Signature
+from ops.core.kinds import ElementKind, Kind, ListKind, OptionKind, Parameter, Signature, TupleKind
 from ops.registry import Operator
 from vectors.support.errors import BadInput
 from vectors.support.text import brief

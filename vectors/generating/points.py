@@ -10,7 +10,7 @@ from typing import Any
 from fixedpoint import Format
 from fixedpoint.formats import FixedFormat
 from ops.core.kinds import CountKind, ElementKind
-from ops.cubit.kinds import VecKind
+from ops.cubit.vecs import VecKind
 from ops.registry import Operator
 from vectors.support.ranges import Range, Ranges, split_ends, with_ranges
 

@@ -17,7 +17,7 @@ from fixedpoint.formats.constants import Constants
 from fixedpoint.formats.tables import Slots, Stairs
 from ops import elementwise
 from ops.core.broadcasting import spread
-from ops.core.signatures import Parameter
+from ops.core.kinds import Parameter
 from ops.ml import panic_order
 from ops.registry import OPERATORS, Operator
 from vectors.cases.selection import find_operators

@@ -4,8 +4,8 @@ import inspect
 import operator
 from fractions import Fraction
 from math import trunc
-from types import UnionType
-from typing import Union, get_args, get_origin, get_type_hints
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pytest
@@ -31,7 +31,9 @@ def written(hint):
     origin, parts = get_origin(hint), list(map(written, get_args(hint)))
     if origin in (Union, UnionType):
         return " | ".join(parts)
-    return f"{origin.__name__}[{', '.join(parts)}]" if origin else hint.__name__.replace("NoneType", "None")
+    if origin:
+        return f"{origin.__name__}[{', '.join(parts)}]"
+    return {NoneType: "None", Any: "Fixed | int"}.get(hint, hint.__name__)  # Only an `Operand` has `Any`.
 
 
 def derived_stub():
@@ -45,7 +47,6 @@ def derived_stub():
         for p in list(inspect.signature(function).parameters.values())[1:]:
             parameters += ["*"] * (p.kind is p.KEYWORD_ONLY and "*" not in parameters)
             hint = "DTypeLike | None" if p.name == "dtype" else written(hints[p.name])
-            hint += " | Fixed | int" * hasattr(METHODS[name], "takes_numbers")
             parameters.append(f"{p.name}: {hint}{' = ...' * (p.default is not p.empty)}")
         lines.append(f"    def {name}({', '.join(parameters)}) -> {written(hints['return'])}: ...\n")
     return "".join(lines)

@@ -13,7 +13,7 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, as_format, running
 from ops import Tensor
-from ops.nn import conv_matrices, convolution
+from ops.nn import convolution
 from tests.fixedpoint.execution.test_matrices import at_both_speeds, random_tensor
 from tests.support import PUBLIC, needs_public
 
@@ -64,7 +64,7 @@ def convolutions(draw):
 def test_conv_by_matrix_products_is_the_plain_conv(arguments, patch_elements):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(convolution, "_LEAST_PRODUCT_TERMS", 0)
-        patch.setattr(conv_matrices, "_PATCH_ELEMENTS", patch_elements)
+        patch.setattr(convolution, "_PATCH_ELEMENTS", patch_elements)
         at_both_speeds(ops.conv, **arguments)
 
 

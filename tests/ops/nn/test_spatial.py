@@ -7,7 +7,7 @@ import ops
 import vectors
 from fixedpoint import CairoPanic, FP16x16, running
 from ops import Tensor
-from ops.nn import conv_transposed, grid_samples, resize_taps, resizes
+from ops.nn import conv_transposed, grid_samples, resizes
 from tests.support import REFERENCE
 
 PROBED = [REFERENCE / "orion" / "probed" / f"{name}.jsonl.gz" for name in ("folding", "interpolation")]
@@ -41,7 +41,7 @@ def test_orions_answers_hold_in_the_smallest_pieces(path, speed, monkeypatch):
     monkeypatch.setattr(grid_samples, "GATHERED_ELEMENTS", 12)
     monkeypatch.setattr(resizes, "GATHERED_ELEMENTS", 12)
     monkeypatch.setattr(resizes, "_LONG_ROW", 2)
-    monkeypatch.setattr(resize_taps, "_REMEMBERED_LENGTH", 0)
+    monkeypatch.setattr(resizes, "_REMEMBERED_LENGTH", 0)
     monkeypatch.setattr(conv_transposed, "_COLUMN_ELEMENTS", 12)
     # Two types take all the widths of kernel that there are, and each type costs many seconds to compile.
     cases = [case for case in vectors.load(path) if speed == "plain" or case.dtype in ("fp16x16", "fp64x64")]

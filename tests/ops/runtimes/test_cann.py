@@ -102,7 +102,7 @@ def test_kirin_limits_its_inputs(product):
     ],
 )
 def test_product_spellings(spelling, name):
-    assert cann.products.find_product(spelling).name == name
+    assert cann.find_product(spelling).name == name
 
 
 def test_an_unknown_product_lists_the_known():

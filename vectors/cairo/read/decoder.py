@@ -6,7 +6,7 @@ from typing import Any
 from fixedpoint import CairoPanic
 from fixedpoint.formats import FELT, BoolFormat, FixedFormat
 from ops.core.kinds import ElementKind, Kind, OptionKind, TensorKind
-from ops.cubit.kinds import VecKind
+from ops.cubit.vecs import VecKind
 from ops.limits import MAX_RANK
 from vectors.cairo.read.literals import short_string
 from vectors.cairo.read.output import Output, Value

@@ -7,8 +7,7 @@ from functools import cache
 
 from fixedpoint import Format, Unsupported
 from fixedpoint.formats import FixedFormat
-from ops.core.kinds import ElementKind, Kind, OptionKind, TupleKind
-from ops.core.signatures import Parameter
+from ops.core.kinds import ElementKind, Kind, OptionKind, Parameter, TupleKind
 from ops.core.traits import CUBIT
 from ops.registry import Operator
 from vectors.cairo.types import concrete, cubit_module, element_name, number_module, parts_of, type_name, vector_path

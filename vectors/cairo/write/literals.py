@@ -9,7 +9,7 @@ from fixedpoint import Format
 from fixedpoint.formats import FixedFormat, magnitude
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
 from ops.core.tensor import Tensor
-from ops.cubit.kinds import VecKind
+from ops.cubit.vecs import VecKind
 from vectors.cairo.serde import signed_felts
 from vectors.cairo.types import TENSOR_PATH, format_of, type_name, type_paths, unknown_kind
 from vectors.cairo.write.source import block, child_file, declarations, escaped, long_function, split

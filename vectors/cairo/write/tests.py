@@ -6,8 +6,7 @@ from fixedpoint import Unsupported
 from fixedpoint.execution.sweeps import MODULUS, MULTIPLIER
 from fixedpoint.formats import FixedFormat, as_fixed_format
 from fixedpoint.panics import OUT_OF_GAS
-from ops.core.kinds import ElementKind, OptionKind, TupleKind
-from ops.core.signatures import Parameter
+from ops.core.kinds import ElementKind, OptionKind, Parameter, TupleKind
 from ops.sweeps import panics_anywhere
 from vectors.cairo.ids import NameOfTest, is_word
 from vectors.cairo.types import element_name, holds_matrix

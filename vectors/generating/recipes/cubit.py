@@ -8,8 +8,7 @@ from typing import Any
 
 from fixedpoint.formats import FELT, NEGATIVE_ZERO, FixedFormat, Format, magnitude
 from ops.cubit import Vec3, simplex3
-from ops.cubit.kinds import VecKind
-from ops.cubit.vecs import VECTORS
+from ops.cubit.vecs import VECTORS, VecKind
 from ops.registry import OPERATORS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags, numbers

@@ -8,10 +8,9 @@ from typing import Any
 
 from fixedpoint.formats import NEGATIVE_ZERO
 from ops.core.tensor import Tensor
-from ops.nn.grid_taps import PADDING_MODES
+from ops.nn.grid_samples import PADDING_MODES
 from ops.nn.interpolation import MODES
-from ops.nn.resize_taps import NEAREST_MODES, TRANSFORMATIONS
-from ops.nn.resizes import POLICIES
+from ops.nn.resizes import NEAREST_MODES, POLICIES, TRANSFORMATIONS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags
 from vectors.generating.recipes.flags import flag

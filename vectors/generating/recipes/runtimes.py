@@ -10,7 +10,7 @@ from fixedpoint.formats import BOOL, I32, U8
 from ops import QuantizedTensor, Tensor, TensorType
 from ops.core.tensor import Shape
 from ops.runtimes import luci
-from ops.runtimes.cann.products import BASE, DTYPES, FLOAT4, MAX_RANK, PRODUCTS
+from ops.runtimes.cann import BASE, DTYPES, FLOAT4, MAX_RANK, PRODUCTS
 from ops.runtimes.floats import BFLOAT16, E8M0, F32
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from fixedpoint import Format
-from ops.core.signatures import Signature
+from ops.core.kinds import Signature
 from ops.core.tensor import Tensor
 from ops.core.traits import TRAITS, Trait
 from ops.registry import Operator

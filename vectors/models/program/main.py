@@ -7,8 +7,17 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from fixedpoint import Format, Unsupported
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, MatrixKind, OptionKind, TensorKind, TupleKind
-from ops.core.signatures import Parameter
+from ops.core.kinds import (
+    CountKind,
+    ElementKind,
+    Kind,
+    ListKind,
+    MatrixKind,
+    OptionKind,
+    Parameter,
+    TensorKind,
+    TupleKind,
+)
 from ops.core.tensor import Tensor
 from ops.ml.attributes import Packed
 from vectors.cairo.types import TENSOR_PATH, format_of, unknown_kind
