@@ -2,9 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
-from functools import cache, partial
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from vectors.cases import codec
@@ -22,8 +21,6 @@ from vectors.support.workers import Advance, counted, in_workers, no_progress
 
 Watcher: TypeAlias = Callable[[Finding], object]
 """Sees each finding, and one with the status `passed` for each case that passed. Explanations come later."""
-_Verdict: TypeAlias = tuple[Case | None, Finding | None]
-"""The finding, unless the case passed; and the case, if it may be needed."""
 
 _SECONDS_PER_BYTE = 1e-7
 _GZIP_RATIO = 6
@@ -50,23 +47,90 @@ def check(
       suspect LosesNegativeZero: A result of negative zero comes out as zero.
     ...
     """
-    report, evidence = Report(), Evidence[Finding](most)
-    with ExitStack() as stack:
-        if answers is not None:
-            verdicts = _noted(_join(counted(cases, advance), answers, report), evidence, equal_zeros)
-        elif isinstance(cases, Loaded) and cases.may_be_split:
-            verdicts = _by_file(list(cases.files), evidence, equal_zeros, bool(watch), advance, stack)
-        else:
-            verdicts = _noted(_own_answers(cases, advance), evidence, equal_zeros)
-        passed = Finding("passed", "")
-        for case, finding in verdicts:
-            report.add(finding or passed, most)
-            if watch and (seen := finding or (case and Finding.of(case, "passed"))):
-                watch(seen)
-    if not report.total:
-        raise BadInput("there are no cases to check")
-    report.mismatches, report.operators = evidence.conclude()
-    return report
+    checker = _Checker(most, equal_zeros, watch)
+    if answers is not None:
+        checker.check_answers(counted(cases, advance), answers)
+    elif isinstance(cases, Loaded) and cases.may_be_split:
+        checker.check_files(list(cases.files), advance)
+    else:
+        checker.check_cases(counted(cases, advance))
+    return checker.conclude()
+
+
+class _Checker:
+    def __init__(self, most: int, equal_zeros: bool, watch: Watcher | None) -> None:
+        self.report, self.evidence = Report(), Evidence[Finding](most)
+        self.equal_zeros, self.watch = equal_zeros, watch
+
+    def check_cases(self, cases: Iterable[Case]) -> None:
+        for case in cases:
+            self._note(case, unexplained_finding(case))
+
+    def check_files(self, files: list[File], advance: Advance) -> None:
+        seconds = [_seconds(os.fspath(path)) for path, _ in files]
+        work = partial(_check_in_worker, self.evidence.most, self.equal_zeros, bool(self.watch))
+        with in_workers(work, files, seconds if all(seconds) else [], advance) as results:
+            for file, result in zip(files, results, strict=True):
+                if result is None:
+                    self.check_cases(counted(cases_of(file), advance))
+                    continue
+                evidence, seen = result
+                self.evidence.merge(evidence)
+                if self.watch:
+                    for finding in seen:
+                        self.watch(finding)
+
+    def check_answers(self, cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]]) -> None:
+        join = Join(answers)
+        for case, answer, again in join.pairs(cases):
+            twin = case.answered()
+            if case.answer and (own := _compare(case, twin)) and own.status == "mismatch":
+                reason = f"the vector file's own answer is not the twin's: {own.difference}"
+                self._note(None, Finding.of(case, "disputed", own.difference, reason))
+            if answer is not None:
+                self._note(*_judge(case, answer, twin))
+            elif again:
+                self.report.copies += 1
+            else:
+                self._note(None, Finding.of(case, "missing", reason="no answer has this id"))
+        for finding in join.left_over():
+            self._note(None, finding)
+
+    def _note(self, case: Case | None, finding: Finding | None) -> None:
+        if case and self.equal_zeros:
+            finding = with_equal_zeros(case, finding)
+        self.evidence.add(case, finding)
+        if self.watch and finding:
+            self.watch(finding)
+        elif self.watch and case:
+            self.watch(Finding.of(case, "passed"))
+
+    def conclude(self) -> Report:
+        report, first = self.report, self.evidence.first
+        for (_, _, status), count in self.evidence.counts.items():
+            report.add(status, count)
+        if not report.total:
+            raise BadInput("there are no cases to check")
+        report.mismatches, report.operators = self.evidence.conclude()
+        report.unchecked = first["unsupported"] + first["missing"]
+        report.others = first["disputed"] + first["repeated"] + first["unknown"]
+        return report
+
+
+def _check_in_worker(
+    most: int, equal_zeros: bool, is_watched: bool, file: File, advance: Advance
+) -> tuple[Evidence[Finding], list[Finding]]:
+    seen: list[Finding] = []
+    checker = _Checker(most, equal_zeros, seen.append if is_watched else None)
+    checker.check_cases(counted(cases_of(file), advance))
+    return checker.evidence, seen
+
+
+def _seconds(path: str) -> float:
+    """Roughly how long a file takes. It is 0 for a pipe or a device, which a worker must not read."""
+    if path == "-" or path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path):  # noqa: PTH113
+        return 0
+    return os.path.getsize(path) * _SECONDS_PER_BYTE * (_GZIP_RATIO if path.endswith(".gz") else 1)  # noqa: PTH202
 
 
 def check_case(case: Case) -> Finding | None:
@@ -91,19 +155,12 @@ def _explain(finding: Finding | None, case: Case | None) -> Finding | None:
     return finding
 
 
-def _noted(verdicts: Iterable[_Verdict], evidence: Evidence[Finding], equal_zeros: bool) -> Iterator[_Verdict]:
-    for case, found in verdicts:
-        finding = with_equal_zeros(case, found) if equal_zeros and case else found
-        evidence.add(case, finding)
-        yield case, finding
-
-
 def with_equal_zeros(answered: Case, finding: Finding | None) -> Finding | None:
     """The finding on a port that has one zero. It may give either zero, and may read an input of -0 as 0."""
     if finding is None or finding.status != "mismatch":
         return finding
     agrees = finding.kind == "sign of zero"
-    args = _without_negative_zero(answered.args)
+    args = json.loads(codec.encode_json(answered.args).replace(b'"-0"', b'"0"'))
     if not agrees and args != answered.args:
         read = Case(answered.op, answered.dtype, args, answered.answer)
         read = read.bound_to(answered.bound) if answered.bound else read
@@ -113,75 +170,7 @@ def with_equal_zeros(answered: Case, finding: Finding | None) -> Finding | None:
     return Finding.of(answered, "equal_zeros", finding.difference) if agrees else finding
 
 
-def _without_negative_zero(args: dict[str, Any]) -> Any:
-    return json.loads(codec.encode_json(args).replace(b'"-0"', b'"0"'))
-
-
-def _own_answers(cases: Iterable[Case], advance: Advance) -> Iterator[_Verdict]:
-    for case in cases:
-        yield case, unexplained_finding(case)
-        advance(1)
-
-
-def _by_file(
-    files: list[File],
-    evidence: Evidence[Finding],
-    equal_zeros: bool,
-    is_watched: bool,
-    advance: Advance,
-    stack: ExitStack,
-) -> Iterator[_Verdict]:
-    seconds = [_seconds(os.fspath(path)) for path, _ in files]
-    work = partial(_verdicts_to_send, evidence.most, equal_zeros, is_watched)
-    results = stack.enter_context(in_workers(work, files, seconds if all(seconds) else [], advance))
-    for file, result in zip(files, results, strict=True):
-        if result:
-            evidence.merge(result[1])
-        yield from result[0] if result else _noted(_own_answers(cases_of(file), advance), evidence, equal_zeros)
-
-
-def _seconds(path: str) -> float:
-    """Roughly how long a file takes. It is 0 for a pipe or a device, which a worker must not read."""
-    if path == "-" or path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path):  # noqa: PTH113
-        return 0
-    return os.path.getsize(path) * _SECONDS_PER_BYTE * (_GZIP_RATIO if path.endswith(".gz") else 1)  # noqa: PTH202
-
-
-def _verdicts_to_send(
-    most: int, equal_zeros: bool, is_watched: bool, file: File, advance: Advance
-) -> tuple[list[_Verdict], Evidence[Finding]]:
-    """A file's verdicts, without the details that no one will see. Those that are only counted are one object."""
-    verdicts: list[_Verdict] = []
-    evidence = Evidence[Finding](most)
-    report, only_counted = Report(), cache(lambda status: (None, Finding(status, "")))
-    for case, finding in _noted(_own_answers(cases_of(file), advance), evidence, equal_zeros):
-        if finding and report.add(finding, most):
-            verdicts.append((None, finding))
-        elif is_watched and case:
-            verdicts.append((None, finding or Finding.of(case, "passed")))
-        else:
-            verdicts.append(only_counted(finding.status if finding else "passed"))
-    return verdicts, evidence
-
-
-def _join(cases: Iterable[Case], answers: Iterable[Answer | dict[str, Any]], report: Report) -> Iterator[_Verdict]:
-    join = Join(answers)
-    for case, answer, again in join.pairs(cases):
-        twin = case.answered()
-        if case.answer and (own := _compare(case, twin)) and own.status == "mismatch":
-            reason = f"the vector file's own answer is not the twin's: {own.difference}"
-            yield None, Finding.of(case, "disputed", own.difference, reason)
-        if answer is not None:
-            yield _judge(case, answer, twin)
-        elif again:
-            report.copies += 1
-        else:
-            yield None, Finding.of(case, "missing", reason="no answer has this id")
-    for finding in join.left_over():
-        yield None, finding
-
-
-def _judge(case: Case, answer: Answer, twin: Case) -> _Verdict:
+def _judge(case: Case, answer: Answer, twin: Case) -> tuple[Case | None, Finding | None]:
     """The verdict on another implementation's answer, with the answered case if there is one to explain."""
     answered = case.with_answer(answer.answer)
     answered.place = answer.place or case.place

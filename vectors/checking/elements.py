@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from fixedpoint import Format
 from fixedpoint.formats import as_number_format, code_of
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.quantized.conversion import dequantized, saturated
-from ops.registry import Operator
-from vectors.faults.alterations import MOST_STEPS, Arguments, map_values
+from vectors.cases.case import Case
+from vectors.faults.alterations import Arguments, map_values
 from vectors.faults.quantized import DEQUANTIZING, QUANTIZING
-from vectors.porting.recorder import Record, Recording, plain_copy
+from vectors.porting.recorder import Record, Recording
 
 Index = tuple[int, ...]
 _LONGEST = 24  # A long dot product shows its first and last steps.
@@ -79,13 +78,12 @@ def _gemm(arguments: Arguments, shape: Shape, index: Index) -> Arguments:
     return arguments | {"A": a, "B": b, "C": _elementwise(arguments["C"], shape, index)}
 
 
-def steps_to(operator: Operator, f: Format, arguments: Arguments, expected: Tensor, index: Index) -> list[str]:
+def steps_to(case: Case, arguments: Arguments, expected: Tensor, index: Index) -> list[str]:
     """A line for each step to `expected[index]`, or none if the operator is not a quantized one."""
-    if operator.name not in (*QUANTIZING, *DEQUANTIZING):
+    is_quantized = case.op in (*QUANTIZING, *DEQUANTIZING)
+    if not (is_quantized and (one := narrowed(case.op, arguments, expected.shape, index))):
         return []
-    if not (one := narrowed(operator.name, arguments, expected.shape, index)):
-        return []
-    root = Recording(operator, f, one, plain_copy(operator, f), MOST_STEPS).root
+    root = Recording(case, one).root
     # Where shapes do not fit together, Orion may pair other elements than `narrowed` does. Then no steps are shown.
     if root.result is None or root.result.codes.ravel()[:1].tolist() != [code_of(expected.stored[index])]:
         return []

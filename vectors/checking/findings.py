@@ -1,5 +1,6 @@
 """What a check has to tell: findings, and the report that counts them."""
 
+from collections.abc import Mapping
 from operator import attrgetter
 from typing import Literal, Self, TypeAlias
 
@@ -13,7 +14,7 @@ Status: TypeAlias = Literal[
     "passed", "equal_zeros", "mismatch", "unsupported", "missing", "repeated", "unknown", "disputed"
 ]
 AGREED = ("passed", "equal_zeros")
-EQUAL_ZEROS = "equal but for the sign of zero"
+_UNCHECKED = ("unsupported", "missing")
 Group: TypeAlias = tuple[str, str]
 """An operator and a type."""
 
@@ -39,9 +40,6 @@ class Tried(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"evidence: it fits all that were tried, {self.mismatched} mismatched and {self.passed} passed"
-
-
-_needs_two_faults = attrgetter("loses_negative_zero")
 
 
 def _suspect_lines(suspects: list[Suspect]) -> list[str]:
@@ -109,6 +107,21 @@ class Tally(msgspec.Struct):
     """The types that have a mismatch."""
 
 
+def tallies(counts: Mapping[tuple[str, str, Status], int]) -> list[Tally]:
+    """A tally for each operator that has a mismatch, from the counts by operator, type and status."""
+    found = {op: Tally(op) for op, _, status in counts if status == "mismatch"}
+    for (op, dtype, status), count in counts.items():
+        tally = found.get(op, Tally(op))
+        if status == "mismatch":
+            tally.mismatched += count
+            tally.types.append(dtype)
+        elif status in AGREED:
+            tally.passed += count
+        elif status in _UNCHECKED:
+            tally.unchecked += count
+    return list(found.values())
+
+
 def tally_lines(tallies: list[Tally]) -> list[str]:
     """The opening of a report, unless it has but one mismatch."""
     if sum(tally.mismatched for tally in tallies) < 2:
@@ -118,23 +131,40 @@ def tally_lines(tallies: list[Tally]) -> list[str]:
     return ["Mismatches by operator:", *lines]
 
 
-class Report(msgspec.Struct):
+class Counts(msgspec.Struct):
+    """What the reports of a check and of a hunt have in common. `total` counts the cases."""
+
+    total: int = 0
+    passed: int = 0
+    mismatched: int = 0
+    unsupported: int = 0
+    equal_zeros: int = 0
+    """Cases that agree only because the two zeros were to be taken as equal."""
+
+    def add(self, status: Status, count: int = 1) -> None:
+        counter = "mismatched" if status == "mismatch" else status
+        setattr(self, counter, getattr(self, counter) + count)
+        if status in (*AGREED, "mismatch", *_UNCHECKED):
+            self.total += count
+
+    def _in_words(self, *rare: str) -> str:
+        """The counts, of which the `rare` are left out where they are zero."""
+        counts = {name: getattr(self, name) for name in rare} | {"equal but for the sign of zero": self.equal_zeros}
+        usual = f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"
+        return ", ".join([usual, *(f"{count} {name}" for name, count in counts.items() if count)])
+
+
+class Report(Counts):
     """The counts cover everything. The lists hold a few findings of each status.
 
     Each case is `passed`, `equal_zeros`, `mismatched`, `unsupported` or `missing`. `repeated` and `unknown` count
     answers that no case took, and `disputed` counts cases whose own answer in the vector file is not the twin's.
     """
 
-    total: int = 0
-    passed: int = 0
-    mismatched: int = 0
-    unsupported: int = 0
     missing: int = 0
     repeated: int = 0
     unknown: int = 0
     disputed: int = 0
-    equal_zeros: int = 0
-    """Cases that agree only because the two zeros were to be taken as equal."""
     copies: int = 0
     """Further copies of a case that was answered once. They are no fault, and are not in `total`."""
     mismatches: list[Finding] = []
@@ -144,17 +174,6 @@ class Report(msgspec.Struct):
     """The repeated, the unknown and the disputed."""
     operators: list[Tally] = []
     """Each operator that has a mismatch."""
-
-    def add(self, finding: Finding, most: int) -> bool:
-        """Count a finding. Returns whether it is among the `most` that are kept."""
-        counter = "mismatched" if finding.status == "mismatch" else finding.status
-        setattr(self, counter, count := getattr(self, counter) + 1)
-        self.total = self.passed + self.equal_zeros + self.mismatched + self.unsupported + self.missing
-        if counter in AGREED or count > most:
-            return False
-        lists = {"mismatched": self.mismatches, "unsupported": self.unchecked, "missing": self.unchecked}
-        lists.get(counter, self.others).append(finding)
-        return True
 
     @property
     def ok(self) -> bool:
@@ -171,8 +190,9 @@ class Report(msgspec.Struct):
         named = [{suspect.name: suspect for suspect in finding.suspects} for finding in self.mismatches] or [{}]
         common = [name for name in named[0] if all(name in others for others in named)]
         # If a suspect fits one mismatch only with a lost negative zero, it is listed with that for them all.
-        suspects = [max((each[name] for each in named), key=_needs_two_faults) for name in common]
-        return sorted(suspects, key=_needs_two_faults)
+        needs_two_faults = attrgetter("loses_negative_zero")
+        suspects = [max((each[name] for each in named), key=needs_two_faults) for name in common]
+        return sorted(suspects, key=needs_two_faults)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -183,8 +203,5 @@ class Report(msgspec.Struct):
         lines = [*tally_lines(self.operators), *with_the_rest(shown, self._faults)]
         if len(self.mismatches) > 1 and (common := _suspect_lines(self.common_suspects)):
             lines.append("\n  ".join([f"For all {len(self.mismatches)} mismatches shown:", *common]))
-        counts = [f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"]
-        rare = {name: getattr(self, name) for name in ("missing", "repeated", "unknown", "disputed", "copies")}
-        rare[EQUAL_ZEROS] = self.equal_zeros
-        counts += [f"{count} {name}" for name, count in rare.items() if count]
-        return "\n".join([*lines, f"{plural(self.total, 'case')}: {', '.join(counts)}"])
+        counts = self._in_words("missing", "repeated", "unknown", "disputed", "copies")
+        return "\n".join([*lines, f"{plural(self.total, 'case')}: {counts}"])

@@ -1,12 +1,10 @@
 """A check's verdicts as JUnit XML, which CI systems display."""
 
 import os
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from xml.sax.saxutils import escape, quoteattr
 
 from vectors.checking.checker import Watcher
@@ -24,45 +22,39 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
     A mismatch is a failure. Every other finding is an error and not a skip, since CI would show a skip as green.
     So is an exception that ends the check. An earlier report goes at once, in case this process is killed.
     """
-    file, counts, failure = Path(path), Counter[str](), None
-    # A mismatch is explained only at the end, so it waits with its place in the body.
-    mismatches: list[tuple[int, Finding]] = []
-    # The counts stand first, so the tests wait in a spool.
-    with replacing(file, force=force, is_ours=_is_ours) as stream, SpooledTemporaryFile(1 << 22) as body:
+    file, failure = Path(path), None
+    findings: list[Finding] = []
+    with replacing(file, force=force, is_ours=_is_ours) as stream:
         if file.exists() and _is_ours(file):
             file.unlink()
-
-        def watch(seen: Finding) -> None:
-            tag = "" if seen.status in AGREED else "failure" if seen.status == "mismatch" else "error"
-            counts[tag] += 1
-            if tag == "failure":
-                mismatches.append((body.tell(), seen))
-            else:
-                body.write(_test(seen, tag).encode())
-
         try:
-            yield watch
+            yield findings.append
         except Exception as error:
             failure = error
-            watch(Finding("missing", "the rest of the check", reason=str(error) or type(error).__name__))
+            findings.append(Finding("missing", "the rest of the check", reason=str(error) or type(error).__name__))
+        counts = Counter(map(_tag, findings))
         totals = f'tests="{counts.total()}" failures="{counts["failure"]}" errors="{counts["error"]}"'
         stream.write(f'{_OPENING} {totals}>\n<testsuite name="vectors" {totals} skipped="0">\n'.encode())
-        body.seek(0)
-        for place, seen in mismatches:
-            stream.write(body.read(place - body.tell()) + _test(seen, "failure").encode())
-        shutil.copyfileobj(body, stream)
+        for finding in findings:
+            stream.write(_test(finding).encode())
         stream.write(b"</testsuite>\n</testsuites>\n")
     if failure:
         raise failure
 
 
-def _test(seen: Finding, tag: str) -> str:
+def _tag(seen: Finding) -> str:
+    if seen.status in AGREED:
+        return ""
+    return "failure" if seen.status == "mismatch" else "error"
+
+
+def _test(seen: Finding) -> str:
     name = printable(seen.id)  # XML cannot hold control characters, even escaped.
     if seen.status in ("repeated", "disputed"):
         name += f" {seen.status}"  # Its case has a test too, and CI merges namesakes.
     group = f"{seen.op}.{seen.dtype}" if seen.op else "answers"
     opening = f"<testcase classname={quoteattr(group)} name={quoteattr(name)}"
-    if not tag:
+    if not (tag := _tag(seen)):
         return f"{opening}/>\n"
     details = f'<{tag} type="{seen.status}" message={quoteattr(seen.summary)}>{escape(str(seen))}</{tag}>'
     return f"{opening}>{details}</testcase>\n"

@@ -10,8 +10,8 @@ import numpy as np
 from fixedpoint import Fixed, Format
 from fixedpoint.formats import NEGATIVE_ZERO, AnyFormat, FixedFormat, Stored
 from fixedpoint.formats.comparisons import choose, compare
+from fixedpoint.scalar import binary, unary
 from ops.core.tensor import Tensor, wrap
-from ops.registry import Operator
 from vectors.cases.case import Case
 
 Arguments: TypeAlias = dict[str, Any]
@@ -21,14 +21,7 @@ Changes: TypeAlias = dict[str, Any]
 
 MOST_STEPS = 1_000_000
 _COUNTED = ("add", "mul", "div")
-_SYMBOLS = {
-    "__add__": "add",
-    "__sub__": "sub",
-    "__mul__": "mul",
-    "__truediv__": "div",
-    "__mod__": "rem",
-    "__neg__": "neg",
-}
+_SYMBOLS = {"__add__": "add", "__sub__": "sub", "__mul__": "mul", "__truediv__": "div", "__mod__": "rem"}
 
 
 class OverBudget(Exception):
@@ -66,30 +59,18 @@ def altered(real: AnyFormat, changes_to: Callable[[AnyFormat], Changes], budget:
     if wide := getattr(real, "widens_to", None):
         members["wide"] = cached_property(lambda _: altered(wide, changes_to, budget))
     given = {field.name: getattr(real, field.name) for field in fields(real) if field.init}
-    copy: AnyFormat = type("Altered", (type(real),), members)(**given)
+    kind: Any = type("Altered", (type(real),), members)
+    copy: AnyFormat = kind(**given)
     vars(copy).update({name: value for name, value in changes.items() if name not in replaced})
     if isinstance(real, FixedFormat):  # Defining a number class makes it the `number` of its format.
-        symbols = {symbol: _number_method(name) for symbol, name in _SYMBOLS.items()}
-        type(real.number.__name__, (real.number,), {"__slots__": (), "format": copy, **symbols})
+        symbols = {symbol: binary(getattr(kind, name)) for symbol, name in _SYMBOLS.items()}
+        negation = unary(kind.neg, "")
+        type(real.number.__name__, (real.number,), {"__slots__": (), "format": copy, "__neg__": negation, **symbols})
     return copy
-
-
-def _number_method(name: str) -> Callable[..., Fixed]:
-    def method(a: Fixed, *others: Any) -> Any:
-        if not all(isinstance(other, Fixed | int) for other in others):
-            return NotImplemented  # It may be a vector of cubit's, which has the reflected method.
-        codes = (a.format.code(a.exactly(x) if isinstance(x, int) else x) for x in (a, *others))
-        return a.format.element(getattr(a.format, name)(*codes))
-
-    return method
 
 
 def named_arguments(case: Case) -> Arguments:
     return {p.name: value for p, value in zip(case.operator.signature.parameters, case.arguments(), strict=False)}
-
-
-def invoke(operator: Operator, f: Format, arguments: Arguments) -> Any:
-    return operator(f, list(arguments.values()))
 
 
 def map_values(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -115,6 +96,7 @@ def map_codes(value: Any, f: Format, change: Callable[[Stored], Any] = np.asarra
 
 
 def without_negative_zero(value: Any, f: Format) -> Any:
-    return map_codes(
-        value, f, lambda codes: choose(compare(np.equal, codes, np.array(NEGATIVE_ZERO)), np.array(0), codes)
-    )
+    def positive(codes: Stored) -> Stored:
+        return choose(compare(np.equal, codes, np.array(NEGATIVE_ZERO)), np.array(0), codes)
+
+    return map_codes(value, f, positive) if isinstance(f, FixedFormat) else value

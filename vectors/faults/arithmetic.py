@@ -251,9 +251,7 @@ def _answering_as(other: FixedFormat) -> Fault:
         return map_codes(call(arguments), f, rescaled)
 
     wrapper.__doc__ = f"The right value comes out at {other.number.__name__}'s scale, 2^{other.fraction_bits}."
-    fault = Fault(
-        (*SUMS, *MULTIPLICATIONS), everywhere=True, by_element=True, where=lambda op, f: _can_be_mistaken(f, other)
-    )
+    fault = Fault((*SUMS, *MULTIPLICATIONS), everywhere=True, where=lambda op, f: _can_be_mistaken(f, other))
     return fault.wrapping(wrapper)
 
 

@@ -11,8 +11,9 @@ from typing import Any, Self, TypeAlias
 
 from fixedpoint import Format
 from fixedpoint.formats import AnyFormat
+from ops.registry import Operator
 from vectors.cases.case import Case, answer_of
-from vectors.faults.alterations import Arguments, Budget, Changes, altered, invoke, map_codes, named_arguments
+from vectors.faults.alterations import Arguments, Budget, Changes, altered, map_codes, named_arguments
 
 RealOperator: TypeAlias = Callable[[Arguments], Any]
 
@@ -25,8 +26,6 @@ class Fault:
     """Whether it is a suspect for other operators too."""
     lenient: bool = False
     """Whether it can give a result where Orion panics."""
-    by_element: bool = False
-    """Whether its wrapper treats each element alone, so that a sample of a large case can rule the fault out."""
     where: Callable[[str, Format], bool] = lambda op, f: True
     """Whether it makes a difference to an operator in a type."""
     wrapper: Callable[[RealOperator, Arguments, Any], Any] = lambda call, arguments, f: call(arguments)
@@ -47,7 +46,10 @@ class Fault:
         applies = (self.everywhere or op in self.operators) and isinstance(f, self.family) and self.where(op, f)
         return applies and (self.changes is None or bool(self.changes(f)))
 
-    def result(self, call: Callable[[Format, Arguments], Any], arguments: Arguments, f: Format, budget: Budget) -> Any:
+    def result(self, operator: Operator, f: Format, arguments: Arguments, budget: Budget) -> Any:
+        def call(dtype: Format, given: Arguments) -> Any:
+            return operator(dtype, list(given.values()))
+
         if self.changes is None:
             return self.wrapper(partial(call, f), arguments, f)
         faulty = altered(f, self.changes, budget)
@@ -56,5 +58,5 @@ class Fault:
 
     def answer(self, case: Case) -> dict[str, Any]:
         """What a port with this fault answers to a case that the twin supports."""
-        run = partial(self.result, partial(invoke, case.operator), named_arguments(case), case.format, Budget())
+        run = partial(self.result, case.operator, case.format, named_arguments(case), Budget())
         return answer_of(case.operator, case.format, run)

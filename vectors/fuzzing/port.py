@@ -1,7 +1,7 @@
 """A port's process, which reads a case on each line and prints an answer on each line."""
 
 import os
-import selectors
+import select
 import shlex
 import signal
 import subprocess
@@ -51,7 +51,6 @@ class Port:
 
     def __enter__(self) -> Self:
         pipe = subprocess.PIPE
-        self._selector = selectors.DefaultSelector()
         # In a session of its own, it and its children can be ended together.
         self._process = process = subprocess.Popen(
             self._command, shell=True, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
@@ -59,12 +58,10 @@ class Port:
         assert process.stdin and process.stdout and process.stderr
         self._input, self._output, self._error_output = process.stdin, process.stdout, process.stderr
         os.set_blocking(self._input.fileno(), False)
-        for stream in (self._output, self._error_output):
-            self._selector.register(stream, selectors.EVENT_READ)
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._process, self._selector, suppress(ProcessLookupError, PermissionError):
+        with self._process, suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
 
     @property
@@ -76,7 +73,7 @@ class Port:
     def ask(self, case: Case) -> dict[str, Any]:
         """The port's `ok`, `panic` or `unsupported`. It never sees the twin's. Raises `PortFailure`."""
         self._unsent = memoryview(encode_json({"id": case.id, **case.question}) + b"\n")
-        self._write()
+        self._exchange(0)
         if (line := self._line(self._timeout)) is None:
             raise self._silence(case)
         try:
@@ -90,7 +87,7 @@ class Port:
 
     def finish(self) -> None:
         """Close its input, so that it can end by itself. Raises `PortFailure` if it prints any more."""
-        self._close_input()
+        self._input.close()
         if line := self._line(_GRACE_SECONDS) or bytes(self._unread).strip():
             raise PortFailure(f"printed {_shown(line)} after its last answer; print one line for each case")
 
@@ -105,48 +102,32 @@ class Port:
                     return line
             elif (searched := len(self._unread)) > _LONGEST_LINE_BYTES:
                 raise PortFailure(f"printed a line of more than {_LONGEST_LINE_BYTES:,} bytes: {_shown(self._unread)}")
-            elif self._output.closed or not self._wait(deadline - monotonic()):
+            elif self._output.closed or (left := deadline - monotonic()) <= 0:
                 return None
-
-    def _wait(self, seconds: float) -> bool:
-        """Wait a moment, and tell whether more may come. A child of a port that has ended may hold the pipe open."""
-        if seconds <= 0:
-            return False
-        return self._exchange(min(seconds, _POLL_SECONDS)) or self._process.poll() is None or self._exchange(0)
+            else:
+                # A child of a port that has ended may hold the pipe open, so the wait is in short spells.
+                has_ended = self._process.poll() is not None
+                if not self._exchange(0 if has_ended else min(left, _POLL_SECONDS)) and has_ended:
+                    return None
 
     def _exchange(self, seconds: float) -> bool:
         """Serve the pipes that become ready within some time, and tell whether any did."""
-        ready = self._selector.select(seconds)
-        for key, _ in ready:
-            if key.fileobj is self._input:
-                self._write()
-            elif not (block := os.read(key.fd, 1 << 16)):
-                self._selector.unregister(key.fileobj)
-                (self._output if key.fileobj is self._output else self._error_output).close()
-            elif key.fileobj is self._output:
+        outputs = [stream for stream in (self._output, self._error_output) if not stream.closed]
+        inputs = [self._input] if self._unsent and not self._input.closed else []
+        readable, writable, _ = select.select(outputs, inputs, [], seconds)
+        if writable:  # It is sent only what the pipe takes, since a port that does not read must not block us.
+            try:
+                self._unsent = self._unsent[self._input.write(self._unsent) or 0 :]
+            except BrokenPipeError:
+                self._unsent = self._unsent[:0]
+        for stream in readable:
+            if not (block := stream.read(1 << 16)):
+                stream.close()
+            elif stream is self._output:
                 self._unread += block
             else:
                 self._errors = (self._errors + block)[-_KEPT_ERROR_BYTES:]
-        return bool(ready)
-
-    def _write(self) -> None:
-        """Send as much as the pipe takes. The rest waits, since a port that does not read must not block us."""
-        try:
-            self._unsent = self._unsent[self._input.write(self._unsent) or 0 :]
-        except BrokenPipeError:
-            self._unsent = self._unsent[:0]
-        self._watch_input(bool(self._unsent))
-
-    def _watch_input(self, wanted: bool) -> None:
-        if wanted != (self._input.fileno() in self._selector.get_map()):
-            if wanted:
-                self._selector.register(self._input, selectors.EVENT_WRITE)
-            else:
-                self._selector.unregister(self._input)
-
-    def _close_input(self) -> None:
-        self._watch_input(False)
-        self._input.close()
+        return bool(readable or writable)
 
     def _silence(self, case: Case) -> PortFailure:
         """Find out why there is no answer."""
@@ -155,7 +136,7 @@ class Port:
         if self._unread.strip():
             return PortFailure(f"printed {_shown(self._unread)} and no line break in answer to {_named(case)}", case)
         waited = f"did not answer {_named(case)} within {self._timeout:g} s"
-        self._close_input()
+        self._input.close()
         if self._line(_GRACE_SECONDS) or self._unread.strip():
             advice = "answer each line as it comes, and flush the output after it"
             return PortFailure(f"{waited}, but did once its input was closed, so it seems to buffer: {advice}")

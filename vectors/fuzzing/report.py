@@ -8,7 +8,7 @@ import msgspec
 
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
-from vectors.checking.findings import EQUAL_ZEROS, Finding
+from vectors.checking.findings import Counts, Finding
 from vectors.files.writer import write_document
 from vectors.support.drafts import replacing
 from vectors.support.text import plural, printable, with_the_rest
@@ -50,24 +50,25 @@ class Swept(msgspec.Struct):
     negative: int = 0
     """Every input of that sign agreed, up to just below this magnitude."""
 
+    def add(self, sign: str, start: int, count: int) -> None:
+        self.inputs += count
+        if sign and start == self.negative:
+            self.negative += count
+        elif not sign and start == self.positive:
+            self.positive += count
+
     def __str__(self) -> str:
         text = f"{self.op} {self.dtype}: sweeps of {self.inputs:,} inputs agree"
         reach = min(self.positive, self.negative)
         return f"{text}, among them every raw magnitude below {reach:,}" if reach else text
 
 
-class FuzzReport(msgspec.Struct):
+class FuzzReport(Counts, msgspec.Struct):
     """Each case that was drawn and answered is `passed`, `equal_zeros`, `mismatched` or `unsupported`."""
 
-    seed: int
-    total: int = 0
-    passed: int = 0
-    mismatched: int = 0
-    unsupported: int = 0
+    seed: int = 0
     skipped: int = 0
     """Pieces of given sweeps that were not asked, since their function had dropped out. They are not in `total`."""
-    equal_zeros: int = 0
-    """Cases that agree only because the two zeros were to be taken as equal."""
     catches: list[Catch] = []
     """One mismatch of each kind for each operator and type, the gravest first; then the case that ended the port."""
     unchecked: list[Finding] = []
@@ -103,9 +104,7 @@ class FuzzReport(msgspec.Struct):
             lines.append("To leave out what the port lacks, name its operators, and its types with --dtype.")
         if self.errors:
             lines.append("\n  ".join(["The port's standard error ends with:", *self.errors]))
-        counts = f"{self.passed} passed, {self.mismatched} mismatched, {self.unsupported} unsupported"
-        if self.equal_zeros:
-            counts += f", {self.equal_zeros} {EQUAL_ZEROS}"
+        counts = self._in_words()
         if self.skipped:
             counts += f"; {plural(self.skipped, 'further sweep')} not asked"
         ending = ", and then the port failed" if self.failure else ""

@@ -5,8 +5,10 @@ It works on the JSON form of the arguments, so it serves every operator. The twi
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import reduce
 from math import prod
+from time import monotonic
 from typing import Any, TypeAlias
 
 from fixedpoint.formats import FixedFormat
@@ -19,36 +21,41 @@ _Change: TypeAlias = dict[_Path, Any]
 """New values for some places in the arguments."""
 
 _is_element = re.compile(r"-?[0-9]+").fullmatch
+_MOST_TRIES = 3000
+_MOST_SECONDS = 20
 _ANSWER_GROWTH = 1000  # An answer may grow by so many bytes, as when a smaller step makes a longer range.
 _SINGLE_INDICES = 8  # Up to this length, each index of an axis is tried alone, and each is left out.
+
+
+class _Spent(Exception):
+    """The tries or the time for shrinking have run out."""
 
 
 class Shrinker:
     """Asks about ever smaller cases, until none differs. The last that differs is the smallest."""
 
-    def __init__(self, case: Case, still_differs: Callable[[Case], bool], may_go_on: Callable[[], bool]) -> None:
-        self._case, self._still_differs, self._may_go_on = case, still_differs, may_go_on
-        self._tried = {case.content_id}
+    def __init__(self, case: Case, still_differs: Callable[[Case], bool]) -> None:
+        self._case, self._still_differs = case, still_differs
+        self._tried, self._deadline = {case.content_id}, monotonic() + _MOST_SECONDS
         self._longest_answer = len(encode_json(case.answer)) + _ANSWER_GROWTH
         self._simplest = ("0", str(case.format.one if isinstance(case.format, FixedFormat) else 1))
 
     def run(self) -> None:
         before = None
-        while before is not self._case:
-            before = self._case
-            while self._take_first(_structural_changes(self._case.args)):
-                pass
-            self._take_first(self._uniform_tensors())
-            for path, value in list(_values(self._case.args)):
-                if not self._may_go_on():
-                    return
-                self._simplify(path, value)
+        with suppress(_Spent):
+            while before is not self._case:
+                before = self._case
+                while self._take_first(_structural_changes(self._case.args)):
+                    pass
+                self._take_first(self._uniform_tensors())
+                for path, value in list(_values(self._case.args)):
+                    self._simplify(path, value)
 
     def _take_first(self, changes: Iterable[_Change]) -> bool:
         """Make the first change after which the port still differs."""
         for change in changes:
-            if not self._may_go_on():
-                break
+            if len(self._tried) > _MOST_TRIES or monotonic() > self._deadline:
+                raise _Spent
             args = reduce(lambda whole, item: _replaced(whole, *item), change.items(), self._case.args)
             candidate = Case(self._case.op, self._case.dtype, args)
             if self._case.bound:

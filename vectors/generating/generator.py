@@ -118,15 +118,8 @@ class Suite:
     def __reduce__(self) -> tuple[Any, ...]:
         if OPERATORS.get(self.operator.name) is not self.operator:
             raise TypeError(f"a suite is pickled by its operator's name, and {self.operator.name} is not registered")
-        return _named_suite, (
-            self.operator.name,
-            self.dtype,
-            self.level,
-            self.seed,
-            self.count,
-            self.shape,
-            self.ranges,
-        )
+        _, *other_fields = vars(self).values()
+        return _named_suite, (self.operator.name, *other_fields)
 
 
 @dataclass(frozen=True, kw_only=True)

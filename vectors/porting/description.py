@@ -2,9 +2,9 @@
 
 import inspect
 import textwrap
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 from types import CodeType, TracebackType
 from typing import Any, TypeAlias
 
@@ -21,9 +21,9 @@ from ops.core.kinds import Parameter
 from ops.ml import panic_order
 from ops.registry import OPERATORS, Operator
 from vectors.cases.selection import find_operators
-from vectors.faults.alterations import MOST_STEPS, named_arguments
+from vectors.faults.alterations import named_arguments
 from vectors.generating.generator import generate
-from vectors.porting.recorder import Recording, plain_copy
+from vectors.porting.recorder import Recording
 from vectors.support.errors import BadInput
 from vectors.support.text import plural
 
@@ -32,8 +32,10 @@ _LOOPS = (arrays, elementwise, panic_order)
 """These only repeat an algorithm over elements or rows, so the way through them says nothing of a panic's order."""
 Value: TypeAlias = str | list[str]
 """A raw value is text, as in a case."""
+_Read: TypeAlias = dict[tuple[str, str], Any]
+"""The constants that were read, by their format's name and their own."""
 
-_TABLES = ("sine_table", "atan_table", "erf_table")
+_DERIVED = ("sine_table", "atan_table", "erf_table", "pi")
 _NOT_CONSTANTS = ("name", "low", "high", "storage", "number", "constants", "widens_to", "result_overflow")
 
 
@@ -106,7 +108,7 @@ def describe(op: str, dtype: DTypeLike | None = None) -> Description:
     if operator.loops_over:
         description.text += f"\nEach input goes through {operator.loops_over.name}."
     else:
-        _record_level_1(operator, description)
+        _record_level_1(operator, f, description)
     return description
 
 
@@ -115,21 +117,26 @@ def _parameter_text(parameter: Parameter) -> str:
     return f"{parameter.name}: {parameter.kind}{default}"
 
 
-def _record_level_1(operator: Operator, description: Description) -> None:
-    f = as_format(description.dtype)
-    constants, functions = _ConstantsRead(f), set[CodeType]()
+def _record_level_1(operator: Operator, f: Format, description: Description) -> None:
+    read: _Read = {}
+    functions: set[CodeType] = set()
     checks: dict[tuple[tuple[int, ...], str], Check] = {}
     for case in sorted(generate(operator.name, dtype=f), key=lambda case: len(str(case.args))):
         description.cases += 1
         with suppress(Unsupported):
-            plain = constants.watch(plain_copy(operator, f))
-            recording = Recording(operator, f, named_arguments(case), plain, MOST_STEPS)
+            recording = Recording(case, named_arguments(case), prepare=partial(_watch, f, read))
             functions |= {record.code for _, record in recording.root.descendants() if record.is_function}
             if panic := recording.panic:
                 check = Check(panic.message, case.id, case.args, panic.step)
                 checks.setdefault((_place_in_order(panic.__traceback__), panic.message), check)
     description.checks = [checks[key] for key in sorted(checks)]
-    description.constants = constants.values(functions)
+    for (dtype, name), value in sorted(read.items()):
+        # The wide format's constants are named apart only where they differ.
+        description.constants |= _entries(f, name if getattr(f, name, value) == value else f"{name} in {dtype}", value)
+    for code in sorted(functions, key=lambda code: code.co_name):
+        names = vars(inspect.getmodule(code))
+        numbers = [name for name in code.co_names if type(names.get(name)) is int]
+        description.constants |= {name.strip("_"): str(names[name]) for name in numbers}
 
 
 def _place_in_order(traceback: TracebackType | None) -> tuple[int, ...]:
@@ -151,53 +158,31 @@ def _place_in_order(traceback: TracebackType | None) -> tuple[int, ...]:
     return tuple(places)
 
 
-class _ConstantsRead:
-    """Watches a `plain_copy` of a format, and the wide format behind it."""
+def _watch(real: Format, read: _Read, copy: Format) -> None:
+    """From now on, note each constant that is read from an altered copy of a format, or from its wide format."""
+    own_fields = [field.name for field in fields(copy) if field.name not in _NOT_CONSTANTS]
+    dtype, watched = copy.name, {*own_fields, *_DERIVED, *Constants._fields}
 
-    def __init__(self, real: Format) -> None:
-        self._real, self._read = real, dict[tuple[str, str], Any]()
+    def get_attribute(instance: object, name: str) -> Any:
+        value = object.__getattribute__(instance, name)
+        if name in watched and not isinstance(value, bool):  # A flag only chooses among the twin's own branches.
+            read[dtype, name] = value
+        return value
 
-    def watch(self, plain: Format) -> Format:
-        if plain is self._real:  # No copy was made, and the real format must stay as it is.
-            return plain
-        if isinstance(plain, FixedFormat) and isinstance(self._real, FixedFormat):
-            if plain.widens_to:
-                self.watch(plain.wide)
-            vars(plain).update({name: getattr(self._real, name) for name in (*_TABLES, "pi")})
-            watched: Any = type("Watched", (Constants,), {})
-            self._note_reads(watched, plain.name, Constants._fields)
-            vars(plain)["constants"] = watched(*plain.constants)
-        names = [field.name for field in fields(plain) if field.name not in _NOT_CONSTANTS]
-        self._note_reads(type(plain), plain.name, [*names, *_TABLES, "pi"])
-        return plain
+    if isinstance(copy, FixedFormat):
+        if copy.widens_to:
+            _watch(real, read, copy.wide)
+        # Deriving these again would read constants that a port has no use for.
+        vars(copy).update({name: getattr(real, name) for name in _DERIVED})
+        vars(copy)["constants"] = type("Watched", (Constants,), {"__getattribute__": get_attribute})(*copy.constants)
+    type(copy).__getattribute__ = get_attribute  # type: ignore[method-assign]
 
-    def _note_reads(self, kind: Any, dtype: str, names: Iterable[str]) -> None:
-        noted = frozenset(names)
 
-        def read(instance: object, name: str) -> Any:
-            value = object.__getattribute__(instance, name)
-            if name in noted and not isinstance(value, bool):  # A flag only chooses among the twin's own branches.
-                self._read[dtype, name] = value
-            return value
-
-        kind.__getattribute__ = read
-
-    def values(self, functions: Iterable[CodeType]) -> dict[str, Value]:
-        """By name. The wide format's are named apart only where they differ."""
-        found: dict[str, Value] = {}
-        for (dtype, name), value in sorted(self._read.items()):
-            own = getattr(self._real, name, value)
-            found |= self._entries(name if own == value else f"{name} in {dtype}", value)
-        for code in sorted(functions, key=lambda code: code.co_name):
-            names = vars(inspect.getmodule(code))
-            found |= {name.strip("_"): str(names[name]) for name in code.co_names if type(names.get(name)) is int}
-        return found
-
-    def _entries(self, name: str, value: Any) -> dict[str, Value]:
-        if isinstance(value, Slots | Stairs):
-            parts = (self._entries(f"{name}.{field}", part) for field, part in value._asdict().items())
-            return {key: part for entries in parts for key, part in entries.items()}
-        if isinstance(value, tuple):
-            return {name: list(map(self._real.raw_text, value))}
-        # Outside the polynomials, a negative number is a plain integer and not a code.
-        return {name: str(value)}
+def _entries(f: Format, name: str, value: Any) -> dict[str, Value]:
+    if isinstance(value, Slots | Stairs):
+        parts = (_entries(f, f"{name}.{field}", part) for field, part in value._asdict().items())
+        return {key: part for entries in parts for key, part in entries.items()}
+    if isinstance(value, tuple):
+        return {name: list(map(f.raw_text, value))}
+    # Outside the polynomials, a negative number is a plain integer and not a code.
+    return {name: str(value)}

@@ -7,7 +7,7 @@ would never see its arithmetic.
 
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any, Self
@@ -18,9 +18,8 @@ from fixedpoint.formats import FixedFormat, IntegerFormat, NumberFormat
 from ops import limits
 from ops.nn.running_sums import add_term
 from ops.quantized.conversion import saturated
-from ops.registry import Operator
-from vectors.cases.case import MAX_ELEMENTS
-from vectors.faults.alterations import Arguments, Budget, OverBudget, altered, map_codes
+from vectors.cases.case import MAX_ELEMENTS, Case
+from vectors.faults.alterations import MOST_STEPS, Arguments, Budget, OverBudget, altered, map_codes
 
 _OF_INTEGERS = ("quotient", "remainder", "power", "sqrt", "bit_and", "bit_or", "bit_xor")
 _ARITHMETIC = {saturated.__code__, add_term.__code__} | {
@@ -59,24 +58,22 @@ class Record:
             yield from record.descendants()
 
 
-def plain_copy(operator: Operator, f: Format) -> Format:
-    """A copy of a format in which the operator takes every step. It raises `OverBudget` after a million.
-
-    A user's function and another runtime's operator get the format itself. They take no shortcut through its
-    arithmetic, and would take a copy for another type.
-    """
-    needs_copy = operator.takes_altered_formats and operator.trait.cairo and isinstance(f, NumberFormat)
-    return altered(f, lambda _: {}, Budget()) if needs_copy else f
-
-
 class _Enough(BaseException):
     """This ends the run, and no `except Exception` on its way can catch it."""
 
 
 class Recording:
-    """The first `most` steps of an operator in the type `f`. It runs in `plain`, a `plain_copy` of that type."""
+    """The first `most` steps of a case's operator on some arguments. `prepare` is first given the altered format."""
 
-    def __init__(self, operator: Operator, f: Format, arguments: Arguments, plain: Format, most: int) -> None:
+    def __init__(
+        self, case: Case, arguments: Arguments, most: int = MOST_STEPS, prepare: Callable[[Format], None] | None = None
+    ) -> None:
+        operator, f, plain = case.operator, case.format, case.format
+        # A user's function and another runtime's operator take no shortcut, and would take a copy for another type.
+        if operator.takes_altered_formats and operator.trait.cairo and isinstance(f, NumberFormat):
+            plain = altered(f, lambda _: {}, Budget())
+            if prepare:
+                prepare(plain)
         self.root = Record(operator.signature.run.__code__, f, arguments)
         self.panic: CairoPanic | None = None
         self.is_complete = True

@@ -9,7 +9,7 @@ from fixedpoint import CairoPanic, Unsupported
 from ops.nn.running_sums import add_term
 from vectors.cases.case import Case
 from vectors.faults.alterations import named_arguments
-from vectors.porting.recorder import Record, Recording, plain_copy
+from vectors.porting.recorder import Record, Recording
 from vectors.support.text import plural, printable
 
 _LONGEST_ANSWER = 400
@@ -74,9 +74,8 @@ def steps(case: Case, *, most: int = 1000) -> Steps:
     report = Steps(case.id, case.op, case.dtype, [], case.answered().answer)
     if "unsupported" in report.answer:
         return report
-    plain = plain_copy(case.operator, case.format)
     try:
-        recording = Recording(case.operator, case.format, named_arguments(case), plain, most)
+        recording = Recording(case, named_arguments(case), most)
     except Unsupported as reason:
         report.notes.append(f"no steps: {reason}")
         return report
