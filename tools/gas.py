@@ -29,10 +29,10 @@ from ops.core.tensor import Tensor, wrap
 from ops.core.traits import WIDE
 from ops.registry import OPERATORS
 from vectors.cairo.read.runners import scan
-from vectors.cairo.types import TENSOR_PATH, holds_matrix
+from vectors.cairo.types import holds_matrix
 from vectors.cairo.write import helpers
 from vectors.cairo.write.calls import operator_call
-from vectors.cairo.write.literals import Module
+from vectors.cairo.write.literals import TENSOR_PATH, Module
 from vectors.cairo.write.package import project_files
 from vectors.cairo.write.source import block, declarations
 from vectors.cases.case import Case

@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_sorted_json
@@ -13,33 +14,26 @@ from vectors.support.text import brief
 ids_in = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])").findall
 """Finds each `content_id`, which is 16 hex digits, in a test's name or a label."""
 is_word = re.compile(r"[A-Za-z0-9_]{1,64}").fullmatch
-_name_parts = re.compile(r"(?:case_)?(\w+?)(?:_([0-9a-f]{8})(?:_of_(\w+))?)?").fullmatch
 
 
-class NameOfTest(NamedTuple):
-    """The name of a test says all that its passing shows, so the log of other tests cannot pass for it."""
+def name_of_test(case: Case, function: str | None = None) -> str:
+    """The name says all that the test's passing shows, so the log of other tests cannot pass for it.
 
-    id: str
-    claim: str
-    """A hash of the question and the expected answer."""
-    function: str
-    """The function that is called in Orion's place, if any, with `__` for `::`."""
+    The case holds the answer that the test expects. `function` is the one that it calls in Orion's place.
+    """
+    name = f"case_{id_in_name(case)}_{claim_of(case)}"
+    return f"{name}_of_{function.replace('::', '__')}" if function else name
 
-    @classmethod
-    def of(cls, case: Case, function: str | None = None) -> "NameOfTest":
-        """The case holds the answer that the test expects."""
-        claim = _digest([case.question, case.answer]).hex()[:8]
-        return cls(id_in_name(case), claim, (function or "").replace("::", "__"))
 
-    @classmethod
-    def read(cls, path: str) -> "NameOfTest":
-        """The parts that a name lacks are empty."""
-        found = _name_parts(path.rpartition("::")[2])
-        return cls(*found.groups("")) if found else cls("", "", "")
+def parts_of_name(test: str) -> tuple[str, ...]:
+    """The id, the claim and the function in a test's name. Those that it lacks are empty."""
+    found = re.fullmatch(r"(?:case_)?(\w+?)(?:_([0-9a-f]{8})(?:_of_(\w+))?)?", test.rpartition("::")[2])
+    return found.groups("") if found else ("", "", "")
 
-    def __str__(self) -> str:
-        name = f"case_{self.id}_{self.claim}"
-        return f"{name}_of_{self.function}" if self.function else name
+
+def claim_of(case: Case) -> str:
+    """A hash of the question and the answer."""
+    return _digest([case.question, case.answer]).hex()[:8]
 
 
 def id_in_name(case: Case) -> str:
@@ -52,16 +46,11 @@ def select(cases: Iterable[Case], id: str | None = None) -> Case:
     if id == "":
         raise BadInput("the id is empty")
     start = next(iter(ids_in(id.lower())), id.lower()) if id else ""
-    exact, chosen = None, list[Case]()
-    for case, is_repeat in with_repeats(case for case in cases if case.id == id or case.id.lower().startswith(start)):
-        if case.id == id:
-            exact = exact or case
-        elif not is_repeat and len(chosen) < 2:
-            chosen.append(case)
-        if len(chosen) == 2 and not id:
-            break
-    if exact:
-        return exact
+    matching = (case for case in cases if case.id == id or case.id.lower().startswith(start))
+    distinct = (case for case, is_repeat in with_repeats(matching) if not is_repeat)
+    # Without an id, a second case already settles it, so a large file is not read to its end.
+    chosen = list(distinct if id else islice(distinct, 2))
+    chosen = [case for case in chosen if case.id == id] or chosen[:2]
     if not chosen:
         raise BadInput(f"no case has the id {brief(id)}" if id else "there is no case")
     if len(chosen) > 1:

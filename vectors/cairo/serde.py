@@ -6,8 +6,7 @@ The nested form has a struct's fields in a row, and a list for each array.
 """
 
 import operator
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
@@ -38,6 +37,19 @@ class PrintedMatrix(NamedTuple):
     rows: int
     columns: int
 
+    def arrays(self, felts_per_cell: int) -> tuple[Items, Items]:
+        """The shape and the data of a tensor with these cells, and with zero in those that were never set."""
+        cells, length, rows, columns = self
+        if rows * columns > MAX_ELEMENTS:
+            raise BadInput(f"a matrix has at most {MAX_ELEMENTS:,} cells, not {rows} by {columns}")
+        if not max(cells, default=-1) + 1 == length <= rows * columns:
+            raise BadInput(f"the matrix's cells do not fit its length of {length} and its size of {rows} by {columns}")
+        for cell, value in cells.items():
+            if len(value) != felts_per_cell:
+                raise BadInput(f"cell {cell} has {plural(len(value), 'felt')}, not {felts_per_cell}")
+        zero = [0] * felts_per_cell
+        return [rows, columns], [felt for cell in range(rows * columns) for felt in cells.get(cell, zero)]
+
 
 def to_felts(value: Any, cairo_type: TypeLike | None = None) -> list[int]:
     """What `value.serialize` appends, as integers from 0 to P - 1. Only an Option needs its type named.
@@ -50,27 +62,35 @@ def to_felts(value: Any, cairo_type: TypeLike | None = None) -> list[int]:
     return [felt % PRIME for felt in signed_felts(kind, value)]
 
 
-def signed_felts(kind: Kind, value: Any) -> list[int]:
-    """`to_felts`, with -x for P - x."""
+def signed_felts(kind: Kind, value: Any, *, nested: bool = False) -> Items:
+    """`to_felts`, with -x for P - x. A `nested` value is as in Cairo's memory, with a list in place of each array."""
     match kind:
         case ElementKind() | CountKind():
             return _element_felts([format_of(kind).code(value)], format_of(kind))
         case TensorKind():
             tensor = kind.accept(value, FELT)
-            return [tensor.ndim, *tensor.shape, tensor.size, *data_felts(tensor)]
+            data = _element_felts(tensor.codes.ravel().tolist(), tensor.dtype)
+            return [list(tensor.shape), data] if nested else [tensor.ndim, *tensor.shape, tensor.size, *data]
+        case TextKind(variants=variants) if nested and len(variants) > 2:
+            # An enum of three or more variants stores a jump offset, not the variant's index (Sierra's `enm.rs`).
+            return [2 * (len(variants) - variants.index(value)) - 1]
         case TextKind():
             return [kind.variants.index(value) if kind.variants else int.from_bytes(value.encode())]
+        case OptionKind() if value is None:
+            return none_in_memory(kind) if nested else [NONE]
         case OptionKind():
-            return [NONE] if value is None else [SOME, *signed_felts(kind.item, value)]
+            return [SOME, *signed_felts(kind.item, value, nested=nested)]
         case ListKind():
-            return [len(value), *(felt for item in value for felt in signed_felts(kind.item, item))]
+            felts = [felt for item in value for felt in signed_felts(kind.item, item, nested=nested)]
+            return [felts] if nested else [len(value), *felts]
         case TupleKind():
-            return [felt for pair in zip(kind.items, value, strict=True) for felt in signed_felts(*pair)]
+            return [felt for pair in zip(kind.items, value, strict=True) for felt in signed_felts(*pair, nested=nested)]
     raise unknown_kind(kind)
 
 
-def data_felts(tensor: Tensor) -> list[int]:
-    return _element_felts(tensor.codes.ravel().tolist(), tensor.dtype)
+def none_in_memory(kind: OptionKind) -> list[int]:
+    """`None` is padded to the size of `Some`."""
+    return [NONE, *[0] * memory_cells(kind.item)]
 
 
 def _element_felts(codes: list[int], f: Format) -> list[int]:
@@ -90,16 +110,28 @@ def from_felts(felts: Iterable[int], cairo_type: TypeLike) -> Any:
     >>> from_felts([1, 2, 2, -128, PRIME - 1], "Tensor<i8>")
     Tensor((2,), [-128, -1], 'i8')
     """
-    reader = _Reader([felt if isinstance(felt, int) else operator.index(felt) for felt in felts])
-    value = reader.value(as_kind(cairo_type))
-    if reader.position < len(reader.felts):
-        raise BadInput(f"there are {len(reader.felts)} felts, and the value ends after {reader.position}")
-    return value
+    integers = [felt if isinstance(felt, bool) else operator.index(felt) for felt in felts]
+    return _Reader(integers).whole(as_kind(cairo_type))
+
+
+def from_nested(items: Items, kind: Kind) -> Any:
+    """`from_felts` for a value that was printed nested. There an Option shows as `None` or as its value."""
+    return _NestedReader(items).whole(kind)
+
+
+def is_flat(items: Items) -> bool:
+    return {*map(type, items)} <= {int, bool}
 
 
 class _Reader:
-    def __init__(self, felts: Sequence[int]) -> None:
-        self.felts, self.position = felts, 0
+    def __init__(self, items: Items) -> None:
+        self.items, self.position = items, 0
+
+    def whole(self, kind: Kind) -> Any:
+        value = self.value(kind)
+        if self.position < len(self.items):
+            raise BadInput(f"there are {len(self.items)} items, and the value ends after {self.position}")
+        return value
 
     def value(self, kind: Kind) -> Any:
         match kind:
@@ -108,14 +140,20 @@ class _Reader:
             case TensorKind():
                 return self._tensor(format_of(kind))
             case OptionKind():
-                return None if self._number("an Option's variant", NONE) == NONE else self.value(kind.item)
+                return None if self._is_none() else self.value(kind.item)
             case ListKind():
-                return [self.value(kind.item) for _ in range(self._number("a length", U32.high))]
+                return self._list(kind.item)
             case VecKind():
                 return kind.accept(map(self.value, kind.items), FELT)
             case TupleKind():
                 return tuple(map(self.value, kind.items))
         raise unknown_kind(kind)
+
+    def _is_none(self) -> bool:
+        return self._number("an Option's variant", NONE) == NONE
+
+    def _list(self, item: Kind) -> list[Any]:
+        return [self.value(item) for _ in range(self._number("a length", U32.high))]
 
     def _tensor(self, f: Format) -> Tensor:
         shape = _in_range(self._take(self._number("a rank", MAX_RANK)), "a dimension", 0, U32.high)
@@ -142,15 +180,49 @@ class _Reader:
     def _number(self, what: str, most: int) -> int:
         return _in_range(self._take(1), what, 0, most)[0]
 
-    def _take(self, count: int) -> Sequence[int]:
+    def _take(self, count: int) -> Items:
         start, self.position = self.position, self.position + count
-        if self.position > len(self.felts):
-            raise BadInput(f"the value needs at least {plural(self.position, 'felt')}, not {len(self.felts)}")
-        return self.felts[start : self.position]
+        if self.position > len(self.items):
+            raise BadInput(f"the value needs at least {plural(self.position, 'item')}, not {len(self.items)}")
+        return self.items[start : self.position]
 
 
-def _in_range(felts: Sequence[int], what: str, low: int, high: int, *, words: bool = False) -> list[int]:
+class _NestedReader(_Reader):
+    """An array is one item here, and neither its length nor an Option's variant is written."""
+
+    def _is_none(self) -> bool:
+        if self._take(1) == [None]:
+            return True
+        self.position -= 1
+        return False
+
+    def _list(self, item: Kind) -> list[Any]:
+        inner, values = _NestedReader(_array(self._take(1)[0])), []
+        while inner.position < len(inner.items):
+            values.append(inner.value(item))
+        return values
+
+    def _tensor(self, f: Format) -> Tensor:
+        first, width = self._take(1)[0], felts_per_element(f)
+        if isinstance(first, PrintedMatrix):
+            shape, data = first.arrays(width)
+        else:
+            shape, data = _array(first), _array(self._take(1)[0])
+        if len(data) % width:
+            raise BadInput(f"each element is a magnitude and a sign, and there are {len(data)} items")
+        return _Reader([len(shape), *shape, len(data) // width, *data])._tensor(f)
+
+
+def _array(item: Any) -> Items:
+    if not isinstance(item, list):
+        raise BadInput("there is a number where the type has an array")
+    return item
+
+
+def _in_range(felts: Items, what: str, low: int, high: int, *, words: bool = False) -> list[int]:
     """The felts as signed integers. `words` allows the true and false that some runners print."""
+    if not is_flat(felts):
+        raise BadInput("there is an array or None where the type has a number")
     if not words and bool in map(type, felts):
         raise BadInput(f"{what} is a number, not true or false")
     values = [felt - PRIME if FELT.high < felt < PRIME else felt for felt in felts]
@@ -158,100 +230,3 @@ def _in_range(felts: Sequence[int], what: str, low: int, high: int, *, words: bo
         wrong = next(value for value in values if not low <= value <= high)
         raise BadInput(f"{what} is {brief(low)} to {brief(high)}, not {brief(wrong)}")
     return values
-
-
-def nested(kind: Kind, value: Any) -> Items:
-    """A value as it lies in Cairo's memory, with a list in place of each array's two addresses."""
-    match kind:
-        case TensorKind():
-            tensor = kind.accept(value, format_of(kind))
-            return [list(tensor.shape), data_felts(tensor)]
-        case ListKind():
-            return [[cell for item in value for cell in nested(kind.item, item)]]
-        case OptionKind():
-            return [NONE, *[0] * memory_cells(kind.item)] if value is None else [SOME, *nested(kind.item, value)]
-        case TupleKind():
-            return [cell for pair in zip(kind.items, value, strict=True) for cell in nested(*pair)]
-        case TextKind(variants=variants) if len(variants) > 2:
-            # An enum of three or more variants stores a jump offset, not the variant's index (Sierra's `enm.rs`).
-            return [2 * (len(variants) - variants.index(value)) - 1]
-        case ElementKind() | CountKind() | TextKind():
-            return signed_felts(kind, value)
-    raise unknown_kind(kind)
-
-
-def serialized(kind: Kind, items: Items) -> list[int]:
-    """The Serde felts of a value that was printed nested. There an Option shows as `None` or as its value."""
-    queue, felts = deque(items), list[int]()
-    _serialize(kind, queue, felts)
-    if queue:
-        raise BadInput(f"there are {len(items)} items, and the value ends after {len(items) - len(queue)}")
-    return felts
-
-
-def is_flat(items: Items) -> bool:
-    return {*map(type, items)} <= {int, bool}
-
-
-def _serialize(kind: Kind, queue: deque[Any], felts: list[int]) -> None:
-    match kind:
-        case TensorKind() if queue and isinstance(queue[0], PrintedMatrix):
-            felts += _matrix_felts(queue.popleft(), felts_per_element(format_of(kind)))
-        case TensorKind():
-            shape, data = _numbers(_next_list(queue)), _numbers(_next_list(queue))
-            count, odd = divmod(len(data), felts_per_element(format_of(kind)))
-            if odd:
-                raise BadInput(f"each element is a magnitude and a sign, and there are {len(data)} items")
-            felts += [len(shape), *shape, count, *data]
-        case ListKind():
-            inner, length = deque(_next_list(queue)), len(felts)
-            felts.append(0)
-            while inner:
-                _serialize(kind.item, inner, felts)
-                felts[length] += 1
-        case OptionKind() if queue and queue[0] is None:
-            queue.popleft()
-            felts.append(NONE)
-        case OptionKind():
-            felts.append(SOME)
-            _serialize(kind.item, queue, felts)
-        case TupleKind():
-            for item in kind.items:
-                _serialize(item, queue, felts)
-        case ElementKind() | CountKind():
-            felts += _numbers([_next(queue) for _ in range(memory_cells(kind))])
-        case _:
-            raise unknown_kind(kind)
-
-
-def _next(queue: deque[Any]) -> Any:
-    if not queue:
-        raise BadInput("the items end before the value does")
-    return queue.popleft()
-
-
-def _next_list(queue: deque[Any]) -> Items:
-    if not isinstance(item := _next(queue), list):
-        raise BadInput("there is a number where the type has an array")
-    return item
-
-
-def _numbers(items: Items) -> list[int]:
-    if not is_flat(items):
-        raise BadInput("there is an array or None where the type has a number")
-    return items
-
-
-def _matrix_felts(matrix: PrintedMatrix, felts_per_cell: int) -> list[int]:
-    """The Serde felts of a tensor with the matrix's cells, and with zero in those that were never set."""
-    cells, length, rows, columns = matrix
-    if rows * columns > MAX_ELEMENTS:
-        raise BadInput(f"a matrix has at most {MAX_ELEMENTS:,} cells, not {rows} by {columns}")
-    if not max(cells, default=-1) + 1 == length <= rows * columns:
-        raise BadInput(f"the matrix's cells do not fit its length of {length} and its size of {rows} by {columns}")
-    felts = [0] * (rows * columns * felts_per_cell)
-    for cell, value in cells.items():
-        if len(value) != felts_per_cell:
-            raise BadInput(f"cell {cell} has {plural(len(value), 'felt')}, not {felts_per_cell}")
-        felts[cell * felts_per_cell : (cell + 1) * felts_per_cell] = value
-    return [2, rows, columns, rows * columns, *felts]

@@ -1,24 +1,15 @@
-"""Cairo's types: from a text such as `Tensor<fp16x16>` to the kind that stands for it, and from a kind to its name."""
+"""Cairo's types: the kind that a text such as `Tensor<fp16x16>` stands for, a kind's size, and the types' paths."""
 
+import ast
 import re
-from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
-from fixedpoint import Fixed, Format, as_format
+from fixedpoint import Format, as_format
 from fixedpoint.formats import FELT, U32, U256, FixedFormat
-from ops.core.kinds import (
-    FLAG,
-    CountKind,
-    ElementKind,
-    Kind,
-    ListKind,
-    MatrixKind,
-    OptionKind,
-    TensorKind,
-    TextKind,
-    TupleKind,
-)
+from fixedpoint.scalar import Scalar
+from ops.core.annotations import MAX_DEPTH
+from ops.core.kinds import FLAG, CountKind, ElementKind, Kind, ListKind, MatrixKind, OptionKind, TensorKind, TupleKind
 from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT
 from ops.cubit.vecs import VecKind
@@ -27,18 +18,9 @@ from vectors.support.text import brief
 
 TypeLike: TypeAlias = Kind | str
 
-TENSOR_PATH = "orion::operators::tensor::Tensor"
-MATRIX_PATH = "orion::operators::matrix::MutMatrix"
-
-MAX_DEPTH = 8
 _MAX_CHARACTERS = 2000
 _ALIASES = {"usize": U32, "felt": FELT}
 _EXAMPLES = "such as fp16x16, Tensor<i8>, Span<usize> or (Tensor<fp8x23>, i32)"
-
-
-@dataclass(frozen=True)
-class OtherFixedKind(ElementKind):
-    """The cubit type that is not the operator's own. Both are called `Fixed`, so Cairo needs the path of this one."""
 
 
 def as_kind(cairo_type: TypeLike) -> Kind:
@@ -51,83 +33,64 @@ def as_kind(cairo_type: TypeLike) -> Kind:
     named = re.sub(r"\b(f64|f128)::(?:\w+::)*+fixed\b", r"cubit_\1", cairo_type.lower())
     named = re.sub(r"\b(f64|f128)::(?:\w+::)*+(vec[234])\b(?!::)", r"\2<cubit_\1>", named)
     bare = re.sub(r"@|::(?=<)|\b\w+::(?!<)", "", named)
-    words = deque(re.findall(r"\w+|\S", f"({bare})"))
     try:
-        kind = _parse(words, 0)
-    except IndexError:
-        kind = None
+        # With square brackets, a type has the syntax of Python's. The text is only parsed, and never run.
+        return _kind_of(ast.parse(bare.strip().replace("<", "[").replace(">", "]"), mode="eval").body, 1)
+    except (SyntaxError, RecursionError, MemoryError):
+        raise BadInput(f"expected a type {_EXAMPLES}, got {brief(cairo_type)}", "type") from None
     except ValueError as error:
         raise BadInput(str(error), "type") from None
-    if kind is None or words:
-        raise BadInput(f"expected a type {_EXAMPLES}, got {brief(cairo_type)}", "type")
-    return kind
 
 
-def _parse(words: deque[str], depth: int) -> Kind:
-    """Raises `IndexError` if the words end early or do not form a type."""
+def _kind_of(node: ast.expr, depth: int) -> Kind:
     if depth > MAX_DEPTH:
         raise ValueError(f"a type is nested at most {MAX_DEPTH} deep")
-    word = words.popleft()
-    if word == "(":
-        items = [_parse(words, depth + 1)]
-        while words[0] == ",":
-            words.popleft()
-            if words[0] != ")":
-                items.append(_parse(words, depth + 1))
-        _expect(words, ")")
-        return items[0] if len(items) == 1 else TupleKind(tuple(items))
-    if word in ("vec2", "vec3", "vec4"):
-        if words.popleft() != "<" or (f := _format(words.popleft())) not in CUBIT:
-            raise ValueError(f"cubit has two types called {word.title()}; write cubit::f64::{word.title()} or the f128")
-        _expect(words, ">")
-        return VecKind.of(int(word[-1]), ElementKind(f))
-    if word not in ("tensor", "mutmatrix", "span", "array", "option"):
-        return CountKind(U32) if word == "usize" else ElementKind(_format(word))
-    _expect(words, "<")
-    if word in ("tensor", "mutmatrix"):
-        kind: Kind = (TensorKind if word == "tensor" else MatrixKind)(_format(words.popleft()))
-    else:
-        item = _parse(words, depth + 1)
-        kind = OptionKind(item) if word == "option" else ListKind(item, word.title())
-    _expect(words, ">")
-    return kind
-
-
-def _expect(words: deque[str], word: str) -> None:
-    if words.popleft() != word:
-        raise IndexError
+    match node:
+        case ast.Name("usize"):
+            return CountKind(U32)
+        case ast.Name(name):
+            return ElementKind(_format(name))
+        case ast.Tuple([item]):
+            return _kind_of(item, depth + 1)
+        case ast.Tuple(items) if items:
+            return TupleKind(tuple(_kind_of(item, depth + 1) for item in items))
+        case ast.Subscript(ast.Name("tensor"), ast.Name(name)):
+            return TensorKind(_format(name))
+        case ast.Subscript(ast.Name("mutmatrix"), ast.Name(name)):
+            return MatrixKind(_format(name))
+        case ast.Subscript(ast.Name("vec2" | "vec3" | "vec4" as vector), ast.Name(name)) if _format(name) in CUBIT:
+            return VecKind.of(int(vector[-1]), ElementKind(_format(name)))
+        case ast.Subscript(ast.Name("span" | "array" as container), item):
+            return ListKind(_kind_of(item, depth + 1), container.title())
+        case ast.Subscript(ast.Name("option"), item):
+            return OptionKind(_kind_of(item, depth + 1))
+    raise SyntaxError
 
 
 def _format(word: str) -> Format:
-    if not word.isidentifier():
-        raise IndexError
-    if word == "fixed":
-        raise ValueError("cubit has two types called Fixed; write cubit::f64::Fixed or cubit::f128::Fixed")
+    if word in ("fixed", "vec2", "vec3", "vec4"):
+        name = word.title()
+        raise ValueError(f"cubit has two types called {name}; write cubit::f64::{name} or cubit::f128::{name}")
     return _ALIASES.get(word) or as_format(word)
 
 
 def unknown_kind(kind: Kind) -> TypeError:
-    """What each `match` on a kind ends with, so that a new kind cannot be mishandled in silence."""
+    """What a `match` on a kind ends with, so that a new kind cannot be mishandled in silence."""
     return TypeError(f"the kind {kind} has no Cairo form here")
 
 
 def concrete(kind: Kind, dtype: Format) -> Kind:
     """An operator's kind with `dtype` in place of `T`. The rest of this package takes only such kinds."""
     match kind:
-        case ElementKind():
-            f = kind.resolve(dtype)
-            return OtherFixedKind(f) if f is not dtype and f in CUBIT and dtype in CUBIT else ElementKind(f)
-        case CountKind():
-            return CountKind(kind.resolve(dtype))
+        case ElementKind() | CountKind():
+            return replace(kind, format=kind.resolve(dtype))
         case TensorKind():
             return replace(kind, format=kind.format or dtype)
         case ListKind() | OptionKind():
             return replace(kind, item=concrete(kind.item, dtype))
         case TupleKind():
             return replace(kind, items=tuple(concrete(item, dtype) for item in kind.items))
-        case TextKind():
-            return kind
-    raise unknown_kind(kind)
+    return kind
 
 
 def shown_kind(value: Any) -> Kind:
@@ -135,7 +98,7 @@ def shown_kind(value: Any) -> Kind:
     match value:
         case Tensor():
             return TensorKind(value.dtype)
-        case Fixed():
+        case Scalar():
             return ElementKind(value.format)
         case bool():
             return FLAG
@@ -160,13 +123,11 @@ def felts_per_element(f: Format) -> int:
 def parts_of(kind: Kind) -> list[Kind]:
     """A type, and every type within it."""
     match kind:
-        case ElementKind() | CountKind() | TensorKind() | TextKind():
-            return [kind]
         case ListKind() | OptionKind():
             return [kind, *parts_of(kind.item)]
         case TupleKind():
             return [kind, *(part for item in kind.items for part in parts_of(item))]
-    raise unknown_kind(kind)
+    return [kind]
 
 
 def holds_array(kind: Kind) -> bool:
@@ -180,8 +141,6 @@ def holds_matrix(kind: Kind) -> bool:
 def memory_cells(kind: Kind) -> int:
     """A value's size in Cairo's memory, where an array is two addresses and an enum is as large as its largest case."""
     match kind:
-        case TextKind():
-            return 1
         case ElementKind() | CountKind():
             return felts_per_element(format_of(kind))
         case TensorKind():
@@ -192,7 +151,7 @@ def memory_cells(kind: Kind) -> int:
             return 1 + memory_cells(kind.item)
         case TupleKind():
             return sum(map(memory_cells, kind.items))
-    raise unknown_kind(kind)
+    return 1  # What is left is a short string, or an enum whose variants hold nothing.
 
 
 def cubit_module(f: Format) -> str:
@@ -213,42 +172,3 @@ def element_name(f: Format) -> str:
     if isinstance(f, FixedFormat):
         return "Fixed" if f in CUBIT else str(f.number.__name__)
     return f.name
-
-
-def type_name(kind: Kind) -> str:
-    """A type as Cairo writes it, given the imports of `type_paths`."""
-    match kind:
-        case OtherFixedKind():
-            return f"{number_module(format_of(kind))}::Fixed"
-        case VecKind():
-            return f"Vec{len(kind.items)}"
-        case ElementKind() | CountKind():
-            return element_name(format_of(kind))
-        case TensorKind():
-            return f"{'MutMatrix' if isinstance(kind, MatrixKind) else 'Tensor'}<{element_name(format_of(kind))}>"
-        case TextKind():
-            return kind.cairo.rpartition("::")[2]
-        case OptionKind():
-            return f"Option<{type_name(kind.item)}>"
-        case ListKind():
-            return f"{kind.cairo}<{type_name(kind.item)}>"
-        case TupleKind():
-            return f"({', '.join(map(type_name, kind.items))})"
-    raise unknown_kind(kind)
-
-
-def type_paths(kind: Kind) -> set[str]:
-    """What must be imported to write a type."""
-    paths = set[str]()
-    for part in parts_of(kind):
-        if isinstance(part, OtherFixedKind):
-            continue
-        if isinstance(part, VecKind):
-            paths.add(vector_path(len(part.items), format_of(part.component)))
-        if isinstance(part, TensorKind):
-            paths.update([TENSOR_PATH, MATRIX_PATH] if isinstance(part, MatrixKind) else [TENSOR_PATH])
-        if isinstance(part, TensorKind | ElementKind) and isinstance(f := part.format, FixedFormat):
-            paths.add(f"{number_module(f)}::{element_name(f)}")
-        if isinstance(part, TextKind) and part.variants:
-            paths.add(part.cairo)
-    return paths

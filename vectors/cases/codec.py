@@ -1,7 +1,6 @@
 """The JSON form of values, by kind. An element is a string, so that no reader rounds it or loses `-0`."""
 
 import re
-from functools import singledispatch
 from typing import Any
 
 import msgspec
@@ -118,86 +117,61 @@ def decode_field(kind: Kind, value: Any, dtype: Format, field: str) -> Any:
         raise BadInput(str(error), field) from None
 
 
-@singledispatch
 def decode(kind: Kind, value: Any, dtype: Format) -> Any:
-    """The value that some JSON stands for, as `kind` would accept it. By default the two are the same."""
+    """The value that some JSON stands for, as `kind` would accept it. For a count or a text the two are the same."""
+    match kind:
+        case ElementKind():
+            f = kind.resolve(dtype)
+            return f.element(decode_element(value, f))
+        case TensorKind():
+            return decode_tensor(value, kind.format or dtype)
+        case OptionKind():
+            return None if value is None else decode(kind.item, value, dtype)
+        case ListKind():
+            items = _listed(value, kind.length)
+            return [decode_field(kind.item, item, dtype, f"[{index}]") for index, item in enumerate(items)]
+        case VecKind():
+            return kind.accept(decode(TupleKind(kind.items), value, dtype), dtype)
+        case TupleKind():
+            items = _listed(value, len(kind.items))
+            return tuple(decode_field(kind.items[index], item, dtype, f"[{index}]") for index, item in enumerate(items))
+        case AnyTensorKind():
+            return decode_tensor(value)
+        case OneTensorKind():
+            parts = fields(value, TENSOR_FIELDS, _QUANTIZATION_FIELDS)
+            return _decode_quantization(parts).label(decode_tensor({name: parts[name] for name in TENSOR_FIELDS}))
+        case OutputKind():
+            return _decode_quantization(fields(value, ("dtype",), _QUANTIZATION_FIELDS))
     return kind.accept(value, dtype)
 
 
-@singledispatch
 def encode(kind: Kind, value: Any, dtype: Format) -> Any:
-    """The JSON form of a value. By default the two are the same."""
+    """The JSON form of a value. For a count or a text the two are the same."""
+    match kind:
+        case ElementKind():
+            f = kind.resolve(dtype)
+            return bool(value) if f is BOOL else f.raw_text(f.code(value))
+        case TensorKind() | AnyTensorKind():
+            return encode_tensor(value)
+        case OptionKind():
+            return None if value is None else encode(kind.item, value, dtype)
+        case ListKind():
+            items = value.unpacked(kind.item, dtype) if type(value) is Packed else value
+            return [encode(kind.item, item, dtype) for item in items]
+        case TupleKind():
+            return [encode(item, part, dtype) for item, part in zip(kind.items, value, strict=True)]
+        case OneTensorKind():
+            quantization = {} if isinstance(value, Tensor) else _encode_quantization(value.type)
+            return encode_tensor(tensor_of(value)) | quantization
+        case OutputKind():
+            return {"dtype": value.dtype.name} | _encode_quantization(value)
     return value
 
 
-@decode.register
-def _(kind: ElementKind, value: Any, dtype: Format) -> Any:
-    f = kind.resolve(dtype)
-    return f.element(decode_element(value, f))
-
-
-@encode.register
-def _(kind: ElementKind, value: Any, dtype: Format) -> Any:
-    f = kind.resolve(dtype)
-    return bool(value) if f is BOOL else f.raw_text(f.code(value))
-
-
-@decode.register
-def _(kind: TensorKind, value: Any, dtype: Format) -> Any:
-    return decode_tensor(value, kind.format or dtype)
-
-
-@decode.register
-def _(kind: AnyTensorKind, value: Any, dtype: Format) -> Any:
-    return decode_tensor(value)
-
-
-@encode.register
-def _(kind: TensorKind | AnyTensorKind, value: Any, dtype: Format) -> Any:
-    return encode_tensor(value)
-
-
-@decode.register
-def _(kind: OptionKind, value: Any, dtype: Format) -> Any:
-    return None if value is None else decode(kind.item, value, dtype)
-
-
-@encode.register
-def _(kind: OptionKind, value: Any, dtype: Format) -> Any:
-    return None if value is None else encode(kind.item, value, dtype)
-
-
-@decode.register
-def _(kind: ListKind, value: Any, dtype: Format) -> Any:
-    if type(value) is not list:
-        raise BadInput(f"expected a list, got {brief(value)}")
-    if kind.length not in (None, len(value)):
-        raise BadInput(f"expected a list of {kind.length}, got {brief(value)}")
-    return [decode_field(kind.item, item, dtype, f"[{index}]") for index, item in enumerate(value)]
-
-
-@encode.register
-def _(kind: ListKind, value: Any, dtype: Format) -> Any:
-    encode_item = encode.dispatch(type(kind.item))
-    items = value.unpacked(kind.item, dtype) if type(value) is Packed else value
-    return [encode_item(kind.item, item, dtype) for item in items]
-
-
-@decode.register
-def _(kind: TupleKind, value: Any, dtype: Format) -> Any:
-    if type(value) is not list or len(value) != len(kind.items):
-        raise BadInput(f"expected a list of {len(kind.items)}, got {brief(value)}")
-    return tuple(decode_field(item, value[index], dtype, f"[{index}]") for index, item in enumerate(kind.items))
-
-
-@decode.register
-def _(kind: VecKind, value: Any, dtype: Format) -> Any:
-    return kind.accept(decode(TupleKind(kind.items), value, dtype), dtype)
-
-
-@encode.register
-def _(kind: TupleKind, value: Any, dtype: Format) -> Any:
-    return [encode(item, part, dtype) for item, part in zip(kind.items, value, strict=True)]
+def _listed(value: Any, length: int | None) -> list[Any]:
+    if type(value) is not list or length not in (None, len(value)):
+        raise BadInput(f"expected a list{f' of {length}' if length else ''}, got {brief(value)}")
+    return value
 
 
 def _decode_quantization(parts: dict[str, Any]) -> TensorType:
@@ -217,25 +191,3 @@ def _encode_quantization(tensor_type: TensorType) -> dict[str, Any]:
         "zero_point": list(map(str, tensor_type.zero_points)),
         **({} if tensor_type.channel_axis is None else {"channel_axis": tensor_type.channel_axis}),
     }
-
-
-@decode.register
-def _(kind: OneTensorKind, value: Any, dtype: Format) -> Any:
-    parts = fields(value, TENSOR_FIELDS, _QUANTIZATION_FIELDS)
-    return _decode_quantization(parts).label(decode_tensor({name: parts[name] for name in TENSOR_FIELDS}))
-
-
-@encode.register
-def _(kind: OneTensorKind, value: Any, dtype: Format) -> Any:
-    quantization = {} if isinstance(value, Tensor) else _encode_quantization(value.type)
-    return encode_tensor(tensor_of(value)) | quantization
-
-
-@decode.register
-def _(kind: OutputKind, value: Any, dtype: Format) -> Any:
-    return _decode_quantization(fields(value, ("dtype",), _QUANTIZATION_FIELDS))
-
-
-@encode.register
-def _(kind: OutputKind, value: Any, dtype: Format) -> Any:
-    return {"dtype": value.dtype.name} | _encode_quantization(value)

@@ -13,7 +13,7 @@ from tests.support import REFERENCE, fpvec
 from tests.vectors.cairo.test_package import ALONE, CASES, JOINED, TINY
 from vectors import BadInput, Case
 from vectors.cairo import compare, decode, select, write_package
-from vectors.cairo.ids import NameOfTest
+from vectors.cairo.ids import name_of_test
 
 PASSING = dict.fromkeys(CASES, "ok")
 NOT_COMPILING = """   Compiling test(next_unittest) next v0.1.0 (/next/Scarb.toml)
@@ -28,7 +28,7 @@ Error: `scarb metadata` exited with error
 
 
 def name_of(case):
-    return NameOfTest.of(case if case.answer else case.answered()) if isinstance(case, Case) else case
+    return name_of_test(case if case.answer else case.answered()) if isinstance(case, Case) else case
 
 
 def named(verdicts):
@@ -123,7 +123,7 @@ def test_a_log_gives_the_failed_cases_with_their_inputs(case, cause, shown):
     ],
 )
 def test_the_gas_of_the_cases_tests_is_shown(log, line):
-    outdated = str(name_of(TINY.with_answer({"ok": "5"})))
+    outdated = name_of(TINY.with_answer({"ok": "5"}))
     verdicts = {TINY: "ok", JOINED: "ok", outdated: "ok"}
     gas, text = dict(zip(named(verdicts)[0], [14_590, 527_000_000, 7], strict=True)), log(verdicts)
     for name, spent in gas.items():

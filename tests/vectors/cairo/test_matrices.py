@@ -5,7 +5,6 @@ import pytest
 from ops.core.kinds import Kind, OptionKind
 from vectors import BadInput, generate
 from vectors.cairo import compare, decode, encode_values
-from vectors.cairo.types import concrete, holds_array, memory_cells
 
 MATRIX = "MutMatrix::<FP16x16>"
 ACCESSES = "{1: 7 false 0: null 1: 7 false 1: 98304 true 2: 0 true} 3 2 2"
@@ -49,7 +48,6 @@ def test_comparing_a_returned_matrix():
         encode_values([case.run()], "cairo1-run", [MATRIX])
 
 
-@pytest.mark.parametrize("function", [holds_array, memory_cells, lambda kind: concrete(kind, None)])
-def test_an_unknown_kind_raises(function):
+def test_an_unknown_kind_raises():
     with pytest.raises(TypeError, match="no Cairo form"):
-        function(OptionKind(Kind()))
+        encode_values([0], "calldata", [OptionKind(Kind())])

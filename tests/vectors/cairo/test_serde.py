@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fixedpoint import FP16x16, FP64x64, as_format
+from fixedpoint import I8, U256, FP16x16, FP64x64, as_format
 from fixedpoint.formats import PRIME
 from ops import Tensor
 from ops.core.kinds import TextKind
@@ -71,6 +71,10 @@ def test_layouts(value, cairo_type, felts):
 )
 def test_cubits_types_are_told_apart_by_their_paths(written, meant):
     assert as_kind(written) == as_kind(meant)
+
+
+def test_cairos_integers_tell_their_type():
+    assert to_felts((U256(2**128 + 5), [I8(-3)])) == [5, 1, 1, PRIME - 3]
 
 
 def test_values_of_another_type_are_refused():

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fixedpoint import Unsupported
-from vectors.cairo.ids import NameOfTest, id_in_name, ids_in, with_repeats
+from vectors.cairo.ids import claim_of, id_in_name, ids_in, parts_of_name, with_repeats
 from vectors.cairo.read.decoder import answer_in
 from vectors.cairo.read.output import Output, Verdict
 from vectors.cairo.read.report import CairoFailure, Comparison
@@ -21,6 +21,7 @@ from vectors.cases.case import Case, OwnCase
 from vectors.cases.wordings import wordings
 from vectors.checking.checker import unexplained_finding
 from vectors.checking.evidence import Evidence
+from vectors.checking.findings import Finding
 from vectors.support.errors import BadInput
 
 _module_in = re.compile(r"(\w+)_\d+::case_").search
@@ -71,7 +72,7 @@ class _Judge:
         self.printed_by_id = defaultdict[str, Output](Output)
         if label is None:
             for name in output.tests:
-                for key in {NameOfTest.read(name).id, name.rpartition("::case_")[2], *ids_in(name)}:
+                for key in {parts_of_name(name)[0], name.rpartition("::case_")[2], *ids_in(name)}:
                     self.tests_by_case[key].append(name)
             for value in output.printed:
                 for id in ids_in(value.label):
@@ -85,7 +86,6 @@ class _Judge:
 
     def take(self, case: Case) -> None:
         verdicts = {name: self.output.tests[name] for name in self.tests_by_case.get(id_in_name(case), ())}
-        passed = [name for name, verdict in verdicts.items() if verdict.status == "ok"]
         failed = [name for name, verdict in verdicts.items() if verdict.status == "fail"]
         for name in verdicts:
             self.unmatched_tests.pop(name, None)
@@ -93,11 +93,11 @@ class _Judge:
         self.judged_tests.update(verdicts if case.id in self.printed_by_id else failed)
         if failed:
             for name in failed:
-                self._count(*(self._same_panic(case, name) or _failed_test(case, name, verdicts[name])))
+                self._take_failed(case, name, verdicts[name])
         elif case.id in self.printed_by_id:
-            self._count(*_judged(case, _answer(case, self.printed_by_id[case.id], None)))
+            self._judge(case, _answer(case, self.printed_by_id[case.id], None))
         else:
-            self._take_passed(case, passed)
+            self._take_passed(case, [name for name, verdict in verdicts.items() if verdict.status == "ok"])
 
     def finish(self) -> Comparison:
         output, comparison = self.output, self.comparison
@@ -109,19 +109,19 @@ class _Judge:
             # An own function's inputs follow from its code, so an edit may replace all those whose answers changed.
             modules = {found[1] for name in self.unmatched_tests if (found := _module_in(name))}
             comparison.outdated += sum(self.not_run[module] for module in modules)
-        elif self._judge_only_case():
-            output.panics.clear()
+        else:
+            self._judge_only_case()
         for name, verdict in self.unmatched_tests.items():
             if verdict.status == "fail":
-                self._count(None, CairoFailure(name, reason=f"it is none of these cases; {_cause(verdict)}"))
+                self._fail(None, name, reason=f"it is none of these cases; {_cause(verdict)}")
         comparison.failures, comparison.operators = self.evidence.conclude()
-        comparison.unfinished = output.tally.unfinished
-        comparison.left_out = output.tally.left_out
+        comparison.unfinished = output.unfinished
+        comparison.left_out = sum(run.verdicts["ignored"] + run.filtered for run in output.runs)
         comparison.problems = output.problems()
         return comparison
 
-    def _judge_only_case(self) -> bool:
-        """Take an output that holds no case's id as the answer to the only case. Returns whether it is a panic."""
+    def _judge_only_case(self) -> None:
+        """Take an output that holds no case's id as the answer to the only case."""
         case, comparison = self.first_absent, self.comparison
         if case is None:
             raise BadInput("there is no case")
@@ -131,26 +131,17 @@ class _Judge:
         if comparison.absent > 1:
             self.output.check_not_failed_early()
             if not (self.output.tests or self.output.results or self.output.printed or self.output.panics):
-                faults = list(self.output.tally.faults())[:1]
+                faults = list(self.output.faults())[:1]
                 raise BadInput("; ".join(["the output holds no test's verdict and no result", *faults]))
             problem = f"there are {comparison.absent} cases, and no test's name or label in the output holds an id"
             raise BadInput(f"{problem}; give an --id, or for a model give --row")
         comparison.absent, comparison.absent_ids, comparison.untestable = 0, [], {}
         answer = _answer(case, self.output, self.label)
-        self._count(*_judged(case, answer))
-        if "panic" in answer and len(self.unmatched_tests) == 1:
-            # The user ran the case inside a test. That test's panic is the answer, so it is not counted again.
-            self.unmatched_tests = {name: test for name, test in self.unmatched_tests.items() if not test.panic}
-        return "panic" in answer
-
-    def _count(self, case: Case | None, failure: CairoFailure | None) -> None:
-        """Where the failure has a finding, the case carries Cairo's answer."""
-        if failure is None:
-            self.comparison.passed += 1
-            self.evidence.add(case, None)
-        else:
-            self.comparison.failed += 1
-            self.evidence.add_failure(failure, failure.op or "", case, failure.finding)
+        self._judge(case, answer)
+        if "panic" in answer:  # It is the answer, so it is not counted again as an error or as a failed test.
+            self.output.panics.clear()
+            if len(self.unmatched_tests) == 1:
+                self.unmatched_tests = {name: test for name, test in self.unmatched_tests.items() if not test.panic}
 
     def _take_passed(self, case: Case, passed: list[str]) -> None:
         """Count a case of which the output holds only these passed tests, if any."""
@@ -162,8 +153,10 @@ class _Judge:
         else:
             if test := self._current_test(expected, passed):
                 self.judged_tests.add(test)
-                # A stored answer may differ from the twin's, so Cairo's agreeing with it is not enough.
-                self._count(*_judged(case, expected.answer, test) if case.answer else (case, None))
+                if case.answer:  # A stored answer may differ from the twin's, so Cairo's agreeing is not enough.
+                    self._judge(case, expected.answer, test)
+                else:
+                    self._pass(case)
                 return
             if passed:
                 comparison.outdated += 1
@@ -174,24 +167,65 @@ class _Judge:
         self.first_absent = self.first_absent or case
         comparison.absent += 1
 
-    def _same_panic(self, case: Case, test: str) -> tuple[Case, CairoFailure | None] | None:
-        """A test takes one form and one wording of a panic. If it failed on that alone, the panic is judged here."""
-        panic = self.output.tests[test].panic
-        if panic and len(panic.items) == 1:
-            expected = case if case.answer and not case.bound else case.answered()
-            if panic.message in (expected.panic, *wordings(expected)) and self._current_test(expected, [test]):
-                return _judged(case, {"panic": panic.message}, test)
-        return None
+    def _take_failed(self, case: Case, test: str, verdict: Verdict) -> None:
+        """The test's panic may show Cairo's answer: it is the operator's own, or holds the result after `MISMATCH`."""
+        panic, reason = verdict.panic, _cause(verdict)
+        if panic is None:
+            expected = case.panic or case.answered().panic
+            self._fail(case, test, reason=f"{reason} The expected panic is '{expected}'." if expected else reason)
+        elif len(panic.items) == 1 and self._expects_panic(case, test, panic.message):
+            self._judge(case, {"panic": panic.message}, test)
+        elif panic.message == MISMATCH and len(panic.items) > 1:
+            try:
+                kind = call_of(case).result
+                result = from_felts([felt for felt in panic.items[1:] if isinstance(felt, int)], kind)
+            except (BadInput, Unsupported) as error:
+                self._fail(case, test, reason=f"the result is malformed: {error}")
+            else:
+                self._judge(case, {"ok": codec.encode(kind, result, case.format)}, test, has_failed=True)
+        elif panic.message == MISMATCH or panic.message.startswith("assertion "):  # The panic is the test's own.
+            self._fail(case, test, reason=reason)
+        else:
+            self._judge(case, {"panic": panic.message}, test, has_failed=True)
+
+    def _expects_panic(self, case: Case, test: str, message: str) -> bool:
+        """A test takes one form and one wording of a panic, so it may fail on the right one."""
+        expected = case if case.answer and not case.bound else case.answered()
+        return message in (expected.panic, *wordings(expected)) and bool(self._current_test(expected, [test]))
 
     def _current_test(self, expected: Case, tests: list[str]) -> str | None:
         """The first of the tests that expects this answer, and calls the wanted function if there is one."""
         for test in tests:
-            name, wanted = NameOfTest.read(test), NameOfTest.of(expected, users_function(self.function, expected))
-            if name.claim == wanted.claim and (self.function is None or name.function == wanted.function):
-                if name.function and (path := name.function.replace("__", "::")) not in self.comparison.functions:
+            _, claim, function = parts_of_name(test)
+            wanted = users_function(self.function, expected)
+            if claim == claim_of(expected) and (wanted is None or function == wanted.replace("::", "__")):
+                if function and (path := function.replace("__", "::")) not in self.comparison.functions:
                     self.comparison.functions.append(path)
                 return test
         return None
+
+    def _judge(self, case: Case, answer: dict[str, Any], test: str | None = None, *, has_failed: bool = False) -> None:
+        """Compare Cairo's answer with the twin's."""
+        case = case.with_answer(answer)
+        if finding := unexplained_finding(case):
+            self._fail(case, test, finding)
+        elif has_failed:
+            what = "result" if "ok" in answer else "panic"
+            self._fail(case, test, reason=f"Cairo gave the twin's {what}, but the test expects another")
+        else:
+            self._pass(case)
+
+    def _pass(self, case: Case) -> None:
+        self.comparison.passed += 1
+        self.evidence.add(case, None)
+
+    def _fail(self, case: Case | None, test: str | None, finding: Finding | None = None, reason: str = "") -> None:
+        """Where there is a finding, the case carries Cairo's answer."""
+        failure = CairoFailure(test, finding=finding, reason=reason or None)
+        if case:
+            failure.id, failure.op, failure.dtype, failure.args = case.id, case.op, case.dtype, case.args
+        self.comparison.failed += 1
+        self.evidence.add_failure(failure, failure.op or "", case, finding)
 
 
 def _answer(case: Case, output: Output, label: str | None) -> dict[str, Any]:
@@ -199,37 +233,6 @@ def _answer(case: Case, output: Output, label: str | None) -> dict[str, Any]:
         return answer_in(output, call_of(case).result, label)
     except Unsupported as reason:
         return {"unsupported": str(reason)}
-
-
-def _judged(case: Case, answer: dict[str, Any], test: str | None = None) -> tuple[Case, CairoFailure | None]:
-    finding = unexplained_finding(case := case.with_answer(answer))
-    return case, None if finding is None else CairoFailure(test, case.id, case.op, case.dtype, case.args, finding)
-
-
-def _failed_test(case: Case, name: str, verdict: Verdict) -> tuple[Case, CairoFailure]:
-    failure = CairoFailure(name, case.id, case.op, case.dtype, case.args, reason=_cause(verdict))
-    if verdict.panic is None:
-        if (expected := case.panic or case.answered().panic) is not None:
-            failure.reason = f"{failure.reason} The expected panic is '{expected}'."
-        return case, failure
-    message, felts = verdict.panic.message, verdict.panic.items[1:]
-    if message == MISMATCH and felts:
-        try:
-            kind = call_of(case).result
-            result = from_felts([felt for felt in felts if isinstance(felt, int)], kind)
-        except (BadInput, Unsupported) as error:
-            failure.reason = f"the result is malformed: {error}"
-            return case, failure
-        answer = {"ok": codec.encode(kind, result, case.format)}
-        if_twin_agrees = "Cairo gave the twin's result, but the test expects another"
-    elif message == MISMATCH or message.startswith("assertion "):  # The test panicked, and not the operator.
-        return case, failure
-    else:
-        answer = {"panic": message}
-        if_twin_agrees = "Cairo gave the twin's panic, but the test expects another"
-    failure.finding = unexplained_finding(case := case.with_answer(answer))
-    failure.reason = None if failure.finding else if_twin_agrees
-    return case, failure
 
 
 def _cause(verdict: Verdict) -> str:

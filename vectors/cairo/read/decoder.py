@@ -11,7 +11,7 @@ from ops.limits import MAX_RANK
 from vectors.cairo.read.literals import short_string
 from vectors.cairo.read.output import Output, Value
 from vectors.cairo.read.runners import scan
-from vectors.cairo.serde import NONE, PrintedMatrix, from_felts, is_flat, serialized
+from vectors.cairo.serde import NONE, Items, PrintedMatrix, from_felts, from_nested, none_in_memory
 from vectors.cairo.types import TypeLike, as_kind, felts_per_element, format_of, holds_array, holds_matrix, memory_cells
 from vectors.cases import codec
 from vectors.support.errors import BadInput
@@ -38,7 +38,7 @@ def decode(output: str | bytes, cairo_type: TypeLike | None = None, *, label: st
         ignored = [name for name, verdict in found.tests.items() if verdict.status == "ignored"]
         tests = {name: verdict.status for name, verdict in found.tests.items() if verdict.status != "ignored"}
         errors = [*found.errors, *(f"a run panicked with '{panic.message}'" for panic in found.panics)]
-        others = {"ignored": ignored, "unfinished": found.tally.unfinished, "errors": errors}
+        others = {"ignored": ignored, "unfinished": found.unfinished, "errors": errors}
         return {"tests": tests} | {key: value for key, value in others.items() if value}
     return answer_in(found, kind, label)
 
@@ -193,12 +193,10 @@ def _is_addresses(result: Value, kind: Kind) -> bool:
     if result.layout != "cells":
         return result.layout == "addresses"
     if holds_array(kind):
-        return cells != [NONE, *[0] * (memory_cells(kind) - 1)] or not isinstance(kind, OptionKind)
-    try:
-        _read(result, kind)
-    except BadInput:
-        return len(cells) % 2 == 0 and all(1 < start <= end for start, end in zip(cells[::2], cells[1::2], strict=True))
-    return False
+        return not (isinstance(kind, OptionKind) and cells == none_in_memory(kind))
+    if len(cells) % 2 or _fits(_as_serde(result, kind), kind):
+        return False
+    return all(1 < start <= end for start, end in zip(cells[::2], cells[1::2], strict=True))
 
 
 def _read(value: Value, kind: Kind) -> Any:
@@ -208,7 +206,7 @@ def _read(value: Value, kind: Kind) -> Any:
         value = _without_success_flag(value, kind)
     try:
         if value.layout == "nested":
-            return _read_nested(value, kind)
+            return _read_nested(value.items, kind)
         return from_felts(_as_serde(value, kind), kind)
     except BadInput as error:
         advice = f"check the type and that the output is whole, or print the result: {PRINT_SERDE}"
@@ -230,30 +228,26 @@ def _without_success_flag(value: Value, kind: Kind) -> Value:
 
 def _as_serde(value: Value, kind: Kind) -> list[int]:
     felts = value.items
-    holds_bool = isinstance(kind, ElementKind) and isinstance(kind.format, BoolFormat | FixedFormat)
-    if value.layout == "debug" and holds_bool and felts[0] in _PRINTED_BOOLS:
-        # `.print()` spells a bool out, and Orion's puts the sign before the magnitude.
-        return [*felts[1:], _PRINTED_BOOLS[felts[0]]]
-    is_vector = value.layout == "debug" and isinstance(kind, VecKind) and len(felts) % 2 == 0
-    if is_vector and all(sign in _PRINTED_BOOLS for sign in felts[::2]):
-        return [felt for sign, mag in zip(felts[::2], felts[1::2], strict=True) for felt in (mag, _PRINTED_BOOLS[sign])]
-    if isinstance(kind, OptionKind) and felts == [NONE, *[0] * memory_cells(kind.item)]:
-        return [NONE]  # In memory, None is padded to the size of Some.
+    if isinstance(kind, OptionKind) and felts == none_in_memory(kind):
+        return [NONE]
+    number = kind.component if isinstance(kind, VecKind) else kind
+    has_bool = isinstance(number, ElementKind) and isinstance(number.format, BoolFormat | FixedFormat)
+    if value.layout == "debug" and has_bool and all(sign in _PRINTED_BOOLS for sign in felts[::2]):
+        # `.print()` spells a bool out, and Orion's puts each sign before its magnitude.
+        numbers = (felts[start : start + 2] for start in range(0, len(felts), 2))
+        return [felt for sign, *magnitude in numbers for felt in (*magnitude, _PRINTED_BOOLS[sign])]
     return felts
 
 
-def _read_nested(value: Value, kind: Kind) -> Any:
+def _read_nested(items: Items, kind: Kind) -> Any:
     """A lone list may be the value itself or, as in cairo1-run's proof mode, the Serde array of it."""
-    lone = value.items[0]
-    is_serde = len(value.items) == 1 and isinstance(lone, list) and is_flat(lone) and bool not in map(type, lone)
-    readings, errors = [], []
-    for serde in (True, False) if is_serde else (False,):
-        try:
-            readings.append(from_felts(lone if serde else serialized(kind, value.items), kind))
-        except BadInput as error:
-            errors.append(error)
-    if not readings:
-        raise errors[0]
-    if readings[0] != readings[-1]:
+    lone = items[0]
+    if len(items) > 1 or not isinstance(lone, list) or any(type(felt) is not int for felt in lone):
+        return from_nested(items, kind)
+    try:
+        itself = from_nested(items, kind)
+    except BadInput:
+        return from_felts(lone, kind)
+    if _fits(lone, kind) and from_felts(lone, kind) != itself:
         raise BadInput("the list reads both as the array itself and as its Serde form, which starts with the length")
-    return readings[0]
+    return itself

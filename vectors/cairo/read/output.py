@@ -76,52 +76,6 @@ class PackageLog:
         return None
 
 
-@dataclass
-class Tally:
-    """Shows whether a log is whole: each run's announcement, verdicts and summary must give the same counts."""
-
-    runs: list[PackageLog] = field(default_factory=list)
-    grand_totals: list[tuple[int, Counter[Status]]] = field(default_factory=list)
-    """snforge's summaries of several packages, each after the number of runs above it."""
-    mentions_failure: bool = False
-    """Whether any line besides the verdicts says that a test failed."""
-
-    def current_run(self) -> PackageLog:
-        """The run that has no summary yet. If there is none, this starts one."""
-        if not self.runs or self.runs[-1].summary is not None:
-            self.runs.append(PackageLog())
-        return self.runs[-1]
-
-    def announce(self, tests: int) -> None:
-        if self.current_run() != PackageLog():
-            self.runs.append(PackageLog())
-        self.runs[-1].announced = tests
-
-    @property
-    def unfinished(self) -> int:
-        return sum(run.unfinished for run in self.runs)
-
-    @property
-    def left_out(self) -> int:
-        """The number of tests that were ignored or filtered out."""
-        return sum(run.verdicts["ignored"] + run.filtered for run in self.runs)
-
-    def faults(self) -> Iterator[str]:
-        if self.runs == [PackageLog()]:  # Scarb built tests and ran none, so this is some other runner's output.
-            return
-        for number, run in enumerate(self.runs, 1):
-            if fault := run.fault():
-                yield f"test run {number} of {len(self.runs)}: {fault}" if len(self.runs) > 1 else fault
-        start = 0
-        for end, total in self.grand_totals:
-            # The total is of the last few runs: earlier ones may be from another command.
-            if total not in accumulate(run.verdicts for run in reversed(self.runs[start:end])):
-                yield f"the summary of all packages says {_shown(total)}, but their verdicts do not"
-            start = end
-        if self.mentions_failure and not any(run.verdicts["fail"] for run in self.runs):
-            yield "the log says that a test failed, but no verdict does"
-
-
 def _shown(counts: Counter[Status]) -> str:
     ignored = f", {counts['ignored']} ignored" if counts["ignored"] else ""
     return f"{counts['ok']} passed, {counts['fail']} failed{ignored}"
@@ -136,14 +90,31 @@ class Output:
     panics: list[Panic] = field(default_factory=list)
     """The panics outside tests."""
     tests: dict[str, Verdict] = field(default_factory=dict)
-    tally: Tally = field(default_factory=Tally)
+    runs: list[PackageLog] = field(default_factory=list)
+    grand_totals: list[tuple[int, Counter[Status]]] = field(default_factory=list)
+    """snforge's summaries of several packages, each after the number of runs above it."""
+    mentions_failure: bool = False
+    """Whether any line besides the verdicts says that a test failed."""
     errors: list[str] = field(default_factory=list)
     """The lines that report an error or a crash."""
     errors_before_result: int = 0
     """How many of those come before the end of the last finished run. They cannot be why it has no result."""
 
-    def note_end_of_run(self) -> None:
+    def add_result(self, items: Items, layout: Layout) -> None:
+        """A run has finished. It returned nothing if there are no items."""
         self.errors_before_result = len(self.errors)
+        if items:
+            self.results.append(Value(items, layout))
+
+    def current_run(self) -> PackageLog:
+        """The run of tests that has no summary yet. If there is none, this starts one."""
+        if not self.runs or self.runs[-1].summary is not None:
+            self.runs.append(PackageLog())
+        return self.runs[-1]
+
+    @property
+    def unfinished(self) -> int:
+        return sum(run.unfinished for run in self.runs)
 
     def check_not_failed_early(self) -> None:
         """Raises `BadInput` if the output ends in an error, with no result or verdict before it."""
@@ -153,7 +124,23 @@ class Output:
     def problems(self) -> list[str]:
         """The errors, the panics outside tests, and the signs that a log is not whole."""
         panics = [f"a run panicked with '{panic.message[:200]}'" for panic in self.panics]
-        return [*(f"in the output: {line[:200]}" for line in self.errors), *panics, *self.tally.faults()]
+        return [*(f"in the output: {line[:200]}" for line in self.errors), *panics, *self.faults()]
+
+    def faults(self) -> Iterator[str]:
+        """In a whole log, each run's announcement, verdicts and summary give the same counts."""
+        if self.runs == [PackageLog()]:  # Scarb built tests and ran none, so this is some other runner's output.
+            return
+        for number, run in enumerate(self.runs, 1):
+            if fault := run.fault():
+                yield f"test run {number} of {len(self.runs)}: {fault}" if len(self.runs) > 1 else fault
+        start = 0
+        for end, total in self.grand_totals:
+            # The total is of the last few runs: earlier ones may be from another command.
+            if total not in accumulate(run.verdicts for run in reversed(self.runs[start:end])):
+                yield f"the summary of all packages says {_shown(total)}, but their verdicts do not"
+            start = end
+        if self.mentions_failure and not any(run.verdicts["fail"] for run in self.runs):
+            yield "the log says that a test failed, but no verdict does"
 
     def note_verdict(self, name: str, status: Status) -> Verdict:
         """If the log holds several runs of one test, a failure outweighs a pass, and a pass outweighs `ignored`."""

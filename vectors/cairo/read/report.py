@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from vectors.checking.findings import Finding, Tally, tally_lines
-from vectors.support.text import plural, printable
+from vectors.support.text import plural, printable, with_the_rest
 
 _SHOWN_CHARACTERS = 2000
 _SHOWN_LINES = 10
@@ -79,11 +79,12 @@ class Comparison(msgspec.Struct):
         return self.ok
 
     def __str__(self) -> str:
-        lines = [*tally_lines(self.operators), *_capped([*map(str, self.failures)], self.failed)]
-        lines += _capped([f"ERROR {printable(line)}" for line in self.problems[:_SHOWN_LINES]], len(self.problems))
+        lines = [*tally_lines(self.operators), *with_the_rest([*map(str, self.failures)], self.failed)]
+        errors = [f"ERROR {printable(line)}" for line in self.problems[:_SHOWN_LINES]]
+        lines += with_the_rest(errors, len(self.problems))
         reasons = Counter(self.untestable).most_common(_SHOWN_LINES)
         no_test = [f"NO TEST can be written for {plural(count, 'case')}: {printable(why)}" for why, count in reasons]
-        lines += _capped(no_test, len(self.untestable))
+        lines += with_the_rest(no_test, len(self.untestable))
         if self.outdated:
             count = plural(self.outdated, "case")
             lines.append(
@@ -108,10 +109,6 @@ class Comparison(msgspec.Struct):
         }
         rare = "".join(f", {text}" for text, count in counts.items() if count)
         return "\n".join([*lines, f"{self.passed} passed, {self.failed} failed{rare}"])
-
-
-def _capped(lines: list[str], total: int) -> list[str]:
-    return [*lines, f"... and {total - len(lines)} more"] if total > len(lines) else lines
 
 
 def _shortened(text: str) -> str:

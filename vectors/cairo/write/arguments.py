@@ -10,7 +10,7 @@ from fixedpoint import Unsupported
 from fixedpoint.formats import PRIME
 from ops.core.kinds import Kind, TupleKind
 from vectors.cairo.ids import select
-from vectors.cairo.serde import Items, is_flat, nested, signed_felts, to_felts
+from vectors.cairo.serde import Items, is_flat, signed_felts, to_felts
 from vectors.cairo.types import TypeLike, as_kind, holds_matrix, shown_kind
 from vectors.cairo.write.calls import call_of
 from vectors.cases.case import Case
@@ -80,7 +80,7 @@ def _in_memory(kind: Kind, values: Any, refusal: str | None = None) -> Items:
     """`refusal` is for a runner that takes no array inside an array, and says what it would do with one."""
     if holds_matrix(kind):
         raise BadInput("no runner takes a MutMatrix as an argument, since it holds a dictionary")
-    items = nested(kind, values)
+    items = signed_felts(kind, values, nested=True)
     if refusal and not all(is_flat(item) for item in items if isinstance(item, list)):
         raise BadInput(f"the arguments hold an array of arrays or tensors, which {refusal}")
     return items

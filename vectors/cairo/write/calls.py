@@ -10,7 +10,7 @@ from fixedpoint.formats import FixedFormat
 from ops.core.kinds import ElementKind, Kind, OptionKind, Parameter, TupleKind
 from ops.core.traits import CUBIT
 from ops.registry import Operator
-from vectors.cairo.types import concrete, cubit_module, element_name, number_module, parts_of, type_name, vector_path
+from vectors.cairo.types import concrete, cubit_module, element_name, format_of, number_module, parts_of, vector_path
 from vectors.cairo.write import helpers
 from vectors.cairo.write.literals import Module
 from vectors.cairo.write.source import struct
@@ -133,7 +133,8 @@ def _number_function(method: str, dtype: Format, parameters: tuple[Parameter, ..
     elif method.startswith(_CONVERSIONS):
         trait, method = ("TryInto", "try_into") if isinstance(result, OptionKind) else ("Into", "into")
         source, target = parameters[0].kind, result.item if isinstance(result, OptionKind) else result
-        impl = f"{type_name(source)}{trait}{_title(type_name(target))}"
+        assert isinstance(source, ElementKind) and isinstance(target, ElementKind)
+        impl = f"{element_name(format_of(source))}{trait}{_title(element_name(format_of(target)))}"
     else:
         return f"{number_module(dtype)}::{_title(element_name(dtype))}Impl::{method}"
     # cubit's impls need no path: the compiler finds them in the module that defines the type.

@@ -3,7 +3,7 @@
 from fixedpoint import Format
 from fixedpoint.formats import BOOL, FixedFormat
 from ops.core.kinds import MatrixKind, TensorKind
-from vectors.cairo.types import element_name, type_paths
+from vectors.cairo.types import element_name
 from vectors.cairo.write.literals import Module
 
 MISMATCH = "mismatch"
@@ -82,7 +82,7 @@ def as_tensor(module: Module, matrix: str, f: Format) -> str:
     """A MutMatrix has no Serde, so it is compared as a tensor."""
     use_ml_impls(module.helpers, f)
     source = f"""
-fn as_tensor(mut matrix: MutMatrix<{element_name(f)}>) -> Tensor<{element_name(f)}> {{
+fn as_tensor(mut matrix: {module.helpers.type(MatrixKind(f))}) -> {module.helpers.type(TensorKind(f))} {{
     let mut data = array![];
     let (rows, cols) = (matrix.rows, matrix.cols);
     while data.len() != rows * cols {{
@@ -91,16 +91,17 @@ fn as_tensor(mut matrix: MutMatrix<{element_name(f)}>) -> Tensor<{element_name(f
     Tensor {{ shape: array![rows, cols].span(), data: data.span() }}
 }}
 """
-    return module.call(source, matrix, paths=type_paths(MatrixKind(f)))
+    return module.call(source, matrix)
 
 
 def retyped(module: Module, tensor: str, source: Format, target: Format) -> str:
     """A tensor of whole numbers or truth values, in another type."""
     if source is target:
         return tensor
+    name_of = module.helpers.type
     statements = "\n        ".join([*_as_whole(source), *_from_whole(target)])
     function = f"""
-fn {source}_to_{target}(given: Tensor<{element_name(source)}>) -> Tensor<{element_name(target)}> {{
+fn {source}_to_{target}(given: {name_of(TensorKind(source))}) -> {name_of(TensorKind(target))} {{
     let mut data: Array<{element_name(target)}> = array![];
     while data.len() != given.data.len() {{
         let item = *given.data.at(data.len());
@@ -109,7 +110,7 @@ fn {source}_to_{target}(given: Tensor<{element_name(source)}>) -> Tensor<{elemen
     Tensor {{ shape: given.shape, data: data.span() }}
 }}
 """
-    return module.call(function, tensor, paths=type_paths(TensorKind(source)) | type_paths(TensorKind(target)))
+    return module.call(function, tensor)
 
 
 def _as_whole(f: Format) -> list[str]:

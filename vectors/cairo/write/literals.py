@@ -7,12 +7,25 @@ from typing import Any
 
 from fixedpoint import Format
 from fixedpoint.formats import FixedFormat, magnitude
-from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
+from ops.core.kinds import (
+    CountKind,
+    ElementKind,
+    Kind,
+    ListKind,
+    MatrixKind,
+    OptionKind,
+    TensorKind,
+    TextKind,
+    TupleKind,
+)
 from ops.core.tensor import Tensor
+from ops.core.traits import CUBIT
 from ops.cubit.vecs import VecKind
 from vectors.cairo.serde import signed_felts
-from vectors.cairo.types import TENSOR_PATH, format_of, type_name, type_paths, unknown_kind
+from vectors.cairo.types import element_name, format_of, number_module, unknown_kind, vector_path
 from vectors.cairo.write.source import block, child_file, declarations, escaped, long_function, split
+
+TENSOR_PATH = "orion::operators::tensor::Tensor"
 
 # A Cairo function can address only 2^15 cells, so a long array is built by several.
 _LITERAL_CHARACTERS = 4_000
@@ -33,8 +46,8 @@ class Module:
     Helper functions go into the module `helpers` if there is one, and otherwise into this one.
     """
 
-    def __init__(self, helpers: "Module | None" = None) -> None:
-        self.helpers = helpers or self
+    def __init__(self, helpers: "Module | None" = None, dtype: Format | None = None) -> None:
+        self.helpers, self._dtype = helpers or self, dtype
         self._paths: dict[str, str] = {}
         self._functions: dict[str, str] = {}
         self.parts: list[str] = []
@@ -61,9 +74,33 @@ class Module:
         return f"{function}({', '.join(arguments)})"
 
     def type(self, kind: Kind) -> str:
-        for path in type_paths(kind):
-            self.use(path)
-        return type_name(kind)
+        match kind:
+            case VecKind():
+                self.type(kind.component)
+                return self.use(vector_path(len(kind.items), format_of(kind.component)))
+            case ElementKind() | CountKind():
+                return self.element(format_of(kind))
+            case MatrixKind():
+                self.use(TENSOR_PATH)
+                return f"{self.use('orion::operators::matrix::MutMatrix')}<{self.element(format_of(kind))}>"
+            case TensorKind():
+                return f"{self.use(TENSOR_PATH)}<{self.element(format_of(kind))}>"
+            case TextKind():
+                return self.use(kind.cairo) if kind.variants else kind.cairo
+            case OptionKind():
+                return f"Option<{self.type(kind.item)}>"
+            case ListKind():
+                return f"{kind.cairo}<{self.type(kind.item)}>"
+            case TupleKind():
+                return f"({', '.join(map(self.type, kind.items))})"
+        raise unknown_kind(kind)
+
+    def element(self, f: Format) -> str:
+        """Both of cubit's types are called `Fixed`. The module's own `dtype` gets that name, and the other its path."""
+        if not isinstance(f, FixedFormat):
+            return f.name
+        path = f"{number_module(f)}::{element_name(f)}"
+        return path if f in CUBIT and f is not self._dtype else self.use(path)
 
     def literal(self, kind: Kind, value: Any) -> str:
         match kind:
@@ -85,7 +122,7 @@ class Module:
         raise unknown_kind(kind)
 
     def tensor(self, tensor: Tensor) -> str:
-        element = self.type(ElementKind(tensor.dtype))
+        element = self.element(tensor.dtype)
         shape, data = f"array!{list(tensor.shape)}", self.array(element, _elements(tensor))
         # A test's `run` gives the type of an integer literal, but a program has to name it.
         return self.call(_TENSOR, shape, data, paths=[TENSOR_PATH], generic=f"::<{element}>")
@@ -116,7 +153,7 @@ def _element(code: int, f: Format, name: str) -> str:
 
 
 def _elements(tensor: Tensor) -> list[str]:
-    name = type_name(ElementKind(tensor.dtype))
+    name = element_name(tensor.dtype)
     return [_element(code, tensor.dtype, name) for code in tensor.codes.ravel().tolist()]
 
 

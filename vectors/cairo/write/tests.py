@@ -8,7 +8,7 @@ from fixedpoint.formats import FixedFormat, as_fixed_format
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import ElementKind, OptionKind, Parameter, TupleKind
 from ops.sweeps import panics_anywhere
-from vectors.cairo.ids import NameOfTest, is_word
+from vectors.cairo.ids import is_word, name_of_test
 from vectors.cairo.types import element_name, holds_matrix
 from vectors.cairo.write import helpers
 from vectors.cairo.write.calls import OperatorCall, call_of
@@ -85,7 +85,7 @@ class OperatorTests:
             heading.append(f"#[available_gas({_GAS_FOR_A_LOOP})]")
         elif parts or self._is_main or case.operator.loops_over:
             heading.append(f"#[available_gas({_GAS_FOR_A_RESULT})]")
-        tests.append(block("\n".join([*heading, f"fn {NameOfTest.of(case, self.function)}()"]), body))
+        tests.append(block("\n".join([*heading, f"fn {name_of_test(case, self.function)}()"]), body))
         self.count += 1
         self.characters += sum(map(len, [tests[-1], *parts]))
 
@@ -100,7 +100,7 @@ class OperatorTests:
     def _module_with_room(self) -> tuple[Module, list[str]]:
         characters = self.characters - self._characters_before_module
         if not self._modules or len(self._modules[-1][1]) >= _MODULE_TESTS or characters >= _MODULE_CHARACTERS:
-            self._modules.append((Module(), []))
+            self._modules.append((Module(dtype=self.call.dtype), []))
             self._characters_before_module = self.characters
         return self._modules[-1]
 

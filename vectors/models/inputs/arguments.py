@@ -6,7 +6,7 @@ from typing import Any
 
 from ops.core.kinds import TensorKind, TupleKind
 from vectors.cairo.read.literals import NUMBER, WORD, NoLiteral, number, read_all
-from vectors.cairo.serde import from_felts, is_flat, serialized
+from vectors.cairo.serde import from_felts, from_nested, is_flat
 from vectors.models.inputs.blocks import Sample
 from vectors.models.onnx.graph import DeclaredInput
 from vectors.support.errors import BadInput
@@ -26,7 +26,7 @@ def read_arguments(line: str, ports: Sequence[DeclaredInput], place: str) -> Sam
         items = read_all(line.strip().strip("'\""))
         is_serde_array = len(items) == 1 and isinstance(items[0], list) and is_flat(items[0])
         kind = _kind(ports)
-        return Sample(tuple(from_felts(items[0] if is_serde_array else serialized(kind, items), kind)), place)
+        return Sample(tuple(from_felts(items[0], kind) if is_serde_array else from_nested(items, kind)), place)
     except NoLiteral:
         raise BadInput(f"expected a runner's arguments, got {brief(line.strip())}", place=place) from None
     except BadInput as error:

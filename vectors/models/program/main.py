@@ -20,10 +20,10 @@ from ops.core.kinds import (
 )
 from ops.core.tensor import Tensor
 from ops.ml.attributes import Packed
-from vectors.cairo.types import TENSOR_PATH, format_of, unknown_kind
+from vectors.cairo.types import format_of, unknown_kind
 from vectors.cairo.write import helpers
 from vectors.cairo.write.calls import operator_call
-from vectors.cairo.write.literals import Module, constant_files
+from vectors.cairo.write.literals import TENSOR_PATH, Module, constant_files
 from vectors.cairo.write.source import Names, block, child_file, comment, declarations
 from vectors.models.onnx.values import Value
 from vectors.models.plan import Plan

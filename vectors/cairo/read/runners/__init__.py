@@ -3,8 +3,8 @@
 import re
 
 from vectors.cairo.read.output import Output
-from vectors.cairo.read.runners import cairo_run, execute, printed, verdicts
-from vectors.cairo.read.runners.scanner import Mark, Marks, Scanner, read_error, skip
+from vectors.cairo.read.runners import printed, results, verdicts
+from vectors.cairo.read.runners.scanner import Mark, Scanner, read_error
 from vectors.files.sources import as_text
 
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-9;:?]*+[A-Za-z]|\(B|\][0-9]++;[^\a\x1b]*+(?:\a|\x1b\\))")
@@ -27,30 +27,30 @@ _CRASHES = (
 )
 
 
-def _read_labelled_error(scanner: Scanner, found: re.Match[str]) -> int:
-    end = read_error(scanner, found)
+def _read_labelled_error(scanner: Scanner, found: re.Match[str]) -> None:
+    read_error(scanner, found)
     count = len(scanner.output.errors)
     # The program itself may have printed the line, with `error:` as the label of a value.
-    scanner.scan_within(scanner.text[found.end() : end])
+    scanner.scan_within(scanner.text[found.end() : scanner.position])
     del scanner.output.errors[count:]  # One line is one error, whatever else it says.
-    return end
 
 
-_DIAGNOSTICS = [
-    # Skipped, because the lists in them are no results: the source that a warning quotes, and an echoed command.
-    Mark(r"--> .{1,300}?:\d++:\d++\S*+\s*+.*(?:\n[ \t\d]*+(?:\||_++\^).*)*+", skip),
-    Mark(r"--arg\w*+[ =].*", skip),
+# Where two marks match at one place, the earlier wins. `printed` is last, since it takes any opening bracket.
+_MARKS = [
+    # The lists in these are no results: the source that a warning quotes, an echoed command, and --print-full-memory.
+    Mark(r"--> .{1,300}?:\d++:\d++\S*+\s*+.*(?:\n[ \t\d]*+(?:\||_++\^).*)*+"),
+    Mark(r"""(?:--arg\w*+[ =]|scarb cairo-run ++[-'"\[]|Full memory: ).*"""),
     Mark(rf"{_LINE_START}{_ERROR}(?!{_NO_ERROR})", _read_labelled_error),
     Mark("|".join(_CRASHES), read_error),
+    *results.MARKS,
+    *verdicts.MARKS,
+    *printed.MARKS,
 ]
-# Where two marks match at one place, the earlier wins. `printed` is last, since it takes any opening bracket.
-_MARKS = Marks([*_DIAGNOSTICS, *cairo_run.MARKS, *execute.MARKS, *verdicts.MARKS, *printed.MARKS])
 
 
 def scan(text: str | bytes) -> Output:
     """All that an output holds. It may be of any runner, or of several."""
     if isinstance(text, bytes):
         text = as_text(text)
-    output = Output()
-    Scanner(re.sub(r"\r\n?", "\n", _TERMINAL_CODES.sub("", text.removeprefix("\ufeff"))), _MARKS, output).run()
-    return output
+    plain = re.sub(r"\r\n?", "\n", _TERMINAL_CODES.sub("", text.removeprefix("\ufeff")))
+    return Scanner(plain, _MARKS, Output()).run()

@@ -5,88 +5,59 @@ never searched for another mark.
 """
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from vectors.cairo.read.literals import read_panic
-from vectors.cairo.read.output import Output, Verdict
-from vectors.support.errors import BadInput
-from vectors.support.text import brief
+from vectors.cairo.read.literals import Cursor
+from vectors.cairo.read.output import Layout, Output, Value, Verdict
+from vectors.cairo.serde import Items
 
 _MAX_DEPTH = 2
 _MAX_LABEL = 200
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A mark's pattern, and the function that reads what follows it and returns where that ends."""
-
+class Mark(NamedTuple):
     pattern: str
-    """`^` and `$` are the ends of a line. The names of its groups must differ from those of every other mark."""
-    read: Callable[["Scanner", re.Match[str]], int]
+    """The names of its groups must differ from those of every other mark."""
+    read: Callable[["Scanner", re.Match[str]], object] | None = None
+    """Reads on from the end of the mark. Without it, what the pattern matches is skipped."""
     may_be_in_label: bool = False
     """Whether the text that it matches can be part of the next value's label."""
 
 
-class Marks:
-    """Several marks, searched for as one pattern."""
-
-    def __init__(self, marks: Iterable[Mark]) -> None:
-        self.by_group: dict[str | None, Mark] = {f"mark{number}": mark for number, mark in enumerate(marks)}
-        # An empty group after each mark names it. One around it would make the search several times slower.
-        pattern = "|".join(f"(?:{mark.pattern})(?P<{group}>)" for group, mark in self.by_group.items())
-        self.search = re.compile(pattern, re.MULTILINE).search
-
-
-class Scanner:
-    def __init__(self, text: str, marks: Marks, output: Output, depth: int = 0) -> None:
-        self.text, self.marks, self.output, self.depth = text, marks, output, depth
+class Scanner(Cursor):
+    def __init__(self, text: str, marks: Sequence[Mark], output: Output, depth: int = 0) -> None:
+        super().__init__(text)
+        self.marks, self.output, self.depth = marks, output, depth
         self.label_start = 0
         """The earliest place where the next value's label can start."""
         self.latest_verdict = Verdict("fail")
         """For snforge, which gives the cause of a failure below the verdict, without the test's name."""
 
-    def run(self) -> None:
-        position = 0
-        while found := self.marks.search(self.text, position):
-            mark = self.marks.by_group[found.lastgroup]
-            position = mark.read(self, found)
+    def run(self) -> Output:
+        # An empty group after each mark names it. One around it would make the search several times slower.
+        patterns = (f"(?:{mark.pattern})(?P<mark{number}>)" for number, mark in enumerate(self.marks))
+        search = re.compile("|".join(patterns), re.MULTILINE).search
+        while found := search(self.text, self.position):
+            mark, self.position = self.marks[int(str(found.lastgroup).removeprefix("mark"))], found.end()
+            if mark.read:
+                mark.read(self, found)
             if not mark.may_be_in_label:
-                self.label_start = position
+                self.label_start = self.position
+        return self.output
 
     def scan_within(self, text: str) -> None:
         """Read text that the output holds in another form, such as a JSON string."""
-        if self.depth < _MAX_DEPTH:
+        if text and self.depth < _MAX_DEPTH:
             Scanner(text, self.marks, self.output, self.depth + 1).run()
 
-    def rest_of_line(self, start: int) -> tuple[str, int]:
-        """The line from `start` on, stripped, and where it ends."""
-        end = self.text.find("\n", start)
-        end = len(self.text) if end < 0 else end
-        return self.text[start:end].strip(), end
-
-    def label_before(self, start: int) -> str:
-        """The words before a value on its line, or else those of the line above."""
+    def add_printed(self, items: Items, layout: Layout, start: int) -> None:
+        """The value's label is the words before `start` on its line, or else those of the line above."""
         before = self.text[max(self.label_start, start - _MAX_LABEL) : start]
-        return before.rstrip().rpartition("\n")[2].strip(" \t:=,")
+        self.output.printed.append(Value(items, layout, before.rstrip().rpartition("\n")[2].strip(" \t:=,")))
 
 
-def skip(scanner: Scanner, found: re.Match[str]) -> int:
-    return found.end()
-
-
-def read_run_panic(scanner: Scanner, found: re.Match[str]) -> int:
-    panic, end = read_panic(scanner.text, found.end())
-    scanner.output.panics.append(panic)
-    return end
-
-
-def read_error(scanner: Scanner, found: re.Match[str]) -> int:
+def read_error(scanner: Scanner, found: re.Match[str]) -> None:
     """The rest of the line is a message, which makes any comparison fail."""
-    line, end = scanner.rest_of_line(found.start())
-    scanner.output.errors.append(line)
-    return end
-
-
-def damaged_result(line: str) -> BadInput:
-    return BadInput(f"the result is cut off or damaged: {brief(line)}")
+    scanner.position = found.start()
+    scanner.output.errors.append(scanner.take_text())
