@@ -18,7 +18,7 @@ from vectors.support.text import brief, plural
 
 if TYPE_CHECKING:
     from vectors.models import Model
-    from vectors.models.inputs.blocks import Sample
+    from vectors.models.inputs.blocks import Block
 
 _option = partial(typer.Option, rich_help_panel="For MODEL.onnx")
 _INPUT_HELP = (
@@ -66,7 +66,7 @@ class ModelOptions:
         needs_inputs: bool = True,
         shows_positions: bool = True,
         target: str | None = None,
-    ) -> Iterator[tuple["Model", Iterable["Sample"]]]:
+    ) -> Iterator[tuple["Model", Iterable["Block"]]]:
         """Yield the model and its inputs, and then print its notes. Needed inputs default to standard input.
 
         `shows_positions` says that the command prints raw tensors, in which a text label is only a position.
@@ -88,7 +88,7 @@ class ModelOptions:
         for note in (*notes, *model.rewrites, *model.departures):
             print(f"fpvec: note: {note}", file=sys.stderr)
 
-    def _inputs(self, model: "Model", target: str | None, on_skip: Callable[[str], object]) -> Iterable["Sample"]:
+    def _inputs(self, model: "Model", target: str | None, on_skip: Callable[[str], object]) -> Iterable["Block"]:
         from vectors.models import read_inputs
 
         files = self.input or ["-"]

@@ -88,7 +88,6 @@ def run(
     """Run an ONNX model as Orion would: its exact output, or its panic, for each input of --input or standard input."""
     from vectors import models
     from vectors.models.inputs.columns import Wanted
-    from vectors.models.inputs.files import count_inputs
     from vectors.models.inputs.samples import blocks_of
     from vectors.support.pictures import check_picture
 
@@ -100,7 +99,7 @@ def run(
             raise BadInput("--plot names the same file", "--save")
     model, misfit = _model_to_report(options, model_file) if report and not save else (options.model(model_file), None)
     with options.opened(model, shows_positions=as_json and not report, target=target) as (_, inputs):
-        total = count_inputs(model.inputs, options.input[0]) if options.input and not options.row else None
+        total = None
         blocks: Iterable[Block] = blocks_of(inputs, Wanted(model.inputs))
         measures = report or plot or target is not None
         if save or (measures and not report):  # These need the inputs twice, and a stream can be read only once.

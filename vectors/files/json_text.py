@@ -3,17 +3,22 @@
 Text with a value to a line, as our own files and JSON Lines have, is streamed. Any other layout is read whole.
 """
 
+import io
 import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from itertools import chain
+from typing import Any, TypeAlias
 
 import msgspec
 
-from vectors.files.sources import Source, Text
+from vectors.files.sources import Source, read_blocks, source_name
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
+
+Line: TypeAlias = tuple[int, str]
+"""A line's number and its text."""
 
 MAX_CHARACTERS = 1 << 31
 """The most text that is held at once. The largest case that `generate` writes has 40 million elements of 39 digits."""
@@ -23,78 +28,102 @@ MAX_STRETCH = 1 << 24
 """The most characters in all the lines above the data, and in JSON beyond what its items account for."""
 MAX_TITLES = 100_000
 
+GLANCE = 1 << 16
+"""This much of a line tells what kind of data starts there."""
+
 _CHARACTERS_PER_ITEM = 128
-_GLANCE = 1 << 16  # This much of a line tells whether the data starts there.
-_space = re.compile(r"[\s\ufeff]++").match  # Files that were joined keep their byte-order marks.
+_space = re.compile(r"(?:[\s\ufeff]++|```\w*+\s*?$)*+", re.MULTILINE).match  # A Markdown fence counts as space.
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
-class JsonText(Text):
+class JsonText:
     """A source of JSON. Bytes that are not Unicode are let through, since a title or header may be in a code page."""
 
     def __init__(self, source: Source, most_items: int = MAX_ITEMS, limit: int = MAX_CHARACTERS) -> None:
-        super().__init__(source, "surrogateescape", limit)
-        self.most_items = most_items
+        self.name, self.most_items, self.limit, self.stretch = source_name(source), most_items, limit, MAX_STRETCH
+        self.held = ""
+        """The line that is being read or, once a value has gone on below its line, all the rest of the source."""
+        self.line_number, self._position = 0, 0
+        self._pieces = chain.from_iterable(map(io.StringIO, read_blocks(source, "surrogateescape")))
+
+    @property
+    def place(self) -> str:
+        return f"{self.name}:{self.line_number}"
+
+    def next_line(self) -> str:
+        """Move to the next line, and return it. It is empty at the end."""
+        # Files that were joined keep their byte-order marks.
+        self.held, self._position = next(self._pieces, "").lstrip("\ufeff"), 0
+        self.line_number += 1
+        if not self.held.endswith("\n"):
+            self._read_on(is_one_line=True)
+        return self.held
+
+    def take_titles(self, starts_data: Callable[[str], object]) -> list[Line]:
+        """Move to the first line of data, and return those above it. A damaged value is data, so that it is refused."""
+        titles, room = [], MAX_STRETCH
+        while line := self.next_line():
+            if self._end_of_space() < len(line):
+                if starts_data(line[:GLANCE]) or _is_damaged_json(line[:GLANCE]):
+                    break
+                titles.append((self.line_number, line))
+            if len(titles) > MAX_TITLES or (room := room - len(line)) < 0:
+                limits = f"{MAX_TITLES:,} lines or {MAX_STRETCH:,} characters"
+                raise BadInput(f"the text above the data is past the limit of {limits}", place=self.place)
+        return titles
+
+    def take_lines(self) -> Iterator[Line]:
+        """This line, and each one after it."""
+        while self.held:
+            yield self.line_number, self.held
+            self.next_line()
 
     def peek(self) -> str:
-        """Move to the next character that is neither space nor a Markdown fence. It is empty at the end."""
-        while not "!" <= (first := self.held[self.position : self.position + 1]) <= "~" or first == "`":
-            if first == "`" and re.fullmatch(r"```\w*+\s*+", self.line(100)):
-                self.take_line()
-            elif space := _space(self.held, self.position):
-                self.move_to(space.end())
-            elif first or not self.read_on():
-                break
-        return first
-
-    def take_titles(self, starts_data: Callable[[str], object]) -> Iterator[tuple[str, str]]:
-        """Each line above the data, with its place. A damaged value is data, so that reading it fails."""
-        room = MAX_STRETCH
-        for _ in range(MAX_TITLES):
-            if not self.peek() or starts_data(start := self.line(_GLANCE)) or _is_damaged_json(start):
-                return
-            if (room := room - len(self.line(room))) <= 0:
-                break
-            yield self.place, self.take_line()
-        limits = f"{MAX_TITLES:,} lines or {MAX_STRETCH:,} characters"
-        raise BadInput(f"the text above the data is past the limit of {limits}", place=self.place)
-
-    def take_lines(self) -> Iterator[tuple[str, str]]:
-        """Each line that is not blank, with its place."""
-        while self.peek():
-            yield self.place, self.take_line()
+        """Move to the next character that is not space, and return it. It is empty at the end."""
+        while (end := self._end_of_space()) == len(self.held):
+            if not self.next_line():
+                return ""
+        self._move_to(end)
+        return self.held[end]
 
     def starts_with(self, pattern: re.Pattern[str]) -> bool:
         """Whether the next object matches a pattern that covers no more than its first few fields."""
-        while len(self.held) - self.position < 1000 and "}" not in self.held[self.position :] and self.read_on():
-            pass
-        return bool(pattern.match(self.held, self.position))
+        if not pattern.match(self.held, self._position) and self.held.find("}", self._position) < 0:
+            self._read_on()
+        return bool(pattern.match(self.held, self._position))
 
     def take_value(self) -> tuple[str, Any]:
         """The next value, and its place."""
         self.peek()
-        while not (parsed := self._parsed()):
-            self._read_more()
-        place, (value, end) = self.place, parsed
-        self.move_to(end)
+        try:
+            value, end = _decode_at(self.held, self._position)
+            if not self.held.isascii() or self.held.find("\\u", self._position, end) > 0:
+                _encode(value)  # This raises for text that is not Unicode.
+        except json.JSONDecodeError as error:
+            if error.pos == len(self.held) and self._read_on():
+                return self.take_value()
+            raise self._broken(error.msg.removesuffix(" at").lower(), error.pos) from None
+        except BadInput as error:
+            raise error.at(self.place) from None
+        except RecursionError:
+            raise BadInput("this JSON is nested too deeply", place=self.place) from None
+        except UnicodeEncodeError:
+            raise BadInput("this is damaged or in a code page; save it as UTF-8", place=self.place) from None
+        except ValueError:
+            raise BadInput("this JSON has too long a number", place=self.place) from None
+        place = self.place
+        self._move_to(end)
         return place, value
 
-    def take_run(self, comma: str = "", but_for: str = "") -> Iterator[tuple[str, Any]]:
-        """The next value, then those that follow it on a line each and start with the same character.
-
-        This is the fast path for files of many values. `comma` ends each line. It stops at a line that has `but_for`.
-        """
-        start, gap = f"{comma}\n{self.peek()}", len(comma) + 1
-        yield self.take_value()
-        held, position, number, name = self.held, self.position, self.line_number, self.name
-        while held.startswith(start, position) and (end := held.find("\n", position + gap)) > 0:
-            line = held[position + gap : end].removesuffix(comma)
-            if (but_for and but_for in line) or (value := _parsed_quickly(line)) is None:
-                break
-            position += gap + len(line)
-            number += 1
-            yield f"{name}:{number}", value
-        self.position, self.line_number = position, number
+    def take_run(self, comma: str = "", wanted: Callable[[str], object] = bool) -> Iterator[tuple[str, Any]]:
+        """The fast path: from the end of a line, take each `wanted` line that holds one value and then `comma`."""
+        if self._end_of_space() < len(self.held):
+            return
+        ending = f"{comma}\n"
+        while (line := self.next_line()).endswith(ending) and wanted(line):
+            if (value := _parsed_quickly(line.removesuffix(ending))) is None:
+                return
+            yield f"{self.name}:{self.line_number}", value
 
     def take_only_value(self) -> Any:
         """The value of a source that holds one."""
@@ -105,80 +134,66 @@ class JsonText(Text):
 
     def take_items(self) -> Iterator[tuple[str, Any]]:
         """The items of the next list, lazily."""
-        for _ in self._between("[", "]"):
+        self._take("[")
+        yield from self.take_run(",")
+        while self.peek() != "]":
+            yield self.take_value()
+            self._take_comma("]")
             yield from self.take_run(",")
+        self._take("]")
 
     def take_names(self) -> Iterator[Any]:
         """The names in the next object. The caller takes each one's value."""
-        for _ in self._between("{", "}"):
+        self._take("{")
+        while self.peek() != "}":
             name = self.take_value()[1]
             self._take(":")
             yield name
+            self._take_comma("}")
+        self._take("}")
 
-    def _between(self, opening: str, closing: str) -> Iterator[None]:
-        """Pause at each member of a list or object. The last may have a comma, as when the line below was deleted."""
-        self._take(opening)
-        while self.peek() != closing:
-            yield
-            if self.peek() != closing:
-                self._take(",")
-        self._take(closing)
+    def _take_comma(self, closing: str) -> None:
+        """The last member of a list or object may have one too, as when the line below was deleted."""
+        if self.peek() != closing:
+            self._take(",")
 
     def _take(self, mark: str) -> None:
         if self.peek() != mark:
-            raise self._broken(f"expecting {mark!r}", self.position)
-        self.position += 1
+            raise self._broken(f"expecting {mark!r}", self._position)
+        self._position += 1
 
-    def _parsed(self) -> tuple[Any, int] | None:
-        """The next value and where it ends, or `None` if it may go on in text that is not yet read."""
-        try:
-            value, end = _decode_at(self.held, self.position)
-            if not self.held.isascii() or self.held.find("\\u", self.position, end) > 0:
-                _encode(value)  # This raises for text that is not Unicode.
-        except json.JSONDecodeError as error:
-            if self._may_go_on(error.pos):
-                return None
-            raise self._broken(error.msg.removesuffix(" at").lower(), error.pos) from None
-        except BadInput as error:
-            raise error.at(self.place) from None
-        except RecursionError:
-            raise BadInput("this JSON is nested too deeply", place=self.place) from None
-        except UnicodeEncodeError:
-            raise BadInput("this is damaged or in a code page; save it as UTF-8", place=self.place) from None
-        except ValueError:
-            raise BadInput("this JSON has too long a number", place=self.place) from None
-        return None if type(value) in (int, float) and self._may_go_on(end) else (value, end)
+    def _end_of_space(self) -> int:
+        found = _space(self.held, self._position)
+        return found.end() if found else self._position
 
-    def _may_go_on(self, position: int) -> bool:
-        """Whether the line that holds a position may not be read to its end."""
-        return not self.ended and self.held.find("\n", position) < 0
+    def _move_to(self, position: int) -> None:
+        self.line_number += self.held.count("\n", self._position, position)
+        self._position = position
 
-    def _read_more(self) -> None:
-        """Read the rest of the value's line or, if it goes on below that, all the rest of the source."""
-        is_on_one_line = self.held.find("\n", self.position) < 0
-        items = characters = 0
-
-        def is_enough(block: str) -> bool:
-            nonlocal items, characters
-            items += block.count(",") + 8 * (block.count("[") + block.count("{"))
-            characters += len(block)
+    def _read_on(self, *, is_one_line: bool = False) -> bool:
+        """Add the rest of the line, or of the source, to what is held. Returns whether there was any."""
+        pieces, items, size = [self.held], 0, len(self.held)
+        for piece in self._pieces:
+            pieces.append(piece)
+            items += piece.count(",") + 8 * (piece.count("[") + piece.count("{"))
             if items > self.most_items:
-                problem = f"this JSON is past the limit of {self.most_items:,} items"
+                problem = f"this is past the limit of {self.most_items:,} items"
                 raise BadInput(f"{problem}; if it holds many cases or inputs, put each on a line", place=self.place)
-            if characters > MAX_STRETCH + _CHARACTERS_PER_ITEM * items:
-                raise BadInput("this JSON is past the limit of text for so few items", place=self.place)
-            return is_on_one_line and "\n" in block
-
-        self.read_on(is_enough)
+            if (size := size + len(piece)) > (most := min(self.limit, self.stretch + _CHARACTERS_PER_ITEM * items)):
+                raise BadInput(f"this is past the limit of {most:,} characters", place=self.place)
+            if is_one_line and piece.endswith("\n"):
+                break
+        self.held = "".join(pieces)
+        return len(pieces) > 1
 
     def _broken(self, problem: str, position: int) -> BadInput:
         """The error for a fault at a position. It names the last field that began before it."""
-        before = self.held[self.position : position + 1].rstrip()
+        before = self.held[self._position : position + 1].rstrip()
         # In JSON Lines, a value that was cut off runs on into the next one, but the fault is on its own line.
         if (first := before.partition("\n"))[2].lstrip("\n").startswith("{"):
             before = first[0]
         near = re.findall(r'"(\w{1,60})"\s*:', before[-100_000:])
-        self.move_to(self.position + len(before))
+        self._move_to(self._position + len(before))
         return BadInput(f"the JSON is cut off or broken: {problem}", f"after {near[-1]}" if near else "", self.place)
 
 

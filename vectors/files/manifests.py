@@ -14,7 +14,7 @@ import msgspec
 from ops.core.traits import TRAITS
 from vectors.cases.case import Case
 from vectors.files.json_text import JsonText
-from vectors.files.sources import Source, Text
+from vectors.files.sources import Source, read_blocks
 from vectors.support.errors import BadInput
 from vectors.support.text import plural
 
@@ -181,5 +181,5 @@ def _was_generated(path: Path) -> bool:
     """Whether a file has the header, and the name, that `generate` gives one."""
     if not (_is_vector_file(path.name) and path.is_file()):
         return False
-    (start := Text(path, "replace")).read_on()
-    return '"generator"' in start.held and f'"{path.name.partition(".")[0]}"' in start.held
+    start = next(read_blocks(path, "replace"), "")
+    return '"generator"' in start and f'"{path.name.partition(".")[0]}"' in start

@@ -98,12 +98,13 @@ def _cases_in(source: Source, *, may_be_empty: bool) -> Iterator[Case]:
 def _objects_in(source: Source) -> Found:
     """The cases of a source, which may hold any number of documents, lists of cases and single cases."""
     text = JsonText(source)
-    if list(text.take_titles(_may_be_a_case)) and not text.peek():
+    if text.take_titles(_may_be_a_case) and not text.peek():
         raise BadInput("there is no JSON case here", place=f"{text.name}:1")
     while first := text.peek():
         place = text.place
         if first != "[" and not text.starts_with(_DOCUMENT):
-            yield from text.take_run(but_for='"cases"')
+            yield text.take_value()
+            yield from text.take_run(wanted=lambda line: line.startswith("{") and '"cases"' not in line)
         elif one := next(listed := text.take_items() if first == "[" else _document(text), None):
             yield one
             yield from listed
@@ -113,6 +114,7 @@ def _objects_in(source: Source) -> Found:
 
 def _may_be_a_case(line: str) -> bool:
     """Whether a line starts a case, even a damaged one. A log may have lines of JSON, but with other fields."""
+    line = line.lstrip()
     return bool(_has_field(line) or (_opens_object(line) and not _is_one_object(line)))
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from fixedpoint import CairoPanic
 from vectors.cases.case import Case
+from vectors.files.json_text import JsonText
 from vectors.files.reader import load
-from vectors.files.sources import Text
 from vectors.files.writer import write_document
 from vectors.models.model import Model
 from vectors.models.onnx.graph import MAX_ELEMENTS, Node
@@ -66,7 +66,7 @@ def _calls(batch: Batch, row: int, flags: dict[Node, str]) -> Iterator[Case]:
 def _is_saved_run(path: Path) -> bool:
     """Whether a file is an earlier run whose answers are still the twin's, so that no one's edits are lost."""
     try:
-        if not Text(path, "strict").line().endswith('"cases":[\n'):
+        if not JsonText(path).next_line().endswith('"cases":[\n'):
             return False
         return all("".join(case.flags).startswith(_FLAG) and case == case.answered() for case in load(path))
     except ValueError:

@@ -42,7 +42,7 @@ def test_values_and_lines_do_not_depend_on_where_blocks_end(tmp_path_factory, va
         reader = JsonText(path)
         found = list(reader.take_items()) if in_a_list else []
         while reader.peek():
-            found += reader.take_run()
+            found += [reader.take_value(), *reader.take_run()]
     assert found == expected
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ops.core.kinds import TensorKind, TupleKind
-from vectors.cairo.read.literals import NUMBER, WORD, NoLiteral, number, read_all
+from vectors.cairo.read.literals import NUMBER, WORD, NoLiteral, read_all
 from vectors.cairo.serde import from_felts, from_nested, is_flat
-from vectors.models.inputs.blocks import Sample
+from vectors.models.inputs.blocks import Block
 from vectors.models.onnx.graph import DeclaredInput
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
@@ -20,13 +20,15 @@ starts_arguments = re.compile(
 _is_hex = re.compile(r"0[xX][0-9a-fA-F]{1,100}").fullmatch
 
 
-def read_arguments(line: str, ports: Sequence[DeclaredInput], place: str) -> Sample:
+def read_arguments(line: str, ports: Sequence[DeclaredInput], place: str) -> Block:
     """A line such as `[1 2] [65536 0 196608 0]`."""
+    if not all(port.format for port in ports):
+        raise BadInput("raw values need the types that a `Model` gives its `inputs`", place=place)
+    kind = TupleKind(tuple(TensorKind(port.format) for port in ports))
     try:
         items = read_all(line.strip().strip("'\""))
         is_serde_array = len(items) == 1 and isinstance(items[0], list) and is_flat(items[0])
-        kind = _kind(ports)
-        return Sample(tuple(from_felts(items[0], kind) if is_serde_array else from_nested(items, kind)), place)
+        return Block.of_one(from_felts(items[0], kind) if is_serde_array else from_nested(items, kind), place)
     except NoLiteral:
         raise BadInput(f"expected a runner's arguments, got {brief(line.strip())}", place=place) from None
     except BadInput as error:
@@ -36,13 +38,3 @@ def read_arguments(line: str, ports: Sequence[DeclaredInput], place: str) -> Sam
 def is_serde(value: Any) -> bool:
     """Whether a JSON value is the felts of `scarb execute`. Real numbers are never written in hex."""
     return isinstance(value, list) and bool(value) and all(isinstance(item, str) and _is_hex(item) for item in value)
-
-
-def of_serde(felts: list[str], ports: Sequence[DeclaredInput], place: str) -> Sample:
-    return Sample(tuple(from_felts(list(map(number, felts)), _kind(ports))), place)
-
-
-def _kind(ports: Sequence[DeclaredInput]) -> TupleKind:
-    if not all(port.format for port in ports):
-        raise BadInput("raw values need the types that a `Model` gives its `inputs`")
-    return TupleKind(tuple(TensorKind(port.format) for port in ports))

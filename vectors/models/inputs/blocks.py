@@ -1,15 +1,15 @@
-"""Inputs of a model: one alone, and many in arrays."""
+"""A model's inputs, held in arrays."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ops.core.tensor import Tensor, row_of, wrap
+from ops.core.tensor import Tensor, wrap
 from vectors.models.onnx.graph import Array
 from vectors.support.errors import BadInput
 
@@ -20,43 +20,29 @@ _ENOUGH_BLOCKS = 1024  # A generator or a pipe, which gives one input at a time,
 _ENOUGH_INPUTS, _ENOUGH_ELEMENTS = 6000, 1 << 20
 
 
-class Sample(Struct, frozen=True):
-    """What one run of the model takes: a part for each of its inputs. `place` is where it was read."""
-
-    parts: tuple[Part, ...]
-    place: str = ""
-    unused: tuple[str, ...] = ()
-    """The other fields of the object, or columns of the table, that it was read from."""
-    target: Any = None
-    """The answer that the model should give, if one was asked for. It is NaN if it is missing."""
-    columns: Sequence[Sequence[str]] = ()
-    """If it is a table's row, the column of each element of each part, as a message names it."""
-
-    def as_block(self) -> "Block":
-        parts = tuple([part[None] for part in self.parts])
-        targets = None if self.target is None else [self.target]
-        return Block(parts, lambda _: self.place, self.unused, targets, self.columns)
-
-
 class Block(Struct, frozen=True):
-    """Samples of the same shapes and types, which lie along the first axis of each part."""
+    """One or more inputs of the same shapes and types. Iterating gives a block for each."""
 
     parts: tuple[Part, ...]
+    """There is one for each input that the model declares, and the block's rows lie along its first axis."""
     place: Callable[[int], str]
+    """It tells where a row was read."""
     unused: tuple[str, ...] = ()
+    """The other fields of the object, or columns of the table, that the rows were read from."""
     targets: Sequence[Any] | None = None
+    """The answer that the model should give for each row, if those were asked for."""
     columns: Sequence[Sequence[str]] = ()
+    """If the rows are a table's, the column of each element of each part, as a message names it."""
+
+    @classmethod
+    def of_one(cls, parts: Iterable[Part], place: str, unused: Iterable[str] = (), targets: Any = None) -> "Block":
+        return cls(tuple([part[None] for part in parts]), lambda _: place, tuple(unused), targets)
 
     def __len__(self) -> int:
         return len(self.parts[0])
 
-    def __getitem__(self, row: int) -> Sample:
-        parts = tuple(row_of(part, row) if isinstance(part, Tensor) else part[row, ...] for part in self.parts)
-        target = None if self.targets is None else self.targets[row]
-        return Sample(parts, self.place(row), self.unused, target, self.columns)
-
-    def __iter__(self) -> Iterator[Sample]:
-        return map(self.__getitem__, range(len(self)))
+    def __iter__(self) -> Iterator["Block"]:
+        return (self.between(row, row + 1) for row in range(len(self)))
 
     def between(self, start: int, stop: int) -> "Block":
         parts = tuple(part[start:stop] for part in self.parts)
@@ -64,24 +50,20 @@ class Block(Struct, frozen=True):
         return replace(self, parts=parts, place=lambda row: self.place(start + row), targets=targets)
 
 
-class Inputs(Iterator[Sample]):
-    """An iterator of samples that also gives the rest of them as blocks, so that a model need not make each one."""
+class Inputs(Iterator[Block]):
+    """An iterator that gives one input at a time. A model takes the rest of them in whole blocks, which is faster."""
 
     def __init__(self, blocks: Iterator[Block]) -> None:
-        self._blocks, self._row = blocks, 0
-        self._block = Block((np.empty(0),), str)
+        self._blocks = blocks
+        self._rest_of_block: Iterator[Block] = iter(())
 
-    def __next__(self) -> Sample:
-        while self._row == len(self._block):
-            self._block, self._row = next(self._blocks), 0
-        self._row += 1
-        return self._block[self._row - 1]
+    def __next__(self) -> Block:
+        while (one := next(self._rest_of_block, None)) is None:
+            self._rest_of_block = iter(next(self._blocks))
+        return one
 
     def blocks(self) -> Iterator[Block]:
-        start, self._row = self._row, len(self._block)
-        if start < self._row:
-            yield self._block.between(start, self._row)
-        yield from self._blocks
+        return chain(self._rest_of_block, self._blocks)
 
 
 def gathered(blocks: Iterable[Block]) -> Iterator[Block]:

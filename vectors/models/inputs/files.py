@@ -1,38 +1,41 @@
 """Reading a model's inputs from files: arrays, JSON, tables, a runner's arguments, and tensors in Cairo source."""
 
+import json
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, zip_longest
-from math import prod
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
-from msgspec.structs import replace
 
-from ops.limits import MAX_RANK
-from vectors.cases.codec import decode_tensor
-from vectors.files.json_text import JsonText
-from vectors.files.sources import Source, source_name
-from vectors.models.inputs.arguments import is_serde, of_serde, read_arguments, starts_arguments
-from vectors.models.inputs.arrays import joined_shape, read_npy, read_npz, split
-from vectors.models.inputs.blocks import Block, Inputs, Sample, joined
+from vectors.files.json_text import GLANCE, JsonText
+from vectors.files.sources import Source, refuse_lfs_pointer, source_name
+from vectors.models.inputs.arguments import is_serde, read_arguments, starts_arguments
+from vectors.models.inputs.blocks import Block, Inputs
+from vectors.models.inputs.cells import array_for, numbers
 from vectors.models.inputs.columns import Wanted
-from vectors.models.inputs.samples import array_for, field_names, numbers, part_of, sample_of, take_target
-from vectors.models.inputs.shapes import fitted, row_width
+from vectors.models.inputs.samples import is_tensor, one_input
+from vectors.models.inputs.shapes import fitted, has_rows, joined_if_mixed, split
 from vectors.models.inputs.tables import Table, how_to_skip
-from vectors.models.onnx.graph import MAX_ELEMENTS, Array, DeclaredInput, refuse_lfs_pointer
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array, DeclaredInput
 from vectors.models.weights.reader import read_weights
 from vectors.support.errors import BadInput
-from vectors.support.text import brief, plural
+from vectors.support.text import brief
 
 MAX_CHARACTERS = 1 << 28
 """The most characters in one JSON value."""
+MAX_ARCHIVE_BYTES = 1 << 32
+"""The most that an `.npz` file may unpack to, since it is read whole."""
 
-_INPUT_JSON_FIELDS = ("input_data", "input_shapes", "output_data")
+_DAMAGED_ARCHIVE = (BadZipFile, EOFError, MemoryError, RuntimeError, zlib.error)
 # A log line may begin with a bracket too: `[INFO] ...`, `[12:00] ...`.
 _starts_json = re.compile(
-    r'\{|\[\s*+(?:[\[\]{"]|$|(?:[-+.\deE]++|true|false|null|NaN|-?Infinity)\s*+(?:,|\]\s*+$|$))|.*"\s*+:\s*+\['
+    r'\s*+\{|\s*+\[\s*+(?:[\[\]{"]|$|(?:[-+.\deE]++|true|false|null|NaN|-?Infinity)\s*+(?:,|\]\s*+$|$))|.*"\s*+:\s*+\['
 ).match
 
 
@@ -73,26 +76,24 @@ def read_inputs(
     return Inputs(blocks())
 
 
-def count_inputs(ports: Sequence[DeclaredInput], source: Source) -> int | None:
-    """How many inputs a file holds, where that is known without reading it."""
-    if Path(source).suffix.lower() != ".npy":
-        return None
-    return len(split(read_npy(source, ports[0]), ports[0], source_name(source)))
-
-
 def numbers_text(source: Source) -> JsonText:
-    text = JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
-    refuse_lfs_pointer(text.line(100).encode(errors="replace"), text.name)
-    return text
+    return JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
+
+
+def read_npy(source: Source, port: DeclaredInput | None = None) -> Array:
+    """The file is mapped into memory, so a damaged header cannot claim more memory than the file's size."""
+    with _reading(source, ".npy"):
+        array = np.lib.format.open_memmap(source, "r")
+        return array_for(array, port) if port else numbers(array)
 
 
 def _side_by_side(readers: Sequence[Iterator[Block]], sources: Sequence[Source]) -> Iterator[Block]:
     """A file for each of the model's inputs."""
-    for samples in zip_longest(*map(Inputs, readers)):
-        if None in samples:
-            raise BadInput("this file has fewer inputs than another", place=source_name(sources[samples.index(None)]))
-        unused = tuple(name for sample in samples for name in sample.unused)
-        yield Sample(tuple(sample.parts[0] for sample in samples), samples[0].place, unused).as_block()
+    for ones in zip_longest(*map(Inputs, readers)):
+        if None in ones:
+            raise BadInput("this file has fewer inputs than another", place=source_name(sources[ones.index(None)]))
+        unused = tuple(name for one in ones for name in one.unused)
+        yield Block(tuple(one.parts[0] for one in ones), ones[0].place, unused)
 
 
 def _read(source: Source, table: Table, skip_lines: int) -> Iterator[Block]:
@@ -101,131 +102,92 @@ def _read(source: Source, table: Table, skip_lines: int) -> Iterator[Block]:
     if suffix == ".npy":
         if len(ports := wanted.ports) > 1:
             raise BadInput(f"the model has {len(ports)} inputs; give a file for each, or one .npz file", place=name)
-        blocks = iter([split(read_npy(source, ports[0]), ports[0], name)])
-    elif suffix == ".npz":
-        blocks = iter([read_npz(source, wanted)])
-    elif suffix == ".cairo":
-        blocks = iter([sample_of(read_weights(source), wanted, name).as_block()])
-    else:
-        text = numbers_text(source)
-        while text.line_number <= skip_lines and text.take_line():
-            pass
-        blocks = _in_text(text, table)
+        return iter([split(read_npy(source, ports[0]), ports[0], name)])
+    if suffix == ".npz":
+        return iter([_read_npz(source, wanted)])
+    if suffix == ".cairo":
+        return iter([one_input(read_weights(source), wanted, name)])
+    blocks = _read_text(numbers_text(source), table, skip_lines)
     if (first := next(blocks, None)) is None:
         raise BadInput("there is no input here: expected JSON, or rows of numbers", place=name)
     return chain([first], blocks)
 
 
-def _in_text(text: JsonText, table: Table) -> Iterator[Block]:
-    above = list(text.take_titles(lambda line: _starts_json(line) or starts_arguments(line) or table.starts(line)))
-    if not text.peek():
+def _read_text(text: JsonText, table: Table, skip_lines: int) -> Iterator[Block]:
+    text.stretch = max(text.stretch, table.longest_row)
+    while text.line_number < skip_lines and text.next_line():
+        pass
+    above = text.take_titles(lambda line: _starts_json(line) or starts_arguments(line) or table.starts(line))
+    if not (start := text.held[:GLANCE]):
         return
-    if starts_arguments(start := text.line(1 << 16)):
-        _check_titles(above, table, "a runner's arguments")
-        yield from (read_arguments(line, table.wanted.ports, place).as_block() for place, line in text.take_lines())
-    elif _starts_json(start):
-        _check_titles(above, table, "JSON")
-        while text.peek():
-            for place, value in text.take_run():
-                yield from _of_json(value, table.wanted, place)
-    else:
-        yield from _of_rows(table.blocks(above, text), table.wanted)
-
-
-def _check_titles(lines: list[tuple[str, str]], table: Table, expected: str) -> None:
-    for place, line in lines:
+    ports, is_arguments = table.wanted.ports, starts_arguments(start)
+    if not (is_arguments or _starts_json(start)):
+        yield from joined_if_mixed(table.blocks(above, text), ports)
+        return
+    for number, line in above:
         if not table.is_title(line):
-            raise BadInput(f"expected {expected}, got {brief(line.strip())}{how_to_skip(place)}", place=place)
-
-
-def _of_rows(blocks: Iterator[Block], wanted: Wanted) -> Iterator[Block]:
-    """Each row is an input, unless the model mixes rows: then together they are one."""
-    if not (first := next(blocks, None)):
-        return
-    shapes = [joined_shape(part.shape[1:], port) for part, port in zip(first.parts, wanted.ports, strict=True)]
-    if not all(shapes):
-        yield from chain([first], blocks)
-        return
-    if wanted.target is not None:
-        raise BadInput("the model takes all the rows as one input, so a row has no answer of its own", "--target")
-    held, width, elements = [], first.parts[0].shape[1], 0
-    for block in chain([first], blocks):
-        if (count := block.parts[0].shape[1]) != width:
-            raise BadInput(f"this row has {plural(count, 'number')}, and the first has {width}", place=block.place(0))
-        if (elements := elements + sum(part.size for part in block.parts)) > MAX_ELEMENTS:
-            raise BadInput(f"one input is past the limit of {MAX_ELEMENTS:,} elements", place=block.place(0))
-        held.append(block)
-    parts = tuple(np.reshape(part, shape or ()) for part, shape in zip(joined(held).parts, shapes, strict=True))
-    yield Sample(parts, first.place(0), first.unused).as_block()
+            expected = "a runner's arguments" if is_arguments else "JSON"
+            problem = f"expected {expected}, got {brief(line.strip())}{how_to_skip(number)}"
+            raise BadInput(problem, place=f"{text.name}:{number}")
+    while text.peek():
+        if is_arguments:
+            yield read_arguments(text.held, ports, text.place)
+            text.next_line()
+        else:
+            for place, value in chain([text.take_value()], text.take_run()):
+                yield from _of_json(value, table.wanted, place)
 
 
 def _of_json(value: Any, wanted: Wanted, place: str) -> Iterator[Block]:
+    """A list of objects is an input for each, unless it has the tensors of a model with several inputs."""
     ports = wanted.ports
-    try:
-        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-            if len(ports) > 1 and all(map(_is_tensor, value)):
-                yield sample_of(list(map(decode_tensor, value)), wanted, place).as_block()
-            else:
-                yield from (_of_record(item, wanted, f"{place}, item {n}") for n, item in enumerate(value, 1))
-        elif isinstance(value, dict):
-            yield _of_record(value, wanted, place)
-        elif is_serde(value):
-            yield of_serde(value, ports, place).as_block()
-        elif len(ports) > 1:
-            yield sample_of(value, wanted, place).as_block()
-        else:
+    has_objects = isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
+    if has_objects and not (len(ports) > 1 and all(map(is_tensor, value))):
+        yield from (one_input(item, wanted, f"{place}, item {number}") for number, item in enumerate(value, 1))
+    elif is_serde(value):
+        yield read_arguments(json.dumps(value), ports, place)
+    elif isinstance(value, dict) or len(ports) > 1:
+        yield one_input(value, wanted, place)
+    else:
+        try:
             yield split(array_for(value, ports[0]), ports[0], place)
+        except BadInput as error:
+            raise error.at(place) from None
+
+
+def _read_npz(source: Source, wanted: Wanted) -> Block:
+    """Each of the model's inputs takes the array of its name. A lone one may take the only array that fits it."""
+    ports, place = wanted.ports, source_name(source)
+    with _reading(source, ".npz"), ZipFile(source) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_ARCHIVE_BYTES:
+            raise BadInput(f"this unpacks to more than {MAX_ARCHIVE_BYTES:,} bytes; save the inputs as .npy")
+        arrays = {n.removesuffix(".npy"): np.lib.format.read_array(archive.open(n)) for n in archive.namelist()}
+        targets = wanted.take_target(arrays)
+        if not (names := wanted.fields_in(arrays)):
+            names = list(arrays) if list(arrays) == [f"arr_{n}" for n in range(len(ports))] else []
+        if not names and len(ports) == 1:
+            fitting = [name for name, a in arrays.items() if fitted(a.shape, ports[0]) or has_rows(a, ports[0])]
+            names = fitting or list(arrays)
+        if len(names) != len(ports):
+            raise BadInput(f"expected the arrays {wanted.listed}, got {brief(list(arrays))}; --drop leaves one out")
+        blocks = [split(array_for(arrays.pop(n), port), port, place) for n, port in zip(names, ports, strict=True)]
+        counts = [*map(len, blocks), *([] if targets is None else [targets[0].size])]
+        if len(set(counts)) > 1:
+            raise BadInput(f"the arrays hold different numbers of inputs: {', '.join(map(str, counts))}")
+    parts = tuple(block.parts[0] for block in blocks)
+    return Block(parts, blocks[0].place, tuple(arrays), None if targets is None else targets[0].ravel().tolist())
+
+
+@contextmanager
+def _reading(source: Source, suffix: str) -> Iterator[None]:
+    place = source_name(source)
+    try:
+        with Path(source).open("rb") as stream:
+            refuse_lfs_pointer(stream.read(100))
+        yield
     except BadInput as error:
         raise error.at(place) from None
-
-
-def _of_record(value: dict[str, Any], wanted: Wanted, place: str) -> Block:
-    target = take_target(value, wanted)
-    return replace(_of_object(value, wanted.ports, place), target=target).as_block()
-
-
-def _is_tensor(value: Any) -> bool:
-    return isinstance(value, dict) and not value.keys().isdisjoint(("dtype", "shape", "data"))
-
-
-def _of_object(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str) -> Sample:
-    """A tensor, or an object with a field for each of the model's inputs. A lone one may be called `input`."""
-    names = field_names(value, ports)
-    if "input_data" in value and ("input_shapes" in value or not names):
-        return _of_input_data(value, ports, place)
-    answer = value.get("ok") if len(value) == 1 else None  # `decode` and `run --json` print this form.
-    if value.get("op") == "model.main" and isinstance(value.get("args"), dict):  # `bounds` prints such a case.
-        answer = list(value["args"].values())
-    if (tensors := answer if isinstance(answer, list) else [answer]) and all(map(_is_tensor, tensors)):
-        if len(tensors) != len(ports):
-            raise BadInput(f"the model has {plural(len(ports), 'input')}, and this has {len(tensors)}")
-        return Sample(tuple(map(decode_tensor, tensors)), place)
-    if "dtype" in value or not names:
-        names = ["input"] if len(ports) == 1 and "input" in value else []
-    if names:
-        given = [decode_tensor(value[name]) if isinstance(value[name], dict) else value[name] for name in names]
-        return Sample(tuple(map(part_of, given, ports)), place, tuple(name for name in value if name not in names))
-    if len(ports) == 1 and _is_tensor(value):
-        return Sample((decode_tensor(value),), place)
-    wanted = " and ".join(brief(port.name) for port in ports)
-    raise BadInput(f"expected a tensor, or an object with {wanted}, got the fields {brief(list(value))}")
-
-
-def _of_input_data(value: dict[str, Any], ports: Sequence[DeclaredInput], place: str) -> Sample:
-    """The `input.json` of ezkl and Giza: one run, with a flat list for each of the model's inputs."""
-    data, shapes = value["input_data"], value.get("input_shapes")
-    if not (isinstance(data, list) and len(data) == len(ports)):
-        raise BadInput(f"expected a list for each of the model's inputs, which has {len(ports)}", "input_data")
-    shapes = shapes if isinstance(shapes, list) and len(shapes) == len(ports) else [None] * len(ports)
-    parts = tuple(map(_shaped, map(numbers, data), shapes, ports))
-    return Sample(parts, place, tuple(name for name in value if name not in _INPUT_JSON_FIELDS))
-
-
-def _shaped(flat: Array, shape: Any, port: DeclaredInput) -> Array:
-    """The model's own shape comes first, since these files often state one that leaves out or adds an axis."""
-    is_shape = isinstance(shape, list) and len(shape) <= MAX_RANK and all(type(n) is int and n > 0 for n in shape)
-    stated = [tuple(shape)] if is_shape and prod(shape) == flat.size else []
-    known = prod(filter(None, port.shape or ()))
-    filled = [tuple(d or flat.size // known for d in port.shape)] if port.shape and port.shape.count(None) == 1 else []
-    choices = [flat.shape, *stated, *filled] if row_width(port) else [*stated, flat.shape, *filled]
-    return flat.reshape(next((c for c in choices if prod(c) == flat.size and fitted(c, port)), flat.shape))
+    except OSError as error:
+        raise BadInput(error.strerror or str(error), place=place) from None
+    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, *_DAMAGED_ARCHIVE) as error:
+        raise BadInput(f"this is not a {suffix} file of numbers: {error!s:.100}", place=place) from None

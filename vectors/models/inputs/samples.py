@@ -1,22 +1,21 @@
-"""Inputs as Python gives them: tensors, arrays, lists, mappings and data frames."""
+"""Inputs as Python and JSON give them: tensors, arrays, lists, records and data frames."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from math import nan
-from types import NoneType
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from ops.core.tensor import Tensor
-from vectors.models.inputs.blocks import Block, Inputs, Part, Sample
-from vectors.models.inputs.cells import number_of, position_finder
-from vectors.models.inputs.columns import Columns, Wanted, find, is_numbered
-from vectors.models.inputs.shapes import fitted
+from ops.limits import MAX_RANK
+from vectors.cases.codec import decode_tensor
+from vectors.models.inputs.blocks import Block, Inputs, Part
+from vectors.models.inputs.cells import array_for, numbers
+from vectors.models.inputs.columns import Columns, Wanted, is_numbered
+from vectors.models.inputs.shapes import fitted, row_width
 from vectors.models.onnx.graph import Array, DeclaredInput
 from vectors.support.errors import BadInput
-from vectors.support.text import brief, suggestion
-
-_NUMBERS = (int, float, np.floating, np.integer, np.bool_, NoneType)
+from vectors.support.text import brief, plural
 
 
 def blocks_of(inputs: Iterable[Any], wanted: Wanted) -> Iterator[Block]:
@@ -29,84 +28,84 @@ def blocks_of(inputs: Iterable[Any], wanted: Wanted) -> Iterator[Block]:
         yield from filter(len, [Block((array_for(inputs, wanted.ports[0]),), _numbered)])
     else:
         for row, given in enumerate(inputs):
-            yield given if isinstance(given, Block) else sample_of(given, wanted, _numbered(row)).as_block()
+            yield given if isinstance(given, Block) else one_input(given, wanted, _numbered(row))
 
 
-def sample_of(given: Any, wanted: Wanted, place: str) -> Sample:
-    """`given` is a tensor, an array or a frame. For several inputs, it is a mapping by name or a sequence in order."""
-    if isinstance(given, Sample):
-        return given
+def one_input(given: Any, wanted: Wanted, place: str) -> Block:
+    """`given` is a tensor, an array, a frame or a record. For a model with several inputs, it may be a sequence."""
     ports = wanted.ports
     try:
         if _is_frame(given):
-            return Sample(tuple(map(_as_batch, _of_frame(given, wanted).parts, ports)), place)
-        if len(ports) > 1 and hasattr(given, "_asdict") and field_names(given._asdict(), ports):
+            return Block.of_one(map(_as_batch, _of_frame(given, wanted).parts, ports), place)
+        if len(ports) > 1 and hasattr(given, "_asdict") and wanted.fields_in(given._asdict()):
             given = given._asdict()  # A frame's `itertuples` gives named tuples, in the order of its own columns.
         if isinstance(given, Mapping) or (len(ports) > 1 and hasattr(given, "keys")):  # A frame's row has keys.
             record = {str(name): value for name, value in given.items()}
-            target = take_target(record, wanted)
-            if names := field_names(record, ports):
-                parts = tuple(part_of(record[name], port) for name, port in zip(names, ports, strict=True))
-                return Sample(parts, place, tuple(name for name in record if name not in names), target)
-        elif len(ports) == 1:
-            return Sample((part_of(given, ports[0]),), place)
-        elif (isinstance(given, list | tuple) or np.ndim(given)) and len(given) == len(ports):
-            return Sample(tuple(map(part_of, given, ports)), place)
-        raise BadInput(f"expected a value for each of the model's inputs: {', '.join(brief(p.name) for p in ports)}")
+            targets = wanted.take_target(record)
+            values = _take_values(record, wanted)
+            return Block.of_one(map(_part, values, ports), place, record, targets)
+        if len(ports) == 1:
+            return Block.of_one([_part(given, ports[0])], place)
+        if (isinstance(given, list | tuple) or np.ndim(given)) and len(given) == len(ports):
+            return Block.of_one(map(_part, given, ports), place)
+        raise BadInput(f"expected a value for each of the model's inputs: {wanted.listed}")
     except BadInput as error:
         raise error.at(place) from None
 
 
-def field_names(record: Mapping[str, Any], ports: Sequence[DeclaredInput]) -> list[str]:
-    """The field for each of the model's inputs, or none if one is lacking."""
-    if all(port.name in record for port in ports):
-        return [port.name for port in ports]
-    names, indices = list(record), [find(port.name, record) for port in ports]
-    return [] if None in indices else [names[index or 0] for index in indices]
+def is_tensor(value: Any) -> bool:
+    """Whether this is meant for a tensor in JSON."""
+    return isinstance(value, dict) and not value.keys().isdisjoint(("dtype", "shape", "data"))
 
 
-def take_target(record: dict[str, Any], wanted: Wanted) -> Any:
-    """Remove the fields that are to be left out, and return the target's value, if there is to be one."""
-    wanted.has_met_names, target = True, None
-    for name in wanted.left_out:
-        if (index := find(name, record)) is None:
-            option = "--target" if name == wanted.target else "--drop"
-            raise BadInput(f"nothing here is named {brief(name)}{suggestion(name, record)}", option)
-        value = record.pop(list(record)[index])
-        if name == wanted.target:
-            target = nan if value is None else value
-    return target
-
-
-def part_of(given: Any, port: DeclaredInput) -> Part:
+def _part(given: Any, port: DeclaredInput) -> Part:
     """An array is copied, since it waits for its block, and a generator may fill the same array again."""
+    if isinstance(given, dict):
+        return decode_tensor(given)
     return given if isinstance(given, Tensor) else array_for(given, port).copy()
 
 
-def array_for(given: Any, port: DeclaredInput) -> Array:
-    """Real numbers or, for an input that is text, positions."""
-    if port.categories is None:
-        return numbers(given)
-    cells = np.array(given, object)
-    if any(isinstance(cell, list | dict) for cell in cells.ravel()):
-        raise BadInput(f"expected text in rows of equal length, got {brief(given)}")
-    return np.fromiter(map(position_finder(port.categories), cells.ravel()), float).reshape(cells.shape)
+def _take_values(record: dict[str, Any], wanted: Wanted) -> list[Any]:
+    """A value for each of the model's inputs. Only the unused fields stay in the record."""
+    ports, names = wanted.ports, wanted.fields_in(record)
+    if "input_data" in record and ("input_shapes" in record or not names):
+        return _take_input_data(record, ports)
+    if "dtype" in record or not names:  # A tensor's field `data` is not an input of that name.
+        names = ["input"] if len(ports) == 1 and "input" in record else []
+    if names:
+        return list(map(record.pop, names))
+    if record.get("op") == "model.main" and isinstance(record.get("args"), dict):  # `bounds` prints such a case.
+        tensors = list(record["args"].values())
+    elif list(record) == ["ok"]:  # `decode` and `run --json` print this form.
+        tensors = record["ok"] if isinstance(record["ok"], list) else [record["ok"]]
+    else:
+        tensors = [record.copy()]
+    if not all(map(is_tensor, tensors)):
+        raise BadInput(f"expected a tensor, or an object with {wanted.listed}, got the fields {brief(list(record))}")
+    if len(tensors) != len(ports):
+        raise BadInput(f"the model has {plural(len(ports), 'input')}, and this has {len(tensors)}")
+    record.clear()
+    return tensors
 
 
-def numbers(given: Any) -> Array:
-    """An array, from one or from nested lists of numbers. `None` is a missing number, and so is a masked one."""
-    if isinstance(given, np.ndarray | np.generic) and not given.dtype.hasobject:
-        if given.dtype.kind not in "fiub":
-            raise BadInput(f"expected real numbers, got an array of {given.dtype}")
-        return np.where(given.mask, nan, given) if hasattr(given, "mask") else np.asarray(given)
-    try:
-        # Left to itself, NumPy would read text as numbers.
-        items = np.array(given, object)
-        if all(issubclass(kind, _NUMBERS) for kind in set(map(type, items.ravel()))):
-            return items.astype(np.float64)
-    except (ValueError, OverflowError):
-        pass
-    raise BadInput(f"expected real numbers in rows of equal length, got {brief(given)}")
+def _take_input_data(record: dict[str, Any], ports: Sequence[DeclaredInput]) -> list[Array]:
+    """The `input.json` of ezkl and Giza: one run, with a flat list for each of the model's inputs."""
+    data, shapes = record.pop("input_data"), record.pop("input_shapes", None)
+    if not (isinstance(data, list) and len(data) == len(ports)):
+        raise BadInput(f"expected a list for each of the model's inputs, which has {len(ports)}", "input_data")
+    record.pop("output_data", None)
+    shapes = shapes if isinstance(shapes, list) and len(shapes) == len(ports) else [None] * len(ports)
+    return list(map(_shaped, map(numbers, data), shapes, ports))
+
+
+def _shaped(flat: Array, shape: Any, port: DeclaredInput) -> Array:
+    """The model's own shape comes first, since these files often state one that leaves out or adds an axis."""
+    is_shape = isinstance(shape, list) and len(shape) <= MAX_RANK and all(type(n) is int and n > 0 for n in shape)
+    stated = [tuple(shape)] if is_shape and prod(shape) == flat.size else []
+    known = prod(filter(None, port.shape or ()))
+    filled = [tuple(d or flat.size // known for d in port.shape)] if port.shape and port.shape.count(None) == 1 else []
+    choices = [flat.shape, *stated, *filled] if row_width(port) else [*stated, flat.shape, *filled]
+    return flat.reshape(next((c for c in choices if prod(c) == flat.size and fitted(c, port)), flat.shape))
 
 
 def _numbered(row: int) -> str:
@@ -124,17 +123,7 @@ def _of_frame(frame: Any, wanted: Wanted) -> Block:
         raise BadInput("two columns of this frame have the same name")
     names = list(map(str, keys))
     columns = Columns(wanted, [""] * len(keys) if is_numbered(names) and not wanted.left_out else names)
-    rows = np.zeros((len(frame), len(keys)), order="F")
-    for index in (*columns.reals, *columns.texts):
-        cells = np.asarray(frame[keys[index]])
-        try:
-            if index in columns.texts or cells.dtype.kind in "OSTU":
-                cells = np.fromiter(map(columns.texts.get(index, number_of), cells), float)
-            rows[:, index] = numbers(cells)
-        except BadInput as error:
-            raise error.within(columns.label(index)) from None
-    targets = None if columns.target is None else list(frame[keys[columns.target]])
-    return columns.block(rows, targets, _numbered)
+    return columns.of_cells([np.asarray(frame[key]) for key in keys], _numbered)
 
 
 def _as_batch(rows: Any, port: DeclaredInput) -> Any:

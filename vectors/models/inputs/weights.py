@@ -11,8 +11,7 @@ from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor
 from vectors.cases.codec import decode_tensor
 from vectors.files.sources import Source, source_name
-from vectors.models.inputs.arrays import read_npy
-from vectors.models.inputs.files import numbers_text
+from vectors.models.inputs.files import numbers_text, read_npy
 from vectors.models.onnx.graph import Array, Graph, Node, read_graph
 from vectors.models.onnx.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.reader import read_weights
@@ -56,7 +55,7 @@ def load_weights(
 
 def _json_tensor(source: Source) -> Tensor:
     text = numbers_text(source)
-    list(text.take_titles(lambda line: line.startswith("{") or '"data"' in line))
+    text.take_titles(lambda line: line.lstrip().startswith("{") or '"data"' in line)
     if text.peek() != "{":
         raise BadInput("expected .cairo, .onnx, .npy or one tensor in JSON")
     return decode_tensor(text.take_only_value())

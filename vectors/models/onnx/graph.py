@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fixedpoint import Format
 from ops.limits import MAX_RANK
+from vectors.files.sources import refuse_lfs_pointer
 from vectors.models.onnx.texts import number_texts
 from vectors.support.errors import BadInput, import_extra
 from vectors.support.text import brief, suggestion
@@ -132,12 +133,6 @@ def read_graph(source: Any) -> Graph:
         raise BadInput(error.strerror or str(error), place=os.fspath(source)) from None
     except BadInput as error:
         raise error.at(os.fspath(source)) from None
-
-
-def refuse_lfs_pointer(start: bytes, name: str = "this") -> None:
-    """A clone that was made without Git LFS has a few lines of text in place of each large file."""
-    if start.startswith(b"version https://git-lfs.github.com/spec/"):
-        raise BadInput(f"{name} is a Git LFS pointer, and not the file itself; fetch that with `git lfs pull`")
 
 
 def array_of(tensor: Any) -> Array:

@@ -62,12 +62,13 @@ def model_cases(model: Model, inputs: Iterable[Any]) -> Iterator[ModelCase]:
     for group in model.groups(inputs):
         batch = model.batch(group)
         main = main_for(batch.plan, batch.lacks_batch)
-        for row, sample in enumerate(group.samples):
+        for row in range(batch.size):
             if (failure := batch.failures.get(row)) and isinstance(failure.error, BadInput):
                 raise failure.error
             pairs = zip(main.signature.parameters, batch.plan.inputs, strict=True)
             args = {p.name: codec.encode(p.kind, batch.tensor(row, value), model.dtype) for p, value in pairs}
-            yield ModelCase(main, args, answer_of(main, model.dtype, partial(_result, batch, row)), sample.place)
+            answer = answer_of(main, model.dtype, partial(_result, batch, row))
+            yield ModelCase(main, args, answer, group.samples.place(row))
 
 
 def encode_input(model: Model, given: Any, runner: str) -> str:

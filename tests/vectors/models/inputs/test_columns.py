@@ -81,6 +81,8 @@ def test_cairo_gets_positions_and_filled_values(tmp_path):
         ("a,Label,b\n1,7,2\n", {"target": "label"}),
         (",a,b\n0,1,2\n", {"header": True, "drop": "1"}),
         (",a,b\n0,1,2\n", {}),
+        (",a,b\n0,1,2\n", {"drop": "1"}),
+        ("\ta\tb\n0\t1\t2\n", {}),
         ("x_1,id,x_0\n2,9,1\n", {}),
     ],
 )
@@ -98,7 +100,7 @@ def test_a_column_can_be_left_out(tmp_path, text, options):
         (PAIR, "[1, 2]", {"drop": "c"}, "--drop: this is for one table"),
         (PIPELINE, "age,income,city\n1,2,Oslo\n", {}, ":1: no column is named after the model's input 'net_income'"),
         (PIPELINE, "age,age,net_income,city\n1,1,2,Oslo\n", {}, "2 columns or fields are named 'age'"),
-        (PIPELINE, "age,net_income,city\n1,2,Oslo\nold,2,Oslo\n", {}, ":3: column 1: .* 'old'"),
+        (PIPELINE, "age,net_income,city\n1,2,Oslo\nold,2,Oslo\n", {}, ":3: column 1, 'age': .* 'old'"),
     ],
 )
 def test_a_table_that_does_not_fit_is_refused(tmp_path, graph, text, options, message):
@@ -188,6 +190,13 @@ def test_a_row_that_looks_like_a_comment_is_counted(tmp_path):
     assert skipped == [f"{tmp_path / 'in.csv'}:3"]
 
 
+def test_tabs_beside_empty_cells_count(tmp_path):
+    skipped = []
+    assert of_text(tmp_path, PAIR, "1\t2\n\t\n3\t4\n", on_skip=skipped.append) == [[-1, -2], [-3, -4]]
+    assert skipped == [f"{tmp_path / 'in.csv'}:2"]
+    assert of_text(tmp_path, PAIR, "\t1") == ["a value is missing"]
+
+
 @pytest.mark.parametrize("rest", ['lines"\n', 'or 1,2,more"\n'])
 def test_a_cell_that_spans_lines_is_never_two_rows(tmp_path, rest):
     with pytest.raises(BadInput, match=r"in\.csv:2: a quote is not closed"):
@@ -201,7 +210,7 @@ def test_numbers_are_read_as_python_reads_them(tmp_path, separator, form):
     reals = random.normal(size=(200, 2)) * 10.0 ** random.integers(-30, 30, (200, 2))
     rows = [[form % real for real in row] for row in reals.tolist()]
     (path := tmp_path / "in.csv").write_text("\n".join(map(separator.join, rows)))
-    read = [sample.parts[0].tolist() for sample in read_inputs(Model(PAIR).inputs, path)]
+    read = [sample.parts[0][0].tolist() for sample in read_inputs(Model(PAIR).inputs, path)]
     assert read == [list(map(float, row)) for row in rows]
 
 
@@ -212,5 +221,5 @@ def test_a_damaged_row_is_not_read_as_other_numbers(tmp_path, text):
 
 
 def test_no_advice_skips_a_header_that_gives_the_order(tmp_path):
-    with pytest.raises(BadInput, match=r"in\.csv:2: column 2: .* got 'years'$"):
+    with pytest.raises(BadInput, match=r"in\.csv:2: column 2, 'age': .* got 'years'$"):
         of_text(tmp_path, PIPELINE, "net_income,age,city\nEUR,years,name\n2,30,Oslo\n")

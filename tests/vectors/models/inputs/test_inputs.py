@@ -27,7 +27,7 @@ TENSOR = {"dtype": "fp16x16", "shape": [3], "data": ["98304", "-0", "7"]}
 def read(folder, text, ports=ONE, **options):
     (path := folder / "in.txt").write_bytes(text.encode() if isinstance(text, str) else text)
     samples = read_inputs(ports, path, **options)
-    return [[part if isinstance(part, Tensor) else part.tolist() for part in sample.parts] for sample in samples]
+    return [[part[0] if isinstance(part, Tensor) else part[0].tolist() for part in sample.parts] for sample in samples]
 
 
 def wide(width):
@@ -120,7 +120,7 @@ def test_a_bad_first_row_never_passes_for_a_title(tmp_path, first, below):
         ("0,1\n0.5,1.25", 2, {}, ":1: this row may be data or the columns' numbers; give --no-header or --header"),
         ("0,1\n3,4", 2, {}, ":1: this row may be data"),
         ("0\n0.5", 1, {}, ":1: this row may be data"),
-        ("x,y\nm,kg\n1,2", 2, {}, ":2: column 1: .* 'm'; if this line is no input, give --skip-lines 2"),
+        ("x,y\nm,kg\n1,2", 2, {}, ":2: column 1, 'x': .* 'm'; if this line is no input, give --skip-lines 2"),
         ("x,y\nerror\n1,2", 2, {}, ":2: this row has 1 cell, and the table has 2; if .* --skip-lines 2"),
         ("x,y\n1,2", 2, {"header": False}, ":1: column 1"),
         ("missing,missing\n1,2", 2, {}, ":1: column 1"),
@@ -164,7 +164,7 @@ def test_tensors_keep_their_bits(tmp_path):
     (tmp_path / "in.gz").write_bytes(gzip.compress(json.dumps(TENSOR).encode()))
     write_weights(tensor, tmp_path / "in.cairo")
     for name in ("in.gz", "in.cairo"):
-        assert [sample.parts for sample in read_inputs(ONE, tmp_path / name)] == [(tensor,)]
+        assert [sample.parts for sample in read_inputs(ONE, tmp_path / name)] == [(tensor[None],)]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_tensors_keep_their_bits(tmp_path):
 def test_an_array_is_one_input_or_rows_of_them(tmp_path, declared, saved, shapes):
     np.save(tmp_path / "x.npy", np.zeros(saved))
     assert [
-        sample.parts[0].shape for sample in read_inputs([DeclaredInput("x", REAL, declared)], tmp_path / "x.npy")
+        sample.parts[0][0].shape for sample in read_inputs([DeclaredInput("x", REAL, declared)], tmp_path / "x.npy")
     ] == shapes
 
 
@@ -190,7 +190,7 @@ def test_several_inputs_come_by_name_in_order_or_from_a_file_each(tmp_path):
     assert read(tmp_path, '{"b": [3], "a": [1, 2]}\n[[1, 2], [3]]', TWO) == [[[1, 2], [3]]] * 2
     (a := tmp_path / "a.csv").write_text("1,2\n4,5\n")
     (b := tmp_path / "b.csv").write_text("3\n6\n")
-    assert [sample.parts[1].item() for sample in read_inputs(TWO, a, b)] == [3, 6]
+    assert [sample.parts[1][0].item() for sample in read_inputs(TWO, a, b)] == [3, 6]
     b.write_text("3\n")
     with pytest.raises(BadInput, match=r"b\.csv: this file has fewer"):
         list(read_inputs(TWO, a, b))
@@ -205,7 +205,7 @@ def test_several_inputs_come_by_name_in_order_or_from_a_file_each(tmp_path):
         ("#DIV/0!,2,3\n4,5,6\n", ":1: column 1: .* got '#DIV/0!'"),
         ('"1,200.5",2,3\n', ":1: column 1: .* got '1,200.5'"),
         pytest.param("1,2,3\n" * 30_000 + "4,x,6\n", ":30001: column 2", id="far down"),
-        ("1,2,3\n4,5\n", r":2: .* has shape \[any, 3\], and this has \[2\]"),
+        ("1,2,3\n4,5\n", ":2: this row has 2 cells, and the table has 3"),
         ("1.000,5;2;3\n", ":1: column 1"),
         ("0,1,2\n0.5,0.25,1.0\n", ":1: this row may be data or the columns' numbers"),
         ("[1,2,3]\n[1,2,\n", ":2: the JSON is cut off"),

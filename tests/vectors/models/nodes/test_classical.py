@@ -49,7 +49,7 @@ def test_every_recorded_row(name):
 def test_an_svc_of_three_classes_gives_onnxs_labels():
     folder = PUBLIC / "classical" / "svc_iris"
     model, graph = Model(folder / "model.onnx"), onnx.load(folder / "model.onnx")
-    x = np.float32([sample.parts[0] for sample in read_inputs(model.inputs, folder / "inputs.csv")])
+    x = np.float32([sample.parts[0][0] for sample in read_inputs(model.inputs, folder / "inputs.csv")])
     labels, scores = onnxruntime_outputs(graph, {graph.graph.input[0].name: x})
     got = model.run(x)
     assert (got[0].tolist(), model.departures) == (labels.tolist(), [])

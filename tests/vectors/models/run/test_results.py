@@ -53,7 +53,7 @@ def test_places_and_order_hold_across_blocks(tmp_path):
     np.savetxt(path := tmp_path / "x.csv", rows, "%d", ",", header="a,b,c", comments="")
     model = Model(SAME)
     inputs = read_inputs(model.inputs, path)
-    assert next(inputs).parts[0].tolist() == [0, 1, 2]
+    assert next(inputs).parts[0][0].tolist() == [0, 1, 2]
     results = list(model.run_all(inputs))
     assert [r.refused.place.rpartition(":")[2] for r in results if r.refused] == ["7", "9002", "20001"]
     assert [r.ok.to_float()[0] for r in results if not r.refused] == rows[rows[:, 1] < 1e9, 0][1:].tolist()

@@ -127,13 +127,13 @@ def samples(model, folder, text):
 @pytest.mark.parametrize("name", MIXING)
 def test_rows_that_the_model_mixes_are_one_input(tmp_path, name):
     (sample,) = samples(Model(graph_of(MIXING[name])), tmp_path, json.dumps(ROWS))
-    assert sample.parts[0].tolist() == ROWS
+    assert sample.parts[0][0].tolist() == ROWS
 
 
 @pytest.mark.parametrize("name", APART)
 def test_rows_that_it_keeps_apart_are_an_input_each(tmp_path, name):
     found = samples(Model(graph_of(APART[name])), tmp_path, json.dumps(ROWS))
-    assert [sample.parts[0].tolist() for sample in found] == ROWS
+    assert [sample.parts[0][0].tolist() for sample in found] == ROWS
 
 
 def test_an_input_without_rows_does_not_join_those_of_another():
