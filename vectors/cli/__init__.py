@@ -1,4 +1,4 @@
-"""The `fpvec` command. Each command has a module of its name, which leaves the work to functions that users import."""
+"""The `fpvec` command. Each subcommand is the `command` in the module of its name, and the library does its work."""
 
 import atexit
 import gc
@@ -9,16 +9,15 @@ import sys
 import traceback
 from contextlib import suppress
 from importlib import import_module
-from pkgutil import iter_modules
-from typing import Any, NoReturn, TextIO
+from typing import Annotated, Any, NoReturn, TextIO
 
 import typer
 
 from fixedpoint import Unsupported
-from vectors.cli.app import app
+from vectors import __version__
 from vectors.support.text import printable
 
-_HELP_PANELS = {
+_COMMANDS = {
     "Test vectors": ("generate", "check", "eval", "questions", "fuzz", "ops"),
     "To and from Cairo": ("cairo", "compare", "encode", "decode"),
     "Models": ("run", "weights"),
@@ -44,7 +43,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may not hold every character of an id or a path.
     try:
         try:
-            _run(sys.argv[1:] or ["--help"])
+            run_command(sys.argv[1:] or ["--help"])
         finally:
             sys.stdout.flush()
     except typer.Exit as end:
@@ -82,19 +81,36 @@ def _end(status: int, message: str) -> NoReturn:
     sys.exit(status)
 
 
-def _run(arguments: list[str]) -> None:
-    """Calling `app` would draw a box around a usage error, and end a closed pipe with the status of a mismatch."""
-    modules = [module.name for module in iter_modules(__path__)]
+def run_command(arguments: list[str]) -> None:
+    app = typer.Typer(
+        help="Orion's exact bits, or its exact panic, without Cairo.\n\n"
+        "Start with: fpvec generate qlinear_concat --out v && fpvec check v",
+        epilog="No file, or -, is standard input. The status is 0 for agreement, 1 for a mismatch, 2 for bad input "
+        "and 70 for a fault in fpvec.",
+        callback=_own_options,
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    panels = {name: panel for panel, names in _COMMANDS.items() for name in names}
     # Only the help, and the error for an unknown command, need every command.
-    for name in arguments[:1] if arguments[0] in modules else modules:
-        import_module(f"{__name__}.{name}")
-    group: Any = typer.main.get_command(app)
-    for panel, names in _HELP_PANELS.items():
-        for name in filter(group.commands.get, names):
-            group.commands[name] = group.commands.pop(name)  # The help lists them in this order.
-            group.commands[name].rich_help_panel = panel
+    for name in arguments[:1] if arguments[0] in panels else panels:
+        app.command(name, rich_help_panel=panels[name])(import_module(f"{__name__}.{name}").command)
+    # Calling `app` would draw a box around a usage error, and end a closed pipe with the status of a mismatch.
+    group = typer.main.get_command(app)
     with group.make_context("fpvec", arguments) as context:
         group.invoke(context)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fpvec {__version__}")
+        raise typer.Exit
+
+
+def _own_options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    pass
 
 
 def _message(error: Any) -> str:

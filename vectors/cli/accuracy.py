@@ -9,14 +9,13 @@ from vectors import accuracy
 from vectors.accuracy import exhaustive, number_functions, own_functions
 from vectors.accuracy.chart import check_plot
 from vectors.cases.selection import named_formats
-from vectors.cli.app import app, print_json, progress, split_functions
 from vectors.cli.options import AsJson, Force, Ranges, Types
+from vectors.cli.streams import print_json, progress, split_functions
 from vectors.support.errors import BadInput
 from vectors.support.ranges import read_ranges, split_ends
 
 
-@app.command("accuracy")
-def measure_accuracy(
+def command(
     functions: Annotated[
         list[str] | None,
         typer.Argument(metavar="FUNCTION", help="Such as exp or sin_fast, or your own FILE.py:NAME. By default, all."),

@@ -7,15 +7,14 @@ from typing import Annotated
 import typer
 
 from vectors.bounds.proof import SECONDS, prove
-from vectors.cli.app import app, print_report, progress
 from vectors.cli.model_options import ModelOptions, with_model_options
 from vectors.cli.options import AsJson, Ranges
+from vectors.cli.streams import print_report, progress
 from vectors.support.ranges import read_ranges
 
 
-@app.command()
 @with_model_options
-def bounds(
+def command(
     subject: Annotated[
         str, typer.Argument(metavar="SUBJECT", help="FILE.py:NAME, an operator such as fp.exp, or MODEL.onnx.")
     ],
@@ -27,7 +26,8 @@ def bounds(
     """Prove that no input in the ranges panics, and bound the results; or give an input that does panic."""
     given = read_ranges(ranges or ())
     if Path(subject).suffix.lower() == ".onnx":
-        with options.opened(Path(subject), needs_inputs=False) as (model, rows), progress("Safe", 1000) as advance:
+        model = options.model(Path(subject))
+        with options.inputs_of(model, needs_inputs=False) as rows, progress("Safe", 1000) as advance:
             found = prove(model, given, inputs=rows if options.input else None, seconds=seconds, advance=advance)
     else:
         replace(options, dtype=None).refuse("this is only for a model, MODEL.onnx")

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from vectors import cairo
-from vectors.cli.app import app, print_report, reading, split_functions
+import vectors
 from vectors.cli.model_options import ModelOptions, with_model_options
 from vectors.cli.options import AsJson, Force, OutFolder, Paths
+from vectors.cli.streams import print_report, reading, split_functions
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
@@ -24,7 +24,7 @@ def split_sources(arguments: list[str] | None, *names: str) -> tuple[list[str], 
     return functions, sources + ["-"] * (len(names) - len(sources))
 
 
-def model_among(paths: list[str], options: ModelOptions, **for_cases: object) -> Path | None:
+def model_among(paths: list[str], options: ModelOptions, **for_cases: object) -> "vectors.models.Model | None":
     """The model, if the arguments name one. Raises `BadInput` for an option that would then have no effect."""
     if not any(Path(path).suffix.lower() == ".onnx" for path in paths):
         options.refuse("this is only for a model, MODEL.onnx")
@@ -34,12 +34,11 @@ def model_among(paths: list[str], options: ModelOptions, **for_cases: object) ->
     for name, value in for_cases.items():
         if value is not None:
             raise BadInput("this is for cases, not for a model", f"--{name}")
-    return Path(paths[0])
+    return options.model(Path(paths[0]))
 
 
-@app.command("cairo")
 @with_model_options
-def write_tests(
+def command(
     out: OutFolder,
     paths: Paths = None,
     function: Annotated[
@@ -52,12 +51,10 @@ def write_tests(
     options: ModelOptions,
 ) -> None:
     """Write vectors as a Scarb package of strict tests, or MODEL.onnx as a whole program."""
-    if path := model_among(paths or [], options, function=function, dependency=dependency):
-        from vectors.models import write_program
-
-        with options.opened(path, needs_inputs=False) as (model, inputs):
-            print_report(write_program(model, out, inputs, force=force), as_json)
+    if model := model_among(paths or [], options, function=function, dependency=dependency):
+        with options.inputs_of(model, needs_inputs=False) as inputs:
+            print_report(vectors.models.write_program(model, out, inputs, force=force), as_json)
         return
     with reading(paths, "Writing tests") as cases:
-        written = cairo.write_package(cases, out, function=function, dependency=dependency, force=force)
+        written = vectors.cairo.write_package(cases, out, function=function, dependency=dependency, force=force)
     print_report(written, as_json)

@@ -1,6 +1,6 @@
 """`fpvec check`."""
 
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,14 +8,12 @@ import typer
 
 from vectors.checking import checker
 from vectors.checking.answers import load_answers
-from vectors.cli.app import app, load_with, print_report, progress, prompt_for, split_functions
 from vectors.cli.options import AsJson, EqualZeros, Force, Paths
+from vectors.cli.streams import load_with, print_report, progress, prompt_for, split_functions
 from vectors.support.errors import BadInput
-from vectors.support.workers import no_progress
 
 
-@app.command()
-def check(
+def command(
     paths: Paths = None,
     answers: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Check these answers, joined to the cases by id; or -.")
@@ -41,7 +39,7 @@ def check(
             watch = stack.enter_context(junit_report(junit, force=force))
         if "-" in paths and "-" in (answers or ()):
             raise BadInput("standard input cannot hold both the cases and the answers; name the vector files")
-        with nullcontext(no_progress) if prompt_for(*paths) else progress("Checking cases") as advance:
+        with progress("Checking cases", is_hidden=prompt_for(*paths)) as advance:
             given = load_answers(*answers) if answers else None
             cases = load_with(functions, *paths)
             report = checker.check(cases, given, most=most, equal_zeros=equal_zeros, watch=watch, advance=advance)

@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
+import vectors
 from vectors import cairo
-from vectors.cli.app import app, load_with, print_report, prompt_for
 from vectors.cli.cairo import CaseId, Label, model_among, split_sources
 from vectors.cli.model_options import ModelOptions, with_model_options
 from vectors.cli.options import AsJson
+from vectors.cli.streams import load_with, print_report, prompt_for
 from vectors.support.errors import BadInput
 from vectors.support.text import printable
 
 
-@app.command()
 @with_model_options
-def compare(
+def command(
     arguments: Annotated[
         list[str],
         typer.Argument(
@@ -43,15 +43,13 @@ def compare(
     if partial and (case_id, label, options.row) != (None, None, None):
         raise BadInput("--id, --label and --row each leave one case, which has to run", "--partial")
     prompt_for(case, output)
-    if path := model_among([*functions, case], options, id=case_id, function=function):
-        from vectors.models import compare_output
-
+    if model := model_among([*functions, case], options, id=case_id, function=function):
         if output == "-" and "-" in (options.input or ["-"]):
             problem = "standard input is the runner's output, so name the file that holds the model's inputs"
             raise BadInput(problem, "--input")
-        with options.opened(path) as (model, inputs):
+        with options.inputs_of(model) as inputs:
             log = cairo.read_output(output)
-            comparison = compare_output(model, inputs, log, label=label, partial=partial, most=most)
+            comparison = vectors.models.compare_output(model, inputs, log, label=label, partial=partial, most=most)
     else:
         loaded = load_with(functions, case)
         cases = loaded if case_id is None else cairo.select(loaded, case_id)

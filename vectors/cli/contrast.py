@@ -4,15 +4,14 @@ from typing import Annotated
 
 import typer
 
-from vectors.cli.app import app, print_report, reading
 from vectors.cli.options import AsJson, Paths
+from vectors.cli.streams import print_report, reading
 from vectors.contrast import contrast, scale_loss
 from vectors.contrast.comparison import LISTED
 from vectors.support.errors import BadInput
 
 
-@app.command("contrast")
-def contrast_runtimes(
+def command(
     paths: Paths = None,
     most: Annotated[
         int | None, typer.Option(min=0, help=f"Elements to list for each case: {LISTED}, or 0 for the summary only.")

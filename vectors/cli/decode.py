@@ -5,13 +5,12 @@ from typing import Annotated
 import typer
 
 from vectors import cairo
-from vectors.cli.app import app, print_json, prompt_for
 from vectors.cli.cairo import Label
 from vectors.cli.options import AlwaysJson, InputFile
+from vectors.cli.streams import print_json, prompt_for
 
 
-@app.command()
-def decode(
+def command(
     file: InputFile = "-",
     cairo_type: Annotated[
         str | None, typer.Option("--type", help="The result's type, such as 'Tensor<fp16x16>'. A test log needs none.")

@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
+import vectors
 from vectors import cairo
 from vectors.cairo.write.arguments import encode_file
-from vectors.cli.app import app, load_with, prompt_for
 from vectors.cli.cairo import CaseId, model_among, split_sources
 from vectors.cli.model_options import ModelOptions, with_model_options
 from vectors.cli.options import Force
+from vectors.cli.streams import load_with, prompt_for
 from vectors.support.drafts import replacing
 from vectors.support.errors import BadInput
 
 
-@app.command()
 @with_model_options
-def encode(
+def command(
     runner: Annotated[str, typer.Option(help=f"One of {', '.join(cairo.RUNNERS)}.")],
     arguments: Annotated[
         list[str] | None,
@@ -37,15 +37,13 @@ def encode(
         out = None
     if force and out is None:
         raise BadInput("this replaces a file, so name one with --out", "--force")
-    if path := model_among([*functions, case], options, id=case_id):
-        from vectors.models import encode_input
-
-        with options.opened(path) as (model, inputs):
+    if model := model_among([*functions, case], options, id=case_id):
+        with options.inputs_of(model) as inputs:
             if len(given := list(islice(inputs, 2))) != 1:
                 raise BadInput(
                     "there are several inputs, and a runner takes one; give --row" if given else "there is no input"
                 )
-            text = encode_input(model, given[0], runner)
+            text = vectors.models.encode_input(model, given[0], runner)
     else:
         prompt_for(case)
         if functions:

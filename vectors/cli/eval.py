@@ -7,13 +7,12 @@ import typer
 
 import vectors
 from vectors.cases.case import evaluate
-from vectors.cli.app import app, print_json, print_report, reading, split_functions
 from vectors.cli.options import Paths
+from vectors.cli.streams import print_json, print_report, reading, split_functions
 from vectors.support.errors import BadInput
 
 
-@app.command("eval")
-def evaluate_cases(
+def command(
     paths: Paths = None,
     steps: Annotated[bool, typer.Option("--steps", help="Show each arithmetic step, with its raw values.")] = False,
     most: Annotated[

@@ -7,16 +7,15 @@ from typing import Annotated
 import typer
 
 import vectors
-from vectors.cli.app import app, print_report, progress
 from vectors.cli.generate import chosen_suites
 from vectors.cli.options import AsJson, EqualZeros, Force, OutFolder, Ranges, Types
+from vectors.cli.streams import print_report, progress
 from vectors.files.reader import load
 from vectors.generating.generator import SweptRange
 from vectors.support.errors import BadInput
 
 
-@app.command()
-def fuzz(
+def command(
     command: Annotated[
         str, typer.Option(help="The port: it reads a JSON case on each line, and prints an answer on each line.")
     ],

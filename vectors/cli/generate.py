@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import vectors
-from vectors.cli.app import app, print_json, progress, split_functions
 from vectors.cli.options import AsJson, Force, OutFolder, Ranges, Types
+from vectors.cli.streams import print_json, progress, split_functions
 from vectors.files import writer
 from vectors.generating.generator import Suite, suites
 from vectors.support.errors import BadInput
@@ -21,8 +21,7 @@ OperatorNames = Annotated[
 ]
 
 
-@app.command()
-def generate(
+def command(
     out: OutFolder,
     ops: OperatorNames = None,
     dtype: Types = None,

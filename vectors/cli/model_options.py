@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vectors.cli.app import prompt_for
+from vectors.cli.streams import prompt_for
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural
 
@@ -25,8 +25,9 @@ _INPUT_HELP = (
     "Real numbers in .npy, .npz, CSV or JSON, an input to a row; or tensors in JSON or .cairo. "
     "A model with several inputs may take a file for each."
 )
-_ABOUT_INPUTS = ("row", "header", "skip_lines", "decimal", "drop")
+_ABOUT_INPUTS = ("row", "header", "skip_lines", "decimal", "drop", "target")
 _DROP_HELP = "Leave out a column, by its name or its number from 1; may be repeated."
+_TARGET_HELP = "The column of right answers, which is left out. `run` scores the float model and each type against it."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class ModelOptions:
     skip_lines: Annotated[int | None, _option(min=0, metavar="N", help="Pass over the first lines of a file.")] = None
     decimal: Annotated[str | None, _option(metavar="MARK", help="A table's decimal mark, . or ,")] = None
     drop: Annotated[list[str] | None, _option(metavar="COLUMN", help=_DROP_HELP)] = None
+    target: Annotated[str | None, _option(metavar="COLUMN", help=_TARGET_HELP)] = None
     output: Annotated[list[str] | None, _option(metavar="NAME", help="Give only this value; may be repeated.")] = None
     dtype: Annotated[str | None, _option(metavar="TYPE", help="What floats become. By default, fp16x16.")] = None
     rounding: Annotated[str | None, _option(metavar="HOW", help="From floats: truncate (default) or nearest.")] = None
@@ -59,25 +61,19 @@ class ModelOptions:
         return Model(path, dtype, rounding, self.output or (), guard=bool(self.guard), literal=bool(self.literal))
 
     @contextmanager
-    def opened(
-        self,
-        path: "Path | Model",
-        *,
-        needs_inputs: bool = True,
-        shows_positions: bool = True,
-        target: str | None = None,
-    ) -> Iterator[tuple["Model", Iterable["Block"]]]:
-        """Yield the model and its inputs, and then print its notes. Needed inputs default to standard input.
+    def inputs_of(
+        self, model: "Model", *, needs_inputs: bool = True, shows_positions: bool = True
+    ) -> Iterator[Iterable["Block"]]:
+        """Yield the model's inputs, and then print its notes. Needed inputs default to standard input.
 
         `shows_positions` says that the command prints raw tensors, in which a text label is only a position.
         """
-        model = self.model(path) if isinstance(path, Path) else path
         skipped: list[str] = []
         if self.input or needs_inputs:
-            yield model, self._inputs(model, target, skipped.append)
+            yield self._read(model, skipped.append)
         else:
             self.refuse("this is about the inputs, so give --input too", *_ABOUT_INPUTS)
-            yield model, ()
+            yield ()
         notes = [f"passed over {plural(len(skipped), 'row')}, such as {skipped[0]}"] if skipped else []
         if model.has_joined_rows:
             notes.append("the rows are one input, since the model may mix them; give separate inputs as JSON lines")
@@ -88,7 +84,7 @@ class ModelOptions:
         for note in (*notes, *model.rewrites, *model.departures):
             print(f"fpvec: note: {note}", file=sys.stderr)
 
-    def _inputs(self, model: "Model", target: str | None, on_skip: Callable[[str], object]) -> Iterable["Block"]:
+    def _read(self, model: "Model", on_skip: Callable[[str], object]) -> Iterable["Block"]:
         from vectors.models import read_inputs
 
         files = self.input or ["-"]
@@ -99,7 +95,7 @@ class ModelOptions:
             header=self.header,
             skip_lines=self.skip_lines or 0,
             decimal=self.decimal,
-            target=target,
+            target=self.target,
             drop=self.drop or (),
             on_skip=on_skip,
         )

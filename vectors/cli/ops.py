@@ -7,13 +7,12 @@ import typer
 import vectors
 from vectors.cases.coverage import coverage_table, operators
 from vectors.cases.selection import find_operators, named_formats
-from vectors.cli.app import app, print_json
 from vectors.cli.options import AsJson
+from vectors.cli.streams import print_json
 from vectors.support.errors import BadInput
 
 
-@app.command("ops")
-def list_operators(
+def command(
     ops: Annotated[list[str] | None, typer.Argument(metavar="OP", help="Names, or patterns such as 'fp.*'.")] = None,
     dtype: Annotated[
         list[str] | None, typer.Option(metavar="T", help="The type to describe; by default, each operator's first.")

@@ -7,14 +7,13 @@ import typer
 
 from ops.core.tensor import Tensor
 from vectors.cases.codec import encode_tensor
-from vectors.cli.app import app, print_json
 from vectors.cli.options import AsJson, Force
+from vectors.cli.streams import print_json
 from vectors.support.errors import BadInput
 from vectors.support.text import printable
 
 
-@app.command()
-def weights(
+def command(
     source: Annotated[str, typer.Argument(help="Cairo source or its folder, .onnx, .npy, or a tensor in JSON.")] = "-",
     out: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Write Cairo source: to a .cairo file, or into a folder.")

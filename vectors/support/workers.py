@@ -38,10 +38,10 @@ def no_progress(steps: int) -> None:
     pass
 
 
-def counted(items: Iterable[T], advance: Advance) -> Iterator[T]:
+def counted(items: Iterable[T], advance: Advance, steps: Callable[[T], int] = lambda _: 1) -> Iterator[T]:
     for item in items:
         yield item
-        advance(1)
+        advance(steps(item))
 
 
 @contextmanager

@@ -166,21 +166,8 @@ def test_a_signal_ends_quietly_and_leaves_no_draft(tmp_path, number):
         assert (process.stderr.read(), process.wait(), contents(tmp_path)) == (b"", 128 + number, {})
 
 
-def test_each_command_has_a_module_of_its_name():
-    program = """if True:
-        from vectors import cli
-        try:
-            cli.main()
-        finally:
-            print(*(info.name or info.callback.__name__ for info in cli.app.registered_commands))
-            print(*(info.callback.__module__.rpartition(".")[2] for info in cli.app.registered_commands))
-    """
-    *_, commands, modules = python("-c", program, "--help").stdout.splitlines()
-    assert commands == modules and "generate" in commands
-
-
 def test_an_unexpected_exception_has_a_status_of_its_own():
-    run = python("-c", "from vectors import cli; cli._run = lambda _: [][0]; cli.main()")
+    run = python("-c", "from vectors import cli; cli.run_command = lambda _: [][0]; cli.main()")
     assert (run.returncode, run.stderr.count("\n")) == (70, 1)
     assert "IndexError" in run.stderr
 

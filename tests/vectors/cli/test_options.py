@@ -1,11 +1,9 @@
 """Every option of `generate`, `eval` and `accuracy` is used or refused."""
 
 import pytest
-from typer.testing import CliRunner
 
 import vectors
-from vectors.cli import accuracy, eval, generate  # noqa: F401
-from vectors.cli.app import app
+from vectors.cli import run_command
 
 FUNCTIONS = """
 from fixedpoint import FP16x16 as F
@@ -18,7 +16,7 @@ def half(x: F) -> F: return x / 2
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "f.py").write_text(FUNCTIONS)
-    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    return lambda line: run_command(line.split())
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,14 @@ def test_the_command_counts_the_rows_with_a_gap(tmp_path):
     assert run.stderr == "fpvec: standard input:2: column 3, 'b': a value is missing (refused: 2 of 3 inputs)\n"
 
 
+def test_every_command_leaves_out_the_target(tmp_path):
+    onnx.save(PAIR, tmp_path / "m.onnx")
+    options = {"cwd": tmp_path, "stdin": "a,label,b\n1,7,2\n"}
+    run = fpvec("encode", "m.onnx", "--target", "label", "--runner", "cairo1-run", **options)
+    assert run.stdout == "[2] [65536 0 131072 0]"
+    assert fpvec("cairo", "m.onnx", "--input", "-", "--target", "label", "--out", "net", **options).returncode == 0
+
+
 def test_a_generator_may_fill_the_same_array_again():
     def rows():
         row = np.zeros(2)

@@ -1,44 +1,19 @@
-"""What all commands share: the application, reading cases, output and progress."""
+"""What commands read and show: cases, reports and progress."""
 
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 import vectors
-from vectors import __version__
 from vectors.cases.case import Case
 from vectors.cases.codec import encode_json
 from vectors.files.reader import load
 from vectors.support.workers import Advance, counted, no_progress
 
-app = typer.Typer(
-    help="Orion's exact bits, or its exact panic, without Cairo.\n\n"
-    "Start with: fpvec generate qlinear_concat --out v && fpvec check v",
-    epilog="No file, or -, is standard input. The status is 0 for agreement, 1 for a mismatch, 2 for bad input "
-    "and 70 for a fault in fpvec.",
-    add_completion=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
 _names_python = re.compile(r"\.py(?:::?[^/\\:]*)?$", re.IGNORECASE).search
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"fpvec {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _(
-    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
-) -> None:
-    pass
 
 
 def print_json(value: Any) -> None:
@@ -74,21 +49,18 @@ def load_with(functions: Sequence[str], *sources: str) -> Iterator[Case]:
 
 
 @contextmanager
-def reading(paths: list[str] | None, description: str | None = None) -> Iterator[Iterator[Case]]:
+def reading(paths: list[str] | None, description: str = "") -> Iterator[Iterator[Case]]:
     """The cases of the paths or of standard input, with a progress bar if there is a description."""
     functions, sources = split_functions(paths)
     sources = sources or ["-"]
-    if prompt_for(*sources) or description is None:
-        yield load_with(functions, *sources)
-    else:
-        with progress(description) as advance:
-            yield counted(load_with(functions, *sources), advance)
+    with progress(description, is_hidden=prompt_for(*sources) or not description) as advance:
+        yield counted(load_with(functions, *sources), advance)
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Advance]:
+def progress(description: str, total: int | None = None, *, is_hidden: bool = False) -> Iterator[Advance]:
     """A bar on standard error, if that is a terminal. Yields a function that advances it."""
-    if not sys.stderr.isatty():
+    if is_hidden or not sys.stderr.isatty():
         yield no_progress
         return
     from rich import console
