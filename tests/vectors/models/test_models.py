@@ -172,7 +172,7 @@ def test_a_panic_in_the_weights_is_every_inputs():
 def test_several_inputs_and_outputs():
     model = Model(build([node("Add", "a, b", "sum"), node("Sub", "a, b", "less")], {"a": [2], "b": [2]}, "sum less"))
     assert model.run({"b": [1, 1], "a": [3, 4]}) == model.run([[3, 4], fixed([1, 1])]) == [fixed([4, 5]), fixed([2, 3])]
-    with pytest.raises(BadInput, match="'a', 'b'"):
+    with pytest.raises(BadInput, match="'a' and 'b'"):
         model.run({"a": [3, 4]})
 
 
