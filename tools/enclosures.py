@@ -8,18 +8,16 @@ import numpy as np
 from fixedpoint import CairoPanic, functions
 from fixedpoint.execution import arrays
 from fixedpoint.formats import FP8X23, FP16X16
-from vectors.bounds.numbers.algorithms import enclosed
-from vectors.bounds.numbers.intervals import between, ends
-from vectors.bounds.numbers.paths import Doubt, each_path
+from vectors.bounds.numbers.algorithms import enclosed, ends_over
+from vectors.bounds.numbers.paths import Doubt
 
 
 def enclosure(algorithm, f, *box):
     """The ends, or `None` where a panic is not ruled out."""
     try:
-        found = list(each_path(lambda path: ends(enclosed(algorithm)(f, *(between(path, *each) for each in box)))))
+        return ends_over(enclosed(algorithm), f, *(range(low, high + 1) for low, high in box))
     except (CairoPanic, Doubt):
         return None
-    return min(low for low, _ in found), max(high for _, high in found)
 
 
 def check_blocks(algorithm, f, starts):

@@ -9,8 +9,7 @@ from typing import Any
 from fixedpoint import DTypeLike, Format
 from vectors.bounds.functions import FunctionSubject, OperatorAsFunction
 from vectors.bounds.search import Search
-from vectors.bounds.subject import Panicked, Subject, joined
-from vectors.bounds.time_limit import OutOfTime, time_limit
+from vectors.bounds.subject import OutOfTime, Panicked, Subject, joined, time_limit
 from vectors.bounds.verdict import Bounds
 from vectors.cases.selection import find_operators, named_formats
 from vectors.functions.function import OwnFunction
@@ -75,11 +74,11 @@ def _decide(subject: Subject, seconds: float, advance: Advance) -> Bounds:
             with suppress(OutOfTime):
                 search.tighten(seconds)
     except Panicked as found:
-        return Bounds("panics", subject.title, case=found.case, problem=found.description, safe_share=search.safe_share)
+        case, problem = found.args
+        return Bounds("panics", subject.title, case=case, problem=problem, safe_share=search.safe_share)
     except OutOfTime:
-        problem = search.doubt or "the time ran out before the proof began"
-        return Bounds("undecided", subject.title, problem=problem, safe_share=search.safe_share)
-    proved = search.extent()
+        return Bounds("undecided", subject.title, problem=search.doubt, safe_share=search.safe_share)
+    proved = joined(part.results for part in search.safe)
     if joined([proved, subject.reached]) != proved:
         problem = "a result lies outside the bounds, so the function depends on more than its arguments' values"
         return Bounds("undecided", subject.title, problem=problem, safe_share=Fraction(0))

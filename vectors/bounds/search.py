@@ -1,16 +1,15 @@
 """Splitting a box of inputs until each part is shown to be safe, or an input panics."""
 
-import heapq
 import random
+from bisect import insort, insort_left
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import count
-from typing import Any
+from itertools import product
 
 from vectors.bounds.numbers.paths import Doubt
-from vectors.bounds.subject import Box, Extent, Subject, joined
-from vectors.bounds.time_limit import check_time
+from vectors.bounds.subject import Box, Subject, check_time
 from vectors.support.workers import Advance
 
 _INPUTS_TRIED_PER_SPLIT = 4
@@ -19,16 +18,17 @@ _TIGHTENING_WORK = 200  # This many operations for each second that is allowed t
 _FEWEST_ENUMERATED, _MOST_ENUMERATED = 64, 1 << 16
 
 
-@dataclass(eq=False)
+@dataclass
 class Part:
     box: Box
     share: Fraction
     """How much of the whole box it is."""
-    extent: Extent | None = None
-    """Bounds on its results, once it is known to be safe."""
-    doubt: str = ""
-    splits: dict[int, int] = field(default_factory=dict)
+    splits: Counter[int]
     """How often each input was split on the way here."""
+    results: Box
+    """Bounds on its results, if it is safe."""
+    is_safe: bool
+    doubt: str = ""
 
 
 class Search:
@@ -38,28 +38,25 @@ class Search:
         self.subject, self._advance = subject, advance
         self.safe: list[Part] = []
         self.safe_share = Fraction(0)
-        self.doubt = ""
+        self.doubt = "the time ran out before the proof began"
         """What was in doubt in the largest part that is still open."""
         self._random = random.Random(0)
-        self._enumerated = 0
-        self._last_useful = 0
+        self._work = self._enumerated = self._last_useful = 0
 
     def prove(self) -> None:
         """Follow the largest open part down to the end, since a narrow panic is found only at depth."""
-        self.subject.sample(self.subject.box)
-        order = count()
-        whole = self._judged(self.subject.box, Fraction(1), {})
-        open_parts = [(-whole.share, next(order), whole)]
+        self.subject.sample()
+        open_parts = [self._judged(self.subject.box, Fraction(1), Counter())]
         while open_parts:
-            part = heapq.heappop(open_parts)[2]
+            part = open_parts.pop()
             self.doubt = part.doubt
-            while part.extent is None and not self._enumerate(part):
+            while not (part.is_safe or self._enumerate(part)):
                 self.subject.hunt(part.box)
                 part, other = self._halves_nearest_to_safe(part)
-                if other.extent is None:
-                    heapq.heappush(open_parts, (-other.share, next(order), other))
-                else:
+                if other.is_safe:
                     self._keep(other)
+                else:
+                    insort_left(open_parts, other, key=lambda each: each.share)
             self._keep(part)
 
     def _keep(self, part: Part) -> None:
@@ -67,12 +64,14 @@ class Search:
         before, self.safe_share = self.safe_share, self.safe_share + part.share
         self._advance(int(self.safe_share * 1000) - int(before * 1000))
 
-    def _judged(self, box: Box, share: Fraction, splits: dict[int, int]) -> Part:
+    def _judged(self, box: Box, share: Fraction, splits: Counter[int]) -> Part:
         check_time()
         try:
-            return Part(box, share, self.subject.enclose(box), splits=splits)
+            return Part(box, share, splits, self.subject.enclose(box), is_safe=True)
         except Doubt as doubt:
-            return Part(box, share, doubt=str(doubt), splits=splits)
+            return Part(box, share, splits, [], is_safe=False, doubt=str(doubt))
+        finally:
+            self._work += self.subject.work_per_box
 
     def _enumerate(self, part: Part) -> bool:
         """Try every input of a small part. What counts as small grows while intervals keep failing."""
@@ -81,75 +80,63 @@ class Search:
             if (size := size * (high - low + 1)) > most:
                 return False
         self._enumerated += 1
-        part.extent = self.subject.try_all(part.box)
+        self.subject.run_each(product(*(range(low, high + 1) for low, high in part.box)))
+        part.results = self.subject.reached
         return True
 
     def _halves_nearest_to_safe(self, part: Part) -> list[Part]:
-        """Halves of which the second is safe, if splitting some input gives that. A doubtful one comes first."""
-        fallback = None
+        """Halves of which the second is safe, if splitting some input gives that. Else the least split one is split."""
+        tried = {}
         for index, halves in self._ways_to_halve(part, first=self._last_useful):
-            if any(half.extent for half in halves):
+            if any(half.is_safe for half in halves):
                 self._last_useful = index
-                return sorted(halves, key=lambda half: half.extent is not None)
-            if fallback is None or part.splits.get(index, 0) < part.splits.get(fallback[0], 0):
-                fallback = index, halves
-        assert fallback
-        return self._random.sample(fallback[1], 2)
+                return sorted(halves, key=lambda half: half.is_safe)
+            tried[index] = halves
+        return self._random.sample(tried[min(tried, key=lambda index: part.splits[index])], 2)
 
     def _ways_to_halve(self, part: Part, first: int = -1) -> Iterator[tuple[int, list[Part]]]:
         inputs = [index for index, (low, high) in enumerate(part.box) if low < high]
-        inputs.sort(key=lambda index: (index != first, part.splits.get(index, 0)))
+        inputs.sort(key=lambda index: (index != first, part.splits[index]))
         for index in inputs[:_INPUTS_TRIED_PER_SPLIT]:
-            low, high = part.box[index]
+            (low, high), splits = part.box[index], part.splits + Counter([index])
             middle = _middle(low, high, self.subject.units[index])
-            splits = part.splits | {index: part.splits.get(index, 0) + 1}
             halves = []
             for start, end in ((low, middle), (middle + 1, high)):
-                box = (*part.box[:index], (start, end), *part.box[index + 1 :])
+                box = [*part.box[:index], (start, end), *part.box[index + 1 :]]
                 halves.append(self._judged(box, part.share * Fraction(end - start + 1, high - low + 1), splits))
             yield index, halves
 
     def tighten(self, seconds: float) -> None:
         """Split the safe parts that hold the loosest bounds. Work is counted, not timed, so each run agrees."""
-        goals = [(output, side) for output in range(len(self.subject.reached)) for side in (0, 1)]
-        limit = self.subject.work + _TIGHTENING_WORK * seconds
+        goals = list(product(range(len(self.subject.reached)), (0, 1)))
+        limit = self._work + _TIGHTENING_WORK * seconds
         for done, goal in enumerate(goals):
-            self._tighten(*goal, self.subject.work + (limit - self.subject.work) / (len(goals) - done))
+            self._tighten(*goal, self._work + (limit - self._work) / (len(goals) - done))
 
     def _tighten(self, output: int, side: int, work_limit: float) -> None:
-        sign, order = (1, -1)[side], count()
+        def looseness(part: Part) -> int:
+            low, high = part.results[output]
+            return high if side else -low
 
-        def bound(part: Any) -> int:
-            """The least is the loosest, on either side."""
-            return sign * int(part.extent[output][side])
-
-        parts = [(bound(part), next(order), part) for part in self.safe]
-        heapq.heapify(parts)
-        try:
-            while self.subject.work + self.subject.work_per_box < work_limit:
-                loosest, _, part = parts[0]
-                if _is_tight(sign * loosest, self.subject.reached[output], side):
-                    break
-                ways = [[_within(half, part) for half in halves] for _, halves in self._ways_to_halve(part)]
-                halves = min(ways, key=lambda halves: -sum(map(bound, halves)), default=[])
-                if not halves:
-                    break
-                heapq.heappop(parts)
-                for half in halves:
-                    heapq.heappush(parts, (bound(half), next(order), half))
-                self.subject.hunt(min(halves, key=bound).box)
-        finally:
-            self.safe = [part for _, _, part in parts]
-
-    def extent(self) -> Extent:
-        return joined([part.extent for part in self.safe if part.extent])
+        self.safe.sort(key=looseness)
+        while self._work + self.subject.work_per_box < work_limit:
+            part = self.safe[-1]
+            if _is_tight(part.results[output][side], self.subject.reached[output], side):
+                return
+            ways = [[_within(half, part) for half in halves] for _, halves in self._ways_to_halve(part)]
+            halves = min(ways, key=lambda halves: sum(map(looseness, halves)), default=[])
+            if not halves:
+                return
+            self.safe.pop()
+            for half in halves:
+                insort(self.safe, half, key=looseness)
+            self.subject.hunt(max(halves, key=looseness).box)
 
 
 def _within(half: Part, whole: Part) -> Part:
     """A half of a safe part is safe, even where its own enclosure fails to show that."""
-    assert whole.extent
-    pairs = zip(half.extent or whole.extent, whole.extent, strict=True)
-    half.extent = [(max(own[0], outer[0]), min(own[1], outer[1])) for own, outer in pairs]
+    pairs = zip(half.results or whole.results, whole.results, strict=True)
+    half.results = [(max(own[0], outer[0]), min(own[1], outer[1])) for own, outer in pairs]
     return half
 
 

@@ -1,59 +1,86 @@
-"""What the search needs from a function or a model."""
+"""What the search needs from a function or a model, and the two ways in which they end it."""
 
+import math
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeAlias
 
 from fixedpoint import Format
-from vectors.bounds.numbers.intervals import Ends
+from vectors.bounds.numbers.intervals import Ends, hull
 
-Box: TypeAlias = tuple[Ends, ...]
-"""The least and the greatest code of each number in the input."""
-Extent: TypeAlias = list[Ends]
-"""The same for each number in the result."""
+Box: TypeAlias = list[Ends]
+"""The least and the greatest code of each number in an input, or in a result."""
+
+_CHUNK_SECONDS = 0.1
+_deadline = ContextVar("deadline", default=math.inf)
 
 
 class Panicked(Exception):
-    """An input has been run on the twin, and it panics."""
+    """An input has been run on the twin, and it panics. The arguments are its case, and the panic in words."""
 
-    def __init__(self, case: dict[str, Any], description: str) -> None:
-        self.case, self.description = case, description
+
+class OutOfTime(BaseException):
+    """It is no `Exception`, so that the code which it interrupts lets it through."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    earlier = _deadline.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(earlier)
+
+
+def check_time() -> None:
+    if time.monotonic() > _deadline.get():
+        raise OutOfTime
 
 
 class Subject(ABC):
-    title: str
-    """Its name and type, and the ranges."""
-    box: Box
-    units: Sequence[int]
-    """The code of one, for each number in the input."""
-
-    def __init__(self) -> None:
+    def __init__(self, title: str, box: Box, units: list[int]) -> None:
+        """`units` has the code of one, for each number in the input."""
+        self.title, self.box, self.units = title, box, units
         self.outputs: dict[str, tuple[Format, tuple[int, ...]]] = {}
-        """The type and the shape of each part of the result, in the order of an `Extent`."""
-        self.reached: Extent = []
-        """The least and the greatest result of the inputs that were really run."""
-        self.work = self.work_per_box = 0
-        """The operations enclosed so far, and in the latest box."""
-
-    def note_reached(self, extent: Extent) -> None:
-        self.reached = joined([self.reached, extent]) if self.reached else extent
+        """The type and the shape of each part of the result."""
+        self.reached: Box = []
+        """The box of the results of the inputs that were really run."""
+        self.work_per_box = 0
+        """How many operations the latest enclosure took."""
 
     @abstractmethod
-    def enclose(self, box: Box) -> Extent:
+    def enclose(self, box: Box) -> Box:
         """Bounds on the results of every input in a box. Raises `Doubt` unless none of them can panic."""
 
     @abstractmethod
-    def sample(self, box: Box) -> None:
-        """Run the likeliest inputs once, before the proof starts. This and the next two may raise `Panicked`."""
+    def sample(self) -> None:
+        """Run the likeliest inputs once, before the proof starts."""
 
     @abstractmethod
     def hunt(self, box: Box) -> None:
         """Run a few inputs of a box that is about to be split."""
 
     @abstractmethod
-    def try_all(self, box: Box) -> Extent:
-        """Run every input of a small box."""
+    def run(self, points: Any) -> object:
+        """Run some inputs together, and note their results. Raises `Panicked` if one panics."""
+
+    def run_each(self, points: Iterable[tuple[int, ...]]) -> None:
+        """The inputs run in chunks that grow while they are quick, so that a slow subject still stops on time."""
+        points, size = iter(points), 2
+        while chunk := list(islice(points, size)):
+            start = time.monotonic()
+            self.run(chunk)
+            if time.monotonic() - start < _CHUNK_SECONDS:
+                size *= 4
+
+    def note_results(self, columns: Iterable[Iterable[int]]) -> None:
+        box = [(min(column), max(column)) for column in columns]
+        self.reached = joined([self.reached or box, box])
 
 
-def joined(extents: Sequence[Extent]) -> Extent:
-    return [(min(low for low, _ in each), max(high for _, high in each)) for each in zip(*extents, strict=True)]
+def joined(boxes: Iterable[Box]) -> Box:
+    return list(map(hull, zip(*boxes, strict=True)))

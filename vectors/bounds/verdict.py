@@ -8,10 +8,12 @@ from math import floor, prod
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fixedpoint import Format
 from fixedpoint.formats import FixedFormat
-from vectors.bounds.subject import Extent
+from vectors.bounds.numbers.intervals import hull
+from vectors.bounds.subject import Box
 from vectors.cases.codec import encode_json
 from vectors.support.text import aligned, printable
 
@@ -27,8 +29,8 @@ class Bounds:
     verdict: Literal["safe", "panics", "undecided"]
     title: str
     outputs: dict[str, tuple[Format, tuple[int, ...]]] = field(default_factory=dict, repr=False)
-    proved: Extent = field(default_factory=list, repr=False)
-    reached: Extent = field(default_factory=list, repr=False)
+    proved: Box = field(default_factory=list, repr=False)
+    reached: Box = field(default_factory=list, repr=False)
     case: dict[str, Any] | None = None
     """The input that panics, with its panic, as a vector file holds it."""
     problem: str = ""
@@ -50,27 +52,26 @@ class Bounds:
         """No result is greater. It has the form of `lowest`."""
         return self._decimals(self.proved, 1)
 
-    def _parts(self, extent: Extent) -> Iterator[tuple[str, Format, tuple[int, ...], Extent]]:
+    def _places(self) -> Iterator[tuple[str, Format, NDArray[Any]]]:
+        """For each output, where its elements stand in a box."""
         start = 0
         for name, (f, shape) in self.outputs.items():
-            yield name, f, shape, extent[start : start + prod(shape)]
+            yield name, f, start + np.arange(prod(shape)).reshape(shape)
             start += prod(shape)
 
-    def _decimals(self, extent: Extent, side: int) -> Any:
-        if not self.ok:
-            return None
-        by_name = {
-            name: np.array([_decimal(f, each[side]) for each in part], object).reshape(shape).tolist()
-            for name, f, shape, part in self._parts(extent)
-        }
-        return by_name if len(by_name) > 1 else by_name.popitem()[1]
+    def _decimals(self, box: Box, side: int) -> Any:
+        by_name = {}
+        for name, f, places in self._places():
+            texts = [_decimal(f, box[place][side]) for place in places.flat]
+            by_name[name] = np.reshape(texts, places.shape).tolist()
+        return by_name if len(by_name) > 1 else next(iter(by_name.values()), None)
 
     def to_json(self) -> dict[str, Any]:
         common = {"verdict": self.verdict, "subject": self.title}
         if self.verdict == "panics":
             return common | {"case": self.case, "problem": self.problem}
         if self.verdict == "undecided":
-            return common | {"safe_share": _share(self.safe_share, 12), "problem": self.problem}
+            return common | {"safe_share": self._share(12), "problem": self.problem}
         reached = {"lowest": self._decimals(self.reached, 0), "highest": self._decimals(self.reached, 1)}
         return common | {"lowest": self.lowest, "highest": self.highest, "reached": reached}
 
@@ -79,40 +80,35 @@ class Bounds:
             case = encode_json(self.case).decode()
             lines = [f"panics: {self.problem}", case if len(case) <= _LONGEST_CASE else "--json gives the input."]
         elif self.verdict == "undecided":
-            share = f"{100 * _share(self.safe_share, 6):g}% of the inputs are safe, and none was seen to panic"
+            share = f"{100 * self._share(6):g}% of the inputs are safe, and none was seen to panic"
             lines = [f"undecided: {share}", f"In doubt: {self.problem}"]
         else:
-            lines = [
-                "safe: no input panics",
-                *aligned([["", "at least", "at most", "least seen", "most seen"], *self._rows()]),
-            ]
+            header = ["", "at least", "at most", "least seen", "most seen"]
+            lines = ["safe: no input panics", *aligned([header, *self._rows()])]
         return "\n".join(map(printable, [self.title, *lines]))
 
+    def _share(self, places: int) -> float:
+        """It is rounded down, so that it is 1 only if every input is safe."""
+        return float(floor(self.safe_share * 10**places) / 10**places)
+
     def _rows(self) -> Iterator[list[str]]:
-        for (name, f, shape, proved), (*_, seen) in zip(
-            self._parts(self.proved), self._parts(self.reached), strict=True
-        ):
-            if len(proved) > _MOST_ROWS:
-                yield [name, *_outward(f, proved), *_outward(f, seen)]
-                continue
-            for number, index in enumerate(np.ndindex(shape)):
-                label = f"{name}{list(index)}" if len(proved) > 1 else name
-                yield [label, *_outward(f, [proved[number]]), *_outward(f, [seen[number]])]
+        for name, f, places in self._places():
+            if 1 < places.size <= _MOST_ROWS:
+                rows = {f"{name}{list(index)}": [place] for index, place in np.ndenumerate(places)}
+            else:
+                rows = {name: places.ravel().tolist()} if places.size else {}
+            for label, shown in rows.items():
+                yield [label, *_outward(f, self.proved, shown), *_outward(f, self.reached, shown)]
 
 
 def _decimal(f: Format, code: int) -> str:
     return str(f.element(code)) if isinstance(f, FixedFormat) else f.raw_text(code)
 
 
-def _outward(f: Format, extent: Extent) -> list[str]:
-    """The ends of some ranges together. Fractions are cut short in the direction that keeps them true."""
-    texts = [_decimal(f, min(low for low, _ in extent)), _decimal(f, max(high for _, high in extent))]
+def _outward(f: Format, box: Box, places: list[int]) -> list[str]:
+    """The ends of some elements together. Fractions are cut short in the direction that keeps them true."""
+    low, high = (_decimal(f, code) for code in hull(box[place] for place in places))
     if not isinstance(f, FixedFormat):
-        return texts
-    contexts = (Context(_DIGITS, ROUND_FLOOR), Context(_DIGITS, ROUND_CEILING))
-    return [f"{context.create_decimal(text):g}" for context, text in zip(contexts, texts, strict=True)]
-
-
-def _share(share: Fraction, places: int) -> float:
-    """It is rounded down, so that it is 1 only if every input is safe."""
-    return float(Fraction(floor(share * 10**places), 10**places))
+        return [low, high]
+    down, up = Context(_DIGITS, ROUND_FLOOR), Context(_DIGITS, ROUND_CEILING)
+    return [f"{down.create_decimal(low):g}", f"{up.create_decimal(high):g}"]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache, partial
 from itertools import chain
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from fixedpoint import DTypeLike, Unsupported
@@ -76,6 +78,7 @@ class Model:
         self.calls: Calls = "guard" if guard else "literal" if literal else "default"
         self.dtype, self.rounding = real_format(dtype), rounding_named(rounding)
         self.graph = source if isinstance(source, Graph) else read_graph(source)
+        self.name = Path(source).name if isinstance(source, str | PathLike) else "model"
         if outputs:
             self.graph = self.graph.with_outputs([outputs] if isinstance(outputs, str) else outputs)
         if guard:

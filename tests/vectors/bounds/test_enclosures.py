@@ -13,8 +13,7 @@ from fixedpoint.formats import FixedFormat, IntegerFormat
 from ops.core.traits import EVERY_FIXED
 from tests.support import slow_after
 from tools.enclosures import check_blocks, enclosure
-from vectors.bounds.numbers import polynomials
-from vectors.bounds.numbers.algorithms import _joined
+from vectors.bounds.numbers import algorithms
 from vectors.bounds.numbers.intervals import between, ends
 from vectors.bounds.numbers.paths import each_path
 
@@ -77,7 +76,7 @@ def test_each_pair_of_integers_has_a_path_that_holds_its_result(name, first, sec
             result = None
         return ends(a), ends(b), result
 
-    paths = list(each_path(run))
+    paths = each_path(run)
     for a in range(first[0], first[1] + 1):
         for b in range(second[0], second[1] + 1):
             results = [result for x, y, result in paths if x[0] <= a <= x[1] and y[0] <= b <= y[1]]
@@ -97,17 +96,17 @@ def test_every_input_of_the_working_range_lies_in_its_block_s_enclosure(name):
 
 
 def test_an_enclosure_without_the_truncations_fails_these_tests(monkeypatch):
-    f, expansion = as_format("fp16x16"), polynomials._expansion
-    blocks = range(f.one, f.one + 2001, 100)
+    f = as_format("fp16x16")
+    blocks = range(2 * f.one - 2100, 2 * f.one - 99, 100)
     assert check_blocks(functions.ln, f, blocks) == (0, 2000)
-    monkeypatch.setattr(polynomials, "_expansion", lambda *given: (*expansion(*given)[:2], 0))
-    _joined.cache_clear()
+    monkeypatch.setattr(algorithms, "horner_error", lambda *_: 0)
+    algorithms.ends_over.cache_clear()
     try:
         assert check_blocks(functions.ln, f, blocks)[0] > 0
         with pytest.raises(AssertionError):
             assert_encloses(functions.ln, f, (2 * f.one - 100, 2 * f.one - 1))
     finally:
-        _joined.cache_clear()
+        algorithms.ends_over.cache_clear()
 
 
 def test_the_table_of_erf_only_rises_where_its_corners_are_trusted():

@@ -22,7 +22,7 @@ from vectors.bounds import prove
 from vectors.bounds.functions import FunctionSubject
 from vectors.bounds.numbers import arithmetic
 from vectors.bounds.numbers.paths import Doubt
-from vectors.bounds.time_limit import OutOfTime, time_limit
+from vectors.bounds.subject import OutOfTime, time_limit
 from vectors.functions import OwnFunction
 from vectors.functions.function import Cause
 from vectors.support.ranges import Range
@@ -243,6 +243,17 @@ def test_an_error_that_the_function_catches_does_not_stand_for_the_whole_box():
 
     for function, number in ((bare, FP16x16), (saturating, U64), (by_float, FP16x16)):
         assert not assert_sound(function, [Range("x", number.format, 0, 200_000)])
+
+
+def test_a_caught_panic_of_a_conversion_does_not_stand_for_the_whole_box():
+    def forgiving(x: FP16x16) -> bool:
+        try:
+            x.try_into_i8()  # It panics from 128, and gives `None` from 256.
+        except CairoPanic:
+            return True
+        return checked(x != FP16x16(123457), True)
+
+    assert prove(forgiving, {"x": (0, 300)}).case["args"] == {"x": "123457"}
 
 
 def test_a_product_of_integers_is_no_share_once_it_is_a_magnitude():

@@ -13,7 +13,7 @@ from tests.support import PUBLIC, fpvec, needs_public
 from tests.vectors.models.onnx_models import build, mlp, node, onnx
 from vectors.bounds import prove
 from vectors.bounds.models.calls import enclosed_call, filled_with
-from vectors.bounds.time_limit import OutOfTime, time_limit
+from vectors.bounds.subject import OutOfTime, time_limit
 from vectors.models import Model, read_inputs
 
 LAYERS = ["Gemm", "Gemm", "Relu", "Sigmoid", "Tanh", "Softmax", "Exp", "Sqrt", "Abs", "Square", "Residual", "Norm"]
@@ -111,7 +111,7 @@ def test_rows_give_the_box_that_holds_them(tmp_path):
     (tmp_path / "rows.csv").write_text("a,b\n1,5\n3,-2\n")
     run = fpvec("bounds", "net.onnx", "--input", "rows.csv", "--json", cwd=tmp_path)
     found, corners = json.loads(run.stdout), np.array(list(product([1, 3], [-2, 5]))) @ weights["w1"].T + weights["b1"]
-    assert run.returncode == 0
+    assert run.returncode == 0 and found["subject"].startswith("net.onnx fp16x16, the box of the rows")
     assert np.allclose(
         np.array([found["lowest"], found["highest"]], float).ravel(), [corners.min(), corners.max()], 0, 1e-3
     )

@@ -13,11 +13,10 @@ from ops.nn import activations
 from ops.nn.normalization import at_rank
 from ops.quantized.conversion import lower_clamp, quantize
 from vectors.bounds.models.calls import Span, SpanCall, as_span, at_corners, enclosed_call, filled_with, hulls, rule
-from vectors.bounds.numbers.algorithms import enclosed
-from vectors.bounds.numbers.intervals import Ends, between, ends
-from vectors.bounds.numbers.paths import Doubt, Path
-from vectors.bounds.subject import joined
-from vectors.bounds.time_limit import check_time
+from vectors.bounds.numbers.algorithms import enclosed, ends_over
+from vectors.bounds.numbers.intervals import Ends, hull
+from vectors.bounds.numbers.paths import Doubt
+from vectors.bounds.subject import check_time
 
 _MOST_PIECES = 64
 _ALGORITHMS = {"log": functions.ln, "sigmoid": activations.sigmoid_of, "softplus": activations.softplus_of}
@@ -30,8 +29,8 @@ def _each_element(algorithm: Any, x: Span, *constants: int) -> Span:
     def of_range(low: int, high: int) -> Ends:
         check_time()
         cuts = range((low // f.one + 1) * f.one, high, f.one) if high - low < _MOST_PIECES * f.one else ()
-        pieces = (between(Path([], []), *piece) for piece in pairwise([low, *cuts, high]))
-        return joined([[ends(enclosed(algorithm)(f, piece, *constants))] for piece in pieces])[0]
+        pieces = (range(start, end + 1) for start, end in pairwise([low, *cuts, high]))
+        return hull(ends_over(enclosed(algorithm), f, piece, *constants) for piece in pieces)
 
     return Span.of(f, *np.frompyfunc(of_range, 2, 2)(x.low.codes.astype(object), x.high.codes.astype(object)))
 

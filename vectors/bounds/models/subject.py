@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from itertools import product
-from math import prod
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,10 @@ import numpy as np
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import Codes, computable
 from vectors.bounds.models import classical as classical  # This fills the table of rules.
-from vectors.bounds.models.calls import NoRule, Span, SpanCall
-from vectors.bounds.models.input_spans import format_of, spans_of_inputs
-from vectors.bounds.numbers.paths import Doubt
-from vectors.bounds.subject import Box, Extent, Panicked, Subject
-from vectors.bounds.time_limit import OutOfTime, check_time
+from vectors.bounds.models.calls import NoRule, Span, SpanCall, as_span
+from vectors.bounds.models.input_spans import spans_of_inputs
+from vectors.bounds.numbers.paths import Doubt, problem_of
+from vectors.bounds.subject import Box, OutOfTime, Panicked, Subject, check_time
 from vectors.models.model import Model
 from vectors.models.onnx.values import Value
 from vectors.models.plan.steps import Step, Use
@@ -31,64 +29,50 @@ _CLIMBS_WITHOUT_A_RULE = 24
 
 class ModelSubject(Subject):
     def __init__(self, model: Model, ranges: Ranges | None, inputs: Iterable[Any] | None) -> None:
-        super().__init__()
-        self.model, spans = model, spans_of_inputs(model, ranges, inputs)
-        self.plan = model.plan(tuple(span.low.shape for span in spans))
-        self.steps = [step for layer in self.plan.layers for step in layer.steps]
-        self.box, self.units = tuple(_extent(spans)), []
-        shown = []
+        spans = spans_of_inputs(model, ranges, inputs)
+        self.model, self.plan = model, model.plan(tuple(span.low.shape for span in spans))
+        self._like = [span.low for span in spans]
+        self.steps = [step for layer in self.plan.layers for step in layer.steps if step.varies]
+        units, shown = [], []
         for port, span in zip(model.inputs, spans, strict=True):
             whole = Range(port.name, span.low.dtype, int(span.low.codes.min()), int(span.high.codes.max()))
-            self.units += [whole.one] * span.low.size
+            units += [whole.one] * span.low.size
             shown.append(f"{port.name} {whole}")
-        self.title = (
-            f"model {model.dtype}, {'' if inputs is None else 'the box of the rows, within '}{', '.join(shown)}"
-        )
+        of_rows = "" if inputs is None else "the box of the rows, within "
+        super().__init__(f"{model.name} {model.dtype}, {of_rows}{', '.join(shown)}", _box(spans), units)
+        self.work_per_box = self.plan.elements + _WORK_PER_INPUT * len(self.box)
         self._doubted: Step | None = None
         self._has_no_rule, self._next_climb = False, 0.0
         self._random = np.random.default_rng(0)
         self._batch_size = max(2, min(_MOST_IN_A_BATCH, _BATCH_ELEMENTS // max(self.plan.elements, 1)))
 
-    def _columns(self, points: Codes) -> list[Codes]:
+    def _columns(self, points: Any) -> list[Codes]:
         """The rows of a matrix as the plan's inputs."""
-        shapes = [tuple(size or 0 for size in value.shape or ()) for value in self.plan.inputs]
-        parts = np.split(points, np.cumsum(list(map(prod, shapes)))[:-1], axis=1)
-        return [
-            format_of(port).pack(part).reshape(-1, *shape)
-            for port, part, shape in zip(self.model.inputs, parts, shapes, strict=True)
-        ]
+        parts = np.split(np.asarray(points, object), np.cumsum([like.size for like in self._like])[:-1], axis=1)
+        return [like.dtype.pack(part).reshape(-1, *like.shape) for like, part in zip(self._like, parts, strict=True)]
 
-    def enclose(self, box: Box) -> Extent:
-        columns = zip(self.plan.inputs, self.model.inputs, self._columns(np.array(box, object).T), strict=True)
-        spans = {value: Span.of(format_of(port), *column) for value, port, column in columns}
+    def enclose(self, box: Box) -> Box:
+        columns = zip(self.plan.inputs, self._like, self._columns(np.array(box, object).T), strict=True)
+        spans = {value: Span.of(like.dtype, *column) for value, like, column in columns}
 
         def span_of(value: Value) -> Span:
             value = value.source or value
-            return spans[value] if value.varies else Span(self.plan.shared[value], self.plan.shared[value])
+            return spans[value] if value.varies else as_span(self.plan.shared[value])
 
-        self.work_per_box = self.plan.elements + _WORK_PER_INPUT * len(box)
-        self.work += self.work_per_box
-        for step in (step for step in self.steps if step.varies):
+        for step in self.steps:
             check_time()
             try:
                 spans.update(zip(step.results, _span_call(step, span_of).enclose(), strict=True))
             except (CairoPanic, Doubt, Unsupported) as error:
                 self._doubted, self._has_no_rule = step, isinstance(error, NoRule)
-                problem = f"'{error.message}' may be raised" if isinstance(error, CairoPanic) else error
-                raise Doubt(f"{step.node}, in {step.operator.name}: {problem}") from None
-        return _extent(list(map(span_of, self.plan.outputs)))
+                raise Doubt(f"{step.node}, in {step.operator.name}: {problem_of(error)}") from None
+        return _box(map(span_of, self.plan.outputs))
 
-    def sample(self, box: Box) -> None:
-        batch = self._run(self._random_points(box)[:_FIRST_BATCH])
+    def sample(self) -> None:
+        batch = self.run(self._random_points(self.box)[:_FIRST_BATCH])
         for value in self.plan.outputs:
             tensor = batch.tensor(0, value)
             self.outputs[value.name] = tensor.dtype, tensor.shape
-
-    def try_all(self, box: Box) -> Extent:
-        points = np.array(list(product(*(range(low, high + 1) for low, high in box))), object)
-        for start in range(0, len(points), self._batch_size):
-            self._run(points[start : start + self._batch_size])
-        return self.reached
 
     def hunt(self, box: Box) -> None:
         """Climbing and proving share the time. Where a call has no rule, only a panic could settle the matter."""
@@ -113,14 +97,14 @@ class ModelSubject(Subject):
 
     def _climb(self, box: Box) -> None:
         """Push an operand of the doubted call, or of another, up, down or toward zero, a few inputs at a time."""
-        step = self._choose([step for step in self.steps if step.varies])
+        step = self._choose(self.steps)
         if self._doubted and self._random.random() < 0.5:
             step = self._doubted
         value = self._choose([use.value for use in step.uses if use.value.varies])
         height = self._choose([np.positive, np.negative, lambda x: -abs(x)])
         points = self._random_points(box)
         for _ in range(_ROUNDS_OF_A_CLIMB):
-            column = self._run(points).column(value)
+            column = self.run(points).column(value)
             assert column is not None
             heights = height(computable(column).reshape(len(points), -1).astype(float)).max(1, initial=-np.inf)
             best, fresh = points[heights.argmax()], self._random_points(box)
@@ -135,7 +119,7 @@ class ModelSubject(Subject):
     def _choose(self, options: Sequence[Any]) -> Any:
         return options[int(self._random.integers(len(options)))]
 
-    def _run(self, points: Codes) -> Batch:
+    def run(self, points: Any) -> Batch:
         check_time()
         batch = Batch(self.plan, self._columns(points), {}, lacks_batch=False)
         for row, failure in batch.failures.items():
@@ -145,17 +129,13 @@ class ModelSubject(Subject):
                 raise Unsupported(f"{failure.node}: {failure.error}")
             raise Panicked(case.answered().to_json(), f"'{panic}' in {failure.node}")
         columns: list[Any] = list(map(batch.column, self.plan.outputs))
-        results = np.hstack([computable(column).reshape(len(points), -1).astype(object) for column in columns])
-        self.note_reached(list(zip(results.min(0).tolist(), results.max(0).tolist(), strict=True)))
+        self.note_results(row for each in columns for row in computable(each).reshape(len(points), -1).T.tolist())
         return batch
 
 
-def _extent(spans: Sequence[Span]) -> Extent:
-    return [
-        ends
-        for span in spans
-        for ends in zip(span.low.codes.ravel().tolist(), span.high.codes.ravel().tolist(), strict=True)
-    ]
+def _box(spans: Iterable[Span]) -> Box:
+    pairs = (zip(span.low.codes.ravel().tolist(), span.high.codes.ravel().tolist(), strict=True) for span in spans)
+    return list(chain.from_iterable(pairs))
 
 
 def _span_call(step: Step, span_of: Any) -> SpanCall:

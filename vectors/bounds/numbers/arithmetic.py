@@ -28,20 +28,16 @@ def corners(*codes: Code) -> Iterable[tuple[int, ...]]:
 
 def at_corners(step: Step, f: Any, *codes: Code) -> Code:
     """Raises `CairoPanic` if any corner does."""
-    codes = tuple(map(settled, codes))
     results = [step(f, *corner) for corner in corners(*codes)]
     return between(path_of(*codes), min(results), max(results))
-
-
-def least_code(f: NumberFormat, raw: int) -> int:
-    return NEGATIVE_ZERO if raw == 0 and isinstance(f, FixedFormat) else f.code_of_raw(raw)
 
 
 def _following(f: NumberFormat, result: Code, form: Form) -> Code:
     """A new result, narrowed to the form that its raw value has."""
     if type(result) is Interval:
         low, high = form.ends_on(result.path)
-        result.narrow(least_code(f, low), f.code_of_raw(high))
+        least = NEGATIVE_ZERO if low == 0 and isinstance(f, FixedFormat) else f.code_of_raw(low)
+        result.narrow(least, f.code_of_raw(high))
         result.form = form
     return settled(result)
 
@@ -53,9 +49,7 @@ def _holds(code: Code, value: int) -> bool:
 
 def signed_sum(step: Step, f: NumberFormat, a: Code, b: Code, sign: int) -> Code:
     """`add` or `sub`. A corner that overflows does not count if the forms show that no input comes near it."""
-    if not (path := path_of(a, b)):
-        return step(f, a, b)
-    form = form_of(f, a).plus(form_of(f, b), sign)
+    path, form = path_of(a, b), form_of(f, a).plus(form_of(f, b), sign)
     try:
         result = at_corners(step, f, a, b)
     except CairoPanic:
@@ -106,7 +100,7 @@ def divide(step: Step, f: NumberFormat, a: Code, b: Code) -> Code:
         result = at_corners(step, f, a, b)
     except CairoPanic:
         path = path_of(a, b)
-        if not (path and ends(b)[0] > 0 and _is_within(f, a, b, path)):
+        if ends(b)[0] <= 0 or not _is_within(f, a, b, path):
             raise
         return between(path, f.code_of_raw(-f.one) if ends(a)[0] < 0 else 0, f.one)
     if type(result) is not Interval:
@@ -154,9 +148,7 @@ def floor(step: Step, f: FixedFormat, a: Code) -> Code:
 
 def is_less(f: NumberFormat, a: Code, b: Code) -> bool:
     """`a < b` on codes. The outcome becomes a fact of the path."""
-    if not (path := path_of(a, b)):
-        return bool(a < b)
-    gap = form_of(f, b).plus(form_of(f, a), -1)
+    path, gap = path_of(a, b), form_of(f, b).plus(form_of(f, a), -1)
     # Negative zero is less than zero, although their raw values are equal.
     least_gap = 0 if isinstance(f, FixedFormat) and _holds(a, NEGATIVE_ZERO) and _holds(b, 0) else 1
     low, high = gap.ends_on(path)

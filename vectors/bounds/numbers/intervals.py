@@ -1,7 +1,7 @@
 """An integer that is known only to lie between two ends, with the operators of Python's `int`."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -116,17 +116,19 @@ class Interval:
         return repr(int(self))
 
 
-def between(path: Path | None, low: int, high: int) -> Code:
+def between(path: Path, low: int, high: int) -> Code:
     if low > high:
         raise Impossible
-    if low == high:
-        return low
-    assert path
-    return Interval(path, low, high)
+    return low if low == high else Interval(path, low, high)
 
 
 def ends(code: Code) -> Ends:
     return (code.low, code.high) if type(code) is Interval else (code, code)
+
+
+def hull(ranges: Iterable[Ends]) -> Ends:
+    lows, highs = zip(*ranges, strict=True)
+    return min(lows), max(highs)
 
 
 def settled(code: Code) -> Code:
@@ -140,7 +142,7 @@ def settled(code: Code) -> Code:
     return code
 
 
-def path_of(*codes: Code) -> Path | None:
+def path_of(*codes: Code) -> Any:
     """The path of the intervals among some settled codes, or `None` if all are integers."""
     return next((code.path for code in codes if type(code) is Interval), None)
 
@@ -151,9 +153,7 @@ def _is_less(a: Code, b: Code) -> bool:
         return True
     if a_low >= b_high or a is b:
         return False
-    path = path_of(settled(a), settled(b))
-    assert path
-    is_less = path.choose()
+    is_less: bool = path_of(settled(a), settled(b)).choose()
     if type(a) is Interval:
         a.narrow(*((a_low, b_high - 1) if is_less else (b_low, a_high)))
     if type(b) is Interval:
@@ -180,8 +180,7 @@ def _monotonic(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
 
 
 def _shifted(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
-    count = int(b)
-    return a.mapped(lambda x: operation(x, count)) if type(a) is Interval else operation(a, count)
+    return _monotonic(operation, a, int(b)) if type(a) is Interval else operation(a, int(b))
 
 
 def _quotient(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
@@ -206,35 +205,30 @@ def _remainder(_: object, a: Code, b: Code) -> Code:
 def _bitwise(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
     if operation is operator.and_ and type(b) is not Interval and b >= 0 and b & (b + 1) == 0:
         return a % (b + 1)
-    is_negative = operation(a < 0, b < 0)
-    limit = 1 << max(end.bit_length() for end in (*ends(a), *ends(b)))
-    low, high = (-limit, -1) if is_negative else (0, limit - 1)
+    if a < 0 or b < 0:  # Cairo has these only for unsigned integers.
+        return operation(int(a), int(b))
+    (a_low, a_high), (b_low, b_high) = ends(a), ends(b)
     if operation is operator.and_:
-        high = min([high, *(ends(x)[1] for x in (a, b) if x >= 0)])
-    if operation is operator.or_ and not is_negative:
-        low = max(ends(a)[0], ends(b)[0])
-    return between(path_of(a, b), low, high)
+        return between(path_of(a, b), 0, min(a_high, b_high))
+    low = max(a_low, b_low) if operation is operator.or_ else 0
+    return between(path_of(a, b), low, (1 << max(a_high, b_high).bit_length()) - 1)
 
 
-def _define(name: str, enclose: Callable[[Any, Code, Code], Code]) -> None:
-    operation = getattr(operator, f"__{name}__")
-
-    def method(a: Code, b: Code) -> Code:
+def _define(enclose: Callable[[Any, Code, Code], Code], *operations: Callable[[int, int], int]) -> None:
+    def method(operation: Callable[[int, int], int], a: Code, b: Code) -> Code:
         if not (isinstance(a, int) and isinstance(b, int)):
             return NotImplemented
         a, b = settled(a), settled(b)
         return enclose(operation, a, b) if path_of(a, b) else operation(a, b)
 
-    setattr(Interval, f"__{name}__", method)
-    setattr(Interval, f"__r{name}__", lambda b, a: method(a, b))
+    for operation in operations:
+        name = operation.__name__.rstrip("_")
+        setattr(Interval, f"__{name}__", lambda a, b, operation=operation: method(operation, a, b))
+        setattr(Interval, f"__r{name}__", lambda b, a, operation=operation: method(operation, a, b))
 
 
-for _names, _enclose in (
-    (("add", "sub", "mul"), _monotonic),
-    (("lshift", "rshift"), _shifted),
-    (("floordiv",), _quotient),
-    (("mod",), _remainder),
-    (("and", "or", "xor"), _bitwise),
-):
-    for _name in _names:
-        _define(_name, _enclose)
+_define(_monotonic, operator.add, operator.sub, operator.mul)
+_define(_shifted, operator.lshift, operator.rshift)
+_define(_quotient, operator.floordiv)
+_define(_remainder, operator.mod)
+_define(_bitwise, operator.and_, operator.or_, operator.xor)

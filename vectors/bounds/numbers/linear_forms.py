@@ -4,7 +4,7 @@ Intervals alone forget that `a + b - a` is `b`, or that `a - b` is not negative 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from fixedpoint import Format
 from vectors.bounds.numbers.intervals import Code, Ends, Interval, ends
@@ -17,12 +17,8 @@ _SHIFT = 1 << _PRECISION - 290
 _MOST_TERMS = 24
 _MOST_FACTS = 12
 
-
-class Unknown:
-    """A raw value that follows no other. Its ends are asked for each time, since they may have been narrowed."""
-
-    def __init__(self, ends: Callable[[], Ends]) -> None:
-        self.ends = ends
+Unknown: TypeAlias = Callable[[], Ends]
+"""A raw value that follows no other. It is asked for its ends each time, since they may have been narrowed."""
 
 
 class Form(NamedTuple):
@@ -41,7 +37,7 @@ class Form(NamedTuple):
         return Form(self.constant // divisor, {unknown: c // divisor for unknown, c in self.terms.items()})
 
     def plus_between(self, low: int, high: int) -> "Form":
-        return Form(self.constant, {**self.terms, Unknown(lambda: (low, high)): 1 << _PRECISION})
+        return Form(self.constant, {**self.terms, lambda: (low, high): 1 << _PRECISION})
 
     def truncated(self, error: int, *, may_be_negative: bool) -> "Form":
         """The form of a truncated number that was within `error` of this one. A positive one is never raised."""
@@ -52,7 +48,7 @@ class Form(NamedTuple):
         """The least and the greatest whole number that it can be."""
         low = high = self.constant
         for unknown, coefficient in self.terms.items():
-            least, most = unknown.ends()
+            least, most = unknown()
             low += coefficient * (least if coefficient > 0 else most)
             high += coefficient * (most if coefficient > 0 else least)
         return -(-low >> _PRECISION), high >> _PRECISION
@@ -81,6 +77,6 @@ def form_of(f: Format, code: Code) -> Form:
     if type(code) is not Interval:
         return constant(f.raw_value(code))
     if code.form is None or len(code.form.terms) > _MOST_TERMS:
-        code.form = Form(0, {Unknown(lambda: raw_ends(f, code)): 1 << _PRECISION})
+        code.form = Form(0, {lambda: raw_ends(f, code): 1 << _PRECISION})
     form: Form = code.form
     return form

@@ -9,18 +9,17 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial, wraps
+from functools import partial, wraps
 from inspect import signature
 from typing import Any, TypeAlias
 
-from fixedpoint import CairoPanic, Fixed
+from fixedpoint import Fixed
 from fixedpoint.formats import FORMATS, I128
 from fixedpoint.scalar import Scalar
 from vectors.bounds.numbers import arithmetic
-from vectors.bounds.numbers.algorithms import Algorithm, enclosed
+from vectors.bounds.numbers.algorithms import enclosed
 from vectors.bounds.numbers.intervals import Code, Interval, between, path_of, settled
 from vectors.bounds.numbers.linear_forms import constant, form_of
-from vectors.bounds.numbers.paths import Doubt
 from vectors.support.bisection import last_where
 
 Method: TypeAlias = Callable[..., Any]
@@ -47,30 +46,6 @@ def _with_code(like: Any, code: Code) -> Any:
     return like._of(code) if isinstance(like, Scalar) else code
 
 
-def _may_panic(panic: CairoPanic) -> Doubt:
-    """Cairo cannot catch a panic, and neither may the function, since only some of the inputs raise this one."""
-    return Doubt(f"'{panic.message}' may be raised")
-
-
-@cache
-def _enclosing(algorithm: Algorithm) -> Algorithm:
-    @wraps(algorithm)
-    def run(f: Any, *codes: Code) -> Code:
-        codes = tuple(map(settled, codes))
-        if not (path := path_of(*codes)):
-            return algorithm(f, *codes)
-        path.work += 1
-        key = (algorithm, f, *((id(code),) if type(code) is Interval else code for code in codes))
-        if key not in path.results:
-            try:
-                path.results[key] = enclosed(algorithm)(f, *codes), codes  # This keeps the ids in use.
-            except CairoPanic as panic:
-                raise _may_panic(panic) from None
-        return path.results[key][0]
-
-    return run
-
-
 def _comparison(name: str, method: Method, number: Any, other: Any) -> Any:
     f = number.format
     if type(other) not in (type(number), int):
@@ -86,10 +61,7 @@ def _conversion(method: Method, *arguments: Any) -> Any:
     def convert(value: int) -> Any:
         return method(*(_with_code(each, value if code_of(each) is code else code_of(each)) for each in arguments))
 
-    try:
-        results = {value: convert(value) for (value,) in sorted(arithmetic.corners(code))}
-    except CairoPanic as panic:
-        raise _may_panic(panic) from None
+    results = {value: convert(value) for (value,) in sorted(arithmetic.corners(code))}
     fails = results[code.low] is None
     for value, result in results.items():
         if (result is None) != fails:
@@ -139,7 +111,7 @@ def numbers_taking_intervals() -> Iterator[None]:
                 # The method checks and converts its operands as ever. Only the algorithm in its closure changes.
                 cell = member.__closure__[member.__code__.co_freevars.index("algorithm")]
                 originals.callback(setattr, cell, "cell_contents", cell.cell_contents)
-                cell.cell_contents = _enclosing(member.algorithm)
+                cell.cell_contents = enclosed(member.algorithm)
             elif rule := _rule(name):
                 originals.callback(setattr, owner, name, member)
                 if isinstance(member, classmethod | staticmethod):

@@ -1,13 +1,16 @@
 """Following both ways where a comparison is open. Python cannot fork a call, so it is run again for each way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
+
+from fixedpoint import CairoPanic
 
 T = TypeVar("T")
 
 MOST_PATHS = 1024
-MOST_CHOICES = 512
-TOO_MANY_PATHS = "there are too many ways through the code"
+_MOST_CHOICES = 512
+_MOST_WORK = 10_000
 
 
 class Doubt(BaseException):
@@ -16,6 +19,10 @@ class Doubt(BaseException):
 
 class Impossible(BaseException):
     """No input takes this path, since its choices contradict one another."""
+
+
+def problem_of(error: BaseException) -> str:
+    return f"'{error.message}' may be raised" if isinstance(error, CairoPanic) else str(error)
 
 
 class Path:
@@ -34,7 +41,7 @@ class Path:
     def choose(self) -> bool:
         """The outcome of an open comparison. At a new one, the other outcome is left for a later run."""
         if self._made == len(self._choices):
-            if self._made == MOST_CHOICES:
+            if self._made == _MOST_CHOICES:
                 raise Doubt("a loop may go on for too long")
             self._untried.append([*self._choices, True])
             self._choices.append(False)
@@ -42,17 +49,20 @@ class Path:
         return self._choices[self._made - 1]
 
 
-def each_path(run: Callable[[Path], T]) -> Iterator[T]:
+def each_path(run: Callable[[Path], T]) -> list[T]:
     """What `run` gives on every possible path. It must make the same comparisons when it gets the same outcomes."""
     untried: list[list[bool]] = [[]]
-    for _ in range(MOST_PATHS):
+    results, paths, work = [], 0, 0
+    while untried:
+        if paths == MOST_PATHS or work > _MOST_WORK:
+            raise Doubt("there are too many ways through the code")
         path = Path(untried.pop(), untried)
         try:
-            yield run(path)
-        except Impossible:
-            pass
+            with suppress(Impossible):
+                results.append(run(path))
         finally:
             path.is_over = True
-        if not untried:
-            return
-    raise Doubt(TOO_MANY_PATHS)
+        paths, work = paths + 1, work + path.work
+    if not results:
+        raise Doubt("no way through the code fits its inputs")
+    return results
