@@ -50,7 +50,7 @@ def _kind_of(node: ast.expr, depth: int) -> Kind:
             return CountKind(U32)
         case ast.Name(name):
             return ElementKind(_format(name))
-        case ast.Tuple([item]):
+        case ast.Tuple([item]):  # A lone value with a comma after it is still that value.
             return _kind_of(item, depth + 1)
         case ast.Tuple(items) if items:
             return TupleKind(tuple(_kind_of(item, depth + 1) for item in items))

@@ -3,7 +3,7 @@
 import msgspec
 
 from ops.core.traits import CUBIT
-from ops.registry import OPERATORS, Operator
+from ops.registry import OPERATORS
 from vectors.cases.selection import find_operators
 from vectors.support.text import padded
 
@@ -19,14 +19,10 @@ class Coverage(msgspec.Struct):
 
 def operators(*names: str) -> list[Coverage]:
     """The named operators, or all, as `fpvec ops` lists them."""
-    return sorted(map(_coverage, find_operators(names or ["*"])), key=lambda row: row.op)
-
-
-def _coverage(operator: Operator) -> Coverage:
-    parameters = [parameter.name for parameter in operator.signature.parameters]
-    return Coverage(
-        operator.name, parameters, [*map(str, operator.types)], [*map(str, operator.refused)], operator.summary
-    )
+    return [
+        Coverage(op.name, list(op.parameter_names), list(map(str, op.types)), list(map(str, op.refused)), op.summary)
+        for op in sorted(find_operators(names or ["*"]), key=lambda op: op.name)
+    ]
 
 
 def coverage_table(rows: list[Coverage]) -> str:

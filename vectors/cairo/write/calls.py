@@ -18,6 +18,9 @@ from vectors.cases.case import Case
 from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
+MAIN = "model.main"
+"""The operator that stands for a model's whole program."""
+
 _CORE_TRAITS = {
     **{method: method.title() for method in ("add", "sub", "mul", "div", "rem", "neg")},
     **dict.fromkeys(("eq", "ne"), "PartialEq"),

@@ -65,10 +65,8 @@ class Dependency:
         plugins = ("starknet", *_SNFORGE) if self.uses_snforge else ("cairo_test",)
         # Scarb has needed the test plugin to be named since 2.7, and before that it refuses the name.
         offered = {"cairo_test": "2"} | self.needs if self.least_cairo >= (2, 7) else self.needs
-        patches, tools = (
-            _table(self.root, "patch"),
-            _table(self.root, "workspace", "tool") | _inherited(self.folder, "tool"),
-        )
+        tools = _table(self.root, "workspace", "tool") | _inherited(self.folder, "tool")
+        patches = _table(self.root, "patch")
         return {
             "package": {key: package[key] for key in ("edition", "cairo-version") if key in package},
             "dev-dependencies": {name: offered[name] for name in plugins if name in offered},

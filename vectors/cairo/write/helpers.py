@@ -1,6 +1,7 @@
 """The Cairo functions that tests and programs need around Orion's calls, for `Module.call`."""
 
 from fixedpoint import Format
+from fixedpoint.execution.sweeps import MODULUS, MULTIPLIER
 from fixedpoint.formats import BOOL, FixedFormat
 from ops.core.kinds import MatrixKind, TensorKind
 from vectors.cairo.types import element_name
@@ -92,6 +93,29 @@ fn as_tensor(mut matrix: {module.helpers.type(MatrixKind(f))}) -> {module.helper
 }}
 """
     return module.call(source, matrix)
+
+
+def sweep(f: FixedFormat, function: str) -> str:
+    """The Cairo function `sweep`, which calls `function` on `count` numbers in a row and sums up the results."""
+    number = element_name(f)
+    offset = "done.try_into().unwrap()" if f.magnitude_bits < 64 else "done.into()"
+    return f"""
+fn sweep(first: {number}, count: u64) -> u64 {{
+    let mut checksum: u128 = 0;
+    let mut done: u64 = 0;
+    loop {{
+        if done == count {{
+            break;
+        }}
+        let result: {number} = {function}({number} {{ mag: first.mag + {offset}, sign: first.sign }});
+        let mag: u128 = result.mag.into();
+        let term = 2 * (mag % {MODULUS}) + if result.sign {{ 2 }} else {{ 1 }};
+        checksum = (checksum * {MULTIPLIER} + term) % {MODULUS};
+        done += 1;
+    }};
+    checksum.try_into().unwrap()
+}}
+"""
 
 
 def retyped(module: Module, tensor: str, source: Format, target: Format) -> str:

@@ -10,14 +10,11 @@ from typing import Any
 
 import msgspec
 
-from fixedpoint import Unsupported
 from fixedpoint.formats import FixedFormat
 from ops.core.traits import CUBIT, CUBIT_REVISIONS, ORION_REVISIONS
-from vectors.cairo.ids import id_in_name, with_repeats
-from vectors.cairo.write.calls import call_of, users_function
 from vectors.cairo.write.dependency import Dependency
 from vectors.cairo.write.source import Names, declarations
-from vectors.cairo.write.tests import OperatorTests, with_expectation
+from vectors.cairo.write.tests import OperatorTests, tests_by_operator
 from vectors.cases.case import Case
 from vectors.support.drafts import write_sources
 from vectors.support.errors import BadInput
@@ -85,7 +82,7 @@ def write_package(
     if dependency is not None and function is None:
         raise BadInput("this is the package of your own function, so name the function too", "dependency")
     theirs = None if dependency is None else Dependency(Path(dependency), str(function).partition("::")[0])
-    series, skipped = _tests_by_operator(cases, function, theirs)
+    series, skipped = tests_by_operator(cases, function, theirs)
     if not series:
         raise BadInput(": ".join(["there is no case to write a test for", *list(skipped)[:1]]))
     if function and "{op}" not in function and len({tests.call.operator.name for tests in series}) > 1:
@@ -104,30 +101,7 @@ def write_package(
     earlier = (*_PACKAGE_FILES, ".tool-versions", "Scarb.lock") if theirs else _PACKAGE_FILES
     write_sources(Path(folder), files, earlier, force=force)
     warning = theirs.cubit_warning() if theirs and "cubit" in libraries else None
-    return Written([*map(str, roots.values())], modules, sum(tests.count for tests in series), dict(skipped), warning)
-
-
-def _tests_by_operator(
-    cases: Iterable[Case], function: str | None, theirs: Dependency | None
-) -> tuple[list[OperatorTests], Counter[str]]:
-    """Also counts the cases that get no test, by reason."""
-    series: dict[tuple[str, str], OperatorTests] = {}
-    skipped = Counter[str]()
-    for given, is_repeat in with_repeats(cases, id_in_name):
-        try:
-            case = with_expectation(given)
-            if is_repeat:
-                raise Unsupported("the case is a repeat")
-            call = call_of(case)
-            if (case.op, case.dtype) not in series:
-                series[case.op, case.dtype] = OperatorTests(call, users_function(function, case), theirs)
-            tests = series[case.op, case.dtype]
-            if (call.parameters, call.result) != (tests.call.parameters, tests.call.result):
-                raise BadInput("an earlier case of this function has other types", "signature", case.place)
-            tests.add(case)
-        except Unsupported as reason:
-            skipped[str(reason)] += 1
-    return [tests for tests in series.values() if tests.count], skipped
+    return Written([*map(str, roots.values())], modules, sum(tests.count for tests in series), skipped, warning)
 
 
 def _library(tests: OperatorTests) -> str | None:

@@ -1,17 +1,18 @@
 """Cases as modules of Cairo tests. A module needs no other, so that it can be run or copied alone."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 from fixedpoint import Unsupported
-from fixedpoint.execution.sweeps import MODULUS, MULTIPLIER
-from fixedpoint.formats import FixedFormat, as_fixed_format
+from fixedpoint.formats import as_fixed_format
 from fixedpoint.panics import OUT_OF_GAS
 from ops.core.kinds import ElementKind, OptionKind, Parameter, TupleKind
 from ops.sweeps import panics_anywhere
-from vectors.cairo.ids import is_word, name_of_test
-from vectors.cairo.types import element_name, holds_matrix
+from vectors.cairo.ids import id_in_name, is_word, name_of_test, with_repeats
+from vectors.cairo.types import holds_matrix
 from vectors.cairo.write import helpers
-from vectors.cairo.write.calls import OperatorCall, call_of
+from vectors.cairo.write.calls import MAIN, OperatorCall, call_of, users_function
 from vectors.cairo.write.dependency import Dependency
 from vectors.cairo.write.literals import Module
 from vectors.cairo.write.source import KEYWORDS, block, escaped
@@ -22,6 +23,8 @@ from vectors.support.errors import BadInput
 
 _MODULE_TESTS = 200
 _MODULE_CHARACTERS = 200_000
+_PROGRAM_TESTS = 10_000
+_PROGRAM_CHARACTERS = 100_000_000
 _SWEEP_INPUTS = 1 << 17  # Cairo's runner keeps every step of a test in memory.
 _GAS_FOR_A_LOOP = 100_000_000  # cairo-test's own limit, 2^32, takes many seconds to use up.
 _GAS_FOR_A_RESULT = 10**13  # cairo-test's own limit stops a computation of a few million products.
@@ -45,19 +48,12 @@ def with_expectation(case: Case) -> Case:
 class OperatorTests:
     """The tests of one operator and type. They call the user's `function`, or a program's `main`, or else Orion."""
 
-    def __init__(
-        self,
-        call: OperatorCall,
-        function: str | None = None,
-        theirs: Dependency | None = None,
-        *,
-        is_main: bool = False,
-    ) -> None:
+    def __init__(self, call: OperatorCall, function: str | None, theirs: Dependency | None) -> None:
         if not (function or call.function):
             raise Unsupported(f"{call.operator.name} is your own function, so give its Cairo path with --function")
-        self.call, self.function, self._theirs, self._is_main = call, function, theirs, is_main
+        self.call, self.function, self._theirs, self._is_main = call, function, theirs, call.operator.name == MAIN
         self._takes_snapshot = bool(theirs and function and theirs.takes_snapshot(function))
-        self.count = self.characters = 0
+        self.count = self.panics = self._characters = 0
         self._modules: list[tuple[Module, list[str]]] = []
         self._characters_before_module = 0
 
@@ -77,6 +73,7 @@ class OperatorTests:
             body = [f"let got = {run};", f"{check};"]
         else:
             heading.append(str(expected))
+            self.panics += 1
             body = [f"{run};"]
         parts = module.parts[earlier_parts:]
         if self._theirs and self._theirs.uses_snforge:
@@ -87,7 +84,10 @@ class OperatorTests:
             heading.append(f"#[available_gas({_GAS_FOR_A_RESULT})]")
         tests.append(block("\n".join([*heading, f"fn {name_of_test(case, self.function)}()"]), body))
         self.count += 1
-        self.characters += sum(map(len, [tests[-1], *parts]))
+        self._characters += sum(map(len, [tests[-1], *parts]))
+        if self._is_main and (self.count > _PROGRAM_TESTS or self._characters > _PROGRAM_CHARACTERS):
+            limits = f"{_PROGRAM_TESTS:,} tests, or {_PROGRAM_CHARACTERS:,} characters of them"
+            raise BadInput(f"this input is past the limit of {limits}", place=case.place)
 
     def sources(self, stem: str) -> dict[str, str]:
         """The modules by name. Their numbers are padded, since a filter for `_1` would also match `_10`."""
@@ -98,28 +98,33 @@ class OperatorTests:
         }
 
     def _module_with_room(self) -> tuple[Module, list[str]]:
-        characters = self.characters - self._characters_before_module
+        characters = self._characters - self._characters_before_module
         if not self._modules or len(self._modules[-1][1]) >= _MODULE_TESTS or characters >= _MODULE_CHARACTERS:
             self._modules.append((Module(dtype=self.call.dtype), []))
-            self._characters_before_module = self.characters
+            self._characters_before_module = self._characters
         return self._modules[-1]
 
     def _should_panic(self, case: Case, text: str) -> str:
         """The attribute takes one text in one form. Where either of two may be right, it has to take any panic."""
         if not text.isascii():
             raise Unsupported("the panic's text is not ASCII, as Cairo's strings are")
-        theirs, texts = self._theirs, wordings(case)
-        is_wording_known = (
-            text == texts[1] and theirs.least_cairo >= REWORDED_BY if texts and theirs else text in texts[:1]
-        )
         if len(text) > 31 or text in _BYTE_ARRAY_PANICS or text.startswith("assertion failed: "):
             forms = {'"'}
         else:
-            forms = theirs.panic_forms(text) if theirs else set()
-        if len(forms) > 1 or (texts and not is_wording_known):
+            forms = self._theirs.panic_forms(text) if self._theirs else set()
+        if len(forms) > 1 or not self._is_wording_certain(case):
             return f"// The panic is '{escaped(text)}', which has two forms.\n#[should_panic]"
         literal = f'"{escaped(text)}"' if '"' in forms else f"('{escaped(text)}',)"
         return f"#[should_panic(expected: {literal})]"
+
+    def _is_wording_certain(self, case: Case) -> bool:
+        """Our own toolchain has the older wording. The user's is only known to have the newer, from some version on."""
+        if not (texts := wordings(case)):
+            return True
+        older, newer = texts
+        if self._theirs:
+            return case.panic == newer and self._theirs.least_cairo >= REWORDED_BY
+        return case.panic == older
 
     def _result(self, case: Case) -> object:
         try:
@@ -136,7 +141,7 @@ class OperatorTests:
         statements, passed = call.passing(module, {p.name: self._passed(module, p) for p in call.parameters})
         annotation = f": {module.type(call.result)}" if call.function or isinstance(call.result, ElementKind) else ""
         if call.operator.loops_over:
-            result = module.call(_sweep(as_fixed_format(call.dtype), function), *passed.values())
+            result = module.call(helpers.sweep(as_fixed_format(call.dtype), function), *passed.values())
         else:
             result = f"{function}({', '.join(passed.values())})"
         statements.append(f"let result{annotation} = {result};")
@@ -170,32 +175,32 @@ class OperatorTests:
         return f"@{name}" if parameter.snapshot else name
 
 
+def tests_by_operator(
+    cases: Iterable[Case], function: str | None = None, theirs: Dependency | None = None
+) -> tuple[list[OperatorTests], dict[str, int]]:
+    """Also counts the cases that get no test, by reason."""
+    series: dict[tuple[str, str], OperatorTests] = {}
+    skipped = Counter[str]()
+    for given, is_repeat in with_repeats(cases, id_in_name):
+        try:
+            case = with_expectation(given)
+            if is_repeat:
+                raise Unsupported("the input is a repeat" if case.op == MAIN else "the case is a repeat")
+            call = call_of(case)
+            if (case.op, case.dtype) not in series:
+                series[case.op, case.dtype] = OperatorTests(call, users_function(function, case), theirs)
+            tests = series[case.op, case.dtype]
+            if (call.parameters, call.result) != (tests.call.parameters, tests.call.result):
+                raise BadInput("an earlier case of this function has other types", "signature", case.place)
+            tests.add(case)
+        except Unsupported as reason:
+            skipped[str(reason)] += 1
+    return [tests for tests in series.values() if tests.count], dict(skipped)
+
+
 def _name(parameter: Parameter) -> str:
     name = re.sub(r"[^ -~]", lambda found: f"u{ord(found[0]):x}", parameter.name)
     return f"{name}_" if name in KEYWORDS else name
-
-
-def _sweep(f: FixedFormat, function: str) -> str:
-    """The Cairo function `sweep`, which calls `function` on `count` numbers in a row and sums up the results."""
-    number = element_name(f)
-    offset = "done.try_into().unwrap()" if f.magnitude_bits < 64 else "done.into()"
-    return f"""
-fn sweep(first: {number}, count: u64) -> u64 {{
-    let mut checksum: u128 = 0;
-    let mut done: u64 = 0;
-    loop {{
-        if done == count {{
-            break;
-        }}
-        let result: {number} = {function}({number} {{ mag: first.mag + {offset}, sign: first.sign }});
-        let mag: u128 = result.mag.into();
-        let term = 2 * (mag % {MODULUS}) + if result.sign {{ 2 }} else {{ 1 }};
-        checksum = (checksum * {MULTIPLIER} + term) % {MODULUS};
-        done += 1;
-    }};
-    checksum.try_into().unwrap()
-}}
-"""
 
 
 def _check_can_loop(case: Case) -> None:

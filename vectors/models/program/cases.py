@@ -12,6 +12,7 @@ from ops.core.tensor import Tensor
 from ops.core.traits import TRAITS, Trait
 from ops.registry import Operator
 from vectors import cairo
+from vectors.cairo.write.calls import MAIN
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.models.model import Model
@@ -95,7 +96,7 @@ def _main(plan: Plan, lacks_batch: bool) -> Main:
         return _result(Batch(plan, [tensor.codes[None] for tensor in tensors], {}, lacks_batch), 0)
 
     signature = Signature(parameters(plan), result_kind(plan), run)
-    return Main("model.main", (plan.conversion.dtype,), (), lambda: signature, plan=plan)
+    return Main(MAIN, (plan.conversion.dtype,), (), lambda: signature, plan=plan)
 
 
 def _result(batch: Batch, row: int) -> Any:

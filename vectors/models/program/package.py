@@ -1,19 +1,16 @@
 """Writing a model as a Scarb package: its weights, its `main`, and a test for each input."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from fixedpoint import Unsupported
-from vectors.cairo.ids import with_repeats
-from vectors.cairo.write.calls import call_of
 from vectors.cairo.write.package import package_name, project_files, skipped_lines
 from vectors.cairo.write.source import declarations
-from vectors.cairo.write.tests import OperatorTests, with_expectation
+from vectors.cairo.write.tests import tests_by_operator
 from vectors.models.gas.estimate import Gas, estimate_gas
 from vectors.models.inputs.shapes import without_batch
 from vectors.models.model import Model
@@ -24,9 +21,6 @@ from vectors.models.weights.writer import check_size
 from vectors.support.drafts import write_sources
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural, printable
-
-MAX_TESTS = 10_000
-MAX_TEST_CHARACTERS = 100_000_000
 
 _EARLIER_FILES = ("src/tests.cairo", "src/tests/*.cairo", "src/weights/**/*.cairo")
 
@@ -62,42 +56,27 @@ def write_program(
     plan = model.plan(next(model.groups(first)).shapes) if first else _usual_plan(model)
     check_size(constant_count(plan))
     gas = estimate_gas(plan, model.batch(next(model.groups(first))) if first else None)
-    written = WrittenProgram(str(root), sum(len(layer.steps) for layer in plan.layers), 0, 0, {}, gas)
-    tests = _test_modules(plan, model_cases(model, chain(first, rest)), written)
+    series, skipped = tests_by_operator(_numbered(model_cases(model, chain(first, rest)), plan))
     files = project_files(root, package_name(root))
-    if tests:
-        files |= {root / "src" / "tests" / f"{name}.cairo": source for name, source in tests.items()}
-        files[root / "src" / "tests.cairo"] = declarations(tests)
-    files |= program_sources(plan, model.graph.texts, root / "src", with_tests=bool(tests))
+    for tests in series:  # There is only that of `main`, or none.
+        modules = tests.sources("inputs")
+        files |= {root / "src" / "tests" / f"{name}.cairo": source for name, source in modules.items()}
+        files[root / "src" / "tests.cairo"] = declarations(modules)
+    files |= program_sources(plan, model.graph.texts, root / "src", with_tests=bool(series))
     write_sources(root, files, _EARLIER_FILES, force=force)
-    return written
+    calls = sum(len(layer.steps) for layer in plan.layers)
+    count, panics = (series[0].count, series[0].panics) if series else (0, 0)
+    return WrittenProgram(str(root), calls, count, panics, skipped, gas)
 
 
-def _test_modules(plan: Plan, cases: Iterable[ModelCase], written: WrittenProgram) -> dict[str, str]:
-    """The source of each module by name. The tests, and the inputs that get none, are counted in `written`."""
-    tests = None
-    for number, (given, is_repeat) in enumerate(with_repeats(cases), 1):
-        assert isinstance(given, ModelCase)
-        if (shapes := _shapes(given.main.plan)) != _shapes(plan):
+def _numbered(cases: Iterable[ModelCase], plan: Plan) -> Iterator[ModelCase]:
+    """Each case with its input's number as a flag. Raises `BadInput` for one that the plan's `main` cannot take."""
+    for number, case in enumerate(cases, 1):
+        if (shapes := _shapes(case.main.plan)) != _shapes(plan):
             problem = f"one main is for one shape, {_shapes(plan)}, and this input has {shapes}; give --row"
-            raise BadInput(problem, place=given.place)
-        tests = tests or OperatorTests(call_of(given), is_main=True)
-        try:
-            if is_repeat:
-                raise Unsupported("the input is a repeat")
-            case = with_expectation(given)
-            case.flags = (f"Input_{number}",)
-            tests.add(case)
-        except Unsupported as reason:
-            written.skipped[str(reason)] = written.skipped.get(str(reason), 0) + 1
-            continue
-        written.tests += 1
-        if case.panic is not None:
-            written.panics += 1
-        if tests.count > MAX_TESTS or tests.characters > MAX_TEST_CHARACTERS:
-            limits = f"{MAX_TESTS:,} tests, or {MAX_TEST_CHARACTERS:,} characters of them"
-            raise BadInput(f"this input is past the limit of {limits}", place=given.place)
-    return tests.sources("inputs") if tests else {}
+            raise BadInput(problem, place=case.place)
+        case.flags = (f"Input_{number}",)
+        yield case
 
 
 def _shapes(plan: Plan) -> str:

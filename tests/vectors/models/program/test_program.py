@@ -126,6 +126,13 @@ def test_a_huge_model_is_refused_before_any_input_runs(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_too_many_inputs_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("vectors.cairo.write.tests._PROGRAM_TESTS", 2)
+    with pytest.raises(BadInput, match="input 3: this input is past the limit of 2 tests"):
+        write_program(Model(GRAPH), tmp_path, [FINE, OTHER, PANICS])
+    assert not any(tmp_path.iterdir())
+
+
 def test_open_shapes_come_from_the_inputs_and_must_agree(tmp_path):
     model = Model(build([node("Neg", "x", "y")], {"x": [None, None]}))
     with pytest.raises(BadInput, match="give an --input"):
