@@ -23,7 +23,7 @@ from vectors.support.workers import Advance, counted, in_workers, no_progress
 
 def write_document(stream: IO[bytes], cases: Iterable[Case], suite: generator.Suite | None = None) -> int:
     """Write cases as one vector file, and return their number. `suite` is what generated them, if anything did."""
-    from vectors.generating.recipes.flags import NOTES  # This loads every recipe.
+    from vectors.generating.recipes.registry import NOTES  # This loads every recipe.
 
     count, flags, sources = 0, set[str](), dict[tuple[str, str], Mapping[str, str]]()
     # The header explains the flags that occur, so the cases wait in a spool.

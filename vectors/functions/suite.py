@@ -89,7 +89,8 @@ class OwnSuite(Suite):
         return self.function.canonical(kinds[counter % 4](self.search.ranges))
 
     def _hard_points(self) -> dict[Point, list[str]]:
-        from vectors.generating.recipes.flags import BOUNDARY, flag  # This loads every recipe.
+        from vectors.generating.recipes.flags import BOUNDARY  # This loads every recipe.
+        from vectors.generating.recipes.registry import flag
 
         search = self.search
         groups = {

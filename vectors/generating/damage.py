@@ -11,9 +11,8 @@ from ops.core.tensor import Shape, Tensor
 from ops.registry import Operator
 from ops.runtimes.floats import F32
 from ops.runtimes.quantization import OneTensorKind, OutputKind, TensorType, tensor_of, type_of
-from vectors.generating.draw import Draw, T
-from vectors.generating.recipes.flags import flag
-from vectors.generating.recipes.registry import SHAPE_ERRORS, Arguments, any_value, boundary_codes
+from vectors.generating.draw import Draw, T, boundary_codes
+from vectors.generating.recipes.registry import SHAPE_ERRORS, Arguments, any_value, flag
 
 ODD_INPUT = flag("OddInput", "The main input has an unusual rank or a dimension of 0, and the rest is drawn to suit.")
 OTHER_SHAPE = flag("OtherShape", "A tensor of a sound case was given another shape, which may broadcast or not fit.")

@@ -1,12 +1,12 @@
 """Random values that are the same on every machine: each case has its own stream of SHA-256 output."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import isqrt, prod
 from typing import Any, TypeVar
 
 from fixedpoint import Format
-from fixedpoint.formats import FixedFormat, NumberFormat, with_sign
+from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat, NumberFormat, with_sign
 from ops.core.tensor import Shape, Tensor, wrap
 from vectors.support.ranges import Range
 
@@ -14,6 +14,13 @@ T = TypeVar("T")
 
 _SPARE_BITS = 8  # They keep the bias of a remainder under half a percent.
 _CODES_AT_ONCE = 32
+
+
+def boundary_codes(f: Format) -> list[int]:
+    """Both zeros, the least steps, one, and the extremes, as far as the type has them."""
+    one = getattr(f, "one", 1)
+    negative = [NEGATIVE_ZERO, ~1, ~one] if isinstance(f, FixedFormat) else [-1, f.low + 1]
+    return list(dict.fromkeys(code for code in (0, 1, one, *negative, f.high, f.low) if f.low <= code <= f.high))
 
 
 class Draw:
@@ -66,6 +73,9 @@ class Draw:
             return self.asked_shape
         return tuple([self.between(1, largest) for _ in range(self.between(min_rank, max_rank))])
 
+    def axis(self, x: Tensor) -> int:
+        return self.below(x.ndim or 1)
+
     def codes(self, count: int, low: int = -8, high: int = 8, dtype: Format | None = None) -> list[int]:
         """Codes of values from `low` to `high`, whole numbers that are clipped to the type."""
         f = dtype or self.dtype
@@ -99,6 +109,28 @@ class Draw:
         f = dtype or self.dtype
         stored = f.pack(codes)
         return wrap(stored if shape is None else stored.reshape(shape), f)
+
+    def of_ratios(self, numerators: Iterable[int], denominator: int = 1, shape: Sequence[int] | None = None) -> Tensor:
+        return self.of_codes([self.code(numerator, denominator) for numerator in numerators], shape)
+
+    def usizes(self, values: Sequence[int], shape: Sequence[int] | None = None) -> Tensor:
+        return self.of_codes(values, shape, U32)
+
+    def picks(self, codes: Sequence[int], shape: Sequence[int], dtype: Format | None = None) -> Tensor:
+        """A tensor with each element chosen from these codes."""
+        return self.of_codes([self.choice(codes) for _ in range(prod(shape))], shape, dtype)
+
+    def distinguishable(self, *shape: int) -> Tensor:
+        """A small tensor that shows where each element went: they all differ, as far as the type allows."""
+        return self.of_codes([(place + 1) % (self.dtype.high + 1) for place in range(prod(shape))], shape)
+
+    def counting(self, *shape: int) -> Tensor:
+        """Small whole numbers with no symmetry."""
+        return self.of_ratios((index % 5 + 1 for index in range(prod(shape))), 1, shape)
+
+    def extremes(self) -> Tensor:
+        """A matrix of one row, with both zeros and the limits of the type."""
+        return self.of_codes(boundary_codes(self.dtype), (1, -1))
 
     def code(self, numerator: int, denominator: int = 1) -> int:
         """The code of a ratio in `T`, truncated and clipped to the type."""

@@ -18,7 +18,7 @@ from vectors.generating.damage import damaged
 from vectors.generating.draw import Draw
 from vectors.generating.points import arguments_at, point_of
 from vectors.generating.recipes import flags, registry
-from vectors.generating.recipes.flags import flag
+from vectors.generating.recipes.registry import flag
 from vectors.support.errors import BadInput
 from vectors.support.ranges import Range
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
 from typing import Any, NamedTuple
 
 from fixedpoint import functions
@@ -20,15 +19,12 @@ class Truth(NamedTuple):
     periodic: bool = False
 
 
-def _same_name(name: str, context: Any, x: Any) -> Any:
-    return getattr(context, name)(x)
-
-
 def _truth(name: str, low: str, high: str, exact: Callable[[Any, Any], Any] | None = None) -> Truth:
     family = name.removesuffix("_fast")
     algorithm = getattr(functions, name, None) or getattr(functions, f"{name}_")
     periodic = family in ("sin", "cos", "tan")
-    return Truth(algorithm, exact or partial(_same_name, family), Fraction(low), Fraction(high), periodic)
+    exact = exact or (lambda context, x: getattr(context, family)(x))
+    return Truth(algorithm, exact, Fraction(low), Fraction(high), periodic)
 
 
 def _power_three_halves(f: FixedFormat, a: int) -> int:

@@ -13,7 +13,7 @@ import vectors
 from fixedpoint import CairoPanic, Unsupported, running
 from ops import QuantizedTensor, Tensor, TensorType, luci, mir, onert
 from ops.runtimes.quantization import bias_half_away
-from vectors.generating.recipes.flags import NOTES
+from vectors.generating.recipes.registry import NOTES
 
 scales = st.floats(2**-10, 4, width=32)
 

@@ -1,15 +1,13 @@
 """Inputs for the activations, the softmax family and layer normalization."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
-from fixedpoint.formats import I32, NEGATIVE_ZERO, FixedFormat
+from fixedpoint.formats import I32, NEGATIVE_ZERO, as_fixed_format
 from ops.core.tensor import Tensor, wrap
-from vectors.generating.draw import Draw
+from vectors.generating.draw import Draw, boundary_codes
 from vectors.generating.recipes import flags
-from vectors.generating.recipes.flags import flag
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
-from vectors.generating.recipes.small_tensors import any_axis, boundary_flag, counting
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 WIDE_DETOUR = flag(
     "WideDetour", "An exponential is past the range of its type, so the detour through a wide one shows."
@@ -18,16 +16,8 @@ WIDE_DETOUR = flag(
 
 def _exp_limit(draw: Draw) -> int:
     """The least code whose exponential overflows its own type."""
-    f = cast(FixedFormat, draw.dtype)
+    f = as_fixed_format(draw.dtype)
     return -(-((f.magnitude_bits - f.fraction_bits) * f.one * f.one) // f.constants.log2_e)
-
-
-def _each_boundary(draw: Draw) -> Iterator[tuple[str, Tensor]]:
-    """Each value gets a case of its own, so that a panic hides no other answer."""
-    for code in boundary_codes(draw.dtype):
-        yield boundary_flag(draw.dtype, code), draw.of_codes([code])
-    yield flags.EMPTY, draw.tensor((0, 2))
-    yield flags.EMPTY, draw.tensor((), -4, 4)
 
 
 @random_inputs("nn.sigmoid", "nn.softplus")
@@ -52,9 +42,12 @@ def _hard_sigmoid(draw: Draw) -> Arguments:
 
 
 @edges("nn.relu", "nn.softsign", "nn.sigmoid", "nn.softplus")
-def _plain_edges(draw: Draw) -> Iterator[Edge]:
-    for reason, x in _each_boundary(draw):
-        yield reason, (x,)
+def _each_boundary(draw: Draw, *others: Any) -> Iterator[Edge]:
+    """Each value gets a case of its own, so that a panic hides no other answer. `others` follow the tensor."""
+    for code in boundary_codes(draw.dtype):
+        yield flags.of_boundaries(draw.dtype, code), (draw.of_codes([code]), *others)
+    yield flags.EMPTY, (draw.tensor((0, 2)), *others)
+    yield flags.EMPTY, (draw.tensor((), -4, 4), *others)
 
 
 @edges("nn.softsign")
@@ -76,8 +69,7 @@ def _exponent_edges(draw: Draw) -> Iterator[Edge]:
 @edges("nn.leaky_relu")
 def _leaky_relu_edges(draw: Draw) -> Iterator[Edge]:
     f, one = draw.dtype, draw.code(1)
-    for reason, x in _each_boundary(draw):
-        yield reason, (x, draw.number(1, 10))
+    yield from _each_boundary(draw, draw.number(1, 10))
     for alpha in (one - 1, one, 0, NEGATIVE_ZERO, ~one):
         yield flags.BOUNDARY, (draw.of_codes([~one, NEGATIVE_ZERO, 0, one]), f.element(alpha))
     yield flags.TRUNCATION, (draw.of_codes([~1, ~3]), draw.number(1, 2))
@@ -96,43 +88,29 @@ def _thresholded_relu_edges(draw: Draw) -> Iterator[Edge]:
 @edges("nn.hard_sigmoid")
 def _hard_sigmoid_edges(draw: Draw) -> Iterator[Edge]:
     f, one, half = draw.dtype, draw.code(1), draw.number(1, 2)
-    for reason, x in _each_boundary(draw):
-        yield reason, (x, draw.number(1, 5), half)
+    yield from _each_boundary(draw, draw.number(1, 5), half)
     yield flags.BOUNDARY, (draw.of_codes([one - 2, one, one + 2, ~one + 2, ~one, ~one - 2]), half, half)
     yield flags.NEGATIVE_ZERO, (draw.of_codes([~1]), half, f.element(NEGATIVE_ZERO))
     yield flags.OVERFLOW, (draw.of_codes([f.high]), draw.number(2), half)
     yield flags.OVERFLOW, (draw.of_codes([f.high]), draw.number(1), half)
 
 
-def _logits(draw: Draw) -> Tensor:
+@random_inputs("nn.softmax", "nn.softmax_zero", "nn.logsoftmax")
+def _logits(draw: Draw) -> Arguments:
     shape = draw.shape(largest=4)
-    return draw.tensor(shape, -2, 3) if max(shape, default=0) <= 8 else draw.tensor(shape, -1, 0)
-
-
-@random_inputs("nn.softmax")
-def _softmax(draw: Draw) -> Arguments:
-    x = _logits(draw)
-    return x, draw.optional(draw.choice(range(-x.ndim, x.ndim) or [0]))
-
-
-@random_inputs("nn.logsoftmax")
-def _logsoftmax(draw: Draw) -> Arguments:
-    x = _logits(draw)
-    return x, any_axis(draw, x)
-
-
-@random_inputs("nn.softmax_zero")
-def _softmax_zero(draw: Draw) -> Arguments:
-    x, axis = _logsoftmax(draw)
-    return draw.of_codes([code if code % 4 else 0 for code in x.codes.ravel().tolist()], x.shape), axis
+    x = draw.tensor(shape, -2, 3) if max(shape, default=0) <= 8 else draw.tensor(shape, -1, 0)
+    if draw.op == "nn.softmax":  # Only this one takes a negative axis, or none.
+        return x, draw.optional(draw.choice(range(-x.ndim, x.ndim) or [0]))
+    if draw.op == "nn.softmax_zero":
+        x = draw.of_codes([code if code % 4 else 0 for code in x.codes.ravel().tolist()], x.shape)
+    return x, draw.axis(x)
 
 
 @edges("nn.softmax", "nn.softmax_zero", "nn.logsoftmax")
 def _softmax_edges(draw: Draw) -> Iterator[Edge]:
     f, limit, one = draw.dtype, _exp_limit(draw), draw.code(1)
     below = limit - draw.code(1, 64)
-    for reason, x in _each_boundary(draw):
-        yield reason, (x, 0)
+    yield from _each_boundary(draw, 0)
     yield WIDE_DETOUR, (draw.of_codes([~limit - one, one]), 0)
     yield WIDE_DETOUR, (draw.of_codes([~limit - one, ~limit]), 0)
     yield WIDE_DETOUR, (draw.of_codes([draw.code(-100), one]), 0)
@@ -143,21 +121,15 @@ def _softmax_edges(draw: Draw) -> Iterator[Edge]:
     for axis in (0, 1):
         yield flags.BOUNDARY, (draw.of_codes([0, 0, 0, one], (2, 2)), axis)
         yield flags.EMPTY, (draw.tensor((2, 0)), axis)
-    yield flags.BAD_AXIS, (counting(draw, 2), 1)
-    yield flags.BAD_AXIS, (counting(draw, 2, 2), 2)
+    yield flags.BAD_AXIS, (draw.counting(2), 1)
+    yield flags.BAD_AXIS, (draw.counting(2, 2), 2)
     yield flags.CHECK_ORDER, (draw.of_codes([f.high], (1, 1)), 2)
     yield flags.CHECK_ORDER, (draw.of_codes([limit], (1, 1)), 2)
-
-
-@edges("nn.softmax")
-def _negative_axes(draw: Draw) -> Iterator[Edge]:
-    yield flags.BOUNDARY, (counting(draw, 2, 2), -2)
-    yield flags.BAD_AXIS, (counting(draw, 2, 2), -3)
-
-
-@edges("nn.softmax_zero", "nn.logsoftmax")
-def _huge_axis(draw: Draw) -> Iterator[Edge]:
-    yield flags.BAD_AXIS, (counting(draw, 2), I32.high + 1)
+    if draw.op == "nn.softmax":
+        yield flags.BOUNDARY, (draw.counting(2, 2), -2)
+        yield flags.BAD_AXIS, (draw.counting(2, 2), -3)
+    else:
+        yield flags.BAD_AXIS, (draw.counting(2), I32.high + 1)
 
 
 @random_inputs("tensor.layer_normalization")
@@ -175,7 +147,7 @@ def _layer_normalization_edges(draw: Draw) -> Iterator[Edge]:
     def case(x: Tensor, scale: Any = None, bias: Any = None, axis: int | None = None, epsilon: Any = None) -> Arguments:
         return x, draw.of_codes([one]) if scale is None else scale, bias, axis, epsilon, None
 
-    f, one, square = draw.dtype, draw.code(1), counting(draw, 2, 2)
+    f, one, square = draw.dtype, draw.code(1), draw.counting(2, 2)
     constant, large = draw.of_codes([one, one]), draw.of_codes([f.high])
     yield flags.ZERO_DIVISOR, case(constant)
     for epsilon in (1, NEGATIVE_ZERO, ~1, f.high):
@@ -185,7 +157,7 @@ def _layer_normalization_edges(draw: Draw) -> Iterator[Edge]:
     yield flags.NEGATIVE_ZERO, case(draw.of_codes([~one, NEGATIVE_ZERO, one]), draw.of_codes([~one]))
     for codes in ([f.high, one], [f.high, f.low]):
         yield flags.OVERFLOW, case(draw.of_codes(codes))
-    yield flags.OVERFLOW, case(counting(draw, 3), large)
+    yield flags.OVERFLOW, case(draw.counting(3), large)
     yield flags.OVERFLOW, case(square, bias=large)
     yield flags.OVERFLOW, case(square, epsilon=f.element(f.high))
     if f.high // one < 512:
@@ -194,12 +166,12 @@ def _layer_normalization_edges(draw: Draw) -> Iterator[Edge]:
         yield flags.BOUNDARY, case(square, axis=axis, epsilon=draw.number(1))
     for axis in (-3, 3, I32.low):
         yield flags.BAD_AXIS, case(square, axis=axis)
-    yield flags.BROADCAST, case(square, counting(draw, 2, 1), counting(draw, 2))
-    yield flags.BROADCAST, case(square, counting(draw, 2, 2, 2))
-    yield flags.BROADCAST, case(counting(draw, 1, 2), counting(draw, 2, 2, 2))
-    yield flags.BAD_SHAPE, case(square, counting(draw, 3))
-    yield flags.BAD_SHAPE, case(square, bias=counting(draw, 3))
-    yield flags.CHECK_ORDER, case(constant, counting(draw, 3))
+    yield flags.BROADCAST, case(square, draw.counting(2, 1), draw.counting(2))
+    yield flags.BROADCAST, case(square, draw.counting(2, 2, 2))
+    yield flags.BROADCAST, case(draw.counting(1, 2), draw.counting(2, 2, 2))
+    yield flags.BAD_SHAPE, case(square, draw.counting(3))
+    yield flags.BAD_SHAPE, case(square, bias=draw.counting(3))
+    yield flags.CHECK_ORDER, case(constant, draw.counting(3))
     for shape in ((0, 2), (2, 0), (0,), (2, 2, 0)):
-        yield flags.EMPTY, case(counting(draw, *shape))
-    yield flags.EMPTY, case(counting(draw), counting(draw), axis=0, epsilon=draw.number(1))
+        yield flags.EMPTY, case(draw.counting(*shape))
+    yield flags.EMPTY, case(draw.counting(), draw.counting(), axis=0, epsilon=draw.number(1))

@@ -8,10 +8,8 @@ from fixedpoint.formats import NEGATIVE_ZERO, U32, FixedFormat
 from ops.nn.convolution import AUTO_PADS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags
-from vectors.generating.recipes.flags import flag
 from vectors.generating.recipes.linear_algebra import factor, hard_sums
-from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, random_inputs
-from vectors.generating.recipes.small_tensors import counting
+from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, flag, random_inputs
 
 NOT_ONNX = flag("NotOnnxConv", "Orion's conv departs from ONNX here: it pads, steps or clips otherwise, or fails.")
 
@@ -66,7 +64,7 @@ def _arithmetic_edges(draw: Draw) -> Iterator[Edge]:
 @edges("nn.conv")
 def _geometry_edges(draw: Draw) -> Iterator[Edge]:
     def case(x: Sequence[int] = (1, 1, 3, 3), w: Sequence[int] = (1, 1, 2, 2), **attributes: Any) -> Arguments:
-        return by_name(draw, counting(draw, *x), counting(draw, *w), **attributes)
+        return by_name(draw, draw.counting(*x), draw.counting(*w), **attributes)
 
     one = draw.number(1)
     yield flags.LAYOUT, case((2, 2, 2, 3), (2, 2, 1, 2))
@@ -186,7 +184,7 @@ def _col2im_geometry(draw: Draw) -> Iterator[Edge]:
     def case(
         data: Sequence[int] = (1, 4, 2), image: Sequence[int] = (2, 3), block: Sequence[int] = (2, 2), **attributes: Any
     ) -> Arguments:
-        return by_name(draw, counting(draw, *data), image, block, **attributes)
+        return by_name(draw, draw.counting(*data), image, block, **attributes)
 
     yield flags.LAYOUT, case((2, 8, 2))
     yield flags.LAYOUT, case((1, 4, 6), pads=[1, 0, 0, 1])
@@ -268,16 +266,16 @@ def _conv_transpose_sums(draw: Draw) -> Iterator[Edge]:
 @edges("nn.conv_transpose")
 def _conv_transpose_geometry(draw: Draw) -> Iterator[Edge]:
     def case(x: Sequence[int] = (1, 1, 2, 2), w: Sequence[int] = (1, 1, 2, 3), **attributes: Any) -> Arguments:
-        return by_name(draw, counting(draw, *x), counting(draw, *w), **attributes)
+        return by_name(draw, draw.counting(*x), draw.counting(*w), **attributes)
 
-    yield flags.LAYOUT, case((2, 2, 1, 2), (2, 2, 2, 1), B=counting(draw, 2))
+    yield flags.LAYOUT, case((2, 2, 1, 2), (2, 2, 2, 1), B=draw.counting(2))
     yield flags.LAYOUT, case(dilations=[2, 1], pads=[1, 0, 0, 1], strides=[1, 2], output_padding=[0, 1])
     yield flags.LAYOUT, case((2, 2, 2), (2, 2, 2), group=2)
     yield flags.LAYOUT, case((1, 1, 1, 2, 1, 2), (1, 1, 2, 1, 1, 2))
     for auto_pad in AUTO_PADS[1:]:
         yield flags.LAYOUT, case(auto_pad=auto_pad, strides=[1, 2])
         yield NOT_ONNX_TRANSPOSE if auto_pad == "VALID" else flags.LAYOUT, case(auto_pad=auto_pad, output_shape=[3, 3])
-    yield NOT_ONNX_TRANSPOSE, case((1, 2, 2), (2, 1, 2), group=2, B=counting(draw, 2))
+    yield NOT_ONNX_TRANSPOSE, case((1, 2, 2), (2, 1, 2), group=2, B=draw.counting(2))
     yield NOT_ONNX_TRANSPOSE, case(output_shape=[2, 4])
     yield NOT_ONNX_TRANSPOSE, case(output_padding=[1, 0], dilations=[2, 1])
     yield NOT_ONNX_TRANSPOSE, case(auto_pad="SAME_UPPER", strides=[3, 3])
@@ -286,7 +284,7 @@ def _conv_transpose_geometry(draw: Draw) -> Iterator[Edge]:
     yield flags.BAD_SHAPE, case(w=(3,))
     yield flags.BAD_SHAPE, case(w=(2, 1, 2, 3))
     yield flags.BAD_SHAPE, case(w=(1, 1, 2, 3, 2))
-    yield flags.BAD_SHAPE, case(w=(1, 2, 2, 3), B=counting(draw, 1))
+    yield flags.BAD_SHAPE, case(w=(1, 2, 2, 3), B=draw.counting(1))
     yield flags.BAD_SHAPE, case(kernel_shape=[3, 3], strides=[2, 2])
     yield flags.BAD_SHAPE, case(strides=[1, 1, 1])
     for channels, in_w in (3, 3), (2, 1), (2, 3):
@@ -299,7 +297,7 @@ def _conv_transpose_geometry(draw: Draw) -> Iterator[Edge]:
     yield flags.EMPTY, case((0, 3, 2, 2))
     for group in (1, 2):  # Only with groups is the size of the output's image computed.
         yield flags.OVERFLOW, case((0, 4, 1), (4, 2, 1), group=group, output_shape=[2**16, 2**16])
-    yield flags.EMPTY, case((1, 0, 2, 2), (0, 1, 2, 3), B=counting(draw, 1))
+    yield flags.EMPTY, case((1, 0, 2, 2), (0, 1, 2, 3), B=draw.counting(1))
     yield flags.EMPTY, case(w=(1, 0, 2, 3))
     yield flags.EMPTY, case((1, 1, 0, 2), output_shape=[3, 4])
     yield flags.EMPTY, case((1, 0, 1), (0, 2**31, 0), output_shape=[1])

@@ -6,15 +6,14 @@ from itertools import permutations, product
 from math import isqrt
 from typing import Any
 
-from fixedpoint.formats import FELT, NEGATIVE_ZERO, FixedFormat, Format, magnitude
-from ops.cubit import Vec3, simplex3
+from fixedpoint.formats import FELT, NEGATIVE_ZERO, FixedFormat, Format, as_fixed_format, magnitude
+from ops.cubit import simplex3
 from ops.cubit.vecs import VECTORS, VecKind
 from ops.registry import OPERATORS
-from vectors.generating.draw import Draw
+from vectors.generating.draw import Draw, boundary_codes
 from vectors.generating.recipes import flags, numbers
-from vectors.generating.recipes.flags import flag
-from vectors.generating.recipes.numbers import around, fixed_format, panic_border, signed
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
+from vectors.generating.recipes.numbers import around, panic_border, signed
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 EMPTY_RANGE = flag("EmptyRange", "The upper bound is not above the lower one.")
 SUM_ORDER = flag("SumOrder", "The total fits, and a partial sum may not, so the order of the terms shows.")
@@ -46,7 +45,7 @@ def _random_vectors(draw: Draw) -> Arguments:
 
 @edges(*_VECTOR_OPERATORS)
 def _vector_edges(draw: Draw) -> Iterator[Edge]:
-    f, op, sizes = fixed_format(draw), draw.op, _sizes(draw.op)
+    f, op, sizes = as_fixed_format(draw.dtype), draw.op, _sizes(draw.op)
     width, one = max(*sizes, 1), f.one
 
     def edge(reason: str, *rows: list[int]) -> Edge:
@@ -76,9 +75,6 @@ def _vector_edges(draw: Draw) -> Iterator[Edge]:
             yield edge(flags.OVERFLOW, [~code] * width)
 
 
-random_inputs("fp.max", "fp.min")(numbers.near_pair)
-edges("fp.max", "fp.min")(numbers.zeros_and_signs)
-
 # Noise
 
 
@@ -92,7 +88,7 @@ def _point(draw: Draw) -> Arguments:
 
 @edges("simplex3.noise")
 def _point_edges(draw: Draw) -> Iterator[Edge]:
-    f = fixed_format(draw)
+    f = as_fixed_format(draw.dtype)
     one = f.one
     yield flags.NEGATIVE_ZERO, [_vector(f, *[NEGATIVE_ZERO] * 3)]
     # Corners of cells, the ties that choose a simplex, and the period of the hash.
@@ -101,9 +97,8 @@ def _point_edges(draw: Draw) -> Iterator[Edge]:
     for codes in (*permutations((one // 8, one // 4, one // 3)), *dict.fromkeys(permutations((1, one // 4, one // 4)))):
         yield flags.BOUNDARY, [_vector(f, *codes)]
 
-    def on_line(direction: tuple[int, ...], size: int) -> Vec3[Any]:
-        point: Vec3[Any] = _vector(f, *(f.code_of_raw(step * size) for step in direction))
-        return point
+    def on_line(direction: tuple[int, ...], size: int) -> Any:
+        return _vector(f, *(f.code_of_raw(step * size) for step in direction))
 
     for line in ((1, 0, 0), (0, 0, -1), (1, 1, 1), (1, -1, 0)):
         border = panic_border(partial(lambda line, size: simplex3.noise(on_line(line, size)), line), 0, f.high)
@@ -118,7 +113,7 @@ def _octaves(draw: Draw) -> Arguments:
 
 @edges("simplex3.noise_octaves")
 def _octave_edges(draw: Draw) -> Iterator[Edge]:
-    f = fixed_format(draw)
+    f = as_fixed_format(draw.dtype)
     point, origin, one = _vector(f, f.one // 3, ~(5 * f.one // 4), 7 * f.one), _vector(f, 0, 0, 0), f.one
     for octaves, persistence in ((0, one), (2, 0), (2, NEGATIVE_ZERO), (2, ~one)):
         yield flags.ZERO_DIVISOR, [point, octaves, f.element(persistence)]
@@ -163,7 +158,7 @@ def _fixed_range(draw: Draw) -> Arguments:
 
 @edges("rand.fixed_between", "rand.fixed_normal_between")
 def _fixed_range_edges(draw: Draw) -> Iterator[Edge]:
-    f = fixed_format(draw)
+    f = as_fixed_format(draw.dtype)
     for seed in _seed_edges(f):
         yield flags.BOUNDARY, [seed, f.element(~f.one), f.element(3 * f.one)]
     for reason, ranges in {
@@ -177,14 +172,14 @@ def _fixed_range_edges(draw: Draw) -> Iterator[Edge]:
 
 @random_inputs("rand.int_between", "rand.int_normal_between")
 def _integer_range(draw: Draw) -> Arguments:
-    largest = draw.choice([10, 1000, fixed_format(draw).one // 8])
+    largest = draw.choice([10, 1000, as_fixed_format(draw.dtype).one // 8])
     low = draw.below(largest)
     return [_seed(draw), low, low + draw.between(2, largest)]
 
 
 @edges("rand.int_between", "rand.int_normal_between")
 def _integer_range_edges(draw: Draw) -> Iterator[Edge]:
-    f = fixed_format(draw)
+    f = as_fixed_format(draw.dtype)
     limit = f.high // f.one + 1
     for seed in _seed_edges(f):
         yield flags.BOUNDARY, [seed, 1, 7]
@@ -204,7 +199,7 @@ _FROM_INTEGERS = [name for name in OPERATORS if name.startswith(("fp.from_", "fp
 
 @random_inputs(*_FROM_INTEGERS)
 def _random_integer(draw: Draw) -> Arguments:
-    source, f = numbers.source_format(draw), fixed_format(draw)
+    source, f = numbers.source_format(draw), as_fixed_format(draw.dtype)
     fitting = min(magnitude(draw.any_code()) >> f.fraction_bits, source.high)
     if draw.chance(25) or source.high < f.one:
         return [draw.any_code(source)]
@@ -220,10 +215,6 @@ def _integer_edges(draw: Draw) -> Iterator[Edge]:
             yield flags.BOUNDARY, [value]
 
 
-random_inputs("fp.pack")(numbers.any_number)
-edges("fp.pack")(numbers.boundaries)
-
-
 @random_inputs("fp.unpack")
 def _packed(draw: Draw) -> Arguments:
     return [draw.dtype.element(draw.any_code()).pack()]
@@ -236,9 +227,8 @@ def _packed_edges(draw: Draw) -> Iterator[Edge]:
         yield flags.BOUNDARY, [felt]
 
 
-@edges("fp.narrow")
-def _lost_bits(draw: Draw) -> Iterator[Edge]:
+@numbers.number_edges("narrow")
+def _lost_bits(f: FixedFormat) -> Iterator[Edge]:
     """Only cubit's narrowing drops bits of the fraction."""
-    f = fixed_format(draw)
     if f.fraction_bits == 64:
         yield from numbers.singles(f, flags.TRUNCATION, signed(1 << 31, 3 << 31, *around(1 << 96)))

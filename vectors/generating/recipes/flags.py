@@ -1,14 +1,7 @@
 """Flags, which say why a case exists. Those that one family alone uses are declared in its module."""
 
-NOTES: dict[str, str] = {}
-
-
-def flag(name: str, note: str) -> str:
-    """Declare a reason why a case exists. Each file's header explains the flags that it uses."""
-    if NOTES.setdefault(name, note) != note:
-        raise ValueError(f"the flag {name} already has another note")
-    return name
-
+from fixedpoint import formats
+from vectors.generating.recipes.registry import flag
 
 NEGATIVE_ZERO = flag("NegativeZero", "A magnitude of 0 with the sign set: less than zero, and also Orion's NaN.")
 BOUNDARY = flag("Boundary", "A value at or next to a limit of its type, or a point where the algorithm changes course.")
@@ -29,3 +22,8 @@ MISPLACED = flag("MisplacedInTable", "In some types, Orion looks a value up in a
 SHORT_LIST = flag("ShortList", "One of a model's lists is too short. Orion notices only when it reads past the end.")
 TRANSFORM = flag("Transform", "A post_transform is applied. Trees have a softmax of their own, and PROBIT only panics.")
 LABEL = flag("Label", "The label depends on a tie, a threshold or a rule for binary models.")
+
+
+def of_boundaries(f: formats.Format, *codes: int) -> str:
+    """The reason for a case that is made of these boundary codes."""
+    return NEGATIVE_ZERO if isinstance(f, formats.FixedFormat) and formats.NEGATIVE_ZERO in codes else BOUNDARY

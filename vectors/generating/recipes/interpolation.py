@@ -13,9 +13,7 @@ from ops.nn.interpolation import MODES
 from ops.nn.resizes import NEAREST_MODES, POLICIES, TRANSFORMATIONS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags
-from vectors.generating.recipes.flags import flag
-from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, random_inputs
-from vectors.generating.recipes.small_tensors import counting
+from vectors.generating.recipes.registry import Arguments, Edge, by_name, edges, flag, random_inputs
 
 NOT_ONNX = flag("NotOnnxSampling", "Orion takes other pixels or weights than ONNX does here, or fails.")
 BETWEEN_PIXELS = flag("BetweenPixels", "A point lies on a pixel, half-way between two, or at or past the image's edge.")
@@ -23,10 +21,6 @@ UNUSED_LINE = flag("UnusedLine", "A sum overflows on a line that the result does
 
 _LONGEST_SURPLUS = 512  # Cairo makes this many outputs before the index overflows.
 _CROP = "TF_CROP_AND_RESIZE"
-
-
-def _eighths(draw: Draw, *numerators: int) -> Tensor:
-    return draw.of_codes([draw.code(numerator, 8) for numerator in numerators])
 
 
 def _overshooting(draw: Draw, *shape: int) -> Tensor:
@@ -52,7 +46,7 @@ def _resize(draw: Draw) -> Arguments:
         ends = [
             draw.between(low, low + 4) if free else usual for low, usual in ((-1, 0), (5, 8)) for _, free in changes
         ]
-        attributes |= {"roi": _eighths(draw, *ends), "extrapolation_value": draw.optional(draw.element())}
+        attributes |= {"roi": draw.of_ratios(ends, 8), "extrapolation_value": draw.optional(draw.element())}
     if (mode := draw.choice((None, *MODES, *MODES[1:]))) in MODES[1:]:
         attributes["antialias"] = draw.below(2) if draw.chance(40) else None
         attributes["exclude_outside"] = draw.optional(draw.chance())
@@ -71,33 +65,33 @@ def _resizing(
 
 @edges("tensor.resize")
 def _resize_values(draw: Draw) -> Iterator[Edge]:
-    f, line, roi, case = draw.dtype, counting(draw, 4), _eighths(draw, 1, 10), partial(_resizing, draw)
+    f, line, roi, case = draw.dtype, draw.counting(4), draw.of_ratios([1, 10], 8), partial(_resizing, draw)
     for by in TRANSFORMATIONS:
         for size in (1, 7):
             yield BETWEEN_PIXELS, case(line, [size], by=by, roi=roi, extrapolation_value=draw.number(9))
-        yield flags.TRUNCATION, case(counting(draw, 3), [1], by=by, roi=roi)
+        yield flags.TRUNCATION, case(draw.counting(3), [1], by=by, roi=roi)
         yield flags.TRUNCATION, case(line, None, "CUBIC", by, roi=roi, scales=[draw.number(3, 5)])
     for nearest_mode, by in product(NEAREST_MODES, ("ASYMMETRIC", "HALF_PIXEL")):
         yield BETWEEN_PIXELS, case(line, [8], "NEAREST", by, nearest_mode=nearest_mode)
     for mode, antialias, excludes in product(MODES[1:], (None, 0, 1), (False, True)):
-        yield BETWEEN_PIXELS, case(counting(draw, 7), [3], mode, antialias=antialias, exclude_outside=excludes)
+        yield BETWEEN_PIXELS, case(draw.counting(7), [3], mode, antialias=antialias, exclude_outside=excludes)
     yield NOT_ONNX, case(line, [2], "NEAREST", antialias=0)
-    yield NOT_ONNX, case(counting(draw, 7), [2], "NEAREST", "ALIGN_CORNERS", nearest_mode="CEIL")
+    yield NOT_ONNX, case(draw.counting(7), [2], "NEAREST", "ALIGN_CORNERS", nearest_mode="CEIL")
     yield flags.ZERO_DIVISOR, case(line, [8], "NEAREST", nearest_mode="FLOOR", exclude_outside=True)
     yield flags.TRUNCATION, case(draw.of_codes([1, 3, ~1, ~3], (2, 2)), [3, 3])
     yield flags.BOUNDARY, case(draw.of_codes([f.high, f.high, f.low]), [5])
     yield flags.OVERFLOW, case(_overshooting(draw, 4), [8], "CUBIC")
     yield flags.OVERFLOW, case(line, [8], "CUBIC", cubic_coeff_a=f.element(f.high))
     yield flags.OVERFLOW, case(line, None, scales=[f.element(f.high)])
-    yield UNUSED_LINE, case(_overshooting(draw, 5, 4), [1, 1], "CUBIC", _CROP, roi=_eighths(draw, 0, 0, 0, 8))
-    zero, outside = f.element(NEGATIVE_ZERO), _eighths(draw, -8, -8, 8, 8)
+    yield UNUSED_LINE, case(_overshooting(draw, 5, 4), [1, 1], "CUBIC", _CROP, roi=draw.of_ratios([0, 0, 0, 8], 8))
+    zero, outside = f.element(NEGATIVE_ZERO), draw.of_ratios([-8, -8, 8, 8], 8)
     yield flags.NEGATIVE_ZERO, case(draw.of_codes([NEGATIVE_ZERO]), [1], "NEAREST")
     yield flags.NEGATIVE_ZERO, case(line, None, scales=[zero])
-    yield flags.NEGATIVE_ZERO, case(counting(draw, 2, 2), [2, 2], by=_CROP, roi=outside, extrapolation_value=zero)
+    yield flags.NEGATIVE_ZERO, case(draw.counting(2, 2), [2, 2], by=_CROP, roi=outside, extrapolation_value=zero)
     if (too_long := f.high // draw.code(1) + 1) < 2**32:
         yield flags.OVERFLOW, case(line, [too_long])
     if too_long <= _LONGEST_SURPLUS:
-        yield flags.OVERFLOW, case(counting(draw, 1), [1, too_long + 1], "NEAREST")
+        yield flags.OVERFLOW, case(draw.counting(1), [1, too_long + 1], "NEAREST")
         # The count of taps overflows.
         for mode, length in product(MODES[1:], (too_long // 4, too_long // 2 - 1)):
             yield flags.OVERFLOW, case(draw.of_codes([0] * length), [1], mode, antialias=1)
@@ -109,9 +103,9 @@ def _resize_values(draw: Draw) -> Iterator[Edge]:
 
 @edges("tensor.resize")
 def _resize_shapes(draw: Draw) -> Iterator[Edge]:
-    x, two, case = counting(draw, 2, 3), draw.number(2), partial(_resizing, draw)
-    yield flags.LAYOUT, case(counting(draw, 2, 2, 2), [3, 1, 3])
-    yield flags.LAYOUT, case(x, [2, 3], by=_CROP, axes=[1, 0], roi=_eighths(draw, 1, 2, 5, 7))
+    x, two, case = draw.counting(2, 3), draw.number(2), partial(_resizing, draw)
+    yield flags.LAYOUT, case(draw.counting(2, 2, 2), [3, 1, 3])
+    yield flags.LAYOUT, case(x, [2, 3], by=_CROP, axes=[1, 0], roi=draw.of_ratios([1, 2, 5, 7], 8))
     yield flags.LAYOUT, case(x, [3, 2], scales=[two, two])
     for policy in POLICIES[1:]:
         yield flags.LAYOUT, case(x, [3, 2], keep_aspect_ratio_policy=policy)
@@ -123,14 +117,14 @@ def _resize_shapes(draw: Draw) -> Iterator[Edge]:
     yield flags.BAD_SHAPE, case(x, [3], axes=[1, 0])
     yield flags.BAD_SHAPE, case(x, [3, 2], by=_CROP)
     for count in (0, 1, 2, 4):
-        yield flags.BAD_SHAPE, case(counting(draw, 1, 1, 2), None, scales=[two] * count)
+        yield flags.BAD_SHAPE, case(draw.counting(1, 1, 2), None, scales=[two] * count)
     for count in (1, 3, 5):
-        yield flags.BAD_SHAPE, case(x, [3, 2], roi=_eighths(draw, *range(count)))
-        yield flags.BAD_SHAPE, case(counting(draw, 3), [2], by=_CROP, roi=_eighths(draw, *range(count)))
+        yield flags.BAD_SHAPE, case(x, [3, 2], roi=draw.of_ratios(range(count), 8))
+        yield flags.BAD_SHAPE, case(draw.counting(3), [2], by=_CROP, roi=draw.of_ratios(range(count), 8))
     yield flags.EMPTY, case(x, [2, 0])
-    yield flags.EMPTY, case(counting(draw, 0, 2), [2, 2])
-    yield flags.EMPTY, case(counting(draw), [2])
-    yield flags.OVERFLOW, case(counting(draw, 1), [1, *[256] * 4])
+    yield flags.EMPTY, case(draw.counting(0, 2), [2, 2])
+    yield flags.EMPTY, case(draw.counting(), [2])
+    yield flags.OVERFLOW, case(draw.counting(1), [1, *[256] * 4])
 
 
 @random_inputs("nn.grid_sample")
@@ -158,17 +152,17 @@ def _grid_sample_values(draw: Draw) -> Iterator[Edge]:
         grid = draw.of_codes(codes, (1, -1, *[1] * (x.ndim - 3), x.ndim - 2))
         return by_name(draw, x, grid, *attributes)
 
-    line, five = counting(draw, 1, 1, 4), counting(draw, 1, 1, 5)
+    line, five = draw.counting(1, 1, 4), draw.counting(1, 1, 5)
     eighths = [draw.code(numerator, 8) for numerator in (-40, -20, -12, -10, -8, -6, -4, 0, 2, 4, 6, 8, 10, 12, 20)]
     for aligned, mode, padding in product((0, 1), MODES, PADDING_MODES):
         yield BETWEEN_PIXELS, case(five if aligned else line, eighths, aligned, mode, padding)
     for padding in PADDING_MODES:
         yield NOT_ONNX, case(line, [draw.code(-7, 8)], 0, "NEAREST", padding)
         yield flags.NEGATIVE_ZERO, case(line, [~(one + 1)], 1, "LINEAR", padding)
-        yield flags.EMPTY, case(counting(draw, 1, 1, 0), [~one], 0, "LINEAR", padding)
+        yield flags.EMPTY, case(draw.counting(1, 1, 0), [~one], 0, "LINEAR", padding)
     yield flags.NEGATIVE_ZERO, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0], 0, "NEAREST")
     yield flags.NEGATIVE_ZERO, case(draw.of_codes([NEGATIVE_ZERO], (1, 1, 1)), [0])
-    yield flags.ZERO_DIVISOR, case(counting(draw, 1, 1, 1), [0], 1, "LINEAR", "REFLECTION")
+    yield flags.ZERO_DIVISOR, case(draw.counting(1, 1, 1), [0], 1, "LINEAR", "REFLECTION")
     yield flags.TRUNCATION, case(draw.of_codes([1, 3, ~1, ~3], (1, 1, 2, 2)), [one // 3, one // 5])
     yield flags.BOUNDARY, case(draw.of_codes([f.high, f.high, f.low], (1, 1, 3)), eighths)
     yield flags.OVERFLOW, case(line, [f.high])
@@ -187,7 +181,7 @@ def _grid_sample_values(draw: Draw) -> Iterator[Edge]:
 @edges("nn.grid_sample")
 def _grid_sample_shapes(draw: Draw) -> Iterator[Edge]:
     def case(x: Sequence[int], grid: Sequence[int], *attributes: Any) -> Arguments:
-        return by_name(draw, counting(draw, *x), draw.tensor(grid, -1, 1), *attributes)
+        return by_name(draw, draw.counting(*x), draw.tensor(grid, -1, 1), *attributes)
 
     image = 1, 1, 2, 3
     yield flags.LAYOUT, case((2, 2, 2, 3), (2, 1, 2, 2))

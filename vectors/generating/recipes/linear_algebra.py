@@ -8,7 +8,6 @@ from ops.core.tensor import Tensor, wrap
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags
 from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
-from vectors.generating.recipes.small_tensors import counting
 
 
 def factor(draw: Draw, shape: Sequence[int], terms: int) -> Tensor:
@@ -70,40 +69,36 @@ def hard_sums(draw: Draw) -> Iterator[tuple[str, list[int], list[int]]]:
         yield flags.NEGATIVE_ZERO, [~one, one], [one, one]
 
 
-def _hard_products(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:
+@edges("tensor.matmul")
+def _hard_products(draw: Draw) -> Iterator[Edge]:
     """Edges in which both operands are matrices."""
     high, one, two = draw.dtype.high, draw.code(1), draw.code(2)
     for reason, row, column in hard_sums(draw):
-        yield reason, draw.of_codes(row, (1, len(row))), draw.of_codes(column, (len(column), 1))
+        yield reason, (draw.of_codes(row, (1, len(row))), draw.of_codes(column, (len(column), 1)))
     for rows, depth, columns in ((2, 2, 2), (2, 3, 2), (3, 2, 1), (3, 3, 1)):
-        yield flags.LAYOUT, counting(draw, rows, depth), counting(draw, depth, columns)
+        yield flags.LAYOUT, (draw.counting(rows, depth), draw.counting(depth, columns))
     # One element overflows in a sum and another in a product, so the panic shows which is computed first.
-    yield flags.CHECK_ORDER, draw.of_codes([high, 1], (1, 2)), draw.of_codes([one, two, one, 0], (2, 2))
+    yield flags.CHECK_ORDER, (draw.of_codes([high, 1], (1, 2)), draw.of_codes([one, two, one, 0], (2, 2)))
     operand = draw.of_codes([0, high, 1, high, 0, 0], (2, 3))
-    yield flags.CHECK_ORDER, operand, draw.of_codes([two, one, one], (3, 1))
-    yield flags.CHECK_ORDER, operand, draw.of_codes([two, 0, 0, one, 0, one], (3, 2))
-    yield flags.CHECK_ORDER, draw.of_codes([high, one], (1, 2)), draw.of_codes([two], (1, 1))
+    yield flags.CHECK_ORDER, (operand, draw.of_codes([two, one, one], (3, 1)))
+    yield flags.CHECK_ORDER, (operand, draw.of_codes([two, 0, 0, one, 0, one], (3, 2)))
+    yield flags.CHECK_ORDER, (draw.of_codes([high, one], (1, 2)), draw.of_codes([two], (1, 1)))
     for left, right in (((2, 3), (2, 1)), ((2, 2), (3, 1)), ((2, 2), (3, 2))):
-        yield flags.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
+        yield flags.BAD_SHAPE, (draw.counting(*left), draw.counting(*right))
     for left, right in (((2, 0), (0, 1)), ((0, 2), (2, 1)), ((2, 2), (2, 0))):
-        yield flags.EMPTY, counting(draw, *left), counting(draw, *right)
-
-
-def _odd_ranks(draw: Draw) -> Iterator[tuple[str, Tensor, Tensor]]:
-    for left, right in (((2,), (3,)), ((2, 2, 2), (2, 2, 2)), ((2, 2, 2), (2, 2)), ((2, 2), (2, 2, 2)), ((3,), (2, 2))):
-        yield flags.BAD_SHAPE, counting(draw, *left), counting(draw, *right)
-    yield flags.EMPTY, counting(draw), counting(draw, 2)
-    yield flags.EMPTY, counting(draw, 2, 2, 2), counting(draw)
-    yield flags.EMPTY, counting(draw, 0), counting(draw, 0)
-    yield flags.LAYOUT, counting(draw, 2), counting(draw, 2, 2)
-    yield flags.LAYOUT, counting(draw, 2, 2), counting(draw, 2)
-    yield flags.CHECK_ORDER, draw.of_codes([draw.dtype.high] * 2), draw.of_codes([draw.code(2)] * 3)
+        yield flags.EMPTY, (draw.counting(*left), draw.counting(*right))
 
 
 @edges("tensor.matmul")
-def _matmul_edges(draw: Draw) -> Iterator[Edge]:
-    for reason, a, b in (*_hard_products(draw), *_odd_ranks(draw)):
-        yield reason, (a, b)
+def _odd_ranks(draw: Draw) -> Iterator[Edge]:
+    for left, right in (((2,), (3,)), ((2, 2, 2), (2, 2, 2)), ((2, 2, 2), (2, 2)), ((2, 2), (2, 2, 2)), ((3,), (2, 2))):
+        yield flags.BAD_SHAPE, (draw.counting(*left), draw.counting(*right))
+    yield flags.EMPTY, (draw.counting(), draw.counting(2))
+    yield flags.EMPTY, (draw.counting(2, 2, 2), draw.counting())
+    yield flags.EMPTY, (draw.counting(0), draw.counting(0))
+    yield flags.LAYOUT, (draw.counting(2), draw.counting(2, 2))
+    yield flags.LAYOUT, (draw.counting(2, 2), draw.counting(2))
+    yield flags.CHECK_ORDER, (draw.of_codes([draw.dtype.high] * 2), draw.of_codes([draw.code(2)] * 3))
 
 
 @edges("nn.gemm")
@@ -114,18 +109,18 @@ def _gemm_edges(draw: Draw) -> Iterator[Edge]:
     def single(code: int) -> Tensor:
         return draw.of_codes([code], (1, 1))
 
-    f, square, two = draw.dtype, counting(draw, 2, 2), draw.number(2)
+    f, square, two = draw.dtype, draw.counting(2, 2), draw.number(2)
     one, large = single(draw.code(1)), single(f.high)
-    for reason, a, b in (*_hard_products(draw), *_odd_ranks(draw)):
+    for reason, (a, b) in (*_hard_products(draw), *_odd_ranks(draw)):
         yield reason, case(a, b)
     for transposes in ((True, False), (False, True), (True, True)):
         yield flags.LAYOUT, (square, square, square, None, None, *transposes)
-    yield flags.LAYOUT, (counting(draw, 2), square, None, None, None, True, False)
-    yield flags.CHECK_ORDER, (counting(draw, 2, 2, 2), counting(draw, 2, 2, 2), None, None, None, False, True)
+    yield flags.LAYOUT, (draw.counting(2), square, None, None, None, True, False)
+    yield flags.CHECK_ORDER, (draw.counting(2, 2, 2), draw.counting(2, 2, 2), None, None, None, False, True)
     for shape in ((2,), (2, 1), (1,), (), (2, 2, 2)):
-        yield flags.BROADCAST, case(square, square, counting(draw, *shape))
-    yield flags.BAD_SHAPE, case(square, square, counting(draw, 3))
-    yield flags.EMPTY, case(one, one, counting(draw, 1, 0))
+        yield flags.BROADCAST, case(square, square, draw.counting(*shape))
+    yield flags.BAD_SHAPE, case(square, square, draw.counting(3))
+    yield flags.EMPTY, case(one, one, draw.counting(1, 0))
     yield flags.OVERFLOW, case(large, one, one)
     yield flags.OVERFLOW, case(large, one, alpha=two)
     yield flags.OVERFLOW, case(one, one, large, beta=two)
@@ -141,20 +136,20 @@ def _gemm_edges(draw: Draw) -> Iterator[Edge]:
 
 @edges("nn.linear")
 def _linear_edges(draw: Draw) -> Iterator[Edge]:
-    f, vector, square, cube = draw.dtype, counting(draw, 2), counting(draw, 2, 2), counting(draw, 2, 2, 2)
-    for reason, weights, column in _hard_products(draw):
+    f, vector, square, cube = draw.dtype, draw.counting(2), draw.counting(2, 2), draw.counting(2, 2, 2)
+    for reason, (weights, column) in _hard_products(draw):
         if column.shape[1] == 1:
             yield reason, (wrap(column.codes.ravel(), f), weights, draw.of_codes([0] * len(weights)))
     for arguments in ((square, square, vector), (vector, cube, vector), (vector, square, square)):
         yield flags.BAD_SHAPE, arguments
-    yield flags.BAD_SHAPE, (vector, square, counting(draw, 3))
+    yield flags.BAD_SHAPE, (vector, square, draw.counting(3))
     yield flags.CHECK_ORDER, (square, vector, square)
     yield flags.CHECK_ORDER, (vector, vector, square)
     yield flags.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, square)
-    yield flags.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, counting(draw, 3))
-    yield flags.EMPTY, (vector, counting(draw, 1, 2), counting(draw, 0))
-    yield flags.BROADCAST, (vector, square, counting(draw, 1))
-    yield flags.BROADCAST, (vector, counting(draw, 1, 2), vector)
+    yield flags.CHECK_ORDER, (draw.of_codes([f.high] * 2), square, draw.counting(3))
+    yield flags.EMPTY, (vector, draw.counting(1, 2), draw.counting(0))
+    yield flags.BROADCAST, (vector, square, draw.counting(1))
+    yield flags.BROADCAST, (vector, draw.counting(1, 2), vector)
     yield flags.OVERFLOW, (vector, square, draw.of_codes([0, f.high]))
     if f.low < 0:
         ones = draw.of_codes([draw.code(1)] * 2, (1, 2))

@@ -8,7 +8,6 @@ from vectors.generating.recipes import flags, model_fields
 from vectors.generating.recipes.linear_algebra import hard_sums
 from vectors.generating.recipes.model_fields import Change, Fields, halves, matrix, numbers, small_numbers
 from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
-from vectors.generating.recipes.small_tensors import counting
 
 _REGRESSOR, _CLASSIFIER = "ml.linear_regressor", "ml.linear_classifier"
 
@@ -38,7 +37,7 @@ def _changes(draw: Draw) -> Iterator[Change]:
         yield reason, lone | {"X": matrix(draw, row), "coefficients": numbers(draw, *column)}
     yield flags.OVERFLOW, lone | {"X": matrix(draw, [f.high]), "intercepts": numbers(draw, 1)}
     yield flags.BROADCAST, {"intercepts": halves(draw, 1)}
-    yield flags.BROADCAST, lone | {"X": counting(draw, 2, 1), "intercepts": halves(draw, 1, -9)}
+    yield flags.BROADCAST, lone | {"X": draw.counting(2, 1), "intercepts": halves(draw, 1, -9)}
     for transform in ("LOGISTIC", "SOFTMAX", "SOFTMAXZERO"):
         for code in (0, draw.code(50), draw.code(-50)):
             yield flags.TRANSFORM, lone | {"X": matrix(draw, [code]), "post_transform": transform}
@@ -48,7 +47,7 @@ def _own_changes(draw: Draw) -> Iterator[Change]:
     if draw.op == _REGRESSOR:
         yield flags.ZERO_DIVISOR, {"target": 0}
         yield flags.BAD_SHAPE, {"target": 2, "intercepts": None}
-        yield flags.BAD_AXIS, {"X": counting(draw, 2), "intercepts": None, "post_transform": "SOFTMAX"}
+        yield flags.BAD_AXIS, {"X": draw.counting(2), "intercepts": None, "post_transform": "SOFTMAX"}
         return
     lone: Fields = {"coefficients": halves(draw, 2), "intercepts": None}
     signs = matrix(draw, [draw.code(-1)], [~1], [NEGATIVE_ZERO], [0], [1], [draw.code(1)])
@@ -93,6 +92,6 @@ def _normalizer_edges(draw: Draw) -> Iterator[Edge]:
         # In L2 the square truncates to zero, so the element is divided by one raw unit.
         yield flags.TRUNCATION, (matrix(draw, [(1 << (draw.code(1).bit_length() - 1) // 2) - 1]), norm)
         for shape in ((0, 2), (2, 0), (0, 0)):
-            yield flags.EMPTY, (counting(draw, *shape), norm)
+            yield flags.EMPTY, (draw.counting(*shape), norm)
     for wrong in ((), (2,), (1, 2, 2)):
-        yield flags.BAD_SHAPE, (counting(draw, *wrong), "MAX")
+        yield flags.BAD_SHAPE, (draw.counting(*wrong), "MAX")

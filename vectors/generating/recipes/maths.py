@@ -10,11 +10,9 @@ from fixedpoint import CairoPanic, functions
 from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, FixedFormat, Format, NumberFormat
 from ops import Tensor
 from ops.core.tensor import Shape
-from vectors.generating.draw import Draw
+from vectors.generating.draw import Draw, boundary_codes
 from vectors.generating.recipes import flags
-from vectors.generating.recipes.flags import flag
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
-from vectors.generating.recipes.small_tensors import boundary_flag, picks
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 TOLERANCE = flag("Tolerance", "The difference is at or just past what Orion's == allows.")
 
@@ -57,7 +55,7 @@ def _alike(draw: Draw, shape: Shape, dtype: Format | None = None) -> Tensor:
     """A tensor from few values half the time, so that zeros and equal elements are common."""
     if draw.chance():
         return draw.tensor(shape, dtype=dtype)
-    return picks(draw, boundary_codes(dtype or draw.dtype)[:5], shape, dtype)
+    return draw.picks(boundary_codes(dtype or draw.dtype)[:5], shape, dtype)
 
 
 @random_inputs(*_DOMAINS)
@@ -74,7 +72,7 @@ def with_negative_zeros(draw: Draw) -> Arguments:
 def unary_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     for code in (*boundary_codes(f), *cast(NumberFormat, f).nominal_range, draw.code(2), draw.code(-2)):
-        yield boundary_flag(f, code), (draw.of_codes([code]),)
+        yield flags.of_boundaries(f, code), (draw.of_codes([code]),)
     for shape in ((), (0,), (2, 0)):
         yield flags.EMPTY, (draw.tensor(shape, 1, 1),)
 
@@ -83,10 +81,8 @@ def unary_edges(draw: Draw) -> Iterator[Edge]:
 def halves(draw: Draw) -> Iterator[Edge]:
     for odd in (-5, -3, -1, 1, 3, 5):
         half = draw.code(odd, 2)
-        yield (
-            flags.TRUNCATION,
-            (draw.of_codes([code for code in (half - 1, half, half + 1) if code >= draw.dtype.low]),),
-        )
+        near = [code for code in (half - 1, half, half + 1) if code >= draw.dtype.low]
+        yield flags.TRUNCATION, (draw.of_codes(near),)
 
 
 @edges(*EXPONENTIAL, *_named("asinh acosh"))
@@ -109,7 +105,7 @@ def _misplaced(draw: Draw) -> Iterator[Edge]:
 
 @random_inputs("tensor.is_inf")
 def with_infinities(draw: Draw) -> Arguments:
-    x = picks(draw, _near_infinity(draw.dtype), draw.shape())
+    x = draw.picks(_near_infinity(draw.dtype), draw.shape())
     return x, *draw.choice([(None, None), (0, 1), (1, 0), (1, 1), (None, 0), (0, None), (2, 255)])
 
 
@@ -130,14 +126,19 @@ def between_bounds(draw: Draw) -> Arguments:
     return draw.tensor(), draw.optional(draw.element(-6, 1)), draw.optional(draw.element(1, 6))
 
 
+def _each_option_alone(x: Tensor) -> Iterator[Edge]:
+    """Each boundary as the first of two options, and as the second."""
+    f = x.dtype
+    for code in boundary_codes(f):
+        yield flags.of_boundaries(f, code), (x, f.element(code), None)
+        yield flags.of_boundaries(f, code), (x, None, f.element(code))
+
+
 @edges("tensor.clip")
 def clip_edges(draw: Draw) -> Iterator[Edge]:
-    f = draw.dtype
-    x = draw.of_codes(boundary_codes(f))
+    x = draw.of_codes(boundary_codes(draw.dtype))
     yield flags.BOUNDARY, (x, None, None)
-    for code in boundary_codes(f):
-        yield boundary_flag(f, code), (x, f.element(code), None)
-        yield boundary_flag(f, code), (x, None, f.element(code))
+    yield from _each_option_alone(x)
     yield flags.CROSSED, (x, draw.number(1), draw.number(0))
 
 
@@ -145,16 +146,12 @@ def clip_edges(draw: Draw) -> Iterator[Edge]:
 def threshold_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     for code in boundary_codes(f):
-        yield boundary_flag(f, code), (draw.of_codes(boundary_codes(f)), f.element(code))
+        yield flags.of_boundaries(f, code), (draw.of_codes(boundary_codes(f)), f.element(code))
 
 
 @edges("tensor.shrink")
 def shrink_edges(draw: Draw) -> Iterator[Edge]:
-    f = draw.dtype
-    x = draw.of_codes([*boundary_codes(f), draw.code(1, 2), draw.code(-1, 2)])
-    for code in boundary_codes(f):
-        yield boundary_flag(f, code), (x, f.element(code), None)
-        yield boundary_flag(f, code), (x, None, f.element(code))
+    return _each_option_alone(draw.of_codes([*boundary_codes(draw.dtype), draw.code(1, 2), draw.code(-1, 2)]))
 
 
 @random_inputs(*PAIRWISE)
@@ -216,15 +213,15 @@ def base_and_exponent(draw: Draw) -> Arguments:
     exponents = _stretchable(draw, shape)
     if draw.chance():
         return draw.tensor(shape, 1, 4), draw.tensor(exponents, -3, 3)
-    wholes = [draw.code(draw.between(-1, 4)) for _ in range(prod(exponents))]
-    return draw.tensor(shape, -4, 4), draw.of_codes(wholes, exponents)
+    wholes = [draw.between(-1, 4) for _ in range(prod(exponents))]
+    return draw.tensor(shape, -4, 4), draw.of_ratios(wholes, 1, exponents)
 
 
 @edges("tensor.pow")
 def power_edges(draw: Draw) -> Iterator[Edge]:
     exponents = [0, NEGATIVE_ZERO, draw.code(-1), draw.code(2), draw.code(1, 2), draw.code(129, 2)]
     for base, exponent in product([*boundary_codes(draw.dtype), draw.code(2)], exponents):
-        yield boundary_flag(draw.dtype, base, exponent), (draw.of_codes([base]), draw.of_codes([exponent]))
+        yield flags.of_boundaries(draw.dtype, base, exponent), (draw.of_codes([base]), draw.of_codes([exponent]))
     for reason, *shapes in SHAPE_PAIRS:
         yield reason, [draw.tensor(shape, 1, 2) for shape in shapes]
 
@@ -244,7 +241,7 @@ def nearly_equal(draw: Draw) -> Arguments:
 def equality_edges(draw: Draw) -> Iterator[Edge]:
     f = draw.dtype
     for left, right in product(boundary_codes(f), repeat=2):
-        yield boundary_flag(f, left, right), (draw.of_codes([left]), draw.of_codes([right]))
+        yield flags.of_boundaries(f, left, right), (draw.of_codes([left]), draw.of_codes([right]))
     if isinstance(f, FixedFormat) and f.tolerance:
         for left, past in product((0, draw.code(1)), (0, 1)):
             yield TOLERANCE, (draw.of_codes([left]), draw.of_codes([left + f.tolerance + past]))
@@ -302,16 +299,11 @@ def join_shapes(draw: Draw) -> tuple[list[Shape], int]:
     return [first, *others], axis
 
 
-@random_inputs("tensor.add", "tensor.mul")
+@random_inputs("tensor.add", "tensor.sub", "tensor.mul")
 def _operands(draw: Draw) -> Arguments:
     shape = draw.shape()
-    return draw.tensor(shape), draw.tensor(broadcastable(draw, shape))
-
-
-@random_inputs("tensor.sub")
-def _subtrahends(draw: Draw) -> Arguments:
-    shape, floor = draw.shape(), 8 if draw.dtype.low == 0 else -8
-    return draw.tensor(shape, floor, floor + 16), draw.tensor(broadcastable(draw, shape))
+    least = 8 if draw.op == "tensor.sub" and draw.dtype.low == 0 else -8  # An unsigned difference should fit.
+    return draw.tensor(shape, least, least + 16), draw.tensor(broadcastable(draw, shape))
 
 
 @random_inputs("tensor.div")

@@ -12,7 +12,6 @@ from ops.registry import OPERATORS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags
 from vectors.generating.recipes.registry import Arguments, Edge
-from vectors.generating.recipes.small_tensors import counting
 
 Fields: TypeAlias = dict[str, Any]
 Change: TypeAlias = tuple[str, Fields]
@@ -83,6 +82,6 @@ def _common_changes(draw: Draw, fields: Fields) -> Iterator[Change]:
             yield flags.SHORT_LIST, {name: []}
     width = fields["X"].shape[1]
     for shape in ((), (0,), (0, width), (2, 0)):
-        yield flags.EMPTY, {"X": counting(draw, *shape)}
+        yield flags.EMPTY, {"X": draw.counting(*shape)}
     for wrong in ((width,), (2, width - 1), (2, width + 1), (1, width, 2)):
-        yield flags.BAD_SHAPE, {"X": counting(draw, *wrong)}
+        yield flags.BAD_SHAPE, {"X": draw.counting(*wrong)}

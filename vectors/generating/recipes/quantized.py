@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import prod
-from typing import Any
 
 from fixedpoint.formats import I8, NEGATIVE_ZERO, FixedFormat, as_number_format
 from ops.core.tensor import Shape, Tensor
-from vectors.generating.draw import Draw
+from vectors.generating.draw import Draw, boundary_codes
 from vectors.generating.recipes import flags
-from vectors.generating.recipes.flags import flag
 from vectors.generating.recipes.maths import BROADCAST_EDGES, JOIN_EDGES, broadcastable, join_shapes
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 MINUS_128 = flag("Minus128", "An input of -128, which Orion cannot negate on its way to fixed point.")
 SATURATES_HIGH = flag("SaturatesHigh", "The output reaches or passes 127.")
@@ -19,6 +17,7 @@ SATURATES_LOW = flag("SaturatesLow", "The output reaches -127 or -128, where Ori
 ZERO_POINT = flag("ZeroPoint", "The zero point is added before truncating, and need not be whole.")
 PER_AXIS = flag("PerAxis", "A scale or zero point has several elements, and broadcasts.")
 RESHAPED = flag("Reshaped", "A scale or zero point broadcasts its tensor to another shape, which Orion may not notice.")
+EACH_TERM = flag("EachTerm", "Each product is truncated before it is added, so truncating the sum gives other bits.")
 
 Pair = tuple[Tensor, Tensor]
 """A scale and its zero point."""
@@ -137,7 +136,7 @@ def _broadcast_edges(draw: Draw) -> Iterator[tuple[str, Tensor, Pair]]:
     n, f = partial(_ratio, draw), draw.dtype
 
     def ramp(*shape: int) -> Tensor:
-        return draw.of_codes([draw.code(1 + index) for index in range(prod(shape))], shape)
+        return draw.of_ratios(range(1, prod(shape) + 1), 1, shape)
 
     column, square = _bytes(draw, [5, -7], (2, 1)), _bytes(draw, [1, 5, -1, -7], (2, 2))
     yield RESHAPED, column, (ramp(1, 2), ramp(1, 1))
@@ -184,7 +183,7 @@ def _requantizing_edges(draw: Draw, call: Callable[[Tensor, Pair, Pair], Argumen
 @edges("tensor.quantize_linear")
 def _quantize_edges(draw: Draw) -> Iterator[Edge]:
     unit = _unit(draw)
-    mixed = draw.of_codes([draw.code(halves, 2) for halves in (0, 11, -3, -14)], (2, 2))
+    mixed = draw.of_ratios([0, 11, -3, -14], 2, (2, 2))
     for reason, pair in _parameter_edges(draw):
         yield reason, (mixed, *pair)
     for halves in (253, 254, 255, 256, -253, -254, -255, -256, -258):
@@ -233,28 +232,26 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
     yield flags.CHECK_ORDER, ([_bytes(draw, [-127]), _bytes(draw, [-128])], [one, one], [zero, zero], one, n(-5), 0)
 
 
-def _binary_edges(identity: Callable[[Tensor], Any], draw: Draw) -> Iterator[Edge]:
-    """`identity` makes, for an input, the second operand that leaves it as it is."""
+def _neutral(draw: Draw, x: Tensor) -> Tensor:
+    """The second operand that leaves `x` as it is."""
+    if draw.op == "tensor.qlinear_matmul":
+        size = x.shape[-1]
+        return _bytes(draw, [int(index % (size + 1) == 0) for index in range(size * size)], (size, size))
+    return _bytes(draw, [0 if draw.op == "tensor.qlinear_add" else 1] * x.size, x.shape)
+
+
+@edges("tensor.qlinear_add", "tensor.qlinear_mul")
+def _binary_edges(draw: Draw) -> Iterator[Edge]:
     unit = _unit(draw)
-    yield from _requantizing_edges(draw, lambda x, source, target: (x, *source, identity(x), *unit, *target))
+    yield from _requantizing_edges(draw, lambda x, source, target: (x, *source, _neutral(draw, x), *unit, *target))
     for reason, first, second in BROADCAST_EDGES:
         yield reason, (_quantized(draw, first, 5), *unit, _quantized(draw, second, 5), *unit, *unit)
     yield MINUS_128, (_bytes(draw, [1]), *unit, _bytes(draw, [-128]), *unit, *unit)
 
 
-@edges("tensor.qlinear_add", "tensor.qlinear_mul")
-def _elementwise_edges(draw: Draw) -> Iterator[Edge]:
-    neutral = 0 if draw.op == "tensor.qlinear_add" else 1
-    return _binary_edges(lambda x: _bytes(draw, [neutral] * x.size, x.shape), draw)
-
-
 @edges("tensor.qlinear_matmul")
 def _matmul_edges(draw: Draw) -> Iterator[Edge]:
-    def identity(x: Tensor) -> Tensor:
-        size = x.shape[-1]
-        return _bytes(draw, [int(index % (size + 1) == 0) for index in range(size * size)], (size, size))
-
-    yield from _binary_edges(identity, draw)
+    yield from _binary_edges(draw)
     unit = _unit(draw)
     for first, second in (
         ((2, 1, 2), (1, 2, 1)),
@@ -264,6 +261,15 @@ def _matmul_edges(draw: Draw) -> Iterator[Edge]:
     ):
         yield flags.BAD_SHAPE, (_quantized(draw, first, 5), *unit, _quantized(draw, second, 5), *unit, *unit)
     yield flags.BAD_SHAPE, (_bytes(draw, [1, 2]), *unit, _bytes(draw, [1, 2, 3]), *unit, *unit)
+
+
+@edges("tensor.qlinear_matmul")
+def _vanishing_terms(draw: Draw) -> Iterator[Edge]:
+    """Each term is half a raw unit, and an output scale of one raw unit lets their sum show in an i8."""
+    if isinstance(f := draw.dtype, FixedFormat):
+        unit, half, zero = (draw.of_codes([code]) for code in (1, f.one // 2, 0))
+        a, b = draw.of_codes([1] * 5 + [-1] * 5, (2, 5), I8), draw.of_codes([1] * 5, (5, 1), I8)
+        yield EACH_TERM, (a, unit, zero, b, half, zero, unit, zero)
 
 
 @edges("tensor.qlinear_leakyrelu")
@@ -285,15 +291,3 @@ def _dynamic_edges(draw: Draw) -> Iterator[Edge]:
     for codes in ([f.high, f.low], [f.high], [f.low], [0, 509], [~509, 0]):
         yield flags.BOUNDARY, (draw.of_codes(codes),)
     yield flags.EMPTY, (draw.of_codes([]),)
-
-
-EACH_TERM = flag("EachTerm", "Each product is truncated before it is added, so truncating the sum gives other bits.")
-
-
-@edges("tensor.qlinear_matmul")
-def _vanishing_terms(draw: Draw) -> Iterator[Edge]:
-    """Each term is half a raw unit, and an output scale of one raw unit lets their sum show in an i8."""
-    if isinstance(f := draw.dtype, FixedFormat):
-        unit, half, zero = (draw.of_codes([code]) for code in (1, f.one // 2, 0))
-        a, b = draw.of_codes([1] * 5 + [-1] * 5, (2, 5), I8), draw.of_codes([1] * 5, (5, 1), I8)
-        yield EACH_TERM, (a, unit, zero, b, half, zero, unit, zero)

@@ -6,11 +6,9 @@ from math import isqrt
 
 from fixedpoint.formats import I32, NEGATIVE_ZERO, U32, FixedFormat
 from ops import Tensor
-from vectors.generating.draw import Draw
+from vectors.generating.draw import Draw, boundary_codes
 from vectors.generating.recipes import flags
-from vectors.generating.recipes.flags import flag
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
-from vectors.generating.recipes.small_tensors import any_axis, boundary_flag
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 PARTIAL_OVERFLOW = flag("PartialOverflow", "The whole sum or product fits, but one on the way to it may not.")
 LONG_AXIS = flag("LongAxis", "Orion counts the terms of a mean in the element type, which can overflow.")
@@ -28,31 +26,22 @@ def _option(draw: Draw) -> bool | None:
 
 
 def _from_either_end(draw: Draw, axis: int, x: Tensor) -> int:
-    return axis - x.ndim if draw.chance() else axis
+    takes_negative_axes = draw.op in ("tensor.reduce_sum", "tensor.argmax")
+    return axis - x.ndim if takes_negative_axes and draw.chance() else axis
 
 
-@random_inputs("tensor.reduce_mean", "tensor.reduce_min")
+@random_inputs(*OVER_AXES)
 def over_axes(draw: Draw) -> Arguments:
     x = draw.tensor()
-    axes = draw.shuffled(range(x.ndim))[: draw.between(0, x.ndim)]
-    return x, draw.optional(axes), _option(draw), _option(draw)
-
-
-@random_inputs("tensor.reduce_sum")
-def over_signed_axes(draw: Draw) -> Arguments:
-    x, axes, *options = over_axes(draw)
+    axes = draw.optional(draw.shuffled(range(x.ndim))[: draw.between(0, x.ndim)])
+    options = _option(draw), _option(draw)
     return x, axes and [_from_either_end(draw, axis, x) for axis in axes], *options
 
 
-@random_inputs("tensor.cumsum", "tensor.argmin")
+@random_inputs("tensor.cumsum", *SEARCHES)
 def axis_and_options(draw: Draw) -> Arguments:
     x = draw.tensor()
-    return x, any_axis(draw, x), _option(draw), _option(draw)
-
-
-@random_inputs("tensor.argmax")
-def signed_axis_and_options(draw: Draw) -> Arguments:
-    x, axis, *options = axis_and_options(draw)
+    axis, options = draw.axis(x), (_option(draw), _option(draw))
     return x, _from_either_end(draw, axis, x), *options
 
 
@@ -60,7 +49,7 @@ def signed_axis_and_options(draw: Draw) -> Arguments:
 def along_one_axis(draw: Draw) -> Arguments:
     reach = 4 if draw.op in ("tensor.reduce_prod", *SQUARES) else 8
     x = draw.tensor(low=0 if draw.op == "tensor.reduce_log_sum" else -reach, high=reach)
-    return x, any_axis(draw, x), draw.chance()
+    return x, draw.axis(x), draw.chance()
 
 
 def _hard_lanes(draw: Draw) -> Iterator[tuple[str, Tensor, int]]:
@@ -68,7 +57,7 @@ def _hard_lanes(draw: Draw) -> Iterator[tuple[str, Tensor, int]]:
     f = draw.dtype
     one, minus_one = draw.code(1), draw.code(-1)
     for code in boundary_codes(f):
-        yield boundary_flag(f, code), draw.of_codes([code, code], (1, 2)), 1
+        yield flags.of_boundaries(f, code), draw.of_codes([code, code], (1, 2)), 1
     yield flags.BOUNDARY, draw.of_codes([f.low]), 0
     yield flags.BOUNDARY, draw.of_codes([f.high // 2 + 2, f.high // 2 + 1, f.low, f.low + 1], (2, 2)), 1
     for lane in ([f.high, one, minus_one], [minus_one, one, f.high], [one, minus_one, f.low], [f.high, f.high, 0]):

@@ -1,4 +1,4 @@
-"""The registry of recipes.
+"""The registry of recipes and of their flags.
 
 A recipe makes an operator's arguments, as Python values in Orion's order.
 """
@@ -6,8 +6,6 @@ A recipe makes an operator's arguments, as Python values in Orion's order.
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from fixedpoint import Format
-from fixedpoint.formats import NEGATIVE_ZERO, FixedFormat
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TextKind
 from ops.core.tensor import Shape
 from ops.registry import OPERATORS, Operator
@@ -21,9 +19,17 @@ EdgeRecipe = TypeVar("EdgeRecipe", bound=Callable[[Draw], Iterable[Edge]])
 
 RANDOM: dict[str, Callable[[Draw], Arguments]] = {}
 EDGES: dict[str, list[Callable[[Draw], Iterable[Edge]]]] = {}
+NOTES: dict[str, str] = {}
 
 SHAPE_ERRORS = (ValueError, IndexError, ZeroDivisionError)
 """How a recipe fails on a shape that it cannot take."""
+
+
+def flag(name: str, note: str) -> str:
+    """Declare a reason why a case exists. Each file's header explains the flags that it uses."""
+    if NOTES.setdefault(name, note) != note:
+        raise ValueError(f"the flag {name} already has another note")
+    return name
 
 
 def random_inputs(*ops: str) -> Callable[[RandomRecipe], RandomRecipe]:
@@ -45,13 +51,6 @@ def edges(*ops: str) -> Callable[[EdgeRecipe], EdgeRecipe]:
         return recipe
 
     return declare
-
-
-def boundary_codes(f: Format) -> list[int]:
-    """Both zeros, the least steps, one, and the extremes, as far as the type has them."""
-    one = getattr(f, "one", 1)
-    negative = [NEGATIVE_ZERO, ~1, ~one] if isinstance(f, FixedFormat) else [-1, f.low + 1]
-    return list(dict.fromkeys(code for code in (0, 1, one, *negative, f.high, f.low) if f.low <= code <= f.high))
 
 
 def any_value(kind: Kind, draw: Draw, shape: Shape) -> Any:

@@ -12,10 +12,9 @@ from ops.core.tensor import Shape
 from ops.runtimes import luci
 from ops.runtimes.cann import BASE, DTYPES, FLOAT4, MAX_RANK, PRODUCTS
 from ops.runtimes.floats import BFLOAT16, E8M0, F32
-from vectors.generating.draw import Draw
+from vectors.generating.draw import Draw, boundary_codes
 from vectors.generating.recipes import flags
-from vectors.generating.recipes.flags import flag
-from vectors.generating.recipes.registry import Arguments, Edge, boundary_codes, edges, random_inputs
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 HALF_AWAY = flag("HalfAway", "A value lies at or next to a half, which ONE rounds away from zero and ONNX to even.")
 CLAMPED = flag("Clamped", "A result is past the type's range, and saturates.")
@@ -101,49 +100,41 @@ def _set_data_at(draw: Draw) -> Arguments:
     return stored, indices, _reals(draw, [len(indices)], stored.type)
 
 
-def _hard_values(f: Format) -> Iterator[tuple[str, Tensor, TensorType]]:
+@edges("onert.quantize")
+def _hard_values(draw: Draw) -> Iterator[Edge]:
+    f = draw.dtype
     for zero_point in (0, 3):
         halves = _floats(-2.5, -1.5, -0.5, -0.49999997, -0.0, 0.49999997, 0.5, 1.5, 2.5)
-        yield HALF_AWAY, halves, TensorType(f, 1.0, zero_point)
-    yield CLAMPED, _floats(-inf, -3e38, f.low - 1, f.low - 0.5, f.low), TensorType(f, 1.0, 0)
-    yield CLAMPED, _floats(f.high - 0.5, f.high, f.high + 0.5, 3e38, inf), TensorType(f, 1.0, 0)
-    yield FIRST_SCALE, _floats(1, 2, 3), TensorType(f, [0.5, 2, 8], [1, 7])
+        yield HALF_AWAY, (halves, TensorType(f, 1.0, zero_point))
+    yield CLAMPED, (_floats(-inf, -3e38, f.low - 1, f.low - 0.5, f.low), TensorType(f, 1.0, 0))
+    yield CLAMPED, (_floats(f.high - 0.5, f.high, f.high + 0.5, 3e38, inf), TensorType(f, 1.0, 0))
+    yield FIRST_SCALE, (_floats(1, 2, 3), TensorType(f, [0.5, 2, 8], [1, 7]))
     for scale, zero_point in _ODD_PARAMETERS:
-        yield ODD_QUANTIZATION, _floats(-(2**24), -1, 0, 1e-39, 35_001), TensorType(f, scale, zero_point)
-    yield flags.EMPTY, _floats(), TensorType(f, 1.0, 0)
-
-
-@edges("onert.quantize")
-def _quantize_edges(draw: Draw) -> Iterator[Edge]:
-    for why, values, output in _hard_values(draw.dtype):
-        yield why, (values, output)
+        yield ODD_QUANTIZATION, (_floats(-(2**24), -1, 0, 1e-39, 35_001), TensorType(f, scale, zero_point))
+    yield flags.EMPTY, (_floats(), TensorType(f, 1.0, 0))
 
 
 @edges("onert.set_data_at")
 def _set_data_at_edges(draw: Draw) -> Iterator[Edge]:
-    for why, values, output in _hard_values(draw.dtype):
+    for why, (values, output) in _hard_values(draw):
         yield why, (_stored(draw, values.shape, output), list(range(values.size)), values)
     yield REWRITTEN, (_stored(draw, (2, 2), TensorType(draw.dtype, 0.5, 1)), [3, 0, 3], _floats(1, 2, 3))
 
 
-def _hard_tensors(draw: Draw) -> Iterator[tuple[str, QuantizedTensor]]:
-    extremes = draw.of_codes(boundary_codes(draw.dtype))
-    yield flags.BOUNDARY, QuantizedTensor(extremes, 0.1, 0)
-    yield FIRST_SCALE, QuantizedTensor(extremes, [0.5, 2], [0])
-    yield FIRST_SCALE, QuantizedTensor(extremes, [0.5], [0, 7])
-    for scale, zero_point in (*_ODD_PARAMETERS, (0.0, 0)):
-        yield ODD_QUANTIZATION, QuantizedTensor(extremes, scale, zero_point)
-    yield flags.EMPTY, QuantizedTensor(draw.of_codes([]), 1.0, 0)
-
-
 @edges("onert.dequantize", "onert.quantization_type")
-def _one_tensor_edges(draw: Draw) -> Iterator[Edge]:
-    return ((why, [stored]) for why, stored in _hard_tensors(draw))
+def _hard_tensors(draw: Draw) -> Iterator[Edge]:
+    extremes = draw.of_codes(boundary_codes(draw.dtype))
+    yield flags.BOUNDARY, [QuantizedTensor(extremes, 0.1, 0)]
+    yield FIRST_SCALE, [QuantizedTensor(extremes, [0.5, 2], [0])]
+    yield FIRST_SCALE, [QuantizedTensor(extremes, [0.5], [0, 7])]
+    for scale, zero_point in (*_ODD_PARAMETERS, (0.0, 0)):
+        yield ODD_QUANTIZATION, [QuantizedTensor(extremes, scale, zero_point)]
+    yield flags.EMPTY, [QuantizedTensor(draw.of_codes([]), 1.0, 0)]
 
 
 @edges("onert.data_at")
 def _data_at_edges(draw: Draw) -> Iterator[Edge]:
-    return ((why, [stored, list(range(stored.tensor.size))]) for why, stored in _hard_tensors(draw))
+    return ((why, [stored, list(range(stored.tensor.size))]) for why, (stored,) in _hard_tensors(draw))
 
 
 @random_inputs("luci.pack")

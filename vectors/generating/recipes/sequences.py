@@ -7,7 +7,6 @@ from ops.core.tensor import Tensor
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags
 from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
-from vectors.generating.recipes.small_tensors import distinguishable, extremes
 
 
 def _sequence(draw: Draw) -> list[Tensor]:
@@ -56,7 +55,7 @@ def _concat(draw: Draw) -> Arguments:
 
 
 def _three(draw: Draw) -> list[Tensor]:
-    return [extremes(draw), distinguishable(draw), distinguishable(draw, 0, 2)]
+    return [draw.extremes(), draw.distinguishable(), draw.distinguishable(0, 2)]
 
 
 @edges("sequence.sequence_construct", "sequence.sequence_length")
@@ -86,12 +85,12 @@ def _no_position_edges(draw: Draw) -> Iterator[Edge]:
 @edges("sequence.sequence_insert")
 def _insert_edges(draw: Draw) -> Iterator[Edge]:
     for reason, (sequence, position) in (*_position_edges(draw), *_no_position_edges(draw)):
-        yield reason, (sequence, distinguishable(draw, 2), position)
+        yield reason, (sequence, draw.distinguishable(2), position)
 
 
 @edges("sequence.concat_from_sequence")
 def _concat_edges(draw: Draw) -> Iterator[Edge]:
-    wide, scalar = distinguishable(draw, 2, 3), distinguishable(draw)
+    wide, scalar = draw.distinguishable(2, 3), draw.distinguishable()
     pair = [wide, draw.tensor(wide.shape)]
     for new_axis, rank in ((None, 2), (1, 3)):
         for axis in (I32.low, *range(-4, 4)):
@@ -99,7 +98,7 @@ def _concat_edges(draw: Draw) -> Iterator[Edge]:
             yield flags.BOUNDARY if is_valid else flags.BAD_AXIS, (pair, axis, new_axis)
         for axis in (-1, 0):
             yield flags.EMPTY, ([scalar, scalar], axis, new_axis)
-        for others in ([], [scalar], [distinguishable(draw, 3, 2)], [distinguishable(draw, 0, 3)]):
+        for others in ([], [scalar], [draw.distinguishable(3, 2)], [draw.distinguishable(0, 3)]):
             yield flags.BAD_SHAPE, ([wide, *others], 0, new_axis)
         yield flags.EMPTY, ([], 0, new_axis)
     yield flags.BAD_SHAPE, ([wide, scalar], 2, 1)

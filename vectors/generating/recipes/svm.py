@@ -7,10 +7,9 @@ from ops.ml.scores import TRANSFORMS
 from ops.ml.svm_kernels import KERNELS
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags, model_fields
-from vectors.generating.recipes.flags import flag
 from vectors.generating.recipes.linear_algebra import hard_sums
 from vectors.generating.recipes.model_fields import Change, Fields, halves, matrix, numbers, small_numbers
-from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 KERNEL = flag("Kernel", "A kernel function is at an edge: exp and tanh overflow, and a power may need a logarithm.")
 PROBABILITY = flag("Probability", "Probabilities come from an iteration, whose matrix Orion builds in its own way.")

@@ -8,9 +8,8 @@ from ops.ml.ensembles import AGGREGATES
 from ops.ml.trees import MODES
 from vectors.generating.draw import Draw
 from vectors.generating.recipes import flags, model_fields
-from vectors.generating.recipes.flags import flag
 from vectors.generating.recipes.model_fields import Change, Fields, halves, matrix, numbers, small_numbers
-from vectors.generating.recipes.registry import Arguments, Edge, edges, random_inputs
+from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
 
 BAD_TREE = flag("BadTree", "A child is missing or stands twice, a leaf has no weight, or the nodes form a cycle.")
 UNSET_CELL = flag("UnsetCell", "No weight reaches a cell. Whether it then counts as zero depends on the later cells.")
