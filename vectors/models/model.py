@@ -20,9 +20,9 @@ from vectors.models.inputs.samples import blocks_of
 from vectors.models.inputs.shapes import fitted, without_batch, wrong_shape_message
 from vectors.models.onnx.graph import DeclaredInput, Graph, read_graph
 from vectors.models.onnx.values import Value, format_for, real_format, rounding_named
-from vectors.models.plan import Plan
 from vectors.models.plan.departures import Calls
 from vectors.models.plan.fusions import fused
+from vectors.models.plan.plan import Plan
 from vectors.models.run.batch import Batch, InputFailure
 from vectors.models.run.conversion import converted
 from vectors.models.run.joins import needs_no_batch

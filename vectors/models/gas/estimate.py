@@ -18,8 +18,8 @@ from ops.ml.attributes import Packed
 from vectors.cairo.serde import to_felts
 from vectors.models.gas.loops import loop_counts
 from vectors.models.onnx.values import Value, tensor_of
-from vectors.models.plan import Plan
 from vectors.models.plan.departures import Outcome
+from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Step, Use
 from vectors.models.run.batch import Batch
 from vectors.support.text import aligned, printable

@@ -16,7 +16,7 @@ from vectors.cairo.write.calls import MAIN
 from vectors.cases import codec
 from vectors.cases.case import Case, answer_of
 from vectors.models.model import Model
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.program.main import arranged, parameters, result_kind
 from vectors.models.run.batch import Batch
 from vectors.support.errors import BadInput

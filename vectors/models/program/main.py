@@ -26,7 +26,7 @@ from vectors.cairo.write.calls import operator_call
 from vectors.cairo.write.literals import TENSOR_PATH, Module, constant_files
 from vectors.cairo.write.source import Names, block, child_file, comment, declarations
 from vectors.models.onnx.values import Value
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Layer, Step, Use
 from vectors.support.text import brief
 

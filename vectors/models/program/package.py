@@ -14,7 +14,7 @@ from vectors.cairo.write.tests import tests_by_operator
 from vectors.models.gas.estimate import Gas, estimate_gas
 from vectors.models.inputs.shapes import without_batch
 from vectors.models.model import Model
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.program.cases import ModelCase, model_cases
 from vectors.models.program.main import constant_count, program_sources
 from vectors.models.weights.writer import check_size

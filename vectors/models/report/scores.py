@@ -13,7 +13,7 @@ from vectors.models.inputs.cells import UNKNOWN, number_of, position_finder
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.texts import MOVERS
 from vectors.models.onnx.values import Value
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.support.errors import BadInput
 from vectors.support.text import aligned, brief, plural, printable
 

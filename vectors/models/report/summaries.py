@@ -21,7 +21,7 @@ from vectors.models.nodes.quantized import QUANTIZE
 from vectors.models.onnx.graph import Array, Node
 from vectors.models.onnx.quantization import ON_REALS, quantized_parts
 from vectors.models.onnx.values import Value
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Layer
 from vectors.models.report.figures import FirstPanic, Grid, LayerFigures, ModelReport, TypeFigures
 from vectors.models.report.margins import Margin, Probes, room

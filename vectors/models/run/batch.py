@@ -15,7 +15,7 @@ from ops import limits
 from ops.core.tensor import Shape, Tensor, wrap
 from vectors.models.onnx.graph import MAX_ELEMENTS, Node
 from vectors.models.onnx.values import Value
-from vectors.models.plan import RUN_TOO_LARGE, Plan
+from vectors.models.plan.plan import RUN_TOO_LARGE, Plan
 from vectors.models.plan.steps import Step
 from vectors.models.run.joins import MOVING, RESHAPING, can_join, for_inputs
 from vectors.support.errors import BadInput

@@ -9,7 +9,7 @@ from ops.core.tensor import Tensor
 from vectors.models.inputs.blocks import Block
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.values import tensor_of
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.run.batch import InputFailure
 from vectors.models.run.missing import TRACKED, substitutes
 from vectors.support.errors import BadInput

@@ -16,7 +16,7 @@ from vectors.models.onnx.inference import BY_ROW
 from vectors.models.onnx.quantization import ON_REALS, on_reals, quantized_parts
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Layer
 
 _BY_ELEMENT = {*ELEMENTWISE, "Cast", "Celu", "Elu", "Gelu", "HardSwish"}

@@ -15,7 +15,7 @@ from vectors.models.nodes.elementwise import DIRECT, LOST_CONSTANT, WITH_ATTRIBU
 from vectors.models.nodes.quantized import ONE_STEP
 from vectors.models.nodes.symptoms import names
 from vectors.models.onnx.values import Value
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Layer, Step, Use
 
 RESHAPING = names("tensor", "flatten reshape squeeze unsqueeze")

@@ -11,7 +11,7 @@ from vectors.models.nodes.symptoms import SIGNED_ZERO
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.texts import MOVERS
-from vectors.models.plan import Plan
+from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Layer
 
 TRACKED = inf

@@ -14,7 +14,8 @@ from fixedpoint import Unsupported
 from fixedpoint.formats import BOOL
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Graph
 from vectors.models.onnx.values import Value
-from vectors.models.plan import Plan, UnsupportedNodes
+from vectors.models.plan import UnsupportedNodes
+from vectors.models.plan.plan import Plan
 from vectors.models.run.floats import BlendingModel, FloatModel, array_for, keeps_rows_apart
 from vectors.support.errors import BadInput
 
