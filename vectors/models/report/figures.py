@@ -26,14 +26,14 @@ class LayerFigures(Struct):
     node: str
     op: str
     dtype: str
-    low: float | None
-    high: float | None
-    headroom_bits: float | None
+    low: float | None = None
+    high: float | None = None
+    headroom_bits: float | None = None
     """How often the largest magnitude could double and still fit. Where the node panics, the float model's counts.
     It gives way to the margin if the node panics well before its output outgrows the type."""
-    max_error: float | None
-    mean_error: float | None
-    panics: int
+    max_error: float | None = None
+    mean_error: float | None = None
+    panics: int = 0
     margin_bits: float | None = None
     """How often the node's input could double before it panics. It is negative where that must halve."""
     panics_at: float | None = None

@@ -1,8 +1,5 @@
 """How often a model gives the user's own answers or, for a regression, how far from them it is."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -23,9 +20,9 @@ class Score(Struct):
     """It is `float` for the float model."""
     failed: int
     """The inputs that panic or are refused. Each counts as wrong, and has no error."""
-    accuracy: float | None
-    mean_error: float | None
-    rms_error: float | None
+    accuracy: float | None = None
+    mean_error: float | None = None
+    rms_error: float | None = None
 
 
 class TargetFigures(Struct):
@@ -48,21 +45,14 @@ class TargetFigures(Struct):
         return "\n".join([heading, *aligned(list(zip(*columns, strict=True)))])
 
 
-@dataclass
-class _Tally:
-    ran: int = 0
-    right: int = 0
-    errors: float = 0.0
-    squares: float = 0.0
-
-
 class Scorer:
     """The answer is the model's label, or else the place of its largest score, or else its one number."""
 
     def __init__(self, labels: dict[str, tuple[str, ...]]) -> None:
-        self._labels, self._tallies = labels, dict[str, _Tally]()
-        self._targets, self._inputs, self._without_target = np.empty(0), 0, 0
-        self._has_classes, self._meets_a_label = True, False
+        self._labels, self._is_probability = labels, False
+        self._targets: list[Array] = []
+        self._answers: dict[str, list[Array]] = {}
+        """For each type, the answers above their targets."""
 
     def start(self, plan: Plan, block: Block) -> None:
         """Read a block's targets. `output` is then the value to `add` for each type."""
@@ -71,18 +61,8 @@ class Scorer:
         outputs = sorted((value for value in plan.outputs if value.size), key=lambda value: not value.is_label)
         if not (outputs := [value for value in outputs if value.size == 1 or not value.is_label]):
             raise BadInput("the model gives neither one label nor scores; choose a value with --output", "--target")
-        self.output = outputs[0]
-        self._targets = np.array([self._number(block, row, cell) for row, cell in enumerate(block.targets)])
-        known = self._targets[~np.isnan(self._targets)]
-        self._inputs += len(known)
-        self._without_target += len(block) - len(known)
-        self._meets_a_label |= bool((known != UNKNOWN).any())
-        if self._is_real:
-            self._has_classes &= _is_probability(plan, self.output) and bool(np.isin(known, (0, 1)).all())
-
-    @property
-    def _is_real(self) -> bool:
-        return self.output.size == 1 and not self.output.is_label
+        self.output, self._is_probability = outputs[0], _is_probability(plan, outputs[0])
+        self._targets.append(np.array([self._number(block, row, cell) for row, cell in enumerate(block.targets)]))
 
     def _number(self, block: Block, row: int, cell: Any) -> float:
         if labels := self._labels.get(self.output.name):
@@ -98,32 +78,31 @@ class Scorer:
 
     def add(self, dtype: str, outputs: Array, ran: Array) -> None:
         """`outputs` has a row for each input that `ran`."""
-        tally, targets = self._tallies.setdefault(dtype, _Tally()), self._targets[ran]
-        if not len(targets):
-            return
-        rows = outputs.reshape(len(targets), -1)
-        answers = rows.argmax(1) if rows.shape[1] > 1 else rows[:, 0].astype(float)
-        counts = ~np.isnan(targets) & np.isfinite(answers)
-        answers, targets = answers[counts], targets[counts]
-        tally.ran += len(answers)
-        tally.right += int(((answers > 0.5 if self._is_real else answers) == targets).sum())
-        tally.errors += float(np.abs(answers - targets).sum())
-        tally.squares += float(np.square(answers - targets).sum())
+        targets, size = self._targets[-1][ran], self.output.size or 0
+        rows = outputs.reshape(len(targets), -1 if len(targets) else size)
+        pairs = np.stack([rows.argmax(1) if rows.shape[1] > 1 else rows[:, 0], targets])
+        self._answers.setdefault(dtype, []).append(pairs[:, np.isfinite(pairs).all(0)])
 
     def finished(self) -> TargetFigures:
-        if not self._inputs:
+        targets = np.concatenate(self._targets)
+        if not (known := targets[~np.isnan(targets)]).size:
             raise BadInput("no input has a target", "--target")
-        if (labels := self._labels.get(self.output.name)) and not self._meets_a_label:
+        if (labels := self._labels.get(self.output.name)) and (known == UNKNOWN).all():
             raise BadInput(f"no target is one of the model's labels, {brief(list(labels))}", "--target")
-        scores = [self._score(dtype, tally) for dtype, tally in self._tallies.items()]
-        return TargetFigures(self.output.name, self._inputs, self._without_target, scores)
+        scores = [self._score(dtype, np.hstack(pairs), known) for dtype, pairs in self._answers.items()]
+        return TargetFigures(self.output.name, len(known), len(targets) - len(known), scores)
 
-    def _score(self, dtype: str, tally: _Tally) -> Score:
-        accuracy = tally.right / self._inputs if self._has_classes else None
-        errors: Sequence[float | None] = (None, None)
-        if self._is_real and tally.ran:
-            errors = tally.errors / tally.ran, sqrt(tally.squares / tally.ran)
-        return Score(dtype, self._inputs - tally.ran, accuracy, *errors)
+    def _score(self, dtype: str, pairs: Array, known: Array) -> Score:
+        answers, targets = pairs
+        score = Score(dtype, len(known) - len(answers))
+        if self.output.is_label or self.output.size != 1:
+            score.accuracy = int((answers == targets).sum()) / len(known)
+            return score
+        if self._is_probability and np.isin(known, (0, 1)).all():
+            score.accuracy = int(((answers > 0.5) == targets).sum()) / len(known)
+        if len(errors := np.abs(answers - targets)):
+            score.mean_error, score.rms_error = float(errors.mean()), float(np.sqrt(np.square(errors).mean()))
+        return score
 
 
 def _is_probability(plan: Plan, value: Value | None) -> bool:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from math import inf, isfinite
+from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from vectors.models.onnx.values import Value
 from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Layer
 from vectors.models.report.figures import FirstPanic, Grid, LayerFigures, ModelReport, TypeFigures
-from vectors.models.report.margins import Margin, Probes, room
+from vectors.models.report.margins import Probes, room
 from vectors.models.report.scores import Scorer
 from vectors.models.run.batch import Batch
 from vectors.models.run.conversion import lacks_values
@@ -39,84 +39,73 @@ _LAST_STEP = 127  # An int8 value of this magnitude counts as saturated.
 
 
 @dataclass
+class _Errors:
+    """The distances of Orion's values from the float model's."""
+
+    most: float = 0.0
+    total: float = 0.0
+    count: int = 0
+
+    def add(self, got: Array, true: Array) -> None:
+        if true.size == got.size:
+            errors = _finite(np.abs(got.ravel() - true.ravel()))
+            self.most = max(self.most, float(errors.max(initial=0)))
+            self.total += float(errors.sum())
+            self.count += errors.size
+
+    @property
+    def max_and_mean(self) -> tuple[float | None, float | None]:
+        return (self.most, self.total / self.count) if self.count else (None, None)
+
+
 class _LayerSummary:
-    """A running summary of one layer."""
+    """The figures of one layer so far."""
 
-    name: str
-    op: str
-    format: Format | None
-    low: float = inf
-    high: float = -inf
-    largest: float = 0.0
-    max_error: float = 0.0
-    total_error: float = 0.0
-    compared: int = 0
-    panics: int = 0
-    float_low: float = inf
-    float_high: float = -inf
-    grid: Grid | None = None
-    elements: int = 0
-    saturated: int = 0
-    probes: Probes = field(default_factory=Probes)
-    margin: Margin | None = None
-    gas: int | None = None
+    def __init__(self, name: str, op: str, f: Format | None, grid: Grid | None) -> None:
+        self.format, self.figures, self.probes = f, LayerFigures(name, op, str(f), grid=grid), Probes()
+        self._errors, self._largest, self._quantized, self._saturated = _Errors(), 0.0, 0, 0
 
-    def add(self, got: Array, true: Array | None) -> None:
-        self.count_saturated(got)
-        if got.size:
-            self.low, self.high = min(self.low, float(got.min())), max(self.high, float(got.max()))
-            self.largest = max(self.largest, -self.low, self.high)
-        if true is not None and true.size == got.size:
-            errors = np.abs(got.ravel() - true.ravel())
-            errors = errors[np.isfinite(errors)]
-            self.max_error = max(self.max_error, float(errors.max(initial=0)))
-            self.total_error += float(errors.sum())
-            self.compared += errors.size
+    def add(self, value: Value, got: Array, true: Array | None, live: Array, stopped: list[int]) -> None:
+        """`got` has the inputs that are still `live`, and `true` has all. Those in `stopped` failed at this layer."""
+        figures = self.figures
+        figures.low, figures.high = _widened(figures.low, figures.high, got)
+        self._count_saturated(got)
+        if true is None:
+            return
+        figures.float_low, figures.float_high = _widened(figures.float_low, figures.float_high, _finite(true))
+        if not value.is_label:
+            self._errors.add(got, true[live])
+        # Where Orion has no value, the float model's counts.
+        self._count_saturated(true[~live])
+        self._largest = float(_finite(np.abs(true[stopped].astype(float))).max(initial=self._largest))
 
-    def count_saturated(self, values: Array) -> None:
-        if self.grid:
-            self.elements += values.size
-            self.saturated += int(np.count_nonzero((values <= -_LAST_STEP) | (values >= _LAST_STEP)))
-
-    def add_failed(self, true: Array) -> None:
-        """Count the float model's values toward the headroom, for inputs on which Orion failed at this layer."""
-        magnitudes = np.abs(true.astype(np.float64))
-        self.largest = max(self.largest, float(magnitudes[np.isfinite(magnitudes)].max(initial=0)))
-
-    def add_float_range(self, true: Array) -> None:
-        if (finite := true[np.isfinite(true)]).size:
-            self.float_low = min(self.float_low, float(finite.min()))
-            self.float_high = max(self.float_high, float(finite.max()))
+    def _count_saturated(self, values: Array) -> None:
+        if self.figures.grid:
+            self._quantized += values.size
+            self._saturated += int(np.count_nonzero((values <= -_LAST_STEP) | (values >= _LAST_STEP)))
 
     @property
     def output_headroom(self) -> float:
         """Quantized values have no limit here, since they are meant to fill int8."""
-        has_limit = self.format is not BOOL and self.largest and not self.grid
-        return room(self.format, self.largest) if self.format and has_limit else inf
+        largest = max(self._largest, -(self.figures.low or 0), self.figures.high or 0)
+        has_limit = self.format is not BOOL and largest and not self.figures.grid
+        return room(self.format, largest) if self.format and has_limit else inf
 
-    @property
-    def headroom(self) -> float | None:
-        """A node that panics shows a headroom only if it is negative."""
-        bits = self.output_headroom
-        if self.margin and self.margin.bits < bits - (0 if self.panics else _WELL_BEFORE):
-            bits = self.margin.bits
-        return bits if bits < (0 if self.panics else inf) else None
+    def finish(self, least: float, *, needs_margin: bool) -> float:
+        """Complete the figures, and return the lesser of `least` and the headroom that a margin leaves.
 
-    @property
-    def errors(self) -> tuple[float | None, float | None]:
-        return (self.max_error, self.total_error / self.compared) if self.compared else (None, None)
-
-    def finished(self) -> LayerFigures:
-        low, high = (self.low, self.high) if isfinite(self.low) else (None, None)
-        figures = LayerFigures(
-            self.name, self.op, str(self.format), low, high, self.headroom, *self.errors, self.panics, gas=self.gas
-        )
-        if self.margin:
-            figures.margin_bits, figures.panics_at = self.margin
-        if isfinite(self.float_low):
-            figures.float_low, figures.float_high = self.float_low, self.float_high
-        figures.grid, figures.saturated = self.grid, self.saturated / self.elements if self.elements else None
-        return figures
+        The search for a margin is slow. Unless it is needed for its own sake, only one below `least` is sought.
+        """
+        figures, bits = self.figures, self.output_headroom
+        counts_below = bits if figures.panics else bits - _WELL_BEFORE
+        if margin := self.probes.margin(inf if needs_margin else min(least, counts_below)):
+            figures.margin_bits, figures.panics_at = margin
+            if margin.bits < counts_below:
+                bits, least = margin.bits, min(least, margin.bits)
+        figures.headroom_bits = _shown_headroom(bits, figures.panics)
+        figures.max_error, figures.mean_error = self._errors.max_and_mean
+        figures.saturated = self._saturated / self._quantized if self._quantized else None
+        return least
 
 
 class _TypeRun:
@@ -124,7 +113,7 @@ class _TypeRun:
 
     def __init__(self, model: Model, dtype: Format) -> None:
         self.layers: dict[Node | str, _LayerSummary] = {}
-        self.outputs = _LayerSummary("", "", None)
+        self._errors = _Errors()
         self.totals = TypeFigures(dtype.name)
         self.first_panic: FirstPanic | None = None
         self._same: int | None = None  # It stays `None` if the model has neither scores nor labels to compare.
@@ -152,11 +141,11 @@ class _TypeRun:
             self.totals.gas = gas.total
             for layer, part in zip(batch.plan.layers, gas.nodes, strict=True):
                 if layer.outputs:
-                    self.layers[layer.node].gas = part.gas
+                    self.layers[layer.node].figures.gas = part.gas
         self._add_outputs(batch, truth, live)
         if scorer:
             output = next(value for value in batch.plan.outputs if value.name == scorer.output.name)
-            scorer.add(self.totals.dtype, _pair(batch, output, truth, live)[0], live)
+            scorer.add(self.totals.dtype, _reals(batch, output, live), live)
 
     def _add_layers(self, batch: Batch, truth: dict[str, Array]) -> Array:
         """Measure the model's inputs, and then each layer. Returns which inputs ran to the end."""
@@ -167,22 +156,16 @@ class _TypeRun:
             node = layer.node if layer else None
             name, op = (node.name, node.op) if node else (values[0].name, "input")
             f = next((value for value in values if value.is_real), values[0]).format  # Labels may come first.
-            figures = self.layers.setdefault(node or name, _LayerSummary(name, op, f, grid=grids.get(values[0])))
+            summary = self.layers.setdefault(node or name, _LayerSummary(name, op, f, grids.get(values[0])))
             stopped = [row for row, failure in batch.failures.items() if failure.node is node]
             panicked = [row for row in stopped if isinstance(batch.failures[row].error, CairoPanic)]
             if layer:
-                figures.probes.add(layer, batch, live, panicked)
+                summary.probes.add(layer, batch, live, panicked)
             live[stopped] = False
-            figures.panics += len(panicked)
+            summary.figures.panics += len(panicked)
             for value in values:
-                if value.format is figures.format:
-                    got, true = _pair(batch, value, truth, live)
-                    figures.add(got, None if value.is_label else true)
-                    if self._is_chosen and value.name in truth:
-                        figures.add_float_range(truth[value.name])
-                        figures.count_saturated(truth[value.name][~live])
-                    if stopped and value.name in truth:
-                        figures.add_failed(truth[value.name][stopped])
+                if value.format is summary.format:
+                    summary.add(value, _reals(batch, value, live), truth.get(value.name), live, stopped)
         return live
 
     def _count_failures(self, batch: Batch, group: Group) -> None:
@@ -201,14 +184,13 @@ class _TypeRun:
     def _add_outputs(self, batch: Batch, truth: dict[str, Array], live: Array) -> None:
         scores = next((value for value in batch.plan.outputs if value.is_real), None)  # Labels may come first.
         agreements = []
-        for value in batch.plan.outputs:
-            got, true = _pair(batch, value, truth, live)
+        for value in (value for value in batch.plan.outputs if value.name in truth):
+            got, true, size = _reals(batch, value, live), truth[value.name][live], value.size or 0
             if not value.is_label:
-                self.outputs.add(got, true)
-            size = value.size or 0
-            if value.name not in truth or not size or not (value.is_label or (value is scores and size > 1)):
+                self._errors.add(got, true)
+            if not size or not (value.is_label or (value is scores and size > 1)):
                 continue
-            if true is None or not 0 < got.size == true.size:
+            if not 0 < got.size == true.size:
                 agreements.append(np.zeros(live.sum(), bool))
                 continue
             ours, theirs = got.reshape(len(got), -1), true.reshape(len(got), -1)
@@ -217,21 +199,14 @@ class _TypeRun:
             self._same = (self._same or 0) + int(np.all(agreements, 0).sum())
 
     def finished(self) -> TypeFigures:
-        self.totals.headroom_bits = self._find_margins()
-        self.totals.max_error, self.totals.mean_error = self.outputs.errors
-        self.totals.same_argmax = None if self._same is None else self._same / self.totals.inputs
-        return self.totals
-
-    def _find_margins(self) -> float | None:
-        """Set each layer's margin, and return the least headroom. Of the other types, only that least is sought."""
-        layers = self.layers.values()
+        totals, layers = self.totals, self.layers.values()
         least = min((layer.output_headroom for layer in layers if isinstance(layer.format, FixedFormat)), default=inf)
         for layer in layers:
-            below = min(least, layer.output_headroom - (0 if layer.panics else _WELL_BEFORE))
-            layer.margin = layer.probes.margin(inf if self._is_chosen else below)
-            if layer.margin and layer.margin.bits < below:
-                least = layer.margin.bits
-        return least if least < (0 if self.totals.panics else inf) else None
+            least = layer.finish(least, needs_margin=self._is_chosen)
+        totals.headroom_bits = _shown_headroom(least, totals.panics)
+        totals.max_error, totals.mean_error = self._errors.max_and_mean
+        totals.same_argmax = None if self._same is None else self._same / totals.inputs
+        return totals
 
 
 def explain(
@@ -267,7 +242,7 @@ def explain(
         chosen.totals.inputs,
         chosen.totals.panics,
         chosen.totals.refused,
-        [figures.finished() for figures in chosen.layers.values()],
+        [layer.figures for layer in chosen.layers.values()],
         chosen.first_panic,
         totals,
         model.departures,
@@ -303,16 +278,31 @@ def _float_columns(plan: Plan, group: Group, is_valid: Array) -> list[Array]:
     return columns
 
 
-def _pair(batch: Batch, value: Value, truth: dict[str, Array], live: Array) -> tuple[Array, Array | None]:
-    """Orion's values and the float model's, for the inputs that are still running."""
-    column, true = batch.column(value), truth.get(value.name)
+def _reals(batch: Batch, value: Value, live: Array) -> Array:
+    """Orion's values, for the inputs that are still running."""
+    column = batch.column(value)
     if value.constant is not None and value.format:  # This node was worked out beforehand.
         with suppress(Unsupported):
             codes = batch.plan.conversion.tensor(value, value.format).codes
             column = np.broadcast_to(codes, (batch.size, *codes.shape))
-    if column is None or value.format is None:
-        return np.empty(0), None
-    return wrap(column[live], value.format).to_float(), None if true is None else true[live]
+    return np.empty(0) if column is None or value.format is None else wrap(column[live], value.format).to_float()
+
+
+def _finite(values: Array) -> Array:
+    return np.asarray(values[np.isfinite(values)])
+
+
+def _widened(low: float | None, high: float | None, values: Array) -> tuple[float | None, float | None]:
+    """The least range that holds both this range, if there is one yet, and the values."""
+    ends = [end for end in (low, high) if end is not None]
+    if values.size:
+        ends += [float(values.min()), float(values.max())]
+    return min(ends, default=None), max(ends, default=None)
+
+
+def _shown_headroom(bits: float, panics: int) -> float | None:
+    """What panics shows a headroom only if it is negative."""
+    return bits if bits < (0 if panics else inf) else None
 
 
 def _as_reals(block: Block) -> Block:
