@@ -25,7 +25,7 @@ _INPUT_HELP = (
     "Real numbers in .npy, .npz, CSV or JSON, an input to a row; or tensors in JSON or .cairo. "
     "A model with several inputs may take a file for each."
 )
-_ABOUT_INPUTS = ("row", "header", "skip_lines", "decimal", "drop", "target")
+_FOR_READING = ("header", "skip_lines", "decimal", "drop", "target")
 _DROP_HELP = "Leave out a column, by its name or its number from 1; may be repeated."
 _TARGET_HELP = "The column of right answers, which is left out. `run` scores the float model and each type against it."
 
@@ -47,18 +47,18 @@ class ModelOptions:
     guard: Annotated[bool | None, _option("--guard", help="Add calls that keep ordinary inputs from panics.")] = None
     literal: Annotated[bool | None, _option("--literal", help="Call the operators of the nodes' own names.")] = None
 
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
     def refuse(self, problem: str, *names: str) -> None:
         """Raise `BadInput` if one of the named options was given. No names stands for all of them."""
-        for name in names or vars(self):
-            if getattr(self, name) is not None:
-                raise BadInput(problem, f"--{name.replace('_', '-')}")
+        if given := list(self._given(*names or vars(self))):
+            raise BadInput(problem, f"--{given[0].replace('_', '-')}")
 
     def model(self, path: Path) -> "Model":
         from vectors.models import Model
 
-        dtype = "fp16x16" if self.dtype is None else self.dtype
-        rounding = "truncate" if self.rounding is None else self.rounding
-        return Model(path, dtype, rounding, self.output or (), guard=bool(self.guard), literal=bool(self.literal))
+        return Model(path, outputs=self.output or (), **self._given("dtype", "rounding", "guard", "literal"))
 
     @contextmanager
     def inputs_of(
@@ -72,7 +72,7 @@ class ModelOptions:
         if self.input or needs_inputs:
             yield self._read(model, skipped.append)
         else:
-            self.refuse("this is about the inputs, so give --input too", *_ABOUT_INPUTS)
+            self.refuse("this is about the inputs, so give --input too", "row", *_FOR_READING)
             yield ()
         notes = [f"passed over {plural(len(skipped), 'row')}, such as {skipped[0]}"] if skipped else []
         if model.has_joined_rows:
@@ -89,16 +89,7 @@ class ModelOptions:
 
         files = self.input or ["-"]
         is_typed = prompt_for(*files)
-        inputs = read_inputs(
-            model.inputs,
-            *files,
-            header=self.header,
-            skip_lines=self.skip_lines or 0,
-            decimal=self.decimal,
-            target=self.target,
-            drop=self.drop or (),
-            on_skip=on_skip,
-        )
+        inputs = read_inputs(model.inputs, *files, on_skip=on_skip, **self._given(*_FOR_READING))
         if self.row is None:
             return list(inputs) if is_typed else inputs  # No progress bar may be drawn over what is being typed.
         before = sum(1 for _ in islice(inputs, min(self.row - 1, sys.maxsize)))

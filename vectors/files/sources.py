@@ -38,10 +38,10 @@ def as_text(content: bytes) -> str:
     return _decoder(content, "replace").decode(content, final=True)
 
 
-def read_text(source: Source, errors: str = "replace", limit: int = MAX_CHARACTERS) -> str:
-    """All of a source, with any byte-order mark dropped and every line end made `\\n`. `errors` is `open`'s."""
+def read_text(source: Source, limit: int = MAX_CHARACTERS) -> str:
+    """All of a source, with any byte-order mark dropped and every line end made `\\n`."""
     blocks, size = [], 0
-    for block in read_blocks(source, errors):
+    for block in read_blocks(source, "replace"):
         blocks.append(block)
         if (size := size + len(block)) > limit:
             raise BadInput(f"this is past the limit of {limit:,} characters", place=source_name(source))
@@ -59,7 +59,7 @@ def _decoder(start: bytes, errors: str) -> io.IncrementalNewlineDecoder:
 
 
 def read_blocks(source: Source, errors: str) -> Iterator[str]:
-    """Text as it arrives, so that a program at the other end of a pipe may wait for an answer."""
+    """Text as it arrives, so that a program at the other end of a pipe may wait for an answer. `errors` is `open`'s."""
     name = source_name(source)
     try:
         with ExitStack() as stack:

@@ -11,7 +11,7 @@ from filecmp import cmp
 from itertools import takewhile
 from pathlib import Path
 from stat import S_ISREG
-from typing import IO, Any, Self, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from vectors.support.errors import BadInput
 
@@ -23,26 +23,17 @@ _LOCK_WAIT_SECONDS = 30
 _SIGNATURE = "Written by fpvec"
 
 
-class Drafts:
+class Drafts(ExitStack):
     """New files that wait under hidden names until `publish`. Leaving the `with` block removes what is left of them.
 
     A file that is already there gives way if `force` is set, if `is_ours` says so, or if it has the same bytes.
     """
 
     def __init__(self, *, force: bool = False, is_ours: Ownership | None = None) -> None:
+        super().__init__()
         self._force, self._is_ours = force, is_ours
         self._token = secrets.token_hex(4)
         self._drafts: dict[Path, Path] = {}
-        self._replaced: list[Path] = []
-        self._cleanup = ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for hidden in (*self._drafts.values(), *self._replaced):
-            _quietly(hidden.unlink)
-        self._cleanup.close()
 
     def reserve(self, path: Path) -> Path:
         """Make `path` one of the set, and return the place for its draft, which any process may `write_draft` to."""
@@ -50,9 +41,10 @@ class Drafts:
         if os.path.lexists(path) and not S_ISREG(path.lstat().st_mode):
             raise BadInput("this is a folder, a link or a device; name a plain file", place=str(path))
         for folder in reversed([*takewhile(lambda folder: not folder.exists(), path.parents)]):
-            self._cleanup.callback(_quietly, folder.rmdir)  # This fails if anything was published there.
+            self.callback(_remove, folder)  # This fails if anything was published there.
             folder.mkdir(exist_ok=True)
         self._drafts[path] = draft = path.with_name(f".{path.name}.{self._token}.part")
+        self.callback(_remove, draft)
         return draft
 
     def open(self, path: Path) -> AbstractContextManager[IO[bytes]]:
@@ -87,9 +79,8 @@ class Drafts:
                 undo.callback(_move_back, old, new)
                 old.replace(new)
             undo.pop_all()
-            self._replaced += kept.values()  # If a signal interrupts the loop below, `__exit__` finishes it.
-        for old in self._replaced:
-            _quietly(old.unlink)
+            self.callback(_remove, *kept.values())  # If a signal interrupts the removal below, this finishes it.
+        _remove(*kept.values())
 
 
 @contextmanager
@@ -110,9 +101,13 @@ def _move_back(old: Path, new: Path) -> None:
         new.replace(old)
 
 
-def _quietly(remove: Callable[[], None]) -> None:
-    with suppress(OSError):
-        remove()
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        with suppress(OSError):
+            if path.is_dir():
+                path.rmdir()
+            else:
+                path.unlink()
 
 
 @contextmanager

@@ -75,7 +75,8 @@ def test_too_much_is_refused_before_it_is_built(tmp_path, monkeypatch, reader, b
     monkeypatch.setattr("vectors.files.reader.JsonText", partial(JsonText, most_items=100_000))
     monkeypatch.setattr(json_text, "MAX_STRETCH", 200_000)
     monkeypatch.setattr(json_text, "MAX_TITLES", 1000)
-    monkeypatch.setattr("vectors.models.inputs.files.MAX_ELEMENTS", 100_000)
+    for module in ("files", "weights"):
+        monkeypatch.setattr(f"vectors.models.inputs.{module}.MAX_ELEMENTS", 100_000)
     start, unit = BOMBS[bomb]
     megabyte = gzip.compress((unit * (10**6 // len(unit))).encode())
     (path := tmp_path / "bomb.json.gz").write_bytes(gzip.compress(start.encode()) + megabyte * 30)

@@ -99,7 +99,7 @@ class Columns:
         self, columns: Sequence[Any], place: Callable[[int], str], to_number: Callable[[Any], float] = number_of
     ) -> Block:
         """`columns` has the cells of every column. Those of a frame may be arrays of numbers already."""
-        rows = np.zeros((len(columns[0]), len(columns)), order="F")
+        rows = np.zeros((len(columns[0]) if columns else 0, len(columns)), order="F")
         for index, port in self.port_of.items():
             try:
                 if port.categories is not None:

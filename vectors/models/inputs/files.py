@@ -13,9 +13,11 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from ops.core.kinds import TensorKind, TupleKind
+from vectors.cairo.read.literals import NUMBER, WORD, NoLiteral, read_all
+from vectors.cairo.serde import from_felts, from_nested, is_flat
 from vectors.files.json_text import GLANCE, JsonText
 from vectors.files.sources import Source, refuse_lfs_pointer, source_name
-from vectors.models.inputs.arguments import is_serde, read_arguments, starts_arguments
 from vectors.models.inputs.blocks import Block, Inputs
 from vectors.models.inputs.cells import array_for, numbers
 from vectors.models.inputs.columns import Wanted
@@ -37,6 +39,12 @@ _DAMAGED_ARCHIVE = (BadZipFile, EOFError, MemoryError, RuntimeError, zlib.error)
 _starts_json = re.compile(
     r'\s*+\{|\s*+\[\s*+(?:[\[\]{"]|$|(?:[-+.\deE]++|true|false|null|NaN|-?Infinity)\s*+(?:,|\]\s*+$|$))|.*"\s*+:\s*+\['
 ).match
+# A shape and the start of its data, as for cairo1-run; or its one Serde array, of a rank, sizes, a count and data.
+_starts_arguments = re.compile(
+    rf"""\s*+['"]?\[[0-9 ]*+\]\s*+\[\s*+(?:{NUMBER}|{WORD})(?:\s|\]|$)"""
+    r"""|\s*+['"]?\[[0-9]++(?: ++[0-9]++){3,}+\]['"]?\s*+$"""
+).match
+_is_hex = re.compile(r"0[xX][0-9a-fA-F]{1,100}").fullmatch
 
 
 def read_inputs(
@@ -76,10 +84,6 @@ def read_inputs(
     return Inputs(blocks())
 
 
-def numbers_text(source: Source) -> JsonText:
-    return JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
-
-
 def read_npy(source: Source, port: DeclaredInput | None = None) -> Array:
     """The file is mapped into memory, so a damaged header cannot claim more memory than the file's size."""
     with _reading(source, ".npy"):
@@ -107,7 +111,7 @@ def _read(source: Source, table: Table, skip_lines: int) -> Iterator[Block]:
         return iter([_read_npz(source, wanted)])
     if suffix == ".cairo":
         return iter([one_input(read_weights(source), wanted, name)])
-    blocks = _read_text(numbers_text(source), table, skip_lines)
+    blocks = _read_text(JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS), table, skip_lines)
     if (first := next(blocks, None)) is None:
         raise BadInput("there is no input here: expected JSON, or rows of numbers", place=name)
     return chain([first], blocks)
@@ -117,10 +121,10 @@ def _read_text(text: JsonText, table: Table, skip_lines: int) -> Iterator[Block]
     text.stretch = max(text.stretch, table.longest_row)
     while text.line_number < skip_lines and text.next_line():
         pass
-    above = text.take_titles(lambda line: _starts_json(line) or starts_arguments(line) or table.starts(line))
+    above = text.take_titles(lambda line: _starts_json(line) or _starts_arguments(line) or table.starts(line))
     if not (start := text.held[:GLANCE]):
         return
-    ports, is_arguments = table.wanted.ports, starts_arguments(start)
+    ports, is_arguments = table.wanted.ports, _starts_arguments(start)
     if not (is_arguments or _starts_json(start)):
         yield from joined_if_mixed(table.blocks(above, text), ports)
         return
@@ -131,7 +135,7 @@ def _read_text(text: JsonText, table: Table, skip_lines: int) -> Iterator[Block]
             raise BadInput(problem, place=f"{text.name}:{number}")
     while text.peek():
         if is_arguments:
-            yield read_arguments(text.held, ports, text.place)
+            yield _read_arguments(text.held, ports, text.place)
             text.next_line()
         else:
             for place, value in chain([text.take_value()], text.take_run()):
@@ -141,11 +145,12 @@ def _read_text(text: JsonText, table: Table, skip_lines: int) -> Iterator[Block]
 def _of_json(value: Any, wanted: Wanted, place: str) -> Iterator[Block]:
     """A list of objects is an input for each, unless it has the tensors of a model with several inputs."""
     ports = wanted.ports
-    has_objects = isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
-    if has_objects and not (len(ports) > 1 and all(map(is_tensor, value))):
-        yield from (one_input(item, wanted, f"{place}, item {number}") for number, item in enumerate(value, 1))
-    elif is_serde(value):
-        yield read_arguments(json.dumps(value), ports, place)
+    items = value if isinstance(value, list) else []
+    are_tensors = len(ports) > 1 and all(map(is_tensor, items))
+    if items and all(isinstance(item, dict) for item in items) and not are_tensors:
+        yield from (one_input(item, wanted, f"{place}, item {number}") for number, item in enumerate(items, 1))
+    elif items and all(isinstance(item, str) and _is_hex(item) for item in items):  # `scarb execute` takes these.
+        yield _read_arguments(json.dumps(value), ports, place)
     elif isinstance(value, dict) or len(ports) > 1:
         yield one_input(value, wanted, place)
     else:
@@ -153,6 +158,21 @@ def _of_json(value: Any, wanted: Wanted, place: str) -> Iterator[Block]:
             yield split(array_for(value, ports[0]), ports[0], place)
         except BadInput as error:
             raise error.at(place) from None
+
+
+def _read_arguments(line: str, ports: Sequence[DeclaredInput], place: str) -> Block:
+    """A line such as `[1 2] [65536 0 196608 0]`. Raw values do not name their type, so the model's is assumed."""
+    if not all(port.format for port in ports):
+        raise BadInput("raw values need the types that a `Model` gives its `inputs`", place=place)
+    kind = TupleKind(tuple(TensorKind(port.format) for port in ports))
+    try:
+        items = read_all(line.strip().strip("'\""))
+        is_serde_array = len(items) == 1 and isinstance(items[0], list) and is_flat(items[0])
+        return Block.of_one(from_felts(items[0], kind) if is_serde_array else from_nested(items, kind), place)
+    except NoLiteral:
+        raise BadInput(f"expected a runner's arguments, got {brief(line.strip())}", place=place) from None
+    except BadInput as error:
+        raise BadInput(f"as a runner's arguments, {error.problem}", place=place) from None
 
 
 def _read_npz(source: Source, wanted: Wanted) -> Block:

@@ -206,8 +206,9 @@ class Table:
         least = self._least_cells
         separators, rows = zip(*(self._split(line, least) for _, line in lines), strict=True)
         # Only a lone input of open width, which takes every column, may have rows of several lengths.
-        if self.wanted.width is None and len(self.wanted.ports) == 1 and len(columns.port_of) == len(columns.names):
-            columns = columns if len(rows[0]) == len(columns.names) else Columns(self.wanted, [""] * len(rows[0]))
+        takes_all = len(self.wanted.ports) == 1 and len(columns.port_of) == len(columns.names)
+        if takes_all and self.wanted.width is None and len(rows[0]) != len(columns.names):
+            columns = Columns(self.wanted, [""] * len(rows[0]))
         reals = [index for index, port in columns.port_of.items() if port.categories is None]
         for separator, cells in zip(separators, rows, strict=True):
             if cells[-1].endswith("\n"):

@@ -10,9 +10,10 @@ from fixedpoint import DTypeLike, Format
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Tensor
 from vectors.cases.codec import decode_tensor
+from vectors.files.json_text import JsonText
 from vectors.files.sources import Source, source_name
-from vectors.models.inputs.files import numbers_text, read_npy
-from vectors.models.onnx.graph import Array, Graph, Node, read_graph
+from vectors.models.inputs.files import MAX_CHARACTERS, read_npy
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Graph, Node, read_graph
 from vectors.models.onnx.values import format_for, real_format, rounding_named, tensor_of
 from vectors.models.weights.reader import read_weights
 from vectors.support.errors import BadInput
@@ -54,7 +55,7 @@ def load_weights(
 
 
 def _json_tensor(source: Source) -> Tensor:
-    text = numbers_text(source)
+    text = JsonText(source, MAX_ELEMENTS, MAX_CHARACTERS)
     text.take_titles(lambda line: line.lstrip().startswith("{") or '"data"' in line)
     if text.peek() != "{":
         raise BadInput("expected .cairo, .onnx, .npy or one tensor in JSON")

@@ -3,11 +3,11 @@
 from msgspec import Struct
 
 from vectors.models.gas.estimate import COVERS
-from vectors.models.report.scores import TargetFigures
-from vectors.support.text import aligned, brief, printable
+from vectors.support.text import aligned, brief, plural, printable
 
 _LAYER_HEADINGS = "node, operator, lowest, highest, headroom, margin, panics at, max error, mean error, panics, gas"
 _TYPE_HEADINGS = "type, inputs, panics, refused, headroom, max error, mean error, same argmax, gas"
+_BITS, _ERROR, _GAS = "{:.1f} bits", "{:.2g}", "{:,}"
 
 
 class Grid(Struct, frozen=True):
@@ -77,6 +77,37 @@ class TypeFigures(Struct):
     """The estimate for a whole test of `fpvec cairo`, with the shapes of the first input."""
 
 
+class Score(Struct):
+    dtype: str
+    """It is `float` for the float model."""
+    failed: int
+    """The inputs that panic or are refused. Each counts as wrong, and has no error."""
+    accuracy: float | None = None
+    mean_error: float | None = None
+    rms_error: float | None = None
+
+
+class TargetFigures(Struct):
+    """One of the model's outputs against the targets."""
+
+    output: str
+    inputs: int
+    """The inputs that have a target."""
+    without_target: int
+    scores: list[Score]
+
+    def __str__(self) -> str:
+        heading = printable(f"{brief(self.output)} against the targets of {plural(self.inputs, 'input')}")
+        if self.without_target:
+            heading += f", leaving out {self.without_target} with no target"
+        columns = [["type", *(s.dtype for s in self.scores)], ["failed", *(str(s.failed) for s in self.scores)]]
+        for name, form in (("accuracy", "{:.2%}"), ("mean_error", "{:.6g}"), ("rms_error", "{:.6g}")):
+            values = [getattr(score, name) for score in self.scores]
+            if any(value is not None for value in values):
+                columns.append([name.replace("_", " "), *(_cell(value, form) for value in values)])
+        return "\n".join([heading, *aligned(list(zip(*columns, strict=True)))])
+
+
 class ModelReport(Struct):
     dtype: str
     rounding: str
@@ -113,28 +144,18 @@ class ModelReport(Struct):
 
 def _layer_row(layer: LayerFigures) -> list[str]:
     names = f"{printable(layer.node):.60}", layer.op.rpartition(".")[2]
-    headroom, *errors = _headroom_and_errors(layer)
-    room = headroom, _bits(layer.margin_bits), _real(layer.panics_at, 4 if abs(layer.panics_at or 0) < 1e4 else 5)
-    return [*names, _real(layer.low, 5), _real(layer.high, 5), *room, *errors, str(layer.panics), _gas(layer.gas)]
+    ends = _cell(layer.low, "{:.5g}"), _cell(layer.high, "{:.5g}")
+    limit = _cell(layer.panics_at, "{:.4g}" if abs(layer.panics_at or 0) < 1e4 else "{:.5g}")
+    room = _cell(layer.headroom_bits, _BITS), _cell(layer.margin_bits, _BITS), limit
+    errors = _cell(layer.max_error, _ERROR), _cell(layer.mean_error, _ERROR)
+    return [*names, *ends, *room, *errors, str(layer.panics), _cell(layer.gas, _GAS)]
 
 
-def _type_row(figures: TypeFigures) -> list[str]:
-    counts = map(str, (figures.inputs, figures.panics, figures.refused))
-    same_argmax = "-" if figures.same_argmax is None else f"{figures.same_argmax:.2%}"
-    return [figures.dtype, *counts, *_headroom_and_errors(figures), same_argmax, _gas(figures.gas)]
+def _type_row(row: TypeFigures) -> list[str]:
+    counts = map(str, (row.inputs, row.panics, row.refused))
+    errors = _cell(row.max_error, _ERROR), _cell(row.mean_error, _ERROR), _cell(row.same_argmax, "{:.2%}")
+    return [row.dtype, *counts, _cell(row.headroom_bits, _BITS), *errors, _cell(row.gas, _GAS)]
 
 
-def _gas(gas: int | None) -> str:
-    return "-" if gas is None else f"{gas:,}"
-
-
-def _real(value: float | None, digits: int) -> str:
-    return "-" if value is None else f"{value:.{digits}g}"
-
-
-def _bits(bits: float | None) -> str:
-    return "-" if bits is None else f"{bits:.1f} bits"
-
-
-def _headroom_and_errors(figures: LayerFigures | TypeFigures) -> list[str]:
-    return [_bits(figures.headroom_bits), _real(figures.max_error, 2), _real(figures.mean_error, 2)]
+def _cell(value: float | None, form: str) -> str:
+    return "-" if value is None else form.format(value)

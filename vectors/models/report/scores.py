@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
 from vectors.models.inputs.blocks import Block
 from vectors.models.inputs.cells import UNKNOWN, number_of, position_finder
@@ -11,38 +10,9 @@ from vectors.models.onnx.graph import Array
 from vectors.models.onnx.texts import MOVERS
 from vectors.models.onnx.values import Value
 from vectors.models.plan.plan import Plan
+from vectors.models.report.figures import Score, TargetFigures
 from vectors.support.errors import BadInput
-from vectors.support.text import aligned, brief, plural, printable
-
-
-class Score(Struct):
-    dtype: str
-    """It is `float` for the float model."""
-    failed: int
-    """The inputs that panic or are refused. Each counts as wrong, and has no error."""
-    accuracy: float | None = None
-    mean_error: float | None = None
-    rms_error: float | None = None
-
-
-class TargetFigures(Struct):
-    """One of the model's outputs against the targets."""
-
-    output: str
-    inputs: int
-    """The inputs that have a target."""
-    without_target: int
-    scores: list[Score]
-
-    def __str__(self) -> str:
-        heading = printable(f"{brief(self.output)} against the targets of {plural(self.inputs, 'input')}")
-        if self.without_target:
-            heading += f", leaving out {self.without_target} with no target"
-        columns = [["type", *(s.dtype for s in self.scores)], ["failed", *(str(s.failed) for s in self.scores)]]
-        for name, form in (("accuracy", ".2%"), ("mean_error", ".6g"), ("rms_error", ".6g")):
-            if any(cells := [None if (x := getattr(s, name)) is None else format(x, form) for s in self.scores]):
-                columns.append([name.replace("_", " "), *(cell or "-" for cell in cells)])
-        return "\n".join([heading, *aligned(list(zip(*columns, strict=True)))])
+from vectors.support.text import brief
 
 
 class Scorer:
