@@ -1,4 +1,4 @@
-"""JSON text, from which values are taken one at a time, each with its line.
+"""A source's lines and JSON values, which are taken one at a time, each with its place.
 
 Text with a value to a line, as our own files and JSON Lines have, is streamed. Any other layout is read whole.
 """
@@ -37,7 +37,7 @@ _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
 class JsonText:
-    """A source of JSON. Bytes that are not Unicode are let through, since a title or header may be in a code page."""
+    """A position in a source. Bytes that are not Unicode are let through, since a title may be in a code page."""
 
     def __init__(self, source: Source, most_items: int = MAX_ITEMS, limit: int = MAX_CHARACTERS) -> None:
         self.name, self.most_items, self.limit, self.stretch = source_name(source), most_items, limit, MAX_STRETCH
@@ -63,8 +63,8 @@ class JsonText:
         """Move to the first line of data, and return those above it. A damaged value is data, so that it is refused."""
         titles, room = [], MAX_STRETCH
         while line := self.next_line():
-            if self._end_of_space() < len(line):
-                if starts_data(line[:GLANCE]) or _is_damaged_json(line[:GLANCE]):
+            if (indent := self._end_of_space()) < len(line):
+                if starts_data(start := line[: indent + GLANCE]) or _is_damaged_json(start):
                     break
                 titles.append((self.line_number, line))
             if len(titles) > MAX_TITLES or (room := room - len(line)) < 0:
