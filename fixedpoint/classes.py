@@ -3,27 +3,9 @@
 from typing import Self
 
 from fixedpoint import formats, functions
-from fixedpoint.formats import (
-    FELT,
-    I8,
-    I16,
-    I32,
-    I64,
-    I128,
-    INFINITY,
-    NEGATIVE_ZERO,
-    PRIME,
-    U8,
-    U16,
-    U32,
-    U64,
-    U128,
-    U256,
-    IntegerFormat,
-    with_sign,
-)
-from fixedpoint.integer import Integer
-from fixedpoint.number import Fixed, left_to_python
+from fixedpoint.formats import FELT, INFINITY, NEGATIVE_ZERO, PRIME, with_sign
+from fixedpoint.integer import I8, I16, I32, I64, I128, U8, U16, U32, U64, U128, U256, Integer
+from fixedpoint.number import Fixed
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 from fixedpoint.scalar import name_operation, unary
 
@@ -90,11 +72,11 @@ class OrionFixed(Fixed):
 
     def into_i32(self) -> int:
         """The whole part. Panics from a magnitude of 2^31."""
-        return self._whole_within(I32.high, "into_i32")
+        return self._whole_within(I32.format.high, "into_i32")
 
     def try_into_i8(self) -> int | None:
         """The whole part. Panics for magnitudes of 128 to 255, and is `None` only above those."""
-        return None if abs(int(self)) > U8.high else self._whole_within(I8.high, "try_into_i8")
+        return None if abs(int(self)) > U8.format.high else self._whole_within(I8.format.high, "try_into_i8")
 
 
 class CubitFixed(Fixed):
@@ -108,7 +90,7 @@ class CubitFixed(Fixed):
         return cls.from_felt((FELT.code(value) * cls.format.one - FELT.low) % PRIME + FELT.low)
 
     @classmethod
-    def _from_integer(cls, source: IntegerFormat, value: int | Integer) -> Self:
+    def _from_integer(cls, source: type[Integer], value: int | Integer) -> Self:
         return cls.new_unscaled(_size_of(source, value), value < 0)
 
     @classmethod
@@ -154,7 +136,7 @@ class CubitFixed(Fixed):
     @classmethod
     def try_from_u256(cls, value: int | Integer) -> Self | None:
         """`try_into` from a u256. It is `None` only from 2^128; below that, what does not fit panics."""
-        if _size_of(U256, value) > U128.high:
+        if _size_of(U256, value) > U128.format.high:
             return None
         if value > cls.format.max_magnitude:
             raise CairoPanic(UNWRAP_FAILED, "cubit converts the u256 to a u64, and it does not fit")
@@ -173,18 +155,10 @@ class CubitFixed(Fixed):
         return cls._of(with_sign(felt & cls.format.max_magnitude, felt >> bits == 1))
 
 
-def _size_of(source: IntegerFormat, value: int | Integer) -> int:
-    is_whole = isinstance(value, int) or isinstance(value, Integer)  # noqa: SIM101  # A union would not compile.
-    if not is_whole or abs(int(value)) > source.high or (value < 0 and source.low == 0):
-        _check_integer(source, value)
-    return abs(int(value))
-
-
-@left_to_python
-def _check_integer(source: IntegerFormat, value: int | Integer) -> None:
-    """cubit negates within the integer's own type, where the least value has no opposite."""
-    if source.code(value) < 0:
-        source.sub(0, int(value))
+def _size_of(source: type[Integer], value: int | Integer) -> int:
+    """cubit subtracts from 0 within the integer's own type, where the least value has no opposite."""
+    whole = source(value)
+    return int(0 - whole if whole < 0 else whole)
 
 
 class FP16x16(OrionFixed):
@@ -258,12 +232,12 @@ class CubitF64(CubitFixed):
     @classmethod
     def try_from_u128(cls, value: int | Integer) -> Self | None:
         """`try_into` from a u128. It is `None` only from 2^64, and panics from 2^32."""
-        return cls._from_integer(U128, value) if _size_of(U128, value) <= U64.high else None
+        return cls._from_integer(U128, value) if _size_of(U128, value) <= U64.format.high else None
 
     @classmethod
     def try_from_i128(cls, value: int | Integer) -> Self | None:
         """`try_into` from an i128. It is `None` only from a magnitude of 2^64, and panics from 2^32."""
-        return cls._from_integer(I128, value) if _size_of(I128, value) <= U64.high else None
+        return cls._from_integer(I128, value) if _size_of(I128, value) <= U64.format.high else None
 
 
 class CubitF128(CubitFixed):

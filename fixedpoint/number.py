@@ -5,9 +5,8 @@ import math
 import numbers
 import operator
 import sys
-from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, ClassVar, Self, TypeVar, overload
+from typing import Any, ClassVar, Self, overload
 
 import numpy as np
 
@@ -18,15 +17,7 @@ from fixedpoint.integer import Integer
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 from fixedpoint.scalar import Scalar, binary, comparison, name_operation, reflected, unary
 
-Check = TypeVar("Check", bound=Callable[..., None])
-
 _HASH_BITS = sys.hash_info.modulus.bit_length()  # Python hashes numbers modulo 2^this - 1
-
-
-def left_to_python(check: Check) -> Check:
-    """Mark a check of rare inputs. An element of a compiled function that reaches it is run again as plain Python."""
-    vars(check)["left_to_python"] = True
-    return check
 
 
 class Fixed(Scalar):

@@ -71,7 +71,8 @@ def compiled(function: FunctionType, signature: Any) -> Any:
     return numba.njit(signature, **OPTIONS | {"forceinline": False, "nogil": True, "no_cfunc_wrapper": True})(function)
 
 
-def admit(algorithm: Any, format_class: type) -> None:
+@cache
+def admit(algorithm: Any, format_class: Any) -> None:
     """Let compiled code call an algorithm."""
     list(_admit(algorithm, format_class, set()))
 

@@ -23,7 +23,16 @@ _library_modules = set[str | None]()
 
 
 class _Stop(BaseException):
-    """No `except Exception` in the user's function may catch this."""
+    """No `except Exception` in the user's function catches this, but a bare `except` does."""
+
+    def __init__(self, counter: "StepCounter", frame: FrameType) -> None:
+        self.counter, self.frame, self.trace = counter, frame, frame.f_trace
+
+    def __del__(self) -> None:
+        """Raising this ended the tracing. If the function goes on, so must the tracing, to stop it at its next step."""
+        if self.counter.is_running:
+            self.frame.f_trace = self.trace
+            sys.settrace(self.counter.on_call)
 
 
 def backward_jumps(code: CodeType) -> list[dis.Instruction]:
@@ -57,7 +66,7 @@ class StepCounter:
     def __init__(self, limit: int | None = None) -> None:
         self.steps, self.limit = 0, min(limit or MAX_STEPS, MAX_STEPS)
         self._depths = Counter[CodeType]()
-        self._line = ""
+        self._line, self.is_running = "", True
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The function's result. Raises `TooManySteps`, even if the function catches what stops it."""
@@ -67,6 +76,7 @@ class StepCounter:
         try:
             return function(*arguments)
         finally:
+            self.is_running = False
             sys.settrace(earlier)
             if was_collecting:
                 gc.enable()
@@ -106,4 +116,4 @@ class StepCounter:
         self.steps += 1
         if self.steps > self.limit:
             self._line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
-            raise _Stop
+            raise _Stop(self, frame)

@@ -139,7 +139,9 @@ def is_constant(value: Any) -> bool:
     """Whether compiled code may use this value, because the cache key holds all that can be learnt of it there."""
     if type(value) in (tuple, list) or (is_plain_named_tuple(type(value)) and not getattr(value, "__dict__", None)):
         return all(map(is_constant, value))
-    is_function = type(value) in (FunctionType, BuiltinFunctionType, MethodType) or is_vectorized(value)
+    if type(value) is MethodType:
+        return is_constant(value.__self__) and is_constant(value.__func__)
+    is_function = type(value) in (FunctionType, BuiltinFunctionType) or is_vectorized(value)
     return key_of(value) is not None or is_function or value is Fraction or is_namespace(value)
 
 

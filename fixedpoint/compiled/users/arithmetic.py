@@ -1,204 +1,197 @@
-"""The steps that a user's function is made of. Each gives its result and a cause, which is 0 unless it failed.
+"""Arithmetic on the integers and numbers of a user's function.
 
-Numbers take the same algorithms as everywhere. Python's integers never overflow, so where a machine's would, the cause
-is `UNDECIDED` and Python runs that element.
+Numbers take the same algorithms as everywhere. Python's integers never overflow, so where 128 bits would, the element
+is left to Python. So is one whose integer does not fit the type that it is converted to.
 """
 
 import operator
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
 from typing import Any
 
-from numba import int64, types
-from numba.extending import overload, register_jitable
+from llvmlite import ir
+from numba import types, uint64
+from numba.core import cgutils
+from numba.extending import register_jitable
 
-from fixedpoint.compiled import OPTIONS, UNDECIDED
+from fixedpoint.compiled import OPTIONS
 from fixedpoint.compiled.compiler import admit
-from fixedpoint.compiled.integers.format_type import note_trouble, trouble_of, watcher
-from fixedpoint.compiled.integers.int128 import bit_length, extended, int128, low_word
-from fixedpoint.compiled.users.values import NumberType, code_of, is_cairo_integer, number_maker
-from fixedpoint.formats import FixedFormat, IntegerFormat, with_sign
-
-_step = register_jitable(**OPTIONS)
+from fixedpoint.compiled.integers.division import machine_quotient
+from fixedpoint.compiled.integers.int128 import bit_length, extended, high_word, int128, low_word
+from fixedpoint.compiled.users.emitter import CAUSE, Emitter
+from fixedpoint.compiled.users.values import (
+    LONG_INTEGER,
+    Refusal,
+    Variable,
+    as_variable,
+    class_of,
+    described,
+    format_type,
+    numba_type,
+    worked_out,
+)
+from fixedpoint.formats import FixedFormat
+from fixedpoint.integer import U32, Integer
 
 COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt)
-_RANGE_BITS = 61
-LONGEST_RANGE = 1 << _RANGE_BITS
+_LOGIC = (operator.and_, operator.or_, operator.xor)
 _INTEGER_BITS = 126  # The sum of two such operands fits an int128.
 
-
-@_step
-def _as_int128(value: Any) -> Any:
-    return extended(value)
+_jitable = register_jitable(**OPTIONS)
 
 
-@_step
-def _as_int64(value: Any) -> Any:
-    return int64(low_word(value))
-
-
-def _value_of(whole: Any) -> Any:
-    """An `int` or one of Cairo's integers, as an int128."""
-
-
-@overload(_value_of, jit_options=OPTIONS, strict=False)
-def _(whole: Any) -> Any:
-    return (lambda whole: code_of(whole)) if is_cairo_integer(whole) else (lambda whole: extended(whole))
-
-
-def _code_in(f: Any, operand: Any) -> Any:
-    """The code of a number, or of an integer that converts exactly."""
-
-
-@overload(_code_in, jit_options=OPTIONS, strict=False)
-def _(f: Any, operand: Any) -> Any:
-    is_same = isinstance(operand, NumberType) and operand.compiled == f
-    if isinstance(f.format, IntegerFormat):
-        bits, is_signed = min(f.format.high.bit_length(), _INTEGER_BITS), f.format.low < 0
-        if not is_same or bits == _INTEGER_BITS:
-            return lambda f, operand: _within(f, _value_of(operand), bits, is_signed)
-    if is_same:
-        return lambda f, operand: code_of(operand)
-    whole_bits = min(f.format.magnitude_bits, f.width - 1) - f.format.fraction_bits
-    sized = _as_int128 if f.width == 128 else _as_int64
-
-    def converted(f: Any, operand: Any) -> Any:
-        value = _value_of(operand)
-        note_trouble(f, abs(value) >> whole_bits != 0, UNDECIDED)
-        return with_sign(sized(abs(value)) << f.fraction_bits, value < 0)
-
-    return converted
-
-
-@_step
-def _within(f: Any, value: Any, bits: Any, is_signed: Any) -> Any:
-    """An integer that has at most these bits beside its sign. Any other is left to Python."""
-    fits = (~value if is_signed and value < 0 else value) >> bits == 0
-    note_trouble(f, not fits, UNDECIDED)
-    return value if fits else extended(0)
-
-
-@cache
-def on_numbers(algorithm: Callable[..., Any], kind: NumberType, count: int, *, takes_exponent: bool = False) -> Any:
-    """An algorithm or a comparison, on `count` operands."""
-    watch, number = watcher(kind.compiled), number_maker(kind)
-    for function in (with_sign, *(() if algorithm in COMPARISONS else (algorithm,))):
-        admit(function, type(kind.format))
-
-    def unary(a: Any) -> Any:
-        f = watch()
-        return number(algorithm(f, _code_in(f, a))), trouble_of(f)
-
-    def binary(a: Any, b: Any) -> Any:
-        f = watch()
-        return number(algorithm(f, _code_in(f, a), _code_in(f, b))), trouble_of(f)
-
-    def power(a: Any, b: Any) -> Any:
-        f = watch()
-        exponent = _within(f, _value_of(b), 32, False)
-        return number(algorithm(f, _code_in(f, a), exponent)), trouble_of(f)
-
-    def comparison(a: Any, b: Any) -> Any:
-        f = watch()
-        return algorithm(_code_in(f, a), _code_in(f, b)), trouble_of(f)
-
-    if takes_exponent:
-        return _step(power)
-    return _step(comparison if algorithm in COMPARISONS else unary if count == 1 else binary)
-
-
-def same_code(f: FixedFormat, a: int) -> int:
-    return a
-
-
-@cache
-def from_integer(kind: NumberType, *, is_whole: bool) -> Any:
-    """`T(mag, sign)`, or with `is_whole` `T.new_unscaled(mag, sign)`."""
-    watch, number, width = watcher(kind.compiled), number_maker(kind), kind.compiled.width
-    bits, sized = min(kind.format.high.bit_length(), width - 1), _as_int128 if width == 128 else _as_int64
-    for function in (with_sign, _from_whole):
-        admit(function, type(kind.format))
-
-    def make(whole: Any, sign: Any) -> Any:
-        f, mag = watch(), _value_of(whole)
-        note_trouble(f, mag >> bits != 0, UNDECIDED)
-        return number(_from_whole(f, sized(mag), sign) if is_whole else with_sign(sized(mag), sign)), trouble_of(f)
-
-    return _step(make)
-
-
-def _from_whole(f: FixedFormat, whole: int, negative: bool) -> int:
-    return f.from_whole(whole, negative)
-
-
-@cache
-def from_code(kind: NumberType) -> Any:
-    """`T._of(code)`, for a code of the type."""
-    number, sized = number_maker(kind), _as_int128 if kind.compiled.width == 128 else _as_int64
-    return _step(lambda code: (number(sized(code)), 0))
-
-
-@_step
+@_jitable
 def _size(a: Any) -> Any:
-    # Not `magnitude`: Numba may be in the middle of compiling that for the user, and would take this for recursion.
     return bit_length(~a if a < 0 else a)
 
 
-# For int128 operands: whether the operation gives what Python's does.
-_IS_EXACT: dict[Any, Callable[..., Any]] = {
-    **dict.fromkeys((operator.add, operator.sub), lambda a, b: max(_size(a), _size(b)) < 126),
-    **dict.fromkeys((operator.and_, operator.or_, operator.xor, *COMPARISONS), lambda a, b: True),
-    **dict.fromkeys((operator.floordiv, operator.mod), lambda a, b: a >= 0 and b > 0),
-    operator.mul: lambda a, b: _size(a) + _size(b) < 127,
-    operator.lshift: lambda a, b: 0 <= b < 127 - _size(a),
-    operator.rshift: lambda a, b: 0 <= b < 128,
+@_jitable
+def _floor_quotient(a: Any, b: Any) -> Any:
+    """Python's `a // b` for a positive `b`. The processor divides 64 bits far faster than we divide 128."""
+    size = ~a if a < 0 else a
+    is_short = high_word(size | b) == uint64(0)
+    quotient = extended(machine_quotient(low_word(size), low_word(b))) if is_short else size // b
+    return ~quotient if a < 0 else quotient
+
+
+_DIVISIONS = {operator.floordiv: _floor_quotient, operator.mod: _jitable(lambda a, b: a - _floor_quotient(a, b) * b)}
+
+# Each operator on `int`s, with the condition under which 128 bits give Python's result.
+_IS_EXACT: dict[Any, Any] = {
+    **dict.fromkeys((*COMPARISONS, *_LOGIC, operator.invert)),
+    **dict.fromkeys((operator.neg, abs), _jitable(lambda a: _size(a) < 127)),
+    **dict.fromkeys((operator.add, operator.sub), _jitable(lambda a, b: max(_size(a), _size(b)) < 126)),
+    **dict.fromkeys(_DIVISIONS, _jitable(lambda a, b: b > 0)),
+    operator.mul: _jitable(lambda a, b: _size(a) + _size(b) < 127),
+    operator.lshift: _jitable(lambda a, b: 0 <= b < 127 - _size(a)),
+    operator.rshift: _jitable(lambda a, b: 0 <= b < 128),
 }
 
 
-@cache
-def on_integers(function: Any, result: Any) -> Any:
-    """An operator on Python's integers. `result` is int128 where an operand is, and else int64 or bool."""
-    if function not in _IS_EXACT:
-        return None
-    is_exact = _step(_IS_EXACT[function])
-
-    def in_128_bits(a: Any, b: Any) -> Any:
-        exact = is_exact(extended(a), extended(b))
-        return function(extended(a), extended(b) if exact else extended(1)), 0 if exact else UNDECIDED
-
-    def in_64_bits(a: Any, b: Any) -> Any:
-        value, cause = wide(a, b)
-        return _as_int64(value), cause if _as_int64(value) == value else UNDECIDED
-
-    def dividing(a: Any, b: Any) -> Any:
-        return function(int64(a), int64(b) if b > 0 else 1), 0 if b > 0 else UNDECIDED
-
-    wide = _step(in_128_bits)
-    if result != types.int64:
-        return wide
-    return _step(dividing if function in (operator.floordiv, operator.mod) else in_64_bits)
+def bits_of(value: Any) -> Any:
+    if not isinstance(variable := as_variable(value), Variable):
+        raise Refusal(f"{value!r} is too large for a kernel's 128 bits")
+    return variable.bits
 
 
-@_step
-def checked_range(first: Any, end: Any, stride: Any) -> Any:
-    """Numba works out the length of a range in 64 bits."""
-    start, stop, step = _value_of(first), _value_of(end), _value_of(stride)
-    fits = max(_size(start), _size(stop), _size(step)) <= _RANGE_BITS and step != 0
-    return range(_as_int64(start), _as_int64(stop), _as_int64(step) if fits else 1), 0 if fits else UNDECIDED
+def code_of(emitter: Emitter, value: Any) -> Any:
+    """A number's code, or the value of a `bool` or an `int`, as an `int`."""
+    if isinstance(value, Variable):
+        return Variable(int, emitter.context.cast(emitter.builder, value.bits, numba_type(value.cls), int128))
+    return int(getattr(value, "_code", value))
 
 
-@_step
-def checked_index(index: Any) -> Any:
-    return 0, 0 if _size(code_of(index)) < 64 else UNDECIDED
+def whole_value(emitter: Emitter, value: Any) -> Any:
+    """An `int` or one of Cairo's integers, as an `int`."""
+    if class_of(value) is not int and not issubclass(class_of(value), Integer):
+        raise Refusal(f"it takes {described(value)} for an integer")
+    return code_of(emitter, value)
 
 
-@overload(operator.getitem, jit_options=OPTIONS, strict=False)
-def _(items: Any, index: Any) -> Any:
-    """A tuple's item, at one of Cairo's integers that has passed `checked_index`."""
-    if isinstance(items, types.BaseTuple) and is_cairo_integer(index):
-        return lambda items, index: items[_as_int64(code_of(index))]
-    return None
+def on_ints(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
+    """One of Python's operators on `int`s and `bool`s."""
+    with suppress(Refusal):
+        return worked_out(symbol, *operands)
+    if symbol not in _IS_EXACT:
+        raise Refusal(f"it applies {symbol.__name__} to an int")
+    if symbol in COMPARISONS and not all(isinstance(as_variable(operand), Variable) for operand in operands):
+        # Beside a constant past 128 bits, every variable compares as 0 does.
+        return symbol(*(0 if isinstance(operand, Variable) else operand for operand in operands))
+    arguments = [(int128, bits_of(code_of(emitter, operand))) for operand in operands]
+    if _IS_EXACT[symbol]:
+        emitter.require(Variable(bool, emitter.native(_IS_EXACT[symbol], types.boolean, *arguments)))
+    cls = bool if symbol in COMPARISONS else int
+    result = Variable(cls, emitter.native(_DIVISIONS.get(symbol, symbol), numba_type(cls), *arguments))
+    if symbol in _LOGIC and all(class_of(operand) is bool for operand in operands):
+        return on_ints(emitter, operator.ne, result, 0)
+    return result
 
 
-def integer_result(function: Any, kinds: tuple[Any, ...]) -> Any:
-    return types.boolean if function in COMPARISONS else int128 if int128 in kinds else types.int64
+def require_within(emitter: Emitter, value: Any, low: int, high: int) -> None:
+    emitter.require(on_ints(emitter, operator.ge, value, low))
+    emitter.require(on_ints(emitter, operator.le, value, high))
+
+
+def of_code(emitter: Emitter, cls: Any, code: Any) -> Variable:
+    width = format_type(cls).width
+    require_within(emitter, code, max(cls.format.low, -1 << width - 1), min(cls.format.high, (1 << width - 1) - 1))
+    return Variable(cls, emitter.builder.trunc(bits_of(code), ir.IntType(width)))
+
+
+def from_int(emitter: Emitter, cls: Any, value: Any) -> Variable:
+    code = whole_value(emitter, value)
+    if not issubclass(cls, Integer):
+        raw = on_ints(emitter, operator.lshift, code, cls.format.fraction_bits)
+        code = on_ints(emitter, operator.sub, raw, on_ints(emitter, operator.lt, raw, 0))
+    return of_code(emitter, cls, code)
+
+
+def exactly(emitter: Emitter, cls: Any, value: Any) -> Any:
+    if class_of(value) is cls:
+        return value
+    if class_of(value) is int or (issubclass(class_of(value), Integer) and not issubclass(cls, Integer)):
+        return from_int(emitter, cls, value)
+    raise Refusal(f"it mixes {cls.__name__} and {described(value)}")
+
+
+def _checked_sign(sign: Any) -> Any:
+    if class_of(sign) is not bool:
+        raise Refusal(f"it takes {described(sign)} for a sign")
+    return sign
+
+
+def _from_magnitude(emitter: Emitter, cls: Any, mag: Any, sign: Any) -> Variable:
+    size = whole_value(emitter, mag)
+    emitter.require(on_ints(emitter, operator.ge, size, 0))
+    code = emitter.builder.xor(bits_of(size), emitter.builder.sext(bits_of(_checked_sign(sign)), LONG_INTEGER))
+    return of_code(emitter, cls, Variable(int, code))
+
+
+def _new_unscaled(emitter: Emitter, cls: Any, mag: Any, sign: Any) -> Variable:
+    whole = _from_magnitude(emitter, cls, mag, False)
+    return _run(emitter, FixedFormat.from_whole, cls, whole, _checked_sign(sign))
+
+
+CONSTRUCTORS: dict[str, Callable[..., Any]] = {
+    "Scalar._of": of_code,
+    "Integer.__new__": from_int,
+    "Integer.exactly": exactly,
+    "Fixed.__new__": _from_magnitude,
+    "Fixed.exactly": exactly,
+    "Fixed.from_int": from_int,
+    "Fixed.new_unscaled": _new_unscaled,
+}
+"""These stand in for the methods that make a number, and take the same arguments after the emitter."""
+
+
+def compare(emitter: Emitter, symbol: Any, cls: Any, *operands: Any) -> Any:
+    """An `int` is already a code of Cairo's integers, even where it lies outside their range."""
+    if not (issubclass(cls, Integer) and int in map(class_of, operands)):
+        operands = tuple(exactly(emitter, cls, operand) for operand in operands)
+    return on_ints(emitter, symbol, *(code_of(emitter, operand) for operand in operands))
+
+
+def on_numbers(emitter: Emitter, method: Any, cls: Any, *operands: Any) -> Variable:
+    """A method of `cls` that `scalar.unary` or its like has made from an algorithm."""
+    if hasattr(method, "takes_exponent"):
+        if class_of(operands[0]) is not cls:
+            raise Refusal(f"it raises or shifts an int by {cls.__name__}")
+        numbers = [operands[0], from_int(emitter, U32, operands[1])]
+    else:
+        numbers = [exactly(emitter, cls, operand) for operand in operands]
+    if issubclass(cls, Integer) and cls.format.high >> _INTEGER_BITS:
+        for number in numbers:
+            require_within(emitter, code_of(emitter, number), -1 << _INTEGER_BITS, (1 << _INTEGER_BITS) - 1)
+    return _run(emitter, method.algorithm, cls, *numbers)
+
+
+def _run(emitter: Emitter, algorithm: Any, cls: Any, *operands: Any) -> Variable:
+    """The element fails if the algorithm notes any trouble."""
+    builder, f = emitter.builder, format_type(cls)
+    admit(algorithm, class_of(cls.format))
+    trouble = cgutils.alloca_once_value(builder, CAUSE(0))
+    arguments = [(numba_type(class_of(operand)), bits_of(operand)) for operand in operands]
+    code = emitter.native(algorithm, f.integer, (f, trouble), *arguments)
+    with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.load(trouble))):
+        emitter.fail(builder.load(trouble))
+    return Variable(cls, code)

@@ -1,23 +1,28 @@
 """The loop that carries a user's function over arrays, and notes the cause of each element that fails."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 from numba import int64, types
 from numba.core import cgutils
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
 
-from fixedpoint.compiled import UNDECIDED, Build, CannotCompile, Entry, Layout
+from fixedpoint.compiled import Build, Layout
 from fixedpoint.compiled.compiler import prepare
 from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.loops import array_type, operand_at, operand_types
-from fixedpoint.compiled.users.passes import Compilation
-from fixedpoint.compiled.users.sites import DECIDED, STATUS, STEPS, call_sharing, steps_left
-from fixedpoint.compiled.users.values import NumberType, Refusal, layout_type
-from fixedpoint.formats import LONG
+from fixedpoint.compiled.users.arithmetic import code_of
+from fixedpoint.compiled.users.interpreter import Interpreter
+from fixedpoint.compiled.users.values import (
+    Refusal,
+    Variable,
+    as_variable,
+    leaves_of,
+    numba_type,
+    shape_of,
+    with_leaves,
+)
+from fixedpoint.formats import BOOL, LONG
 
 ALGORITHM: Any = None  # `prepare` binds this anew for each kernel.
 
@@ -39,75 +44,46 @@ def elements(start: Any, stop: Any, limit: Any, out: Any, causes: Any, operands:
     return int64(stop - start), False
 
 
-def _integer_of(kind: Any) -> Any:
-    return kind.compiled.integer if isinstance(kind, NumberType) else kind
+def _class_in(f: Any) -> Any:
+    """The class of the values at one leaf of a layout."""
+    return bool if f is BOOL else getattr(f, "number", int)
 
 
-def _caller(compilation: Compilation, function: FunctionType, arguments: Layout, result: Layout) -> Any:
+def _caller(function: FunctionType, arguments: Layout, result: Layout) -> Any:
     """A function for the loop: from the operands, an index and the limit to the codes, the cause and the steps."""
+    expected = with_leaves(lambda f: Variable(_class_in(f), None), result)
+    codes = types.UniTuple(int128, len(leaves_of(Variable, expected)))
+    outcome = types.Tuple([codes, types.uint32, int64])
 
-    def typed(typing: Any, operands: Any, index: Any, limit: Any) -> Any:
-        dispatcher, kinds, expected = compilation.compiled(function), tuple(layout_type(arguments)), layout_type(result)
-        dispatcher.compile(kinds)
-        inner = dispatcher.overloads[kinds]
-        if types.unliteral(inner.signature.return_type) not in (expected, types.Optional(expected)):
-            raise Refusal("its result is not always of one type")
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands, index, limit = values
+        flat = zip(signature.args[0], cgutils.unpack_tuple(builder, operands), strict=True)
 
-        def leaves(builder: Any, kind: Any, value: Any) -> Iterator[tuple[Any, Any]]:
-            if not isinstance(kind, types.BaseTuple):
-                yield kind, value
-            for place, item in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-                yield from leaves(builder, item, builder and builder.extract_value(value, place))
+        def argument(f: Any) -> Variable:
+            cls = _class_in(f)
+            return Variable(cls, operand_at(context, builder, *next(flat), index, numba_type(cls)))
 
-        codes = types.UniTuple(int128, len(list(leaves(None, expected, None))))
-        outcome = types.Tuple([codes, types.uint32, int64])
+        emitter = Interpreter(context, builder, limit)
+        out = cgutils.alloca_once_value(builder, context.get_value_type(codes)(None))
+        for block, value in emitter.ways(emitter.inline(function, *with_leaves(argument, arguments))):
+            builder.position_at_end(block)
+            if value is None:  # Python refuses this result.
+                emitter.leave_to_python()
+                continue
+            if shape_of(given := with_leaves(as_variable, value)) != shape_of(expected):
+                raise Refusal("its result is not always of one type")
+            results = [code_of(emitter, variable).bits for variable in leaves_of(Variable, given)]
+            builder.store(context.make_tuple(builder, codes, results), out)
+            builder.branch(emitter.end)
+        builder.position_at_end(emitter.end)
+        steps = builder.sub(limit, builder.load(emitter.steps_left))
+        return context.make_tuple(builder, outcome, [builder.load(out), builder.load(emitter.cause), steps])
 
-        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            flat = zip(operands, cgutils.unpack_tuple(builder, values[0]), strict=True)
-
-            def argument(kind: Any) -> Any:
-                if isinstance(kind, types.BaseTuple):
-                    return context.make_tuple(builder, kind, list(map(argument, kind)))
-                return operand_at(context, builder, *next(flat), values[1], _integer_of(kind))
-
-            shared = cgutils.alloca_once(builder, STEPS, 2)
-            builder.store(values[2], steps_left(builder, shared))
-            status, value = call_sharing(context, builder, inner, list(map(argument, kinds)), shared)
-            steps = builder.sub(values[2], builder.load(steps_left(builder, shared)))
-            failed = builder.or_(status.is_error, status.is_none)  # Python refuses a result that is `None`.
-            is_panic = builder.icmp_signed(">=", status.code, STATUS(DECIDED))
-            results = [
-                context.cast(builder, item, _integer_of(kind), int128)
-                for kind, item in leaves(builder, expected, value)
-            ]
-            cause = builder.select(failed, builder.select(is_panic, status.code, STATUS(UNDECIDED)), STATUS(0))
-            results = [builder.select(failed, item.type(0), item) for item in results]
-            return context.make_tuple(builder, outcome, [context.make_tuple(builder, codes, results), cause, steps])
-
-        return outcome(operands, types.uint64, int64), generate
-
-    return intrinsic(typed)
+    return intrinsic(lambda _, operands, index, limit: (outcome(operands, types.uint64, int64), generate))
 
 
 def build(function: FunctionType, facts: Any, arguments: Layout, result: Layout, *layout: Any) -> Build:
     """`facts` are all that the function's behaviour depends on."""
-    compilation = Compilation()
     outputs = array_type(LONG, 2, readonly=False), types.uint32[::1]
     signature = types.Tuple([int64, types.boolean])(types.uint64, types.uint64, int64, *outputs, operand_types(layout))
-    caller = _caller(compilation, function, arguments, result)
-    ready = prepare(elements, signature, caller, facts=[facts])
-
-    def load(path: Path) -> Entry:
-        try:
-            return ready.load(path)
-        except (Refusal, NumbaError, UnsupportedBytecodeError) as error:
-            raise CannotCompile(compilation.reason or _in_brief(error)) from error
-
-    return ready._replace(load=load)
-
-
-def _in_brief(error: Exception) -> str:
-    """Numba's innermost complaint. The lines above it only tell how it came there."""
-    lines = [line.strip() for line in str(error).splitlines()]
-    start = max((number for number, line in enumerate(lines) if "Failed in" in line), default=-1)
-    return " ".join(filter(None, lines[start + 1 : start + 4]))[:300] or type(error).__name__
+    return prepare(elements, signature, _caller(function, arguments, result), facts=[facts])

@@ -1,4 +1,4 @@
-"""What each operation in a user's function means, given the types of its operands.
+"""What each operator, attribute and call in a user's function means.
 
 Whatever has no meaning here is refused, and the function then runs as plain Python. So a float, a dictionary or a
 call of `print` can never give another result than Python would.
@@ -6,429 +6,227 @@ call of `print` can never give another result than Python would.
 
 import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from types import FunctionType, MethodType
-from typing import Any, NamedTuple
+from typing import Any
 
-from numba import types
-
-from fixedpoint.classes import CubitFixed
-from fixedpoint.compiled import UNDECIDED
-from fixedpoint.compiled.users import allow_lists, arithmetic
+from fixedpoint.compiled.users import allow_lists, arithmetic, sequences
 from fixedpoint.compiled.users.allow_lists import is_number_class, is_ours, key_of, members
+from fixedpoint.compiled.users.emitter import Emitter
 from fixedpoint.compiled.users.values import (
-    Known,
-    Method,
-    NumberType,
     Refusal,
-    checked_named_tuple,
-    code_of,
-    is_cairo_integer,
-    is_integer,
-    is_whole,
-    layout_type,
-    number_type,
-    type_of,
+    Variable,
+    checked_tuple_class,
+    class_of,
+    constant,
+    described,
+    worked_out,
 )
-from fixedpoint.formats import BOOL, LONG_LIMIT, FixedFormat, Format, IntegerFormat
+from fixedpoint.formats import FixedFormat, Format, IntegerFormat
 from fixedpoint.integer import Integer
 from fixedpoint.panics import CairoPanic
 from fixedpoint.scalar import Scalar, conversion
 
-
-class Input(NamedTuple):
-    """One of the operation's own operands, by its place."""
-
-    place: int
-    kind: Any
-    may_be_none: bool = False
-    """If so, `kind` is its type otherwise. Only `is` can use a `None`; anything else leaves the element to Python."""
-
-
-class Constant(NamedTuple):
-    value: Any
-
-    @property
-    def kind(self) -> Any:
-        return type_of(self.value)
-
-
-class Invocation(NamedTuple):
-    """A call of a user's function, of one that Numba has (`"numba"`), or of one of `arithmetic` (`"step"`)."""
-
-    style: str
-    function: Any
-    arguments: Sequence["Input | Constant"]
-
-
-class Repacking(NamedTuple):
-    """The same bits as another type, or with `order` some items of a tuple."""
-
-    kind: Any
-    source: Input
-    order: Sequence[int] | int | None = None
-
-
-class Stop(NamedTuple):
-    """The element stops here. Python runs it again, and raises."""
-
-    cause: int
-
-
-class Step:
-    """One pass of a loop, which counts toward the limit on steps."""
-
-
-Argument = Input | Constant
-Meaning = Input | Constant | Invocation | Repacking | Stop | Step
-
-_PURE = (Fraction, float, int, abs, round, CairoPanic, conversion)
-ITERATORS = (enumerate, zip, reversed)
+_MISSING = object()
+_PURE = (Fraction, float, int, bool, abs, round, CairoPanic, conversion)
 _ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod)
 
 
-def _known(argument: Argument) -> Any:
-    """Raises `LookupError` unless the value is known while compiling."""
-    if isinstance(argument, Constant):
-        return argument.value
-    if isinstance(argument.kind, types.Literal):
-        return argument.kind.literal_value
-    if isinstance(argument.kind, Known | types.NoneType):
-        return getattr(argument.kind, "value", None)
-    raise LookupError
-
-
-def _worked_out(
-    function: Callable[..., Any], arguments: Sequence[Argument], names: Sequence[str] = ()
-) -> Constant | None:
-    """The result as a constant if the cache key holds every argument whole and Python gives one, or else `None`."""
-    with suppress(Exception):
-        values = list(map(_known, arguments))
-        if not all(key_of(value) is not None or type(value) is type for value in values):
-            return None
-        return Constant(
-            function(*values[: len(values) - len(names)], **dict(zip(names[::-1], values[::-1], strict=False)))
-        )
-    return None
-
-
-def _class_of(kind: Any) -> type | None:
-    return kind.format.number if isinstance(kind, NumberType) else getattr(kind, "instance_class", None)
-
-
-def _python_type(argument: Argument) -> type:
-    """What `type` would give."""
-    kind = types.unliteral(argument.kind)
-    if is_integer(kind):
-        return bool if kind == types.boolean else int
-    if cls := _class_of(kind):
-        return cls
-    try:
-        return type(_known(argument))
-    except LookupError:  # A plain tuple may have been written as a list.
-        raise Refusal(f"it asks for the type of {_described(kind)}") from None
-
-
-def _described(kind: Any) -> str:
-    if isinstance(kind, Known) and type(kind.value) is int:
-        return "an int past 128 bits"
-    if isinstance(kind, Known):
-        return getattr(kind.value, "__name__", f"a {type(kind.value).__name__}")
-    return "int" if is_integer(kind) else cls.__name__ if (cls := _class_of(kind)) else str(kind).partition("(")[0]
+def _is_among(value: Any, candidates: Sequence[Any]) -> bool:
+    """`in` would call the value's own `==`."""
+    return any(value is candidate for candidate in candidates)
 
 
 def _member(holder: Any, name: str) -> Any:
-    """What a class or a namespace stores under a name, or `None`. The cache key lacks additions to a number's class."""
-    member = members(holder).get(name)
+    """What a class or a namespace stores under a name. The cache key lacks additions to a number's class."""
+    member = members(holder).get(name, _MISSING)
     function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-    return None if is_number_class(holder) and not (name == "format" or is_ours(function)) else member
+    return _MISSING if is_number_class(holder) and not (name == "format" or is_ours(function)) else member
 
 
-def _stored_constant(holder: Any, name: str) -> Constant | None:
-    """An attribute that is read without running any code."""
+def attribute(emitter: Emitter, owner: Any, name: str) -> Any:
+    if isinstance(owner, Format) and hasattr(owner, name):
+        return constant(getattr(owner, name))
+    is_instance = isinstance(owner, Variable | Scalar | tuple)
+    holder = class_of(owner) if is_instance else owner
     member = _member(holder, name)
-    if not isinstance(holder, type):
-        return Constant(member) if name in members(holder) else None
-    if type(member) in (FunctionType, staticmethod, classmethod):
-        return Constant(getattr(holder, name))
-    is_stored = name in members(holder) and member is getattr(holder, name, ...)
-    return Constant(member) if is_stored and not hasattr(member, "__get__") else None
-
-
-def attribute(name: str, owner: Input) -> Meaning:
-    if isinstance(owner.kind, Known):
-        holder = owner.kind.value
-        if isinstance(holder, Format) and hasattr(holder, name):
-            return Constant(getattr(holder, name))
-        if stored := _stored_constant(holder, name):
-            return stored
-    elif cls := _class_of(owner.kind):
-        if name in getattr(cls, "_fields", ()):
-            return Repacking(owner.kind[place := owner.kind.fields.index(name)], owner, place)
-        if name == "_code" and is_number_class(cls):
-            return Invocation("numba", code_of, [owner])
-        member = _member(cls, name)
+    if is_instance:
+        if name in getattr(holder, "_fields", ()):
+            return getattr(owner, name)
+        if name == "_code" and is_number_class(holder):
+            return arithmetic.code_of(emitter, owner)
         if type(member) is property:
-            return Invocation("user", member.fget, [owner])
+            return call(emitter, member.fget, owner)
         if type(member) is FunctionType:
-            return Repacking(Method(owner.kind, member), owner)
-        if stored := _stored_constant(cls, name):
-            return stored
-    raise Refusal(f"it takes .{name} of {_described(owner.kind)}")
+            return MethodType(member, owner)
+    # What is left is read without running any code.
+    if member is not _MISSING:
+        if not isinstance(holder, type) or type(member) in (FunctionType, staticmethod, classmethod):
+            return constant(getattr(holder, name))
+        if member is getattr(holder, name, ...) and not hasattr(member, "__get__"):
+            return constant(member)
+    raise Refusal(f"it takes .{name} of {described(owner)}")
 
 
-def check_index(container: Input, index: Input) -> Meaning:
-    """Numba indexes a tuple as Python does, from either end, but it would narrow a long integer."""
-    kind = types.unliteral(index.kind)
-    if isinstance(container.kind, types.BaseTuple) and (kind == types.int64 or isinstance(kind, types.SliceType)):
-        return Constant(None)
-    if isinstance(container.kind, types.BaseTuple) and is_cairo_integer(kind):
-        return Invocation("step", arithmetic.checked_index, [index])
-    raise Refusal(f"it indexes {_described(container.kind)} by {_described(kind)}")
+def operate(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
+    """One of Python's operators, such as `operator.add`; also `abs`, `int` and `bool`."""
+    classes, name = list(map(class_of, operands)), symbol.__name__.rstrip("_")
+    if symbol in (operator.is_, operator.is_not):
+        if not (_is_among(None, operands) or classes == [type, type]):
+            raise Refusal("it applies `is` to something other than None or a class")
+        return symbol(*operands)
+    with suppress(Refusal):
+        return worked_out(symbol, *operands)
+    if symbol is operator.not_:
+        return arithmetic.on_ints(emitter, operator.eq, operate(emitter, bool, *operands), False)
+    if all(cls in (int, bool) for cls in classes):
+        if symbol in (int, operator.pos):
+            return arithmetic.code_of(emitter, *operands)
+        if symbol is bool:
+            return arithmetic.on_ints(emitter, operator.ne, *operands, 0)
+        return arithmetic.on_ints(emitter, symbol, *operands)
+    method, left, right = None, classes[0], classes[-1]
+    if all(cls is int or is_number_class(cls) for cls in classes):
+        cls = _deciding(classes)
+        if symbol in arithmetic.COMPARISONS:
+            return arithmetic.compare(emitter, symbol, cls, *operands)
+        method = _member(cls, f"__{name}__")
+    elif issubclass(left, tuple):
+        if right is left or not issubclass(right, left):  # Python may ask a subclass on the right side first.
+            method = _member(left, f"__{name}__")
+    elif issubclass(right, tuple) and (left in (int, bool) or is_number_class(left)):
+        method, operands = _member(right, f"__r{name}__"), operands[::-1]
+    if type(method) is not FunctionType:
+        raise Refusal(f"it applies {name} to {' and '.join(cls.__name__ for cls in classes)}")
+    return call(emitter, method, *operands)
 
 
-def operate(function: Any, *operands: Argument) -> Meaning:
-    """One of Python's operators, such as `operator.add`."""
-    kinds = tuple(types.unliteral(operand.kind) for operand in operands)
-    if function in (operator.is_, operator.is_not) and types.none in kinds:
-        return _compared_with_none(function, operands)
-    if function is operator.not_:
-        return Invocation("user", _negation, operands)
-    if function in (operator.is_, operator.is_not) and not all(type(getattr(k, "value", None)) is type for k in kinds):
-        raise Refusal("it applies `is` to something other than None or a class")
-    if result := _worked_out(function, operands):
-        return result
-    if all(map(is_integer, kinds)):
-        if function in _UNARY:
-            return Invocation("user", _UNARY[function], operands)
-        if set(kinds) == {types.boolean} and function in (operator.and_, operator.or_, operator.xor):
-            return Invocation("numba", function, operands)
-        if step := arithmetic.on_integers(function, arithmetic.integer_result(function, kinds)):
-            return Invocation("step", step, operands)
-    elif function in arithmetic.COMPARISONS and (result := _against_huge_integer(function, operands)):
-        return result
-    elif method := _reflected_method(function, kinds):
-        return _call_function(method, operands[::-1], ())
-    elif cls := next(filter(None, map(_class_of, _deciding(kinds))), None):
-        if issubclass(cls, Scalar) and function in arithmetic.COMPARISONS:
-            return _on_numbers(function, operands)
-        method, other = _member(cls, f"__{function.__name__.rstrip('_')}__"), _class_of(kinds[-1]) or cls
-        yields_to_subclass = other is not cls and issubclass(other, cls)  # Python may ask the right side first.
-        if type(method) is FunctionType and not yields_to_subclass and (is_number_class(cls) or _class_of(kinds[0])):
-            return _call_function(method, operands, ())
-    raise Refusal(f"it applies {function.__name__.rstrip('_')} to {' and '.join(map(_described, kinds))}")
+def _deciding(classes: Sequence[Any]) -> Any:
+    """The class whose method an operator calls. Beside a fixed-point number, one of Cairo's integers is as an `int`."""
+    return min(classes, key=lambda cls: (not is_number_class(cls), issubclass(cls, Integer)))
 
 
-def _deciding(kinds: Sequence[Any]) -> Sequence[Any]:
-    """The types that decide an operation. Beside a fixed-point number, one of Cairo's integers is as an `int`."""
-    has_fixed_point = any(isinstance(kind, NumberType) and not is_cairo_integer(kind) for kind in kinds)
-    return [kind for kind in kinds if not is_whole(kind) or (is_cairo_integer(kind) and not has_fixed_point)]
-
-
-def _compared_with_none(function: Any, operands: Sequence[Argument]) -> Meaning:
-    for a in operands:
-        if isinstance(a, Input) and a.may_be_none:
-            return Invocation("numba", function, [Input(a.place, types.Optional(a.kind)), Constant(None)])
-    return Constant((operands[0].kind == operands[1].kind) == (function is operator.is_))
-
-
-def _against_huge_integer(function: Any, operands: Sequence[Argument]) -> Constant | None:
-    """A comparison with a constant past 128 bits, to which every integer in compiled code compares as 0 does."""
-    is_huge = [type(value := getattr(a.kind, "value", None)) is int and abs(value) > LONG_LIMIT for a in operands]
-    if not (any(is_huge) and any(is_integer(a.kind) or is_cairo_integer(a.kind) for a in operands)):
-        return None
-    return _worked_out(function, [a if huge else Constant(0) for a, huge in zip(operands, is_huge, strict=True)])
-
-
-def _reflected_method(function: Any, kinds: Sequence[Any]) -> FunctionType | None:
-    """Such as `__rmul__`, where a number stands before a named tuple."""
-    if isinstance(kinds[-1], types.BaseNamedTuple) and (is_integer(kinds[0]) or isinstance(kinds[0], NumberType)):
-        method = _member(_class_of(kinds[-1]), f"__r{function.__name__.rstrip('_')}__")
-        return method if isinstance(method, FunctionType) else None
-    return None
-
-
-def _on_numbers(algorithm: Any, operands: Sequence[Argument], *, takes_exponent: bool = False) -> Meaning:
-    given = [types.unliteral(operand.kind) for operand in operands]
-    kinds = set(given[:1] if takes_exponent and is_whole(given[1]) else _deciding(given))
-    if len(kinds) != 1 or not isinstance(kind := kinds.pop(), NumberType):
-        raise Refusal(f"it mixes {' and '.join(map(_described, given))}")
-    step = arithmetic.on_numbers(algorithm, kind, len(operands), takes_exponent=takes_exponent)
-    return Invocation("step", step, operands)
-
-
-def call(names: Sequence[str], is_looped_over: bool, callee: Input, *arguments: Argument) -> Meaning:
-    """`names` are those of the last arguments, which are given by keyword."""
-    if isinstance(callee.kind, Method):
-        return _call_function(callee.kind.function, [Input(callee.place, callee.kind.owner), *arguments], names)
-    function: Any = getattr(callee.kind, "value", None)
+def call(emitter: Emitter, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    is_pure = _is_among(function, _PURE) or is_number_class(function)
+    if type(function) is MethodType:
+        is_pure = is_ours(function.__func__) and key_of(function.__self__) is not None
+        function, arguments = function.__func__, (function.__self__, *arguments)
+    if is_pure:
+        with suppress(Refusal):
+            return worked_out(function, *arguments, **keywords)
+    if is_number_class(function):
+        function, arguments = function.__new__, (function, *arguments)
+    elif allow_lists.is_dispatching(function):
+        # An abstract class can gain members at any time.
+        if not (arguments and all(type(each) is type for each in function.registry)):
+            raise Refusal(f"it calls {function.__name__}, which dispatches on an abstract class or on nothing")
+        function = function.dispatch(class_of(arguments[0]))
     if allow_lists.is_vectorized(function):
-        return _call_vectorized(function, arguments, names)
-    cls: Any = function.__self__ if isinstance(function, MethodType) else function
-    if is_number_class(cls) and (function is cls or is_ours(function.__func__)):
-        return _worked_out(function, arguments, names) or _make_number(cls, function, arguments, names)
-    if any(function is pure for pure in _PURE) and (result := _worked_out(function, arguments, names)):
-        return result
-    if isinstance(function, type) and issubclass(function, Exception) and function is not CairoPanic:
-        return Stop(UNDECIDED)
-    if isinstance(function, MethodType) and type(cls) is type and not is_number_class(cls):
-        return _call_function(function.__func__, [Constant(cls), *arguments], names)
-    if allow_lists.is_dispatching(function) and len(arguments) > len(names):
-        if all(type(each) is type for each in function.registry):  # An abstract class can gain members at any time.
-            return _call_function(function.dispatch(_python_type(arguments[0])), arguments, names)
-    elif isinstance(function, FunctionType):
-        return _call_function(function, arguments, names)
+        return _call_vectorized(emitter, function, arguments, keywords)
+    if type(function) is FunctionType:
+        return _call_function(emitter, function, list(_bound(function, arguments, keywords).values()))
     if isinstance(function, type) and issubclass(function, tuple) and function is not tuple:
-        return Invocation("numba", checked_named_tuple(function), _bound(function, arguments, names))
-    if any(function is iterator for iterator in ITERATORS) and not is_looped_over:
-        raise Refusal(f"it keeps the iterator that {function.__name__} gives")
-    if arguments and not names and (meaning := _call_builtin(function, arguments)):
-        return meaning
-    raise Refusal(f"it calls {_described(callee.kind)}")
+        _, *fields = _bound(checked_tuple_class(function).__new__, (function, *arguments), keywords).values()
+        return tuple.__new__(function, fields)
+    if isinstance(function, type) and issubclass(function, Exception) and function is not CairoPanic:
+        return emitter.leave_to_python()
+    if keywords or not arguments:
+        raise Refusal(f"it calls {described(function)}")
+    return _call_builtin(emitter, function, *arguments)
 
 
-def _signature(function: Any) -> inspect.Signature:
-    """The parameters that the code really has."""
-    if isinstance(function, type | MethodType):
-        signature = _signature(function.__new__ if isinstance(function, type) else function.__func__)
-        return signature.replace(parameters=[*signature.parameters.values()][1:])
-    if not isinstance(function, FunctionType):
+def _given(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> inspect.BoundArguments:
+    """The arguments by the names of the parameters that the code really has."""
+    if type(function) is not FunctionType:
         raise Refusal(f"it calls a {type(function).__name__}")
-    return inspect.signature(allow_lists.bare(function))
-
-
-def _bound(function: Any, arguments: Sequence[Argument], names: Sequence[str]) -> list[Argument]:
-    """An argument for each parameter, in order."""
-    signature, count = _signature(function), len(arguments) - len(names)
-    if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in signature.parameters.values()):
+    if function.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         raise Refusal(f"{function.__name__} takes any number of arguments")
     try:
-        given = signature.bind(*arguments[:count], **dict(zip(names, arguments[count:], strict=True))).arguments
+        return inspect.signature(allow_lists.bare(function)).bind(*arguments, **keywords)
     except TypeError as error:
         raise Refusal(f"it calls {function.__name__} wrongly: {error}") from None
-    return [given.get(name) or Constant(parameter.default) for name, parameter in signature.parameters.items()]
 
 
-def _call_function(function: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
-    bound, marks = _bound(function, arguments, names), vars(function) if is_ours(function) else {}
-    if "left_to_python" in marks:
-        return Stop(UNDECIDED)
-    if "algorithm" in marks:
-        return _on_numbers(marks["algorithm"], bound, takes_exponent="takes_exponent" in marks)
-    return Invocation("user", function, bound)
+def _bound(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """An argument for each parameter, in order."""
+    given = _given(function, arguments, keywords)
+    parameters = given.signature.parameters.items()
+    return {name: given.arguments[name] if name in given.arguments else constant(p.default) for name, p in parameters}
 
 
-def _call_vectorized(vectorized: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
+def _call_function(emitter: Emitter, function: FunctionType, arguments: Sequence[Any]) -> Any:
+    if is_ours(function) and hasattr(function, "algorithm"):
+        if not is_number_class(cls := _deciding(list(map(class_of, arguments)))):
+            raise Refusal(f"it calls a number's method on {cls.__name__}")
+        return arithmetic.on_numbers(emitter, function, cls, *arguments)
+    if is_ours(function) and function.__qualname__ in arithmetic.CONSTRUCTORS:
+        return arithmetic.CONSTRUCTORS[function.__qualname__](emitter, *arguments)
+    return emitter.inline(function, *arguments)
+
+
+def _call_vectorized(emitter: Emitter, vectorized: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """A vectorized function converts each argument that it is given to the type of its annotation."""
-    function = vectorized.elementwise_function
-    bound = dict(zip(_signature(function).parameters, _bound(function, arguments, names), strict=True))
-    for name, layout in vectorized.declared.items():
-        if name == "return" or layout is BOOL or isinstance(given := bound.get(name), Constant):
-            continue
-        if given and types.unliteral(given.kind) == layout_type(layout):
-            continue
-        converted = (
-            given and isinstance(layout, FixedFormat | IntegerFormat) and _worked_out(layout.number.exactly, [given])
-        )
-        if not converted:
-            raise Refusal(f"the argument {name} of {function.__name__} is not of its annotated type")
-        bound[name] = converted
-    return Invocation("user", function, [*bound.values()])
+    given = _given(vectorized.elementwise_function, arguments, keywords)
+    for name, value in given.arguments.items():
+        given.arguments[name] = _as_declared(emitter, value, vectorized.declared.get(name))
+    return call(emitter, vectorized.elementwise_function, *given.args, **given.kwargs)
 
 
-def _make_number(cls: type[Scalar], function: Any, arguments: Sequence[Argument], names: Sequence[str]) -> Meaning:
-    kind, bound, name = number_type(cls.format), _bound(function, arguments, names), function.__name__
-    first, *rest = [types.unliteral(argument.kind) for argument in bound] or [None]
-    if name == "exactly" and first == kind:
-        return bound[0]
-    if is_whole(first) and rest in ([], [types.boolean]):
-        is_integer_class = issubclass(cls, Integer)
-        if not is_integer_class and (function is cls or name == "new_unscaled"):
-            return Invocation("step", arithmetic.from_integer(kind, is_whole=function is not cls), bound)
-        mixes_types = is_integer_class and is_cairo_integer(first)
-        if function is cls or name == "from_int" or (name == "exactly" and not mixes_types):
-            return Invocation("step", arithmetic.on_numbers(arithmetic.same_code, kind, 1), bound)
-        if name == "_of":
-            return Invocation("step", arithmetic.from_code(kind), bound)
-    if function is not cls and name in {*vars(CubitFixed), *vars(Integer), *vars(cls)}:  # These are conversions.
-        return Invocation("user", function.__func__, [Constant(cls), *bound])
-    raise Refusal(f"it calls {name} on a value that is not a constant")
+def _as_declared(emitter: Emitter, value: Any, layout: Any) -> Any:
+    if isinstance(layout, FixedFormat | IntegerFormat):
+        return arithmetic.exactly(emitter, layout.number, value)
+    if not isinstance(layout, tuple):
+        return value
+    if type(value) is not type(layout) or len(value) != len(layout):
+        raise Refusal(f"it passes {described(value)} where another tuple is annotated")
+    return tuple.__new__(type(value), [_as_declared(emitter, *pair) for pair in zip(value, layout, strict=True)])
 
 
-def _is_small(argument: Argument) -> bool:
-    return (
-        isinstance(argument.kind, types.IntegerLiteral) and abs(argument.kind.literal_value) < arithmetic.LONGEST_RANGE
-    )
+def _call_builtin(emitter: Emitter, function: Any, *arguments: Any) -> Any:
+    def is_call(functions: Sequence[Any], *counts: int) -> bool:
+        return _is_among(function, functions) and len(arguments) in counts
 
-
-def _call_builtin(function: Any, arguments: Sequence[Argument]) -> Meaning | None:
-    first, kind = arguments[0], types.unliteral(arguments[0].kind)
-    if function is range and len(arguments) <= 3 and all(is_whole(types.unliteral(a.kind)) for a in arguments):
-        start_and_stop = [Constant(0), *arguments] if len(arguments) == 1 else arguments
-        return Invocation("step", arithmetic.checked_range, [*start_and_stop, Constant(1)][:3])
-    counts_from_zero = function is enumerate and len(arguments) == 1
-    if function is len or function is zip or counts_from_zero or (function is enumerate and _is_small(arguments[1])):
-        return Invocation("numba", function, arguments)
-    if any(function is symbol for symbol in _ARITHMETIC) and len(arguments) == 2:
-        return operate(function, *arguments)
-    if function is isinstance and len(arguments) == 2:
-        return _worked_out(issubclass, [Constant(_python_type(first)), *arguments[1:]])
+    first, *rest = arguments
+    if is_call(_ARITHMETIC, 2) or is_call([abs, int, bool], 1):
+        return operate(emitter, function, *arguments)
+    if is_call([type], 1):
+        return class_of(first)
+    if is_call([isinstance], 2):
+        return worked_out(issubclass, class_of(first), *rest)
+    if is_call([min, max], 2):
+        return emitter.inline(_lesser if function is min else _greater, *arguments)
     if function is min or function is max:
-        functions = _LEAST if function is min else _GREATEST
-        if len(arguments) <= len(functions):
-            return Invocation("user", functions[len(arguments) - 1], arguments)
-    if len(arguments) > 1 or not isinstance(first, Input):
-        return None
-    if function is type:
-        return Constant(_python_type(first))
-    if function is reversed and isinstance(kind, types.UniTuple):
-        return Repacking(kind, first, range(len(kind))[::-1])
-    if function is bool and (is_integer(kind) or isinstance(kind, Known | types.NoneType)):
-        return _worked_out(bool, arguments) or (
-            first if kind == types.boolean else operate(operator.ne, first, Constant(0))
-        )
-    if is_integer(kind) and (function is abs or function is int):
-        return Invocation("user", _UNARY[function], arguments)
-    if isinstance(kind, NumberType) and (function is abs or function is int or function is bool):
-        return _call_function(getattr(kind.format.number, f"__{function.__name__}__"), arguments, ())
-    return None
-
-
-def raising(error: Input) -> Meaning:
-    """A panic that is known while compiling is the same each time, so one element can speak for all."""
-    return Stop(0 if type(getattr(error.kind, "value", None)) is CairoPanic else UNDECIDED)
-
-
-def _negation(a: Any) -> bool:
-    return False if a else True  # noqa: SIM211  # `not` would call this function again.
-
-
-def _extreme_of_tuple(values: Any, greatest: bool) -> Any:
-    best = values[0]
-    for value in values:
-        best = value if (value > best if greatest else value < best) else best
-    return best
+        return emitter.inline(_extreme, arguments if rest else first, function)
+    if is_call([len], 1) and isinstance(first, tuple | list):
+        return len(first)
+    if is_call([slice], 2, 3) and all(each is None or type(each) is int for each in arguments):
+        return slice(*arguments)
+    if is_call([range], 1, 2, 3):
+        return sequences.range_of(emitter, *arguments)
+    if is_call([enumerate], 1, 2):
+        return sequences.enumerated(emitter, *arguments)
+    if is_call([reversed], 1):
+        return sequences.backwards(emitter, first)
+    if function is zip:
+        return sequences.zipped(emitter, *arguments)
+    raise Refusal(f"it calls {described(function)}")
 
 
 # These are compiled as a user's functions are.
-_UNARY: dict[Any, Callable[..., Any]] = {
-    operator.neg: lambda a: 0 - a,
-    operator.pos: lambda a: 0 + a,
-    operator.invert: lambda a: -1 - a,
-    int: lambda a: 0 + a,
-    abs: lambda a: 0 - a if a < 0 else 0 + a,
-}
-_LEAST: Sequence[Callable[..., Any]] = (
-    lambda values: _extreme_of_tuple(values, False),
-    lambda a, b: b if b < a else a,
-    lambda a, b, c: min((a, b, c)),
-    lambda a, b, c, d: min((a, b, c, d)),
-)
-_GREATEST: Sequence[Callable[..., Any]] = (
-    lambda values: _extreme_of_tuple(values, True),
-    lambda a, b: b if b > a else a,
-    lambda a, b, c: max((a, b, c)),
-    lambda a, b, c, d: max((a, b, c, d)),
-)
+
+
+def _lesser(a: Any, b: Any) -> Any:
+    return b if b < a else a
+
+
+def _greater(a: Any, b: Any) -> Any:
+    return b if b > a else a
+
+
+def _extreme(values: Any, choose: Any) -> Any:
+    best = values[0]
+    for value in values[1:]:
+        best = choose(best, value)
+    return best

@@ -1,142 +1,135 @@
-"""The values of a user's function as Numba sees them: numbers, integers, tuples, and whatever is known beforehand."""
+"""The values of a user's function while it is compiled.
 
+A constant is the Python object itself, and a number that only the running kernel knows is a `Variable`. Tuples, lists
+and bound methods are Python's own, and may hold either.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import cache
 from types import MethodType
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.imputils import lower_constant
-from numba.extending import intrinsic, models, register_model, typeof_impl
 
-from fixedpoint.compiled import Layout
+from fixedpoint.compiled import CannotCompile
 from fixedpoint.compiled.integers.format_type import FormatType
 from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.users.allow_lists import is_constant, is_number_class, is_plain_named_tuple, key_of
-from fixedpoint.formats import BOOL, I64, LONG_LIMIT, FixedFormat, Format, IntegerFormat
-from fixedpoint.integer import Integer
+from fixedpoint.formats import LONG_LIMIT, IntegerFormat
 from fixedpoint.scalar import Scalar
 
+LONG_INTEGER = ir.IntType(128)
 
-class Refusal(Exception):
+
+class Refusal(CannotCompile):
     """The function does something that compiled code could not do just as Python does."""
 
 
-class NumberType(types.Type):
-    """A number, held as its code: in the widest kernel of a fixed-point format, or in 128 bits for an integer."""
+@dataclass(frozen=True, eq=False, slots=True)
+class Variable:
+    """A `bool`, an `int` or a number. `bits` is LLVM's value, which for a number is its code."""
 
-    def __init__(self, f: FixedFormat | IntegerFormat) -> None:
-        widths = (128,) if isinstance(f, IntegerFormat) and not f.plain_only else f.kernel_widths
-        if not (widths and is_number_class(f.number)):
-            raise Refusal(f"{f} has no kernel")
-        self.format, self.compiled = f, FormatType.of(f, widths[-1], tells_cause=True)
-        super().__init__(f"{f.number.__name__}[{self.compiled.path}]")
+    cls: Any
+    bits: Any
 
 
-number_type = cache(NumberType)
+@dataclass(frozen=True, eq=False, slots=True)
+class Items:
+    """What a `for` can go over. `count` and a position are LLVM's integers. Past the end, `at` gives any item."""
+
+    count: Any
+    at: Callable[[Any], Any]
+    is_iterator: bool = False
+    """If so, Python could go over it only once."""
 
 
-@register_model(NumberType)
-class _NumberModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: NumberType) -> None:
-        super().__init__(manager, kind, ir.IntType(kind.compiled.width))
+@cache
+def format_type(cls: Any) -> FormatType:
+    """A fixed-point number takes the widest kernel of its format, and one of Cairo's integers takes 128 bits."""
+    f = cls.format
+    widths = (128,) if isinstance(f, IntegerFormat) and not f.plain_only else f.kernel_widths
+    if not (widths and is_number_class(cls)):
+        raise Refusal(f"{f} has no kernel")
+    return FormatType.of(f, widths[-1], tells_cause=True)
 
 
-class Known(types.Dummy):
-    """A value that is fixed while compiling, such as a function, a class or a float. Compiled code never holds it."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-        # Typing may work a value out several times, and must get one type for it.
-        if isinstance(value, MethodType):
-            identity = f"{id(value.__self__)}_{id(value.__func__)}"
-        elif isinstance(value, Exception):
-            identity = repr(value)
-        else:
-            identity = key_of(value) or str(id(value))
-        super().__init__(f"{type(value).__name__}_{identity}")
+def numba_type(cls: Any) -> Any:
+    if cls is bool:
+        return types.boolean
+    return int128 if cls is int else format_type(cls).integer
 
 
-register_model(Known)(models.OpaqueModel)
-typeof_impl.register(Known, lambda known, _: known)
-lower_constant(Known)(lambda context, *_: context.get_dummy_value())
+def class_of(value: Any) -> Any:
+    """What `type` would give in Python."""
+    if isinstance(value, Items):
+        raise Refusal("it uses a range or an iterator outside a `for`")
+    return value.cls if isinstance(value, Variable) else type(value)
 
 
-class Method(types.Type):
-    """A function with its first argument, as `x.sqrt` is. Compiled code holds that argument."""
-
-    def __init__(self, owner: Any, function: Any) -> None:
-        self.owner, self.function = owner, function
-        super().__init__(f"{owner}.{function.__name__}_{id(function)}")
+def described(value: Any) -> str:
+    return str(getattr(value, "__name__", class_of(value).__name__))
 
 
-register_model(Method)(lambda manager, kind: manager.lookup(kind.owner))
-
-
-def is_integer(kind: Any) -> bool:
-    return isinstance(kind, types.Integer | types.Boolean) or kind == int128
-
-
-def is_cairo_integer(kind: Any) -> bool:
-    return isinstance(kind, NumberType) and isinstance(kind.format, IntegerFormat)
-
-
-def is_whole(kind: Any) -> bool:
-    """Whether this is an `int` or one of Cairo's integers, and no bool."""
-    return kind in (types.int64, int128) or is_cairo_integer(kind)
-
-
-def type_of(value: Any) -> Any:
-    """The type of a constant. A list is a tuple, so a function that would change it does not compile."""
+def constant(value: Any) -> Any:
     if not is_constant(value):
         raise Refusal(f"it reads a {type(value).__name__}, which is not a listed kind of constant")
-    if value is None or type(value) is bool or (type(value) is int and I64.low <= value <= I64.high):
-        return types.none if value is None else types.literal(value)
-    if type(value) is int and -LONG_LIMIT <= value < LONG_LIMIT:
-        return int128
-    if isinstance(value, Scalar) and -LONG_LIMIT <= value._code < LONG_LIMIT:
-        return number_type(value.format)
-    if isinstance(value, Integer):
-        raise Refusal(f"{value!r} is too large for a kernel's 128 bits")
-    if isinstance(value, tuple | list):
-        items = [types.unliteral(type_of(item)) for item in value]
-        return types.BaseTuple.from_types(items, type(value) if hasattr(value, "_fields") else None)
-    return Known(value)
+    return value
 
 
-def layout_type(layout: Layout) -> Any:
-    """The type of an argument or a result."""
-    if layout is None or isinstance(layout, Format):
-        if isinstance(layout, FixedFormat | IntegerFormat):
-            return number_type(layout)
-        return types.boolean if layout is BOOL else types.int64 if layout and layout.high < 1 << 63 else int128
-    cls = None if type(layout) is tuple else checked_named_tuple(type(layout))
-    return types.BaseTuple.from_types(list(map(layout_type, layout)), cls)
-
-
-def checked_named_tuple(cls: type) -> type:
-    if not is_plain_named_tuple(cls):
+def checked_tuple_class(cls: Any) -> Any:
+    if cls is not tuple and not is_plain_named_tuple(cls):
         raise Refusal(f"{cls.__name__} changes how a tuple is built or read")
     return cls
 
 
-def constant(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    """A constant whose type is `kind`, as LLVM has it."""
-    if isinstance(kind, types.BaseTuple):
-        return context.make_tuple(
-            builder, kind, [constant(context, builder, *pair) for pair in zip(kind, value, strict=True)]
-        )
-    if isinstance(kind, NumberType) or is_integer(kind):
-        return context.get_value_type(kind)(value._code if isinstance(value, Scalar) else int(value))
-    return context.get_dummy_value()
+def worked_out(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Python's own result. It is refused unless the cache key holds every argument whole."""
+    for value in (*arguments, *keywords.values()):
+        if key_of(value) is None and type(value) is not type:
+            raise Refusal(f"it applies {function.__name__} to {described(value)}")
+    try:
+        return constant(function(*arguments, **keywords))
+    except Exception as error:
+        raise Refusal(f"{function.__name__} fails: {error}") from None
 
 
-@intrinsic
-def code_of(_: Any, number: Any) -> Any:
-    return number.compiled.integer(number), lambda context, builder, _, values: values[0]
+def as_variable(value: Any) -> Any:
+    """A constant as a variable, if one can hold it. Any other value stays as it is."""
+    if type(value) is bool:
+        return Variable(bool, ir.IntType(1)(value))
+    if type(value) is int and -LONG_LIMIT <= value < LONG_LIMIT:
+        return Variable(int, LONG_INTEGER(value))
+    if isinstance(value, Scalar) and -LONG_LIMIT <= value._code < LONG_LIMIT:
+        cls = class_of(value)
+        return Variable(cls, ir.IntType(format_type(cls).width)(value._code))
+    return value
 
 
-@cache
-def number_maker(kind: NumberType) -> Any:
-    """A function for compiled code, from a code that fits to its number."""
-    return intrinsic(lambda _, code: (kind(kind.compiled.integer), lambda context, builder, _, values: values[0]))
+def with_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    """The value with a change to each thing that its tuples, lists and methods hold."""
+    if isinstance(value, MethodType):
+        return MethodType(value.__func__, with_leaves(change, value.__self__))
+    if isinstance(value, tuple | list):
+        items = [with_leaves(change, item) for item in value]
+        return items if isinstance(value, list) else tuple.__new__(checked_tuple_class(type(value)), items)
+    return change(value)
+
+
+def leaves_of(kind: type, value: Any) -> list[Any]:
+    """All of one class that a value holds, in order."""
+    if isinstance(value, MethodType):
+        return leaves_of(kind, value.__self__)
+    if isinstance(value, tuple | list):
+        return [leaf for item in value for leaf in leaves_of(kind, item)]
+    return [value] if isinstance(value, kind) else []
+
+
+def shape_of(value: Any) -> Hashable:
+    """Two values of one shape differ only in the bits of their variables."""
+    if isinstance(value, MethodType):
+        return value.__func__, shape_of(value.__self__)
+    if isinstance(value, tuple | list):
+        return type(value), *map(shape_of, value)
+    return value.cls if isinstance(value, Variable) else key_of(value) or id(value)

@@ -98,9 +98,11 @@ def test_the_earlier_of_a_panic_and_an_endless_loop_is_raised(speed):
         "while x: x += 0",
         "any(x < 0 for _ in iter(int, 1))",
         "while True:\n  try: x / 0\n  except Exception: continue",
+        "while True:\n  try:\n   while x: x += 0\n  except: pass",
+        "def spin(y):\n  while y: y += 0\n while True:\n  try: spin(x)\n  except BaseException as error: continue",
         "while 1:" + "\n  x = x + 0" * 99,
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_every_form_of_loop_is_stopped(loop):
     exec(f"def stuck(x):\n {loop}\n return x", names := {})

@@ -119,6 +119,14 @@ def test_changes_to_builtins_a_number_class_and_the_decimal_context_are_seen(mon
                 assert_same_as_scalars(ops.vectorize(function), X)
 
 
+@pytest.mark.usefixtures("unguarded")
+def test_an_addition_to_a_number_class_is_seen_when_it_stops_being_none(monkeypatch):
+    vectorized = ops.vectorize(lambda x: x if F.rate is None else -x)
+    for value in (None, 2):
+        monkeypatch.setattr(F, "rate", value, raising=False)
+        assert_same_as_scalars(vectorized, X)
+
+
 def inner_keyword(a):
     def clamp(x, lo=None, hi=None):
         if lo is not None and x < lo:
@@ -208,6 +216,22 @@ def longest_range(a):
     return -a
 
 
+def every_loop(a):
+    count = int(a) % 7
+    for place, (weight, step) in enumerate(zip([1, 2, 3], reversed(range(count, -4, -3))), 2):  # noqa: B905
+        a += place * weight * step
+    for _ in ():
+        a = -a
+    return a + 18
+
+
+def halving_a_float(a):
+    factor = 1.0
+    for _ in range(int(a) % 7 - 2):
+        factor /= 2
+    return a * F.from_float(factor)
+
+
 def catching(a):
     try:
         return a.sqrt()
@@ -231,6 +255,11 @@ def catching(a):
         (lambda a: F.from_int((int(a) << 62) * 4 >> 64), 5, None),
         (spent_iterator, 8, "keeps the iterator"),
         (longest_range, 5, None),
+        (every_loop, 93, None),
+        (lambda a: a * max(a, 0) + min(a, a - 1, a / 2), F.from_float(27.5), None),
+        (lambda a: a * (a, 2, None)[int(a > 0)], 10, None),
+        (lambda a: a * (int(a) // -2 * (-int(a) % 4)), -45, None),
+        (halving_a_float, F.from_float(0.625), "not always of one type"),
         (catching, F.from_int(5).sqrt(), "try or with"),
         (lambda a: sum([a for _ in range(2)]), 10, "it uses"),
     ],
@@ -256,8 +285,8 @@ def test_a_kernel_that_differs_from_python_is_dropped(tmp_path):
     program = f"""
 import operator, ops
 from fixedpoint import running
-from {arithmetic.__name__} import _IS_EXACT
-_IS_EXACT[operator.floordiv] = lambda a, b: True
+from {arithmetic.__name__} import _DIVISIONS
+_DIVISIONS[operator.floordiv] = operator.add
 function = ops.vectorize(lambda x: -x.mag // 7 != -(x.mag // 7) - 1)
 x = ops.Tensor.from_float([1] * 100, "cubit_f128")
 with running("compiled"):
