@@ -12,6 +12,7 @@ from typing import Any
 
 from fixedpoint import CairoPanic, Format, TooManySteps
 from fixedpoint.compiled.users.allow_lists import is_users
+from fixedpoint.execution.snapshots import CodeFacts
 from fixedpoint.execution.step_limit import StepCounter
 from ops.core.kinds import FLAG, ElementKind, Kind, OptionKind
 from ops.registry import Operator
@@ -90,8 +91,11 @@ class FunctionSubject(Subject):
         super().__init__(title, [(each.low, each.high) for each in ranges], [each.one for each in ranges])
         self.function, self.ranges, self._random = function, ranges, random.Random(0)
         self.outputs = {name: (f, ()) for name, f in function.outputs.items()}
+        self._asks_type = any({"type", "int"} <= set(CodeFacts(code).globals) for code in function.snapshot.users_code)
 
     def enclose(self, box: Box) -> Box:
+        if self._asks_type:
+            raise Doubt("a function names both `type` and `int`, and an interval is an `int` only to `isinstance`")
         self.work_per_box = 0
         with numbers_taking_intervals(), redirect_stdout(sys.stderr):
             return joined(each_path(lambda path: self._follow(path, box)))
@@ -119,7 +123,7 @@ class FunctionSubject(Subject):
     def hunt(self, box: Box) -> None:
         self.run([tuple((low + high) // 2 for low, high in box), tuple(map(self._random.choice, box))])
 
-    def run(self, points: Sequence[Point]) -> None:
+    def run(self, points: Sequence[Point]) -> Box:
         check_time()
         function = self.function
         outcomes = function.outcomes(points) if len(points) > _MOST_RUN_PLAIN else list(map(function.outcome, points))
@@ -129,7 +133,7 @@ class FunctionSubject(Subject):
                 where = f" on {cause.line}" if cause.line and not isinstance(function, OperatorAsFunction) else ""
                 problem = f"'{cause.panic}'{where} at {function.describe(point)}"
                 raise Panicked(function.case(point, cause).to_json(), problem)
-        self.note_results(zip(*outcomes, strict=True))
+        return self.note_results(zip(*outcomes, strict=True))
 
 
 def _doubt_text(error: BaseException) -> str:

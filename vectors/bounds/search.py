@@ -80,8 +80,7 @@ class Search:
             if (size := size * (high - low + 1)) > most:
                 return False
         self._enumerated += 1
-        self.subject.run_each(product(*(range(low, high + 1) for low, high in part.box)))
-        part.results = self.subject.reached
+        part.results = self.subject.run_each(product(*(range(low, high + 1) for low, high in part.box)))
         return True
 
     def _halves_nearest_to_safe(self, part: Part) -> list[Part]:

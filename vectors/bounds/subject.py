@@ -65,21 +65,23 @@ class Subject(ABC):
         """Run a few inputs of a box that is about to be split."""
 
     @abstractmethod
-    def run(self, points: Any) -> object:
-        """Run some inputs together, and note their results. Raises `Panicked` if one panics."""
+    def run(self, points: Any) -> Box:
+        """Run some inputs together, for a box that holds their results. Raises `Panicked` if one panics."""
 
-    def run_each(self, points: Iterable[tuple[int, ...]]) -> None:
+    def run_each(self, points: Iterable[tuple[int, ...]]) -> Box:
         """The inputs run in chunks that grow while they are quick, so that a slow subject still stops on time."""
-        points, size = iter(points), 2
+        points, size, results = iter(points), 2, []
         while chunk := list(islice(points, size)):
             start = time.monotonic()
-            self.run(chunk)
+            results.append(self.run(chunk))
             if time.monotonic() - start < _CHUNK_SECONDS:
                 size *= 4
+        return joined(results)
 
-    def note_results(self, columns: Iterable[Iterable[int]]) -> None:
+    def note_results(self, columns: Iterable[Iterable[int]]) -> Box:
         box = [(min(column), max(column)) for column in columns]
         self.reached = joined([self.reached or box, box])
+        return box
 
 
 def joined(boxes: Iterable[Box]) -> Box:

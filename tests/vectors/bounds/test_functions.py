@@ -256,6 +256,17 @@ def test_a_caught_panic_of_a_conversion_does_not_stand_for_the_whole_box():
     assert prove(forgiving, {"x": (0, 300)}).case["args"] == {"x": "123457"}
 
 
+def test_code_that_could_tell_an_interval_from_an_int_is_not_called_safe():
+    def by_type(x: FP16x16) -> bool:
+        return checked(type(x.mag) is not int or x.mag != 123457, True)
+
+    def by_instance(x: FP16x16) -> bool:
+        return checked(isinstance(x.mag, int), True)
+
+    box = [Range("x", FP16x16.format, 0, 200_000)]
+    assert not assert_sound(by_type, box) and assert_sound(by_instance, box)
+
+
 def test_a_product_of_integers_is_no_share_once_it_is_a_magnitude():
     def ratio(x: U32, y: U32, z: U32) -> bool:
         return checked(FP16x16(x * y) / FP16x16(z) < 1 or x != 77 or y != 33, True)

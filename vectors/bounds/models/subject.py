@@ -69,7 +69,7 @@ class ModelSubject(Subject):
         return _box(map(span_of, self.plan.outputs))
 
     def sample(self) -> None:
-        batch = self.run(self._random_points(self.box)[:_FIRST_BATCH])
+        batch = self._batch(self._random_points(self.box)[:_FIRST_BATCH])
         for value in self.plan.outputs:
             tensor = batch.tensor(0, value)
             self.outputs[value.name] = tensor.dtype, tensor.shape
@@ -104,7 +104,7 @@ class ModelSubject(Subject):
         height = self._choose([np.positive, np.negative, lambda x: -abs(x)])
         points = self._random_points(box)
         for _ in range(_ROUNDS_OF_A_CLIMB):
-            column = self.run(points).column(value)
+            column = self._batch(points).column(value)
             assert column is not None
             heights = height(computable(column).reshape(len(points), -1).astype(float)).max(1, initial=-np.inf)
             best, fresh = points[heights.argmax()], self._random_points(box)
@@ -119,7 +119,11 @@ class ModelSubject(Subject):
     def _choose(self, options: Sequence[Any]) -> Any:
         return options[int(self._random.integers(len(options)))]
 
-    def run(self, points: Any) -> Batch:
+    def run(self, points: Any) -> Box:
+        self._batch(points)
+        return self.reached
+
+    def _batch(self, points: Any) -> Batch:
         check_time()
         batch = Batch(self.plan, self._columns(points), {}, lacks_batch=False)
         for row, failure in batch.failures.items():
@@ -151,6 +155,5 @@ def _span_call(step: Step, span_of: Any) -> SpanCall:
             raise NoRule("there is no rule for a computed attribute")
         return span if span.low.dtype is item.format else Span(item.of(span.low), item.of(span.high))
 
-    return SpanCall(
-        step.operator, step.dtype, dict(zip(step.operator.parameter_names, filled(step.template), strict=True))
-    )
+    arguments = dict(zip(step.operator.parameter_names, filled(step.template), strict=True))
+    return SpanCall(step.operator, step.dtype, arguments)
