@@ -70,7 +70,7 @@ def _take_values(record: dict[str, Any], wanted: Wanted) -> list[Any]:
     ports, names = wanted.ports, wanted.fields_in(record)
     if "input_data" in record and ("input_shapes" in record or not names):
         return _take_input_data(record, ports)
-    if "dtype" in record or not names:  # A tensor's field `data` is not an input of that name.
+    if record.keys() >= {"dtype", "shape"} or not names:  # A tensor's field `data` is not an input of that name.
         names = ["input"] if len(ports) == 1 and "input" in record else []
     if names:
         return list(map(record.pop, names))

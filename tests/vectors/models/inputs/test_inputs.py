@@ -167,6 +167,12 @@ def test_tensors_keep_their_bits(tmp_path):
         assert [sample.parts for sample in read_inputs(ONE, tmp_path / name)] == [(tensor[None],)]
 
 
+def test_an_input_may_have_the_name_of_a_tensors_field(tmp_path):
+    ports = [DeclaredInput("data", REAL, (None, 3))]
+    text = f'{{"data": [1, 2, 3], "dtype": "a label"}}\n{json.dumps(TENSOR)}'
+    assert read(tmp_path, text, ports) == [[[1, 2, 3]], [Tensor.from_mag_sign([98304, 0, 7], [0, 1, 0], "fp16x16")]]
+
+
 @pytest.mark.parametrize(
     ("declared", "saved", "shapes"),
     [
