@@ -1,1 +1,1 @@
-"""What every operator is built on: the Tensor, the declaration of an operator, broadcasting and common checks."""
+"""What every operator is built on: the Tensor, the kinds of parameters, broadcasting and common checks."""

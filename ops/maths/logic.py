@@ -175,8 +175,8 @@ def _broadcast_three(*tensors: Tensor) -> list[Stored]:
 def _with_any_condition(values: Sequence[Any], named: Format | None) -> Sequence[Any]:
     """Orion's condition has the type of the choices, although its comparisons give u32 and i32."""
     condition, *choices = values
-    shown = [x.dtype for x in choices if isinstance(x, Tensor)] + [x.format for x in choices if isinstance(x, Fixed)]
-    f = named or next(iter(shown), None)
+    shown = [x.dtype for x in choices if isinstance(x, Tensor)] or [x.format for x in choices if isinstance(x, Fixed)]
+    f = named or (shown[0] if shown else None)
     if f and isinstance(condition, Tensor) and condition.dtype in (BOOL, U32, I32) and condition.dtype is not f:
         condition = condition.astype(BOOL).astype(f)
     return numbers_as_tensors([condition, *choices], f)

@@ -30,6 +30,7 @@ from ops.registry import operator
 from ops.shapes.reshapes import reshaped
 
 __all__ = ["col2im", "conv_transpose"]
+
 AutoPad: TypeAlias = Annotated[str, TextKind("orion::operators::nn::functional::conv_transpose::AUTO_PAD", AUTO_PADS)]
 
 MAX_GROUPS = 1 << 16

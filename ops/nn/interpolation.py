@@ -15,8 +15,6 @@ from ops.nn.running_sums import add_term, finish_sums
 MODES = ("NEAREST", "LINEAR", "CUBIC")
 NEAREST, LINEAR, CUBIC = range(len(MODES))
 
-GATHERED_ELEMENTS = 1 << 17
-"""How many values under taps are copied out of the input at a time."""
 
 _LARGEST_USIZE = U32.high  # a kernel can read a constant, but not another format
 

@@ -13,6 +13,9 @@ from fixedpoint.formats import Stored, holds_python_ints
 from ops.core.checks import row_major_steps
 from ops.core.tensor import Shape
 
+GATHERED_ELEMENTS = 1 << 17
+"""How many values an interpolation copies out of its input at a time."""
+
 
 def pieces(shape: Sequence[int], most: int) -> Iterator[tuple[slice, ...]]:
     """Cut a shape into boxes of at most `most` items, or of one, that follow each other in row-major order."""

@@ -22,18 +22,8 @@ from ops.core.kinds import Element, TextKind, Usize
 from ops.core.tensor import Shape, Tensor, wrap
 from ops.core.traits import NOT_WIDE
 from ops.limits import check_size
-from ops.nn.interpolation import (
-    CUBIC,
-    GATHERED_ELEMENTS,
-    LINEAR,
-    MODES,
-    NEAREST,
-    cubic_weight,
-    default_cubic_a,
-    to_usize,
-    weighted_sums,
-)
-from ops.nn.pieces import assembled, first_failing, pieces
+from ops.nn.interpolation import CUBIC, LINEAR, MODES, NEAREST, cubic_weight, default_cubic_a, to_usize, weighted_sums
+from ops.nn.pieces import GATHERED_ELEMENTS, assembled, first_failing, pieces
 from ops.nn.running_sums import add_term, finish_sums, largest_magnitude, needs_checks
 from ops.registry import operator
 

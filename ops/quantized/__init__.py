@@ -1,5 +1,4 @@
 """The operators on i8 tensors with scales and zero points."""
 
-from ops.quantized.arithmetic import *
-from ops.quantized.concatenation import *
 from ops.quantized.conversion import *
+from ops.quantized.qlinear import *

@@ -17,28 +17,13 @@ from ops.core.tensor import Tensor, checked_shape, wrap
 from ops.core.traits import Types
 from ops.limits import check_size
 from ops.registry import operator
-from ops.runtimes.floats import (
-    BFLOAT16,
-    COMPLEX64,
-    E1M2,
-    E2M1,
-    E4M3FN,
-    E5M2,
-    E8M0,
-    F16,
-    F32,
-    F64,
-    HIFLOAT8,
-    FloatFormat,
-)
+from ops.runtimes.floats import BFLOAT16, COMPLEX64, F16, F32, F64, FLOAT4, FLOAT8, FloatFormat
 from ops.shapes.concatenation import join, joined_shape
 
 __all__ = ["DTYPES", "PRODUCTS", "cat", "concat_d", "from_bytes", "promote", "to_bytes"]
 
 BASE: Types = (F16, F32, F64, I8, I16, I32, I64, U8, BOOL, COMPLEX64)
 WIDE_UNSIGNED: Types = (U16, U32, U64)
-FLOAT8: Types = (HIFLOAT8, E5M2, E4M3FN, E8M0)
-FLOAT4: Types = (E1M2, E2M1)
 ALL_BUT_BFLOAT16: Types = (*BASE, *WIDE_UNSIGNED, *FLOAT8, *FLOAT4)
 DTYPES: Types = (*ALL_BUT_BFLOAT16, BFLOAT16)
 
@@ -213,7 +198,7 @@ def _checked_axis(tensors: Sequence[Tensor], dim: int) -> int:
     if not -rank <= dim < rank:
         raise invalid(f"there is no dimension {dim} in shape {list(tensors[0].shape)}")
     axis = dim % rank
-    joined_shape([tensor.shape for tensor in tensors], axis, lambda _, step: invalid(step))
+    joined_shape([tensor.shape for tensor in tensors], axis, INVALID_PARAMETER, INVALID_PARAMETER)
     for tensor in tensors:
         if tensor.dtype in FLOAT4 and prod(tensor.shape[axis:]) % 2:
             shape = list(tensor.shape)

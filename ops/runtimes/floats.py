@@ -170,3 +170,6 @@ E4M3FN = _tiny("e4m3fn", 8, "float8_e4m3fn", _e4m3fn, "e4m3")
 E8M0 = _tiny("e8m0", 8, "float8_e8m0fnu", _e8m0, "e8m0fnu")
 E1M2 = _tiny("e1m2", 4, "", lambda code: _minifloat(code, 1, 2, bias=1))
 E2M1 = _tiny("e2m1", 4, "float4_e2m1fn", lambda code: _minifloat(code, 2, 1, bias=1), "e2m1fn")
+
+FLOAT8 = (HIFLOAT8, E5M2, E4M3FN, E8M0)
+FLOAT4 = (E1M2, E2M1)

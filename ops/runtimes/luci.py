@@ -9,7 +9,7 @@ from ops.core.tensor import wrap
 from ops.registry import operator
 from ops.runtimes.floats import F16, F32, F64
 from ops.runtimes.quantization import OneTensor, Output, TensorType, check_output_dtype, tensor_of, type_of
-from ops.shapes.concatenation import Mismatch, join, joined_shape
+from ops.shapes.concatenation import join, joined_shape
 
 __all__ = ["pack"]
 
@@ -44,17 +44,17 @@ def pack(inputs: Sequence[OneTensor], axis: Int32, values_count: Int32, output: 
     # Each input is checked whole before the next, so a bad shape wins only if it comes before the first bad type.
     alike = next((index for index, tensor in enumerate(tensors) if tensor.dtype is not dtype), len(tensors))
     slices = [wrap(t.codes.reshape(*t.shape[:axis], 1, *t.shape[axis:]), dtype) for t in tensors[:alike]]
-    joined_shape([piece.shape for piece in slices], axis, _refusal)
+    try:
+        joined_shape([piece.shape for piece in slices], axis, "rank_mismatch", "shape_mismatch")
+    except CairoPanic as panic:
+        panic.step = f"with the new axis in place, {panic.step}"
+        raise
     if alike < len(tensors):
         raise CairoPanic("dtype_mismatch", f"input {alike} is {tensors[alike].dtype}, and input 0 is {dtype}")
     if dtype in QUANTIZED_TYPES:
         _check_quantization(list(map(type_of, inputs)), output)
     check_output_dtype(output, dtype)
     return output.label(join(slices, axis))
-
-
-def _refusal(mismatch: Mismatch, step: str) -> CairoPanic:
-    return CairoPanic(f"{mismatch}_mismatch", f"with the new axis in place, {step}")
 
 
 def _check_quantization(inputs: Sequence[TensorType], output: TensorType) -> None:

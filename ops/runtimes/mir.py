@@ -16,7 +16,7 @@ from ops.registry import operator
 from ops.runtimes import quantization
 from ops.runtimes.floats import F32, F64
 from ops.runtimes.quantization import OneTensor, Output, TensorType, tensor_of, type_of
-from ops.shapes.concatenation import Mismatch, join, joined_shape
+from ops.shapes.concatenation import join, joined_shape
 
 __all__ = ["concat"]
 
@@ -49,7 +49,7 @@ def concat(inputs: Sequence[OneTensor], axis: Int32, output: Output) -> OneTenso
     if not -rank <= axis < rank:
         raise Unsupported(f"there is no axis {axis} in shape {list(tensors[0].shape)}, which ONE leaves undefined")
     axis %= rank
-    joined_shape([tensor.shape for tensor in tensors], axis, _refusal)
+    joined_shape([tensor.shape for tensor in tensors], axis, "rank_mismatch", "shape_mismatch")
     for index, tensor in enumerate(tensors):
         if tensor.dtype is not dtype:
             raise CairoPanic("dtype_mismatch", f"input {index} is {tensor.dtype}, and input 0 is {dtype}")
@@ -59,10 +59,6 @@ def concat(inputs: Sequence[OneTensor], axis: Int32, output: Output) -> OneTenso
     if dtype is not U8:
         return output.label(join(tensors, axis))
     return output.label(_join_rescaled(tensors, list(map(type_of, inputs)), axis, output))
-
-
-def _refusal(mismatch: Mismatch, step: str) -> CairoPanic:
-    return CairoPanic(f"{mismatch}_mismatch", step)
 
 
 def _affine(tensor_type: TensorType, role: str, whose: str) -> Affine:
@@ -83,7 +79,7 @@ def _join_rescaled(tensors: list[Tensor], types: list[TensorType], axis: int, ou
         return join(tensors, axis)
     rescalings = [rescaling(source, target) for source in sources]
     for index, (tensor, (_, undefined)) in enumerate(zip(tensors, rescalings, strict=True)):
-        if undefined is not None and undefined[tensor.codes].any():
+        if undefined.any() and undefined[tensor.codes].any():
             raise Unsupported(f"input {index} rescales to a NaN or beyond int32, which ONE leaves undefined")
     tables = np.frombuffer(b"".join(table for table, _ in rescalings), np.uint8).reshape(-1, 256)
     dtype, arrays = tensors[0].dtype, [tensor.stored for tensor in tensors]
@@ -98,8 +94,8 @@ def _is_copied(source: Affine, target: Affine) -> bool:
 class Rescaling(NamedTuple):
     table: bytes
     """What each byte becomes."""
-    undefined: NDArray[np.bool_] | None
-    """The bytes whose entry means nothing, if there are any."""
+    undefined: NDArray[np.bool_]
+    """The bytes whose entry means nothing."""
 
 
 def multiplier(scale: np.float32, output_scale: np.float32) -> np.float32:
@@ -112,7 +108,7 @@ def multiplier(scale: np.float32, output_scale: np.float32) -> np.float32:
 def rescaling(source: Affine, target: Affine) -> Rescaling:
     """Each product and sum rounds to float32 on its own, and the output's zero point comes after the rounding."""
     if _is_copied(source, target):
-        return Rescaling(bytes(range(256)), None)
+        return Rescaling(bytes(range(256)), np.zeros(256, bool))
     (scale, zero_point), (output_scale, output_zero_point) = source, target
     factor = multiplier(scale, output_scale)
     with np.errstate(all="ignore"):
@@ -123,6 +119,4 @@ def rescaling(source: Affine, target: Affine) -> Rescaling:
     least, greatest = I32.low - min(output_zero_point, 0), I32.high - max(output_zero_point, 0)
     if zero_point == I32.low:
         return Rescaling(table, np.ones(256, bool))
-    if least <= rounded.item(0) <= greatest and least <= rounded.item(-1) <= greatest:  # The other entries lie between.
-        return Rescaling(table, None)
     return Rescaling(table, ~((rounded >= least) & (rounded <= greatest)))

@@ -1,7 +1,6 @@
-"""`concat`, after Orion's `math/concat.cairo`. Every other runtime's join shares its check of shapes and its copy."""
+"""`concat`, after Orion's `math/concat.cairo`. Other runtimes' joins share its check of shapes and its copy."""
 
-from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,19 +14,15 @@ from ops.registry import operator
 
 __all__ = ["concat"]
 
-Mismatch: TypeAlias = Literal["rank", "shape"]
-Refusal: TypeAlias = Callable[[Mismatch, str], Exception]
-"""Makes a runtime's own error from a mismatch and its description."""
 
-
-def joined_shape(shapes: Sequence[Shape], axis: int, refusal: Refusal) -> Shape:
-    """The shape of the join along a valid, non-negative axis. Each input is checked in turn against the first."""
+def joined_shape(shapes: Sequence[Shape], axis: int, other_rank: str, other_shape: str) -> Shape:
+    """The shape of the join along a valid, non-negative axis, or a panic with one of the runtime's two messages."""
     first = shapes[0]
     before, after = first[:axis], first[axis + 1 :]
     for index, shape in enumerate(shapes):
         if len(shape) != len(first) or shape[:axis] != before or shape[axis + 1 :] != after:
             step = f"input {index} has shape {list(shape)}, input 0 has {list(first)}, and the axis is {axis}"
-            raise refusal("rank" if len(shape) != len(first) else "shape", step)
+            raise CairoPanic(other_rank if len(shape) != len(first) else other_shape, step)
     joined = (*before, sum(shape[axis] for shape in shapes), *after)
     check_size(joined)
     return joined
@@ -38,17 +33,13 @@ def join(tensors: Sequence[Tensor], axis: int) -> Tensor:
     return wrap(np.concatenate(stored_alike([tensor.stored for tensor in tensors]), axis), tensors[0].dtype)
 
 
-def _orion_refusal(mismatch: Mismatch, step: str) -> CairoPanic:
-    return CairoPanic("Dimension not the same" if mismatch == "rank" else "Shape is not the same", step)
-
-
 def orion_joined_shape(tensors: Sequence[Tensor], axis: int) -> Shape:
     """The shape of the result, after Orion's checks in Orion's order."""
     if len(tensors) < 2:
         raise CairoPanic("Input tensors must be > 1", "Orion joins two tensors or more")
     if axis >= tensors[0].ndim:
         raise CairoPanic("Out of bounds for dimension", f"there is no axis {axis} in shape {list(tensors[0].shape)}")
-    return joined_shape([tensor.shape for tensor in tensors], axis, _orion_refusal)
+    return joined_shape([tensor.shape for tensor in tensors], axis, "Dimension not the same", "Shape is not the same")
 
 
 @operator("tensor", NUMBERS)

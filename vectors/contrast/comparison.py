@@ -30,6 +30,8 @@ def contrast(cases: Iterable[Case], *, most: int = LISTED, differing: bool = Fal
     `most` caps the elements listed for each case, and 0 lists no case. `differing` lists only the elements on which
     the runtimes part. The summary always covers all.
     """
+    if most < 0:
+        raise BadInput(f"expected 0 or more, got {most}", "most")
     if differing and not most:
         raise BadInput("it chooses the elements to list, and with a most of 0 none is listed", "differing")
     report = Contrast([], Summary())

@@ -131,7 +131,7 @@ class Requantization:
 
     def _mir_steps(self, x: int, offset: Fraction) -> list[tuple[str, int]]:
         byte = x + _TO_UINT8
-        if self._mir is None or (self._mir.undefined is not None and self._mir.undefined[byte]):
+        if self._mir is None or self._mir.undefined[byte]:
             return []
         return [
             ("tie", self._half_away(offset * self._float32_ratio)),

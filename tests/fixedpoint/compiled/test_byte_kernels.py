@@ -17,8 +17,8 @@ from fixedpoint.execution import byte_joins, byte_tables
 from fixedpoint.execution.byte_joins import ByteJoin, JoinTables
 from fixedpoint.execution.byte_tables import EVERY_I8, Pairing, Tabulating
 from ops import Tensor
-from ops.quantized.concatenation import _requantized
 from ops.quantized.conversion import lower_clamp
+from ops.quantized.qlinear import _requantized
 from tests.fixedpoint.execution.test_byte_tables import assert_same_as_stages, byte_tensors, parameters
 from tests.support import ROOT, python
 

@@ -186,3 +186,8 @@ def test_a_share_counts_every_element():
 def test_an_option_that_would_do_nothing_is_refused(options):
     run = fpvec("contrast", *options.split(), stdin="")
     assert run.returncode == 2 and "differing" in run.stderr
+
+
+def test_a_negative_most_is_refused():
+    with pytest.raises(vectors.BadInput, match="0 or more"):
+        contrast([case_of([1, 2], ONE, 0, ONE, 0)], most=-1)

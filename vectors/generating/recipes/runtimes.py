@@ -10,8 +10,8 @@ from fixedpoint.formats import BOOL, I32, U8
 from ops import QuantizedTensor, Tensor, TensorType
 from ops.core.tensor import Shape
 from ops.runtimes import luci
-from ops.runtimes.cann import BASE, DTYPES, FLOAT4, MAX_RANK, PRODUCTS
-from ops.runtimes.floats import BFLOAT16, E8M0, F32
+from ops.runtimes.cann import BASE, DTYPES, MAX_RANK, PRODUCTS
+from ops.runtimes.floats import BFLOAT16, E8M0, F32, FLOAT4
 from vectors.generating.draw import Draw, boundary_codes
 from vectors.generating.recipes import flags
 from vectors.generating.recipes.registry import Arguments, Edge, edges, flag, random_inputs
