@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,19 +24,24 @@ if TYPE_CHECKING:
     from vectors.models.run.results import Results
 
 
-def _print_results(blocks: Iterable["Results"], *, as_json: bool) -> BadInput | None:
+def _print_results(blocks: Iterable["Results"], total: int | None, *, as_json: bool) -> BadInput | None:
     """Print a line for every input. If any is refused or unsupported, return an error that counts them."""
     first, refused, count = None, 0, 0
-    for results in blocks:
-        if as_json:
-            sys.stdout.buffer.write(b"\n".join([*map(encode_json, results.to_json()), b""]))
-        else:
-            print("\n".join(results.lines))
-        count += len(results)
-        for error, _ in results.failures.values():
-            if not isinstance(error, CairoPanic):
-                first = first or (error if isinstance(error, BadInput) else BadInput(str(error)))
-                refused += 1
+    with ExitStack() as bar:
+        blocks = counted(blocks, bar.enter_context(progress("Running", total)), len)
+        if sys.stdout.isatty():  # The lines would break into the bar, so they wait for it to go.
+            blocks = list(blocks)
+            bar.close()
+        for results in blocks:
+            if as_json:
+                sys.stdout.buffer.write(b"\n".join([*map(encode_json, results.to_json()), b""]))
+            else:
+                print("\n".join(results.lines))
+            count += len(results)
+            for error, _ in results.failures.values():
+                if not isinstance(error, CairoPanic):
+                    first = first or (error if isinstance(error, BadInput) else BadInput(str(error)))
+                    refused += 1
     return first and BadInput(f"{first.problem} (refused: {refused} of {count} inputs)", first.field, first.place)
 
 
@@ -79,7 +84,9 @@ def command(
     with options.inputs_of(model, shows_positions=as_json and not report) as inputs:
         blocks: Iterable[Block] = inputs.blocks() if isinstance(inputs, Inputs) else inputs
         measures, total = report or plot or options.target is not None, None
-        if save or (measures and not report):  # These need the inputs twice, and a stream can be read only once.
+        is_read_twice = save or (measures and not report)
+        is_one_array = [Path(name).suffix.lower() for name in options.input or ()] in ([".npy"], [".npz"])
+        if is_read_twice or is_one_array:  # A stream can be read only once, and an array's rows cost nothing to count.
             blocks = list(blocks)
             total = sum(map(len, blocks))
         if save:
@@ -96,9 +103,7 @@ def command(
             problem = f"each range and error leaves out {plural(figures.refused, 'refused input')}"
             refusal = BadInput(f"{problem}; without --report, each line gives its reason") if figures.refused else None
         else:
-            # On a terminal, the lines themselves show the progress, and would break into a bar.
-            with progress("Running", total, is_hidden=sys.stdout.isatty()) as advance:
-                refusal = _print_results(counted(model.run_blocks(blocks), advance, len), as_json=as_json)
+            refusal = _print_results(model.run_blocks(blocks), total, as_json=as_json)
             if options.target is not None:
                 print_report({"target": figures.target} if as_json else f"\n{figures.target}", as_json)
     if misfit and options.dtype:
