@@ -49,6 +49,7 @@ OUT_OF_REACH = {
         "IntegerFormat.neg": "require(",
         "IntegerFormat.quotient": "require(",
     },
+    "for a number beside a tensor, where a case has two tensors": {"numbers_as_tensors": "len(tensors)"},
     "for a tensor of seeds, where a case has one seed": {"derive": "isinstance(seed, Tensor)"},
     "for a model's attribute that is an array, a tensor or already packed, where a case has a list": {
         "_contents": "np.ndarray",
