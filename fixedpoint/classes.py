@@ -1,13 +1,13 @@
 """The number class of each format."""
 
-from typing import Self
+from typing import Any, Self
 
 from fixedpoint import formats, functions
 from fixedpoint.formats import FELT, INFINITY, NEGATIVE_ZERO, PRIME, with_sign
 from fixedpoint.integer import I8, I16, I32, I64, I128, U8, U16, U32, U64, U128, U256, Integer
 from fixedpoint.number import Fixed
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
-from fixedpoint.scalar import name_operation, unary
+from fixedpoint.scalar import Constructor, constant, name_operation, unary
 
 
 class OrionFixed(Fixed):
@@ -18,35 +18,12 @@ class OrionFixed(Fixed):
     erf = unary(functions.erf, "The error function, from a table in steps of 0.01 with no interpolation.")
     signum = unary(functions.sign, "-1, 0 or 1: FixedTrait's `sign`. Panics for FP32x32 and FP64x64.")
 
-    @classmethod
-    def HALF(cls) -> Self:
-        """One half."""
-        return cls._of(cls.format.one >> 1)
-
-    @classmethod
-    def MAX(cls) -> Self:
-        """Orion's nominal maximum, which is the largest value only in FP64x64."""
-        return cls._of(cls.format.nominal_max)
-
-    @classmethod
-    def NaN(cls) -> Self:
-        """Negative zero, which Orion takes for not a number."""
-        return cls._of(NEGATIVE_ZERO)
-
-    @classmethod
-    def INF(cls) -> Self:
-        """The raw magnitude 2^32 - 1, which Orion takes for infinity in every type."""
-        return cls._of(INFINITY)
-
-    @classmethod
-    def POS_INF(cls) -> Self:
-        """The same as `INF`."""
-        return cls.INF()
-
-    @classmethod
-    def NEG_INF(cls) -> Self:
-        """`INF` with the sign set."""
-        return -cls.INF()
+    HALF = constant(lambda f: f.one >> 1, "One half.")
+    MAX = constant(lambda f: f.nominal_max, "Orion's nominal maximum, which is the largest value only in FP64x64.")
+    NaN = constant(lambda f: NEGATIVE_ZERO, "Negative zero, which Orion takes for not a number.")
+    INF = constant(lambda f: INFINITY, "The raw magnitude 2^32 - 1, which Orion takes for infinity in every type.")
+    POS_INF = constant(lambda f: INFINITY, "The same as `INF`.")
+    NEG_INF = constant(lambda f: with_sign(INFINITY, True), "`INF` with the sign set.")
 
     def is_nan(self) -> bool:
         """Whether this is negative zero."""
@@ -79,6 +56,20 @@ class OrionFixed(Fixed):
         return None if abs(int(self)) > U8.format.high else self._whole_within(I8.format.high, "try_into_i8")
 
 
+def _size_of(source: type[Integer], value: int | Integer) -> int:
+    """cubit subtracts from 0 within the integer's own type, where the least value has no opposite."""
+    whole = source(value)
+    return int(0 - whole if whole < 0 else whole)
+
+
+def _from_integer(source: type[Integer], summary: str) -> Constructor[[int | Integer]]:
+    def convert(cls: Any, value: int | Integer) -> Any:
+        return cls.new_unscaled(_size_of(source, value), value < 0)
+
+    convert.__doc__ = summary
+    return classmethod(convert)
+
+
 class CubitFixed(Fixed):
     """What cubit's FixedTrait has and Orion's lacks."""
 
@@ -89,49 +80,14 @@ class CubitFixed(Fixed):
         """A signed whole number. It is scaled as a felt, so modulo P, and then panics if it does not fit."""
         return cls.from_felt((FELT.code(value) * cls.format.one - FELT.low) % PRIME + FELT.low)
 
-    @classmethod
-    def _from_integer(cls, source: type[Integer], value: int | Integer) -> Self:
-        return cls.new_unscaled(_size_of(source, value), value < 0)
-
-    @classmethod
-    def from_u8(cls, value: int | Integer) -> Self:
-        """`into` from a u8."""
-        return cls._from_integer(U8, value)
-
-    @classmethod
-    def from_u16(cls, value: int | Integer) -> Self:
-        """`into` from a u16."""
-        return cls._from_integer(U16, value)
-
-    @classmethod
-    def from_u32(cls, value: int | Integer) -> Self:
-        """`into` from a u32."""
-        return cls._from_integer(U32, value)
-
-    @classmethod
-    def from_u64(cls, value: int | Integer) -> Self:
-        """`into` from a u64. Panics if it does not fit."""
-        return cls._from_integer(U64, value)
-
-    @classmethod
-    def from_i8(cls, value: int | Integer) -> Self:
-        """`into` from an i8. Panics on the least one, which cubit negates."""
-        return cls._from_integer(I8, value)
-
-    @classmethod
-    def from_i16(cls, value: int | Integer) -> Self:
-        """`into` from an i16. Panics on the least one, which cubit negates."""
-        return cls._from_integer(I16, value)
-
-    @classmethod
-    def from_i32(cls, value: int | Integer) -> Self:
-        """`into` from an i32. Panics on the least one, which cubit negates."""
-        return cls._from_integer(I32, value)
-
-    @classmethod
-    def from_i64(cls, value: int | Integer) -> Self:
-        """`into` from an i64. Panics if it does not fit, and on the least one."""
-        return cls._from_integer(I64, value)
+    from_u8 = _from_integer(U8, "`into` from a u8.")
+    from_u16 = _from_integer(U16, "`into` from a u16.")
+    from_u32 = _from_integer(U32, "`into` from a u32.")
+    from_u64 = _from_integer(U64, "`into` from a u64. Panics if it does not fit.")
+    from_i8 = _from_integer(I8, "`into` from an i8. Panics on the least one, which cubit negates.")
+    from_i16 = _from_integer(I16, "`into` from an i16. Panics on the least one, which cubit negates.")
+    from_i32 = _from_integer(I32, "`into` from an i32. Panics on the least one, which cubit negates.")
+    from_i64 = _from_integer(I64, "`into` from an i64. Panics if it does not fit, and on the least one.")
 
     @classmethod
     def try_from_u256(cls, value: int | Integer) -> Self | None:
@@ -153,12 +109,6 @@ class CubitFixed(Fixed):
         if felt >> 2 * bits:
             raise name_operation(CairoPanic(UNWRAP_FAILED, "the felt is no u128"), "unpack", str(value))
         return cls._of(with_sign(felt & cls.format.max_magnitude, felt >> bits == 1))
-
-
-def _size_of(source: type[Integer], value: int | Integer) -> int:
-    """cubit subtracts from 0 within the integer's own type, where the least value has no opposite."""
-    whole = source(value)
-    return int(0 - whole if whole < 0 else whole)
 
 
 class FP16x16(OrionFixed):
@@ -232,12 +182,13 @@ class CubitF64(CubitFixed):
     @classmethod
     def try_from_u128(cls, value: int | Integer) -> Self | None:
         """`try_into` from a u128. It is `None` only from 2^64, and panics from 2^32."""
-        return cls._from_integer(U128, value) if _size_of(U128, value) <= U64.format.high else None
+        return cls.new_unscaled(value) if _size_of(U128, value) <= U64.format.high else None
 
     @classmethod
     def try_from_i128(cls, value: int | Integer) -> Self | None:
         """`try_into` from an i128. It is `None` only from a magnitude of 2^64, and panics from 2^32."""
-        return cls._from_integer(I128, value) if _size_of(I128, value) <= U64.format.high else None
+        size = _size_of(I128, value)
+        return cls.new_unscaled(size, value < 0) if size <= U64.format.high else None
 
 
 class CubitF128(CubitFixed):
@@ -250,12 +201,5 @@ class CubitF128(CubitFixed):
         """The value truncated to an `f64`, or `None` if it does not fit. The sign stays, even on zero."""
         return None if self.mag >> 96 else CubitF64(self.mag >> 32, self.sign)
 
-    @classmethod
-    def from_u128(cls, value: int | Integer) -> Self:
-        """`into` from a u128. Panics if it does not fit."""
-        return cls._from_integer(U128, value)
-
-    @classmethod
-    def from_i128(cls, value: int | Integer) -> Self:
-        """`into` from an i128. Panics if it does not fit, and on the least one."""
-        return cls._from_integer(I128, value)
+    from_u128 = _from_integer(U128, "`into` from a u128. Panics if it does not fit.")
+    from_i128 = _from_integer(I128, "`into` from an i128. Panics if it does not fit, and on the least one.")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, SupportsIndex, TypeVar
 
 from fixedpoint import formats
 from fixedpoint.formats import INTEGERS, IntegerFormat
-from fixedpoint.scalar import Scalar, binary, comparison, reflected, unary
+from fixedpoint.scalar import Scalar, binary, comparison, constant, reflected, unary
 
 N = TypeVar("N", bound="Integer")
 
@@ -82,15 +82,8 @@ class Integer(Scalar):
     def _of_whole_part(cls, number: Any) -> Self | None:
         return None if number.sign else cls._if_it_fits(number)
 
-    @classmethod
-    def MIN(cls) -> Self:
-        """The least value."""
-        return cls._of(cls.format.low)
-
-    @classmethod
-    def MAX(cls) -> Self:
-        """The greatest value."""
-        return cls._of(cls.format.high)
+    MIN = constant(lambda f: f.low, "The least value.")
+    MAX = constant(lambda f: f.high, "The greatest value.")
 
     __add__ = binary(IntegerFormat.add)
     __sub__ = binary(IntegerFormat.sub)

@@ -5,6 +5,7 @@ import math
 import numbers
 import operator
 import sys
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, ClassVar, Self, overload
 
@@ -18,6 +19,14 @@ from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 from fixedpoint.scalar import Scalar, binary, comparison, name_operation, reflected, unary
 
 _HASH_BITS = sys.hash_info.modulus.bit_length()  # Python hashes numbers modulo 2^this - 1
+
+
+def _try_into_unsigned(target: Format) -> Callable[["Fixed"], int | None]:
+    def try_into(self: "Fixed") -> int | None:
+        """The whole part, or `None` if the sign is set or it does not fit."""
+        return None if self.sign or int(self) > target.high else int(self)
+
+    return try_into
 
 
 class Fixed(Scalar):
@@ -217,28 +226,11 @@ class Fixed(Scalar):
         """The signed raw value."""
         return self.format.raw_value(self._code)
 
-    def _try_into_unsigned(self, target: Format) -> int | None:
-        return None if self.sign or int(self) > target.high else int(self)
-
-    def try_into_u8(self) -> int | None:
-        """The whole part, or `None` if the sign is set or it does not fit."""
-        return self._try_into_unsigned(U8)
-
-    def try_into_u16(self) -> int | None:
-        """The whole part, or `None` if the sign is set or it does not fit."""
-        return self._try_into_unsigned(U16)
-
-    def try_into_u32(self) -> int | None:
-        """The whole part, or `None` if the sign is set or it does not fit."""
-        return self._try_into_unsigned(U32)
-
-    def try_into_u64(self) -> int | None:
-        """The whole part, or `None` if the sign is set or it does not fit."""
-        return self._try_into_unsigned(U64)
-
-    def try_into_u128(self) -> int | None:
-        """The whole part, or `None` if the sign is set or it does not fit."""
-        return self._try_into_unsigned(U128)
+    try_into_u8 = _try_into_unsigned(U8)
+    try_into_u16 = _try_into_unsigned(U16)
+    try_into_u32 = _try_into_unsigned(U32)
+    try_into_u64 = _try_into_unsigned(U64)
+    try_into_u128 = _try_into_unsigned(U128)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.mag}, {self.sign})"

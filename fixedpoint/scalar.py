@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, Self, SupportsIndex, TypeVar
+from typing import Any, ClassVar, ParamSpec, Protocol, Self, SupportsIndex, TypeVar
 
 from fixedpoint.formats import FORMATS, IntegerFormat, register
 from fixedpoint.panics import UNWRAP_FAILED, CairoPanic
 
 T = TypeVar("T")
+P = ParamSpec("P")
 S = TypeVar("S", bound="Scalar")
 
 _allocate = object.__new__
@@ -83,6 +84,22 @@ def name_operation(panic: CairoPanic, operation: str, *operands: str, family: st
     return panic
 
 
+class Constructor(Protocol[P]):
+    """A class method that gives a value of its class."""
+
+    def __get__(self, instance: object, owner: type[S], /) -> Callable[P, S]: ...
+
+
+def constant(code_in: Callable[[Any], int], summary: str) -> Constructor[[]]:
+    """A class method for one value, whose code is a function of the format."""
+
+    def method(cls: Any) -> Any:
+        return cls._of(code_in(cls.format))
+
+    method.__doc__ = summary
+    return classmethod(method)
+
+
 def unary(algorithm: Callable[[Any, int], int], summary: str) -> Callable[[S], S]:
     """An algorithm as a method."""
 
@@ -154,14 +171,17 @@ def _conversions(f: Any, g: Any) -> tuple[Callable[[Any], Any] | None, Callable[
     if source is target:
         return Scalar.__pos__, None
     if isinstance(f, IntegerFormat) and isinstance(g, IntegerFormat):
-        return target if g.low <= f.low and f.high <= g.high else None, target._if_it_fits
+        always_fits = g.low <= f.low and f.high <= g.high
+        return (target if always_fits else None), target._if_it_fits
     if isinstance(f, IntegerFormat):
         return getattr(target, f"from_{f}", None), getattr(target, f"try_from_{f}", None)
     if isinstance(g, IntegerFormat):
-        return None, target._of_whole_part if g.low == 0 and hasattr(source, f"try_into_{g}") else None
-    widen, narrow = getattr(source, "widen", None), getattr(source, "narrow", None)
-    gives_target = (change := widen or narrow) and type(change(source.ZERO())) is target
-    return (widen, narrow) if gives_target else (None, None)
+        return None, (target._of_whole_part if g.low == 0 and hasattr(source, f"try_into_{g}") else None)
+    if hasattr(source, "widen") and type(source.ZERO().widen()) is target:
+        return source.widen, None
+    if hasattr(source, "narrow") and type(source.ZERO().narrow()) is target:
+        return None, source.narrow
+    return None, None
 
 
 def unwrap(option: T | None) -> T:

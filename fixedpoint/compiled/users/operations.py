@@ -9,7 +9,7 @@ import operator
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from types import FunctionType, MethodType
+from types import FunctionType, MethodType, NoneType
 from typing import Any
 
 from fixedpoint.compiled.users import allow_lists, arithmetic, sequences
@@ -79,6 +79,8 @@ def operate(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
         return symbol(*operands)
     with suppress(Refusal):
         return worked_out(symbol, *operands)
+    if symbol in (operator.eq, operator.ne) and NoneType in classes and Variable in map(type, operands):
+        return symbol is operator.ne
     if symbol is operator.not_:
         return arithmetic.on_ints(emitter, operator.eq, operate(emitter, bool, *operands), False)
     if all(cls in (int, bool) for cls in classes):
@@ -199,8 +201,8 @@ def _call_builtin(emitter: Emitter, function: Any, *arguments: Any) -> Any:
         return emitter.inline(_lesser if function is min else _greater, *arguments)
     if function is min or function is max:
         return emitter.inline(_extreme, arguments if rest else first, function)
-    if is_call([len], 1) and isinstance(first, tuple | list):
-        return len(first)
+    if is_call([len], 1):
+        return sequences.length(emitter, first)
     if is_call([slice], 2, 3) and all(each is None or type(each) is int for each in arguments):
         return slice(*arguments)
     if is_call([range], 1, 2, 3):

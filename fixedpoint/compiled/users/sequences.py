@@ -79,6 +79,14 @@ def _items_of(emitter: Emitter, value: Any) -> Items:
     return Items(LONG_INTEGER(len(value)), partial(_chosen, emitter, value or [None]))
 
 
+def length(emitter: Emitter, value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return len(value)
+    if (items := _items_of(emitter, value)).is_iterator:
+        raise Refusal("it takes the length of an iterator")
+    return Variable(int, items.count)
+
+
 def range_of(emitter: Emitter, *arguments: Any) -> Items:
     builder, given = emitter.builder, [whole_value(emitter, each) for each in arguments]
     start, stop, step = (0, *given, 1) if len(given) == 1 else (*given, 1)[:3]
@@ -89,10 +97,10 @@ def range_of(emitter: Emitter, *arguments: Any) -> Items:
 
 
 def _length_of_range(start: int, stop: int, step: int) -> int:
-    """This is compiled as a user's function is. A length below 0 serves as 0."""
+    """This is compiled as a user's function is."""
     if step < 0:
-        return -((stop - start) // -step)
-    return -((start - stop) // step)
+        return max(0, -((stop - start) // -step))
+    return max(0, -((start - stop) // step))
 
 
 def zipped(emitter: Emitter, *values: Any) -> Items:

@@ -259,6 +259,7 @@ def catching(a):
         (lambda a: a * max(a, 0) + min(a, a - 1, a / 2), F.from_float(27.5), None),
         (lambda a: a * (a, 2, None)[int(a > 0)], 10, None),
         (lambda a: a * (int(a) // -2 * (-int(a) % 4)), -45, None),
+        (lambda a: a * len(range(int(a) % 7, 0, -2)) + len(range(1, 0)), 15, None),
         (halving_a_float, F.from_float(0.625), "not always of one type"),
         (catching, F.from_int(5).sqrt(), "try or with"),
         (lambda a: sum([a for _ in range(2)]), 10, "it uses"),

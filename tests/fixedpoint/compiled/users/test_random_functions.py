@@ -46,6 +46,10 @@ GRAMMAR["N"] += ["(N * U)", "(U - N)", "WEIGHTS[U % 3]"]
 GRAMMAR["I"] += ["int(U % 9)"]
 GRAMMAR["C"] += ["U < U", "U != I", "U"]
 GRAMMAR["S"] += ["u = U", "u += U", "for _ in range(U % 3):\n S"]
+GRAMMAR["N"] += ["(x * max(N, I))", "(x + (N, I, U)[I % 3])", "min(N, N, N)", "F(abs(I), I > 0)", "F.new_unscaled(I)"]
+GRAMMAR["I"] += ["(N.try_into_u8() or 2)", "(I << 70)", "~I", "N.mag", "((I > 0) + (N < N))"]
+GRAMMAR["S"] += ["v = N.try_into(U8)\nif v is not None:\n x += v", "if C:\n z = N\nif C:\n x = z"]
+GRAMMAR["S"] += ["for k, w in zip(reversed(range(I % 5, 9, 2)), WEIGHTS):\n y += w * k\n S"]
 CODES = [0, -1, 1, 65536, ~65536, 98304, ~200000, 1 << 24, ~(1 << 31), (1 << 32) - 1]
 X, Y = (wrap(codes, FP16x16.format) for codes in ([[code] for code in CODES], CODES))
 
@@ -65,7 +69,7 @@ def outcome(function, speed, x, y):
     with running(speed):
         try:
             values, panics = function.attempt(x, y)
-        except (ValueError, ArithmeticError, IndexError) as error:
+        except (ValueError, ArithmeticError, IndexError, UnboundLocalError) as error:
             return repr(error)
     return values.codes.tolist(), panics.tolist()
 
