@@ -37,7 +37,7 @@ class _Code:
             raise Refusal(f"it calls {code.co_name}, which does not compile for these arguments")
         try:
             read = compiler.run_frontend(allow_lists.bare(function))
-        except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
+        except (NumbaError, UnsupportedBytecodeError, NotImplementedError, ValueError) as error:
             raise Refusal(f"Numba cannot read {code.co_name}: {str(error).splitlines()[0]}") from None
         self.blocks, self.needed = read.blocks, read.variable_lifetime.livemap
         assigned = Counter(each.target.name for block in self.blocks.values() for each in block.find_insts(ir.Assign))

@@ -193,7 +193,7 @@ def _call_builtin(emitter: Emitter, function: Any, *arguments: Any) -> Any:
     first, *rest = arguments
     if is_call(_ARITHMETIC, 2) or is_call([abs, int, bool], 1):
         return operate(emitter, function, *arguments)
-    if is_call([type], 1):
+    if is_call([type], 1) and not allow_lists.is_namespace(first):  # The cache key lacks the class of an object.
         return class_of(first)
     if is_call([isinstance], 2):
         return worked_out(issubclass, class_of(first), *rest)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import ops
-from fixedpoint import FP16x16, running
+from fixedpoint import CairoPanic, FP16x16, running
 from fixedpoint.compiled.users import arithmetic
 from fixedpoint.execution.user_functions import Calls
 from ops import Tensor
@@ -89,6 +89,7 @@ def by_attribute(x):
         (lambda x: x * SETTING[0], [1], [3], True),
         (by_attribute, Settings(2), Settings(3), True),
         (by_attribute, Computed(2), Computed(3), False),
+        (lambda x: x * type(SETTING).rate, *(type("C", (), {"rate": rate})() for rate in (2, 3)), False),
         (by_attribute, with_rate(2), with_rate(3), False),
         (by_attribute, *(type("C", (type("Base", (), {"rate": rate}),), {}) for rate in (2, 3)), True),
     ],
@@ -232,6 +233,12 @@ def halving_a_float(a):
     return a * F.from_float(factor)
 
 
+def raising_from(a):
+    if a < 0:
+        raise CairoPanic("negative") from None
+    return a
+
+
 def catching(a):
     try:
         return a.sqrt()
@@ -260,6 +267,7 @@ def catching(a):
         (lambda a: a * (a, 2, None)[int(a > 0)], 10, None),
         (lambda a: a * (int(a) // -2 * (-int(a) % 4)), -45, None),
         (lambda a: a * len(range(int(a) % 7, 0, -2)) + len(range(1, 0)), 15, None),
+        (raising_from, 5, "raising_from"),
         (halving_a_float, F.from_float(0.625), "not always of one type"),
         (catching, F.from_int(5).sqrt(), "try or with"),
         (lambda a: sum([a for _ in range(2)]), 10, "it uses"),
