@@ -84,6 +84,12 @@ def test_an_input_that_panics_gets_the_gas_of_the_whole_program():
     assert [layer.gas for layer in panicking.layers] == [layer.gas for layer in running.layers]
 
 
+def test_made_up_values_that_ask_for_a_huge_tensor_do_not_stop_the_estimate():
+    weights = {"far": np.float32(60000), "step": np.float32(2**-16)}
+    model = Model(build([node("Range", "x, far, step", "y")], {"x": []}, weights=weights))
+    assert estimate_gas(model.plan(((),))).total > 0
+
+
 def test_a_shape_that_depends_on_the_data_is_the_inputs():
     model = Model(build([node("NonZero", "x", "places"), node("Add", "places, places", "y")], {"x": [50]}))
     few, many = (explain(model, [np.arange(50.0) < count], types=()).layers[-1].gas for count in (5, 50))

@@ -14,6 +14,7 @@ import numpy as np
 from fixedpoint import Fixed, Unsupported
 from fixedpoint.formats import FixedFormat
 from ops.core.tensor import Shape, Tensor
+from ops.limits import TooLarge
 from ops.ml.attributes import Packed
 from vectors.cairo.serde import to_felts
 from vectors.models.gas.loops import loop_counts
@@ -123,7 +124,7 @@ class Sizes:
 
     def _find_shapes(self, step: Step, otherwise: Shape) -> None:
         self.shapes |= dict.fromkeys(step.results, otherwise)
-        with suppress(Unsupported):
+        with suppress(Unsupported, TooLarge):
             results = Outcome.of(step.operator, step.dtype, step.arguments(self.tensor)).results
             self.shapes |= {value: tensor.shape for value, tensor in zip(step.results, results, strict=False)}
 

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ops.core.tensor import Shape, Tensor
-from vectors.models.onnx.windows import pool_windows
+from vectors.models.onnx.windows import windows_of
 
 Counts: TypeAlias = Mapping[str, float]
 
-_BROADCASTING = "add and bitwise_and bitwise_or bitwise_xor div equal greater greater_equal less less_equal max min mul"
-_BROADCASTING += " or pow sub where xor"
+_BROADCASTING = """add and bitwise_and bitwise_or bitwise_xor div equal greater greater_equal less less_equal max min
+mul or pow sub where xor"""
 
 
 def loop_counts(operator: str, given: dict[str, Any], operands: list[Shape], results: list[Shape]) -> Counter[str]:
@@ -84,10 +84,10 @@ def _product(name: str, given: dict[str, Any], operands: list[Shape], y: Shape) 
 
 def _convolution(given: dict[str, Any], x: Shape, weights: Shape, y: Shape) -> Counts:
     """A window that reaches into the padding has fewer products, but needs a copy of its weights."""
-    axes = pool_windows(given | {"auto_pad": "NOTSET", "kernel_shape": weights[2:]}, x[2:])
+    axes = windows_of(given, x[2:], weights[2:])
     maps, windows, rows = prod(y[:2]) * weights[1], prod(y) * weights[1], prod(weights[2:-1])
     # Each line goes on past its end for as long as the padding before it, and Cairo charges those steps in full.
-    idle = ceil(-axes[-1].taps[0, 0] / (given["strides"] or [1])[-1])
+    idle = ceil(axes[-1].before / axes[-1].stride)
     return {
         f"windows of {min(len(axes), 4)} axes": windows / y[-1] * (y[-1] + idle),
         "lines": windows / y[-1],

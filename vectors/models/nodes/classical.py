@@ -27,15 +27,9 @@ _WINITZKI = 0.147
 """The constant of the approximate inverse of erf, by which ONNX's runtimes compute PROBIT."""
 
 
-def reals(node: Builder, name: str) -> Array:
-    """A list of real numbers, which from opset 3 may be a tensor of doubles. It is empty if it is not given."""
-    lists = node.attribute(f"{name}_as_tensor"), node.attribute(name), ()
-    return np.ravel(np.asarray(next(listed for listed in lists if listed is not None), np.float64))
-
-
 def numbers(node: Builder, name: str, array: Array | None = None) -> Packed:
     """An attribute, or an array in its place, in the model's type. It is packed once, and not for each input."""
-    f, constant = fixed_format(node), node.conversion.constant(reals(node, name) if array is None else array, name)
+    f, constant = fixed_format(node), node.conversion.constant(node.reals(name) if array is None else array, name)
     return NUMBERS.accept(node.conversion.tensor(constant, f), f)
 
 

@@ -1,24 +1,25 @@
-"""Nodes that work element by element."""
+"""Nodes that work element by element: by Orion's operator of the same name, or else by a formula."""
 
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
+from math import pi, sqrt
 
 import numpy as np
 
-from fixedpoint import Format
+from fixedpoint import Format, Unsupported
 from fixedpoint.formats import BOOL, U32, FixedFormat, as_number_format
 from ops.registry import OPERATORS
 from vectors.models.nodes import guards
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, POWER, SMALL_LOGARITHM, TABLE
-from vectors.models.nodes.terms import Term, rewritten
+from vectors.models.nodes.terms import Term, rewrite, rewritten
 from vectors.models.onnx.graph import Dimensions
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure, Outcome, watch
 
 _PLAIN = """Abs Acos Acosh Add Asin Asinh Atan BitwiseAnd BitwiseOr BitwiseXor Ceil Cos Cosh Div Erf Exp Greater
-GreaterOrEqual Identity IsNaN Less LessOrEqual Log Mul Neg Pow Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt
-Sub Tanh"""
+GreaterOrEqual Identity IsNaN Less LessOrEqual Log Mul Neg Or Pow Relu Round Sigmoid Sign Sin Sinh Softplus
+Softsign Sqrt Sub Tanh Xor"""
 DIRECT = {op: namesake(op) for op in _PLAIN.split()}
 """The nodes whose operator in Orion takes their inputs and nothing else."""
 
@@ -31,10 +32,7 @@ WITH_ATTRIBUTES = {
     "ai.onnx.ml.Binarizer": ("tensor.binarizer", "threshold"),
 }
 
-LOGIC = {"And": BOOL, "Not": BOOL, "Or": U32, "Xor": U32}
-"""The type in which Orion has each."""
-
-ELEMENTWISE = {*DIRECT, *WITH_ATTRIBUTES, *LOGIC, "Clip", "Equal", "Max", "Min", "Where"}
+ELEMENTWISE = {*DIRECT, *WITH_ATTRIBUTES, "And", "Clip", "Equal", "Max", "Min", "Not", "Where"}
 
 CROSSED_BOUNDS = Departure("Orion's clip gives the lower bound to what is below it, even where the bounds are crossed")
 HALVES = Departure("Orion rounds halves away from zero, and ONNX to even")
@@ -47,6 +45,8 @@ STEEP_LEAK = Departure("Orion's leaky_relu panics unless alpha is less than 1")
 
 _ALWAYS_NOTED = {"Cos": TABLE, "Erf": STAIRCASE, "Sin": TABLE}
 _TELL_ZEROS_APART = ("Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual", "Shrink", "Sqrt")
+_FLAT_GELU = 4
+"""Beyond this, Gelu's factor is within 0.00004 of 0 or 1."""
 
 
 def repairs_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> bool:
@@ -63,7 +63,7 @@ def repairs_broadcast(node: Builder, shapes: Iterable[Dimensions | None]) -> boo
 
 def _broadcast(node: Builder, name: str, operands: Sequence[Value] = (), dtype: Format | None = None) -> Value:
     """A call on the operands, which by default are the node's inputs."""
-    operands, shape = operands or [node[index] for index in range(len(node.inputs))], node.outputs[0].shape
+    operands, shape = operands or list(node), node.outputs[0].shape
     if node.op in _TELL_ZEROS_APART:
         operands = list(map(node.without_negative_zero, operands))
     shapes = [value.shape for value in operands]
@@ -89,19 +89,18 @@ def _kept_positive(node: Builder, value: Value) -> Value:
 
 @rule(*DIRECT, "Max", "Min")
 def direct(node: Builder) -> Value:
-    op = node.op
+    op, x, f = node.op, Term(node, node[0]), node[0].format
     if op in guards.FUNCTIONS and node[0].is_fixed and node.guards(EXPONENTIAL, FEW_BITS, SMALL_LOGARITHM, TABLE):
-        return guards.FUNCTIONS[op](Term(node, node[0])).value
+        return guards.FUNCTIONS[op](x).value
     if op in _ALWAYS_NOTED:
         node.note(_ALWAYS_NOTED[op])
-    f = node[0].format
     if op == "Sign" and node[0].is_fixed and f not in OPERATORS["tensor.sign"].types and node.calls != "literal":
-        return rewritten(node, lambda _, x: guards.clipped(x, x.unit) / x.unit)[0]
+        return rewritten(guards.clipped(x, x.unit) / x.unit)
     if op == "Erf" and isinstance(f, FixedFormat) and f.erf_excess_bits and node.calls != "literal":
         # The last entry of this type's table is wrong.
         return node.call("tensor.erf", node.call("tensor.clip", node[0], -3.375, 3.375))
     if op in ("Add", "Max"):
-        node.inputs = [value and _kept_positive(node, value) for value in node.inputs]
+        return _broadcast(node, namesake(op), [_kept_positive(node, value) for value in node])
     return _broadcast(node, namesake(op))
 
 
@@ -139,7 +138,7 @@ def div(node: Builder) -> Value:
 def power(node: Builder) -> Value:
     exponents = node[1].constant
     if exponents is not None and exponents.size == 1 and exponents % 1 and node[0].is_fixed and node.guards(POWER):
-        return guards.power(Term(node, node[0]), exponents.item()).reshaped(node.shape(node.outputs[0])).value
+        return guards.power(Term(node, node[0]), exponents.item()).reshaped(node.result_shape).value
     return _broadcast(node, "tensor.pow", [node[0], node.without_negative_zero(node[1])])
 
 
@@ -168,11 +167,15 @@ def with_attributes(node: Builder) -> Value:
     return node.call(name, node.without_negative_zero(node[0]) if node.op in _TELL_ZEROS_APART else node[0], *numbers)
 
 
-@rule(*LOGIC, "Equal", "Where")
+@rule("And", "Not")
 def logic(node: Builder) -> Value:
+    return _broadcast(node, namesake(node.op), dtype=BOOL)
+
+
+@rule("Equal", "Where")
+def equal_or_where(node: Builder) -> Value:
     """Orion compares truth values as u32, and its condition has the type of the two that it chooses from."""
-    common = U32 if node.op == "Equal" and node[0].format is BOOL else node[len(node.inputs) - 1].format
-    return _broadcast(node, namesake(node.op), dtype=LOGIC.get(node.op, common))
+    return _broadcast(node, namesake(node.op), dtype=U32 if node[1].format is BOOL else node[1].format)
 
 
 def _bound(node: Builder, index: int, name: str, outward: int) -> Value | None:
@@ -204,3 +207,95 @@ def clip(node: Builder) -> Value:
 def _bounds_are_crossed(call: Outcome) -> object:
     _, low, high = call.arguments
     return low is not None and high is not None and low > high
+
+
+@rewrite("Sum", "Mean")
+def total(node: Builder, x: Term) -> Term:
+    others = [Term(node, value) for value in node][1:]
+    result = sum(others, x)
+    return result / len(node.inputs) if node.op == "Mean" and others else result
+
+
+@rewrite("Reciprocal")
+def reciprocal(node: Builder, x: Term) -> Term:
+    return 1 / x
+
+
+@rewrite("Dropout")
+def dropout(node: Builder, x: Term) -> list[Term]:
+    """Outside training it drops nothing, so its mask is all true."""
+    node.ignore("ratio", "seed")
+    if (training := node.optional(2)) and node.known(training).any():
+        raise Unsupported("it drops at random in training mode; export the model in evaluation mode")
+    return [x, *(x.term(np.ones(x.shape, mask.element)) for mask in node.outputs[1:])]
+
+
+@rewrite("Floor")
+def floor_(node: Builder, x: Term) -> Term:
+    return -(-x).apply("tensor.ceil")
+
+
+@rewrite("Tan")
+def tan(node: Builder, x: Term) -> Term:
+    if x.is_fixed and node.guards(TABLE):
+        return guards.sin(x) / guards.cos(x)
+    node.note(TABLE)
+    return x.apply("tensor.sin") / x.apply("tensor.cos")
+
+
+@rewrite("PRelu")
+def prelu(node: Builder, x: Term) -> Term:
+    return x.at_least(0) + x.at_most(0) * Term(node, node[1])
+
+
+@rewrite("Elu", "Celu", "Selu")
+def exponential_unit(node: Builder, x: Term) -> Term:
+    alpha, below = node.attribute("alpha"), x.at_most(0)
+    if node.op == "Celu" and alpha <= 0:
+        raise Unsupported("only a positive alpha is rewritten")
+    if node.op == "Celu" and alpha < 1 and x.is_fixed and node.calls != "literal":
+        below = below.at_least(-alpha * x.span / 2)  # Further down the curve is flat, and the quotient overflows.
+    curve = guards.decay(below / alpha if node.op == "Celu" and alpha != 1 else below) - 1
+    result = x.at_least(0) + (curve if alpha == 1 else curve * alpha)
+    return result * node.attribute("gamma") if node.op == "Selu" else result
+
+
+@rewrite("HardSwish")
+def hard_swish(node: Builder, x: Term) -> Term:
+    return x * x.apply("nn.hard_sigmoid", 1 / 6, 0.5)
+
+
+@rewrite("Mish")
+def mish(node: Builder, x: Term) -> Term:
+    return x * guards.tanh(guards.softplus(x))
+
+
+@rewrite("Gelu")
+def gelu(node: Builder, x: Term) -> Term:
+    near = x.apply("tensor.clip", -_FLAT_GELU, _FLAT_GELU)
+    if node.attribute("approximate") == "tanh":
+        step = ((near + near * near * near * 0.044715) * sqrt(2 / pi)).apply("tensor.tanh")
+    else:
+        step = (near / sqrt(2)).apply("tensor.erf")
+    return x.at_least(-_FLAT_GELU) * ((step + 1) / 2)
+
+
+@rule("Cast", "CastLike")
+def cast(node: Builder) -> Value:
+    """Between two floats, or between int32 and int64, there is nothing to do."""
+    source, target, x = node[0], node.outputs[0], Term(node, node[0])
+    before, after = np.dtype(source.element), np.dtype(target.element)
+    if source.format and target.format:
+        is_wide = target.is_real or min(before.itemsize, after.itemsize) >= 4
+        if before == after or (before.kind == after.kind and is_wide):
+            return source
+        if after.kind == "b":
+            return rewritten(x.is_zero().is_zero())
+        fits = after in (np.int32, np.int64) if source.is_real else target.is_real or np.can_cast(before, after)
+        if fits and (source.is_whole or not source.is_real):
+            return rewritten(Term(node, node.call("tensor.identity", source, dtype=target.format)))
+        if fits:  # scikit-learn's exports cast real categories to integers, and also sums that they test for zero.
+            if x.is_fixed:
+                x = x.at_most(0).apply("tensor.ceil") - (-x).at_most(0).apply("tensor.ceil")
+            return rewritten(x.as_whole(target.format))
+    raise Unsupported(f"Orion has no operator from {before} to {after}")

@@ -4,7 +4,6 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from ops.core.traits import NOT_WIDE
-from vectors.models.nodes.classical import reals
 from vectors.models.nodes.elementwise import LOST_CONSTANT
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS, overflows
 from vectors.models.nodes.terms import Term, greatest
@@ -26,8 +25,8 @@ def _by_feature(node: Builder, numbers: Array, name: str, rank: int) -> Value:
 
 @rule("ai.onnx.ml.Scaler")
 def scaler(node: Builder) -> Value:
-    node.is_rewritten = True
-    offset, scale = reals(node, "offset"), reals(node, "scale")
+    node.layer.is_rewritten = True
+    offset, scale = node.reals("offset"), node.reals("scale")
     if not offset.size or {offset.size, scale.size} - {1, *node.shape(node[0])[-1:]}:
         raise Unsupported("it is not valid: it needs one offset and scale, or one for each feature")
     centre, factors = (_by_feature(node, *part, node.rank(node[0])) for part in ((offset, "offset"), (scale, "scale")))
@@ -59,7 +58,7 @@ def normalizer(node: Builder) -> Value:
 @rule("ai.onnx.ml.Imputer")
 def imputer(node: Builder) -> Value:
     """An input with NaN is refused before it gets here, so replacing NaN leaves nothing to do."""
-    node.is_rewritten = True
+    node.layer.is_rewritten = True
     node.ignore("imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64")
     x, number = node[0], "float" if node[0].is_real else "int64"
     if np.isnan(missing := node.attribute(f"replaced_value_{number}")):
@@ -74,7 +73,7 @@ def imputer(node: Builder) -> Value:
 @rule("ai.onnx.ml.OneHotEncoder")
 def one_hot_encoder(node: Builder) -> Value:
     """Without `zeros`, ONNX fails on an unknown category. The program then divides by the number of matches."""
-    node.is_rewritten = True
+    node.layer.is_rewritten = True
     if node[0].is_real:
         raise Unsupported("Orion does not cast real categories to integers")
     shape, categories = node.shape(node[0]), np.array(node.attribute("cats_int64s") or (), np.int64)
@@ -97,8 +96,8 @@ def zip_map(node: Builder) -> Value:
 @rule("ai.onnx.ml.FeatureVectorizer")
 def feature_vectorizer(node: Builder) -> Value:
     """skl2onnx puts one before a pipeline that was fitted to a DataFrame."""
-    node.is_rewritten = True
-    parts = [node[index] for index in range(len(node.inputs))]
+    node.layer.is_rewritten = True
+    parts = list(node)
     if [node.shape(part)[1:] for part in parts] != [(width,) for width in node.attribute("inputdimensions") or ()]:
         raise Unsupported("only matrices of the stated widths are joined")
     if len(parts) == 1:

@@ -61,7 +61,7 @@ def resize(node: Builder) -> Value:
         listed = node.known(node[3]) / np.take(shape, axes)
         policy = {"not_larger": np.min, "not_smaller": np.max}.get(node.attribute("keep_aspect_ratio_policy"))
         listed = policy(listed) if policy else listed
-    sizes, scales, roi = node.shape(node.outputs[0]), np.ones(len(shape)), None
+    sizes, scales, roi = node.result_shape, np.ones(len(shape)), None
     scales[axes] = listed
     if attributes["coordinate_transformation_mode"] == "tf_crop_and_resize":
         roi = np.array([[0.0], [1.0]]).repeat(len(shape), 1)

@@ -7,7 +7,6 @@ import numpy as np
 from fixedpoint import Unsupported
 from fixedpoint.formats import I8, I32, U32, FixedFormat
 from ops.shapes.scatters import REDUCTIONS
-from vectors.models.nodes.shapes import on_numbers
 from vectors.models.nodes.symptoms import STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, TermLike, rewrite, rewritten
 from vectors.models.onnx.graph import MAX_ELEMENTS
@@ -36,7 +35,7 @@ def _reduction(node: Builder) -> str | None:
     reduction: str | None = node.attribute("reduction")
     if reduction not in (None, *REDUCTIONS):
         raise Unsupported(f"Orion has no reduction {brief(reduction)}")
-    return reduction
+    return "max" if reduction == "add" and node[0].element == np.bool_ else reduction  # True and true make true.
 
 
 @rule("Compress", "Gather")
@@ -47,9 +46,9 @@ def select(node: Builder) -> Value:
 @rule("GatherElements")
 def gather_elements(node: Builder) -> Value:
     """Orion ignores the shape of the indices, so it is right only where they span the data."""
-    axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
+    axis, data, indices = node.axis(), node.shape(node[0]), node.shape(node[1])
     if not ((axis == 0 and data[1:] == indices[1:]) or (axis == len(data) - 1 and data == indices)):
-        return rewritten(node, lambda _, x: _along_axis(x, Term(node, node[1]), axis))[0]
+        return rewritten(_along_axis(Term(node, node[0]), Term(node, node[1]), axis))
     return node.call("tensor.gather_elements", node[0], node[1], axis)
 
 
@@ -101,15 +100,15 @@ def gather_nd(node: Builder) -> Value:
         indices = _unsigned(node, indices, sizes)
         largest = max(sizes) - 1 if indices.constant is None else int(indices.constant.max(initial=0))
         if node.repairs(LARGE_OFFSET, largest * prod(x.shape[batch:]) > U32.high):
-            return _picked(x, _slice_places(x, Term(node, node[1]), batch)).reshaped(node.shape(node.outputs[0])).value
+            return _picked(x, _slice_places(x, Term(node, node[1]), batch)).reshaped(node.result_shape).value
     return node.call("tensor.gather_nd", node[0], indices, batch)
 
 
 @rewrite("TopK")
 def top_k(node: Builder, x: Term) -> tuple[Term, Term]:
     """An element's rank is the number of those that go before it. Of two equal ones, the earlier does."""
-    node.ignore("k", "sorted")
-    axis, comparison = node.from_start(node.attribute("axis")), "less" if node.attribute("largest") == 0 else "greater"
+    node.ignore("sorted")
+    axis, comparison = node.axis(), "less" if node.attribute("largest") == 0 else "greater"
     before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     if prod(x.shape) * length > MAX_ELEMENTS:
         raise Unsupported(f"its pairs are past the limit of {MAX_ELEMENTS:,} elements")
@@ -118,7 +117,7 @@ def top_k(node: Builder, x: Term) -> tuple[Term, Term]:
     places = np.arange(length).reshape(length, *[1] * len(after))
     wins, ties = (_marks(rivals, name, own) for name in (comparison, "equal"))
     ranks = (wins + ties * (places[:, None] < places)).reduced("tensor.reduce_sum", [axis])
-    wanted = places[: node.shape(node.outputs[0])[axis], None]
+    wanted = places[: node.result_shape[axis], None]
     indices = (_marks(ranks, "equal", wanted) * places).reduced("tensor.reduce_sum", [axis + 1], keepdims=False)
     return _along_axis(x, indices, axis), indices
 
@@ -132,7 +131,7 @@ def _marks(x: Term, comparison: str, other: TermLike) -> Term:
 
 @rule("Scatter", "ScatterElements")
 def scatter(node: Builder) -> Value:
-    axis, data, indices = node.from_start(node.attribute("axis")), node.shape(node[0]), node.shape(node[1])
+    axis, data, indices = node.axis(), node.shape(node[0]), node.shape(node[1])
     across = slice(1, None) if axis == 0 else slice(-1)
     if len(data) != 2 and not (len(data) > 2 and axis in (0, len(data) - 1) and data[across] == indices[across]):
         raise Unsupported("Orion scatters in a matrix, or in whole slices along the first axis or the last")
@@ -146,24 +145,24 @@ def scatter_nd(node: Builder) -> Value:
     known = (indices := _unsigned(node, node[1], shape[:depth])).constant
     may_repeat = known is None or len(np.unique(known)) != known.size
     if depth != 1 or (may_repeat and reduction not in (None, "none")):
-        return rewritten(node, _scatter_flat)[0]
+        return rewritten(_scatter_flat(node))
     largest = shape[0] - 1 if known is None else known.max(initial=0)
     if node.repairs(SCATTER_RANK, largest >= len(shape) > 1) or node.repairs(SCATTERED_ROWS, len(set(rows)) > 1):
-        return _scatter_flat(node, Term(node, node[0])).value
+        return _scatter_flat(node).value
     return node.call("tensor.scatter_nd", node[0], node[2], indices, reduction)
 
 
-def _scatter_flat(node: Builder, x: Term) -> Term:
+def _scatter_flat(node: Builder) -> Term:
     """Orion's `scatter` is right in a matrix, so each operand becomes a single row."""
-    operands = x, Term(node, node[2]), _slice_places(x, Term(node, node[1]))
-    rows = [operand.reshaped([1, prod(operand.shape)]) for operand in operands]
+    x, indices, updates = (Term(node, value) for value in node)
+    rows = [operand.reshaped([1, prod(operand.shape)]) for operand in (x, updates, _slice_places(x, indices))]
     return x.made("tensor.scatter", *rows, 1, _reduction(node), shape=rows[0].shape).reshaped(x.shape)
 
 
 @rule("NonZero")
 def nonzero(node: Builder) -> Value:
     """PyTorch exports indexing by a constant mask with this node, and the later nodes need its shape."""
-    result = on_numbers(node, "tensor.nonzero", node.without_negative_zero(node[0]))
+    result = node.call("tensor.nonzero", node.without_negative_zero(node[0]))
     if (mask := node[0].constant) is not None and not node[0].is_real:
         result.shape = mask.ndim, int(np.count_nonzero(mask))
     return result
@@ -221,7 +220,7 @@ def onehot(node: Builder) -> Value:
     f = node.outputs[0].format
     is_other = (values != values.astype(np.uint32)).any() or not isinstance(f, FixedFormat)
     if is_other or node.repairs(STEP_OVERFLOWS, isinstance(f, FixedFormat) and depth * f.one > f.high):
-        return rewritten(node, lambda _, x: _marked(x, depth, axis, Term(node, node[2])))[0]
+        return rewritten(_marked(Term(node, node[0]), depth, axis, Term(node, node[2])))
     return node.call("tensor.onehot", node[0], depth, axis, map(int, values), dtype=f)
 
 

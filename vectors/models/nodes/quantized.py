@@ -3,7 +3,8 @@
 Where Orion's operator is missing or would panic, the node is rewritten: dequantized, done on real numbers, quantized.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from math import floor, prod
 
 import numpy as np
@@ -17,8 +18,9 @@ from vectors.models.nodes.terms import Term, greatest
 from vectors.models.onnx.graph import Array, Node
 from vectors.models.onnx.quantization import ON_REALS, on_reals, operand_grid, quantized_parts
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import RULES, Builder, rule
+from vectors.models.plan.builder import Builder, rule
 from vectors.models.plan.departures import Departure, watch
+from vectors.models.plan.steps import Layer
 
 QUANTIZE = ("QuantizeLinear", "com.microsoft.QuantizeLinear")
 DEQUANTIZE = ("DequantizeLinear", "com.microsoft.DequantizeLinear")
@@ -67,24 +69,20 @@ def _quantized(x: Term, scale: Array, zero_point: Array) -> Value:
     return (x + zero_point if zero_point.any() else x).apply("tensor.clip", low, high).as_whole(output.format).value
 
 
-def _applied(inner: Node, operands: Sequence[Term]) -> Term:
+def _applied(node: Builder, inner: Node, operands: list[Value | None]) -> Term:
     """Another node's result on real operands, in the shape of this one's. Its calls are always guarded."""
-    node, first_step = operands[0].node, len(operands[0].node.steps)
-    output = Value(node.conversion.dtype, np.dtype(np.float32), node.shape(node.outputs[0]))
-    builder = Builder(inner, [term.value for term in operands], [output], node.conversion, "guard")
-    builder.steps, builder.departures = node.steps, node.departures
-    made = RULES[inner.op](builder)
-    node.ignore(*inner.attributes.keys() - builder.unread())
-    for step in node.steps[first_step:]:
-        step.node = node.node
-    result = made if isinstance(made, Value) else made[0]
+    output = Value(node.conversion.dtype, np.dtype(np.float32), node.result_shape)
+    layer = Layer(inner, operands, [output], departures=node.layer.departures)
+    (result,) = Builder(layer, operands, node.conversion, "guard").build()
+    node.ignore(*inner.attributes)
+    node.layer.steps += [replace(step, node=node.node) for step in layer.steps]
     result.element, result.shape = output.element, output.shape
     return Term(node, result)
 
 
 def through_reals(node: Builder) -> Value:
     """Dequantize the operands, apply the node of the same name, and quantize its result."""
-    node.is_rewritten = True
+    node.layer.is_rewritten = True
     if node.conversion.dtype in (I8, U32):
         raise Unsupported(f"its real numbers do not fit {node.conversion.dtype}; choose a fixed-point type")
     operands, (scale, zero_point) = quantized_parts(node.node, node.inputs)
@@ -94,7 +92,7 @@ def through_reals(node: Builder) -> Value:
     for index, x in enumerate(reals):
         if x.value.element != np.bool_:
             reals[index] = _dequantized(x, *operand_grid(node.node, known, index))
-    result = _applied(on_reals(node.node), reals)
+    result = _applied(node, on_reals(node.node), [x.value for x in reals])
     if scale is None:
         return result.value
     _check_bytes(node.outputs[0])
@@ -165,14 +163,13 @@ def _note_scales(node: Builder, factors: list[Value], divisors: list[Value]) -> 
 
 @rule(*QUANTIZE, *DEQUANTIZE)
 def convert(node: Builder) -> Value:
-    node.ignore("saturate", "output_dtype", "precision")
     quantizing, x = node.op in QUANTIZE, node[0]
     if node.attribute("block_size"):
         raise Unsupported("Orion has no quantization by blocks")
     parameters = _parameters(node, x, node[1], node.optional(2), node.attribute("axis"))
     is_bias = not quantizing and x.element == np.int32
     if is_bias or _cannot_call(node, node.outputs[0] if quantizing else x) or _guards(node, parameters):
-        node.is_rewritten = True
+        node.layer.is_rewritten = True
         if is_bias:  # Its scale is too small for most types, so it must be worked out beforehand.
             node.known(x)
         scale, zero_point = (node.known(part).astype(float) for part in parameters)

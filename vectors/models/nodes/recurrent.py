@@ -93,7 +93,6 @@ def _stacked(terms: list[Term], axis: int) -> Term:
 @rewrite(*_GATES)
 def recurrent(node: Builder, x: Term) -> list[Term]:
     """With `layout`, the batch is the first axis of every input and output."""
-    node.ignore("hidden_size")
     layout = int(node.flag("layout"))
     x = x.transposed([1, 0, 2]) if layout else x
     (times, batch, _), size, lengths = x.shape, node.shape(node[2])[-1], node.optional(4)

@@ -24,7 +24,9 @@ def repairs_count(node: Builder, terms: int) -> bool:
 
 
 def _axes(node: Builder) -> list[int]:
-    """No axes means all of them, unless the node says that it means none."""
+    """No axes means all of them, unless the node says that it means none. A global pool folds the image."""
+    if node.op.startswith("Global"):
+        return list(range(2, node.rank(node[0])))
     none_if_empty, axes = node.flag("noop_with_empty_axes"), node.integers("axes", 1)
     if axes:
         return sorted(set(map(node.from_start, axes)))
@@ -48,7 +50,7 @@ def averaged(x: Term, axes: Sequence[int]) -> Term:
 def reduce_many_axes(node: Builder) -> Value:
     axes, keepdims = _axes(node), node.flag("keepdims")
     if node.op == "ReduceMean" and _repairs_mean(node, node[0], axes):
-        return guards.mean(Term(node, node[0]), axes).reshaped(node.shape(node.outputs[0])).value
+        return guards.mean(Term(node, node[0]), axes).reshaped(node.result_shape).value
     if node.op == "ReduceMin" and node[0].size and node[0].is_fixed and node.guards(BEYOND_LIMIT):
         return (-greatest(-Term(node, node[0]), axes, keepdims=keepdims, by_halves=True)).value
     return node.call(namesake(node.op), node[0], axes or None, keepdims, not axes)
@@ -63,13 +65,13 @@ def reduce_one_axis(node: Builder) -> Value:
     """Several axes are moved to the end and merged, since Orion takes one."""
     name, axes, keepdims = namesake(node.op), _axes(node), node.flag("keepdims")
     if node.op == "ReduceLogSumExp":
-        node.is_rewritten = node[0].format not in OPERATORS[name].types
-        if node.is_rewritten or (node[0].size and node.guards(EXPONENTIAL, FEW_BITS)):
+        node.layer.is_rewritten = node[0].format not in OPERATORS[name].types
+        if node.layer.is_rewritten or (node[0].size and node.guards(EXPONENTIAL, FEW_BITS)):
             most = greatest(term := Term(node, node[0]), axes)  # Taking it off keeps `exp` from overflowing.
             total = guards.decay(term - most).reduced("tensor.reduce_sum", axes)
-            return (total.apply("tensor.log") + most).reshaped(node.shape(node.outputs[0])).value
+            return (total.apply("tensor.log") + most).reshaped(node.result_shape).value
     if node.op == "ReduceL2" and node[0].size and node[0].is_fixed and node.guards(FEW_BITS, STEP_OVERFLOWS):
-        return guards.length(Term(node, node[0]), axes).reshaped(node.shape(node.outputs[0])).value
+        return guards.length(Term(node, node[0]), axes).reshaped(node.result_shape).value
     if len(axes) == 1:
         result = node.call(name, node[0], axes[0], keepdims)
         return _without_kept_axis(node, result) if node.op == "ReduceProd" else result
@@ -78,18 +80,23 @@ def reduce_one_axis(node: Builder) -> Value:
     if kept + axes != sorted(kept + axes):
         x = node.call("tensor.transpose", x, kept + axes)
     rows = node.reshaped(x, [prod(shape[axis] for axis in part) for part in (kept, axes)])
-    return node.reshaped(node.call(name, rows, 1, True), node.shape(node.outputs[0]))
+    return node.reshaped(node.call(name, rows, 1, True), node.result_shape)
 
 
-@rewrite("ReduceMax")
+@rewrite("GlobalMaxPool", "ReduceMax")
 def reduce_max(node: Builder, x: Term) -> Term:
-    return greatest(x, _axes(node), keepdims=node.flag("keepdims"), by_halves=node.guards(BEYOND_LIMIT))
+    return greatest(x, _axes(node), keepdims=node.attribute("keepdims") != 0, by_halves=node.guards(BEYOND_LIMIT))
+
+
+@rewrite("GlobalAveragePool")
+def global_average_pool(node: Builder, x: Term) -> Term:
+    return averaged(x, _axes(node))
 
 
 @rule("ArgMax", "ArgMin")
 def position_of_extreme(node: Builder) -> Value:
     x, flags = node.without_negative_zero(node[0]), (node.flag("keepdims"), node.flag("select_last_index"))
-    name, axis, term = namesake(node.op), node.from_start(node.attribute("axis")), Term(node, x)
+    name, axis, term = namesake(node.op), node.axis(), Term(node, x)
     can_miss = x.size and term.rank > 1 and not node[0].is_small and (term.is_fixed or node.op == "ArgMax")
     if can_miss and node.guards(BEYOND_LIMIT):  # The search is then among marks of 0 and 1.
         term = term if node.op == "ArgMax" else -term

@@ -10,6 +10,10 @@ from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, rule
 
 
+def _items(node: Builder) -> list[Value]:
+    return node[0].items or []
+
+
 def _position(node: Builder, index: int, length: int, last: int) -> tuple[Value, int | None]:
     """The position in a sequence, by default `last`, as a scalar. If it is constant, also its index from the start."""
     given = node.optional(index) or node.conversion.constant(last)
@@ -27,7 +31,7 @@ def _called(node: Builder, name: str, *arguments: object, like: Sequence[Value],
     """A call whose results are the values `like`. If a position is computed, any of the tensors may be any result."""
     if len({value.element for value in like}) > 1:
         raise Unsupported("it is not valid: the tensors of a sequence have one type")
-    is_known = is_known or len({value.shape for value in node.sequence()}) == 1
+    is_known = is_known or len({value.shape for value in _items(node)}) == 1
     results = node.call_many(f"sequence.{name}", *arguments, dtype=like[0].format, count=len(like))
     for result, value in zip(results, like, strict=True):
         result.element, result.shape = value.element, value.shape if is_known else None
@@ -37,25 +41,23 @@ def _called(node: Builder, name: str, *arguments: object, like: Sequence[Value],
 @rule("SequenceEmpty")
 def empty(node: Builder) -> list[Value]:
     """Orion's empty sequence holds a tensor, so it is not called."""
-    node.ignore("dtype")
     return []
 
 
 @rule("SequenceConstruct")
 def construct(node: Builder) -> list[Value]:
-    tensors = [node[index] for index in range(len(node.inputs))]
-    return _called(node, "sequence_construct", tensors, like=tensors)
+    return _called(node, "sequence_construct", list(node), like=list(node))
 
 
 @rule("SequenceLength")
 def length(node: Builder) -> Value:
     """The length is known beforehand, so it is a constant and needs no call."""
-    return node.conversion.constant(np.int64(len(node.sequence())))
+    return node.conversion.constant(np.int64(len(_items(node))))
 
 
 @rule("SequenceAt")
 def at(node: Builder) -> list[Value]:
-    items = node.sequence()
+    items = _items(node)
     position, place = _position(node, 1, len(items), len(items) - 1)
     return _called(node, "sequence_at", items, position, like=[items[place or 0]], is_known=place is not None)
 
@@ -63,7 +65,7 @@ def at(node: Builder) -> list[Value]:
 @rule("SequenceInsert")
 def insert(node: Builder) -> list[Value]:
     """Orion's insertion cannot append, so the longer sequence is then constructed."""
-    items = node.sequence()
+    items = _items(node)
     position, place = _position(node, 2, len(items), len(items))
     if place is None:
         raise Unsupported("its position is computed, and Orion cannot insert at the end")
@@ -75,7 +77,7 @@ def insert(node: Builder) -> list[Value]:
 
 @rule("SequenceErase")
 def erase(node: Builder) -> list[Value]:
-    items = node.sequence()
+    items = _items(node)
     position, place = _position(node, 1, len(items), len(items) - 1)
     rest = [item for index, item in enumerate(items) if index != (place or 0)]
     return _called(node, "sequence_erase", items, position, like=rest, is_known=place is not None) if rest else []
@@ -84,7 +86,7 @@ def erase(node: Builder) -> list[Value]:
 @rule("ConcatFromSequence")
 def concat(node: Builder) -> Value:
     """Orion refuses a single tensor, and counts a negative new axis in its own way."""
-    terms, is_new = [Term(node, item) for item in node.sequence()], node.flag("new_axis")
+    terms, is_new = [Term(node, item) for item in _items(node)], node.flag("new_axis")
     if not terms:
         raise Unsupported("it is not valid: the sequence is empty")
     first, given = terms[0], node.attribute("axis")

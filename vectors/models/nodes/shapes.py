@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.formats import BOOL, U32, FixedFormat
+from fixedpoint.formats import FixedFormat
 from ops.core.tensor import Tensor
 from vectors.models.nodes.symptoms import TABLE
-from vectors.models.nodes.terms import Term, joined, rewrite
+from vectors.models.nodes.terms import Term, padded, rewrite
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value
 from vectors.models.plan.builder import Builder, namesake, rule
@@ -28,15 +28,9 @@ _HAMMING_ALPHA = 25 / 46
 
 def tried(node: Builder, name: str, *arguments: Any, dtype: Format | None = None) -> Tensor | None:
     """The result of a call on constants, or `None` if it panics. The call is not added to the node's."""
-    trial = Builder(node.node, [], [], node.conversion, node.calls)
-    trial.call(name, *arguments, dtype=dtype)
-    (step,) = trial.steps
+    node.call(name, *arguments, dtype=dtype)
+    step = node.layer.steps.pop()
     return next(iter(Outcome.of(step.operator, step.dtype, step.template).results), None)
-
-
-def on_numbers(node: Builder, name: str, *arguments: Any) -> Value:
-    """Call an operator that Orion lacks for bool, so that truth values go through u32."""
-    return node.call(name, *arguments, dtype=U32 if node[0].format is BOOL else None)
 
 
 @rule("Reshape")
@@ -49,7 +43,7 @@ def flatten(node: Builder) -> Value:
     """ONNX also cuts after the last axis, and Orion's `flatten` does not."""
     if node.attribute("axis") == node.rank(node[0]):
         return node.call("tensor.reshape", node[0], [-1, 1], False)
-    return on_numbers(node, "tensor.flatten", node[0], node.axis())
+    return node.call("tensor.flatten", node[0], node.axis())
 
 
 @rule("Transpose")
@@ -66,14 +60,14 @@ def squeeze(node: Builder) -> Value:
     """Orion miscounts some lists of several axes, so those are a `reshape`."""
     axes = node.integers("axes", 1)
     if axes and len(axes) > 1:
-        return node.reshaped(node[0], node.shape(node.outputs[0]))
-    return on_numbers(node, "tensor.squeeze", node[0], [node.from_start(axes[0])] if axes else None)
+        return node.reshaped(node[0], node.result_shape)
+    return node.call("tensor.squeeze", node[0], [node.from_start(axes[0])] if axes else None)
 
 
 @rule("Unsqueeze")
 def unsqueeze(node: Builder) -> Value:
     axes = sorted(node.from_start(axis, node.outputs[0]) for axis in node.integers("axes", 1) or ())
-    return on_numbers(node, "tensor.unsqueeze", node[0], axes)
+    return node.call("tensor.unsqueeze", node[0], axes)
 
 
 @rule("Concat")
@@ -82,7 +76,7 @@ def concat(node: Builder) -> Value:
     axis = node.axis()
     if not node.optional(1):
         return node.call("tensor.identity", node[0])
-    return on_numbers(node, "tensor.concat", node.inputs, axis)
+    return node.call("tensor.concat", node.inputs, axis)
 
 
 @rule("Slice")
@@ -116,8 +110,7 @@ def _slices(node: Builder, axis: int, sizes: Sequence[int]) -> list[Value]:
 
 @rule("Split")
 def split(node: Builder) -> list[Value]:
-    node.ignore("num_outputs", "split")
-    axis = node.from_start(node.attribute("axis"))
+    axis = node.axis()
     sizes = [node.shape(output)[axis] for output in node.outputs]
     if _repairs_split(node, axis, len(sizes)):
         return _slices(node, axis, sizes)
@@ -127,7 +120,7 @@ def split(node: Builder) -> list[Value]:
 @rule("SplitToSequence")
 def split_to_sequence(node: Builder) -> list[Value]:
     """A single number is the size of the pieces in ONNX, and their count in Orion, so each size is spelled out."""
-    axis, keepdims = node.from_start(node.attribute("axis")), node.attribute("keepdims")
+    axis, keepdims = node.axis(), node.attribute("keepdims")
     shape, given, sizes = node.shape(node[0]), node.optional(1), node.integers("split", 1)
     if (length := shape[axis]) > 1 << 16:
         raise Unsupported(f"a sequence has at most {1 << 16:,} tensors")
@@ -148,7 +141,6 @@ def split_to_sequence(node: Builder) -> list[Value]:
 
 @rule("Optional")
 def optional(node: Builder) -> Value:
-    node.ignore("type")
     return node.call("tensor.optional", node[0])
 
 
@@ -160,7 +152,7 @@ def move_blocks(node: Builder) -> Value:
 
 @rule("Trilu")
 def trilu(node: Builder) -> Value:
-    return on_numbers(node, "tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
+    return node.call("tensor.trilu", node[0], node.flag("upper"), (node.integers("k", 1) or [0])[0])
 
 
 @rule("ConstantOfShape")
@@ -202,7 +194,6 @@ def _ends_within_rounding(call: Outcome) -> object:
 
 @rule("BlackmanWindow", "HammingWindow", "HannWindow")
 def window(node: Builder) -> Value:
-    node.ignore("output_datatype")
     is_rescaled, f = node.repairs(HAMMING, "alpha" in node.node.defaults), node.outputs[0].format
     call = namesake(node.op), node[0], node.attribute("periodic")
     if (answer := _answer(node)) and (node.repairs(TABLE, tried(node, *call, dtype=f) is None) or is_rescaled):
@@ -217,7 +208,6 @@ def window(node: Builder) -> Value:
 
 @rule("RandomUniformLike")
 def random_uniform_like(node: Builder) -> Value:
-    node.ignore("dtype")
     node.refuse(RANDOM)
     seed = node.attribute("seed")
     if seed is not None and not seed.is_integer():
@@ -229,21 +219,10 @@ def random_uniform_like(node: Builder) -> Value:
 @rewrite("Expand", "Tile")
 def repeated(node: Builder, x: Term) -> Term:
     node.known(node[1])
-    shape = node.shape(node.outputs[0])
-    x = x.at_rank(len(shape))
-    for axis, size in enumerate(shape):
+    x = x.at_rank(len(node.result_shape))
+    for axis, size in enumerate(node.result_shape):
         x = x.taken(np.arange(size) % max(x.shape[axis], 1), axis)
     return x
-
-
-def padded(x: Term, axis: int, widths: Sequence[int], filling: Any = 0) -> Term:
-    """`x` with one number repeated before and after it along an axis."""
-
-    def border(width: int) -> list[Term]:
-        shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
-        return [x.made("tensor.constant_of_shape", shape, filling, shape=shape)] if width else []
-
-    return joined([*border(widths[0]), x, *border(widths[1])], axis)
 
 
 @rewrite("Pad")

@@ -14,7 +14,6 @@ from vectors.models.nodes.classical import (
     classify,
     numbers,
     predict,
-    reals,
     rows_of,
     succeeds_with,
     transformed,
@@ -44,19 +43,19 @@ def _machine(node: Builder, *more: str) -> dict[str, Any]:
 
 
 def _repairs_kernel(node: Builder) -> bool:
-    if node.attribute("kernel_type") == "LINEAR" or not reals(node, "support_vectors").size:
+    if node.attribute("kernel_type") == "LINEAR" or not node.reals("support_vectors").size:
         return False
-    return node.repairs(SMALL_GAMMA, node.is_coarse(reals(node, "kernel_params")[:1])) or node.guards(EXPONENTIAL)
+    return node.repairs(SMALL_GAMMA, node.is_coarse(node.reals("kernel_params")[:1])) or node.guards(EXPONENTIAL)
 
 
 def _kernels(node: Builder, count: int) -> Term:
     """Each row's kernel with each support vector. Both are first scaled by gamma's root, so their products fit."""
     x, kind = rows_of(node).as_real(), node.attribute("kernel_type")
-    vectors = reals(node, "support_vectors").reshape(count, x.shape[1])
+    vectors = node.reals("support_vectors").reshape(count, x.shape[1])
     if kind == "LINEAR":
         node.ignore("kernel_params")
         return matrix_product(x, vectors.T)
-    gamma, offset, degree = reals(node, "kernel_params").tolist()
+    gamma, offset, degree = node.reals("kernel_params").tolist()
     centre = vectors.mean(0) if kind == "RBF" else np.zeros(x.shape[1])
     x, vectors = (x - centre if centre.any() else x).scaled(sqrt(gamma)), (vectors - centre) * sqrt(gamma)
     if kind == "RBF":
@@ -74,8 +73,8 @@ def svm_regressor(node: Builder) -> Value:
     count, one_class = node.attribute("n_supports"), node.attribute("one_class")
     if not (count and _repairs_kernel(node)):
         return predict(node, "ml.svm_regressor", **_machine(node), n_supports=count, one_class=one_class)[0]
-    weights = reals(node, "coefficients").reshape(count, 1)
-    scores = matrix_product(_kernels(node, count), weights) + reals(node, "rho")[:1]
+    weights = node.reals("coefficients").reshape(count, 1)
+    scores = matrix_product(_kernels(node, count), weights) + node.reals("rho")[:1]
     return transformed(scores.paired("tensor.greater", 0).as_real() * 2 - 1 if one_class else scores).value
 
 
@@ -83,7 +82,7 @@ def svm_regressor(node: Builder) -> Value:
 def svm_classifier(node: Builder) -> list[Value]:
     labels, sizes = class_labels(node.node), usizes(node, "vectors_per_class")
     is_misread = node.repairs(MISREAD_COEFFICIENTS, sizes.codes.any() and len(labels) > 2)
-    is_guarded = bool(reals(node, "prob_a").size) and node.guards(PROBABILITIES, EXPONENTIAL)
+    is_guarded = bool(node.reals("prob_a").size) and node.guards(PROBABILITIES, EXPONENTIAL)
     if sizes.codes.any() and (is_misread or _repairs_kernel(node) or is_guarded):
         return _by_votes(node, len(labels), sizes.codes)
     by_position = node.repairs(LABEL_TWICE, min(labels) >= 0 and labels != list(range(len(labels))))
@@ -93,16 +92,16 @@ def svm_classifier(node: Builder) -> list[Value]:
 
 def _by_votes(node: Builder, classes: int, sizes: Array) -> list[Value]:
     """Each pair of classes has a score, which is a vote for the first if it is positive, and else for the second."""
-    coefficients = reals(node, "coefficients").reshape(classes - 1, int(sizes.sum()))
+    coefficients = node.reals("coefficients").reshape(classes - 1, int(sizes.sum()))
     check_size((coefficients.shape[1] + classes, classes * (classes - 1) // 2))
     firsts, seconds = np.array([*combinations(range(classes), 2)]).T
     owners, every_class = np.repeat(np.arange(classes), sizes)[:, None], np.arange(classes)
     # A vector counts only in its own class's pairs, and the other class picks its row of coefficients.
     weights = (owners == firsts) * coefficients[seconds - 1].T + (owners == seconds) * coefficients[firsts].T
-    scores = matrix_product(_kernels(node, len(owners)), weights) + reals(node, "rho")
+    scores = matrix_product(_kernels(node, len(owners)), weights) + node.reals("rho")
     if_won, if_lost = (np.equal.outer(side, every_class).astype(float) for side in (firsts, seconds))
     votes = matrix_product(scores.paired("tensor.greater", 0).as_real(), if_won - if_lost) + if_lost.sum(0)
-    slopes, shifts = reals(node, "prob_a"), reals(node, "prob_b")
+    slopes, shifts = node.reals("prob_a"), node.reals("prob_b")
     if slopes.size:
         scores = _probabilities(guards.sigmoid(scores * -slopes - shifts), classes)
     elif classes == 2:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partialmethod
 from math import prod, sqrt
 from typing import Any, TypeAlias
 
@@ -12,7 +13,7 @@ from fixedpoint.formats import BOOL, U32, FixedFormat, as_number_format
 from ops.core.tensor import Shape
 from vectors.models.onnx.graph import Array
 from vectors.models.onnx.values import Value
-from vectors.models.plan.builder import MAX_CALLS, Builder, rule
+from vectors.models.plan.builder import Builder, rule
 
 TermLike: TypeAlias = "Term | Array | float"
 
@@ -58,14 +59,10 @@ class Term:
         f = as_number_format(self.node.conversion.dtype)
         return float(f.high // f.one)
 
-    @property
-    def number_format(self) -> Format | None:
-        """Orion has few operators for bool, so truth values go through u32."""
-        return U32 if self.value.format is BOOL else self.value.format
-
     def made(self, name: str, *arguments: Any, shape: Sequence[int], dtype: Format | None = None) -> "Term":
         """The result of a call in this term's type. Terms may be among the arguments."""
-        result = self.node.call(name, *map(_unwrapped, arguments), dtype=dtype or self.number_format)
+        usual = U32 if self.value.format is BOOL else self.value.format  # Formulas count with truth values.
+        result = self.node.call(name, *map(_unwrapped, arguments), dtype=dtype or usual)
         result.shape, result.element = tuple(shape), self.value.element
         return Term(self.node, result)
 
@@ -151,17 +148,12 @@ class Term:
         arguments = [terms] if name in ("tensor.max", "tensor.min") else terms
         return self.made(name, *arguments, shape=full).reshaped(shape)
 
-    def __add__(self, other: TermLike) -> "Term":
-        return self.paired("tensor.add", other)
-
-    def __sub__(self, other: TermLike) -> "Term":
-        return self.paired("tensor.sub", other)
-
-    def __mul__(self, other: TermLike) -> "Term":
-        return self.paired("tensor.mul", other)
-
-    def __truediv__(self, other: TermLike) -> "Term":
-        return self.paired("tensor.div", other)
+    __add__ = partialmethod(paired, "tensor.add")
+    __sub__ = partialmethod(paired, "tensor.sub")
+    __mul__ = partialmethod(paired, "tensor.mul")
+    __truediv__ = partialmethod(paired, "tensor.div")
+    at_least = partialmethod(paired, "tensor.max")
+    at_most = partialmethod(paired, "tensor.min")
 
     def __rtruediv__(self, other: float) -> "Term":
         return self._broadcast("tensor.div", [self.term(other), self])
@@ -173,12 +165,6 @@ class Term:
         """`abs` makes negative zero equal to zero."""
         return (self.apply("tensor.abs") if self.is_fixed else self).paired("tensor.equal", 0)
 
-    def at_least(self, other: TermLike) -> "Term":
-        return self.paired("tensor.max", other)
-
-    def at_most(self, other: TermLike) -> "Term":
-        return self.paired("tensor.min", other)
-
 
 def joined(terms: Sequence[Term], axis: int) -> Term:
     first = terms[0]
@@ -186,10 +172,18 @@ def joined(terms: Sequence[Term], axis: int) -> Term:
     return first if len(terms) == 1 else first.made("tensor.concat", list(terms), axis, shape=shape)
 
 
+def padded(x: Term, axis: int, widths: Sequence[int], filling: Any = 0) -> Term:
+    """`x` with one number repeated before and after it along an axis."""
+
+    def border(width: int) -> list[Term]:
+        shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
+        return [x.made("tensor.constant_of_shape", shape, filling, shape=shape)] if width else []
+
+    return joined([*border(widths[0]), x, *border(widths[1])], axis)
+
+
 def greatest_of_taps(x: Term, taps: Array, axis: int) -> Term:
     """For each row of `taps`, the greatest of the slices at those indices."""
-    if (count := taps.shape[1]) > MAX_CALLS:
-        raise Unsupported(f"a kernel of {count:,} is past the limit of {MAX_CALLS:,} calls for a node")
     first, *others = parts = [x.taken(column, axis) for column in taps.T]
     return x.made("tensor.max", parts, shape=first.shape) if others else first
 
@@ -212,21 +206,25 @@ def _unwrapped(argument: Any) -> Any:
     return argument.value if isinstance(argument, Term) else argument
 
 
+def rewritten(result: Term) -> Value:
+    """A formula's result, as the output of a node that Orion has no operator for."""
+    result.node.layer.is_rewritten = True
+    return result.value
+
+
 Rewrite: TypeAlias = Callable[[Builder, Term], Term | Sequence[Term]]
 """From a node and its first input to its outputs."""
-
-
-def rewritten(node: Builder, formula: Rewrite) -> list[Value]:
-    node.is_rewritten = True
-    made = formula(node, Term(node, node[0]))
-    return [term.value for term in ([made] if isinstance(made, Term) else made)]
 
 
 def rewrite(*operators: str) -> Callable[[Rewrite], Rewrite]:
     """Enter a formula as the rule of these nodes."""
 
     def enter(formula: Rewrite) -> Rewrite:
-        rule(*operators)(lambda node: rewritten(node, formula))
+        @rule(*operators)
+        def outputs(node: Builder) -> list[Value]:
+            made = formula(node, Term(node, node[0]))
+            return list(map(rewritten, [made] if isinstance(made, Term) else made))
+
         return formula
 
     return enter

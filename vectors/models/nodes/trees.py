@@ -17,7 +17,6 @@ from vectors.models.nodes.classical import (
     labels_at,
     numbers,
     predict,
-    reals,
     transformed,
     usizes,
 )
@@ -45,7 +44,6 @@ _OPEN_END = 1e30  # A split that only sets missing values apart has a threshold 
 def _ensemble(node: Builder, prefix: str, weights: Array) -> dict[str, Any]:
     """The arguments of both kinds, but for the base values. The lists of the leaves' weights start with `prefix`."""
     f = fixed_format(node)
-    node.ignore("nodes_hitrates", "nodes_hitrates_as_tensor")
     lists = {name: usizes(node, name) for name in (f"nodes_{part}ids" for part in _NODE_PARTS)}
     modes = MODE_LIST.accept([mode.decode() for mode in node.attribute("nodes_modes") or ()], f)
     tracks = usizes(node, "nodes_missing_value_tracks_true") or USIZES.accept([0] * len(modes), f)
@@ -55,7 +53,7 @@ def _ensemble(node: Builder, prefix: str, weights: Array) -> dict[str, Any]:
     if node.repairs(EMPTY_LEAF, count := int(is_empty.sum())):
         # A weight of zero could be the least or the greatest, but Orion drops one for a column that is not there.
         is_sum = node.attribute("aggregate_function") not in ("MIN", "MAX")
-        column = weighed[2].min() if is_sum else node.shape(node.outputs[0])[1]
+        column = weighed[2].min() if is_sum else node.result_shape[1]
         weighed = list(map(np.append, weighed, (trees[is_empty], nodes[is_empty], [column] * count)))
         weights = np.append(weights, np.zeros(count))
     for part, ids in zip(("treeids", "nodeids", "ids"), weighed, strict=True):
@@ -67,7 +65,7 @@ def _ensemble(node: Builder, prefix: str, weights: Array) -> dict[str, Any]:
 
 
 def _thresholds(node: Builder, modes: Packed, f: FixedFormat) -> Packed:
-    true = reals(node, "nodes_values")
+    true = node.reals("nodes_values")
     largest = np.nextafter(f.max_magnitude / f.one, 0)
     fitted = np.where(np.abs(true) > _OPEN_END, np.sign(true) * largest, true)
     thresholds = numbers(node, "nodes_values", fitted)
@@ -105,7 +103,7 @@ def _raw_scores(node: Builder, arguments: dict[str, Any]) -> Term:
 @rule("ai.onnx.ml.TreeEnsemble", "ai.onnx.ml.TreeEnsembleRegressor")
 def regressor(node: Builder) -> list[Value]:
     aggregate, targets = node.attribute("aggregate_function"), node.attribute("n_targets") or 1
-    weights, base = reals(node, "target_weights"), reals(node, "base_values")
+    weights, base = node.reals("target_weights"), node.reals("base_values")
     if node.repairs(AVERAGE, aggregate == "AVERAGE" and node.conversion.dtype is not FP16X16):
         aggregate, weights = "SUM", weights / len(set(node.attribute("nodes_treeids")))
     arguments = _ensemble(node, "target", weights) | {"n_targets": targets, "aggregate_function": aggregate}
@@ -121,8 +119,8 @@ def regressor(node: Builder) -> list[Value]:
 
 @rule("ai.onnx.ml.TreeEnsembleClassifier")
 def classifier(node: Builder) -> list[Value]:
-    is_unusual, weights = node.repairs(BINARY_COLUMN, is_unusual_binary(node.node)), reals(node, "class_weights")
-    arguments = _ensemble(node, "class", weights) | {"base_values": _base_values(node, reals(node, "base_values"))}
+    is_unusual, weights = node.repairs(BINARY_COLUMN, is_unusual_binary(node.node)), node.reals("class_weights")
+    arguments = _ensemble(node, "class", weights) | {"base_values": _base_values(node, node.reals("base_values"))}
     classes, ids = len(class_labels(node.node)), set(node.attribute("class_ids"))
     is_margin = node.attribute("post_transform") not in ("NONE", "PROBIT")
     # Without its transform, Orion would take a lone margin for a probability.

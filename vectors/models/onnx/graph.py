@@ -54,9 +54,9 @@ class Node:
     proto: Any
     opsets: dict[str, int]
 
-    @cached_property
+    @property
     def domain(self) -> str:
-        return _domain(self.proto.domain)
+        return str(self.proto.domain)
 
     @cached_property
     def op(self) -> str:
@@ -87,6 +87,14 @@ class Node:
     @cached_property
     def attributes(self) -> dict[str, Any]:
         return self.defaults | {attribute.name: _value(attribute) for attribute in self.proto.attribute}
+
+    def changed(self, op: str = "", opset: int = 0, inputs: Sequence[str] = (), /, **attributes: Any) -> "Node":
+        """A copy with another operator, opset, inputs or attributes. An attribute of `None` is left out."""
+        domain, _, op_type = (op or self.op).rpartition(".")
+        ends = inputs or self.proto.input, self.proto.output
+        proto = onnx().helper.make_node(op_type, *ends, self.name, domain=domain, **attributes)
+        proto.attribute.extend(entry for entry in self.proto.attribute if entry.name not in attributes)
+        return Node(proto, {domain: opset or self.opset})
 
     def __str__(self) -> str:
         return f"{self.op:.60} {brief(self.name)}"

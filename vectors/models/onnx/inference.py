@@ -7,7 +7,7 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from ops.limits import MAX_RANK
-from vectors.models.onnx.graph import Array, Dimensions, Node, dimensions_of, element_of, onnx
+from vectors.models.onnx.graph import Dimensions, Node, dimensions_of, element_of, onnx
 from vectors.models.onnx.quantization import ON_REALS, on_reals, quantized_parts
 from vectors.models.onnx.trees import as_regressor
 from vectors.models.onnx.values import Value
@@ -23,8 +23,9 @@ _SHAPE_INPUT = {"ConstantOfShape": 0, "Reshape": 1, "Expand": 1}
 MAKE_SEQUENCES = ("SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence")
 TAKE_SEQUENCES = ("ConcatFromSequence", "SequenceAt", "SequenceErase", "SequenceInsert", "SequenceLength")
 """These take a sequence as their first input."""
-_AS_IN_OPSET_11 = ("Concat", "Equal", "Flatten", "Slice", "Squeeze", "Unsqueeze")
+_INFERRED_FROM_OPSET = dict.fromkeys(("Concat", "Equal", "Flatten", "Slice", "Squeeze", "Unsqueeze"), 11)
 """Exporters gave these negative axes, and Equal floats, before opset 11 allowed it."""
+_INFERRED_FROM_OPSET |= {"GreaterOrEqual": 16, "LessOrEqual": 16}  # Their earlier versions have no inference.
 
 CLASSIFIERS = ("ai.onnx.ml.LinearClassifier", "ai.onnx.ml.SVMClassifier", "ai.onnx.ml.TreeEnsembleClassifier")
 TREE_ENSEMBLE = "ai.onnx.ml.TreeEnsemble"
@@ -41,78 +42,68 @@ def standard(node: Node) -> Node:
     if node.op in ON_REALS:
         return on_reals(node)
     if node.domain == "com.microsoft" and node.proto.op_type in QUANTIZE_PAIR:
-        return rebuilt(node, node.proto.op_type, node.proto.input, 21)
+        return node.changed(node.proto.op_type, 21)
     return node
-
-
-def rebuilt(node: Node, op: str, inputs: Sequence[str], opset: int) -> Node:
-    proto = onnx().helper.make_node(op, inputs, node.proto.output, node.name)
-    proto.attribute.extend(node.proto.attribute)
-    return Node(proto, {"": opset})
-
-
-def _inferable(node: Node) -> tuple[Node, dict[str, Array]]:
-    """An equivalent node on which ONNX's shape inference works, and the constants that it takes as extra inputs."""
-    if node.op in ("GreaterOrEqual", "LessOrEqual"):  # Some of their versions have no inference.
-        return rebuilt(node, "Greater", node.proto.input, max(node.opset, 13)), {}
-    if node.op == "Slice" and node.opset < 10:
-        lists = {f"{node.name} {name}": node.attributes.get(name) for name in ("starts", "ends", "axes")}
-        given = {name: np.array(items) for name, items in lists.items() if items is not None}
-        if any(array.dtype != np.int64 or array.ndim != 1 for array in given.values()):
-            raise Unsupported("it is not valid: its bounds and axes are lists of integers")
-        return Node(onnx().helper.make_node("Slice", [*node.proto.input, *given], node.proto.output), {"": 11}), given
-    return Node(node.proto, {"": 11}) if node.op in _AS_IN_OPSET_11 and node.opset < 11 else node, {}
 
 
 def infer(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
     """The type and shape of each output that ONNX can tell. Raises `Unsupported` for a node that is not valid."""
-    library, onnx_node = onnx(), standard(node)
-    if onnx_node.schema is None:
+    if standard(node).schema is None:
         raise Unsupported(f"it is not in opset {node.opset}")
+    real, given = np.dtype(np.float32), [value for value in inputs if value]
     if node.op in BY_ROW:
-        return dict(zip(node.proto.output, ml_outputs(node, inputs), strict=False))
-    if node.op == "ai.onnx.ml.FeatureVectorizer" and inputs and inputs[0] and inputs[0].shape:  # ONNX infers nothing.
-        shape = inputs[0].shape[0], sum(node.attributes.get("inputdimensions", ()))
-        return dict.fromkeys(node.proto.output, (np.dtype(np.float32), shape))
-    given = {name: value for name, value in zip(node.proto.input, inputs, strict=True) if value}
-    onnx_node, constants = _inferable(onnx_node)
-    given |= {name: Value(None, array.dtype, array.shape, name, array) for name, array in constants.items()}
-    if node.op in _SHAPE_INPUT and any(v and (v.size or 0) > MAX_RANK for v in inputs[_SHAPE_INPUT[node.op] :]):
+        return dict(zip(node.proto.output, _ml_outputs(node, inputs), strict=False))
+    if node.op == "ai.onnx.ml.FeatureVectorizer" and given and given[0].shape:  # ONNX infers nothing.
+        shape = given[0].shape[0], sum(node.attributes.get("inputdimensions", ()))
+        return dict.fromkeys(node.proto.output, (real, shape))
+    if node.op in _SHAPE_INPUT and any((value.size or 0) > MAX_RANK for value in given[_SHAPE_INPUT[node.op] :]):
         raise Unsupported(f"a tensor has at most {MAX_RANK} dimensions")
-    if node.op == "MatMul" and given and all(value.element == np.int8 for value in given.values()):
-        # sk2torch's trees multiply int8, which ONNX does not define and Orion does.
-        wider = [value and Value(None, np.dtype(np.int32), value.shape) for value in inputs]
-        return {name: (np.dtype(np.int8), shape) for name, (_, shape) in infer(node, wider).items()}
-    types, data = {}, {}
-    for name, value in given.items():
-        element = np.dtype(np.float32) if node.op in ON_REALS and value.element != np.bool_ else value.element
-        types[name] = library.helper.make_tensor_type_proto(
-            library.helper.np_dtype_to_tensor_dtype(element), value.shape
-        )
-        if value.constant is not None and value.constant.size <= SMALL and node.op not in ON_REALS:
-            data[name] = library.numpy_helper.from_array(value.constant)
-    opsets = [library.helper.make_opsetid(*entry) for entry in onnx_node.opsets.items()]
-    try:
-        found = library.shape_inference.infer_node_outputs(onnx_node.schema, onnx_node.proto, types, data, None, opsets)
-        typed = {name: _typed(kind) for name, kind in found.items() if kind.WhichOneof("value")}
-    except BadInput as error:
-        raise Unsupported(error.problem) from None
-    except Exception as error:  # The C++ code of onnx raises many unrelated classes.
-        raise Unsupported(f"it is not valid: {' '.join(str(error).split()):.200}") from None
+    if node.op == "MatMul" and given and all(value.element == np.int8 for value in given):
+        return _on_reals(node, inputs, np.int8)  # sk2torch's trees multiply int8, which only Orion defines.
     if node.op in ON_REALS:
         operands, (scale, zero_point) = quantized_parts(node, inputs)
-        element = (zero_point or next(x for x, step, _ in operands if step)).element if scale else np.dtype(np.float32)
-        return {name: (element, shape) for name, (_, shape) in typed.items()}
-    if node.op == "ai.onnx.ml.ArrayFeatureExtractor":
-        return {name: (element, _feature_shape(*inputs)) for name, (element, _) in typed.items()}
-    if node.op in ("GatherND", "Transpose") and all(value.size is not None for value in given.values()):
+        element = (zero_point or next(x for x, step, _ in operands if step)).element if scale else real
+        return _on_reals(on_reals(node), [x for x, _, _ in operands], element)
+    if node.op == "Slice" and node.opset < 10:  # Its bounds were attributes then.
+        lists = {name: node.attributes[name] for name in ("starts", "ends", "axes") if name in node.attributes}
+        if any(x.dtype != np.int64 or x.ndim != 1 for x in map(np.array, lists.values())):
+            raise Unsupported("it is not valid: its bounds and axes are lists of integers")
+        bounds = [Value(None, x.dtype, x.shape, constant=x) for x in map(np.array, lists.values())]
+        names = [*node.proto.input, *(f"{node.name} {name}" for name in lists)]
+        return infer(node.changed("Slice", 11, names, **dict.fromkeys(lists)), [*inputs, *bounds])
+    typed = _inferred_by_onnx(standard(node), inputs)
+    if node.op == "ai.onnx.ml.ArrayFeatureExtractor":  # ONNX misses that a vector's features are a matrix of one row.
+        x, indices = given
+        features = (*(x.shape[:-1] or (1,)), indices.size) if x.shape else None
+        return {name: (element, features) for name, (element, _) in typed.items()}
+    if node.op in ("GatherND", "Transpose") and all(value.size is not None for value in given):
         return {name: (element, shape or ()) for name, (element, shape) in typed.items()}  # ONNX omits a scalar's.
     return typed
 
 
-def _feature_shape(x: Value | None, indices: Value | None) -> Dimensions | None:
-    """ONNX's inference misses that features of a vector come as a matrix of one row."""
-    return (*(x.shape[:-1] or (1,)), indices.size) if x and x.shape and indices else None
+def _on_reals(node: Node, inputs: Sequence[Value | None], element: Any) -> dict[str, Typed]:
+    """The shapes that the node gives if its numbers are floats, with this type."""
+    reals = [Value(None, np.dtype(np.float32), x.shape) if x and x.element != np.bool_ else x for x in inputs]
+    return {name: (np.dtype(element), shape) for name, (_, shape) in _inferred_by_onnx(node, reals).items()}
+
+
+def _inferred_by_onnx(node: Node, inputs: Sequence[Value | None]) -> dict[str, Typed]:
+    if node.opset < _INFERRED_FROM_OPSET.get(node.op, 0):
+        node = node.changed(node.op, _INFERRED_FROM_OPSET[node.op])
+    library, helper, types, data = onnx(), onnx().helper, {}, {}
+    for name, value in zip(node.proto.input, inputs, strict=True):
+        if value:
+            types[name] = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.element), value.shape)
+        if value and value.constant is not None and value.constant.size <= SMALL:
+            data[name] = library.numpy_helper.from_array(value.constant)
+    opsets = [helper.make_opsetid(*entry) for entry in node.opsets.items()]
+    try:
+        found = library.shape_inference.infer_node_outputs(node.schema, node.proto, types, data, None, opsets)
+        return {name: _typed(kind) for name, kind in found.items() if kind.WhichOneof("value")}
+    except BadInput as error:
+        raise Unsupported(error.problem) from None
+    except Exception as error:  # The C++ code of onnx raises many unrelated classes.
+        raise Unsupported(f"it is not valid: {' '.join(str(error).split()):.200}") from None
 
 
 def _typed(kind: Any) -> Typed:
@@ -130,7 +121,7 @@ def class_labels(node: Node) -> list[int]:
     raise Unsupported("it is not valid: it has no labels")
 
 
-def ml_outputs(node: Node, inputs: Sequence[Value | None]) -> list[Typed]:
+def _ml_outputs(node: Node, inputs: Sequence[Value | None]) -> list[Typed]:
     """The type and shape of each output. A ZipMap stands for the tensor that it is given."""
     if len(inputs) != 1 or (x := inputs[0]) is None or x.element is None:
         raise Unsupported("it is not valid: it takes one tensor")

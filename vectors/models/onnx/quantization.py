@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Unsupported
-from vectors.models.onnx.graph import Array, Node, onnx
+from vectors.models.onnx.graph import Array, Node
 
 _UNARY = ("AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax")
 ON_REALS = {f"com.microsoft.QLinear{op}": op for op in (*_UNARY, "Add", "Concat", "Mul", "Where")}
@@ -38,9 +38,7 @@ def on_reals(node: Node) -> Node:
     if node.attributes.get("channels_last"):
         raise Unsupported("only images with their channels first are rewritten")
     names = [operand[0] for operand in quantized_parts(node, [name or None for name in node.proto.input])[0]]
-    proto = onnx().helper.make_node(ON_REALS[node.op], names, node.proto.output, node.name)
-    proto.attribute.extend(entry for entry in node.proto.attribute if entry.name not in ("channels_last", "opset"))
-    return Node(proto, {"": node.attributes.get("opset", 19)})
+    return node.changed(ON_REALS[node.op], node.attributes.get("opset", 19), names, channels_last=None, opset=None)
 
 
 def operand_grid(node: Node, operands: Sequence[Sequence[Any]], index: int) -> tuple[Array, Array]:

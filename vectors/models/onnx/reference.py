@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from copy import deepcopy
+from functools import cache, partial
 from importlib import import_module
 from math import prod
 from typing import Any, TypeAlias
@@ -11,18 +11,10 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node, onnx
-from vectors.models.onnx.inference import (
-    BY_ROW,
-    PREDICTORS,
-    QUANTIZE_PAIR,
-    TAKE_SEQUENCES,
-    class_labels,
-    rebuilt,
-    standard,
-)
+from vectors.models.onnx.inference import BY_ROW, PREDICTORS, QUANTIZE_PAIR, TAKE_SEQUENCES, class_labels, standard
 from vectors.models.onnx.quantization import ON_REALS, operand_grid, quantized_parts
 from vectors.models.onnx.trees import is_unusual_binary
-from vectors.models.onnx.windows import pool_windows, transposed_pads
+from vectors.models.onnx.windows import transposed_pads, windows_of
 
 Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
 """From a node's inputs, with `None` for one that is left out, to its outputs."""
@@ -30,14 +22,12 @@ Evaluator: TypeAlias = Callable[[Sequence[Any]], list[Array]]
 
 def evaluator(node: Node) -> Evaluator:
     """The node in ONNX's reference implementation. The evaluator raises `Unsupported` where that has no answer."""
-    compute: Evaluator | None = None
+    prepared = cache(partial(_evaluator, node))
 
     def evaluate(inputs: Sequence[Any]) -> list[Array]:
-        nonlocal compute
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                compute = compute or _evaluator(node)
-                return compute(inputs)
+                return prepared()(inputs)
         except Exception as error:  # The reference checks little, so whatever NumPy raises comes through.
             raise Unsupported(f"ONNX's reference cannot compute it: {' '.join(str(error).split()):.200}") from None
 
@@ -45,25 +35,24 @@ def evaluator(node: Node) -> Evaluator:
 
 
 def _evaluator(node: Node) -> Evaluator:
-    onnx_node = standard(node)
     if node.op in ON_REALS:
-        on_reals = _evaluator(onnx_node)
-        return lambda inputs: _through_reals(node, on_reals, inputs)
-    if onnx_node.op in QUANTIZE_PAIR:  # The reference lacks the early opsets, whose meaning the later ones keep.
-        return _reference(Node(onnx_node.proto, {"": max(onnx_node.opset, 21)}))
+        return partial(_through_reals, node, _evaluator(standard(node)))
+    node = standard(node)
     if node.op in _OWN_REFERENCES:
         return lambda inputs: [_OWN_REFERENCES[node.op](node, *inputs)]
+    if node.op in ("Resize", "Upsample") and node.opset < 11:  # The reference knows only the later inputs.
+        return lambda inputs: [_early_resize(node, *inputs)]
+    if node.op in BY_ROW:
+        return _ml_evaluator(node)
+    if node.op in QUANTIZE_PAIR:  # The reference lacks the early opsets, whose meaning the later ones keep.
+        return _reference(node.changed(node.op, max(node.opset, 21)))
     if node.op in ("Squeeze", "Unsqueeze") and (axes := node.attributes.get("axes")):
         # Before opset 13, the reference applies the axes one at a time, which wrongly shifts the later ones.
         return lambda inputs: [(np.squeeze if node.op == "Squeeze" else np.expand_dims)(inputs[0], tuple(axes))]
-    if node.op in BY_ROW:
-        return _ml_evaluator(onnx_node)
     if node.op == "Scatter":  # The reference knows it only as ScatterElements.
-        return _reference(rebuilt(node, "ScatterElements", node.proto.input, 11))
+        return _reference(node.changed("ScatterElements", 11))
     if node.op == "SequenceInsert":
         return lambda inputs: _inserted(*_with_sequence(node, inputs))
-    if node.op in ("Resize", "Upsample") and node.opset < 11:  # The reference knows only the later inputs.
-        return lambda inputs: [_early_resize(node, *inputs)]
     reference = _reference(node)
     if node.op == "OneHot":  # The reference fails on a depth of shape [1], which ONNX allows.
         return lambda inputs: reference([inputs[0], inputs[1].reshape(()), inputs[2]])
@@ -135,10 +124,9 @@ def _through_reals(node: Node, on_reals: Evaluator, inputs: Sequence[Any]) -> li
 def _bounded_conv(node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
     """Refuse a Conv that is too large for ONNX's reference, which copies every window before it applies strides."""
     x, weights = inputs[:2]
-    rank = x.ndim - 2
-    pads, dilations = node.attributes.get("pads", [0] * 2 * rank), node.attributes.get("dilations", [1] * rank)
-    window = [(size - 1) * dilation + 1 for size, dilation in zip(weights.shape[2:], dilations, strict=True)]
-    padded = [size + pads[axis] + pads[axis + rank] for axis, size in enumerate(x.shape[2:])]
+    axes = windows_of(node.attributes, x.shape[2:], weights.shape[2:])
+    window = [(axis.kernel - 1) * axis.dilation + 1 for axis in axes]
+    padded = [axis.before + axis.length + axis.after for axis in axes]
     if prod(window) * (prod(x.shape[:2]) * prod(padded) + prod(weights.shape[:2])) > MAX_ELEMENTS:
         raise MemoryError("its windows are too large")
     return inputs
@@ -150,8 +138,7 @@ def _ml_evaluator(node: Node) -> Evaluator:
     if is_unusual_binary(node):
         raise Unsupported("it misreads these trees, as Orion does")
     if node.proto.op_type.startswith("Linear") and "intercepts" not in node.attributes:  # The reference would add NaN.
-        node = Node(deepcopy(node.proto), node.opsets)
-        node.proto.attribute.append(onnx().helper.make_attribute("intercepts", [0.0]))
+        node = node.changed(intercepts=[0.0])
     if node.attributes.get("prob_a") and len(class_labels(node)) > 2:
         return _coupled_probabilities(node)
     if node.attributes.get("norm") == "MAX":  # The reference divides by the greatest magnitude.
@@ -168,12 +155,10 @@ def _ml_evaluator(node: Node) -> Evaluator:
 
 def _coupled_probabilities(node: Node) -> Evaluator:
     """The reference fills Wu, Lin and Weng's matrix Q wrongly. These are the shares of sum 1 that minimize its form."""
-    given, classes, plain = node.attributes, len(class_labels(node)), Node(deepcopy(node.proto), node.opsets)
+    given, classes = node.attributes, len(class_labels(node))
     if given["post_transform"] != "NONE":
         raise Unsupported("it miscomputes these probabilities")
-    for attribute in [entry for entry in plain.proto.attribute if entry.name.startswith("prob_")]:
-        plain.proto.attribute.remove(attribute)
-    by_pairs, (first, second) = _ml_evaluator(plain), np.triu_indices(classes, 1)
+    by_pairs, (first, second) = _ml_evaluator(node.changed(prob_a=None, prob_b=None)), np.triu_indices(classes, 1)
 
     def compute(inputs: Sequence[Any]) -> list[Array]:
         labels, scores = by_pairs(inputs)
@@ -199,7 +184,7 @@ def _softmax(node: Node, x: Array) -> Array:
 def _pool(node: Node, x: Array) -> Array:
     p = node.attributes.get("p")
     x = np.abs(x) ** p if p else x
-    for axis, windows in enumerate(pool_windows(node.attributes, x.shape[2:]), 2):
+    for axis, windows in enumerate(windows_of(node.attributes, x.shape[2:], node.attributes["kernel_shape"]), 2):
         lines = np.moveaxis(x, axis, -1)[..., windows.without_padding.clip(0, windows.length - 1)]
         lines = lines.max(-1) if node.op == "MaxPool" else (lines * windows.inside).sum(-1)
         if node.op == "AveragePool":

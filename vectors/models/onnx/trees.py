@@ -34,9 +34,7 @@ def as_regressor(node: Node) -> Node:
         attributes = _listed(node.attributes)
     except (LookupError, TypeError, ValueError) as error:
         raise Unsupported(f"it is not valid: its lists do not make trees ({error})") from None
-    ends = node.proto.input, node.proto.output
-    proto = onnx().helper.make_node("TreeEnsembleRegressor", *ends, node.name, domain=node.domain, **attributes)
-    return Node(proto, {node.domain: 3})
+    return node.changed("ai.onnx.ml.TreeEnsembleRegressor", 3, **dict.fromkeys(node.attributes) | attributes)
 
 
 def _listed(given: dict[str, Any]) -> dict[str, Any]:

@@ -6,21 +6,26 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.formats import I32, FixedFormat
+from fixedpoint.formats import BOOL, I32, U32, FixedFormat
 from fixedpoint.formats.reals import Rounding
 from ops.core.kinds import CountKind, ElementKind, Kind, ListKind, OptionKind, TensorKind, TupleKind
 from ops.core.tensor import Shape, Tensor
 from ops.ml.attributes import Packed
 from ops.registry import OPERATORS
-from vectors.models.onnx.graph import MAX_ELEMENTS, Array, Node
+from vectors.models.onnx.graph import MAX_ELEMENTS, Array
 from vectors.models.onnx.inference import standard
 from vectors.models.onnx.values import Value, format_for, tensor_of
 from vectors.models.plan.departures import Calls, Departure
 from vectors.models.plan.masks import fitted_mask
-from vectors.models.plan.steps import Step, Use
+from vectors.models.plan.steps import Layer, Step, Use
 from vectors.support.text import brief
 
 MAX_CALLS = 1 << 15
+
+_INFERRED = {"dtype", "hidden_size", "k", "num_outputs", "output_datatype", "output_dtype", "split", "to", "type"}
+"""These attributes only set types and shapes, which a rule takes from the node's inputs and inferred outputs."""
+_WITHOUT_EFFECT = {"momentum", "nodes_hitrates", "nodes_hitrates_as_tensor", "precision", "saturate", "stash_type"}
+"""These concern only training, speed, or kinds of float that Orion lacks."""
 
 
 class Conversion:
@@ -51,23 +56,31 @@ class Conversion:
 class Builder:
     """Turns one node into calls of Orion's operators. What Orion cannot express raises `Unsupported`."""
 
-    def __init__(
-        self, node: Node, inputs: list[Value | None], outputs: list[Value], conversion: Conversion, calls: Calls
-    ) -> None:
-        self.calls = calls
-        self.node, self.op, self.opset, self.inputs, self.conversion = node, node.op, node.opset, inputs, conversion
-        self.outputs = outputs
+    def __init__(self, layer: Layer, inputs: list[Value | None], conversion: Conversion, calls: Calls) -> None:
+        self.layer, self.inputs, self.conversion, self.calls = layer, inputs, conversion, calls
+        self.node, self.op, self.opset = layer.node, layer.node.op, layer.node.opset
+        self.outputs = layer.outputs
         """The outputs, with the types and shapes that ONNX infers."""
-        self.steps: list[Step] = []
-        self.departures: list[Departure] = []
-        self.guardable: set[Departure] = set()
-        """The departures that `--guard` would remove from this node."""
         self.takes_masks = False
         """Whether its outputs reach only softmaxes, so that a constant far below zero is an attention mask."""
         self.is_masked = any(value and value.is_masked for value in inputs)
-        self.is_rewritten = False
-        """Whether other operators stand in for one that Orion lacks."""
-        self._standard, self._read = standard(node), set[str]()
+        self._standard, self._read = standard(self.node), _INFERRED | _WITHOUT_EFFECT
+
+    def build(self) -> list[Value]:
+        """Apply the node's rule, and return its results. Any attribute that it did not read must have its default."""
+        try:
+            made = RULES[self.op](self)
+        except (ValueError, TypeError, LookupError, ZeroDivisionError) as error:  # ONNX misses many wrong shapes.
+            raise Unsupported(f"it is not valid: {error}") from None
+        given, defaults = self._standard.attributes, self._standard.defaults
+        unread = [name for name in given if name not in self._read]
+        if changed := [name for name in unread if not np.array_equal(given[name], defaults.get(name, ()))]:
+            raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(changed)}")
+        return [made] if isinstance(made, Value) else list(made)
+
+    def __iter__(self) -> Iterator[Value]:
+        """The inputs, none of which may be left out."""
+        return (self[index] for index in range(len(self.inputs)))
 
     def __getitem__(self, index: int) -> Value:
         if (value := self.optional(index)) is None:
@@ -76,12 +89,6 @@ class Builder:
 
     def optional(self, index: int) -> Value | None:
         return self.inputs[index] if index < len(self.inputs) else None
-
-    def sequence(self) -> list[Value]:
-        """The tensors of the first input."""
-        if (items := self[0].items) is None:
-            raise Unsupported(f"it is not valid: {brief(self[0].name)} is not a sequence")
-        return items
 
     def attribute(self, name: str) -> Any:
         """An attribute as given, or its default in the model's opset, or `None`."""
@@ -94,17 +101,10 @@ class Builder:
     def ignore(self, *names: str) -> None:
         self._read.update(names)
 
-    def unread(self) -> list[str]:
-        """The attributes that depart from their defaults, and that no call took into account."""
-        given, defaults = self._standard.attributes, self._standard.defaults
-        return [
-            name for name in given if name not in self._read and not np.array_equal(given[name], defaults.get(name, ()))
-        ]
-
     def note(self, departure: Departure, applies: object = True) -> None:
         """Say that Orion takes the call, and on ordinary values panics or gives a result that is not ONNX's."""
-        if applies and departure not in self.departures:
-            self.departures.append(departure)
+        if applies and departure not in self.layer.departures:
+            self.layer.departures.append(departure)
 
     def repairs(self, departure: Departure, applies: object = True) -> bool:
         """Whether the rule must make other calls to avoid the departure. Literal calls get the note instead."""
@@ -121,7 +121,7 @@ class Builder:
     def guards(self, *departures: Departure) -> bool:
         """Whether the rule must guard against these departures. If it need not, their notes will name the option."""
         if self.calls == "default":
-            self.guardable.update(departures)
+            self.layer.guardable.update(departures)
         return self.calls == "guard"
 
     def converted(self, constant: Any) -> Array:
@@ -144,6 +144,11 @@ class Builder:
         value = self.optional(index)
         return self.attribute(name) if value is None else list(map(int, self.known(value).ravel().tolist()))
 
+    def reals(self, name: str) -> Array:
+        """A list of real numbers, which may also be given as a tensor of doubles. It is empty if it is not given."""
+        lists = self.attribute(f"{name}_as_tensor"), self.attribute(name), ()
+        return np.ravel(np.asarray(next(listed for listed in lists if listed is not None), np.float64))
+
     def rank(self, value: Value) -> int:
         if value.shape is None:
             raise Unsupported(f"the rank of {brief(value.name)} depends on the data")
@@ -154,6 +159,10 @@ class Builder:
             raise Unsupported(f"the shape of {brief(value.name)} depends on the data")
         return tuple(size or 0 for size in value.shape or ())
 
+    @property
+    def result_shape(self) -> Shape:
+        return self.shape(self.outputs[0])
+
     def from_start(self, axis: int, value: Value | None = None) -> int:
         """An axis of the first input, or of another value, counted from the start as most of Orion needs it."""
         rank = self.rank(value or self[0])
@@ -161,7 +170,8 @@ class Builder:
             raise Unsupported(f"it is not valid: a tensor of rank {rank} has no axis {axis}")
         return axis % rank
 
-    def axis(self, name: str = "axis") -> int | None:
+    def axis(self, name: str = "axis") -> Any:
+        """An attribute that is an axis of the first input, counted from the start. A few nodes allow `None`."""
         return None if (axis := self.attribute(name)) is None else self.from_start(axis)
 
     def reshaped(self, value: Value, shape: Sequence[int]) -> Value:
@@ -194,20 +204,22 @@ class Builder:
 
     def call_many(self, name: str, *arguments: Any, dtype: Format | None = None, count: int = 1) -> list[Value]:
         """Add a call. Arguments are values and plain numbers, which take the types of Orion's parameters."""
-        if len(self.steps) == MAX_CALLS:
+        if len(self.layer.steps) == MAX_CALLS:
             raise Unsupported(f"it is past the limit of {MAX_CALLS:,} calls for a node")
         operator = OPERATORS[name]
         pairs = [(p.kind, argument) for p, argument in zip(operator.signature.parameters, arguments, strict=True)]
         shown = (value.format for kind, argument in pairs for value in _generic(kind, argument))
         dtype = dtype or next(filter(None, shown), self.conversion.dtype)
+        if dtype is BOOL and BOOL not in operator.types:  # Orion has few operators for bool.
+            dtype = U32
         if dtype not in operator.types:
             raise Unsupported(f"Orion has {name} only for {', '.join(map(str, operator.types))}, not {dtype}")
         try:
             template = [self._argument(kind, argument, dtype) for kind, argument in pairs]
         except (TypeError, ValueError) as error:
             raise Unsupported(f"{name} cannot take its arguments: {error}") from None
-        step = Step(self.node, operator, dtype, template, [], self.departures, self.calls == "literal")
-        self.steps.append(step)
+        step = Step(self.node, operator, dtype, template, [], self.layer.departures, self.calls == "literal")
+        self.layer.steps.append(step)
         step.results += [Value(f or dtype, varies=step.varies) for f in _formats(operator.signature.result, count)]
         for result in step.results:
             result.may_be_negative_zero = isinstance(result.format, FixedFormat) and step.may_give_negative_zero

@@ -5,12 +5,14 @@ from collections import defaultdict
 import numpy as np
 
 from fixedpoint import Format
-from fixedpoint.formats import FixedFormat
+from fixedpoint.formats import FP8X23, FixedFormat
 from vectors.models.onnx.graph import Array, Graph, Node
+from vectors.models.onnx.values import Value
 
-_CARRIERS = "Add Cast Concat ConstantOfShape Div Expand Flatten Gather Identity Max Min Mul Reshape Slice Squeeze Tile"
-_CARRIERS += " Transpose Trilu Unsqueeze Where"
+_CARRIERS = """Add Cast Concat ConstantOfShape Div Expand Flatten Gather Identity Max Min Mul Reshape Slice Squeeze Tile
+Transpose Trilu Unsqueeze Where"""
 _SURE_MASK = -1e9
+_LEAST_DEPTH = 50  # A mask must stay so far below zero, to lie well below any ordinary score.
 
 
 def before_softmax(graph: Graph) -> set[Node]:
@@ -36,3 +38,12 @@ def fitted_mask(numbers: Array | None, f: Format) -> Array | None:
     if not masked.size or masked.max() > max(masked.min(), _SURE_MASK):
         return None  # Low numbers that differ may be real scores.
     return np.maximum(numbers.astype(np.float64), -span / 4)
+
+
+def may_spoil_mask(op: str, inputs: list[Value | None], f: Format) -> bool:
+    """Whether a node scales a fitted mask so far toward zero that the masked scores could get a weight."""
+    if op not in ("Div", "Mul") or not any(value and value.is_masked for value in inputs):
+        return False
+    sizes = [size for x in inputs if x and x.constant is not None for size in np.unique(np.abs(x.constant)) if size]
+    shrinking = max(sizes, default=1) if op == "Div" else 1 / min(sizes, default=1)
+    return f is FP8X23 or (isinstance(f, FixedFormat) and f.high / f.one / 4 / shrinking < _LEAST_DEPTH)

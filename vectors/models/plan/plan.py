@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from fixedpoint import Format, Unsupported
-from fixedpoint.formats import FP8X23
 from fixedpoint.formats.reals import Rounding
 from ops.core.tensor import Shape, Tensor
 from ops.ml.attributes import Packed
@@ -19,7 +18,7 @@ from vectors.models.onnx.values import Value, format_for
 from vectors.models.plan import UnsupportedNodes
 from vectors.models.plan.builder import RULES, Builder, Conversion
 from vectors.models.plan.departures import Calls
-from vectors.models.plan.masks import before_softmax
+from vectors.models.plan.masks import before_softmax, may_spoil_mask
 from vectors.models.plan.steps import Layer
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, printable
@@ -71,7 +70,7 @@ class Plan:
     @property
     def rewrites(self) -> list[str]:
         """A sentence for each node that other operators stand in for, with their names."""
-        return [printable(_rewrite_note(layer)) for layer in self.layers if layer.is_rewritten]
+        return [printable(layer.rewrite_note) for layer in self.layers if layer.is_rewritten]
 
     @property
     def elements_with_weights(self) -> int:
@@ -109,11 +108,11 @@ class Plan:
             raise Unsupported("Orion has no such operator")
         if not is_typed:
             return
-        takes_sequence = node.op in TAKE_SEQUENCES
-        tensors = inputs[1:] if takes_sequence else inputs
-        if sequences := [value for value in tensors if value and value.items is not None]:
-            raise Unsupported(f"{brief(sequences[0].name)} is not a tensor")
-        if takes_sequence or node.op in MAKE_SEQUENCES:
+        for index, value in enumerate(inputs):
+            takes_sequence = index == 0 and node.op in TAKE_SEQUENCES
+            if value and takes_sequence != (value.items is not None):
+                raise Unsupported(f"{brief(value.name)} is not a {'sequence' if takes_sequence else 'tensor'}")
+        if node.op in TAKE_SEQUENCES or node.op in MAKE_SEQUENCES:
             self._build_sequence(node, inputs)
             return
         outputs = self._infer(node, inputs)
@@ -148,58 +147,36 @@ class Plan:
         return outputs
 
     def _build(self, node: Node, inputs: list[Value | None], outputs: list[Value]) -> None:
-        builder = Builder(node, inputs, outputs, self.conversion, self.calls)
+        layer = Layer(node, inputs, outputs)
+        builder = Builder(layer, inputs, self.conversion, self.calls)
         builder.takes_masks = node in self._mask_takers
-        if builder.is_masked and node.op in ("Div", "Mul") and self.conversion.dtype is FP8X23:
-            raise Unsupported(f"{FP8X23} has no number so low that it stays a mask when it is scaled")
-        named = [result for name, result in zip(node.proto.output, _results(builder), strict=False) if name]
+        if may_spoil_mask(node.op, inputs, self.conversion.dtype):
+            raise Unsupported(f"{self.conversion.dtype} has no number so low that it stays a mask when it is scaled")
+        named = [result for name, result in zip(node.proto.output, builder.build(), strict=False) if name]
         if self.calls != "literal" and all(output.size == 0 for output in outputs):  # Orion often panics on these.
             named = [self.conversion.constant(np.zeros(builder.shape(output), output.element)) for output in outputs]
-            builder.steps, builder.departures = [], []
+            layer.steps, layer.departures = [], []
         if len(named) != len(outputs):
             raise Unsupported(f"it is not valid: it has {len(named)} outputs, not {len(outputs)}")
         for output, result in zip(outputs, named, strict=True):
             output.stand_for(result)
             output.is_masked = builder.takes_masks and builder.is_masked
-        self.layers.append(_layer(builder, inputs, outputs))
+        self.layers.append(layer)
 
     def _build_sequence(self, node: Node, inputs: list[Value | None]) -> None:
         """ONNX infers one shape for a whole sequence, so here the rule gives each tensor's."""
         if node.schema is None or len(node.proto.output) != 1 or len(inputs) > node.schema.max_input:
             raise Unsupported(f"it is not valid in opset {node.opset}")
-        builder, (name,), outputs = Builder(node, inputs, [], self.conversion, self.calls), node.proto.output, []
         spread = [item for value in inputs for item in (value.items if value and value.items is not None else [value])]
-        is_sequence = node.op in MAKE_SEQUENCES
-        for index, result in enumerate(_results(builder)):
+        layer, name, is_sequence = Layer(node, spread, []), node.proto.output[0], node.op in MAKE_SEQUENCES
+        for index, result in enumerate(Builder(layer, inputs, self.conversion, self.calls).build()):
             output = Value(None, result.element, name=f"{name}[{index}]" if is_sequence else name)
             output.is_label = _makes_labels(node, spread, np.dtype(result.element))
             output.stand_for(result)
-            outputs.append(output)
-        self._count(outputs)
-        self._values[name] = Value(None, name=name, items=outputs) if is_sequence else outputs[0]
-        self.layers.append(_layer(builder, spread, outputs))
-
-
-def _layer(made: Builder, inputs: list[Value | None], outputs: list[Value]) -> Layer:
-    return Layer(made.node, inputs, outputs, made.steps, made.departures, made.is_rewritten, made.guardable)
-
-
-def _results(builder: Builder) -> list[Value]:
-    try:
-        made = RULES[builder.op](builder)
-    # ONNX's own checks miss many wrong shapes.
-    except (ValueError, TypeError, LookupError, ZeroDivisionError) as error:
-        raise Unsupported(f"it is not valid: {error}") from None
-    if unread := builder.unread():
-        raise Unsupported(f"Orion's operator has nothing for the attribute {', '.join(unread)}")
-    return [made] if isinstance(made, Value) else list(made)
-
-
-def _rewrite_note(layer: Layer) -> str:
-    if names := dict.fromkeys(step.operator.name.partition(".")[2] for step in layer.steps):
-        return f"{layer.node} is rewritten with Orion's {', '.join(names)}"
-    is_constant = all(output.constant is not None for output in layer.outputs)
-    return f"{layer.node} is rewritten {'as a constant' if is_constant else 'away, since it changes nothing'}"
+            layer.outputs.append(output)
+        self._count(layer.outputs)
+        self._values[name] = Value(None, name=name, items=layer.outputs) if is_sequence else layer.outputs[0]
+        self.layers.append(layer)
 
 
 def _is_whole(node: Node, inputs: list[Value | None]) -> bool:
@@ -221,7 +198,9 @@ def _folded(node: Node, inputs: Sequence[Value | None], outputs: Sequence[Value]
     """The node's outputs, or `None` if it is for Orion to compute them."""
     given = [value for value in inputs if value]
     if node.op == "Constant":
-        return [_constant(node, outputs[0])]
+        if "sparse_value" in node.attributes:
+            raise Unsupported("sparse weights cannot be read")
+        return [np.asarray(value, outputs[0].element) for value in node.attributes.values()]
     if node.op in ("Shape", "Size") and given[0].size is not None:
         shape = np.array(given[0].shape, np.int64)
         cut = slice(node.attributes.get("start"), node.attributes.get("end"))
@@ -238,10 +217,3 @@ def _folded(node: Node, inputs: Sequence[Value | None], outputs: Sequence[Value]
 def _is_shape_like(value: Value) -> bool:
     is_small = value.size is not None and value.size <= SMALL
     return is_small and value.element in (np.dtype(np.int64), np.dtype(np.int32), np.dtype(bool))
-
-
-def _constant(node: Node, output: Value) -> Array:
-    if "sparse_value" in node.attributes:
-        raise Unsupported("sparse weights cannot be read")
-    (value,) = node.attributes.values()
-    return np.asarray(value, output.element)

@@ -103,8 +103,8 @@ class Layer:
     node: Node
     inputs: list[Value | None]
     outputs: list[Value]
-    steps: list[Step]
-    departures: list[Departure]
+    steps: list[Step] = field(default_factory=list)
+    departures: list[Departure] = field(default_factory=list)
     is_rewritten: bool = False
     """Whether other operators stand in for one that Orion lacks."""
     guardable: set[Departure] = field(default_factory=set)
@@ -116,3 +116,10 @@ class Layer:
             is_guardable = departure in self.guardable
             advice = f"{departure.advice}; --guard avoids this" if is_guardable else departure.literal_advice
             yield f"{self.node} departs from ONNX: {departure.text}{advice}"
+
+    @property
+    def rewrite_note(self) -> str:
+        if names := dict.fromkeys(step.operator.name.partition(".")[2] for step in self.steps):
+            return f"{self.node} is rewritten with Orion's {', '.join(names)}"
+        is_constant = all(output.constant is not None for output in self.outputs)
+        return f"{self.node} is rewritten {'as a constant' if is_constant else 'away, since it changes nothing'}"

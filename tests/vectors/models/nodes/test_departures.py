@@ -20,16 +20,15 @@ from tests.vectors.models.random_nodes.comparing import compare, reference_outpu
 from tests.vectors.models.random_nodes.drawing import IMPRECISE, PANICKING, Trial
 from vectors.models import Model
 from vectors.models.nodes import (
-    convolution,
     elementwise,
     images,
     indexing,
     layers,
-    normalization,
     quantized,
     reductions,
     shapes,
     symptoms,
+    windows,
 )
 from vectors.models.plan.builder import RULES
 from vectors.models.plan.departures import DEPARTURES
@@ -50,7 +49,7 @@ SOME_INPUTS = {
     images.GRID_EDGE,
     images.LOST_PIXEL,
     indexing.TOLERANT_UNIQUE,
-    convolution.MANY_AXES,
+    windows.MANY_AXES,
     reductions.MEAN_OF_MEANS,
     shapes.RANGE_LENGTH,
     symptoms.TABLE,
@@ -179,13 +178,13 @@ EXAMPLES = {
     indexing.SCATTERED_ROWS: example("ScatterND", [1, 2], i64([[[0], [1]]]), [[8, 9]]),
     indexing.TOLERANT_UNIQUE: example("Unique", [200, 201], axis=0),
     layers.BATCHES: example("MatMul", reals(2, 3, 4), reals(4, 2)),
-    convolution.DILATION: example("Conv", reals(1, 1, 3, 3), reals(1, 1, 2, 2), dilations=[2, 2]),
-    convolution.LARGE_KERNEL: example("Conv", reals(1, 1, 2, 2), reals(1, 1, 3, 3), pads=[1] * 4),
-    convolution.MANY_AXES: example("Conv", reals(1, 1, 2, 2, 2, 2), reals(1, 1, 2, 2, 2, 2), pads=[1] * 8),
-    convolution.ONE_AXIS: example("Conv", reals(1, 2, 5), reals(1, 2, 2)),
-    convolution.THIRD_AXIS: example("Conv", reals(1, 1, 1, 1, 2), reals(1, 1, 1, 1, 1)),
-    convolution.WIDE_PADDING: example("Conv", SQUARE[None, None], [[[[1]]]], pads=[0, 2, 0, 0]),
-    normalization.LARGE_STATISTICS: example("BatchNormalization", [[60000]], [1], [0], [30000], [4e8]),
+    windows.DILATION: example("Conv", reals(1, 1, 3, 3), reals(1, 1, 2, 2), dilations=[2, 2]),
+    windows.LARGE_KERNEL: example("Conv", reals(1, 1, 2, 2), reals(1, 1, 3, 3), pads=[1] * 4),
+    windows.MANY_AXES: example("Conv", reals(1, 1, 2, 2, 2, 2), reals(1, 1, 2, 2, 2, 2), pads=[1] * 8),
+    windows.ONE_AXIS: example("Conv", reals(1, 2, 5), reals(1, 2, 2)),
+    windows.THIRD_AXIS: example("Conv", reals(1, 1, 1, 1, 2), reals(1, 1, 1, 1, 1)),
+    windows.WIDE_PADDING: example("Conv", SQUARE[None, None], [[[[1]]]], pads=[0, 2, 0, 0]),
+    layers.LARGE_STATISTICS: example("BatchNormalization", [[60000]], [1], [0], [30000], [4e8]),
     quantized.FRACTIONAL_ZERO_POINT: example("DynamicQuantizeLinear", [-1, 1], outputs=3),
     quantized.NO_SATURATION: example("DequantizeLinear", i8([-128]), *ONE),
     quantized.ONE_STEP: example("QuantizeLinear", [0.5, 2.5], f32(1), np.uint8(0)),
@@ -227,7 +226,7 @@ def test_each_note_explains_a_difference_that_no_other_does(note):
     [
         (elementwise.HALVES, "[1.0, 3.0]"),
         (elementwise.LOST_CONSTANT, "panic at node 'y0': 'Division by 0'"),
-        (convolution.WIDE_PADDING, "[[[[1.0, 0.0, 1.0, 2.0], [3.0, 0.0, 3.0, 4.0]]]]"),
+        (windows.WIDE_PADDING, "[[[[1.0, 0.0, 1.0, 2.0], [3.0, 0.0, 3.0, 4.0]]]]"),
         (quantized.TRUNCATES, "[0, 1, 2, 3]"),
     ],
 )

@@ -56,6 +56,12 @@ def test_an_open_clip_keeps_the_least_int8():
     assert_right(*one_node("Clip", In(np.int8([-128, 9])), None, np.int8(6)), error=0)
 
 
+@pytest.mark.parametrize(("op", "indices"), [("ScatterND", [[0, 0]]), ("ScatterElements", [[0]])])
+def test_a_sum_of_truth_values_is_a_truth_value(op, indices):
+    updates = np.array([True] if op == "ScatterND" else [[True]])
+    assert_right(*one_node(op, In(np.array([[True, False]])), np.int64(indices), updates, reduction="add"), error=0)
+
+
 def test_a_mean_of_more_terms_than_the_type_can_count():
     assert_right(*one_node("ReduceMean", In(reals(2, 1000, low=1)), np.int64([1])), "fp8x23")
 
@@ -91,6 +97,15 @@ def test_a_mask_may_be_scaled_where_the_type_has_room():
     assert assert_right(graph, {"x": f32([-1, 1])})[1] == 0
     with pytest.raises(UnsupportedNodes, match="stays a mask"):
         Model(graph, "fp8x23")
+
+
+@pytest.mark.parametrize(("op", "k"), [("Div", 5000), ("Mul", 1 / 5000)])
+def test_a_mask_that_is_scaled_nearly_to_zero_needs_a_wider_type(op, k):
+    nodes = [node("Add", "x, mask", "masked"), node(op, "masked, k", "scaled"), node("Softmax", "scaled", "y")]
+    graph = build(nodes, {"x": [2]}, weights={"mask": f32([0, -np.inf]), "k": f32(k)})
+    assert assert_right(graph, {"x": f32([1, 1])}, "fp32x32")[1] == 0
+    with pytest.raises(UnsupportedNodes, match="stays a mask"):
+        Model(graph)
 
 
 @pytest.mark.parametrize(
