@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from vectors.models.inputs.blocks import Block
 from vectors.models.inputs.cells import number_of, numbers, position_finder
-from vectors.models.inputs.shapes import fitted, row_width, wrong_shape_message
+from vectors.models.inputs.shapes import fitted, is_open_vector, row_width, wrong_shape_message
 from vectors.models.onnx.graph import Array, DeclaredInput
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, plural, suggestion
@@ -135,6 +135,7 @@ class Columns:
             if (width := row_width(port) or 0) > 1:
                 hint = f"; it takes {width}, named as {brief(f'{port.name}_0')} is"
             raise BadInput(f"no column is named after the model's input {brief(port.name)}{hint}")
+        widths = [1 if is_open_vector(port) else width for port, width in zip(ports, widths, strict=True)]
         if not all(widths) or sum(widths) != len(free):
             raise BadInput(f"the model takes {wanted.listed}, and this has {plural(len(free), 'column')} without names")
         return [free[start:stop] for start, stop in pairwise([0, *accumulate(widths)])]

@@ -190,7 +190,12 @@ def _read_npz(source: Source, wanted: Wanted) -> Block:
             names = fitting or list(arrays)
         if len(names) != len(ports):
             raise BadInput(f"expected the arrays {wanted.listed}, got {brief(list(arrays))}; --drop leaves one out")
-        blocks = [split(array_for(arrays.pop(n), port), port, place) for n, port in zip(names, ports, strict=True)]
+        lengths = [array.shape[:1] for array in (*map(arrays.__getitem__, names), *(targets or ()))]
+        is_table = len(lengths) > 1 and len(set(lengths)) == 1
+        blocks = [
+            split(array_for(arrays.pop(name), port), port, place, is_column=is_table)
+            for name, port in zip(names, ports, strict=True)
+        ]
         counts = [*map(len, blocks), *([] if targets is None else [targets[0].size])]
         if len(set(counts)) > 1:
             raise BadInput(f"the arrays hold different numbers of inputs: {', '.join(map(str, counts))}")

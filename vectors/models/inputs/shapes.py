@@ -22,10 +22,17 @@ def without_batch(port: DeclaredInput) -> Dimensions | None:
     return port.shape[1:] if port.shape and len(port.shape) > 1 and port.shape[0] in (None, 1) else None
 
 
+def is_open_vector(port: DeclaredInput) -> bool:
+    """Such an input may be one list of any length, or one number for each row, as a user's id is."""
+    return port.shape == (None,)
+
+
 def fitted(shape: Shape, port: DeclaredInput) -> tuple[Shape, bool] | None:
     """The shape in which an input enters the model and whether it left out the batch, or `None` if it does not fit."""
     if port.shape is None or _matches(shape, port.shape):
         return shape, False
+    if not shape and is_open_vector(port):
+        return (1,), False
     rest = without_batch(port)
     if rest is not None and _matches(shape, rest):
         return (1, *shape), True
@@ -51,8 +58,13 @@ def has_rows(array: Array, port: DeclaredInput) -> bool:
     return bool(array.ndim and array.size and fitted(array.shape[1:], port))
 
 
-def split(array: Array, port: DeclaredInput, place: str) -> Block:
-    """An array is one input if it fits with no more than one in its batch, or else each of its rows is."""
+def split(array: Array, port: DeclaredInput, place: str, *, is_column: bool = False) -> Block:
+    """An array is one input if it fits with no more than one in its batch, or else each of its rows is.
+
+    `is_column` says that the array stands beside others of its length.
+    """
+    if is_column and array.ndim == 1 and is_open_vector(port) and port.has_separate_rows(()):
+        array = array[:, None]
     if (fit := fitted(array.shape, port)) and (without_batch(port) is None or fit[0][0] == 1):
         return Block.of_one([array], place)
     if not has_rows(array, port):

@@ -90,12 +90,11 @@ def _passes_trial(floats: FloatModel, one: Plan, many: Plan | None, count: int) 
     """Whether `count` random rows give the same values together as apart."""
     if many is None:
         return False
-    random = np.random.default_rng(0)
     values, with_rows = _by_name(many), _with_rows(one, many)
     has_rows = [value.name in with_rows for value in one.inputs]
-    drawn = [[_random_row(random, value, *ends) for value in one.inputs] for ends in _TRIAL_RANGES[:count]]
+    drawn = _trial_rows(floats, one)[:count]
     rows = [[new if grows else kept for new, kept, grows in zip(row, drawn[0], has_rows, strict=True)] for row in drawn]
-    order = random.permutation(count) % len(rows)
+    order = np.random.default_rng(0).permutation(count) % len(rows)
     joined = [np.concatenate([rows[n][i] for n in order]) if grows else rows[0][i] for i, grows in enumerate(has_rows)]
     together, apart = floats.values_of_one(many, joined), [floats.values_of_one(one, row) for row in rows]
     # Inner values count too, since a later node may hide a difference on random rows and show it on real ones.
@@ -113,10 +112,29 @@ def _passes_trial(floats: FloatModel, one: Plan, many: Plan | None, count: int) 
     return True
 
 
-def _random_row(random: "np.random.Generator", value: Value, low: float, high: float) -> Array:
-    """Integers may be indices, so they are only 0 or 1."""
-    shape = tuple(size or 0 for size in value.shape or ())
-    return random.uniform(low, high, shape) if value.is_real else random.integers(2, size=shape).astype(value.element)
+def _trial_rows(floats: FloatModel, plan: Plan) -> list[list[Array]]:
+    """A column of reals may hold indices, as a table's categories do. Then ONNX has no answer for wide ones."""
+    rows = _random_rows(plan, may_be_indices=False)
+    outputs = {value.name for value in plan.outputs if value.varies}
+    if all(outputs <= floats.values_of_one(plan, row).keys() for row in rows):
+        return rows
+    return _random_rows(plan, may_be_indices=True)
+
+
+def _random_rows(plan: Plan, *, may_be_indices: bool) -> list[list[Array]]:
+    """Integers may always be indices, so they are only 0 or 1."""
+    random, columns = np.random.default_rng(0), []
+    for value in plan.inputs:
+        shape = tuple(size or 0 for size in value.shape or ())
+        bits = random.integers(2, size=(len(_TRIAL_RANGES), *shape))
+        bits[1] = 1 - bits[0]  # Equal rows would hide that the model mixes them.
+        if not value.is_real:
+            columns.append(bits.astype(value.element))
+        elif may_be_indices:
+            columns.append(bits + random.random(bits.shape))
+        else:
+            columns.append(np.array([random.uniform(low, high, shape) for low, high in _TRIAL_RANGES]))
+    return [[column[row, ...] for column in columns] for row in range(len(_TRIAL_RANGES))]
 
 
 def _by_name(plan: Plan) -> dict[str, Value]:

@@ -41,7 +41,9 @@ BATCH_SIZE = [node("Shape", "x", "shape"), node("Gather", "shape, zero", "n")]
 LENGTH = [node("Shape", "x", "shape"), node("Gather", "shape, first", "length")]
 POSITIONS = [*LENGTH, node("Range", "first, length, second", "range")]
 COLUMN = [*POSITIONS, node("Unsqueeze", "range, one", "column")]
+EMBEDDED = [node("Cast", "x", "ids", to=7), node("Gather", "three, ids", "e")]
 MIXING = {
+    "embedded and centred": [*EMBEDDED, node("ReduceMean", "e, zero", "m"), node("Sub", "e, m", "y")],
     "encoded positions": [*BATCH_SIZE, node("Slice", "pe, zero, n, zero", "p"), node("Add", "x, p", "y")],
     "late positions": [*POSITIONS, node("Gather", "long_pe, range", "p"), node("Add", "x, p", "y")],
     "counted": [*COLUMN, node("Cast", "column", "f", to=1), node("Add", "x, f", "y")],
@@ -134,6 +136,34 @@ def test_rows_that_the_model_mixes_are_one_input(tmp_path, name):
 def test_rows_that_it_keeps_apart_are_an_input_each(tmp_path, name):
     found = samples(Model(graph_of(APART[name])), tmp_path, json.dumps(ROWS))
     assert [sample.parts[0][0].tolist() for sample in found] == ROWS
+
+
+def test_a_column_of_reals_may_hold_indices():
+    assert Model(graph_of([*EMBEDDED, node("Flatten", "e", "y")])).inputs[0].has_separate_rows((2,))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "lines"),
+    [
+        ("io.npz", {"a": [1, 2, 3], "b": [4, 5, 6]}, ["[4.0]", "[10.0]", "[18.0]"]),
+        ("io.npz", {"a": [1, 2, 3], "b": [4]}, ["[4.0, 8.0, 12.0]"]),
+        ("in.csv", "1,4\n2,5\n", ["[4.0]", "[10.0]"]),
+        ("in.json", '{"a": 1, "b": 4}\n{"a": [1, 2], "b": [4, 5]}', ["[4.0]", "[4.0, 10.0]"]),
+    ],
+)
+def test_inputs_of_one_number_for_each_row(tmp_path, name, content, lines):
+    model, path = Model(build([node("Mul", "a, b", "y")], {"a": ["N"], "b": ["M"]})), tmp_path / name
+    if isinstance(content, dict):
+        np.savez(path, **content)
+    else:
+        path.write_text(content)
+    assert list(map(str, model.run_all(read_inputs(model.inputs, path)))) == lines
+
+
+def test_vectors_that_the_model_mixes_are_one_input(tmp_path):
+    model = Model(build([node("Mul", "a, b", "p"), node("Softmax", "p", "y")], {"a": ["N"], "b": ["N"]}))
+    np.savez(tmp_path / "io.npz", a=[0, 0], b=[1, 2])
+    assert list(map(str, model.run_all(read_inputs(model.inputs, tmp_path / "io.npz")))) == ["[0.5, 0.5]"]
 
 
 def test_an_input_without_rows_does_not_join_those_of_another():
