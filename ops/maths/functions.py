@@ -1,12 +1,10 @@
 """Arithmetic and functions of each element, after Orion's `math/arithmetic.cairo`, `math/exp.cairo` and so on."""
 
-from collections.abc import Callable
 from typing import Annotated, TypeAlias
 
 import numpy as np
 
 from fixedpoint import CairoPanic, functions
-from fixedpoint.execution.arrays import Algorithm
 from fixedpoint.formats import BOOL, INFINITY, NEGATIVE_ZERO, U8, U32, FixedFormat, NumberFormat, as_fixed_format
 from fixedpoint.formats.catalogue import FP8X23, FP16X16, FP32X32, FP64X64
 from fixedpoint.formats.comparisons import choose, compare
@@ -156,36 +154,76 @@ def pow(x: Operand, /, other: Operand) -> Tensor:
     return map_pairs(functions.pow_, x, other)
 
 
-def on_each_element(algorithm: Algorithm, doc: str | None) -> Callable[[Tensor], Tensor]:
-    """A function of fixed-point numbers as a function of tensors, under the same name."""
-
-    def function(x: Tensor, /) -> Tensor:
-        as_fixed_format(x.dtype)
-        return map_elements(algorithm, x)
-
-    function.__name__ = function.__qualname__ = algorithm.__name__
-    function.__doc__ = doc
-    return function
+@operator("tensor", FIXED, elementwise=True)
+def ceil(x: Tensor, /) -> Tensor:
+    """The least whole number that is not below each element. Panics if that does not fit."""
+    return map_elements(functions.ceil, x)
 
 
-def _declare(algorithm: Algorithm, doc: str) -> Callable[[Tensor], Tensor]:
-    return operator("tensor", FIXED, elementwise=True)(on_each_element(algorithm, doc))
+@operator("tensor", FIXED, elementwise=True)
+def sqrt(x: Tensor, /) -> Tensor:
+    """The square root, truncated. Panics on a negative element, negative zero included."""
+    return map_elements(functions.sqrt, x)
 
 
-ceil = _declare(functions.ceil, "The least whole number that is not below each element. Panics if that does not fit.")
-sqrt = _declare(functions.sqrt, "The square root, truncated. Panics on a negative element, negative zero included.")
-sin = _declare(functions.sin, "The sine, interpolated in a table. It panics on the angles that the table misplaces.")
-cos = _declare(functions.cos, "The cosine, as `sin(pi/2 - x)` and with its panics.")
-asin = _declare(functions.asin, "The arcsine. Panics outside -1 to 1.")
-acos = _declare(functions.acos, "The arccosine. Panics outside -1 to 1.")
-atan = _declare(
-    functions.atan, "The arctangent, interpolated in a table. It panics on the values that the table misplaces."
-)
-sinh = _declare(functions.sinh, "The hyperbolic sine. Panics where `exp` does.")
-cosh = _declare(functions.cosh, "The hyperbolic cosine. Panics where `exp` does.")
-tanh = _declare(functions.tanh, "The hyperbolic tangent. It does not saturate: it panics where `exp` does.")
-asinh = _declare(functions.asinh, "The inverse hyperbolic sine. Panics where the square overflows.")
-acosh = _declare(functions.acosh, "The inverse hyperbolic cosine. Panics below 1, and where the square overflows.")
+@operator("tensor", FIXED, elementwise=True)
+def sin(x: Tensor, /) -> Tensor:
+    """The sine, interpolated in a table. It panics on the angles that the table misplaces."""
+    return map_elements(functions.sin, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def cos(x: Tensor, /) -> Tensor:
+    """The cosine, as `sin(pi/2 - x)` and with its panics."""
+    return map_elements(functions.cos, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def asin(x: Tensor, /) -> Tensor:
+    """The arcsine. Panics outside -1 to 1."""
+    return map_elements(functions.asin, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def acos(x: Tensor, /) -> Tensor:
+    """The arccosine. Panics outside -1 to 1."""
+    return map_elements(functions.acos, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def atan(x: Tensor, /) -> Tensor:
+    """The arctangent, interpolated in a table. It panics on the values that the table misplaces."""
+    return map_elements(functions.atan, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def sinh(x: Tensor, /) -> Tensor:
+    """The hyperbolic sine. Panics where `exp` does."""
+    return map_elements(functions.sinh, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def cosh(x: Tensor, /) -> Tensor:
+    """The hyperbolic cosine. Panics where `exp` does."""
+    return map_elements(functions.cosh, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def tanh(x: Tensor, /) -> Tensor:
+    """The hyperbolic tangent. It does not saturate: it panics where `exp` does."""
+    return map_elements(functions.tanh, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def asinh(x: Tensor, /) -> Tensor:
+    """The inverse hyperbolic sine. Panics where the square overflows."""
+    return map_elements(functions.asinh, x)
+
+
+@operator("tensor", FIXED, elementwise=True)
+def acosh(x: Tensor, /) -> Tensor:
+    """The inverse hyperbolic cosine. Panics below 1, and where the square overflows."""
+    return map_elements(functions.acosh, x)
 
 
 @operator("tensor", FIXED)

@@ -12,8 +12,8 @@ from ops.core.kinds import ELEMENT, FLAG, TENSOR, ElementKind, Kind, Operand, Op
 from ops.core.methods import METHODS, add_method
 from ops.core.tensor import Tensor
 from ops.core.traits import CUBIT, EVERY_FIXED, FIXED, WIDE, Types
-from ops.elementwise import map_pairs
-from ops.maths.functions import on_each_element, sign
+from ops.elementwise import map_elements, map_pairs
+from ops.maths.functions import sign
 from ops.registry import Operator, register
 
 _ONE = {"a": ELEMENT}
@@ -102,6 +102,15 @@ for _target in (U8, U16, U32, U64, U128):
     _declare_method(f"try_into_{_target}", _ONE, OptionKind(ElementKind(_target)))
 
 
+def _of_each_element(name: str) -> Callable[[Tensor], Tensor]:
+    def method(x: Tensor, /) -> Tensor:
+        as_fixed_format(x.dtype)
+        return map_elements(getattr(functions, name), x)
+
+    method.__name__, method.__doc__ = name, getattr(Fixed, name).__doc__
+    return method
+
+
 def rem(a: Operand, /, other: Operand) -> Tensor:
     """The remainder `a - floor(a / other) * other` of each broadcast pair, also written `a % other`."""
     left, right = numbers_as_tensors([a, other], None)
@@ -113,5 +122,5 @@ def rem(a: Operand, /, other: Operand) -> Tensor:
 add_method("rem", rem)
 for _name in functions.__all__:
     if _name.rstrip("_") not in METHODS:
-        add_method(_name, on_each_element(getattr(functions, _name), getattr(Fixed, _name).__doc__))
+        add_method(_name, _of_each_element(_name))
 add_method("signum", sign)  # As for a number, `sign` is the field.

@@ -18,7 +18,7 @@ def find_operators(names: Iterable[str]) -> list[Operator]:
     found: dict[str, Operator] = {}
     for name in names:
         pattern = name.lower() if "." in name or "*" in name else f"*.{name.lower()}"
-        matches = [known for known in OPERATORS if fnmatchcase(known.lower(), pattern)]
+        matches = sorted(known for known in OPERATORS if fnmatchcase(known.lower(), pattern))
         if name in matches:  # `fp.max` and `fp.MAX` differ only in case.
             matches = [name]
         matches = [m for m in matches if not OPERATORS[m].is_slow or pattern.startswith(m.partition(".")[0])]
