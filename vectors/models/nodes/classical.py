@@ -11,6 +11,7 @@ from ops.core.traits import NOT_WIDE
 from ops.ml.attributes import NUMBERS, USIZES, Packed
 from ops.registry import OPERATORS
 from vectors.models.nodes import guards
+from vectors.models.nodes.elementwise import watch_weights
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS
 from vectors.models.nodes.terms import Term
 from vectors.models.onnx.graph import Array
@@ -60,6 +61,9 @@ def predict(node: Builder, name: str, **arguments: Any) -> list[Value]:
     arguments["X"] = rows_of(node).value
     ordered = (arguments[parameter] for parameter in OPERATORS[name].parameter_names)
     *labels, scores = node.call_many(name, *ordered, dtype=node.conversion.dtype)
+    features = node.shape(node[0])[-1]
+    if name.startswith("ml.linear_") and (weights := node.reals("coefficients")).size % features == 0:
+        watch_weights(node, name, OPERATORS[name].parameter_names.index("X"), weights.reshape(-1, features), 0)
     shape = node.shape(node.outputs[-1])
     if name == "ml.svm_regressor":  # Orion gives a vector, and ONNX a column.
         scores = node.reshaped(scores, shape)

@@ -12,8 +12,8 @@ from ops.registry import OPERATORS
 from vectors.models.nodes import guards
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, POWER, SMALL_LOGARITHM, TABLE
 from vectors.models.nodes.terms import Term, rewrite, rewritten
-from vectors.models.onnx.graph import Dimensions
-from vectors.models.onnx.values import Value
+from vectors.models.onnx.graph import Array, Dimensions
+from vectors.models.onnx.values import Value, tensor_of
 from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure, Outcome, watch
 
@@ -113,11 +113,40 @@ def _is_coarse(node: Builder, constant: Value) -> bool:
 
 @rule("Mul")
 def mul(node: Builder) -> Value:
-    """A weight among many may lose its bits, but a lone factor may not."""
-    for x, factor in ((node[0], node[1]), (node[1], node[0])):
-        if factor.size == 1 and _is_coarse(node, factor):
-            return Term(node, x).finely_scaled(node.known(factor).astype(np.float64)).value
-    return _broadcast(node, "tensor.mul")
+    """A learned weight among many may lose its bits. Factors that are all small, or that scale features, may not."""
+    orders = (node[0], node[1]), (node[1], node[0])
+    for x, factor in orders:
+        if (numbers := factor.constant) is None or not x.is_fixed:
+            continue
+        are_all_small = (np.abs(numbers) < 256 * Term(node, x).unit).all()
+        scales_features = not x.is_hidden and (numbers > 0).all()
+        if (are_all_small or scales_features) and _is_coarse(node, factor):
+            return Term(node, x).finely_scaled(numbers.astype(np.float64)).value
+    product = _broadcast(node, "tensor.mul")
+    for place, (_, factor) in enumerate(orders):
+        watch_weights(node, "tensor.mul", place, factor.constant)
+    return product
+
+
+def watch_weights(node: Builder, operator: str, place: int, weights: Array | None, across: int | None = None) -> None:
+    """Note an input so large that the bits which a small weight has lost move their product by more than 1/256.
+
+    The input is the call's argument at `place`. A dense layer's weights have their outputs along the axis `across`.
+    """
+    f = node.conversion.dtype
+    if node.calls == "literal" or weights is None or weights.dtype.kind != "f" or not isinstance(f, FixedFormat):
+        return
+    small = np.where(np.abs(weights) < 256 / f.one, weights, np.float64(0))
+    lost = np.abs(small - tensor_of(small, f, node.conversion.rounding).to_float())
+    lost = np.where(lost > np.abs(small) / 256, lost, 0).max(() if across is None else across, initial=0)
+
+    def is_magnified(call: Outcome) -> object:
+        x = call.arguments[place]
+        greatest = max(int(x.codes.max(initial=0)), -int(x.codes.min(initial=0))) / x.dtype.one
+        return greatest > 256 and (np.abs(x.to_float()) * lost > 1 / 256).any()  # The first test is the quick one.
+
+    if lost.any():
+        node.watch(LOST_CONSTANT, operator, is_magnified)
 
 
 @rule("Div")

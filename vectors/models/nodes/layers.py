@@ -6,7 +6,7 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from vectors.models.nodes import guards
-from vectors.models.nodes.elementwise import LOST_CONSTANT, repairs_broadcast
+from vectors.models.nodes.elementwise import LOST_CONSTANT, repairs_broadcast, watch_weights
 from vectors.models.nodes.reductions import KEPT_AXIS, averaged, repairs_count
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, TermLike, joined, rewrite
@@ -49,8 +49,12 @@ def _matrices(x: Term, batch: tuple[int, ...], *shape: int) -> list[Term]:
 def matmul(node: Builder) -> Value:
     rank = max(node.rank(node[0]), node.rank(node[1]))
     if node.repairs(BATCHES, rank > 2) or node.repairs(KEPT_AXIS, rank == 1):
-        return matrix_product(Term(node, node[0]), Term(node, node[1])).value
-    return node.call("tensor.matmul", node[0], node[1])
+        product = matrix_product(Term(node, node[0]), Term(node, node[1])).value
+    else:
+        product = node.call("tensor.matmul", node[0], node[1])
+    if not node[0].is_hidden and node.rank(node[1]) <= 2:
+        watch_weights(node, "tensor.matmul", 0, node[1].constant, 1 if node.rank(node[1]) == 2 else None)
+    return product
 
 
 @rule("Gemm")
@@ -66,7 +70,10 @@ def gemm(node: Builder) -> Value:
         return (product + Term(node, bias) * beta if bias else product).value
     if bias and repairs_broadcast(node, [shape, bias.shape]):
         bias = node.at_rank(bias, 2)
-    return node.call("nn.gemm", a, node[1], bias, alpha, beta, flips_a, flips_b)
+    result = node.call("nn.gemm", a, node[1], bias, alpha, beta, flips_a, flips_b)
+    if not (a.is_hidden or flips_a):
+        watch_weights(node, "nn.gemm", 0, node[1].constant, 0 if flips_b else 1)
+    return result
 
 
 @rule("Softmax", "LogSoftmax")

@@ -35,6 +35,8 @@ class Value:
     """Whether it is sure to hold whole numbers, even if its type is a float."""
     is_small: bool = False
     """Whether it is sure to lie from -1 to 1."""
+    is_hidden: bool = False
+    """Whether a layer of a network went into it. Any other value may be a feature that is not yet scaled."""
     is_masked: bool = False
     """Whether an attention mask went into it."""
     may_be_negative_zero: bool = False

@@ -15,7 +15,7 @@ from ops.registry import OPERATORS
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array
 from vectors.models.onnx.inference import standard
 from vectors.models.onnx.values import Value, format_for, tensor_of
-from vectors.models.plan.departures import Calls, Departure
+from vectors.models.plan.departures import Calls, Departure, Symptom
 from vectors.models.plan.masks import fitted_mask
 from vectors.models.plan.steps import Layer, Step, Use
 from vectors.support.text import brief
@@ -105,6 +105,12 @@ class Builder:
         """Say that Orion takes the call, and on ordinary values panics or gives a result that is not ONNX's."""
         if applies and departure not in self.layer.departures:
             self.layer.departures.append(departure)
+
+    def watch(self, departure: Departure, operator: str, symptom: Symptom) -> None:
+        """Give the note once an input shows the symptom in one of the calls of this operator made so far."""
+        for step in self.layer.steps:
+            if step.operator.name == operator:
+                step.watches.append((departure, symptom))
 
     def repairs(self, departure: Departure, applies: object = True) -> bool:
         """Whether the rule must make other calls to avoid the departure. Literal calls get the note instead."""

@@ -81,7 +81,7 @@ def watch(departure: Departure, *operators: str) -> Callable[[Symptom], Symptom]
     return enter
 
 
-def note_symptoms(call: Outcome, notes: list[Departure]) -> None:
-    for departure, symptom in _WATCHES.get(call.operator.name, ()):
+def note_symptoms(call: Outcome, notes: list[Departure], own_watches: list[tuple[Departure, Symptom]]) -> None:
+    for departure, symptom in (*_WATCHES.get(call.operator.name, ()), *own_watches):
         if departure not in notes and symptom(call):
             notes.append(departure)

@@ -10,7 +10,7 @@ from ops.core.tensor import Tensor
 from ops.registry import Operator
 from vectors.models.onnx.graph import Node
 from vectors.models.onnx.values import Value, retyped
-from vectors.models.plan.departures import Departure, Outcome, note_symptoms
+from vectors.models.plan.departures import Departure, Outcome, Symptom, note_symptoms
 
 _SIGN_ZEROS = "div dequantize_linear layer_normalization leaky_relu mul pow reduce_prod round sinh tanh"
 """These can give negative zero for other numbers, as in `0 * -1`."""
@@ -54,6 +54,8 @@ class Step:
     departures: list[Departure]
     """The node's notes. A run adds those that its values cause."""
     is_literal: bool = False
+    watches: list[tuple[Departure, Symptom]] = field(default_factory=list)
+    """The tests of this call alone, beside those of its operator."""
 
     @property
     def items(self) -> Iterator[Any]:
@@ -88,7 +90,7 @@ class Step:
     def run(self, fetch: Callable[[Value], Tensor]) -> list[Tensor]:
         call = Outcome.of(self.operator, self.dtype, self.arguments(fetch))
         call.is_literal = self.is_literal
-        note_symptoms(call, self.departures)
+        note_symptoms(call, self.departures, self.watches)
         if call.panic:
             raise call.panic
         if len(call.results) != len(self.results):

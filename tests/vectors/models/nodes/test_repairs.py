@@ -5,6 +5,7 @@ import pytest
 
 from tests.vectors.models.onnx_models import In, build, node, one_node, onnxruntime_outputs, reals
 from vectors.models import Model, UnsupportedNodes, cases_of
+from vectors.models.nodes.elementwise import LOST_CONSTANT
 
 f32 = np.float32
 TYPES = ["fp8x23", "fp16x16", "fp32x32", "fp64x64"]
@@ -124,3 +125,50 @@ def test_a_comparison_after_a_dense_layer_keeps_its_one_call():
     nodes = [node("Mul", "x, x", "square"), node("Gemm", "square, w", "scores"), node("ArgMax", "scores", "y", axis=1)]
     model = Model(build(nodes, {"x": [1, 2]}, weights={"w": reals(2, 3)}))
     assert [case.op for case in cases_of(model, [[[1, 2]]])] == ["tensor.mul", "nn.gemm", "tensor.argmax"]
+
+
+def calls_of(graph, feeds):
+    return [case.op for case in cases_of(Model(graph), [feeds])]
+
+
+def test_a_min_max_scaler_keeps_a_feature_with_a_wide_range():
+    assert_right(*one_node("Mul", In(f32([[40, 60000, 0.5]])), f32([0.0164, 9.09e-6, 1.005])))
+
+
+def test_factors_that_are_all_small_keep_their_bits_after_a_layer():
+    nodes = [node("MatMul", "x, w", "hidden"), node("Mul", "factors, hidden", "y")]
+    graph = build(nodes, {"x": [1, 2]}, weights={"w": np.eye(2, dtype=f32), "factors": f32([1e-5, -7e-5])})
+    assert_right(graph, {"x": f32([[30000, 20000]])})
+
+
+def test_learned_weights_with_one_near_zero_keep_their_one_call():
+    assert calls_of(*one_node("Mul", In(reals(1, 3)), f32([0.7, 1e-5, -0.4]))) == ["tensor.mul"]
+    nodes = [node("MatMul", "x, w", "hidden"), node("Mul", "hidden, gains", "y")]
+    graph = build(nodes, {"x": [1, 2]}, weights={"w": reals(2, 3), "gains": f32([0.7, 1e-5, 1.2])})
+    assert calls_of(graph, {"x": reals(1, 2)}) == ["tensor.matmul", "tensor.mul"]
+
+
+WEIGHTS, ROW = f32([[0.5, 1.3e-5], [-0.25, -1e-5]]), In(f32([[0, 0]]))
+SMALL_WEIGHTS = {
+    "Mul": one_node("Mul", WEIGHTS[1], ROW),
+    "Gemm": one_node("Gemm", ROW, WEIGHTS, transB=1),
+    "MatMul": one_node("MatMul", ROW, WEIGHTS.T),
+    "MatMul by a vector": one_node("MatMul", ROW, WEIGHTS[0]),
+    "MatMul of a sequence": one_node("MatMul", In(f32([[[0, 0]]])), WEIGHTS.T),
+    "regressor": one_node("ai.onnx.ml.LinearRegressor", ROW, coefficients=WEIGHTS[0].tolist()),
+    "classifier": one_node(
+        "ai.onnx.ml.LinearClassifier", ROW, coefficients=WEIGHTS.ravel().tolist(), classlabels_ints=[0, 1], outputs=2
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SMALL_WEIGHTS)
+def test_a_small_weight_is_noted_once_its_feature_is_large(name):
+    graph, feeds = SMALL_WEIGHTS[name]
+    ((key, zeros),) = feeds.items()
+    inputs = [{key: zeros + f32(row)} for row in ([1, 1], [30000, 100], [1, -30000])]
+    model, wide = Model(graph), Model(graph, "fp32x32")
+    assert not any(result.panic for result in (*model.run_all(inputs[:2]), *wide.run_all(inputs)))
+    assert model.departures == wide.departures == []
+    assert not any(result.panic for result in model.run_all(inputs))
+    assert [note.endswith(LOST_CONSTANT.text) for note in model.departures] == [True]
