@@ -90,6 +90,8 @@ def _kept_positive(node: Builder, value: Value) -> Value:
 @rule(*DIRECT, "Max", "Min")
 def direct(node: Builder) -> Value:
     op, x, f = node.op, Term(node, node[0]), node[0].format
+    if op == "Exp" and node[0].mask:
+        return guards.exp(x).value
     if op in guards.FUNCTIONS and node[0].is_fixed and node.guards(EXPONENTIAL, FEW_BITS, SMALL_LOGARITHM, TABLE):
         return guards.FUNCTIONS[op](x).value
     if op in _ALWAYS_NOTED:
@@ -204,6 +206,9 @@ def logic(node: Builder) -> Value:
 @rule("Equal", "Where")
 def equal_or_where(node: Builder) -> Value:
     """Orion compares truth values as u32, and its condition has the type of the two that it chooses from."""
+    is_with_infinity = any(x.constant is not None and np.isinf(x.constant).all() for x in node if x.size)
+    if node.op == "Equal" and is_with_infinity and node.calls != "literal":
+        return node.conversion.constant(np.zeros(node.result_shape, bool))  # No type holds an infinity.
     return _broadcast(node, namesake(node.op), dtype=U32 if node[1].format is BOOL else node[1].format)
 
 

@@ -57,11 +57,11 @@ def normalizer(node: Builder) -> Value:
 
 @rule("ai.onnx.ml.Imputer")
 def imputer(node: Builder) -> Value:
-    """An input with NaN is refused before it gets here, so replacing NaN leaves nothing to do."""
+    """No type holds NaN or an infinity, so replacing one leaves nothing to do."""
     node.layer.is_rewritten = True
     node.ignore("imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64")
     x, number = node[0], "float" if node[0].is_real else "int64"
-    if np.isnan(missing := node.attribute(f"replaced_value_{number}")):
+    if not np.isfinite(missing := node.attribute(f"replaced_value_{number}")):
         return x
     rank = node.rank(x)
     substitutes = _by_feature(node, np.array(node.attribute(f"imputed_value_{number}s")), "imputed_value", rank)

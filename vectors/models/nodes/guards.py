@@ -53,8 +53,12 @@ def softplus(x: Term) -> Term:
 
 
 def softmax(x: Term, axis: int) -> Term:
+    return lowered_softmax(x - greatest(x, [axis]), axis)
+
+
+def lowered_softmax(lowered: Term, axis: int) -> Term:
     """The least exponential is one raw unit, so its share is zero. Orion takes it in the wide type, where it fits."""
-    return (x - greatest(x, [axis])).apply("tensor.clip", log(1.25 * x.unit), 0).apply("nn.softmax", axis)
+    return lowered.apply("tensor.clip", log(1.25 * lowered.unit), 0).apply("nn.softmax", axis)
 
 
 def log_softmax(x: Term, axis: int) -> Term:

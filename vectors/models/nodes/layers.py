@@ -7,6 +7,7 @@ import numpy as np
 from fixedpoint import Unsupported
 from vectors.models.nodes import guards
 from vectors.models.nodes.elementwise import LOST_CONSTANT, repairs_broadcast, watch_weights
+from vectors.models.nodes.masked import masked_softmax
 from vectors.models.nodes.reductions import KEPT_AXIS, averaged, repairs_count
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, TermLike, joined, rewrite
@@ -89,7 +90,9 @@ def softmax(node: Builder) -> Value:
 
 
 def _softmax(node: Builder, x: Value, axis: int) -> Value:
-    if x.is_fixed and x.size and (node[0].is_masked or node.guards(EXPONENTIAL, FEW_BITS)):
+    if x.is_fixed and x.size and (mask := node[0].mask):
+        return masked_softmax(Term(node, x), node.from_start(axis, x), mask).value
+    if x.is_fixed and x.size and node.guards(EXPONENTIAL, FEW_BITS):
         formula = guards.softmax if node.op == "Softmax" else guards.log_softmax
         return formula(Term(node, x), node.from_start(axis, x)).value
     return node.call(namesake(node.op), x, axis)

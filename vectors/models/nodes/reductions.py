@@ -7,6 +7,7 @@ from fixedpoint import Unsupported
 from fixedpoint.formats import IntegerFormat, NumberFormat
 from ops.registry import OPERATORS
 from vectors.models.nodes import guards
+from vectors.models.nodes.masked import watch_mask
 from vectors.models.nodes.symptoms import BEYOND_LIMIT, EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, greatest, rewrite
 from vectors.models.onnx.values import Value
@@ -85,7 +86,11 @@ def reduce_one_axis(node: Builder) -> Value:
 
 @rewrite("GlobalMaxPool", "ReduceMax")
 def reduce_max(node: Builder, x: Term) -> Term:
-    return greatest(x, _axes(node), keepdims=node.attribute("keepdims") != 0, by_halves=node.guards(BEYOND_LIMIT))
+    mask, keepdims = x.value.mask, node.attribute("keepdims") != 0
+    result = greatest(x, _axes(node), keepdims=keepdims, by_halves=not mask and node.guards(BEYOND_LIMIT))
+    if mask:
+        watch_mask(node, mask)
+    return result
 
 
 @rewrite("GlobalAveragePool")

@@ -16,6 +16,19 @@ from vectors.support.errors import BadInput
 from vectors.support.text import brief
 
 
+@dataclass(frozen=True)
+class Mask:
+    """What is known of the attention masks that went into a value."""
+
+    numbers: frozenset[float]
+    """The constants in ONNX, such as -inf."""
+    depth: float
+    """Here a masked element lies about so far below zero, or further."""
+    varies: bool = False
+    """Whether the input decides which elements are masked, as with padding."""
+    is_added: bool = False
+
+
 @dataclass(eq=False)
 class Value:
     """A tensor in a model, as it is known before the model runs."""
@@ -37,8 +50,7 @@ class Value:
     """Whether it is sure to lie from -1 to 1."""
     is_hidden: bool = False
     """Whether a layer of a network went into it. Any other value may be a feature that is not yet scaled."""
-    is_masked: bool = False
-    """Whether an attention mask went into it."""
+    mask: Mask | None = None
     may_be_negative_zero: bool = False
     source: "Value | None" = None
     """For a node's output, the input or the result of a call that holds its elements."""

@@ -14,9 +14,9 @@ from ops.ml.attributes import Packed
 from ops.registry import OPERATORS
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array
 from vectors.models.onnx.inference import standard
-from vectors.models.onnx.values import Value, format_for, tensor_of
+from vectors.models.onnx.values import Mask, Value, format_for, tensor_of
 from vectors.models.plan.departures import Calls, Departure, Symptom
-from vectors.models.plan.masks import fitted_mask
+from vectors.models.plan.masks import mask_in
 from vectors.models.plan.steps import Layer, Step, Use
 from vectors.support.text import brief
 
@@ -61,9 +61,9 @@ class Builder:
         self.node, self.op, self.opset = layer.node, layer.node.op, layer.node.opset
         self.outputs = layer.outputs
         """The outputs, with the types and shapes that ONNX infers."""
-        self.takes_masks = False
-        """Whether its outputs reach only softmaxes, so that a constant far below zero is an attention mask."""
-        self.is_masked = any(value and value.is_masked for value in inputs)
+        self.takes_masks = self.is_before_softmax = False
+        """Whether its outputs reach only softmaxes and their like, so that a constant far below zero is a mask."""
+        self.masks: list[Mask] = [value.mask for value in inputs if value and value.mask]
         self._standard, self._read = standard(self.node), _INFERRED | _WITHOUT_EFFECT
 
     def build(self) -> list[Value]:
@@ -241,8 +241,9 @@ class Builder:
             return kind.accept(argument, dtype)
         f = item.resolve(dtype) if isinstance(item, ElementKind) else item.format or dtype
         value = argument if isinstance(argument, Value) else self.conversion.constant(argument)
-        if self.takes_masks and (mask := fitted_mask(value.constant, f)) is not None:
-            value, self.is_masked = self.conversion.constant(mask, value.name), True
+        if self.takes_masks and (mask := mask_in(value.constant, f, is_before_softmax=self.is_before_softmax)):
+            value = self.conversion.constant(np.maximum(self.known(value).astype(np.float64), -mask.depth), value.name)
+            self.masks.append(mask)
         has_fractions = value.constant is None and value.is_real and not value.is_whole
         if value.format is None or (has_fractions and value.format is not f):
             raise Unsupported(f"Orion's operator takes {f}, and {brief(value.name)} is {value.element}")

@@ -18,7 +18,7 @@ from vectors.models.onnx.values import Value, format_for
 from vectors.models.plan import UnsupportedNodes
 from vectors.models.plan.builder import RULES, Builder, Conversion
 from vectors.models.plan.departures import Calls
-from vectors.models.plan.masks import before_softmax, may_spoil_mask
+from vectors.models.plan.masks import mask_after, mask_takers
 from vectors.models.plan.steps import Layer
 from vectors.support.errors import BadInput
 from vectors.support.text import brief, printable
@@ -49,7 +49,7 @@ class Plan:
         """The values that are the same for every input, once they have been computed."""
         self._values: dict[str, Value | None] = {**weights, **{value.name: value for value in self.inputs}}
         self._count(self.inputs)
-        self._mask_takers = set() if calls == "literal" else before_softmax(graph)
+        self._mask_takers = {} if calls == "literal" else mask_takers(graph)
 
         problems = []
         for node in graph.nodes:
@@ -151,9 +151,7 @@ class Plan:
     def _build(self, node: Node, inputs: list[Value | None], outputs: list[Value]) -> None:
         layer = Layer(node, inputs, outputs)
         builder = Builder(layer, inputs, self.conversion, self.calls)
-        builder.takes_masks = node in self._mask_takers
-        if may_spoil_mask(node.op, inputs, self.conversion.dtype):
-            raise Unsupported(f"{self.conversion.dtype} has no number so low that it stays a mask when it is scaled")
+        builder.takes_masks, builder.is_before_softmax = node in self._mask_takers, self._mask_takers.get(node, False)
         named = [result for name, result in zip(node.proto.output, builder.build(), strict=False) if name]
         if self.calls != "literal" and all(output.size == 0 for output in outputs):  # Orion often panics on these.
             named = [self.conversion.constant(np.zeros(builder.shape(output), output.element)) for output in outputs]
@@ -162,7 +160,8 @@ class Plan:
             raise Unsupported(f"it is not valid: it has {len(named)} outputs, not {len(outputs)}")
         for output, result in zip(outputs, named, strict=True):
             output.stand_for(result)
-            output.is_masked = builder.takes_masks and builder.is_masked
+            if builder.takes_masks:
+                output.mask = mask_after(node.op, inputs, builder.masks, self.conversion.dtype)
         self.layers.append(layer)
 
     def _build_sequence(self, node: Node, inputs: list[Value | None]) -> None:

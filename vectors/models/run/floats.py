@@ -16,6 +16,7 @@ from vectors.models.onnx.inference import BY_ROW
 from vectors.models.onnx.quantization import ON_REALS, on_reals, quantized_parts
 from vectors.models.onnx.reference import evaluator
 from vectors.models.onnx.values import Value
+from vectors.models.plan.masks import SURE_MASK
 from vectors.models.plan.plan import Plan
 from vectors.models.plan.steps import Layer
 
@@ -81,7 +82,11 @@ class FloatModel:
 
     def _evaluate(self, layer: Layer, operands: Sequence[Array | None]) -> list[Array]:
         widened = [np.asarray(x, np.float64) if x is not None and x.dtype.kind == "f" else x for x in operands]
-        return self._evaluator(layer.node)(widened)
+        outputs = self._evaluator(layer.node)(widened)
+        if layer.node.op == "Add" and layer.outputs[0].mask and layer.outputs[0].element == np.float32:
+            with np.errstate(over="ignore"):  # The model counts on float32 to round a masked score away.
+                return [np.where(outputs[0] < SURE_MASK / 2, outputs[0].astype(np.float32), outputs[0])]
+        return outputs
 
     def _columns(self, layer: Layer, operands: list[Array | None], count: int) -> list[Array]:
         def evaluate(part_of: Callable[[Array], Array]) -> list[Array]:

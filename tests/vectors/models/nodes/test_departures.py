@@ -213,6 +213,8 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("note", DEPARTURES, ids=lambda note: note.text[:50])
 def test_each_note_explains_a_difference_that_no_other_does(note):
+    if note is symptoms.MASK_SHOWS:
+        pytest.skip("literal calls know no masks, so test_masks.py has its examples")
     if note is shapes.HAMMING and onnx.defs.onnx_opset_version() < 29:
         pytest.skip("this onnx has only Orion's Hamming window")
     found = compare(EXAMPLES[note], literal=True)

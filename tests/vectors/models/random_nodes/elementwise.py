@@ -7,7 +7,7 @@ from tests.vectors.models.random_nodes.drawing import generates, remains
 from vectors.models.nodes import elementwise, symptoms
 
 remains(elementwise.STAIRCASE, error=0.011)
-remains(elementwise.LOST_CONSTANT, symptoms.FEW_BITS, error=np.inf)
+remains(elementwise.LOST_CONSTANT, symptoms.FEW_BITS, symptoms.MASK_SHOWS, error=np.inf)
 remains(elementwise.LOST_CONSTANT, symptoms.EXPONENTIAL, symptoms.POWER, symptoms.SMALL_LOGARITHM)
 remains(symptoms.STEP_OVERFLOWS, symptoms.TABLE)
 remains(symptoms.WIDE, error=np.inf)  # It comes only beyond half of the range of the narrow type.
