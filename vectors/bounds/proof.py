@@ -8,6 +8,7 @@ from typing import Any
 
 from fixedpoint import DTypeLike, Format
 from vectors.bounds.functions import FunctionSubject, OperatorAsFunction
+from vectors.bounds.numbers.paths import Doubt
 from vectors.bounds.search import Search
 from vectors.bounds.subject import OutOfTime, Panicked, Subject, joined, time_limit
 from vectors.bounds.verdict import Bounds
@@ -78,6 +79,8 @@ def _decide(subject: Subject, seconds: float, advance: Advance) -> Bounds:
         return Bounds("panics", subject.title, case=case, problem=problem, safe_share=search.safe_share)
     except OutOfTime:
         return Bounds("undecided", subject.title, problem=search.doubt, safe_share=search.safe_share)
+    except Doubt as doubt:
+        return Bounds("undecided", subject.title, problem=str(doubt), safe_share=search.safe_share)
     proved = joined(part.results for part in search.safe)
     if joined([proved, subject.reached]) != proved:
         problem = "a result lies outside the bounds, so the function depends on more than its arguments' values"

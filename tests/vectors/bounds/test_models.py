@@ -93,6 +93,11 @@ def test_a_call_without_a_rule_is_named():
     assert found.verdict == "undecided" and "tensor.reduce_prod: there is no rule" in found.problem
 
 
+def test_an_input_that_is_refused_leaves_the_box_undecided():
+    found = prove(Model(build([node("ArgMin", "x", "y", axis=1)], {"x": [1, 3]})), {"x": (0, 60000)})
+    assert found.verdict == "undecided" and "has no answer for an input" in found.problem
+
+
 def test_a_text_input_spans_its_categories_and_the_unknown_one():
     encoder = node("ai.onnx.ml.LabelEncoder", "x", "y", keys_strings=["a", "b"], values_floats=[1.0, 5.0])
     found = prove(Model(build([encoder], {"x": (object, ["N"])})))

@@ -94,7 +94,7 @@ class SpanCall:
 
 Rule: TypeAlias = Callable[[SpanCall], list[Span]]
 RULES: dict[str, Rule] = {}
-_DATA = ("self", "tensor", "tensors", "sequence", "lhs", "rhs", "b")
+_DATA = ("self", "tensor", "tensors", "sequence", "lhs", "rhs", "b", "updates")
 
 
 def rule(family: str, names: str) -> Callable[[Rule], Rule]:
@@ -159,6 +159,29 @@ def _rising(call: SpanCall) -> list[Span]:
 def _running_sum(call: SpanCall) -> list[Span]:
     call.refuse(call["reverse"])  # Orion then subtracts from the total.
     return _rising(call)
+
+
+@rule("tensor", "scatter scatter_nd")
+def _scattering(call: SpanCall) -> list[Span]:
+    call.refuse(call["reduction"] == "mul")
+    return _rising(call)
+
+
+@rule("tensor", "resize")
+def _resizing(call: SpanCall) -> list[Span]:
+    """Only cubic interpolation has weights below zero."""
+    call.refuse(call["mode"] == "CUBIC" or call.spans("roi"))
+    return hulls([call.run(), call.run(lambda span: span.high)])
+
+
+@rule("tensor", "label_encoder")
+def _any_label(call: SpanCall) -> list[Span]:
+    """The elements decide only which of the values, or the default, each becomes."""
+    call.refuse(call.spans(*list(call.arguments)[1:]))
+    listed = [*(call["default_list"] or ()), *(call["values"] or ())]
+    tensors = [call[name] for name in ("default_tensor", "values_tensor") if call[name] is not None]
+    codes = [*map(call.dtype.code, listed), *(code for tensor in tensors for code in tensor.codes.ravel().tolist())]
+    return [filled_with(call.run()[0], min(codes), max(codes))]
 
 
 @rule("tensor", "reduce_l1 reduce_l2 reduce_sum_square")

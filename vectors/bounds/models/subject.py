@@ -130,7 +130,7 @@ class ModelSubject(Subject):
             tensors = [batch.tensor(row, value) for value in self.plan.inputs]
             (case,) = model_cases(self.model, [tensors if len(tensors) > 1 else tensors[0]])
             if (panic := case.answered().panic) is None:
-                raise Unsupported(f"{failure.node}: {failure.error}")
+                raise Doubt(f"{failure.node} has no answer for an input in the ranges: {failure.error}")
             raise Panicked(case.answered().to_json(), f"'{panic}' in {failure.node}")
         columns: list[Any] = list(map(batch.column, self.plan.outputs))
         self.note_results(row for each in columns for row in computable(each).reshape(len(points), -1).T.tolist())
