@@ -94,7 +94,7 @@ def test_a_call_without_a_rule_is_named():
 
 
 def test_an_input_that_is_refused_leaves_the_box_undecided():
-    found = prove(Model(build([node("ArgMin", "x", "y", axis=1)], {"x": [1, 3]})), {"x": (0, 60000)})
+    found = prove(Model(build([node("ReduceMin", "x", "y")], {"x": [1, 3]})), {"x": (0, 60000)})
     assert found.verdict == "undecided" and "has no answer for an input" in found.problem
 
 

@@ -127,11 +127,13 @@ class ModelSubject(Subject):
         check_time()
         batch = Batch(self.plan, self._columns(points), {}, lacks_batch=False)
         for row, failure in batch.failures.items():
+            if not isinstance(failure.error, CairoPanic):
+                raise Doubt(f"{failure.node} has no answer for an input in the ranges: {failure.error}")
             tensors = [batch.tensor(row, value) for value in self.plan.inputs]
             (case,) = model_cases(self.model, [tensors if len(tensors) > 1 else tensors[0]])
-            if (panic := case.answered().panic) is None:
-                raise Doubt(f"{failure.node} has no answer for an input in the ranges: {failure.error}")
-            raise Panicked(case.answered().to_json(), f"'{panic}' in {failure.node}")
+            replayed = case.answered()
+            assert replayed.panic is not None
+            raise Panicked(replayed.to_json(), f"'{replayed.panic}' in {failure.node}")
         columns: list[Any] = list(map(batch.column, self.plan.outputs))
         self.note_results(row for each in columns for row in computable(each).reshape(len(points), -1).T.tolist())
         return batch
