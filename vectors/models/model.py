@@ -77,7 +77,7 @@ class Model:
         self.guard, self.literal = guard, literal
         self.calls: Calls = "guard" if guard else "literal" if literal else "default"
         self.dtype, self.rounding = real_format(dtype), rounding_named(rounding)
-        self.graph = source if isinstance(source, Graph) else read_graph(source)
+        self.graph = source if isinstance(source, Graph) else read_graph(source, expands_functions=True)
         self.name = Path(source).name if isinstance(source, str | PathLike) else "model"
         if outputs:
             self.graph = self.graph.with_outputs([outputs] if isinstance(outputs, str) else outputs)

@@ -116,8 +116,7 @@ def _is_coarse(node: Builder, constant: Value) -> bool:
 @rule("Mul")
 def mul(node: Builder) -> Value:
     """A learned weight among many may lose its bits. Factors that are all small, or that scale features, may not."""
-    orders = (node[0], node[1]), (node[1], node[0])
-    for x, factor in orders:
+    for x, factor in ((node[0], node[1]), (node[1], node[0])):
         if (numbers := factor.constant) is None or not x.is_fixed:
             continue
         are_all_small = (np.abs(numbers) < 256 * Term(node, x).unit).all()
@@ -125,8 +124,8 @@ def mul(node: Builder) -> Value:
         if (are_all_small or scales_features) and _is_coarse(node, factor):
             return Term(node, x).finely_scaled(numbers.astype(np.float64)).value
     product = _broadcast(node, "tensor.mul")
-    for place, (_, factor) in enumerate(orders):
-        watch_weights(node, "tensor.mul", place, factor.constant)
+    watch_weights(node, "tensor.mul", 0, node[1].constant)
+    watch_weights(node, "tensor.mul", 1, node[0].constant)
     return product
 
 
@@ -168,8 +167,9 @@ def div(node: Builder) -> Value:
 @rule("Pow")
 def power(node: Builder) -> Value:
     exponents = node[1].constant
-    if exponents is not None and exponents.size == 1 and exponents % 1 and node[0].is_fixed and node.guards(POWER):
-        return guards.power(Term(node, node[0]), exponents.item()).reshaped(node.result_shape).value
+    if exponents is not None and exponents.size and (exponents % 1).all() and node[0].is_fixed and node.guards(POWER):
+        exponent = exponents.item() if exponents.size == 1 else exponents
+        return guards.power(Term(node, node[0]), exponent).reshaped(node.result_shape).value
     return _broadcast(node, "tensor.pow", [node[0], node.without_negative_zero(node[1])])
 
 
@@ -206,9 +206,9 @@ def logic(node: Builder) -> Value:
 @rule("Equal", "Where")
 def equal_or_where(node: Builder) -> Value:
     """Orion compares truth values as u32, and its condition has the type of the two that it chooses from."""
-    is_with_infinity = any(x.constant is not None and np.isinf(x.constant).all() for x in node if x.size)
-    if node.op == "Equal" and is_with_infinity and node.calls != "literal":
-        return node.conversion.constant(np.zeros(node.result_shape, bool))  # No type holds an infinity.
+    are_infinite = [x.size and np.isinf(x.constant).all() for x in node if x.constant is not None]
+    if node.op == "Equal" and are_infinite == [True] and node.calls != "literal":
+        return node.conversion.constant(np.zeros(node.result_shape, bool))  # No computed number is infinite.
     return _broadcast(node, namesake(node.op), dtype=U32 if node[1].format is BOOL else node[1].format)
 
 
@@ -253,6 +253,19 @@ def total(node: Builder, x: Term) -> Term:
 @rewrite("Reciprocal")
 def reciprocal(node: Builder, x: Term) -> Term:
     return 1 / x
+
+
+@rewrite("Mod")
+def remainder(node: Builder, x: Term) -> Term:
+    """Orion's quotient is truncated, so what is left has the dividend's sign. Without `fmod` it has the divisor's."""
+    if x.value.is_real:
+        raise Unsupported("only the remainder of integers is rewritten")
+    divisor = Term(node, node[1])
+    left = x - x / divisor * divisor
+    if node.flag("fmod") or x.value.format is U32:
+        return left
+    shifted = left + divisor
+    return shifted - shifted / divisor * divisor
 
 
 @rewrite("Dropout")

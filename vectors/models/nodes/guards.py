@@ -7,6 +7,7 @@ import numpy as np
 
 from vectors.models.nodes.symptoms import EXPONENTIAL
 from vectors.models.nodes.terms import Term, greatest
+from vectors.models.onnx.graph import Array
 
 _SINE = np.polynomial.Chebyshev.interpolate(lambda square: pi * np.sinc(np.sqrt(square)), 6, [0, 1])
 """`sin(pi * t) / t` as a polynomial in `t * t`, to within 1e-8."""
@@ -87,11 +88,13 @@ def root(x: Term) -> Term:
     return x.at_least(0).apply("tensor.sqrt")
 
 
-def power(x: Term, exponent: float) -> Term:
+def power(x: Term, exponent: Array | float) -> Term:
     """For an exponent that is not whole. The logarithm takes zero for one raw unit, so zero is put back."""
-    if exponent < 0:
+    if np.all(exponent < 0):
         return 1 / power(x, -exponent)
-    return root(x) if exponent == 0.5 else exp(ln(x) * exponent) * x.paired("tensor.greater", 0).as_real()
+    if np.array_equal(exponent, 0.5):
+        return root(x)
+    return exp(ln(x) * exponent) * x.paired("tensor.greater", 0).as_real()
 
 
 def length(x: Term, axes: Sequence[int]) -> Term:

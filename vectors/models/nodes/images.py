@@ -7,6 +7,7 @@ import numpy as np
 
 from fixedpoint import Unsupported
 from fixedpoint.formats import FixedFormat
+from ops.registry import OPERATORS
 from vectors.models.nodes.shapes import tried
 from vectors.models.nodes.terms import Term
 from vectors.models.onnx.graph import MAX_ELEMENTS, Array
@@ -69,8 +70,9 @@ def resize(node: Builder) -> Value:
     by_sizes = np.allclose(scales * shape, sizes, rtol=1e-6) or node.optional(3) is not None
     regions = [None] * len(shape) if roi is None else roi.T
     lines = list(map(_Line, shape, sizes, scales, regions))
-    if node.repairs(OTHER_PIXELS, any(_line_differs(node, line, by_sizes) for line in lines)):
-        x = Term(node, node[0])
+    is_gathered = attributes["mode"] == "nearest" and node[0].format not in OPERATORS["tensor.resize"].types
+    if is_gathered or node.repairs(OTHER_PIXELS, any(_line_differs(node, line, by_sizes) for line in lines)):
+        x, node.layer.is_rewritten = Term(node, node[0]), is_gathered
         for axis, line in enumerate(lines):
             x = x if line.is_unchanged else _resampled(x, axis, line)
         return x.value

@@ -99,7 +99,8 @@ def gather_nd(node: Builder) -> Value:
         sizes = x.shape[batch:][: node.shape(indices)[-1]]
         indices = _unsigned(node, indices, sizes)
         largest = max(sizes) - 1 if indices.constant is None else int(indices.constant.max(initial=0))
-        if node.repairs(LARGE_OFFSET, largest * prod(x.shape[batch:]) > U32.high):
+        guards_signs = indices.varies and node.calls == "guard"  # Orion's gather_nd takes no negative index.
+        if node.repairs(LARGE_OFFSET, largest * prod(x.shape[batch:]) > U32.high) or guards_signs:
             return _picked(x, _slice_places(x, Term(node, node[1]), batch)).reshaped(node.result_shape).value
     return node.call("tensor.gather_nd", node[0], indices, batch)
 

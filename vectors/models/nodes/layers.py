@@ -1,24 +1,26 @@
 """A network's layers: dense ones, the softmaxes, and those that normalize by statistics."""
 
-from math import prod
+from collections.abc import Sequence
+from math import inf, prod
 
 import numpy as np
 
 from fixedpoint import Unsupported
 from vectors.models.nodes import guards
 from vectors.models.nodes.elementwise import LOST_CONSTANT, repairs_broadcast, watch_weights
-from vectors.models.nodes.masked import masked_softmax
-from vectors.models.nodes.reductions import KEPT_AXIS, averaged, repairs_count
+from vectors.models.nodes.reductions import KEPT_AXIS, averaged, repairs_count, watch_mask
 from vectors.models.nodes.symptoms import EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
-from vectors.models.nodes.terms import Term, TermLike, joined, rewrite
+from vectors.models.nodes.terms import Term, TermLike, greatest, joined, rewrite
 from vectors.models.onnx.graph import Array
-from vectors.models.onnx.values import Value
+from vectors.models.onnx.values import Mask, Value
 from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure
+from vectors.models.plan.masks import SURE_MASK
 
 BATCHES = Departure("Orion multiplies only vectors and matrices, and takes no higher rank for a batch")
 LARGE_STATISTICS = Departure("one factor and one shift cannot hold statistics that are so large")
 
+_KEEPS_SCORES = -1e4  # Down to this mask, float32 keeps three places of a score that is added to it.
 _MOST_PRODUCTS = 32  # A call for each matrix of a batch costs less gas than broadcasting, but makes a longer program.
 
 
@@ -58,6 +60,36 @@ def matmul(node: Builder) -> Value:
     return product
 
 
+@rewrite("Einsum")
+def einsum(node: Builder, x: Term) -> Term:
+    """Two operands become batches of matrices, whose product sums over the letters that they share and that go."""
+    left, arrow, wanted = node.attribute("equation").replace(" ", "").partition("->")
+    operands = left.split(",")
+    if len(operands) > 2 or "." in left or any(len(set(letters)) < len(letters) for letters in operands):
+        raise Unsupported("only one or two operands are rewritten, with no ellipsis and no diagonal")
+    if not arrow:
+        wanted = sorted(letter for letter in "".join(operands) if left.count(letter) == 1)
+    if len(operands) == 1:
+        return _arranged(x, left, *wanted)
+    (first, second), y = operands, Term(node, node[1])
+    batch = [letter for letter in wanted if letter in first and letter in second]
+    rows, columns = ([letter for letter in wanted if letter not in other] for other in (second, first))
+    depth = [letter for letter in first if letter in second and letter not in wanted]
+    product = matrix_product(_arranged(x, first, *batch, rows, depth), _arranged(y, second, *batch, depth, columns))
+    sizes, letters = dict(zip(wanted, node.result_shape, strict=True)), batch + rows + columns
+    return _arranged(product.reshaped([sizes[letter] for letter in letters]), letters, *wanted)
+
+
+def _arranged(x: Term, letters: Sequence[str], *groups: Sequence[str]) -> Term:
+    """`x`, whose axes have these letters, with one axis for each group of them. The other axes are summed."""
+    order, sizes = [letter for group in groups for letter in group], dict(zip(letters, x.shape, strict=True))
+    kept = [letter for letter in letters if letter in order]
+    x = x.reduced("tensor.reduce_sum", [letters.index(letter) for letter in letters if letter not in order])
+    if kept != order:
+        x = x.reshaped([sizes[letter] for letter in kept]).transposed([kept.index(letter) for letter in order])
+    return x.reshaped([prod(sizes[letter] for letter in group) for group in groups])
+
+
 @rule("Gemm")
 def gemm(node: Builder) -> Value:
     a, bias, shape = node[0], node.optional(2), node.outputs[0].shape
@@ -91,11 +123,33 @@ def softmax(node: Builder) -> Value:
 
 def _softmax(node: Builder, x: Value, axis: int) -> Value:
     if x.is_fixed and x.size and (mask := node[0].mask):
-        return masked_softmax(Term(node, x), node.from_start(axis, x), mask).value
+        return _masked_softmax(Term(node, x), node.from_start(axis, x), mask).value
     if x.is_fixed and x.size and node.guards(EXPONENTIAL, FEW_BITS):
         formula = guards.softmax if node.op == "Softmax" else guards.log_softmax
         return formula(Term(node, x), node.from_start(axis, x)).value
     return node.call(namesake(node.op), x, axis)
+
+
+def _masked_softmax(x: Term, axis: int, mask: Mask) -> Term:
+    """Padding can mask a whole row. Float32 then gives even weights, or for -inf NaN, which exports replace by zero."""
+    node, (lowest, *others) = x.node, sorted(mask.numbers)
+    departs = others or lowest == -inf or (mask.is_added and lowest < _KEEPS_SCORES)
+    if node.op == "LogSoftmax":
+        result = guards.log_softmax(x, axis)
+        if departs or not node.takes_masks:  # In the second case the masked elements are read as numbers.
+            watch_mask(x, mask, in_any_element=not node.takes_masks)
+        return result
+    most = greatest(x, [axis])
+    lowered, is_repaired = x - most, departs and mask.varies and not others and lowest <= SURE_MASK
+    if is_repaired:
+        is_open = most.paired("tensor.greater", -mask.depth / 2).as_real()
+    if is_repaired and lowest > -inf:
+        # An open row keeps all of its scores. A wholly masked one keeps only those that are masked once more.
+        lowered *= lowered.paired("tensor.less", (is_open - 0.5) * mask.depth).as_real()
+    elif departs:
+        watch_mask(x, mask)
+    weights = guards.lowered_softmax(lowered, axis)
+    return weights * is_open if is_repaired and lowest == -inf else weights
 
 
 def _guards_normalization(node: Builder) -> bool:

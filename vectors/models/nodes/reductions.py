@@ -7,10 +7,9 @@ from fixedpoint import Unsupported
 from fixedpoint.formats import IntegerFormat, NumberFormat
 from ops.registry import OPERATORS
 from vectors.models.nodes import guards
-from vectors.models.nodes.masked import watch_mask
-from vectors.models.nodes.symptoms import BEYOND_LIMIT, EXPONENTIAL, FEW_BITS, STEP_OVERFLOWS
+from vectors.models.nodes.symptoms import BEYOND_LIMIT, EXPONENTIAL, FEW_BITS, MASK_SHOWS, STEP_OVERFLOWS
 from vectors.models.nodes.terms import Term, greatest, rewrite
-from vectors.models.onnx.values import Value
+from vectors.models.onnx.values import Mask, Value
 from vectors.models.plan.builder import Builder, namesake, rule
 from vectors.models.plan.departures import Departure
 
@@ -86,11 +85,17 @@ def reduce_one_axis(node: Builder) -> Value:
 
 @rewrite("GlobalMaxPool", "ReduceMax")
 def reduce_max(node: Builder, x: Term) -> Term:
-    mask, keepdims = x.value.mask, node.attribute("keepdims") != 0
-    result = greatest(x, _axes(node), keepdims=keepdims, by_halves=not mask and node.guards(BEYOND_LIMIT))
-    if mask:
-        watch_mask(node, mask)
+    by_halves = not node.masks and node.guards(BEYOND_LIMIT)
+    result = greatest(x, _axes(node), keepdims=node.attribute("keepdims") != 0, by_halves=by_halves)
+    for mask in node.masks:
+        watch_mask(x, mask)
     return result
+
+
+def watch_mask(x: Term, mask: Mask, *, in_any_element: bool = False) -> None:
+    """Note a row that is wholly masked. `greatest` negates the elements, and then takes the least of each row."""
+    operator, limit = "tensor.neg" if in_any_element else "tensor.reduce_min", mask.depth / 2 / x.unit
+    x.node.watch(MASK_SHOWS, operator, lambda call: call.results and int(call.results[0].codes.max(initial=0)) > limit)
 
 
 @rewrite("GlobalAveragePool")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
@@ -28,6 +29,7 @@ MAX_ELEMENTS = 1 << 26
 MAX_FILE_BYTES = 1 << 30
 MAX_INLINED_NODES = 1 << 18
 OLDEST_OPSET = 7  # Earlier opsets had another rule of broadcasting.
+DEFINED_AS_FUNCTIONS = "Attention GeGLU GroupNormalization RMSNormalization RotaryEmbedding SwiGLU Swish"
 
 
 def onnx() -> Any:
@@ -126,17 +128,17 @@ class Graph:
         return replace(self, nodes=kept[::-1], outputs=list(names))
 
 
-def read_graph(source: Any) -> Graph:
+def read_graph(source: Any, *, expands_functions: bool = False) -> Graph:
     """A model from a path or an `onnx.ModelProto`. External data is read only from below the file's folder."""
     if isinstance(source, onnx().ModelProto):
-        return _Reader(None).graph(_parse(source.SerializeToString()))
+        return _Reader(None, expands_functions).graph(_parse(source.SerializeToString()))
     path = Path(source)
     try:
         with path.open("rb") as stream:
             content = b"".join(block for _ in range(MAX_FILE_BYTES >> 20) if (block := stream.read(1 << 20)))
             if stream.read(1):
                 raise BadInput(f"a model's file has at most {MAX_FILE_BYTES:,} bytes")
-        return _Reader(path.parent).graph(_parse(content))
+        return _Reader(path.parent, expands_functions).graph(_parse(content))
     except OSError as error:
         raise BadInput(error.strerror or str(error), place=os.fspath(source)) from None
     except BadInput as error:
@@ -206,6 +208,19 @@ def _inlined(model: Any) -> Any:
         raise BadInput(f"its local functions cannot be inlined: {' '.join(str(error).split()):.200}") from None
 
 
+def _expanded(model: Any) -> Any:
+    """The model with ONNX's own definitions in place of some nodes. Any that stay are refused later, by name."""
+    describe, inliner = onnx().helper.make_tensor_value_info, import_module("onnx.inliner")
+    for op in DEFINED_AS_FUNCTIONS.split():
+        if not any(node.op_type == op for node in model.graph.node):
+            continue
+        with suppress(Exception):  # The C++ code of onnx raises many unrelated classes.
+            typed = onnx().shape_inference.infer_shapes(model, data_prop=True)  # A definition may depend on types.
+            typed.graph.value_info.extend(describe(x.name, x.data_type, x.dims) for x in typed.graph.initializer)
+            model = inliner.inline_selected_functions(typed, [("", op)], inline_schema_functions=True)
+    return model
+
+
 def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else str(name)
 
@@ -218,11 +233,12 @@ def _value(attribute: Any) -> Any:
 
 
 class _Reader:
-    def __init__(self, folder: Path | None) -> None:
-        self.folder, self.elements = folder, 0
+    def __init__(self, folder: Path | None, expands_functions: bool) -> None:
+        self.folder, self.expands_functions, self.elements = folder, expands_functions, 0
 
     def graph(self, model: Any) -> Graph:
         model = _inlined(model) if model.functions else model
+        model = _expanded(model) if self.expands_functions else model
         graph, opsets = model.graph, {_domain(entry.domain): entry.version for entry in model.opset_import}
         newest = onnx().defs.onnx_opset_version()
         if not OLDEST_OPSET <= opsets.setdefault("", newest if opsets else 1) <= newest:

@@ -9,7 +9,7 @@ from fixedpoint.formats import FP8X23, FixedFormat
 from vectors.models.onnx.graph import Array, Graph, Node
 from vectors.models.onnx.values import Mask, Value
 
-_CARRIERS = """Add Cast CastLike Concat ConstantOfShape Div Expand Flatten Gather Identity Max Min Mul Reshape Slice
+_CARRIERS = """Add Cast CastLike Concat ConstantOfShape Div Expand Flatten Gather Identity Max Min Mul Pad Reshape Slice
 Squeeze Tile Transpose Trilu Unsqueeze Where"""
 SURE_MASK = -1e9
 """No score is so low. In float32, a score that is added to it is rounded away."""
@@ -20,7 +20,7 @@ def mask_takers(graph: Graph) -> dict[Node, bool]:
     """The nodes that can carry a mask to those that end it, and for each whether that is always a softmax."""
     before_softmax = _carrying(graph, _CARRIERS.split(), ["Softmax"])
     takers = _carrying(graph, [*_CARRIERS.split(), "LogSoftmax", "Sub"], ["Exp", "LogSoftmax", "ReduceMax", "Softmax"])
-    return {node: node in before_softmax for node in takers}
+    return {node: node in before_softmax for node in graph.nodes if node in takers or node.op == "ReduceMax"}
 
 
 def _carrying(graph: Graph, carriers: list[str], ends: list[str]) -> set[Node]:
@@ -30,7 +30,7 @@ def _carrying(graph: Graph, carriers: list[str], ends: list[str]) -> set[Node]:
         if node.op in carriers and not any(is_read_elsewhere[name] for name in node.proto.output):
             found.add(node)
         elif node.op not in ("Shape", *ends):
-            read = node.proto.input[:1] if node.op == "CastLike" else node.proto.input
+            read = node.proto.input[:1] if node.op == "CastLike" else node.proto.input  # Its second gives only a type.
             is_read_elsewhere.update(dict.fromkeys(read, True))
     return found
 

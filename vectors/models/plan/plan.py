@@ -26,9 +26,9 @@ from vectors.support.text import brief, printable
 RUN_TOO_LARGE = f"one run of the model is past the limit of {MAX_ELEMENTS:,} elements"
 
 _LABEL_MAKERS = ("ArgMax", "ArgMin", "NonZero", "Unique", "ai.onnx.ml.LabelEncoder", *CLASSIFIERS)
-_LAYERS = ("Conv", "ConvTranspose", "GRU", "Gemm", "LSTM", "LayerNormalization", "MatMul", "RNN")
+_LAYERS = ("Conv", "ConvTranspose", "Einsum", "GRU", "Gemm", "LSTM", "LayerNormalization", "MatMul", "RNN")
 
-_ONLY_FOLDED = ("Constant", "Shape", "Size", "Mod")
+_ONLY_FOLDED = ("Constant", "Shape", "Size")
 """Orion has none of these nodes, and a transpiler works them out where they are constant."""
 
 
@@ -135,6 +135,7 @@ class Plan:
 
     def _infer(self, node: Node, inputs: list[Value | None]) -> list[Value]:
         typed = infer(node, inputs)
+        is_embedding = node.op == "Gather" and inputs[0] is not None and not inputs[0].varies
         outputs = []
         for name in filter(None, node.proto.output):
             if name not in typed:
@@ -144,7 +145,7 @@ class Plan:
             outputs.append(Value(f, element, shape, name, varies=True, is_label=is_label))
             outputs[-1].is_whole = _is_whole(node, inputs)
             outputs[-1].is_small = node.op in ("Sigmoid", "Softmax", "Tanh")
-            outputs[-1].is_hidden = node.op in _LAYERS or any(value and value.is_hidden for value in inputs)
+            outputs[-1].is_hidden = is_embedding or node.op in _LAYERS or any(x and x.is_hidden for x in inputs)
         self._values.update((value.name, value) for value in outputs)
         return outputs
 

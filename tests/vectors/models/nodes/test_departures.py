@@ -30,6 +30,7 @@ from vectors.models.nodes import (
     symptoms,
     windows,
 )
+from vectors.models.onnx.graph import DEFINED_AS_FUNCTIONS
 from vectors.models.plan.builder import RULES
 from vectors.models.plan.departures import DEPARTURES
 
@@ -74,7 +75,7 @@ def is_explained(found):
 
 
 def test_every_kind_has_a_generator():
-    assert GENERATORS.keys() == RULES.keys()
+    assert GENERATORS.keys() == {*RULES, *DEFINED_AS_FUNCTIONS.split()}
 
 
 @pytest.mark.slow
@@ -82,6 +83,13 @@ def test_every_kind_has_a_generator():
 def test_a_node_gives_onnxs_result_or_is_refused(op):
     for found in comparisons(op).values():
         assert found.refusal or found.is_right, str(found)
+
+
+@pytest.mark.parametrize("op", DEFINED_AS_FUNCTIONS.split())
+def test_a_function_of_onnxs_is_expanded_in_every_opset(op):
+    refusals = [found.refusal for found in comparisons(op).values()]
+    assert "" in refusals
+    assert not any("no such operator" in refusal for refusal in refusals)
 
 
 @pytest.mark.slow
@@ -96,7 +104,7 @@ def test_a_guard_keeps_the_result_and_removes_the_panics_that_name_it(op):
 
 
 @pytest.mark.slow
-@each_kind
+@pytest.mark.parametrize("op", sorted(GENERATORS.keys() - {"Attention"}))  # Its definition has a mask of -inf.
 def test_each_difference_of_literal_calls_has_a_note(op):
     ran = [found for found in comparisons(op, literal=True).values() if not found.refusal]
     assert len(ran) >= len(SEEDS) / 5

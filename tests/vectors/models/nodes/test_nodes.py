@@ -11,6 +11,7 @@ from ops.registry import OPERATORS
 from tests.support import ROOT, outcome
 from tests.vectors.models.onnx_models import In, as_list, build, node, one_node, onnx, onnxruntime_outputs, reals
 from vectors.models import Model, UnsupportedNodes, cases_of, explain
+from vectors.models.onnx.graph import DEFINED_AS_FUNCTIONS
 from vectors.models.onnx.quantization import ON_REALS
 from vectors.models.plan.builder import RULES
 
@@ -40,6 +41,8 @@ ORDER = ints([1, 0, -1], [0, 1, 0])
 POOL = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 1, 1], "ceil_mode": 1, "opset": 22}
 
 CASES = [
+    case("Einsum", CUBE, In(reals(2, 5, 4)), equation="bid,bjd->bij"),
+    case("Mod", In(ints(7, -7, 7, -7, 6)), ints(3, 3, -3, -3, -3)),
     *(case(op, X) for op in ("Abs", "Ceil", "Cosh", "Exp", "Identity", "Neg", "Sign", "Sinh", "Tanh", "Asinh", "Atan")),
     *(case(op, X) for op in ("Relu", "Sigmoid", "Softplus", "Softsign", "HardSigmoid", "LeakyRelu", "Shrink")),
     *(case(op, X) for op in ("IsInf", "IsNaN", "NonZero", "Optional")),
@@ -256,7 +259,7 @@ def test_every_rule_is_tried():
 def test_the_docs_list_every_rule():
     section = (ROOT / "docs" / "reference" / "models.md").read_text().partition("| Layers |")[2].partition("\n\n")[0]
     listed = {name for row in section.splitlines() for name in row.split("|")[-2].replace(",", "").split()}
-    assert listed == {op.rpartition(".")[2] for op in RULES}
+    assert listed == {op.rpartition(".")[2] for op in (*RULES, *DEFINED_AS_FUNCTIONS.split())}
 
 
 def test_every_onnx_operator_that_orion_has_is_covered():

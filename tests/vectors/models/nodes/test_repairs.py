@@ -172,3 +172,24 @@ def test_a_small_weight_is_noted_once_its_feature_is_large(name):
     assert model.departures == wide.departures == []
     assert not any(result.panic for result in model.run_all(inputs))
     assert [note.endswith(LOST_CONSTANT.text) for note in model.departures] == [True]
+
+
+def test_a_guarded_gather_nd_counts_a_negative_index_from_the_end():
+    graph, feeds = one_node("GatherND", In(f32([[1, 2, 3], [4, 5, 6]])), In(np.int64([[0, -1], [-1, 1]])))
+    assert Model(graph, guard=True).run(feeds).to_float().tolist() == [3, 5]
+
+
+def test_an_infinity_is_never_imputed_and_equals_nothing():
+    x = In(f32([[1, -2]]))
+    assert_right(*one_node("ai.onnx.ml.Imputer", x, imputed_value_floats=[0.0], replaced_value_float=np.inf), error=0)
+    assert_right(*one_node("Equal", x, f32(-np.inf)), error=0)
+    graph = build(
+        [node("Equal", "mask, low", "y")], {"x": [1]}, weights={"mask": f32([0, -np.inf]), "low": f32(-np.inf)}
+    )
+    with pytest.raises(UnsupportedNodes, match="does not fit"):
+        Model(graph)
+
+
+def test_a_guarded_power_takes_a_fraction_for_each_feature():
+    graph, feeds = one_node("Pow", In(f32([[0, 4, 9]])), f32([0.5, 1.5, -0.5]))
+    assert Model(graph, guard=True).run(feeds).to_float()[0] == pytest.approx([0, 8, 1 / 3], abs=0.002)

@@ -60,6 +60,8 @@ def repeated(d):
 def resize(d):
     lengths = [d.randint(2, 5), d.choice([2, 3, 4, 5, 5, 600])]
     x, mode = _image(d, lengths), d.maybe("nearest", "linear", *["cubic"] * (d.opset >= 11))
+    if mode == "nearest":
+        x = _image(d, lengths, d.element())
     if d.opset < 11:
         scales = [1.0, 1.0, *(d.choice([1.0, 1.5, 2.0, 3.0, *[0.625, 0.75] * (d.op == "Resize")]) for _ in lengths)]
         return d.node(x, np.float32(scales) if d.opset > 8 else None, scales=scales, mode=mode, error=0.005)

@@ -15,6 +15,16 @@ def matmul(d):
     return d.node(d.data(left, element, **_SMALL), d.data(right, element, **_SMALL))
 
 
+@generates("Einsum")
+def einsum(d):
+    element, sizes = d.element(), {letter: d.randint(1, 3) for letter in "abcdE"}
+    operands = ["".join(d.sample(list(sizes), d.randint(0, 3))) for _ in range(d.choice([1, 2, 2, 2]))]
+    letters = sorted(set("".join(operands)))
+    result = " -> " + "".join(d.sample(letters, d.randint(0, len(letters)))) if not letters or d.chance(0.8) else ""
+    data = [d.data([sizes[letter] for letter in operand], element, -1, 1) for operand in operands]
+    return d.node(*data, equation=",".join(operands) + result, error=0.003)
+
+
 @generates("Gemm")
 def gemm(d):
     element, (rows, depth, columns) = d.element(), d.shape(3, 3)
