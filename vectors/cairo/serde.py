@@ -140,7 +140,7 @@ class _Reader:
             case TensorKind():
                 return self._tensor(format_of(kind))
             case OptionKind():
-                return None if self._is_none() else self.value(kind.item)
+                return self._option(kind.item)
             case ListKind():
                 return self._list(kind.item)
             case VecKind():
@@ -149,8 +149,12 @@ class _Reader:
                 return tuple(map(self.value, kind.items))
         raise unknown_kind(kind)
 
-    def _is_none(self) -> bool:
-        return self._number("an Option's variant", NONE) == NONE
+    def _option(self, item: Kind) -> Any:
+        if self._number("an Option's variant", NONE) == NONE:
+            return None
+        if (value := self.value(item)) is None:
+            raise BadInput("this is Some(None), which JSON and Python cannot tell from None")
+        return value
 
     def _list(self, item: Kind) -> list[Any]:
         return [self.value(item) for _ in range(self._number("a length", U32.high))]
@@ -190,11 +194,12 @@ class _Reader:
 class _NestedReader(_Reader):
     """An array is one item here, and neither its length nor an Option's variant is written."""
 
-    def _is_none(self) -> bool:
-        if self._take(1) == [None]:
-            return True
-        self.position -= 1
-        return False
+    def _option(self, item: Kind) -> Any:
+        if self.items[self.position : self.position + 1] != [None]:
+            return self.value(item)
+        if isinstance(item, OptionKind):
+            raise BadInput("this may be None or Some(None)")
+        return self._take(1)[0]
 
     def _list(self, item: Kind) -> list[Any]:
         inner, values = _NestedReader(_array(self._take(1)[0])), []

@@ -34,8 +34,11 @@ def as_kind(cairo_type: TypeLike) -> Kind:
     named = re.sub(r"\b(f64|f128)::(?:\w+::)*+(vec[234])\b(?!::)", r"\2<cubit_\1>", named)
     bare = re.sub(r"@|::(?=<)|\b\w+::(?!<)", "", named)
     try:
-        # With square brackets, a type has the syntax of Python's. The text is only parsed, and never run.
-        return _kind_of(ast.parse(bare.strip().replace("<", "[").replace(">", "]"), mode="eval").body, 1)
+        if not re.fullmatch(r"(?:[a-z]\w*+|[<>(),\s])*+", bare):
+            raise SyntaxError
+        # With parentheses, `Span<u8>` is a call in Python's syntax. The text is only parsed, and never run.
+        as_python = " ".join(bare.split()).replace("<", "(").replace(">", ")")
+        return _kind_of(ast.parse(as_python, mode="eval").body, 1)
     except (SyntaxError, RecursionError, MemoryError):
         raise BadInput(f"expected a type {_EXAMPLES}, got {brief(cairo_type)}", "type") from None
     except ValueError as error:
@@ -54,15 +57,15 @@ def _kind_of(node: ast.expr, depth: int) -> Kind:
             return _kind_of(item, depth + 1)
         case ast.Tuple(items) if items:
             return TupleKind(tuple(_kind_of(item, depth + 1) for item in items))
-        case ast.Subscript(ast.Name("tensor"), ast.Name(name)):
+        case ast.Call(ast.Name("tensor"), [ast.Name(name)]):
             return TensorKind(_format(name))
-        case ast.Subscript(ast.Name("mutmatrix"), ast.Name(name)):
+        case ast.Call(ast.Name("mutmatrix"), [ast.Name(name)]):
             return MatrixKind(_format(name))
-        case ast.Subscript(ast.Name("vec2" | "vec3" | "vec4" as vector), ast.Name(name)) if _format(name) in CUBIT:
+        case ast.Call(ast.Name("vec2" | "vec3" | "vec4" as vector), [ast.Name(name)]) if _format(name) in CUBIT:
             return VecKind.of(int(vector[-1]), ElementKind(_format(name)))
-        case ast.Subscript(ast.Name("span" | "array" as container), item):
+        case ast.Call(ast.Name("span" | "array" as container), [item]):
             return ListKind(_kind_of(item, depth + 1), container.title())
-        case ast.Subscript(ast.Name("option"), item):
+        case ast.Call(ast.Name("option"), [item]):
             return OptionKind(_kind_of(item, depth + 1))
     raise SyntaxError
 

@@ -170,7 +170,8 @@ def encode(kind: Kind, value: Any, dtype: Format) -> Any:
 
 def _listed(value: Any, length: int | None) -> list[Any]:
     if type(value) is not list or length not in (None, len(value)):
-        raise BadInput(f"expected a list{f' of {length}' if length else ''}, got {brief(value)}")
+        expected = "a list" if length is None else f"a list of {length}"
+        raise BadInput(f"expected {expected}, got {brief(value)}")
     return value
 
 

@@ -111,7 +111,8 @@ def tallies(counts: Mapping[tuple[str, str, Status], int]) -> list[Tally]:
     """A tally for each operator that has a mismatch, from the counts by operator, type and status."""
     found = {op: Tally(op) for op, _, status in counts if status == "mismatch"}
     for (op, dtype, status), count in counts.items():
-        tally = found.get(op, Tally(op))
+        if (tally := found.get(op)) is None:
+            continue
         if status == "mismatch":
             tally.mismatched += count
             tally.types.append(dtype)

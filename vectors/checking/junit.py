@@ -1,10 +1,12 @@
 """A check's verdicts as JUnit XML, which CI systems display."""
 
 import os
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from xml.sax.saxutils import escape, quoteattr
 
 from vectors.checking.checker import Watcher
@@ -22,21 +24,32 @@ def junit_report(path: str | os.PathLike[str], *, force: bool = False) -> Iterat
     A mismatch is a failure. Every other finding is an error and not a skip, since CI would show a skip as green.
     So is an exception that ends the check. An earlier report goes at once, in case this process is killed.
     """
-    file, failure = Path(path), None
-    findings: list[Finding] = []
-    with replacing(file, force=force, is_ours=_is_ours) as stream:
+    file, counts, failure = Path(path), Counter[str](), None
+    # A mismatch is explained only at the end, so it waits with its place in the body.
+    mismatches: list[tuple[int, Finding]] = []
+    # The counts stand first, so the tests wait in a spool. There may be too many to keep in memory.
+    with replacing(file, force=force, is_ours=_is_ours) as stream, SpooledTemporaryFile(1 << 22) as body:
         if file.exists() and _is_ours(file):
             file.unlink()
+
+        def watch(seen: Finding) -> None:
+            counts[_tag(seen)] += 1
+            if seen.status == "mismatch":
+                mismatches.append((body.tell(), seen))
+            else:
+                body.write(_test(seen).encode())
+
         try:
-            yield findings.append
+            yield watch
         except Exception as error:
             failure = error
-            findings.append(Finding("missing", "the rest of the check", reason=str(error) or type(error).__name__))
-        counts = Counter(map(_tag, findings))
+            watch(Finding("missing", "the rest of the check", reason=str(error) or type(error).__name__))
         totals = f'tests="{counts.total()}" failures="{counts["failure"]}" errors="{counts["error"]}"'
         stream.write(f'{_OPENING} {totals}>\n<testsuite name="vectors" {totals} skipped="0">\n'.encode())
-        for finding in findings:
-            stream.write(_test(finding).encode())
+        body.seek(0)
+        for place, seen in mismatches:
+            stream.write(body.read(place - body.tell()) + _test(seen).encode())
+        shutil.copyfileobj(body, stream)
         stream.write(b"</testsuite>\n</testsuites>\n")
     if failure:
         raise failure

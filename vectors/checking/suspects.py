@@ -154,7 +154,8 @@ class Inquiry:
     def _suspects(self, group: Group) -> tuple[list[Suspect], bool]:
         """The faults that fit one operator and type, the likeliest first; and whether any went untried."""
         mismatches = self._mismatches(group)
-        case, alone, with_zero, too_large = mismatches[0].case, list[Suspect](), list[Suspect](), False
+        case, too_large = mismatches[0].case, False
+        alone, with_zero = list[Suspect](), list[Suspect]()
         # A port in two's complement seldom has just one fault, since it has no negative zero either.
         may_have_two_faults = not all(trial.fits("LosesNegativeZero", False) for trial in mismatches)
         for name, fault in FAULTS.items():

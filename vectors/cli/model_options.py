@@ -52,8 +52,9 @@ class ModelOptions:
 
     def refuse(self, problem: str, *names: str) -> None:
         """Raise `BadInput` if one of the named options was given. No names stands for all of them."""
-        if given := list(self._given(*names or vars(self))):
-            raise BadInput(problem, f"--{given[0].replace('_', '-')}")
+        for name in names or vars(self):
+            if getattr(self, name) is not None:
+                raise BadInput(problem, f"--{name.replace('_', '-')}")
 
     def model(self, path: Path) -> "Model":
         from vectors.models import Model

@@ -83,9 +83,11 @@ def command(
     model, misfit = _model_to_report(options, model_file) if report and not save else (options.model(model_file), None)
     with options.inputs_of(model, shows_positions=as_json and not report) as inputs:
         blocks: Iterable[Block] = inputs.blocks() if isinstance(inputs, Inputs) else inputs
-        measures, total = report or plot or options.target is not None, None
+        total = None
+        measures = report or plot or options.target is not None
         is_read_twice = save or (measures and not report)
-        is_one_array = [Path(name).suffix.lower() for name in options.input or ()] in ([".npy"], [".npz"])
+        files = options.input or []
+        is_one_array = len(files) == 1 and Path(files[0]).suffix.lower() in (".npy", ".npz")
         if is_read_twice or is_one_array:  # A stream can be read only once, and an array's rows cost nothing to count.
             blocks = list(blocks)
             total = sum(map(len, blocks))

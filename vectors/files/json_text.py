@@ -8,7 +8,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import msgspec
@@ -32,6 +32,7 @@ GLANCE = 1 << 16
 """This much of a line tells what kind of data starts there."""
 
 _CHARACTERS_PER_ITEM = 128
+_LINES_AT_ONCE = 256  # Counting the items of short lines one by one would be slow.
 _space = re.compile(r"(?:[\s\ufeff]++|```\w*+\s*?$)*+", re.MULTILINE).match  # A Markdown fence counts as space.
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
@@ -45,16 +46,18 @@ class JsonText:
         """The line that is being read or, once a value has gone on below its line, all the rest of the source."""
         self.line_number, self._position = 0, 0
         self._pieces = chain.from_iterable(map(io.StringIO, read_blocks(source, "surrogateescape")))
+        """The lines. One that crosses the end of a block comes in several pieces."""
 
     @property
     def place(self) -> str:
         return f"{self.name}:{self.line_number}"
 
-    def next_line(self) -> str:
-        """Move to the next line, and return it. It is empty at the end."""
-        # Files that were joined keep their byte-order marks.
-        self.held, self._position = next(self._pieces, "").lstrip("\ufeff"), 0
+    def next_line(self, *, skips_empty: bool = False) -> str:
+        """Move to the next line, and return it with its end. It is empty at the end of the source."""
         self.line_number += 1
+        while (line := next(self._pieces, "")) == "\n" and skips_empty:
+            self.line_number += 1
+        self.held, self._position = line.lstrip("\ufeff"), 0  # Files that were joined keep their byte-order marks.
         if not self.held.endswith("\n"):
             self._read_on(is_one_line=True)
         return self.held
@@ -62,12 +65,13 @@ class JsonText:
     def take_titles(self, starts_data: Callable[[str], object]) -> list[Line]:
         """Move to the first line of data, and return those above it. A damaged value is data, so that it is refused."""
         titles, room = [], MAX_STRETCH
-        while line := self.next_line():
+        while line := self.next_line(skips_empty=True):
             if (indent := self._end_of_space()) < len(line):
                 if starts_data(start := line[: indent + GLANCE]) or _is_damaged_json(start):
                     break
                 titles.append((self.line_number, line))
-            if len(titles) > MAX_TITLES or (room := room - len(line)) < 0:
+            room -= len(line)
+            if len(titles) > MAX_TITLES or room < 0:
                 limits = f"{MAX_TITLES:,} lines or {MAX_STRETCH:,} characters"
                 raise BadInput(f"the text above the data is past the limit of {limits}", place=self.place)
         return titles
@@ -81,7 +85,7 @@ class JsonText:
     def peek(self) -> str:
         """Move to the next character that is not space, and return it. It is empty at the end."""
         while (end := self._end_of_space()) == len(self.held):
-            if not self.next_line():
+            if not self.next_line(skips_empty=True):
                 return ""
         self._move_to(end)
         return self.held[end]
@@ -173,13 +177,15 @@ class JsonText:
     def _read_on(self, *, is_one_line: bool = False) -> bool:
         """Add the rest of the line, or of the source, to what is held. Returns whether there was any."""
         pieces, items, size = [self.held], 0, len(self.held)
-        for piece in self._pieces:
+        while piece := "".join(islice(self._pieces, 1 if is_one_line else _LINES_AT_ONCE)):
             pieces.append(piece)
+            size += len(piece)
             items += piece.count(",") + 8 * (piece.count("[") + piece.count("{"))
             if items > self.most_items:
                 problem = f"this is past the limit of {self.most_items:,} items"
                 raise BadInput(f"{problem}; if it holds many cases or inputs, put each on a line", place=self.place)
-            if (size := size + len(piece)) > (most := min(self.limit, self.stretch + _CHARACTERS_PER_ITEM * items)):
+            most = min(self.limit, self.stretch + _CHARACTERS_PER_ITEM * items)
+            if size > most:
                 raise BadInput(f"this is past the limit of {most:,} characters", place=self.place)
             if is_one_line and piece.endswith("\n"):
                 break

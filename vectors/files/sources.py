@@ -43,7 +43,8 @@ def read_text(source: Source, limit: int = MAX_CHARACTERS) -> str:
     blocks, size = [], 0
     for block in read_blocks(source, "replace"):
         blocks.append(block)
-        if (size := size + len(block)) > limit:
+        size += len(block)
+        if size > limit:
             raise BadInput(f"this is past the limit of {limit:,} characters", place=source_name(source))
     return "".join(blocks)
 

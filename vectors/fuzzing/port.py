@@ -113,21 +113,28 @@ class Port:
     def _exchange(self, seconds: float) -> bool:
         """Serve the pipes that become ready within some time, and tell whether any did."""
         outputs = [stream for stream in (self._output, self._error_output) if not stream.closed]
-        inputs = [self._input] if self._unsent and not self._input.closed else []
-        readable, writable, _ = select.select(outputs, inputs, [], seconds)
-        if writable:  # It is sent only what the pipe takes, since a port that does not read must not block us.
+        poll = select.poll()  # `select.select` fails in a program that has over a thousand files open.
+        for stream in outputs:
+            poll.register(stream, select.POLLIN)
+        if is_sending := bool(self._unsent) and not self._input.closed:
+            poll.register(self._input, select.POLLOUT)
+        ready = dict(poll.poll(seconds * 1000))
+        # It is sent only what the pipe takes, since a port that does not read must not block us.
+        if is_sending and self._input.fileno() in ready:
             try:
                 self._unsent = self._unsent[self._input.write(self._unsent) or 0 :]
             except BrokenPipeError:
                 self._unsent = self._unsent[:0]
-        for stream in readable:
+        for stream in outputs:
+            if stream.fileno() not in ready:
+                continue
             if not (block := stream.read(1 << 16)):
                 stream.close()
             elif stream is self._output:
                 self._unread += block
             else:
                 self._errors = (self._errors + block)[-_KEPT_ERROR_BYTES:]
-        return bool(readable or writable)
+        return bool(ready)
 
     def _silence(self, case: Case) -> PortFailure:
         """Find out why there is no answer."""

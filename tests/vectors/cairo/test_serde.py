@@ -86,10 +86,36 @@ def test_values_of_another_type_are_refused():
         from_felts([2**32 - 1, 1], "Span<u8>")
 
 
-@pytest.mark.parametrize("text", ["", "Tensor", "Tensor<>", "Tensor<i8", "Tensor<fp9>", "i8)", "i8) (i8", "Span<" * 99])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "Tensor",
+        "Tensor<>",
+        "Tensor<i8",
+        "Tensor<fp9>",
+        "i8)",
+        "i8) (i8",
+        "Span<" * 99,
+        "Array<u8, u8>",
+        "u8 # i8",
+        "1if",
+    ],
+)
 def test_bad_types(text):
     with pytest.raises(BadInput, match="type: "):
         as_kind(text)
+
+
+def test_a_type_may_be_pasted_with_any_spaces():
+    assert as_kind("Span<\u00a0u8>,\n  i8") == as_kind("(Span<u8>, i8)")
+
+
+def test_some_none_is_not_taken_for_none():
+    assert [from_felts(felts, "Option<Option<u8>>") for felts in ([1], [0, 0, 7])] == [None, 7]
+    for output in ("[0, 1]", "Run completed successfully, returning [0, 1, 0]", "Program Output : None"):
+        with pytest.raises(BadInput, match=r"Some\(None\)"):
+            decode_value(output, "Option<Option<u8>>")
 
 
 @pytest.mark.parametrize("entry", ARGUMENTS, ids=lambda entry: entry["file"])

@@ -2,6 +2,7 @@
 
 import json
 import operator
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -16,6 +17,7 @@ from vectors import BadInput, Case
 from vectors.checking.answers import load_answers
 from vectors.checking.checker import assert_agrees, check_case, each_case
 from vectors.checking.differences import _any_dtype
+from vectors.checking.findings import Finding
 from vectors.checking.junit import junit_report
 
 CASES = [Case("fp.add", "fp16x16", {"a": str(number), "b": "1"}).answered() for number in range(5)]
@@ -213,6 +215,14 @@ def test_junit_has_a_test_for_everything(tmp_path):
         ("failure", "mismatch"),
         *(("error", status) for status in ("unsupported", "missing", "repeated", "unknown")),
     ]
+
+
+def test_junit_keeps_no_passed_test_in_memory(tmp_path):
+    passed = Finding("passed", "a", "fp.abs", "fp16x16")
+    with junit_report(tmp_path / "out.xml") as watch:
+        references = sys.getrefcount(passed)
+        watch(passed)
+        assert sys.getrefcount(passed) == references
 
 
 def test_junit_replaces_only_its_own_file(tmp_path):

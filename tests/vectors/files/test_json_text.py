@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import time
 import tracemalloc
 from functools import partial
 from unittest.mock import patch
@@ -56,6 +57,8 @@ DATA = '{"id":"a","op":"tensor.abs","dtype":"i8","args":{"self":{"dtype":"i8","s
 BOMBS = {
     "lists": (DATA, "[],"),
     "lists on lines": (DATA, "[],\n"),
+    "elements on lines": (DATA, "1,\n"),
+    "empty lines": (DATA, "\n"),
     "objects": (DATA, "{},"),
     "fields": (DATA + "{", '"a":0,'),
     "elements": (DATA, '"11",'),
@@ -101,6 +104,15 @@ def test_the_limit_holds_for_each_line_of_a_stream_and_for_all_of_another_layout
         other.write_text(json.dumps(document, indent=indent))
         with pytest.raises(BadInput, match=r"past the limit of 10,000 items; .* put each on a line"):
             list(vectors.load(other))
+
+
+def test_many_short_lines_are_read_at_the_speed_of_their_characters(tmp_path):
+    """Counting each of these lines by itself took over ten seconds."""
+    (path := tmp_path / "short.json").write_text("\n" * 3_000_000 + DATA + "\n" * 17_000_000)
+    start = time.process_time()
+    with pytest.raises(BadInput, match=r"short\.json:3000001: this is past the limit"):
+        READERS["cases"](path)
+    assert time.process_time() - start < 6
 
 
 def test_the_limits_admit_the_largest_case_that_is_written():

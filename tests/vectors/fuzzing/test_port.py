@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 
@@ -147,3 +148,17 @@ def test_a_signal_to_the_command_ends_the_port(name, tmp_path):
         run.send_signal(number)
     assert run.returncode == 128 + number
     assert soon(lambda: has_ended(int(file.read_text())))
+
+
+def test_a_port_is_asked_while_a_thousand_files_are_open():
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limits[1] < 2000:
+        pytest.skip("this system allows too few open files")
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (2000, limits[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        with Port(f"read line; {ANSWER}", 60) as port:
+            assert port.ask(CASE) == {"ok": "1"}

@@ -190,7 +190,7 @@ def _read_npz(source: Source, wanted: Wanted) -> Block:
             names = fitting or list(arrays)
         if len(names) != len(ports):
             raise BadInput(f"expected the arrays {wanted.listed}, got {brief(list(arrays))}; --drop leaves one out")
-        lengths = [array.shape[:1] for array in (*map(arrays.__getitem__, names), *(targets or ()))]
+        lengths = [arrays[name].shape[:1] for name in names] + [target.shape[:1] for target in targets or ()]
         is_table = len(lengths) > 1 and len(set(lengths)) == 1
         blocks = [
             split(array_for(arrays.pop(name), port), port, place, is_column=is_table)

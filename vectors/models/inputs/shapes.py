@@ -78,7 +78,8 @@ def joined_if_mixed(blocks: Iterator[Block], ports: Sequence[DeclaredInput]) -> 
     """Each row of a table is an input, unless the model mixes rows: then together they are one."""
     if not (first := next(blocks, None)):
         return blocks
-    shapes = list(filter(None, map(_joined_shape, (part.shape[1:] for part in first.parts), ports)))
+    pairs = zip(first.parts, ports, strict=True)
+    shapes = [shape for part, port in pairs if (shape := _joined_shape(part.shape[1:], port))]
     if len(shapes) < len(ports):
         return chain([first], blocks)
     if first.targets is not None:
@@ -87,7 +88,8 @@ def joined_if_mixed(blocks: Iterator[Block], ports: Sequence[DeclaredInput]) -> 
     for block in chain([first], blocks):
         if (count := block.parts[0].shape[1]) != width:
             raise BadInput(f"this row has {plural(count, 'number')}, and the first has {width}", place=block.place(0))
-        if (elements := elements + sum(part.size for part in block.parts)) > MAX_ELEMENTS:
+        elements += sum(part.size for part in block.parts)
+        if elements > MAX_ELEMENTS:
             raise BadInput(f"one input is past the limit of {MAX_ELEMENTS:,} elements", place=block.place(0))
         held.append(block)
     return iter([Block.of_one(map(np.reshape, joined(held).parts, shapes), first.place(0), first.unused)])

@@ -5,7 +5,7 @@ import re
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, dropwhile, islice, starmap
+from itertools import chain, dropwhile, groupby, islice, starmap
 from typing import Any
 
 import msgspec
@@ -35,7 +35,7 @@ _is_comment = re.compile(r"\s*+#[\s#]").match
 _is_no_row = re.compile(r'\s*+(?:#[\s#]|```\w*+\s*+$|$)|[\s"]*+[,;][\s,;"]*+$').match
 _has_thousands = re.compile(r"\s*+[-+]?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d*+)?\s*+").fullmatch
 _EXCHANGED_MARKS = str.maketrans(",.", ".,")
-_decode_row = msgspec.json.Decoder(list[float]).decode
+_decode_rows = msgspec.json.Decoder(list[list[float]]).decode
 
 
 class Table:
@@ -88,8 +88,10 @@ class Table:
         kept = dropwhile(lambda line: self.is_title(line[1], self._separator or " "), above)
         rows = self._rows_among(chain(kept, text.take_lines()))
         head = list(islice(rows, 2))
-        top, names = (head[0][0], self._take_header(head)) if head else (0, None)
         if not head:
+            return
+        top, names = head[0][0], self._take_header(head)
+        if not head:  # The header stood alone.
             return
         # Skipping a row would skip its header too, and so take columns in order that are meant by name.
         self._first_row = 0 if names and len(self.wanted.ports) > 1 else head[0][0]
@@ -144,7 +146,8 @@ class Table:
             is_empty_row = "#" not in line and any(mark in line for mark in (",", ";", self._separator or ","))
             if is_empty_row or 1 < len(self._split(line)[1]) == self.width:
                 self.on_skip(self._place(number))
-            if (passed := passed + 1) > MAX_EMPTY_ROWS:
+            passed += 1
+            if passed > MAX_EMPTY_ROWS:
                 problem = f"this is past the limit of {MAX_EMPTY_ROWS:,} lines without a row"
                 raise BadInput(problem, place=self._place(number))
 
@@ -156,7 +159,9 @@ class Table:
         words = {name for name in names if _is_name(name) and not _is_datum(name) and name not in self._categories}
         has_index = len(names) == self.width and not names[0] and bool(self.wanted.drop)
         are_numbers = len(names) >= self._least_cells and is_numbered(names[1:] if has_index else names)
-        are_words = len(words) + int(has_index and not self._categories) == len(names) == self.width
+        # pandas gives its index no name. Where cells may be text, such a line could also be a row.
+        unnamed = 1 if has_index and not self._categories else 0
+        are_words = len(words) + unnamed == len(names) == self.width
         if not (are_words or self.wanted.is_named_by(names)):
             if self.header is None and are_numbers and len(head) > 1:
                 raise BadInput("this row may be data or the columns' numbers; give --no-header or --header", "", place)
@@ -171,7 +176,7 @@ class Table:
         return names
 
     def _read(self, lines: list[Line], columns: Columns) -> Iterator[Block]:
-        """Lines that make no block together are read one by one, so that those before a bad one are not lost."""
+        """Lines that make no block together are read in parts, so that those before a bad one are not lost."""
         numbers = [number for number, _ in lines]
 
         def place(row: int) -> str:
@@ -183,24 +188,26 @@ class Table:
             if len(lines) == 1:
                 hint = how_to_skip(numbers[0]) if numbers[0] == self._first_row else ""
                 raise BadInput(error.problem + hint, error.field, place(0)) from None
-            for line in lines:
-                yield from self._read([line], columns)
+            of_equal_width = [list(run) for _, run in groupby(lines, lambda line: len(self._split(line[1])[1]))]
+            for part in of_equal_width if len(of_equal_width) > 1 else ([line] for line in lines):
+                yield from self._read(part, columns)
 
     def _of_numbers(self, lines: list[Line], columns: Columns, place: Callable[[int], str]) -> Block | None:
         """The rows, if every cell is a number as JSON writes one. msgspec reads those faster than NumPy's `loadtxt`."""
         if any(port.categories is not None for port in self.wanted.ports) or self._mark == self._separator == ",":
             return None
-        texts = [f"[{line}]" if self._separator else f"[{' '.join(line.split())}]" for _, line in lines]
-        if self._separator != ",":  # The mark that is not the decimal one becomes `?`, which no number holds.
-            to_json = str.maketrans(f"{self._separator or ' '},.", ",.?" if self._mark == "," else ",?.")
-            texts = [text.translate(to_json) for text in texts]
+        separator, width = self._separator or " ", len(columns.names)
+        text = f"]{separator}[".join(line if self._separator else " ".join(line.split()) for _, line in lines)
+        if separator != ",":  # The mark that is not the decimal one becomes `?`, which no number holds.
+            text = text.translate(str.maketrans(f"{separator},.", ",.?" if self._mark == "," else ",?."))
         try:
-            packed = b"".join(starmap(struct.Struct(f"{len(columns.names)}d").pack, map(_decode_row, texts)))
+            packed = b"".join(starmap(struct.Struct(f"{width}d").pack, _decode_rows(f"[[{text}]]")))
+            rows = np.frombuffer(packed).reshape(len(lines), width)
         except (msgspec.DecodeError, struct.error, ValueError):
             return None
-        if self._mark is None and any("." in text for text in texts):
+        if self._mark is None and "." in text:
             self._mark = "."
-        return columns.of_numbers(np.frombuffer(packed).reshape(len(lines), -1), place)
+        return columns.of_numbers(rows, place)
 
     def _of_cells(self, lines: list[Line], columns: Columns, place: Callable[[int], str]) -> Block:
         least = self._least_cells

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
+from msgspec.structs import force_setattr
 
 from fixedpoint import CairoPanic, Unsupported
 from fixedpoint.formats import FixedFormat
@@ -19,8 +20,6 @@ from vectors.support.text import brief, printable
 
 Output: TypeAlias = Tensor | Any
 """A tensor, or a list of them. The model's file decides which, so a type checker asks for no test before either use."""
-
-_RAN = (None, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,16 @@ class Results:
         return self.size
 
     def __iter__(self) -> Iterator["Result"]:
+        if self.failures:
+            return map(self._result, range(self.size))
         return map(Result, repeat(self), range(self.size))
+
+    def _result(self, row: int) -> "Result":
+        if row not in self.failures:
+            return Result(self, row)
+        # Each result has its own error. A raised one refers to its caller's results, and the block must not do that.
+        error, node = self.failures[row]
+        return _Stopped(self, row, copy(error), node)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -55,7 +63,7 @@ class Results:
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(*map(_encoded, self.outputs), strict=True) if self.outputs else repeat([], self.size)
         answers = [{"ok": row[0] if self.is_single and row else list(row)} for row in rows]
-        return [Result(self, row).to_json() if row in self.failures else answer for row, answer in enumerate(answers)]
+        return [self._result(row).to_json() if row in self.failures else answer for row, answer in enumerate(answers)]
 
 
 # The garbage collector would take longer over many results than the model does, so it is not told of them.
@@ -67,52 +75,45 @@ class Result(msgspec.Struct, frozen=True, gc=False):
 
     _results: Results
     _row: int
+    _error: Exception | None = None
+    node: str | None = None
+    """The node at which the run stopped."""
+    _ok: Output = None
 
     @property
     def ok(self) -> Output:
         """The output, or a list if the model has several."""
-        results, row = self._results, self._row
-        if row in results.failures:
-            return None
-        if results.is_single:
-            return row_of(results.outputs[0], row)
-        return list(map(row_of, results.outputs, repeat(row)))
-
-    @property
-    def _error(self) -> Exception | None:
-        """A copy, since one that is raised refers to this result, and nothing would collect that cycle."""
-        return copy(self._results.failures.get(self._row, _RAN)[0])
+        if self._ok is None and self._error is None:
+            outputs, row = self._results.outputs, self._row
+            ok = row_of(outputs[0], row) if self._results.is_single else [row_of(each, row) for each in outputs]
+            force_setattr(self, "_ok", ok)
+        return self._ok
 
     @property
     def panic(self) -> CairoPanic | None:
-        error = self._error
-        return error if isinstance(error, CairoPanic) else None
+        return self._error if isinstance(self._error, CairoPanic) else None
 
     @property
     def unsupported(self) -> str | None:
-        error = self._error
-        return str(error) if isinstance(error, Unsupported) else None
+        return str(self._error) if isinstance(self._error, Unsupported) else None
 
     @property
     def refused(self) -> BadInput | None:
         """A number in the input is missing or does not fit the type, so Orion could not be given it."""
-        error = self._error
-        return error if isinstance(error, BadInput) else None
+        return self._error if isinstance(self._error, BadInput) else None
 
     @property
-    def node(self) -> str | None:
-        """The node at which the run stopped."""
-        return self._results.failures.get(self._row, _RAN)[1]
+    def labels(self) -> tuple[tuple[str, ...], ...]:
+        """For each output that is text in ONNX, the labels whose positions it holds."""
+        return tuple(self._results.labels)
 
     def unwrap(self) -> Output:
         """The output. Raises what stopped the run, with a note that names the node."""
-        if (output := self.ok) is not None:
-            return output
-        if self.refused:
-            raise self.refused
-        error = self.panic or Unsupported(self.unsupported)
-        error.add_note(f"at node {brief(self.node)}")
-        raise error
+        if self._error is None:
+            return self.ok
+        if not self.refused:
+            self._error.__notes__ = [f"at node {brief(self.node)}"]
+        raise self._error
 
     def to_json(self) -> dict[str, Any]:
         if (ok := self.ok) is not None:
@@ -139,6 +140,10 @@ class Result(msgspec.Struct, frozen=True, gc=False):
 
     def __hash__(self) -> int:
         return hash(self._compared())
+
+
+class _Stopped(Result, gc=True):
+    """Its error refers back to it once that is raised, so the garbage collector has to know of it."""
 
 
 def _shown(tensor: Tensor, labels: tuple[str, ...]) -> list[str]:

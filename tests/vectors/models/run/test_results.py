@@ -47,6 +47,29 @@ def test_a_raised_panic_names_its_node_once_and_keeps_no_block_alive():
     assert block() is None
 
 
+def test_a_result_gives_the_same_objects_each_time_and_raises_its_own_error():
+    def read_twice():
+        (block,) = Model(build([node("Exp", "x", "y")], {"x": ["N", 1]})).run_blocks([[0], [100], [1e9]])
+        ran, panicked, refused = results = list(block)
+        assert (ran.ok is ran.unwrap(), ran.labels) == (True, ((),))
+        for result, error in ((panicked, panicked.panic), (refused, refused.refused)):
+            with pytest.raises(type(error)) as raised:
+                result.unwrap()
+            assert raised.value is error
+        assert pickle.loads(pickle.dumps(results)) == results
+        return weakref.ref(block)
+
+    block = read_twice()
+    gc.collect()
+    assert block() is None
+
+
+def test_a_row_of_another_width_does_not_part_the_rest_of_its_block(tmp_path):
+    (path := tmp_path / "x.csv").write_text("1,2\n" * 100 + "1,2,3\n" + "1,2\n" * 100)
+    model = Model(build([node("Identity", "x", "y")], {"x": ["N", "M"]}))
+    assert list(map(len, read_inputs(model.inputs, path).blocks())) == [100, 1, 100]
+
+
 def test_places_and_order_hold_across_blocks(tmp_path):
     rows = np.arange(60_000.0).reshape(-1, 3)
     rows[[5, 9000, 19_999], 1] = 1e9
