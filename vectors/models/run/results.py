@@ -142,7 +142,7 @@ class Result(msgspec.Struct, frozen=True, gc=False):
         return hash(self._compared())
 
 
-class _Stopped(Result, gc=True):
+class _Stopped(Result, frozen=True, gc=True):
     """Its error refers back to it once that is raised, so the garbage collector has to know of it."""
 
 
