@@ -42,7 +42,7 @@ POOL = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 1, 1], "ceil_m
 
 CASES = [
     case("Einsum", CUBE, In(reals(2, 5, 4)), equation="bid,bjd->bij"),
-    case("Mod", In(ints(7, -7, 7, -7, 6)), ints(3, 3, -3, -3, -3)),
+    case("Mod", In(np.int32([7, -7, 7, -7, 6])), np.int32([3, 3, -3, -3, -3])),
     *(case(op, X) for op in ("Abs", "Ceil", "Cosh", "Exp", "Identity", "Neg", "Sign", "Sinh", "Tanh", "Asinh", "Atan")),
     *(case(op, X) for op in ("Relu", "Sigmoid", "Softplus", "Softsign", "HardSigmoid", "LeakyRelu", "Shrink")),
     *(case(op, X) for op in ("IsInf", "IsNaN", "NonZero", "Optional")),
