@@ -41,11 +41,11 @@ class Wanted:
     def listed(self) -> str:
         return " and ".join(brief(port.name) for port in self.ports)
 
-    def divided(self, names: Sequence[str]) -> tuple[int | None, list[int]]:
+    def divided(self, names: Sequence[str], *, has_order: bool = True) -> tuple[int | None, list[int]]:
         """Which of these columns or fields is the target, and which are free for the model."""
         self.has_met_names = True
-        target = None if self.target is None else _index(self.target, names, "--target")
-        left_out = {target, *(_index(name, names, "--drop") for name in self.drop)}
+        target = None if self.target is None else _index(self.target, names, "--target", has_order)
+        left_out = {target, *(_index(name, names, "--drop", has_order) for name in self.drop)}
         return target, [index for index in range(len(names)) if index not in left_out]
 
     def take_target(self, record: dict[str, Any]) -> list[Any] | None:
@@ -53,7 +53,7 @@ class Wanted:
         if self.target is None and not self.drop:
             return None
         names, values = list(record), list(record.values())
-        target, free = self.divided(names)
+        target, free = self.divided(names, has_order=False)  # The next record may list its fields otherwise.
         record.clear()
         record.update((names[index], values[index]) for index in free)
         return None if target is None else [values[target]]
@@ -160,14 +160,16 @@ def _find(name: str, names: Iterable[str]) -> list[int]:
     return indices
 
 
-def _index(name: str, names: Sequence[str], option: str) -> int:
-    """The column or field that an option gives by its name or its number."""
+def _index(name: str, names: Sequence[str], option: str, has_order: bool) -> int:
+    """The column or field that an option gives by its name, or the column that it gives by its number."""
     if found := _find(name, names):
         return found[0]
+    if not has_order:
+        raise BadInput(f"no field is named {brief(name)}{suggestion(name, names)}", option)
     if name.isdecimal() and len(name) < 10 and 0 < int(name) <= len(names):
         return int(name) - 1
     hint = suggestion(name, names) or f"; give its name, or a number from 1 to {len(names)}"
-    raise BadInput(f"there is no column or field {brief(name)}{hint}", option)
+    raise BadInput(f"there is no column {brief(name)}{hint}", option)
 
 
 def _key(name: str) -> str:

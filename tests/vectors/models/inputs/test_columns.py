@@ -231,3 +231,11 @@ def test_a_damaged_row_is_not_read_as_other_numbers(tmp_path, text):
 def test_no_advice_skips_a_header_that_gives_the_order(tmp_path):
     with pytest.raises(BadInput, match=r"in\.csv:2: column 2, 'age': .* got 'years'$"):
         of_text(tmp_path, PIPELINE, "net_income,age,city\nEUR,years,name\n2,30,Oslo\n")
+
+
+@pytest.mark.parametrize("option", ["target", "drop"])
+def test_a_field_is_not_taken_by_its_number(tmp_path, option):
+    (path := tmp_path / "in.jsonl").write_text('{"x": [1], "id": 7, "y": 0}\n{"x": [2], "y": 1, "id": 8}\n')
+    model = Model(build([node("Identity", "x", "y")], {"x": ["N", 1]}))
+    with pytest.raises(BadInput, match="no field is named '3'"):
+        list(read_inputs(model.inputs, path, **{option: "3"}))
