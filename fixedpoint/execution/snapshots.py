@@ -4,15 +4,18 @@ import builtins
 import dis
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from fixedpoint.compiled.users import allow_lists
-from fixedpoint.compiled.users.allow_lists import is_users, key_of, members
+from fixedpoint.compiled.users.allow_lists import is_our_member, is_users, key_of, members
 from fixedpoint.execution.step_limit import backward_jumps
+from fixedpoint.scalar import Scalar
 
 _CODE_FIELDS = ("code", "names", "varnames", "freevars", "argcount", "posonlyargcount", "kwonlyargcount", "flags")
+_METHODS = (FunctionType, staticmethod, classmethod, property)
+_LOOKUPS = ("getattr", "globals", "vars", "eval", "exec", "__dict__")  # These can reach code that nothing names.
 
 
 class CodeFacts:
@@ -32,13 +35,20 @@ class CodeFacts:
 _code_facts = lru_cache(maxsize=1024)(CodeFacts)
 
 
+def _is_added_to_a_number(cls: type[Scalar], names: set[str]) -> bool:
+    """Whether the user has set a method with one of these names on the class or on a subclass."""
+    found = [vars(cls)[name] for name in vars(cls).keys() & names]
+    if any(isinstance(member, _METHODS) and not is_our_member(member) for member in found):
+        return True
+    return any(_is_added_to_a_number(subclass, names) for subclass in cls.__subclasses__())
+
+
 class Snapshot:
     """A function, the helpers that it can reach, and the present values of the constants that they name."""
 
     def __init__(self, *roots: Any) -> None:
         self.users_code: list[CodeType] = []
-        self.may_loop = False
-        """It is false only if the user's code surely has no loop and no recursion."""
+        self._may_loop = False
         self._names = set[str]()
         self._seen: dict[int, tuple[int, Any]] = {}
         self._unfinished = set[int]()
@@ -51,16 +61,28 @@ class Snapshot:
                 found, new = members(holder), self._names - done
                 done |= new
                 for name in sorted(new & found.keys()):
-                    facts += (name, *self._facts(found[name]))
-        self.may_loop |= len(self.users_code) > reached_directly  # Calls of methods could form a cycle unseen.
+                    facts += (self._number(holder), name, *self._facts(found[name]))
+        # `isinstance` and `singledispatch` can tell which of the classes that were reached an object belongs to.
+        for holder, _ in self._holders:
+            facts.append(tuple(self._number(cls) for cls in type(holder).__mro__ if id(cls) in self._seen))
+        self._may_loop |= len(self.users_code) > reached_directly  # Calls of methods could form a cycle unseen.
         self.facts = tuple(facts)
+
+    @cached_property
+    def may_loop(self) -> bool:
+        """It is false only if the user's code surely has no loop and no recursion."""
+        return self._may_loop or not self._names.isdisjoint(_LOOKUPS) or _is_added_to_a_number(Scalar, self._names)
+
+    def _number(self, value: Any) -> int:
+        """Values are numbered as they are first seen, which is the same in every process."""
+        return self._seen[id(value)][0]
 
     def _facts(self, value: Any) -> Iterator[Any]:
         if (key := key_of(value)) is not None:
             yield key
         elif id(value) in self._seen:
-            self.may_loop |= id(value) in self._unfinished and type(value) is FunctionType
-            yield self._seen[id(value)][0]
+            self._may_loop |= id(value) in self._unfinished and type(value) is FunctionType
+            yield self._number(value)
         else:
             self._seen[id(value)] = len(self._seen), value
             self._unfinished.add(id(value))
@@ -97,7 +119,7 @@ class Snapshot:
             yield value.__name__
             self._holders.append((value, set()))
         elif type(value).__name__ != "_tuplegetter":
-            self.may_loop = True  # It may hold code that is not seen here, as a dict or a `partial` does.
+            self._may_loop = True  # It may hold code that is not seen here, as a dict or a `partial` does.
             self._holders.append((value, set()))
 
     def _function_parts(self, function: FunctionType) -> Iterator[Any]:
@@ -105,9 +127,9 @@ class Snapshot:
         yield from (code.text, function.__defaults__, [*(function.__kwdefaults__ or {}).items()])
         if is_users(function.__globals__):
             self.users_code.append(function.__code__)
-            self.may_loop |= code.may_loop
+            self._may_loop |= code.may_loop or any(map(callable, vars(function).values()))
         elif not allow_lists.is_ours(function):  # Another library's function is not compiled, and may wrap the user's.
-            self.may_loop |= bool(function.__closure__)
+            self._may_loop |= bool(function.__closure__)
             return
         self._names |= code.names
         for name in code.globals:

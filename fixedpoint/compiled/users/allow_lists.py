@@ -69,6 +69,11 @@ def is_ours(function: Any) -> bool:
     return type(function) is FunctionType and function.__globals__.get("__name__", "").startswith(OWN_MODULES)
 
 
+def is_our_member(member: Any) -> bool:
+    """Whether a class's method or property runs our own code."""
+    return is_ours(member.fget if type(member) is property else getattr(member, "__func__", member))
+
+
 def is_dispatching(function: Any) -> bool:
     return type(function) is FunctionType and function.__code__ is _DISPATCHING_CODE
 

@@ -56,7 +56,7 @@ def _floor_quotient(a: Any, b: Any) -> Any:
 
 _DIVISIONS = {operator.floordiv: _floor_quotient, operator.mod: _jitable(lambda a, b: a - _floor_quotient(a, b) * b)}
 
-# Each operator on `int`s, with the condition under which 128 bits give Python's result.
+# Each operator on `int`s, with the condition under which 128 bits give Python's result. `None` is always.
 _IS_EXACT: dict[Any, Any] = {
     **dict.fromkeys((*COMPARISONS, *_LOGIC, operator.invert)),
     **dict.fromkeys((operator.neg, abs), _jitable(lambda a: _size(a) < 127)),
@@ -103,7 +103,7 @@ def on_ints(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
     cls = bool if symbol in COMPARISONS else int
     result = Variable(cls, emitter.native(_DIVISIONS.get(symbol, symbol), numba_type(cls), *arguments))
     if symbol in _LOGIC and all(class_of(operand) is bool for operand in operands):
-        return on_ints(emitter, operator.ne, result, 0)
+        return on_ints(emitter, operator.ne, result, 0)  # Between two `bool`s, these give a `bool`.
     return result
 
 
@@ -122,6 +122,7 @@ def from_int(emitter: Emitter, cls: Any, value: Any) -> Variable:
     code = whole_value(emitter, value)
     if not issubclass(cls, Integer):
         raw = on_ints(emitter, operator.lshift, code, cls.format.fraction_bits)
+        # The code of a negative number is one less than its raw value, which leaves -1 for negative zero.
         code = on_ints(emitter, operator.sub, raw, on_ints(emitter, operator.lt, raw, 0))
     return of_code(emitter, cls, code)
 
@@ -143,6 +144,7 @@ def _checked_sign(sign: Any) -> Any:
 def _from_magnitude(emitter: Emitter, cls: Any, mag: Any, sign: Any) -> Variable:
     size = whole_value(emitter, mag)
     emitter.require(on_ints(emitter, operator.ge, size, 0))
+    # A sign that is set inverts every bit of the magnitude.
     code = emitter.builder.xor(bits_of(size), emitter.builder.sext(bits_of(_checked_sign(sign)), LONG_INTEGER))
     return of_code(emitter, cls, Variable(int, code))
 
@@ -179,7 +181,7 @@ def on_numbers(emitter: Emitter, method: Any, cls: Any, *operands: Any) -> Varia
         numbers = [operands[0], from_int(emitter, U32, operands[1])]
     else:
         numbers = [exactly(emitter, cls, operand) for operand in operands]
-    if issubclass(cls, Integer) and cls.format.high >> _INTEGER_BITS:
+    if issubclass(cls, Integer) and cls.format.high.bit_length() > _INTEGER_BITS:
         for number in numbers:
             require_within(emitter, code_of(emitter, number), -1 << _INTEGER_BITS, (1 << _INTEGER_BITS) - 1)
     return _run(emitter, method.algorithm, cls, *numbers)

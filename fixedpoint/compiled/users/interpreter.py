@@ -21,6 +21,10 @@ from fixedpoint.compiled.users.values import Items, Refusal, Variable, as_variab
 from fixedpoint.panics import CairoPanic
 
 _MOST_WAYS = 32  # A statement is written at most this often in one call.
+_MOST_STATEMENTS = 50_000  # Helpers that each call the next one twice would otherwise keep the compiler for hours.
+
+Place = tuple[int, int]
+"""The label of a block, and the number of a statement in it."""
 
 
 class _Code:
@@ -39,13 +43,25 @@ class _Code:
             read = compiler.run_frontend(allow_lists.bare(function))
         except (NumbaError, UnsupportedBytecodeError, NotImplementedError, ValueError) as error:
             raise Refusal(f"Numba cannot read {code.co_name}: {str(error).splitlines()[0]}") from None
-        self.blocks, self.needed = read.blocks, read.variable_lifetime.livemap
-        assigned = Counter(each.target.name for block in self.blocks.values() for each in block.find_insts(ir.Assign))
+        self.blocks, self._needed_at_start = read.blocks, read.variable_lifetime.livemap
+        assignments = [each for block in self.blocks.values() for each in block.find_insts(ir.Assign)]
+        assigned = Counter(each.target.name for each in assignments)
         self.changing = {name for name, count in assigned.items() if count > 1}
         """The names that may hold one constant on one way, and another on the next."""
+        self.literals = {each.target.name for each in assignments if _is_literal(each)} - self.changing
         self.has_one_return = sum(isinstance(block.terminator, ir.Return) for block in self.blocks.values()) == 1
         # Every loop has a jump to a block that comes no later.
         self.loops = {to for at, block in self.blocks.items() for to in block.terminator.get_targets() if to <= at}
+
+    def needed(self, label: int, number: int) -> set[str]:
+        """The names whose values may still be read, from this statement on."""
+        block = self.blocks[label]
+        needed = {name for target in block.terminator.get_targets() for name in self._needed_at_start[target]}
+        for statement in reversed(block.body[number:]):
+            if isinstance(statement, ir.Assign):
+                needed.discard(statement.target.name)
+            needed.update(_operands(statement))
+        return needed
 
 
 class Interpreter(Emitter):
@@ -54,12 +70,15 @@ class Interpreter(Emitter):
         self.steps_left = cgutils.alloca_once_value(builder, limit)
         self.line = ""
         """The place in the user's code that is being compiled, as the start of a reason."""
+        self.statements = 0
         self._read = cache(_Code)
         self._active: list[FunctionType] = []
 
     def inline(self, function: Any, *arguments: Any) -> Any:
         if function in self._active:
             raise Refusal(f"{function.__name__} calls itself")
+        if self.statements > _MOST_STATEMENTS:
+            raise CannotCompile(f"{self.line}it is too long once each call is written out")
         call = _Call(self, self._read(function), arguments)
         self._active.append(function)
         result = call.run()
@@ -77,13 +96,15 @@ class _Call:
 
     def __init__(self, emitter: Interpreter, code: _Code, arguments: tuple[Any, ...]) -> None:
         self.emitter, self.builder, self.code, self.arguments = emitter, emitter.builder, code, arguments
-        self.junctions = defaultdict[int, Junction](partial(Junction, self.builder))
+        self.junctions = defaultdict[Place, Junction](partial(Junction, self.builder))
         self.returns = Junction(self.builder)
         self.pending: list[tuple[Any, dict[str, Any], int, int]] = [(self.builder.block, {}, min(code.blocks), 0)]
-        """Each way that is still to be written, with the label of its block and the number of its next statement."""
+        """Each way that is still to be written, with the place of its next statement."""
+        self.forked = set[int]()
+        """The blocks in which ways have parted. They meet after each statement, or each fork would double them."""
 
     def run(self) -> Any:
-        visits = Counter[tuple[int, int]]()
+        visits = Counter[Place]()
         while self.pending:
             block, names, label, number = self.pending.pop()
             statement = self.code.blocks[label].body[number]
@@ -92,21 +113,42 @@ class _Call:
             self.builder.position_at_end(block)
             if number == 0 and label in self.code.loops:
                 self.emitter.count_step()
+            self.emitter.statements += 1
             visits[label, number] += 1
             try:
                 if visits[label, number] > _MOST_WAYS:
                     raise Refusal("a value is not always of one type")
-                for onward in self._execute(statement, names):
-                    self.pending.append((*onward, label, number + 1))
+                self._go_on(list(self._execute(statement, names)), label, number + 1)
             except Refusal as refusal:
-                if all(names.get(variable.name, ...) is not None for variable in _operands(statement)):
+                if not self._reads_empty_option(statement, names):
                     raise CannotCompile(f"{self.emitter.line}{refusal}") from None
-                self.emitter.leave_to_python()  # An Option is used where it is `None`, and Python will raise.
+                self.emitter.leave_to_python()  # Python will raise here, and the other ways can still compile.
         return self.returns.result()
+
+    def _reads_empty_option(self, statement: Any, names: dict[str, Any]) -> bool:
+        """A `None` that is written out is no Option, and nor is the missing end of a slice."""
+        return any(names[name] is None for name in _operands(statement) if name in names.keys() - self.code.literals)
+
+    def _go_on(self, ways: list[tuple[Any, dict[str, Any]]], label: int, number: int) -> None:
+        if len(ways) > 1:
+            self.forked.add(label)
+        for block, names in ways:
+            if label in self.forked:
+                self.builder.position_at_end(block)
+                self._meet(names, label, number)
+            else:
+                self.pending.append((block, names, label, number))
+
+    def _meet(self, names: dict[str, Any], label: int, number: int) -> None:
+        """Join any way that has reached this place with values of the same shapes, in the names still needed."""
+        kept = [(name, names[name]) for name in sorted(self.code.needed(label, number) & names.keys())]
+        if way := self.junctions[label, number].arrive(kept):
+            block, common = way
+            self.pending.append((block, dict(common), label, number))
 
     def _execute(self, statement: Any, names: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Write one statement, and give the ways that go on to the next."""
-        if not all(variable.name in names for variable in _operands(statement)):
+        if not names.keys() >= _operands(statement):  # Python will raise for a name that is not yet assigned.
             self.emitter.leave_to_python()
             return
         match statement:
@@ -142,11 +184,8 @@ class _Call:
 
     def _jump(self, label: int, names: dict[str, Any]) -> None:
         """A constant in a changing name becomes a variable, so that ways with different constants can meet."""
-        kept = []
-        for name in sorted(self.code.needed[label] & names.keys()):
-            kept.append((name, with_leaves(as_variable, names[name]) if name in self.code.changing else names[name]))
-        if way := self.junctions[label].arrive(kept):
-            self.pending.append((way[0], dict(way[1]), label, 0))
+        changing = self.code.changing & self.code.needed(label, 0) & names.keys()
+        self._meet(names | {name: with_leaves(as_variable, names[name]) for name in changing}, label, 0)
 
     def _value(self, source: Any, names: dict[str, Any]) -> Any:
         """The right side of an assignment."""
@@ -157,6 +196,8 @@ class _Call:
                 return self.arguments[source.index]
             case ir.Const():
                 return source.value
+            case ir.Global(value=ir.UNDEFINED) | ir.FreeVar(value=ir.UNDEFINED):
+                return self.emitter.leave_to_python()
             case ir.Global() | ir.FreeVar():
                 return constant(source.value)
             case ir.Expr(op="make_function"):
@@ -199,9 +240,14 @@ def _expression(emitter: Emitter, source: Any, read: Callable[[Any], Any]) -> An
     raise Refusal(f"it uses {source.op}")
 
 
-def _operands(statement: Any) -> list[Any]:
-    """The variables that a statement reads."""
+def _is_literal(assignment: Any) -> bool:
+    """Whether this only gives Numba's own name to a constant that is written out."""
+    return isinstance(assignment.value, ir.Const) and assignment.target.is_temp
+
+
+def _operands(statement: Any) -> set[str]:
+    """The names that a statement reads."""
     source = statement.value if isinstance(statement, ir.Assign) else statement
     if isinstance(source, ir.Var):
-        return [source]
-    return list(source.list_vars()) if isinstance(source, ir.Inst) else []
+        return {source.name}
+    return {variable.name for variable in source.list_vars()} if isinstance(source, ir.Inst) else set()

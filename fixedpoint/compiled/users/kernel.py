@@ -11,18 +11,10 @@ from fixedpoint.compiled import Build, Layout
 from fixedpoint.compiled.compiler import prepare
 from fixedpoint.compiled.integers.int128 import int128
 from fixedpoint.compiled.loops import array_type, operand_at, operand_types
-from fixedpoint.compiled.users.arithmetic import code_of
+from fixedpoint.compiled.users.arithmetic import bits_of, code_of, from_int
 from fixedpoint.compiled.users.interpreter import Interpreter
-from fixedpoint.compiled.users.values import (
-    Refusal,
-    Variable,
-    as_variable,
-    leaves_of,
-    numba_type,
-    shape_of,
-    with_leaves,
-)
-from fixedpoint.formats import BOOL, LONG
+from fixedpoint.compiled.users.values import Refusal, Variable, class_of, leaves_of, numba_type, with_leaves
+from fixedpoint.formats import BOOL, LONG, Format, IntegerFormat
 
 ALGORITHM: Any = None  # `prepare` binds this anew for each kernel.
 
@@ -49,10 +41,20 @@ def _class_in(f: Any) -> Any:
     return bool if f is BOOL else getattr(f, "number", int)
 
 
+def _result_codes(emitter: Interpreter, value: Any, layout: Layout) -> list[Any]:
+    """LLVM's value for each leaf of a result. As in plain Python, an `int` converts to an integer type."""
+    if isinstance(layout, tuple) and isinstance(value, tuple) and len(value) == len(layout):
+        return [code for pair in zip(value, layout, strict=True) for code in _result_codes(emitter, *pair)]
+    if isinstance(layout, IntegerFormat) and class_of(value) is int:
+        value = from_int(emitter, layout.number, value)
+    if isinstance(layout, tuple) or class_of(value) is not _class_in(layout):
+        raise Refusal("its result is not always of one type")
+    return [bits_of(code_of(emitter, value))]
+
+
 def _caller(function: FunctionType, arguments: Layout, result: Layout) -> Any:
     """A function for the loop: from the operands, an index and the limit to the codes, the cause and the steps."""
-    expected = with_leaves(lambda f: Variable(_class_in(f), None), result)
-    codes = types.UniTuple(int128, len(leaves_of(Variable, expected)))
+    codes = types.UniTuple(int128, len(leaves_of(Format, result)))
     outcome = types.Tuple([codes, types.uint32, int64])
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -70,9 +72,7 @@ def _caller(function: FunctionType, arguments: Layout, result: Layout) -> Any:
             if value is None:  # Python refuses this result.
                 emitter.leave_to_python()
                 continue
-            if shape_of(given := with_leaves(as_variable, value)) != shape_of(expected):
-                raise Refusal("its result is not always of one type")
-            results = [code_of(emitter, variable).bits for variable in leaves_of(Variable, given)]
+            results = _result_codes(emitter, value, result)
             builder.store(context.make_tuple(builder, codes, results), out)
             builder.branch(emitter.end)
         builder.position_at_end(emitter.end)

@@ -42,12 +42,15 @@ def _is_among(value: Any, candidates: Sequence[Any]) -> bool:
 def _member(holder: Any, name: str) -> Any:
     """What a class or a namespace stores under a name. The cache key lacks additions to a number's class."""
     member = members(holder).get(name, _MISSING)
-    function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-    return _MISSING if is_number_class(holder) and not (name == "format" or is_ours(function)) else member
+    if is_number_class(holder) and name != "format" and not allow_lists.is_our_member(member):
+        return _MISSING
+    return member
 
 
 def attribute(emitter: Emitter, owner: Any, name: str) -> Any:
     if isinstance(owner, Format) and hasattr(owner, name):
+        if not is_number_class(getattr(owner, "number", None)):  # The cache key holds only the name of a format.
+            raise Refusal(f"it reads the format {owner}, which has none of our number classes")
         return constant(getattr(owner, name))
     is_instance = isinstance(owner, Variable | Scalar | tuple)
     holder = class_of(owner) if is_instance else owner
@@ -65,14 +68,15 @@ def attribute(emitter: Emitter, owner: Any, name: str) -> Any:
     if member is not _MISSING:
         if not isinstance(holder, type) or type(member) in (FunctionType, staticmethod, classmethod):
             return constant(getattr(holder, name))
-        if member is getattr(holder, name, ...) and not hasattr(member, "__get__"):
+        # A metaclass or a descriptor could give something other than what the class stores.
+        if member is getattr(holder, name, _MISSING) and not hasattr(member, "__get__"):
             return constant(member)
     raise Refusal(f"it takes .{name} of {described(owner)}")
 
 
 def operate(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
     """One of Python's operators, such as `operator.add`; also `abs`, `int` and `bool`."""
-    classes, name = list(map(class_of, operands)), symbol.__name__.rstrip("_")
+    classes = list(map(class_of, operands))
     if symbol in (operator.is_, operator.is_not):
         if not (_is_among(None, operands) or classes == [type, type]):
             raise Refusal("it applies `is` to something other than None or a class")
@@ -89,6 +93,12 @@ def operate(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
         if symbol is bool:
             return arithmetic.on_ints(emitter, operator.ne, *operands, 0)
         return arithmetic.on_ints(emitter, symbol, *operands)
+    return _by_method(emitter, symbol, *operands)
+
+
+def _by_method(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
+    """An operator on numbers or named tuples."""
+    classes, name = list(map(class_of, operands)), symbol.__name__.rstrip("_")
     method, left, right = None, classes[0], classes[-1]
     if all(cls is int or is_number_class(cls) for cls in classes):
         cls = _deciding(classes)
@@ -107,7 +117,9 @@ def operate(emitter: Emitter, symbol: Any, *operands: Any) -> Any:
 
 def _deciding(classes: Sequence[Any]) -> Any:
     """The class whose method an operator calls. Beside a fixed-point number, one of Cairo's integers is as an `int`."""
-    return min(classes, key=lambda cls: (not is_number_class(cls), issubclass(cls, Integer)))
+    numbers = [cls for cls in classes if is_number_class(cls)]
+    fixed_point = [cls for cls in numbers if not issubclass(cls, Integer)]
+    return (fixed_point or numbers or classes)[0]
 
 
 def call(emitter: Emitter, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -188,6 +200,7 @@ def _as_declared(emitter: Emitter, value: Any, layout: Any) -> Any:
 
 def _call_builtin(emitter: Emitter, function: Any, *arguments: Any) -> Any:
     def is_call(functions: Sequence[Any], *counts: int) -> bool:
+        """Whether one of these functions is called, with one of these counts of arguments."""
         return _is_among(function, functions) and len(arguments) in counts
 
     first, *rest = arguments

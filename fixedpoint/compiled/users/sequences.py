@@ -76,6 +76,7 @@ def _items_of(emitter: Emitter, value: Any) -> Items:
         raise Refusal(f"it loops over {described(value)}")
     if len({shape_of(with_leaves(as_variable, each)) for each in value}) > 1:
         raise Refusal("it loops over values that are not of one type")
+    # `at` must give an item even where there is none.
     return Items(LONG_INTEGER(len(value)), partial(_chosen, emitter, value or [None]))
 
 
@@ -89,7 +90,8 @@ def length(emitter: Emitter, value: Any) -> Any:
 
 def range_of(emitter: Emitter, *arguments: Any) -> Items:
     builder, given = emitter.builder, [whole_value(emitter, each) for each in arguments]
-    start, stop, step = (0, *given, 1) if len(given) == 1 else (*given, 1)[:3]
+    start, stop = given[:2] if len(given) > 1 else (0, given[0])
+    step = given[2] if len(given) == 3 else 1
     for each in (start, stop, step):
         require_within(emitter, each, -_LARGEST_IN_RANGE, _LARGEST_IN_RANGE)
     count, first, stride = map(bits_of, (emitter.inline(_length_of_range, start, stop, step), start, step))

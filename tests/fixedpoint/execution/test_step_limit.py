@@ -110,6 +110,14 @@ def test_every_form_of_loop_is_stopped(loop):
         ops.vectorize(names["stuck"])(Tensor.from_float([1] * 9, F))
 
 
+@pytest.mark.parametrize("call", ["x.spin()", "stuck.spin(x)", "globals()['spin'](x)", "getattr(x, 'sp' + 'in')()"])
+def test_a_loop_is_stopped_however_it_is_reached(call, monkeypatch):
+    exec(f"def stuck(x): return {call}", names := {"spin": by_break})
+    monkeypatch.setattr(names["stuck"] if call.startswith("stuck") else F, "spin", by_break, raising=False)
+    with pytest.raises(TooManySteps):
+        ops.vectorize(names["stuck"])(Tensor.from_float([99] * 9, F))
+
+
 def test_a_function_cannot_catch_the_limit():
     def stubborn(x):
         try:

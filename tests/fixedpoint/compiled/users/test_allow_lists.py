@@ -3,8 +3,9 @@
 import builtins
 import enum
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import mpmath
@@ -12,8 +13,8 @@ import numpy as np
 import pytest
 
 import ops
-from fixedpoint import CairoPanic, FP16x16, running
-from fixedpoint.compiled.users import arithmetic
+from fixedpoint import U8, CairoPanic, FP16x16, running
+from fixedpoint.compiled.users import arithmetic, interpreter
 from fixedpoint.execution.user_functions import Calls
 from ops import Tensor
 from tests.ops.core.test_vectorizing import assert_same_as_scalars
@@ -63,6 +64,15 @@ def with_rate(rate):
     return holder
 
 
+@functools.singledispatch
+def by_class(setting, x):
+    return x
+
+
+by_class.register(Settings, lambda setting, x: -x)
+OF_TWO_CLASSES = [type("C", (base,), {})() for base in (Settings, object)]
+
+
 def converted(x):
     return x * F.from_float(SETTING)
 
@@ -92,6 +102,9 @@ def by_attribute(x):
         (lambda x: x * type(SETTING).rate, *(type("C", (), {"rate": rate})() for rate in (2, 3)), False),
         (by_attribute, with_rate(2), with_rate(3), False),
         (by_attribute, *(type("C", (type("Base", (), {"rate": rate}),), {}) for rate in (2, 3)), True),
+        (lambda x: x if isinstance(SETTING, Settings) else -x, *OF_TWO_CLASSES, True),
+        (lambda x: by_class(SETTING, x), *OF_TWO_CLASSES, True),
+        (lambda x: x * SETTING.fraction_bits, *(replace(F.format, fraction_bits=bits) for bits in (2, 3)), False),
     ],
 )
 @pytest.mark.usefixtures("unguarded")
@@ -126,6 +139,23 @@ def test_an_addition_to_a_number_class_is_seen_when_it_stops_being_none(monkeypa
     for value in (None, 2):
         monkeypatch.setattr(F, "rate", value, raising=False)
         assert_same_as_scalars(vectorized, X)
+
+
+@pytest.mark.usefixtures("unguarded")
+def test_an_attribute_that_moves_to_another_object_is_missed():
+    first, second = SimpleNamespace(), SimpleNamespace(rate=2)
+    vectorized = ops.vectorize(lambda x: x * second.rate if x < 0 and first is not None else x)
+    assert_same_as_scalars(vectorized, X)
+    first.rate = vars(second).pop("rate")
+    with running("compiled"), pytest.raises(AttributeError):
+        vectorized(X)
+
+
+@pytest.mark.usefixtures("unguarded")
+def test_a_name_that_is_not_defined_raises():
+    vectorized = ops.vectorize(lambda x: -x if x < 0 and nowhere is not None else x)  # noqa: F821
+    with running("compiled"), pytest.raises(NameError):
+        vectorized(X)
 
 
 def inner_keyword(a):
@@ -239,6 +269,16 @@ def raising_from(a):
     return a
 
 
+def or_zero(option):
+    return 0 if option is None else option
+
+
+def options_in_a_row(a):
+    a += or_zero(a.try_into_u8()) + or_zero(a.try_into_u8()) + or_zero(a.try_into_u8())
+    a += or_zero(a.try_into_u8()) + or_zero(a.try_into_u8()) + or_zero(a.try_into_u8())
+    return a + or_zero(a.try_into_u8())
+
+
 def catching(a):
     try:
         return a.sqrt()
@@ -267,6 +307,8 @@ def catching(a):
         (lambda a: a * (a, 2, None)[int(a > 0)], 10, None),
         (lambda a: a * (int(a) // -2 * (-int(a) % 4)), -45, None),
         (lambda a: a * len(range(int(a) % 7, 0, -2)) + len(range(1, 0)), 15, None),
+        (options_in_a_row, 160, None),
+        (lambda a: a * (1, 2, 3)[int(a > 0) :][0], 10, "it calls slice"),
         (raising_from, 5, "raising_from"),
         (halving_a_float, F.from_float(0.625), "not always of one type"),
         (catching, F.from_int(5).sqrt(), "try or with"),
@@ -281,6 +323,32 @@ def test_python_has_the_last_word(function, first, reason):
         assert vectorized(X[:1])[0] == first
     found = vectorized.why_plain(X)
     assert found is None if reason is None else reason in found
+
+
+@pytest.mark.usefixtures("unguarded")
+def test_an_int_in_a_result_converts_to_the_annotated_type():
+    @ops.vectorize
+    def whole(x) -> tuple[U8, bool]:
+        if x < 0:
+            return 0, False
+        return int(x), True
+
+    assert whole.why_plain(X) is None
+    with running("compiled"):
+        assert whole(X[:3])[0] == Tensor((3,), [5, 0, 0], U8)
+        with pytest.raises(ValueError, match="300 is outside u8"):
+            whole(X)
+
+
+def test_helpers_that_multiply_do_not_keep_the_compiler(monkeypatch):
+    def twice(inner):
+        return lambda x: inner(x) if x > 0 else inner(-x)
+
+    monkeypatch.setattr(interpreter, "_MOST_STATEMENTS", 500)
+    function = abs
+    for _ in range(40):
+        function = twice(function)
+    assert "too long" in ops.vectorize(function).why_plain(X)
 
 
 def test_a_named_tuple_with_its_own_constructor_is_built_once():
